@@ -10,7 +10,7 @@ use super::sandbox::{self, Sandbox};
 use super::wait::within_deadline;
 
 /// The command and its own child ignore SIGTERM and hold the FIFO `alive` open, so its end of file
-/// means that both are gone.
+/// means that both are gone. `loiter` is the same, but heeds SIGTERM.
 pub struct Linger {
     alive: pipe::Receiver,
     /// Keeps `alive` from reading as ended before the command has opened it.
@@ -21,14 +21,17 @@ pub struct Linger {
 
 impl Linger {
     pub async fn install(sandbox: &Sandbox) -> Self {
-        let [alive, leash, script] =
-            ["alive", "leash", "linger"].map(|name| sandbox.bin.join(name));
+        let [alive, leash] = ["alive", "leash"].map(|name| sandbox.bin.join(name));
+        let _of_an_earlier_one = [&alive, &leash].map(fs::remove_file);
         let made = sandbox.command("mkfifo").args([&alive, &leash]).status().await.unwrap();
         assert!(made.success(), "mkfifo failed");
-        let text =
-            format!("#!/bin/sh\ntrap '' TERM\nexec 3>{alive:?}\ncat {leash:?} &\necho >&3\nwait\n");
-        sandbox::write(&script, &text);
-        fs::set_permissions(&script, Permissions::from_mode(0o755)).unwrap();
+        for (name, trap) in [("linger", "trap '' TERM"), ("loiter", "")] {
+            let script = sandbox.bin.join(name);
+            let text =
+                format!("#!/bin/sh\n{trap}\nexec 3>{alive:?}\ncat {leash:?} &\necho >&3\nwait\n");
+            sandbox::write(&script, &text);
+            fs::set_permissions(&script, Permissions::from_mode(0o755)).unwrap();
+        }
         let hold = |fifo| File::options().read(true).write(true).open(fifo).unwrap();
         Self {
             placeholder: Some(hold(&alive)),

@@ -11,6 +11,7 @@ pub mod model;
 pub mod proxy;
 pub mod runner;
 pub mod sandbox;
+pub mod simulation;
 pub mod text_editor;
 pub mod wait;
 pub mod world;

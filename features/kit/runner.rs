@@ -1,6 +1,6 @@
 //! Picks scenarios by the arguments that `cargo test` passes on, runs them and reports.
 
-use std::process::ExitCode;
+use std::process::{Command, ExitCode};
 
 use coddy_tools::shell::Sandbox;
 use cucumber::{Event, World as _, Writer, WriterExt, cli, event, gherkin, parser};
@@ -25,9 +25,8 @@ pub async fn run() -> ExitCode {
         .with_writer(Report::default().normalized::<World>())
         .with_default_cli()
         .filter_run(super::FEATURES, move |feature, _, scenario| {
-            let can_run =
-                !scenario.tags.iter().any(|tag| tag == "landlock") || Sandbox::is_enforced();
-            can_run && selection.admits(&name(feature, scenario))
+            scenario.tags.iter().all(|tag| system_has(tag))
+                && selection.admits(&name(feature, scenario))
         })
         .await;
     let Report { passed, failed, .. } = report.inner_writer();
@@ -35,6 +34,19 @@ pub async fn run() -> ExitCode {
         println!("\n{passed} passed, {failed} failed");
     }
     if *failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+/// A tag names what a scenario needs of the system.
+fn system_has(tag: &str) -> bool {
+    match tag {
+        "landlock" => Sandbox::is_enforced(),
+        "linux" => cfg!(target_os = "linux"),
+        "mounts" => {
+            let probe = Command::new("unshare").args(["-Urm", "true"]).output();
+            probe.is_ok_and(|output| output.status.success())
+        }
+        _ => panic!("unknown tag @{tag}"),
+    }
 }
 
 /// Such as `cancel.feature:12 A streaming answer stops`.

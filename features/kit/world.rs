@@ -38,6 +38,7 @@ pub struct World {
     /// How the latest process ended.
     pub exit: Option<Exit>,
     pub linger: Option<Linger>,
+    pub tally: super::simulation::Tally,
     /// Prompts that steps made up, counted so that each one is new.
     pub errands: usize,
     // Last, so that processes end before their folders go.
@@ -80,6 +81,7 @@ impl World {
             capabilities: json!({}),
             exit: None,
             linger: None,
+            tally: Default::default(),
             errands: 0,
         }
     }

@@ -11,6 +11,7 @@ mod lsp;
 mod model;
 mod permissions;
 mod remote;
+mod resilience;
 mod setup;
 mod shell;
 mod subjects;

@@ -69,6 +69,10 @@ impl Editor {
         Self { desk, turn: None, seen_before: 0, agent, stderr, last_id: 0 }
     }
 
+    pub fn pid(&self) -> u32 {
+        self.agent.id().unwrap()
+    }
+
     pub fn view<T>(&self, read: impl FnOnce(&View) -> T) -> T {
         read(&self.desk.borrow().view)
     }

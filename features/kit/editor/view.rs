@@ -49,12 +49,12 @@ impl Prompt {
 }
 
 impl Card {
-    fn is_open(&self) -> bool {
+    pub fn is_open(&self) -> bool {
         self.call["status"] != "completed" && self.call["status"] != "failed"
     }
 
     /// A child's call that is shown in its parent's session, and may outlive the parent's turn.
-    fn is_relayed(&self) -> bool {
+    pub fn is_relayed(&self) -> bool {
         text_of(&self.call["toolCallId"]).starts_with("sess_")
     }
 }
@@ -83,6 +83,12 @@ impl View {
     pub fn terminal(&self) -> String {
         let chunks = self.updates.iter().map(|update| &update["_meta"]["terminal_output"]["data"]);
         chunks.filter_map(Value::as_str).collect()
+    }
+
+    /// Keeps a scenario of many sessions quick. No call may be open.
+    pub fn forget_the_past(&mut self) {
+        assert!(self.open_cards().next().is_none(), "a call was never closed");
+        (self.updates, self.notifications, self.cards, self.prompts) = Default::default();
     }
 
     pub(super) fn sent(&mut self, id: u64, method: &str, params: &Value) {

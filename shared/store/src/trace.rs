@@ -26,7 +26,7 @@ pub struct TracedTurn {
 
 #[derive(Debug)]
 pub struct TracedCall {
-    id: String,
+    pub id: String,
     pub tool: String,
     pub arguments: String,
     /// `None` while it runs.

@@ -53,6 +53,7 @@ impl Plan {
         let parent = turn.capabilities(&config);
         parent.check_spawning()?;
         check_size("prompt", &call.prompt)?;
+        let call = resume::or_start(session, call);
         let resumes = call.resume.as_ref().map(|name| resume::find(session, name)).transpose()?;
 
         let catalog =

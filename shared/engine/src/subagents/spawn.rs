@@ -101,6 +101,24 @@ impl Spawn {
         Self { resume, sender, prompt, background: Some(true), ..Self::default() }
     }
 
+    /// One call that does the work of `first`, which never ran, and then this one's.
+    pub(super) fn following(self, first: Self) -> Self {
+        let has_scope = !self.write_scope.is_empty();
+        Self {
+            prompt: format!("{}\n\n{}", first.prompt, self.prompt),
+            resume: first.resume,
+            agent: self.agent.or(first.agent),
+            description: self.description.or(first.description),
+            model: self.model.or(first.model),
+            reasoning: self.reasoning.or(first.reasoning),
+            isolation: self.isolation.or(first.isolation),
+            write_scope: if has_scope { self.write_scope } else { first.write_scope },
+            token_budget: self.token_budget.or(first.token_budget),
+            cost_budget: self.cost_budget.or(first.cost_budget),
+            ..self
+        }
+    }
+
     pub(super) fn title(&self) -> &str {
         self.description.as_deref().or(self.prompt.trim().lines().next()).unwrap_or_default()
     }

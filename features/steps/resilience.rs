@@ -1,0 +1,62 @@
+//! Many random runs, each of which checks itself, and disks that fail.
+
+use cucumber::gherkin::Step;
+use cucumber::{then, when};
+use serde_json::json;
+
+use super::model::turn;
+use crate::kit::simulation::audit::Holdings;
+use crate::kit::simulation::{Run, Tally, seeds};
+use crate::kit::world::{Exit, World};
+
+#[when(regex = r"^(\d+) random runs from seed (\d+) pass their audit in one process$")]
+async fn random_runs(world: &mut World, count: u64, first: u64) {
+    // The first command starts the watchdog, which stays.
+    world.editor().await.desk.send_modify(|desk| desk.standing_answer = Some("allow".into()));
+    turn(world, r#"call run_command {"command": "touch first"}"#).await;
+    world.end_of_turn().await;
+    world.editor().await.desk.send_modify(|desk| desk.standing_answer = None);
+    world.call("session/close", json!({"sessionId": world.session})).await;
+    let (at_rest, mut tally) = (Holdings::of(world).await, Tally::new());
+    for seed in seeds(first, count) {
+        let mut run = Run::begin(world, &mut tally, seed).await;
+        run.play().await;
+        run.audit().await;
+        run.end().await;
+        at_rest.come_back(world, seed).await;
+    }
+    world.tally = tally;
+}
+
+#[when(regex = r"^(\d+) random runs from seed (\d+) are killed and recovered$")]
+async fn killed_runs(world: &mut World, count: u64, first: u64) {
+    let mut tally = Tally::new();
+    for seed in seeds(first, count) {
+        let mut run = Run::begin(world, &mut tally, seed).await;
+        run.crash().await;
+        run.end().await;
+    }
+    world.tally = tally;
+}
+
+#[then(regex = r"^they included (.+)$")]
+fn included(world: &mut World, kinds: String) {
+    if std::env::var_os("CODDY_RUNS").is_some() {
+        println!("{:?}", world.tally);
+    }
+    for kind in world.phrases(&kinds) {
+        assert!(world.tally.contains_key(&kind), "no {kind} in {:?}", world.tally);
+    }
+}
+
+/// The disk lives in a mount namespace of these commands alone, and starts as a copy of the home.
+#[when(regex = r"^the home is a disk of (\d+) KiB and the operator runs:$")]
+async fn on_a_small_disk(world: &mut World, size: u32, #[step] step: &Step) {
+    let script = format!(
+        "cd \"$CODDY_HOME\" && mount -t tmpfs -o size={size}k none \"$CODDY_HOME\" && cp -R . \
+         \"$CODDY_HOME\" && cd \"$OLDPWD\" || exit\n{}",
+        world.block("", step)
+    );
+    world.sandbox.variables.insert("SCRIPT".into(), script);
+    world.exit = Some(Exit::of_shell(&world.sandbox, "unshare -Urm sh -c \"$SCRIPT\"").await);
+}
