@@ -1,9 +1,7 @@
 """Writes the linker script that puts the functions of an ordinary session side by side."""
 
 import asyncio
-import os
 import re
-import signal
 import tempfile
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -27,7 +25,7 @@ class GentleRig(Rig):
     async def agent(self) -> AsyncIterator[Agent]:
         async with super().agent() as agent:
             yield agent
-            os.kill(agent.tree.root, signal.SIGTERM)
+            agent.client.close_input()
             await agent.client.exited
 
 

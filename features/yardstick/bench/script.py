@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from .acp import Failure
 from .wire import Reply, ToolUse, Wire
 
 _HAS_TOOLS = re.compile(rb'"tools"\s*:\s*\[\s*\{')
@@ -56,8 +57,10 @@ class Exchange:
     part: str | None
     step: int
     body: bytes
+    size: int
     reply: Rendered
     at: float
+    lacks: Sequence[str] = ()  # what the body did not carry, if it was not kept
     dropped_at: float | None = None  # when the agent hung up on an unfinished reply
 
 
@@ -67,6 +70,9 @@ class Script:
         self._parts: dict[str, list[tuple[Step, Rendered]]] = {}
         self._aside = self._render("aside", 0, Step(chunks=["Nothing to add."]))
         self.log: list[Exchange] = []
+        # The requests of a long session add up to gigabytes, so those are checked as they come.
+        self.keeps_bodies = True
+        self.on_request: Callable[[Exchange], None] = lambda _: None
 
     def add(self, part: str, steps: Sequence[Step]) -> None:
         self._parts[part] = [(step, self._render(part, n, step)) for n, step in enumerate(steps)]
@@ -84,23 +90,31 @@ class Script:
                 and (call := step.wait(body, step.expects.index(missing[-1])))
             ):
                 reply = self._render(part, index, Step(calls=[call]), salt=len(self.log))
-            exchange = Exchange(part, index, body, reply, at)
+            exchange = Exchange(part, index, body, len(body), reply, at)
+            if not self.keeps_bodies:
+                exchange.body, exchange.lacks = b"", _missing(step, body)
         else:
-            exchange = Exchange(None, 0, body, self._aside, at)
+            exchange = Exchange(None, 0, body, len(body), self._aside, at)
         self.log.append(exchange)
+        self.on_request(exchange)
         return exchange
 
     def first(self, part: str) -> Exchange:
         return next(exchange for exchange in self.log if exchange.part == part)
 
+    def check(self) -> None:
+        if fault := self.fault():
+            raise Failure(fault)
+
     def fault(self) -> str | None:
         """Why the script was not played in full, or None if it was."""
-        last = {(exchange.part, exchange.step): exchange.body for exchange in self.log}
+        last = {(exchange.part, exchange.step): exchange for exchange in self.log}
         for part, steps in self._parts.items():
             for index, (step, _) in enumerate(steps):
                 if (part, index) not in last:
                     return f"{part} never reached step {index}"
-                if missing := _missing(step, last[part, index]):
+                seen = last[part, index]
+                if missing := _missing(step, seen.body) if seen.body else seen.lacks:
                     return f"{part} step {index} lacks {missing[0]} ({len(missing)} missing)"
         return None
 
@@ -119,4 +133,4 @@ def _word_after_last(prefix: str, body: bytes) -> str | None:
 
 
 def _missing(step: Step, body: bytes) -> list[str]:
-    return [text for text in step.expects if text.encode() not in body]
+    return [text for text in step.expects if body.rfind(text.encode()) < 0]

@@ -1,17 +1,21 @@
 """Workloads for coddy alone: what peers lack, or cannot be driven to do alike.
 
-A module here has one subject and a `WORKLOADS` table, which is merged below. A workload is an
+A module with rows has one subject and a `WORKLOADS` table, which is merged below. A workload is an
 async function from a `Rig` to samples named "<workload>/<metric>", and raises `Failure` when a
-result is wrong. It need not start an ACP agent.
+result is wrong. It need not start an ACP agent. One named "<row>@<column>" is shown in a grid.
 """
 
 from ..workloads import Workload
-from . import background, listing, remote, search, worktree
+from . import background, crowd, grid, growth, listing, search, surroundings, transcript, worktree
 
 OWN_WORKLOADS: dict[str, Workload] = {
-    **background.WORKLOADS,
+    **grid.WORKLOADS,
     **listing.WORKLOADS,
-    **remote.WORKLOADS,
+    **crowd.WORKLOADS,
+    **growth.WORKLOADS,
+    **transcript.WORKLOADS,
+    **surroundings.WORKLOADS,
+    **background.WORKLOADS,
     **search.WORKLOADS,
     **worktree.WORKLOADS,
 }

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..acp import Failure
+from ..plays import Play
 from ..rig import Rig
 from ..script import Step, child_prompt, user_prompt
 from ..wire import ToolUse
@@ -83,12 +84,11 @@ async def _flood(rig: Rig, *, background: bool) -> Samples:
 
 async def _prompt(session: Session, part: str, expected: str) -> None:
     result = await session.agent.client.prompt(session.id, user_prompt(part))
-    session.check(result.get("stopReason"), "end_turn", expected)
+    session.check(result, Play(part, expected))
 
 
 def _check_played_once(session: Session) -> None:
-    if fault := session.script.fault():
-        raise Failure(fault)
+    session.script.check()
     steps = [(exchange.part, exchange.step) for exchange in session.script.log]
     if len(steps) != len(set(steps)):
         raise Failure(f"the model was asked again with nothing new: {steps}")

@@ -1,20 +1,22 @@
-"""Listing definitions and sessions, each timed as a whole process."""
+"""Listing definitions and sessions: by the admin program, here and on a host, and over REST."""
 
-import asyncio
 import json
 import os
+import re
 import statistics
 import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 from ..acp import Failure
 from ..rig import Rig
-from ..wire import Json
 from ..workloads import Samples, Workload
+from .host import hosted, remote_flags
 
-DEFINITION_COUNTS = (200, 2_000)
-SESSIONS = 10_000
 PAGE = 50
 REPEATS = 5
 FIRST_SESSION_AT = 1_700_000_000
@@ -30,81 +32,91 @@ tools: Read, Grep, Glob
 )
 
 
-async def agents_list(rig: Rig) -> Samples:
+@dataclass(frozen=True)
+class Listing:
+    arguments: list[str]
+    route: str
+    item: str  # a pattern for what is listed
+    expected: list[str]
+
+
+Fetch = Callable[[Listing], Awaitable[str]]
+
+
+def definitions(rig: Rig, count: int) -> Listing:
     folder = rig.home / ".coddy/agents"
     folder.mkdir(parents=True)
-    limit = max(DEFINITION_COUNTS)
-    (folder.parent / "config.yaml").write_text(f"subagents: {{max_definitions: {limit}}}\n")
-    samples = {}
-    for count in DEFINITION_COUNTS:
-        for n in range(count):
-            (folder / f"agent-{n}.md").write_text(DEFINITION.format(n=n))
-        samples[f"agents-list/{count}_ms"], table = await _timed(rig, "agents", "list")
-        if (listed := table.count("\nagent-")) != count:
-            raise Failure(f"{listed} of {count} definitions were listed")
-    return samples
+    for n in range(count):
+        (folder / f"agent-{n}.md").write_text(DEFINITION.format(n=n))
+    names = sorted(f"agent-{n}" for n in range(count))
+    return Listing(["agents", "list"], "/coddy/subagents", r"agent-\d+", names)
 
 
-async def sessions_list(rig: Rig) -> Samples:
+def sessions(rig: Rig, count: int, *, copied: bool = False) -> Listing:
     """In a fresh copy the files' times tell nothing, so every session has to be read."""
-    files = write_sessions(rig)
-    copied = await _first_page(rig)
-    date_sessions(files)
-    return {"sessions-list/page_ms": await _first_page(rig), "sessions-list/copied_ms": copied}
-
-
-def write_sessions(rig: Rig) -> list[Path]:
-    files = []
-    for n in range(SESSIONS):
+    for n in range(count):
         file = rig.home / f".coddy/sessions/sess_{n:024x}/session.json"
         file.parent.mkdir(parents=True)
-        updated = datetime.fromtimestamp(_updated_at(n), UTC).isoformat()
+        at = FIRST_SESSION_AT + 60 * n
         meta = {"id": file.parent.name, "cwd": str(rig.work), "title": f"Chat {n}"}
+        updated = datetime.fromtimestamp(at, UTC).isoformat()
         file.write_text(json.dumps({**meta, "updatedAt": updated}))
-        files.append(file)
-    return files
+        if not copied:
+            os.utime(file, (at, at))
+    latest = [f"Chat {count - 1 - n}" for n in range(PAGE)]
+    arguments = ["sessions", "list", f"--limit={PAGE}"]
+    return Listing(arguments, f"/coddy/sessions?limit={PAGE}", r"Chat \d+", latest)
 
 
-def date_sessions(files: list[Path]) -> None:
-    for n, file in enumerate(files):
-        os.utime(file, (_updated_at(n), _updated_at(n)))
+async def run_admin(rig: Rig, env: dict[str, str], *arguments: str) -> str:
+    program = Path(rig.profile.command[0]).with_name("coddy-admin")
+    if not program.is_file():
+        raise Failure(f"this row needs {program}")
+    async with rig.process([str(program), *arguments], env) as process:
+        return (await process.output()).decode()
 
 
-def _updated_at(session: int) -> int:
-    return FIRST_SESSION_AT + 60 * session
+@asynccontextmanager
+async def _admin(rig: Rig) -> AsyncIterator[Fetch]:
+    async with rig.model() as env:
+        yield lambda listing: run_admin(rig, env, *listing.arguments)
 
 
-async def _first_page(rig: Rig) -> float:
-    took, printed = await _timed(rig, "sessions", "list", "--json", f"--limit={PAGE}")
-    check_first_page(json.loads(printed))
-    return took
+@asynccontextmanager
+async def _admin_remote(rig: Rig) -> AsyncIterator[Fetch]:
+    async with hosted(rig) as host, host.laptop.model() as env:
+        yield lambda listing: run_admin(rig, env, *listing.arguments, *remote_flags(host.url))
 
 
-def check_first_page(page: Json) -> None:
-    titles = [row["title"] for row in page["sessions"]]
-    if titles != [f"Chat {SESSIONS - 1 - n}" for n in range(PAGE)]:
-        raise Failure(f"the page is not the latest {PAGE} sessions: it starts {titles[:3]}")
+@asynccontextmanager
+async def _rest(rig: Rig) -> AsyncIterator[Fetch]:
+    async with hosted(rig) as host:
+        yield lambda listing: host.fetch(f"GET {listing.route}")
 
 
-async def _timed(rig: Rig, *arguments: str) -> tuple[float, str]:
-    """The median in milliseconds, and what the command printed."""
-    times = []
-    for _run in range(REPEATS):
-        with rig.stderr.open("ab") as stderr:
+WAYS = {"admin": _admin, "admin-remote": _admin_remote, "rest": _rest}
+ROWS: dict[str, Callable[[Rig], Listing]] = {
+    "agents-200": partial(definitions, count=200),
+    "agents-2000": partial(definitions, count=2_000),
+    "sessions-1000": partial(sessions, count=1_000),
+    "sessions-10000": partial(sessions, count=10_000),
+    "sessions-copied": partial(sessions, count=10_000, copied=True),
+}
+
+
+async def cell(row: str, way: str, rig: Rig) -> Samples:
+    listing, times = ROWS[row](rig), []
+    async with WAYS[way](rig) as fetch:
+        for _run in range(REPEATS):
             began = time.perf_counter()
-            process = await asyncio.create_subprocess_exec(
-                rig.profile.command[0],
-                *arguments,
-                cwd=rig.work,
-                env={"HOME": str(rig.home)},
-                stdout=asyncio.subprocess.PIPE,
-                stderr=stderr,
-            )
-            printed, _ = await process.communicate()
-        times.append((time.perf_counter() - began) * 1e3)
-        if process.returncode:
-            raise Failure(f"{' '.join(arguments)} exited with {process.returncode}")
-    return statistics.median(times), printed.decode()
+            printed = await fetch(listing)
+            times.append((time.perf_counter() - began) * 1e3)
+            listed = list(dict.fromkeys(re.findall(listing.item, printed)))
+            if listed != listing.expected:
+                raise Failure(f"the list is wrong: it has {len(listed)} items, from {listed[:3]}")
+    return {f"{row}@{way}/first_ms": times[0], f"{row}@{way}/wall_ms": statistics.median(times)}
 
 
-WORKLOADS: dict[str, Workload] = {"agents-list": agents_list, "sessions-list": sessions_list}
+WORKLOADS: dict[str, Workload] = {
+    f"{row}@{way}": partial(cell, row, way) for row in ROWS for way in WAYS
+}

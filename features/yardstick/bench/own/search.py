@@ -1,6 +1,5 @@
 """The search tools on a large tree, beside ripgrep."""
 
-import asyncio
 import shutil
 import statistics
 import time
@@ -10,8 +9,9 @@ from ..rig import Rig
 from ..script import Step, user_prompt
 from ..wire import ToolUse
 from ..workloads import Samples, Workload, greeted
+from .trees import write_tree
 
-FOLDERS, FILES_EACH, REPEATS = 1_000, 50, 5
+FILES, REPEATS = 50_000, 5
 SOURCE = "fn ordinary(value: usize) -> usize { value + 1 }\n" * 40
 FOUND = "wanted.toml"
 SEARCHES = {
@@ -21,7 +21,8 @@ SEARCHES = {
 
 
 async def search(rig: Rig) -> Samples:
-    _write_tree(rig)
+    write_tree(rig, FILES, lambda _: SOURCE)
+    (rig.work / "crate7/module7" / FOUND).write_text("needle_7 = true\n")
     samples = {}
     async with greeted(rig) as session:
         for tool, (pattern, flags) in SEARCHES.items():
@@ -41,26 +42,13 @@ async def search(rig: Rig) -> Samples:
     return samples
 
 
-def _write_tree(rig: Rig) -> None:
-    for n in range(FOLDERS):
-        folder = rig.work / f"crate{n % 40}/module{n}"
-        folder.mkdir(parents=True)
-        for file in range(FILES_EACH):
-            (folder / f"file{file}.rs").write_text(SOURCE)
-    (rig.work / "crate7/module7" / FOUND).write_text("needle_7 = true\n")
-
-
 async def _ripgrep(rig: Rig, flags: list[str]) -> float:
     if not (program := shutil.which("rg")):
         raise Failure("this row needs ripgrep; put rg on the PATH")
-    began = time.perf_counter()
-    process = await asyncio.create_subprocess_exec(
-        program, *flags, cwd=rig.work, env={}, stdout=asyncio.subprocess.PIPE
-    )
-    printed, _ = await process.communicate()
-    if FOUND.encode() not in printed:
-        raise Failure(f"ripgrep did not find {FOUND}")
-    return (time.perf_counter() - began) * 1e3
+    async with rig.process([program, *flags], {}) as process:
+        if FOUND.encode() not in await process.output():
+            raise Failure(f"ripgrep did not find {FOUND}")
+        return (time.perf_counter() - process.spawned_at) * 1e3
 
 
 WORKLOADS: dict[str, Workload] = {"search": search}
