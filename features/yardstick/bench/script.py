@@ -70,6 +70,7 @@ class Script:
         self._parts: dict[str, list[tuple[Step, Rendered]]] = {}
         self._aside = self._render("aside", 0, Step(chunks=["Nothing to add."]))
         self.log: list[Exchange] = []
+        self.connections = 0
         # The requests of a long session add up to gigabytes, so those are checked as they come.
         self.keeps_bodies = True
         self.on_request: Callable[[Exchange], None] = lambda _: None

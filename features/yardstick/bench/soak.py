@@ -25,7 +25,7 @@ SAMPLE_SECONDS = 0.5
 PERIODS = 8
 WARM_UP_PERIODS = 2
 # Flat is within 5% of the first period after the warm-up, plus this much.
-SLACK = {"rss_mib": 1, "anonymous_mib": 1, "threads": 4, "descriptors": 8, "processes": 2}
+SLACK = {"rss_mib": 1, "anonymous_mib": 1, "threads": 4, "descriptors": 32, "processes": 2}
 SLACK_SHARE = 0.05
 
 

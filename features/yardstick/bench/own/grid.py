@@ -33,6 +33,7 @@ async def cell(row: str, interface: str, rig: Rig) -> Samples:
         cost = await turn(play)
     rig.script.check()
     measured = {"wall_ms": cost.wall * 1e3, "cpu_ms": cost.cpu * 1e3, "rss_mib": cost.rss / 2**20}
+    measured["connections"] = rig.script.connections
     return {f"{row}@{interface}/{metric}": value for metric, value in measured.items()}
 
 
