@@ -41,32 +41,31 @@ use output::Report;
 #[command(defer = true)]
 pub enum Command {
     /// List, write, check and approve subagent definitions
-    #[command(subcommand)]
-    Agents(agents::Command),
+    Agents(Group<agents::Command>),
     /// List and approve the hooks of a workspace
-    #[command(subcommand)]
-    Hooks(hooks::Command),
+    Hooks(Group<hooks::Command>),
     /// List, run, pause and approve scheduled jobs
-    #[command(subcommand)]
-    Jobs(jobs::Command),
+    Jobs(Group<jobs::Command>),
     /// List and withdraw approvals across workspaces
-    #[command(subcommand)]
-    Receipts(receipts::Command),
+    Receipts(Group<receipts::Command>),
     /// List MCP servers, and approve those of a project
-    #[command(subcommand)]
-    Mcp(mcp::Command),
+    Mcp(Group<mcp::Command>),
     /// List, inspect, export and delete stored sessions
-    #[command(subcommand)]
-    Sessions(sessions::Command),
+    Sessions(Group<sessions::Command>),
     /// List a session's tasks, read their logs, and stop them
-    #[command(subcommand)]
-    Tasks(tasks::Command),
+    Tasks(Group<tasks::Command>),
     /// List and answer the permission prompts that wait on a host
-    #[command(subcommand)]
-    Prompts(prompts::Command),
+    Prompts(Group<prompts::Command>),
     /// Read, change and check the configuration
+    Config(Group<config::Command>),
+}
+
+// clap defers a variant's arguments, but would build plain subcommands at every start.
+#[derive(Debug, clap::Args)]
+#[command(arg_required_else_help = true)]
+pub struct Group<C: clap::Subcommand> {
     #[command(subcommand)]
-    Config(config::Command),
+    command: C,
 }
 
 // The flags of every admin command, besides the locations.
@@ -88,35 +87,35 @@ struct Context {
 impl Command {
     fn grants_trust(&self) -> bool {
         match self {
-            Self::Agents(command) => command.grants_trust(),
-            Self::Hooks(command) => matches!(command, hooks::Command::Trust { .. }),
-            Self::Jobs(command) => command.grants_trust(),
-            Self::Mcp(command) => matches!(command, mcp::Command::Trust { .. }),
-            Self::Prompts(command) => matches!(command, prompts::Command::Allow(_)),
-            other => matches!(other, Self::Config(config::Command::Set { .. })),
+            Self::Agents(group) => group.command.grants_trust(),
+            Self::Hooks(group) => matches!(group.command, hooks::Command::Trust { .. }),
+            Self::Jobs(group) => group.command.grants_trust(),
+            Self::Mcp(group) => matches!(group.command, mcp::Command::Trust { .. }),
+            Self::Prompts(group) => matches!(group.command, prompts::Command::Allow(_)),
+            Self::Config(group) => matches!(group.command, config::Command::Set { .. }),
+            Self::Receipts(_) | Self::Sessions(_) | Self::Tasks(_) => false,
         }
     }
 
     fn needs_host(&self) -> bool {
-        matches!(
-            self,
-            Self::Prompts(_)
-                | Self::Tasks(tasks::Command::Stop(_))
-                | Self::Jobs(jobs::Command::Run(_))
-        )
+        match self {
+            Self::Tasks(group) => matches!(group.command, tasks::Command::Stop(_)),
+            Self::Jobs(group) => matches!(group.command, jobs::Command::Run(_)),
+            other => matches!(other, Self::Prompts(_)),
+        }
     }
 
     async fn run(self, context: &Context, report: &mut Report) -> anyhow::Result<()> {
         match self {
-            Self::Agents(command) => command.run(context, report).await,
-            Self::Hooks(command) => command.run(context, report).await,
-            Self::Jobs(command) => command.run(context, report).await,
-            Self::Receipts(command) => command.run(context, report).await,
-            Self::Mcp(command) => command.run(context, report).await,
-            Self::Sessions(command) => command.run(context, report).await,
-            Self::Tasks(command) => command.run(context, report).await,
-            Self::Prompts(command) => command.run(context, report).await,
-            Self::Config(command) => command.run(context, report).await,
+            Self::Agents(group) => group.command.run(context, report).await,
+            Self::Hooks(group) => group.command.run(context, report).await,
+            Self::Jobs(group) => group.command.run(context, report).await,
+            Self::Receipts(group) => group.command.run(context, report).await,
+            Self::Mcp(group) => group.command.run(context, report).await,
+            Self::Sessions(group) => group.command.run(context, report).await,
+            Self::Tasks(group) => group.command.run(context, report).await,
+            Self::Prompts(group) => group.command.run(context, report).await,
+            Self::Config(group) => group.command.run(context, report).await,
         }
     }
 }
