@@ -9,6 +9,8 @@
 mod api;
 mod chat;
 mod content;
+#[cfg(any(test, feature = "fuzzing"))]
+pub mod decoded;
 mod error;
 mod messages;
 mod model;

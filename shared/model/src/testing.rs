@@ -3,18 +3,14 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use bytes::Bytes;
-use coddy_config::{AgentSettings, Config, ConfigSource, Env, Overrides};
+use coddy_config::{Config, ConfigSource, Env, Overrides};
 use coddy_store::{Image, Message, Part, Reply, ToolCall, ToolResult, ToolSpec, Usage};
-use futures_util::{Stream, StreamExt, stream};
 use serde_json::{Value, json};
 
 use crate::api::Api;
-use crate::error::Failure;
-use crate::net::{Patience, Reception};
+pub(crate) use crate::decoded::*;
 use crate::prompt::Form;
-use crate::stream::Source;
-use crate::{Completion, ErrorKind, Finish, Model, Piece, Prompt, Providers};
+use crate::{Completion, ErrorKind, Finish, Model, Prompt, Providers};
 
 /// One provider `p` and one model, each given as the keys of a YAML mapping.
 pub fn config(home: &Path, provider: &str, row: &str, env: Env) -> Arc<Config> {
@@ -99,53 +95,8 @@ pub fn awkward_history() -> Vec<Message> {
     ]
 }
 
-#[derive(Debug, Clone, PartialEq)]
-pub struct Decoded {
-    pub thought: String,
-    pub text: String,
-    pub end: Result<Completion, ErrorKind>,
-}
-
-impl Decoded {
-    pub fn of(text: &str, end: Result<Completion, ErrorKind>) -> Self {
-        Self { thought: String::new(), text: text.into(), end }
-    }
-
-    pub async fn read(source: Result<Source, Failure>) -> Self {
-        let mut decoded = Self::of("", Ok(Completion::default()));
-        let read = async {
-            let mut source = source?;
-            loop {
-                match source.next().await? {
-                    Piece::Text(text) => decoded.text += &text,
-                    Piece::Thought(thought) => decoded.thought += &thought,
-                    Piece::Done(completion) => return Ok(completion),
-                }
-            }
-        };
-        decoded.end = read.await.map_err(|failure: Failure| failure.kind);
-        decoded
-    }
-}
-
 pub fn finished(finish: Finish) -> Result<Completion, ErrorKind> {
     Ok(Completion { finish, ..Completion::default() })
-}
-
-pub async fn receive(
-    api: &dyn Api,
-    settings: &AgentSettings,
-    body: impl Stream<Item = Bytes> + Send + 'static,
-) -> Result<Source, Failure> {
-    let patience = Patience::new(settings, true);
-    let reception =
-        Reception { claims_events: true, decoder: api.decoder(), price: None, patience };
-    reception.receive(body.map(Ok).boxed()).await
-}
-
-pub async fn decode_parts(api: &dyn Api, parts: impl IntoIterator<Item = &[u8]>) -> Decoded {
-    let parts: Vec<_> = parts.into_iter().map(Bytes::copy_from_slice).collect();
-    Decoded::read(receive(api, &AgentSettings::default(), stream::iter(parts)).await).await
 }
 
 pub async fn decode_whole(api: &dyn Api, body: &str) -> Decoded {
@@ -154,11 +105,7 @@ pub async fn decode_whole(api: &dyn Api, body: &str) -> Decoded {
 
 /// Also checks that the result is the same however the body is split.
 pub async fn decode(api: &dyn Api, body: &str) -> Decoded {
-    let whole = decode_whole(api, body).await;
-    for size in [1, 2, 3, 7, 100, 1_000] {
-        assert_eq!(decode_parts(api, body.as_bytes().chunks(size)).await, whole, "parts of {size}");
-    }
-    whole
+    decode_split(api, body.as_bytes(), &[1, 2, 3, 7, 100, 1_000]).await
 }
 
 pub fn events(data: impl IntoIterator<Item = Value>) -> String {
