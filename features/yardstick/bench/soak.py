@@ -40,15 +40,17 @@ class Period:
 def soak(coddy: Path, minutes: float, kinds: Sequence[str]) -> bool:
     root = Path(tempfile.mkdtemp(prefix="yardstick-"))
     periods: list[Period] = []
-    faults = []
+    faults, has_failed = [], False
     try:
         asyncio.run(_run(Rig(profiles.coddy(coddy), root), minutes, kinds, periods))
     except* Failure as failures:
+        has_failed = True
         faults.append(f"FAILED {failures.exceptions[0]}; its files and stderr are kept in {root}")
     else:
-        shutil.rmtree(root)
         faults += _growth(periods[WARM_UP_PERIODS], periods[-1])
-    print(*_table(periods), *(faults or ["Flat after the warm-up."]), sep="\n")
+    print(*_table(periods), *(faults or ["Flat after the warm-up."]), sep="\n", flush=True)
+    if not has_failed:
+        shutil.rmtree(root)
     return not faults
 
 
