@@ -135,6 +135,25 @@ test("the settings form saves what was changed", async () => {
   expect(readFileSync(host.path(".coddy/config.yaml"), "utf8")).toMatch(/max_concurrent"?: 7/);
 });
 
+test("Enter sends a whole command, although a longer one starts like it", async () => {
+  host.write("shop/.coddy/skills/planner.md", "---\ndescription: Plans.\n---\nPlan it.");
+  await button("New chat").click();
+  const message = page.getByRole("textbox");
+  await message.fill("/pla");
+  await seen("/planner");
+  await message.fill("/plan");
+  await message.press("Enter");
+  await seen("Mode: plan");
+});
+
+test("a picker goes back when its choice did not reach the host", async () => {
+  await host.stop();
+  await seen("The connection to the host is lost");
+  const picker = page.getByLabel("Permissions");
+  await picker.selectOption("ask");
+  await expect.poll(() => picker.inputValue()).toBe("accept_edits");
+});
+
 test("a reload in mid-turn picks up the turn and its waiting prompt", async () => {
   await say(page, "Check it first");
   await prompt().waitFor();

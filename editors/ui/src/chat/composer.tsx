@@ -18,10 +18,7 @@ export function Composer({ thread }: { thread: Thread }) {
     !thread.isPrompting.value &&
     !thread.isLoading.value &&
     client.link.value.is === "up";
-  const typed = /^\/(\S*)$/.exec(text)?.[1];
-  const offers = thread.commands.value.filter(
-    ({ name }) => typed !== undefined && name !== typed && name.startsWith(typed),
-  );
+  const offers = offersFor(text, thread.commands.value);
   const write = (next: string) => ((client.draft.value = next), setPicked(0));
   const send = () => canSend && client.say(thread);
 
@@ -85,6 +82,13 @@ export function Composer({ thread }: { thread: Thread }) {
   );
 }
 
+/** None once a whole name is typed, so that Enter sends `/plan` and does not make it `/planner`. */
+function offersFor(text: string, commands: acp.AvailableCommand[]): acp.AvailableCommand[] {
+  const typed = /^\/(\S*)$/.exec(text)?.[1];
+  if (typed === undefined || commands.some(({ name }) => name === typed)) return [];
+  return commands.filter(({ name }) => name.startsWith(typed));
+}
+
 function Attachments() {
   const { attachments } = useClient();
   return (
@@ -105,13 +109,20 @@ function Attachments() {
 function Picker({ option, thread }: { option: acp.SessionConfigOption; thread: Thread }) {
   const client = useClient();
   if (option.type !== "select") return null;
+
+  async function choose(select: HTMLSelectElement) {
+    await client.choose(thread, option.id, select.value);
+    // A choice that was refused must not stay on show.
+    select.value = String(thread.options.value.find(({ id }) => id === option.id)?.currentValue);
+  }
+
   return (
     <select
       aria-label={option.name}
       title={option.name}
       class={option.currentValue === "bypass" ? "is-risky" : undefined}
       value={option.currentValue}
-      onChange={(event) => client.choose(thread, option.id, event.currentTarget.value)}
+      onChange={(event) => choose(event.currentTarget)}
     >
       {(option.options as acp.SessionConfigSelectOption[]).map(({ value, name }) => (
         <option key={value} value={value}>
