@@ -31,7 +31,7 @@ export interface Shell {
   capabilities?: ClientCapabilities;
   /** The session on screen, which is opened again after a reload. */
   shownSession(): string | undefined;
-  showSession(id: string | undefined): void;
+  showSession(id: string): void;
   useToken?(token: string): void;
   openFile?(path: string, line?: number): void;
   openDiff?(path: string, oldText: string, newText: string): void;

@@ -14,7 +14,7 @@ export interface Message {
   params?: unknown;
 }
 
-export interface AgentListener {
+interface AgentListener {
   onMessage(message: Message): void;
   onLog(line: string): void;
 }

@@ -2,8 +2,8 @@
 
 import type { ReadTextFileRequest, WriteTextFileRequest } from "@agentclientprotocol/sdk";
 import * as vscode from "vscode";
+import { messageOf } from "../../ui/src/state/rpc";
 import type { Message } from "./agent";
-import { messageOf } from "./text";
 
 const NOT_FOUND = -32002;
 const FAILED = -32603;

@@ -6,7 +6,7 @@ import { answerFromBuffers } from "./buffers";
 import { launch, type Launch } from "./launch";
 import { settings, tokenKey } from "./settings";
 
-export interface Place {
+interface Place {
   cwd: string;
   /** Empty for this machine. */
   remote: string;

@@ -7,6 +7,3 @@ export function withoutLinks(text: string): string {
   const line = text.replace(/\s+/g, " ").replaceAll("](", "] (");
   return line.length > MAX_NOTIFICATION ? `${line.slice(0, MAX_NOTIFICATION)}…` : line;
 }
-
-export const messageOf = (error: unknown) =>
-  error instanceof Error ? error.message : String(error);

@@ -1,6 +1,7 @@
 // The webview view: joins its page to the agent and to the editor.
 
 import * as vscode from "vscode";
+import { messageOf } from "../../ui/src/state/rpc";
 import type { Message } from "./agent";
 import type { Connection } from "./connection";
 import { showFile, type Previews } from "./documents";
@@ -8,7 +9,7 @@ import { reporting } from "./errors";
 import type { FromPage, ToPage } from "./messages";
 import { page } from "./page";
 import { Prompts } from "./prompts";
-import { messageOf, withoutLinks } from "./text";
+import { withoutLinks } from "./text";
 
 export const VIEW = "coddy.chat";
 

@@ -6,7 +6,7 @@ import type { FromPage, ToPage } from "../src/messages";
 import "./theme.css";
 
 interface State {
-  session: string | undefined;
+  session: string;
 }
 
 declare function acquireVsCodeApi(): {

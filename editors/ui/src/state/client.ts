@@ -13,7 +13,7 @@ const POLL_MS = 1000;
 const NUDGE_MS = 250;
 
 export type Pane = "chat" | "tasks" | "history" | "settings";
-export type Link = { is: "connecting" | "up" } | { is: "down" | "locked"; reason: string };
+type Link = { is: "connecting" | "up" } | { is: "down" | "locked"; reason: string };
 
 export interface Prompt extends acp.RequestPermissionRequest {
   reply: Reply;

@@ -12,7 +12,7 @@ interface Incoming {
 
 export type Reply = (result: object) => void;
 /** False when there is no such method. */
-export type Handler = (method: string, params: unknown, reply: Reply) => boolean;
+type Handler = (method: string, params: unknown, reply: Reply) => boolean;
 
 export class Rpc {
   channel?: Channel;

@@ -1,7 +1,6 @@
 // Task records as coddy stores them, and the tree and the timeline that they make.
 
-export type Status =
-  "queued" | "running" | "succeeded" | "failed" | "timed_out" | "stopped" | "orphaned";
+type Status = "queued" | "running" | "succeeded" | "failed" | "timed_out" | "stopped" | "orphaned";
 
 export interface Task {
   id: string;

@@ -9,7 +9,7 @@ import type { Task } from "./task";
 const FRAME_MS = 32;
 const MAX_LIVE_OUTPUT_CHARS = 16_000;
 
-export interface Words {
+interface Words {
   kind: "user" | "agent" | "thought" | "notice" | "error";
   text: string;
 }

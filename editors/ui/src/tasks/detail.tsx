@@ -45,7 +45,7 @@ export function Detail({ task }: { task: Task }) {
 
   return (
     <div class="body">
-      {task.command && <code class="command">{task.command}</code>}
+      {task.command && <code>{task.command}</code>}
       {run?.branch && (
         <p class="muted" title={run.worktree}>
           In a worktree, on <code>{run.branch}</code>

@@ -43,7 +43,7 @@ function Totals({ tasks, tree }: { tasks: Task[]; tree: Branch[] }) {
   const used = runs.reduce((sum, run) => sum + run.input_tokens + run.output_tokens, 0);
   const cost = runs.reduce((sum, run) => sum + (run.cost ?? 0), 0);
   return (
-    <p class="facts totals">
+    <p class="facts">
       <span>{plural(tasks.length, "task")}</span>
       {count("running") > 0 && <span>{count("running")} running</span>}
       {count("waiting") > 0 && <span class="is-waiting">{count("waiting")} waiting for you</span>}
