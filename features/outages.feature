@@ -13,6 +13,50 @@ Feature: A child rides out an outage, or is resumed after it
     And the child's request contains "First half."
     And the log of bg_1 shows "[assistant] First half.\n↻ provider failed (*); reconnecting in * (attempt 1 of 5)\n"
 
+  Scenario: The two halves of a cut message are one report
+    When the subagent "general" replies:
+      """
+      say The bug is in par
+      and hang up
+      say ser.rs.
+      """
+    Then the result contains 'status="succeeded"', "The bug is in parser.rs."
+
+  Scenario: A cut message that the model does not continue is no success
+    When the subagent "general" replies:
+      """
+      say The bug is in
+      and hang up
+      think Nothing to add.
+      """
+    Then the result contains 'status="failed"', "The bug is in", "no final message"
+
+  Scenario: Requests that were turned away have their own lines in the log, and cost no tokens
+    Given the setting agent.llm_retry_max is 1
+    And a user subagent "brief" with "max_turns: 2"
+    When the subagent "brief" replies:
+      """
+      status 503 overloaded
+      status 503 overloaded
+      status 503 overloaded
+      status 503 overloaded
+      """
+    Then the result contains 'status="failed"', "Used 0 tokens"
+    And the log of bg_1 shows "↻ request not accepted (*); retry 1 of 1 in *\n↻ provider failed (*(attempt 1 of 5)\n↻ request not accepted"
+
+  Scenario: An orphan is listed with what it spent
+    When a background child replies:
+      """
+      call glob {"pattern": "*.rs"}
+      say Reading on.
+      and stall
+      """
+    And the log of bg_1 shows "Reading on."
+    And the agent is killed with SIGKILL
+    And a new editor loads the session
+    And the model calls background_list {}
+    Then the result contains "bg_1 [orphaned] *110 tokens"
+
   Scenario: A child outlasts five failed calls in a row, and a good call renews that budget
     When the subagent "general" replies:
       """

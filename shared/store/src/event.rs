@@ -166,17 +166,22 @@ pub struct Retry {
     pub pause_ms: u64,
     pub attempt: u32,
     pub attempts: u32,
+    /// A request that was turned away is made again. Such retries have a count of their own.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_same_request: bool,
 }
 
 impl std::fmt::Display for Retry {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let Self { error, attempt, attempts, .. } = self;
         let pause = coddy_config::text::duration(std::time::Duration::from_millis(self.pause_ms));
-        write!(
-            f,
-            "↻ provider failed ({error}); reconnecting in {pause} (attempt {attempt} of \
-             {attempts})"
-        )
+        let count = format!("{attempt} of {attempts}");
+        match self.is_same_request {
+            true => write!(f, "↻ request not accepted ({error}); retry {count} in {pause}"),
+            false => {
+                write!(f, "↻ provider failed ({error}); reconnecting in {pause} (attempt {count})")
+            }
+        }
     }
 }
 

@@ -68,6 +68,12 @@ impl TaskFolder {
         Ok(task)
     }
 
+    /// Replaces the record of an orphan, which on the disk stays an unfinished task.
+    pub fn save_orphan(&self, orphan: &TaskRecord) -> Result<(), StoreError> {
+        let record = TaskRecord { status: TaskStatus::Running, ..orphan.clone() };
+        json_file::write(&self.dir_of(orphan.id).join(RECORD), &record)
+    }
+
     /// Oldest first. A damaged record hides no other.
     pub fn records(&self) -> Vec<TaskRecord> {
         let read = |id| self.record(id).inspect_err(|error| tracing::debug!("{error}")).ok()?;

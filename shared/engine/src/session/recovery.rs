@@ -43,14 +43,21 @@ impl Session {
             .try_for_each(|event| self.feed.append(&Arc::new(event)))
     }
 
-    /// An orphan's record is as old as its start, so what it spent is read from its transcript.
+    /// An orphan's record is as old as its start, so what it spent is read from its transcript,
+    /// and stored for the lists.
     fn left_behind(&self, id: TaskId) -> Option<TaskRecord> {
         let mut task = self.bundle.tasks().record(id).ok()??;
         if let Some(run) = task.agent.as_mut().filter(|_| task.status == TaskStatus::Orphaned)
-            && let Ok(trace) = Trace::of(&self.bundle.child(run.session_id.clone()))
+            && let child = self.bundle.child(run.session_id.clone())
+            // The last turn is an earlier run's if this one never started.
+            && child.meta().is_ok_and(|meta| meta.subagent_task_id == Some(id))
+            && let Ok(trace) = Trace::of(&child)
             && let Some(turn) = trace.turns.last()
         {
             (run.turns, run.usage) = (turn.replies, turn.usage);
+            if let Err(error) = self.bundle.tasks().save_orphan(&task) {
+                tracing::warn!("{error}");
+            }
         }
         Some(task)
     }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use std::sync::Arc;
 
-use coddy_store::{Bundle, Event, Journal, Sender, Usage, tokens_in};
+use coddy_store::{Bundle, Event, Journal, Sender, Stop, Usage, tokens_in};
 
 use parking_lot::Mutex;
 
@@ -22,7 +22,8 @@ struct Seen {
     turns: u32,
     /// What the provider has reported, for this run and its finished descendants.
     usage: Usage,
-    /// The request in flight: its estimated input tokens, and the bytes streamed so far.
+    /// The request in flight: its estimated input tokens, and the bytes streamed so far. One
+    /// that fails counts for nothing.
     in_flight: (u64, usize),
     /// The tool of each running call.
     calls: HashMap<String, String>,
@@ -33,9 +34,18 @@ struct Seen {
     earlier_answers: String,
     has_requested: bool,
     unread_messages: u32,
-    is_speaking: bool,
+    speech: Speech,
     has_concluded: bool,
     is_mid_line: bool,
+}
+
+#[derive(Default, PartialEq)]
+enum Speech {
+    #[default]
+    Silent,
+    Flowing,
+    /// The connection failed. More text continues the message, and without any it is a fragment.
+    BrokenOff,
 }
 
 impl Observer {
@@ -56,7 +66,7 @@ impl Observer {
         self.seen.lock().has_requested
     }
 
-    /// Whether the last reply was a message, as opposed to calls or nothing.
+    /// Whether the last reply was a whole message, as opposed to calls, a fragment or nothing.
     pub fn has_concluded(&self) -> bool {
         self.seen.lock().has_concluded
     }
@@ -95,10 +105,16 @@ impl Observer {
                 seen.usage += replied.usage;
                 seen.in_flight = (0, 0);
                 seen.has_concluded =
-                    std::mem::take(&mut seen.is_speaking) && replied.calls.is_empty();
+                    std::mem::take(&mut seen.speech) == Speech::Flowing && replied.calls.is_empty();
                 self.line(&mut seen, "");
             }
-            Event::Retrying(retry) => self.line(&mut seen, &format!("{retry}\n")),
+            Event::Retrying(retry) => {
+                seen.in_flight = (0, 0);
+                if seen.speech == Speech::Flowing {
+                    seen.speech = Speech::BrokenOff;
+                }
+                self.line(&mut seen, &format!("{retry}\n"));
+            }
             Event::CallStarted { id, card, .. } => {
                 seen.calls.insert(id.clone(), card.tool.clone());
                 seen.activity = Some(card.tool.clone());
@@ -116,7 +132,10 @@ impl Observer {
                 );
             }
             Event::TaskEnded(task) => seen.usage += task.usage(),
-            Event::TurnEnded { .. } => {
+            Event::TurnEnded { stop, .. } => {
+                if matches!(stop, Stop::ProviderFailed(_)) {
+                    seen.in_flight = (0, 0);
+                }
                 seen.activity = None;
                 self.line(&mut seen, "");
             }
@@ -127,12 +146,15 @@ impl Observer {
 
     fn say(&self, seen: &mut Seen, text: &str) {
         seen.in_flight.1 += text.len();
-        if !seen.is_speaking {
-            if text.trim().is_empty() {
+        let is_blank = text.trim().is_empty();
+        if seen.speech == Speech::Silent {
+            if is_blank {
                 return;
             }
-            seen.is_speaking = true;
             seen.words.clear();
+        }
+        if !is_blank {
+            seen.speech = Speech::Flowing;
         }
         seen.words.push_str(text);
         let was_mid_line = std::mem::replace(&mut seen.is_mid_line, true);

@@ -12,8 +12,8 @@ use coddy_store::Retry;
 const LONGEST_RETRY_PAUSE: Duration = Duration::from_secs(60);
 /// Pauses after failed calls in a row, in units of `agent.llm_retry_base_ms`.
 const RECOVERY_PAUSES: [u64; 5] = [5, 20, 80, 120, 120];
-/// A person is there to decide what happens next.
-const ATTENDED_RECOVERIES: usize = 2;
+/// For a turn that a person waits for, and for its memory run.
+const AWAITED_RECOVERIES: usize = 2;
 
 /// How long to leave a provider alone that has turned a request away, after `made` retries of it.
 pub(super) fn backoff(error: &ModelError, made: u32, settings: &AgentSettings) -> Option<Duration> {
@@ -36,6 +36,7 @@ pub(super) fn retry(error: &ModelError, made: u32, settings: &AgentSettings) -> 
         pause_ms: pause.as_millis() as u64,
         attempt: made + 1,
         attempts: settings.llm_retry_max,
+        is_same_request: true,
     })
 }
 
@@ -43,11 +44,10 @@ pub(super) fn retry(error: &ModelError, made: u32, settings: &AgentSettings) -> 
 pub(super) fn recovery(
     error: &ModelError,
     made: u32,
-    is_attended: bool,
+    is_awaited: bool,
     settings: &AgentSettings,
 ) -> Option<Retry> {
-    let pauses =
-        if is_attended { &RECOVERY_PAUSES[..ATTENDED_RECOVERIES] } else { &RECOVERY_PAUSES };
+    let pauses = if is_awaited { &RECOVERY_PAUSES[..AWAITED_RECOVERIES] } else { &RECOVERY_PAUSES };
     let is_transient = !matches!(error.kind, ErrorKind::Fatal | ErrorKind::ContextOverflow);
     let units = pauses.get(made as usize).filter(|_| is_transient && settings.llm_retry_max > 0)?;
     Some(Retry {
@@ -55,6 +55,7 @@ pub(super) fn recovery(
         pause_ms: units.saturating_mul(settings.llm_retry_base_ms),
         attempt: made + 1,
         attempts: pauses.len() as u32,
+        is_same_request: false,
     })
 }
 

@@ -8,6 +8,7 @@ use futures_util::FutureExt;
 
 use super::{Turn, patience};
 use crate::session::Conversation;
+use crate::subagents::Purpose;
 use crate::tasks::news::FROM_CODDY;
 
 const MAX_OVERFLOWS_IN_A_ROW: u32 = 4;
@@ -55,6 +56,8 @@ impl Turn {
         let history = conversation.history();
         let is_attended = self.session.delegation.is_none() && history.is_prompted;
         let is_unanswered = is_attended && history.is_prompt_unanswered;
+        let is_awaited =
+            is_attended || self.session.runs().any(|run| run.purpose == Purpose::Memory);
         let recovery = match error.kind {
             // Most likely a wrong address, which the person should hear of now.
             ErrorKind::Unreachable if is_attended && progress.round == 1 => None,
@@ -63,7 +66,7 @@ impl Turn {
                     "This message is left out of later requests, so send it again if you need it";
                 return Err(Stop::Rejected(format!("{error}. {advice}")));
             }
-            _ => patience::recovery(&error, progress.failures, is_attended, &self.config.agent),
+            _ => patience::recovery(&error, progress.failures, is_awaited, &self.config.agent),
         };
         let recovery = recovery.filter(|_| self.has_round_after(progress.round));
         let recovery = recovery.ok_or(Stop::ProviderFailed(error.message))?;
