@@ -120,6 +120,18 @@ Feature: Long-term memory
       | the run fails         | openai/small | The memory run failed           |
       | its model is unknown  | openai/none  | Memory is skipped: memory.model |
 
+  Scenario: It gives a failing provider up as soon as a chat would, and nobody is told to resume it
+    Given the model answers "^The user wrote" with:
+      """
+      hang up
+      hang up
+      hang up
+      """
+    When the user says "Format it"
+    Then the answer contains "The memory run failed", "Formatted."
+    And the file "{bundle}/background/bg_1/output.log" contains "(attempt 2 of 2)"
+    And the file "{bundle}/background/bg_1/output.log" lacks "resume="
+
   Scenario: Hooks know it by its kind, it is no delegation, and old runs go
     Given the setting memory.keep_runs is 1
     And the file "{home}/hooks.json" holds:

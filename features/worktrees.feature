@@ -15,6 +15,24 @@ Feature: A child in a worktree of its own
     And the result contains "held no work, and was removed", 'Ignored files went with it: "build.log"'
     And no worktree, branch or temporary folder is left
 
+  Scenario: Stop ends a checkout that has stalled
+    Given a command linger that runs until it is killed
+    And the operator has run: echo '*.txt filter=slow' > .git/info/attributes && git config filter.slow.smudge linger
+    When the model calls spawn_agent {"agent": "apart", "prompt": "Look", "background": true}
+    And the turn ends with end_turn
+    And linger has started
+    And the user says "/stop bg_1"
+    Then the answer contains "bg_1 [stopped]"
+    And no process of linger is left
+    And no worktree, branch or temporary folder is left
+
+  Scenario: The time limit ends a checkout that has stalled
+    Given a command linger that runs until it is killed
+    And the operator has run: echo '*.txt filter=slow' > .git/info/attributes && git config filter.slow.smudge linger
+    When the model calls spawn_agent {"agent": "apart", "prompt": "Look", "timeout_seconds": 1}
+    Then the result contains 'status="timed_out"'
+    And no worktree, branch or temporary folder is left
+
   Scenario: The call asks for it, the work stays, and the report's commands merge it
     Given the model answers "Add b" with: call write {"path": "src/b.txt", "content": "new\nfile\n"}
     When the model calls spawn_agent {"agent": "general", "prompt": "Add b", "isolation": "worktree"}

@@ -6,9 +6,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use coddy_config::{ConfigSource, Env, Overrides};
-use coddy_store::{Event, Part, TaskStatus};
+use coddy_store::{Event, Part, TaskKind, TaskRecord, TaskStatus};
 use serde_json::{Value, json};
 
+use crate::tasks::Task;
 use crate::{Engine, Session, TaskView};
 
 const CONFIG: &str = "
@@ -157,4 +158,21 @@ async fn waiting_for_a_slot_or_a_provider_counts_against_no_timeout() {
     settle(&session).await;
     let statuses: Vec<_> = TaskView::of(&session).list().iter().map(|task| task.status).collect();
     assert_eq!(statuses, [TaskStatus::Succeeded; 7]);
+}
+
+#[tokio::test]
+async fn a_task_that_panics_outside_a_turn_fails_with_the_text() {
+    let dir = tempfile::tempdir().unwrap();
+    let engine = engine(dir.path(), &[]);
+    let session = engine.new_session(&dir.path().join("work")).unwrap();
+    let record = TaskRecord::new(session.id().clone(), TaskKind::Command, "make".into());
+    let stop = session.closing.child_token();
+    let task = Task::open(&session, record, stop, &engine.config().unwrap()).unwrap();
+    task.drive(async { std::panic::resume_unwind(Box::new("the pipe broke")) });
+    task.finished().await;
+    let TaskRecord { status, error, .. } = task.record();
+    assert_eq!(
+        (status, error.as_deref()),
+        (TaskStatus::Failed, Some("coddy panicked: the pipe broke"))
+    );
 }

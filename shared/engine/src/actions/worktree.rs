@@ -79,12 +79,17 @@ impl Open {
                 let place = repository.place_for(branch.as_deref().unwrap_or("HEAD"));
                 Ok(WorktreePlace { path, owns_branch: false, ..place })
             }
-            (None, Some(branch)) => self.create(branch, repository).await,
+            (None, Some(branch)) => self.create(branch, repository, turn).await,
             (None, None) => Err("that path is no worktree; worktree_list shows them".into()),
         }
     }
 
-    async fn create(&self, branch: &str, repository: &Repository) -> Result<WorktreePlace, String> {
+    async fn create(
+        &self,
+        branch: &str,
+        repository: &Repository,
+        turn: &Turn,
+    ) -> Result<WorktreePlace, String> {
         let mut place = repository.place_for(branch);
         place.owns_branch = !repository.has_branch(branch).await;
         let starts_at_origin = place.owns_branch && self.base.as_deref() != Some("head");
@@ -95,7 +100,7 @@ impl Open {
             Some((_, commit)) if starts_at_origin => place.base = commit,
             _ => {}
         }
-        repository.add(&place).await.map(|_| place)
+        repository.add(&place, &turn.cancel).await.map(|_| place)
     }
 }
 

@@ -4,6 +4,7 @@ use coddy_config::text::shell_word;
 use coddy_store::{ChangedFile, SessionMeta, WorktreePlace};
 use coddy_tools::git::{Findings, Repository, Worktree};
 use coddy_tools::shell::Sandbox;
+use tokio_util::sync::CancellationToken;
 
 use super::Delegation;
 use super::plan::Plan;
@@ -64,7 +65,12 @@ impl Site {
     }
 
     /// Checks the worktree out, unless an earlier run left it, and moves the child in.
-    pub async fn enter(&mut self, child: &Session, run: &Delegation) -> Result<(), String> {
+    pub async fn enter(
+        &mut self,
+        child: &Session,
+        run: &Delegation,
+        cancel: &CancellationToken,
+    ) -> Result<(), String> {
         let Self { repository, place, stash } = self;
         *stash = repository.stash().await;
         let mut worktree = if place.path.exists() {
@@ -73,9 +79,10 @@ impl Site {
             if place.base != repository.head && !repository.has_branch(&place.branch).await {
                 place.base.clone_from(&repository.head);
             }
-            let (added, is_dirty) =
-                tokio::join!(repository.add(place), repository.has_uncommitted_changes());
-            is_dirty.then(|| run.observer.witness.note(UNSEEN.into()));
+            let is_dirty = cancel.run_until_cancelled(repository.has_uncommitted_changes());
+            let (added, is_dirty) = tokio::join!(repository.add(place, cancel), is_dirty);
+            (added.is_ok() && is_dirty == Some(true))
+                .then(|| run.observer.witness.note(UNSEEN.into()));
             added?
         };
         let confined = worktree.confine();

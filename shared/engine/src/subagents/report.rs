@@ -6,7 +6,7 @@ use std::fmt::Write;
 use coddy_config::text::{duration, tail};
 use coddy_store::{AgentRun, Bundle, Outcome, Stop, TaskRecord, TaskStatus};
 
-use super::evidence;
+use super::{Purpose, evidence};
 
 /// A report enters the parent's context, which is what delegation is meant to spare.
 const MAX_REPORT_BYTES: usize = 64 << 10;
@@ -87,7 +87,7 @@ fn way_on(task: &TaskRecord, run: &AgentRun) -> String {
 }
 
 /// The report block of the log, up to the report itself.
-pub(super) fn heading(task: &TaskRecord, stop: Option<&Stop>) -> String {
+pub(super) fn heading(task: &TaskRecord, stop: Option<&Stop>, purpose: &Purpose) -> String {
     let Some(run) = &task.agent else { return String::new() };
     let outcome = match stop {
         Some(Stop::EndTurn) if task.error.is_none() => "end_turn",
@@ -98,13 +98,14 @@ pub(super) fn heading(task: &TaskRecord, stop: Option<&Stop>) -> String {
         Some(_) => "failed",
     };
     let AgentRun { name, session_id, turns, .. } = run;
+    // No model can resume a run that coddy started.
+    let way_on = if *purpose == Purpose::Delegated { way_on(task, run) } else { String::new() };
     format!(
         "{BLOCK_START}agent: {name} | task: {} | session: {session_id} | outcome: {outcome} | \
-         turns: {turns} | duration: {}\n{}{}--- report ---\n",
+         turns: {turns} | duration: {}\n{}{way_on}--- report ---\n",
         task.id,
         duration(task.elapsed()),
         task.error.as_ref().map(|error| format!("error: {error}\n")).unwrap_or_default(),
-        way_on(task, run),
     )
 }
 

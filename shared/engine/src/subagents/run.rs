@@ -1,5 +1,6 @@
 //! One run of a child: a task of its parent, and one turn of a session of its own.
 
+use std::pin::{Pin, pin};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -100,13 +101,12 @@ pub(super) fn start(plan: Plan, claimed: Claimed, origin: Origin) -> Result<Arc<
     let choices = Choices::new(meta.clone(), &plan.config);
     let child = Session::new(engine, parent.bundle.child(id), choices, workspace, Some(delegation));
     task.set_child(&child);
-    parent.spawn(Run { plan, task: task.clone(), child, meta }.live(claimed, is_queued));
+    task.drive(Run { plan, task: task.clone(), child, meta }.live(claimed, is_queued));
     Ok(task)
 }
 
 impl Run {
     async fn live(mut self, claimed: Claimed, is_queued: bool) {
-        let _finishes = self.task.finish_on_drop();
         let slot = self.task.stop.run_until_cancelled(claimed.slot()).await;
         let ending = match &slot {
             Some(Ok(_)) => {
@@ -128,13 +128,35 @@ impl Run {
         self.conclude(ending);
     }
 
-    async fn enter_worktree(&mut self) -> Result<(), String> {
-        if let (Some(site), Some(run)) = (&mut self.plan.site, &self.child.delegation) {
-            let entered = Box::pin(site.enter(&self.child, run)).await;
-            entered.map_err(|why| format!("cannot give the subagent its worktree: {why}"))?;
-            site.describe_in(&mut self.meta);
-        }
-        Ok(())
+    /// The error is how the run ends instead.
+    async fn enter_worktree(
+        &mut self,
+        time_is_up: Pin<&mut impl Future<Output = ()>>,
+    ) -> Result<(), Ending> {
+        let (Some(site), Some(run)) = (&mut self.plan.site, &self.child.delegation) else {
+            return Ok(());
+        };
+        let cancel = self.task.stop.child_token();
+        let mut entering = Box::pin(site.enter(&self.child, run, &cancel));
+        let entered = tokio::select! {
+            entered = &mut entering => entered,
+            () = time_is_up => {
+                cancel.cancel();
+                // It takes back what it has made.
+                let _ = entering.await;
+                return Err(Ending { stop: None, limit: self.plan.timeout });
+            }
+        };
+        drop(entering);
+        let stop = match entered {
+            Ok(()) => {
+                site.describe_in(&mut self.meta);
+                return Ok(());
+            }
+            Err(_) if cancel.is_cancelled() => Stop::Cancelled,
+            Err(why) => Stop::Failed(format!("cannot give the subagent its worktree: {why}")),
+        };
+        Err(self.ended_by(stop))
     }
 
     async fn gather_evidence(&mut self) {
@@ -170,8 +192,10 @@ impl Run {
     }
 
     async fn supervise(&mut self) -> Ending {
-        if let Err(problem) = self.enter_worktree().await {
-            return self.ended_by(Stop::Failed(problem));
+        let (task, limit) = (self.task.clone(), self.plan.timeout);
+        let mut time_is_up = pin!(task.clock.runs_for(limit));
+        if let Err(ending) = self.enter_worktree(time_is_up.as_mut()).await {
+            return ending;
         }
         let turn = match self.begin() {
             Ok(turn) => turn,
@@ -179,7 +203,6 @@ impl Run {
             Err(error) => return self.ended_by(Stop::Failed(error.to_string())),
         };
         let grace = Duration::from_secs(self.plan.config.subagents.startup_grace_seconds);
-        let limit = self.plan.timeout;
         let never_started = async {
             tokio::time::sleep(grace).await;
             if self.child.delegation.as_ref().is_some_and(|run| run.observer.has_requested()) {
@@ -194,7 +217,7 @@ impl Run {
         tokio::select! {
             end = turn.ended() => self.ended_by(end.stop),
             problem = never_started => self.ended_by(Stop::Failed(problem)),
-            () = self.task.clock.runs_for(limit) => Ending { stop: None, limit },
+            () = time_is_up => Ending { stop: None, limit },
         }
     }
 
@@ -213,8 +236,8 @@ impl Run {
                 (agent.provider_failed, agent.unread_messages) = (provider_failed, unread);
             }
         });
-        let heading =
-            report::heading(&TaskRecord { status, ..self.task.record() }, ending.stop.as_ref());
+        let record = TaskRecord { status, ..self.task.record() };
+        let heading = report::heading(&record, ending.stop.as_ref(), &run.purpose);
         self.task.log_report(&heading, &report::bounded(&run.observer.report()));
         if run.purpose == Purpose::Delegated {
             run.parent.roster.retire(self.child.id(), self.plan, status);

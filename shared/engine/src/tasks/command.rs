@@ -41,8 +41,7 @@ pub(crate) fn adopt(
     let task = Task::open(owner, record, owner.closing.child_token(), config)?;
     task.log(so_far);
     let (started, secrets) = (task.record(), config.secrets.clone());
-    owner.spawn(async move {
-        let _finishes = task.finish_on_drop();
+    task.clone().drive(async move {
         let (status, exit_code, error) = supervise(&task, process, limit, secrets).await;
         drop(slot);
         task.finish(status, |record| (record.exit_code, record.error) = (exit_code, error));

@@ -10,6 +10,7 @@ use tokio_util::sync::CancellationToken;
 use super::clock::Clock;
 use super::log::Log;
 use crate::Session;
+use crate::turn::unless_panicked;
 
 pub(crate) struct Task {
     pub id: TaskId,
@@ -130,18 +131,17 @@ impl Task {
         }
     }
 
-    /// Makes sure that a run which panics still ends.
-    pub fn finish_on_drop(self: &Arc<Self>) -> impl Drop + use<> {
-        struct Guard(Arc<Task>);
-        impl Drop for Guard {
-            fn drop(&mut self) {
-                self.0.stop.cancel();
-                self.0.finish(TaskStatus::Failed, |record| {
-                    record.error = Some("coddy panicked".into())
-                });
+    /// Starts the work that ends in [`Self::finish`]. If it panics, the task fails with the text.
+    pub fn drive(self: &Arc<Self>, work: impl Future<Output = ()> + Send + 'static) {
+        let (task, work) = (self.clone(), Box::pin(work));
+        self.owner.spawn(async move {
+            let outcome = unless_panicked(work).await;
+            task.stop.cancel();
+            if let Err(stop) = outcome {
+                let error = stop.error().map(str::to_owned);
+                task.finish(TaskStatus::Failed, |record| record.error = error);
             }
-        }
-        Guard(self.clone())
+        });
     }
 
     pub async fn finished(&self) {

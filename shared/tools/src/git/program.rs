@@ -2,7 +2,6 @@
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,7 +10,7 @@ use coddy_config::text::{clip, one_line};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
 
-use crate::shell::{self, Sandbox};
+use crate::shell::{self, Piped, Sandbox};
 
 const TIME_LIMIT: Duration = Duration::from_secs(600);
 const MAX_OUTPUT_BYTES: u64 = 32 << 20;
@@ -62,6 +61,7 @@ impl Git {
         Ok(self.run(arguments).await?.split_terminator('\0').map(str::to_owned).collect())
     }
 
+    /// Past the time limit, or when the future is dropped, git is killed with its filters.
     pub async fn feed<S: AsRef<OsStr>>(
         &self,
         arguments: impl IntoIterator<Item = S>,
@@ -69,19 +69,14 @@ impl Git {
         good_codes: &[i32],
     ) -> Result<String, String> {
         let mut command = self.command()?;
-        let mut child =
-            command.args(arguments).spawn().map_err(|error| format!("cannot run git: {error}"))?;
-        let (stdin, stdout, stderr) =
-            (child.stdin.take(), child.stdout.take(), child.stderr.take());
-        let write = async move {
-            if let Some(mut stdin) = stdin {
-                let _ = stdin.write_all(input.as_bytes()).await;
-            }
-        };
-        let finished = async { tokio::join!(write, read(stdout), read(stderr), child.wait()) };
-        let ((), output, errors, status) =
+        command.args(arguments);
+        let Piped { mut group, mut stdin, stdout, stderr } =
+            Piped::spawn(command).map_err(|error| format!("cannot run git: {error}"))?;
+        let write = async move { _ = stdin.write_all(input.as_bytes()).await };
+        let finished = async { tokio::join!(write, read(stdout), read(stderr), group.wait()) };
+        let ((), output, errors, exit) =
             tokio::time::timeout(TIME_LIMIT, finished).await.map_err(|_| "git took too long")?;
-        match status.ok().and_then(|status| status.code()) {
+        match exit.ok().and_then(|exit| exit.code) {
             Some(code) if good_codes.contains(&code) => {
                 Ok(output.strip_suffix('\n').unwrap_or(&output).to_owned())
             }
@@ -104,20 +99,13 @@ impl Git {
         }
         let confined = self.sandbox.iter().try_for_each(|sandbox| sandbox.confine(&mut command));
         confined.map_err(|error| format!("cannot confine git: {error}"))?;
-        command
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .kill_on_drop(true);
         Ok(command)
     }
 }
 
 /// Closing the pipe at the limit makes git fail, so a cut list is never taken for a whole one.
-async fn read(pipe: Option<impl AsyncReadExt + Unpin>) -> String {
+async fn read(pipe: impl AsyncReadExt + Unpin) -> String {
     let mut bytes = Vec::new();
-    if let Some(pipe) = pipe {
-        let _ = pipe.take(MAX_OUTPUT_BYTES).read_to_end(&mut bytes).await;
-    }
+    let _ = pipe.take(MAX_OUTPUT_BYTES).read_to_end(&mut bytes).await;
     String::from_utf8_lossy(&bytes).into_owned()
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use coddy_config::Config;
 use coddy_store::WorktreePlace;
+use tokio_util::sync::CancellationToken;
 
 use super::Worktree;
 use super::program::Git;
@@ -142,8 +143,13 @@ impl Repository {
         Some((name.trim_start_matches("origin/").to_owned(), self.commit_of(&name).await?))
     }
 
-    /// Checks the branch out, making it at the base unless it exists.
-    pub async fn add(&self, at: &WorktreePlace) -> Result<Worktree, String> {
+    /// Checks the branch out, making it at the base unless it exists. A checkout that fails or is
+    /// cancelled leaves nothing.
+    pub async fn add(
+        &self,
+        at: &WorktreePlace,
+        cancel: &CancellationToken,
+    ) -> Result<Worktree, String> {
         let (path, branch, base) = (&at.path, &*at.branch, &*at.base);
         let git = self.main_git();
         let reference = format!("refs/heads/{branch}");
@@ -168,7 +174,9 @@ impl Repository {
         git.run(["worktree", "add", "--quiet", "--no-checkout"].into_iter().chain(how)).await?;
         drop(lock);
         let worktree = Worktree::at(self, at)?;
-        if let Err(error) = worktree.fill().await {
+        // Only this step can take long, and git's bookkeeping above must not be cut short.
+        let filled = cancel.run_until_cancelled(worktree.fill()).await;
+        if let Err(error) = filled.unwrap_or_else(|| Err("the checkout was cancelled".into())) {
             let _ = worktree.remove(is_new).await;
             return Err(error);
         }

@@ -5,8 +5,8 @@ mod process;
 mod sandbox;
 
 pub use judge::CommandLine;
-pub(crate) use process::program;
 pub use process::{
     Exchange, Exit, Process, Progress, Response, ServerProcess, raise_descriptor_limit,
 };
+pub(crate) use process::{Piped, program};
 pub use sandbox::Sandbox;

@@ -7,11 +7,10 @@ use std::time::Duration;
 
 use coddy_config::Config;
 use coddy_config::text::duration;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::process::{ChildStdin, ChildStdout, Command};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::process::Command;
 
-use super::system::{Descriptor, Group};
-use super::{Exit, KILL_WAIT, shell};
+use super::{Exit, KILL_WAIT, Piped, shell};
 
 /// For each of stdout and stderr.
 const MAX_OUTPUT_BYTES: usize = 1 << 20;
@@ -43,11 +42,8 @@ impl Exchange {
             }
             None => shell::command(&self.command, config),
         };
-        let (input, output, errors) = (io::pipe()?, io::pipe()?, io::pipe()?);
         command.current_dir(&self.cwd).envs(self.variables);
-        command.stdin(input.0).stdout(output.1).stderr(errors.1);
-        let mut stdin = ChildStdin::from_std(Descriptor::from(input.1).into())?;
-        let mut group = Group::spawn(command)?;
+        let Piped { mut group, mut stdin, stdout: output, stderr: errors } = Piped::spawn(command)?;
         let feeding = async move {
             // It need not read what it is given.
             _ = stdin.write_all(self.input.as_bytes()).await;
@@ -56,7 +52,7 @@ impl Exchange {
         };
         let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
         let reading =
-            async { tokio::try_join!(read(output.0, &mut stdout), read(errors.0, &mut stderr)) };
+            async { tokio::try_join!(read(output, &mut stdout), read(errors, &mut stderr)) };
         let lingering = async {
             group.wait().await?;
             group.kill();
@@ -84,8 +80,7 @@ impl Exchange {
     }
 }
 
-async fn read(pipe: io::PipeReader, bytes: &mut Vec<u8>) -> io::Result<()> {
-    let pipe = ChildStdout::from_std(Descriptor::from(pipe).into())?;
+async fn read(pipe: impl AsyncRead + Unpin, bytes: &mut Vec<u8>) -> io::Result<()> {
     match pipe.take(MAX_OUTPUT_BYTES as u64 + 1).read_to_end(bytes).await? {
         ..=MAX_OUTPUT_BYTES => Ok(()),
         _ => Err(io::Error::other("it printed more than 1 MiB")),

@@ -1,6 +1,7 @@
 //! A running command: its output, its end, and the end of all that it started.
 
 mod exchange;
+mod piped;
 mod server;
 mod shell;
 #[cfg(unix)]
@@ -23,6 +24,7 @@ use tokio::process::ChildStdout;
 use tokio::time::timeout;
 
 pub use exchange::{Exchange, Response};
+pub(crate) use piped::Piped;
 pub use server::ServerProcess;
 pub(crate) use shell::program;
 use system::Group;

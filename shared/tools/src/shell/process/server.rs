@@ -11,8 +11,8 @@ use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::KILL_WAIT;
-use super::system::{Descriptor, Group};
+use super::system::Group;
+use super::{KILL_WAIT, Piped};
 
 const STDERR_TAIL_BYTES: usize = 4096;
 
@@ -31,20 +31,14 @@ impl ServerProcess {
         cwd: &Path,
         config: &Config,
     ) -> io::Result<(Self, ChildStdout, ChildStdin)> {
-        let ((stdin, input), (output, stdout)) = (io::pipe()?, io::pipe()?);
-        let (errors, stderr) = io::pipe()?;
         let passed =
             config.env.inherited().filter(|(name, value)| !config.secrets.withholds(name, value));
         let mut command = Command::new(program);
         command.env_clear().envs(passed).envs(variables).env(AGENT_COMMAND_VARIABLE, "1");
-        command.args(args).current_dir(cwd).stdin(stdin).stdout(stdout).stderr(stderr);
-        let group = Group::spawn(command)?;
-        let errors = ChildStderr::from_std(Descriptor::from(errors).into())?;
-        Ok((
-            Self { group, stderr: AbortOnDropHandle::new(tokio::spawn(tail(errors))) },
-            ChildStdout::from_std(Descriptor::from(output).into())?,
-            ChildStdin::from_std(Descriptor::from(input).into())?,
-        ))
+        command.args(args).current_dir(cwd);
+        let Piped { group, stdin, stdout, stderr } = Piped::spawn(command)?;
+        let stderr = AbortOnDropHandle::new(tokio::spawn(tail(stderr)));
+        Ok((Self { group, stderr }, stdout, stdin))
     }
 
     /// Gives it `grace` to exit, kills its group, and returns the end of its stderr.

@@ -13,7 +13,7 @@ use super::{Exit, watchdog};
 const MAX_DESCRIPTORS: u64 = 10_240;
 
 /// A shell that leads a session of its own, with all that it starts.
-pub(super) struct Group {
+pub(crate) struct Group {
     leader: Child,
     /// `None` once the group is killed, after which its id may go to another.
     id: Option<Pid>,

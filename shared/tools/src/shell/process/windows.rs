@@ -8,7 +8,7 @@ use tokio::process::{ChildStdout, Command};
 
 use super::Exit;
 
-pub(super) struct Group(Box<dyn ChildWrapper>);
+pub(crate) struct Group(Box<dyn ChildWrapper>);
 
 impl Group {
     pub fn spawn(command: Command) -> io::Result<Self> {
