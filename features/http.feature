@@ -75,6 +75,15 @@ Feature: Turns and sessions over HTTP
     When POST /coddy/sessions/{session}/cancel gets 200
     Then the stream turn delivers: {event: coddy_meta, data: {metadata: {stop_reason: cancelled}}}
 
+  Scenario: A turn that runs in another process cannot be cancelled here
+    When the model replies: stall
+    And the model is working on "Errand 1."
+    Then POST /coddy/sessions/{session}/cancel gets 409
+    And the response contains "in another process*cancel it there"
+    When the user cancels
+    And the turn ends with cancelled
+    Then POST /coddy/sessions/{session}/cancel gets 200
+
   Scenario: A child has a task row and a read-only transcript, and goes with its parent
     Given the model answers "Delegate" with: call spawn_agent {"agent": "general", "prompt": "Report", "description": "chore"}
     And the model answers "Report" with: say The marker is 42.

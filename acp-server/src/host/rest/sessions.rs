@@ -8,7 +8,7 @@ use axum::extract::State;
 use axum::http::HeaderMap;
 use coddy_admin_api::{AdminServer, SessionDeleted, SessionList, SessionRow};
 use coddy_catalog::Workspace;
-use coddy_engine::Setting;
+use coddy_engine::{EngineError, Setting};
 use coddy_store::{History, Message, Part};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -172,7 +172,7 @@ pub async fn delete_session(
     .await
 }
 
-/// Ends the running turn of a chat. Background tasks go on.
+/// Ends the running turn of a chat, unless another process runs it. Background tasks go on.
 #[utoipa::path(post, path = "/coddy/sessions/{id}/cancel", params(OfSession),
     responses((status = 200, description = "coddy.session_cancelled", body = Object)))]
 pub async fn cancel(
@@ -180,12 +180,12 @@ pub async fn cancel(
     Path(OfSession { id }): Path<OfSession>,
 ) -> Result<Json<Value>> {
     rest.blocking(move |rest| {
-        match rest.engine().find_open(&id).filter(|session| session.is_chat()) {
-            Some(chat) => chat.cancel(),
-            None => {
-                rest.engine().find(id.as_str())?;
-                rest.engine().read_only(id.as_str()).map_or(Ok(()), Err)?;
-            }
+        let bundle = rest.engine().find(id.as_str())?;
+        rest.engine().read_only(id.as_str()).map_or(Ok(()), Err)?;
+        match rest.engine().find_open(&id).and_then(|chat| chat.running_turn()) {
+            Some(turn) => turn.cancel(),
+            None if bundle.lock_turn()?.is_some() => {}
+            None => return Err(EngineError::BusyElsewhere(id).into()),
         }
         Ok(Json(json!({"object": "coddy.session_cancelled", "id": id})))
     })
