@@ -68,7 +68,8 @@ Feature: Subagent definitions and project trust
     When the model spawns "reviewer"
     Then the system prompt contains "reviewer*approv"
     And every request lacks "Does the work of a reviewer."
-    And the result contains "not approved", "coddy agents trust reviewer"
+    And the result contains "not approved", "coddy agents trust reviewer", "--remote*Settings → Subagents"
+    And the system prompt contains "reviewer: awaiting approval*--remote*Settings → Subagents"
     And no child was started
 
   Scenario: An approval reaches a running agent, and so does its withdrawal

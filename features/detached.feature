@@ -59,6 +59,16 @@ Feature: Detached sessions
     When the model spawns "general"
     Then the result contains 'status="succeeded"'
 
+  Scenario Outline: It cannot be given <argument>
+    When the model calls spawn_agent {"message": "Migrate", "detached": true, <argument>}
+    Then the result contains "leave out wait and timeout_seconds"
+    And the user was not asked
+
+    Examples:
+      | argument              |
+      | "wait": true          |
+      | "timeout_seconds": 60 |
+
   Scenario: A child cannot start one
     Given the setting subagents.max_depth is 2
     When the subagent "general" calls spawn_agent {"message": "Migrate", "detached": true}

@@ -46,6 +46,17 @@ Feature: Definitions written for other agents
     Then the result contains "would have no tools", "Telescope, Bash(ls:"
     And no child was started
 
+  Scenario Outline: A subagent whose only tool is <tool> is refused with the setting that it lacks
+    Given the setting tools.background.enable is false
+    And a user subagent "guest" with "tools: <tool>"
+    When the model spawns "guest"
+    Then the result contains "would have no tools: * is off until the user sets <setting>"
+
+    Examples:
+      | tool            | setting                     |
+      | WebSearch       | tools.websearch.searxng_url |
+      | background_list | tools.background.enable     |
+
   Scenario: A subagent that asks for no tools runs with none
     Given a user subagent "thinker" with "tools: []", "handoffs: later"
     When the model spawns "thinker"

@@ -23,8 +23,22 @@ Feature: Permission prompts over HTTP
 
   Scenario: A turn without a stream cannot be asked, so the call is refused
     When POST /v1/responses gets 200 for: {"model": "agent", "input": "Wait for it"}
-    Then the child's result contains "permission not granted"
+    Then the child's result contains "permission not granted: the client of this turn cannot show a prompt*as a stream"
     And "log.txt" does not exist
+
+  Scenario: A child that has outlived its turn and finds nobody to ask is told that it runs detached
+    Given the model answers "Build" with:
+      """
+      wait for go
+      and call run_command {"command": "echo ran >> log.txt"}
+      """
+    And the model answers "Meanwhile" with: stall
+    When POST /v1/responses gets 200 for: {"model": "agent", "input": "Leave it"}
+    And the operator has run: curl -s {host}/v1/responses -H 'Authorization: Bearer {token}' -H 'X-Coddy-Session-ID: {session}' -d '{"model": "agent", "input": "Meanwhile"}' >/dev/null 2>&1 &
+    And the model is working on "Meanwhile"
+    And the model is released from "go"
+    And the task bg_1 has succeeded
+    Then the child's result contains "permission not granted: this subagent is running detached"
 
   Scenario: A background child's prompt is on its row, is replayed, and is answered through the child
     When the stream early is opened by GET /coddy/events

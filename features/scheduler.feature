@@ -79,7 +79,7 @@ Feature: Scheduled jobs
     When the operator has run: coddy jobs run stock
     And the job stock has come to rest
     Then "<path>" <exists>
-    And the result for "Count the stock" <has> "permission not granted"
+    And the result for "Count the stock" <has> "permission not granted: a scheduled job runs unattended"
 
     Examples:
       | keys                          | chats  | path                     | outcome | exists         | has      |

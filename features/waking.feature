@@ -11,6 +11,19 @@ Feature: A finished task wakes its parent
       and say Four modules.
       """
 
+  Scenario: The system prompt promises a wake to a chat, and not to its child
+    Given the setting subagents.max_depth is 2
+    When the model spawns "general"
+    Then the system prompt contains "the report is brought to you"
+    And the child's system prompt contains "collect the report with background_wait"
+    And the child's system prompt lacks "brought to you"
+
+  Scenario: Nor to print mode
+    Given the model answers "Hello" with: say Hi there.
+    When the operator has run: coddy -p Hello
+    Then the system prompt contains "collect the report with background_wait"
+    And every request lacks "brought to you", "you are woken"
+
   Scenario: An idle parent is woken, once, and asks nothing in between
     When the model calls spawn_agent {"agent": "general", "prompt": "Survey", "description": "chore", "background": true}
     And the turn ends with end_turn

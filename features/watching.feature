@@ -47,7 +47,7 @@ Feature: Watching children, and what they cost
     And the user says "Tidy here"
     And the editor opens a new session
     And the model calls check_agents {"scope": "workspace"}
-    Then the result contains 'idle: chat "Tidy here"', "{session} busy*(you)"
+    Then the result contains 'idle, 4 messages: chat "Tidy here" (started * ago, 440 tokens', "{session} busy*(you)"
     And the result lacks "elsewhere"
 
   Scenario Outline: inspect_agent shows <level>

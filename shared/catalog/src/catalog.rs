@@ -65,8 +65,9 @@ impl Approved {
 pub enum NotApproved {
     #[error(
         "subagent {name} comes from a project file that is not approved for this workspace. You \
-         cannot approve it. Ask the user to review it and run `{command}` in their own terminal, \
-         or to set subagents.project_trust: allow, then try again"
+         cannot approve it. Ask the user to review it and run `{command}` in their own terminal \
+         (for a host: with --remote and no --home, or in Settings → Subagents), or to set \
+         subagents.project_trust: allow, then try again"
     )]
     NoReceipt { name: String, command: String },
     #[error("subagent {name} comes from a project file, and subagents.project_trust is deny")]

@@ -12,8 +12,7 @@ type Parameter = (&'static str, &'static str, &'static str);
 
 const TASK_ID: Parameter = ("!task_id", "string", "");
 const AGENT_ID: Parameter = ("!id", "string", "Session or task id");
-const BACKGROUND: Parameter =
-    ("background", "boolean", "Return at once; you are woken when it ends");
+const BACKGROUND: Parameter = ("background", "boolean", "Return at once, with a task id");
 const EXPECTED: Parameter = ("expected_seconds", "integer", "");
 const NOTIFY: Parameter = ("notify_on_finish", "boolean", "false: do not wake me");
 const CONFIG_KEY: Parameter = ("path", "string", "A dotted key. Omit for all");

@@ -10,7 +10,13 @@ use tokio_util::sync::CancellationToken;
 
 use crate::Session;
 
-const NO_APPROVER: &str = "it is running detached, and nobody is connected who could approve it";
+const IN_A_JOB: &str = "a scheduled job runs unattended, so nobody can approve it; the user can \
+                        set permission_mode in the job's file";
+const DETACHED: &str =
+    "this subagent is running detached, and nobody is connected who could approve it";
+const CANNOT_BE_ASKED: &str = "the client of this turn cannot show a prompt; the user can send the \
+                               message again as a stream, or from a client that can";
+const NO_APPROVER: &str = "nobody is connected who could approve it";
 
 /// What a surface says to a prompt.
 #[derive(Debug, Clone)]
@@ -123,6 +129,7 @@ impl Session {
         &self,
         prompt: Prompt,
         cancel: &CancellationToken,
+        chat_turn_over: &CancellationToken,
     ) -> Result<Result<(), String>, StoreError> {
         let desk = self.desk();
         let answer = desk.post(&prompt, self.keeps_prompts());
@@ -137,6 +144,9 @@ impl Session {
             // An answer that crosses a cancel must not start anything.
             _ if cancel.is_cancelled() => Err("the run was cancelled before an answer came".into()),
             Some(Ok(answer)) => consent(&prompt, answer),
+            _ if self.job.is_some() => Err(IN_A_JOB.into()),
+            _ if chat_turn_over.is_cancelled() => Err(DETACHED.into()),
+            _ if self.has_unaskable_client() => Err(CANNOT_BE_ASKED.into()),
             _ => Err(NO_APPROVER.into()),
         };
         let grant = decision.clone().ok().flatten();

@@ -38,7 +38,11 @@ impl Session {
     pub(crate) fn keeps_prompts(&self) -> bool {
         self.engine.keeps_prompts.load(Ordering::Relaxed)
             && self.job.is_none()
-            && self.absences.from_prompts.load(Ordering::Relaxed) == 0
+            && !self.has_unaskable_client()
+    }
+
+    pub(crate) fn has_unaskable_client(&self) -> bool {
+        self.absences.from_prompts.load(Ordering::Relaxed) > 0
     }
 
     fn absent(self: &Arc<Self>, count: fn(&Absences) -> &AtomicUsize) -> Absence {

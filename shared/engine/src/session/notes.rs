@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use coddy_store::{Event, History, StoreError, Todo};
 use parking_lot::Mutex;
@@ -20,6 +21,8 @@ pub(crate) struct Notes {
     notices: Mutex<HashSet<String>>,
     /// What `SessionStart` hooks gave and the model has not read. `None` before they have run.
     pub opening_context: Mutex<Option<Vec<String>>>,
+    /// What the system prompt says. It is decided once, so clients that come and go reset no cache.
+    pub is_promised_waking: OnceLock<bool>,
     /// The number of the latest turn, from 1.
     pub turn: Mutex<u32>,
 }

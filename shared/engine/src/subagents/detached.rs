@@ -27,6 +27,11 @@ pub(super) fn check(call: &Spawn, turn: &Turn) -> Result<(), String> {
                     resume, isolation, write_scope or budget"
             .into());
     }
+    if call.wait == Some(true) || call.timeout_seconds.is_some() {
+        return Err("a detached session does not report back and has no time limit: leave out \
+                    wait and timeout_seconds, or else detached"
+            .into());
+    }
     check_size("prompt", &call.prompt)?;
     model_and_level(call, turn).map(drop)
 }

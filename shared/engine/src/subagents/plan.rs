@@ -189,6 +189,12 @@ pub(super) fn check_tools(
     if wants_none || !toolbox.is_empty() {
         return Ok(());
     }
+    if let Some((tool, setting)) = toolbox.switched_off() {
+        return Err(format!(
+            "subagent {name} would have no tools: {} is off until the user sets {setting}",
+            tool.name()
+        ));
+    }
     Err(match &model.toolset {
         Some(toolset) if Tool::ALL.iter().any(|tool| capabilities.allows(tool.name())) => format!(
             "subagent {name} would have no tools: model {} has the toolset {toolset}, which \

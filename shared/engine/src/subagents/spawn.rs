@@ -50,7 +50,7 @@ pub(crate) struct Spawn {
     #[serde(deserialize_with = "lenient::flag")]
     pub(super) background: Option<bool>,
     #[serde(deserialize_with = "lenient::flag")]
-    wait: Option<bool>,
+    pub(super) wait: Option<bool>,
     #[serde(deserialize_with = "lenient::flag")]
     detached: Option<bool>,
     #[serde(deserialize_with = "lenient::flag")]

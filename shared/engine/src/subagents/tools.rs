@@ -7,7 +7,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use coddy_catalog::Tool;
-use coddy_store::{Outcome, SessionId, TaskRecord, TaskStatus};
+use coddy_config::text::duration;
+use coddy_store::{Bundle, Event, History, Outcome, SessionId, StoreError, TaskRecord, TaskStatus};
 use coddy_tools::{lenient, parse_arguments};
 use serde::Deserialize;
 
@@ -107,9 +108,27 @@ fn describe(session: &Arc<Session>, asker: &Session) -> String {
         ),
         None => {
             let state = if session.running_turn().is_some() { "busy" } else { "idle" };
-            format!("{} {state}: chat {:?}{you}", session.id(), session.title())
+            let (id, title) = (session.id(), session.title());
+            match figures(&session.bundle) {
+                Ok((messages, facts)) => {
+                    format!("{id} {state}, {messages} messages: chat {title:?} ({facts}){you}")
+                }
+                Err(error) => format!("{id} {state}: chat {title:?} ({error}){you}"),
+            }
         }
     }
+}
+
+/// A chat's replies, and its age and what it has spent. No task keeps these for it.
+fn figures(chat: &Bundle) -> Result<(u32, String), StoreError> {
+    let (mut history, mut replies) = (History::default(), 0);
+    chat.for_each_event(|event| {
+        replies += u32::from(matches!(event, Event::Replied(_)));
+        history.apply(&event, drop);
+    })?;
+    let age = chat.meta()?.created_at.map(|at| coddy_store::now().duration_since(at));
+    let age = age.map(|age| format!("started {} ago, ", duration(age.unsigned_abs())));
+    Ok((replies, format!("{}{}", age.unwrap_or_default(), history.usage)))
 }
 
 async fn stop(id: &SessionId, turn: &Turn) -> Result<Outcome, String> {

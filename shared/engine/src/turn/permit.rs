@@ -82,7 +82,7 @@ impl Turn {
             std::future::pending().await
         };
         let decision = tokio::select! {
-            decision = stage.ask(prompt, &self.cancel) => decision?,
+            decision = stage.ask(prompt, &self.cancel, over) => decision?,
             never = holding_the_floor => never,
         };
         let refusal = decision.err().map(not_granted);

@@ -41,9 +41,17 @@ spawn_agent gives a task to a subagent with its own context and returns its fina
                          spawns of one message run in parallel. Do a one-step task yourself. A \
                          subagent sees nothing of this conversation, so its prompt must carry the \
                          goal, paths, constraints and what to report. The user never sees a \
-                         report: restate what matters. With background you go on working, or end \
-                         your turn, and the report is brought to you: do not poll. Continue a run \
-                         that did not finish with resume, not with a new subagent.
+                         report: restate what matters. Continue a run that did not finish with \
+                         resume, not with a new subagent.
+";
+
+const WOKEN: &str = "\
+With background you go on working, or end your turn, and the report is brought to you: do not poll.
+";
+
+const NOT_WOKEN: &str = "\
+With background you go on working, and collect the report with background_wait before you end your \
+turn: nothing wakes you.
 ";
 
 /// Fixed for the process, so that midnight resets no cache.
@@ -109,9 +117,19 @@ pub(super) fn write(turn: &Turn) -> String {
     }
     if turn.toolbox.offers(Tool::SpawnAgent) {
         prompt += SUBAGENTS;
+        prompt += about_background(turn);
         list_subagents(turn, &mut prompt);
     }
     prompt
+}
+
+fn about_background(turn: &Turn) -> &'static str {
+    let session = &turn.session;
+    match *session.notes.is_promised_waking.get_or_init(|| session.can_wake()) {
+        true if turn.config.tools.background.enable => WOKEN,
+        false if turn.toolbox.offers(Tool::BackgroundWait) => NOT_WOKEN,
+        _ => "",
+    }
 }
 
 fn list_subagents(turn: &Turn, prompt: &mut String) {
@@ -127,7 +145,8 @@ fn list_subagents(turn: &Turn, prompt: &mut String) {
             true => writeln!(prompt, "- {name}: {}", definition.description),
             false => writeln!(
                 prompt,
-                "- {name}: awaiting approval; the user must run `{}`",
+                "- {name}: awaiting approval; the user must run `{}` (for a host: with --remote, \
+                 or in Settings → Subagents)",
                 catalog.approval_command(name)
             ),
         };

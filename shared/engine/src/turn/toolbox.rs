@@ -76,6 +76,22 @@ impl Toolbox {
         }
     }
 
+    /// A tool that would be offered but for a setting, and what that setting is.
+    pub fn switched_off(&self) -> Option<(Tool, &'static str)> {
+        let is_admitted = |&tool: &Tool| {
+            self.capabilities.allows(tool.name()) && self.excluding_toolset(tool).is_none()
+        };
+        Tool::ALL.iter().copied().filter(is_admitted).find_map(|tool| match tool {
+            Tool::WebSearch if !self.has_search_engine => {
+                Some((tool, "tools.websearch.searxng_url or tools.websearch.brave_api_key"))
+            }
+            _ if tool.is_about_tasks() && !self.has_background => {
+                Some((tool, "tools.background.enable"))
+            }
+            _ => None,
+        })
+    }
+
     pub fn offered(&self) -> impl Iterator<Item = Tool> {
         Tool::ALL.iter().copied().filter(|&tool| self.offers(tool))
     }
