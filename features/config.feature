@@ -96,3 +96,45 @@ Feature: Configuration
     And the file ".coddy/config.yaml" holds "tools: {permission_mode: bypass}"
     When the model runs: touch made
     Then the user is asked "Run: run_command: touch made"
+
+  # The proxy is the model server, so nothing could leave this machine even if the check were gone.
+  Scenario Outline: A provider whose address got lost does not fall back to the vendor
+    Given the settings:
+      """
+      providers: [{name: openai, type: openai, api_key: "{key}", proxy: "{server}", <address>}]
+      """
+    When the operator runs: coddy -p Hello
+    Then the exit status is 1
+    And stderr contains "error: provider openai cannot be used: <cause>"
+    When the operator has run: coddy config check
+    Then stderr contains "provider openai cannot be used: <cause>"
+
+    Examples:
+      | address                 | cause                                            |
+      | api_base: "${LLM_URL}"  | api_base needs the variable LLM_URL*{home}/.env  |
+      | base_url: "{server}/v1" | base_url is not a key*write the address as api_base |
+
+  Scenario Outline: A toolset with a slip stops the turn, and does not offer every tool
+    Given the settings: {toolsets: [{name: safe, disallowed_tools: [run_comand]}], <use>}
+    When the user says "Hello"
+    Then the turn fails
+    And the error contains "toolset safe cannot be used", "run_comand"
+
+    Examples:
+      | use                                                |
+      | models: [{model: openai/main, toolset: safe}]      |
+      | workspaces: [{path: "{workspace}", toolset: safe}] |
+
+  Scenario: A missing key is named by the variable that the file gives it
+    Given the settings:
+      """
+      providers: [{name: openai, type: openai, api_base: "{server}/v1", api_key: "${MY_KEY}"}]
+      """
+    And the model answers "Hello" with: status 401 who is there
+    When the operator runs: coddy -p Hello
+    Then stderr contains "MY_KEY is not set", "{home}/.env"
+
+  Scenario: A server without a model asks only for the model
+    Given there is no config file
+    When the operator runs: OPENAI_BASE_URL={server}/v1 coddy -p Hello
+    Then stderr contains "the provider openai has no model: pass --model"

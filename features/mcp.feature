@@ -24,6 +24,11 @@ Feature: MCP servers
     When the user answers reject
     Then the result contains "permission not granted"
 
+  Scenario: Print mode names the setting that allows just that tool
+    Given the model answers "Erase" with: call docs__erase {"text": "page"}
+    When the operator has run: coddy -p Erase
+    Then stderr contains "docs__erase in tools.allow"
+
   Scenario: A hook guards an MCP tool, in bypass too
     Given the setting tools.permission_mode is bypass
     And the file "{home}/hooks.json" holds:

@@ -23,7 +23,8 @@ Feature: One turn from a script
 
   Scenario: Piped data is attached
     When the operator has run: echo piped data | coddy -p Hello
-    Then the request contains "Hello", "piped data"
+    Then the request contains "Hello", "Attached from stdin:", "piped data"
+    And the request lacks "stdin::"
 
   Scenario: Piped data can be left alone
     When the operator has run: echo piped data | coddy -p Hello --no-stdin
@@ -83,3 +84,29 @@ Feature: One turn from a script
     Then the exit status is 1
     And stdout reads ""
     And stderr contains "this key is not valid"
+
+  Scenario: A notice is on stderr once, and leaves no trace on stdout
+    Given the settings: {memory: {enable: true, model: openai/none}}
+    When the operator has run: coddy -p Hello
+    Then stdout reads "Hi there.\n"
+    And stderr contains "Memory is skipped" 1 time
+
+  Scenario: A key command that fails is the only thing reported
+    Given the settings:
+      """
+      providers: [{name: openai, type: openai, api_base: "{server}/v1", api_key_command: exit 3}]
+      """
+    When the operator runs: coddy -p Hello
+    Then stderr contains "api_key_command"
+    And stderr lacks "WARN"
+
+  Scenario Outline: A wrong command line exits with 2 and says why: <flags>
+    When the operator runs: coddy <flags>
+    Then the exit status is 2
+    And stdout reads ""
+    And stderr contains "<reason>"
+
+    Examples:
+      | flags           | reason                       |
+      | -p Hello --json | --json goes with an admin    |
+      | --resume x      | the console needs a terminal |

@@ -80,6 +80,40 @@ Feature: Who can reach a host
     When the laptop runs: SSL_CERT_FILE={home}/tls/cert.pem coddy -p Hello --remote {host} --remote-token {token}
     Then stdout reads "Hi.\n"
 
+  Scenario: The authority can be named in .env, and a wrong scheme is pointed out
+    Given the fixture "tls" is copied to "{home}/tls"
+    And the settings: {httpserver: {tls: {cert: tls/cert.pem, key: tls/key.pem}}}
+    And a host
+    When the laptop runs:
+      """
+      echo SSL_CERT_FILE={home}/tls/cert.pem > $CODDY_HOME/.env
+      coddy -p Hello --remote {host} --remote-token {token}
+      """
+    Then stdout reads "Hi.\n"
+    When the laptop runs: url={host}; coddy prompts list --remote ${url#*//} --remote-token {token}
+    Then stderr contains "write https://"
+
+  Scenario: TLS to a plain host is pointed out, and so is a host that has stopped
+    Given a host
+    When the operator runs: url={host}; coddy -p Hello --remote https://${url#*//}
+    Then stderr contains "does not speak TLS"
+    When the host gets SIGTERM
+    And the operator runs: coddy -p Hello --remote {host}
+    Then stderr contains "this home's host is not running"
+
+  Scenario: Commands on the host trust the home's certificate, whatever it lists, and no other
+    Given the fixture "tls-named" is copied to "{home}/tls"
+    And the settings: {httpserver: {tls: {cert: tls/cert.pem, key: tls/key.pem}}}
+    And a host
+    When the operator has run: coddy prompts list && coddy -p Hello --remote {host}
+    Then stdout contains "Hi."
+    When the laptop runs: SSL_CERT_FILE={home}/tls/cert.pem coddy -p Hello --remote {host} --remote-token {token}
+    Then stderr contains "CA:FALSE"
+    And stderr lacks "SSL_CERT_FILE"
+    Given the fixture "tls" is copied to "{home}/tls"
+    When the operator runs: coddy prompts list
+    Then stderr contains "not the one in httpserver.tls.cert"
+
   Scenario: The web page needs no token, and runs under a strict policy
     Given a host
     When the operator has run: curl -si {host}/ {host}/web.js

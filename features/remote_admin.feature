@@ -89,7 +89,7 @@ Feature: Administering a host
       | CODDY_AGENT_COMMAND=1 coddy prompts allow sess_1 call_1           | 5      | the operator must run    |
       | coddy --remote {host} agents check {home}/config.yaml             | 2      | leave out the paths      |
       | coddy --remote {host} sessions list --sessions-dir {outside}      | 2      | a host has its own       |
-      | coddy --remote {host} man                                         | 1      | --remote goes with       |
+      | coddy --remote {host} man                                         | 2      | --remote goes with       |
       | coddy prompts reject sess_1 call_1                                | 3      | nothing was answered     |
       | coddy prompts list --home {outside}                               | 1      | no host runs on          |
 

@@ -22,6 +22,18 @@ Feature: Scheduled jobs
     Then stderr contains "--scheduler"
     And "{home}/scheduler/often.state" does not exist
 
+  Scenario Outline: A job that could not start is not listed as ready
+    Given the file "{home}/scheduler/stock.md" holds "---\nschedule: 0 0 30 2 *\n<key>\n---\nCount."
+    When the operator has run: coddy jobs list
+    Then stdout contains "cannot run"
+    And stderr contains "stock: <cause>"
+
+    Examples:
+      | key           | cause                        |
+      | agent: nobody | unknown subagent             |
+      | model: none   | unknown model                |
+      | cwd: gone     | its cwd *gone is not a folder |
+
   Scenario: A due job runs as a child of its session, and a bad file beside it is named
     Given the file "{home}/scheduler/often.md" holds "---\nschedule: '* * * * *'\n---\nLook round."
     And the file "{home}/scheduler/broken.md" holds "---\nschedule: daily\n---\nSweep."

@@ -62,5 +62,5 @@ Feature: Settings for an editor
       | arguments                             | status | reason                           |
       | emacs                                 | 2      | zed, vscode                      |
       | zed --remote nobody                   | 2      | not a name in httpserver.remotes |
-      | zed --remote http://:hush@localhost:7 | 1      | takes no credentials             |
-      | vscode --cwd .                        | 1      | --cwd goes only with             |
+      | zed --remote http://:hush@localhost:7 | 2      | takes no credentials             |
+      | vscode --cwd .                        | 2      | --cwd goes only with             |

@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use clap::CommandFactory;
+use coddy_admin::{require_usage, usage};
 use coddy_config::{ConfigSource, Env, LogLevel, Mode, Overrides, PermissionMode, ProjectTrust};
 use coddy_engine::Engine;
 
@@ -98,11 +99,11 @@ impl Cli {
             Some(Command::Serve(_) | Command::Demo(_) | Command::Lsp | Command::Manual(_))
                 if self.locations.remote.is_some() =>
             {
-                anyhow::bail!("--remote goes with the console, acp, -p and the admin commands")
+                Err(usage("--remote goes with the console, acp, -p and the admin commands"))
             }
             Some(Command::Manual(manual)) => manual.run(Self::command(), &self.admin),
             Some(Command::Setup(options)) => setup::run(options, &self.locations, env),
-            _ if self.admin.json => anyhow::bail!("--json goes with an admin command"),
+            _ if self.admin.json => Err(usage("--json goes with an admin command")),
             Some(Command::Acp(options)) => {
                 match options.or(self.session).backend(env, &self.locations)? {
                     Backend::Local(engine, terms) => acp::serve_stdio(engine, terms).await,
@@ -135,10 +136,7 @@ impl Cli {
                 if self.print.is_asked_for() {
                     return print::run(backend, cwd, &self.session, self.print).await;
                 }
-                anyhow::ensure!(
-                    !self.print.needs_prompt(),
-                    "--ephemeral and --no-stdin go with -p"
-                );
+                require_usage(!self.print.needs_prompt(), "--ephemeral and --no-stdin go with -p")?;
                 let start = match self.resume {
                     Some(Some(id)) => console::Start::Session(id.into()),
                     Some(None) => console::Start::Pick,
@@ -146,6 +144,9 @@ impl Cli {
                     None => console::Start::New,
                 };
                 console::run(backend, cwd, self.session, start).await
+            }
+            None if self.resume.is_some() || self.print.goes_on => {
+                Err(usage("the console needs a terminal; without one, go on with -c -p TEXT"))
             }
             None => {
                 Self::command().print_help()?;
@@ -171,10 +172,10 @@ impl SessionOptions {
     fn backend(&self, env: Env, locations: &coddy_admin::Locations) -> anyhow::Result<Backend> {
         let terms = Terms { mode: self.mode, ..Terms::default() };
         if locations.remote.is_some() {
-            anyhow::ensure!(
+            require_usage(
                 self.mcp_project_trust.is_none(),
-                "--mcp-project-trust does not go with --remote: set mcp.project_trust on the host"
-            );
+                "--mcp-project-trust does not go with --remote: set mcp.project_trust on the host",
+            )?;
             let source = ConfigSource::new(env.clone(), locations.overrides())?;
             logging::start(&source, self.log_level, self.log_file.clone());
             if let Some(remote) = locations.remote(&*source.current()?)? {

@@ -3,18 +3,26 @@
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use coddy_config::{ConfigSource, LogLevel, Secrets, atomic, text, yaml};
 use parking_lot::Mutex;
 use serde::Deserialize;
 use tracing::Level;
-use tracing_subscriber::filter::{LevelFilter, Targets};
+use tracing_subscriber::filter::{LevelFilter, Targets, filter_fn};
 use tracing_subscriber::prelude::*;
 
 const MAX_HELD_BYTES: usize = 64 << 10;
 
 /// What stderr is owed, while the console has the screen.
 static HELD: Mutex<Option<String>> = Mutex::new(None);
+
+static SHOWS_NOTICES: AtomicBool = AtomicBool::new(false);
+
+/// For a client that prints notices on stderr itself. It calls this before the first one.
+pub fn leave_out_notices() {
+    SHOWS_NOTICES.store(true, Ordering::Relaxed);
+}
 
 /// Keeps the log off stderr until `release`. A log file is written as ever.
 pub fn hold() {
@@ -56,6 +64,9 @@ pub fn start(source: &ConfigSource, level: Option<LogLevel>, file: Option<PathBu
         .with_writer(sink)
         .finish()
         .with(targets)
+        .with(filter_fn(|record| {
+            record.target() != coddy_engine::NOTICE_TARGET || !SHOWS_NOTICES.load(Ordering::Relaxed)
+        }))
         .try_init();
     if let (Some(path), Some(error)) = (path, failure) {
         tracing::warn!("cannot log to {}: {error}", path.display());

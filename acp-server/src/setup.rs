@@ -4,8 +4,8 @@ use std::io::Write;
 use std::path::{Path, absolute};
 use std::process::ExitCode;
 
-use anyhow::{Context, ensure};
-use coddy_admin::Locations;
+use anyhow::Context;
+use coddy_admin::{Locations, require_usage};
 use coddy_config::{ConfigSource, Env};
 use coddy_http::{Remote, RemoteError};
 use serde_json::{Value, json};
@@ -24,10 +24,10 @@ enum Editor {
 
 pub fn run(options: Options, locations: &Locations, env: Env) -> anyhow::Result<ExitCode> {
     let remote = locations.remote.as_deref();
-    ensure!(
+    require_usage(
         locations.cwd.is_none() || (options.editor == Editor::Zed && remote.is_some()),
-        "--cwd goes only with `setup zed --remote`, where it names a folder on the host"
-    );
+        "--cwd goes only with `setup zed --remote`, where it names a folder on the host",
+    )?;
     let source = ConfigSource::new(env, locations.overrides())?;
     let needs_token = remote.map_or(Ok(false), |target| needs_token(target, &source))?;
     let program = text(&std::env::current_exe().context("cannot find the running program")?)?;
@@ -92,12 +92,10 @@ fn place_flags(source: &ConfigSource, locations: &Locations) -> anyhow::Result<V
 fn needs_token(target: &str, source: &ConfigSource) -> anyhow::Result<bool> {
     let config = source.current()?;
     let entry = config.httpserver.remotes.iter().find(|entry| entry.name == target);
-    ensure!(
-        entry.is_some() || !target.contains(['@', '?']),
-        "--remote takes no credentials or query; put the token in CODDY_REMOTE_TOKEN"
-    );
     match Remote::resolve(target, None, &config) {
-        Ok(_) | Err(RemoteError::NoToken(_)) => Ok(entry.is_none_or(|entry| entry.token.is_none())),
+        Ok(_) | Err(RemoteError::NoToken(_) | RemoteError::Stopped(_)) => {
+            Ok(entry.is_none_or(|entry| entry.token.is_none()))
+        }
         Err(error) => Err(error.into()),
     }
 }

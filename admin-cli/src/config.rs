@@ -47,12 +47,17 @@ impl Command {
                     show_warnings(&update.check, report);
                 })
             }
-            Self::Check => report.show(&admin.check_config().await?, |check, report| {
-                let verdict =
-                    if check.file.exists { "is valid" } else { "does not exist; defaults apply" };
-                report.line(format!("{} {verdict}.", check.file.path.display()));
-                show_warnings(check, report);
-            }),
+            Self::Check => {
+                report.show(&admin.check_config(context.cwd.clone()).await?, |check, report| {
+                    let verdict = if check.file.exists {
+                        "is valid"
+                    } else {
+                        "does not exist; defaults apply"
+                    };
+                    report.line(format!("{} {verdict}.", check.file.path.display()));
+                    show_warnings(check, report);
+                })
+            }
             Self::Path => report.show(&admin.config_path().await?, |file, report| {
                 report.line(file.path.to_string_lossy())
             }),

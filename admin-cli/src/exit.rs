@@ -34,9 +34,10 @@ impl Failure {
 
     fn of_remote(error: &RemoteError) -> Self {
         match error {
-            RemoteError::BadTarget(_) | RemoteError::Insecure(_) | RemoteError::NoToken(_) => {
-                Self::Usage
-            }
+            RemoteError::BadTarget(_)
+            | RemoteError::SecretInTarget
+            | RemoteError::Insecure(_)
+            | RemoteError::NoToken(_) => Self::Usage,
             RemoteError::Unauthorized(_) => Self::Refused,
             RemoteError::Refused { status, .. } if status.as_u16() == 403 => Self::Refused,
             _ => Self::Failed,
@@ -81,6 +82,15 @@ impl Refusal {
         };
         Self { kind, message: format!("{error:#}") }
     }
+}
+
+/// An error in the command line, which exits with 2.
+pub fn usage(message: &str) -> anyhow::Error {
+    Failure::Usage.because(message)
+}
+
+pub fn require_usage(holds: bool, message: &str) -> anyhow::Result<()> {
+    if holds { Ok(()) } else { Err(usage(message)) }
 }
 
 /// Prints an error with its chain of causes. A closed pipe is a normal end.

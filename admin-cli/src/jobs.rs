@@ -98,7 +98,8 @@ fn show_list(list: &JobList, report: &mut Report) {
     }
     report.line(format!("(total {})", list.jobs.len()));
     for job in &list.jobs {
-        job.last_error.iter().for_each(|error| report.warn(format!("{}: {error}", job.job_id)));
+        let problem = job.obstacle.as_ref().or(job.last_error.as_ref());
+        problem.iter().for_each(|problem| report.warn(format!("{}: {problem}", job.job_id)));
     }
     list.warnings.iter().for_each(|warning| report.warn(warning));
 }
@@ -109,6 +110,7 @@ fn row(job: &JobRow) -> [Span; 7] {
         JobTrust::NeedsApproval => Tone::Notice.of("needs approval"),
         JobTrust::Denied => Tone::Notice.of("denied"),
         JobTrust::Trusted if job.spec.paused => Tone::Plain.of("paused"),
+        JobTrust::Trusted if job.obstacle.is_some() => Tone::Notice.of("cannot run"),
         JobTrust::Trusted => Tone::Good.of("ready"),
     };
     [

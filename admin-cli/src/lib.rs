@@ -30,8 +30,8 @@ use coddy_http::Remote;
 use serde_json::json;
 
 use connection::Connection;
-pub use exit::exit_code;
 use exit::{Failure, Refusal};
+pub use exit::{exit_code, require_usage, usage};
 pub use flags::normalise_flags;
 pub use locations::Locations;
 pub use manual::Manual;

@@ -68,7 +68,9 @@ pub fn prompted_call(prompt: &Prompt) -> ToolCall {
     call.content.extend(
         prompt.reason.iter().map(|why| format!("Asked because {}.", inert(&shown(why))).into()),
     );
-    call.meta(meta(json!({"subagent": prompt.asker, "reason": prompt.reason})))
+    call.meta(meta(
+        json!({"subagent": prompt.asker, "reason": prompt.reason, "tool": prompt.card.tool}),
+    ))
 }
 
 pub fn permission_request(session: &SessionId, prompt: &Prompt) -> RequestPermissionRequest {

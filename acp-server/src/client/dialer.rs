@@ -83,9 +83,6 @@ impl Dialer {
             .header(header::SEC_WEBSOCKET_KEY, generate_key())
             .timeout(HANDSHAKE_WAIT);
         let upgraded = self.remote.send(request).await?.upgrade().await;
-        upgraded.map_err(|error| RemoteError::Unreachable {
-            url: self.remote.url().clone(),
-            cause: coddy_http::describe(error),
-        })
+        upgraded.map_err(|error| self.remote.failure(error))
     }
 }

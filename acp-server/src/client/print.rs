@@ -90,6 +90,7 @@ pub async fn run(
     options: Options,
 ) -> anyhow::Result<ExitCode> {
     let blocks = options.blocks()?;
+    crate::logging::leave_out_notices();
     let mut client = Client::start(backend, Printer::default()).await?;
     let stop = converse(&mut client, &cwd, flags, &options, blocks).await;
     let ended = client.screen.end_line();
@@ -140,6 +141,8 @@ async fn converse(
 #[derive(Default)]
 struct Printer {
     is_mid_line: bool,
+    /// The next text opens with a blank line, to set it off from a notice that stdout never got.
+    follows_notice: bool,
 }
 
 impl Printer {
@@ -159,14 +162,17 @@ impl Screen for Printer {
             SessionUpdate::AgentMessageChunk(chunk) | SessionUpdate::AgentThoughtChunk(chunk)
                 if extra(&chunk.meta, "notice").is_some() =>
             {
+                self.follows_notice = true;
                 writeln!(io::stderr(), "coddy: {}", printable(text_of(&chunk).trim()))
             }
             SessionUpdate::AgentMessageChunk(chunk) => {
-                self.is_mid_line = !text_of(&chunk).ends_with('\n');
+                let mut text = text_of(&chunk);
+                if std::mem::take(&mut self.follows_notice) && !self.is_mid_line {
+                    text = text.strip_prefix("\n\n").unwrap_or(text);
+                }
+                self.is_mid_line = !text.ends_with('\n');
                 let mut stdout = io::stdout().lock();
-                stdout
-                    .write_all(printable(text_of(&chunk)).as_bytes())
-                    .and_then(|()| stdout.flush())
+                stdout.write_all(printable(text).as_bytes()).and_then(|()| stdout.flush())
             }
             SessionUpdate::ToolCall(_) => self.end_line(),
             _ => Ok(()),
@@ -180,7 +186,11 @@ impl Screen for Printer {
         let call = &request.tool_call;
         let is_plain_edit =
             call.fields.kind == Some(ToolKind::Edit) && extra(&call.meta, "reason").is_none();
+        let tool = extra(&call.meta, "tool").and_then(|tool| tool.as_str()).unwrap_or_default();
         let flag = match call.fields.kind {
+            _ if tool == "webfetch" || tool.contains("__") => {
+                &format!("--permission-mode bypass, or {tool} in tools.allow,")
+            }
             _ if is_plain_edit => "--permission-mode accept_edits",
             Some(ToolKind::Execute) => {
                 "--permission-mode bypass, or an entry in tools.command_allowlist,"

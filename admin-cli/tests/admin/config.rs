@@ -79,3 +79,22 @@ fn check_names_the_line_and_set_can_mend_it() {
     sandbox.run("config set agent.max_turns 5").success();
     sandbox.run("config check").success().stdout(contains("is valid")).stderr(contains("colour"));
 }
+
+#[test]
+fn check_names_what_would_silently_do_nothing() {
+    let sandbox = Sandbox::new();
+    sandbox.write(".coddy/config.yml", "");
+    sandbox.run("config check").success().stderr(contains("config.yml is not read"));
+    for (text, warning) in [
+        ("subagents: {dirs: [team]}", "team does not exist"),
+        ("instructions: {files: [~/RULES.md]}", "RULES.md does not exist"),
+        ("workspaces: [{path: ~/shop, toolset: default}]", "shop does not exist"),
+        ("tools: {command_allowlist: ['echo *']}", r#"no wildcard; write "echo""#),
+        ("toolsets: [{name: t, tool: [read]}]", "toolset t cannot be used"),
+    ] {
+        sandbox.write(PATH, text);
+        sandbox.run("config check").success().stderr(contains(warning));
+    }
+    sandbox.write(PATH, "tools: {command_allowlist: ['*']}\nsubagents: {dirs: [~/.coddy]}");
+    sandbox.run("config check").success().stderr("");
+}

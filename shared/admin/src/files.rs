@@ -224,8 +224,8 @@ impl AdminServer for FileAdmin {
         config::set(self, key, value)
     }
 
-    fn check_config(&self) -> Result<crate::ConfigCheck, AdminError> {
-        config::check(self)
+    fn check_config(&self, cwd: Option<PathBuf>) -> Result<crate::ConfigCheck, AdminError> {
+        config::check(self, cwd)
     }
 
     fn list_sessions(&self, query: crate::Query) -> Result<crate::SessionList, AdminError> {

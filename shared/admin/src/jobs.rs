@@ -39,6 +39,8 @@ pub struct JobRow {
     pub last_run: Option<TaskRecord>,
     /// Why the latest slot started no run.
     pub last_error: Option<String>,
+    /// Why no run would start now: its folder, model or subagent is not there.
+    pub obstacle: Option<String>,
 }
 
 /// The newest first.

@@ -185,7 +185,7 @@ pub trait Admin {
     -> Result<ConfigUpdate, AdminError>;
 
     #[method(name = "config_check", blocking)]
-    fn check_config(&self) -> Result<ConfigCheck, AdminError>;
+    fn check_config(&self, cwd: Option<PathBuf>) -> Result<ConfigCheck, AdminError>;
 
     #[method(name = "sessions_list", blocking)]
     fn list_sessions(&self, query: Query) -> Result<SessionList, AdminError>;

@@ -18,6 +18,7 @@ pub use keys::KEYS;
 pub(crate) use layout::Layout;
 pub(crate) use parse::Reading;
 pub(crate) use parse::hex;
+pub(crate) use tool_names::{Meaning, meaning};
 
 pub(crate) const MAX_FILE_BYTES: u64 = 256 << 10;
 

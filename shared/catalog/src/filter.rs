@@ -1,22 +1,15 @@
 //! Lists of tool patterns: an exact name, `*`, or `prefix*`.
 
-use coddy_config::Toolset;
-
 use crate::Definition;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct ToolFilter {
     /// `None` admits every tool.
-    allow: Option<Vec<String>>,
-    deny: Vec<String>,
+    pub(crate) allow: Option<Vec<String>>,
+    pub(crate) deny: Vec<String>,
 }
 
 impl ToolFilter {
-    pub fn of_toolset(toolset: &Toolset) -> Self {
-        let allow = (!toolset.tools.is_empty()).then(|| toolset.tools.clone());
-        Self { allow, deny: toolset.disallowed_tools.clone() }
-    }
-
     pub(crate) fn of_definition(definition: &Definition) -> Self {
         Self { allow: definition.tools.clone(), deny: definition.disallowed_tools.clone() }
     }

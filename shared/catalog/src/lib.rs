@@ -18,6 +18,7 @@ mod jobs;
 mod mcp;
 mod receipts;
 mod tool;
+mod toolset;
 mod workspace;
 mod write_scope;
 
@@ -33,5 +34,6 @@ pub use jobs::{Job, JobLock, JobSpec, JobState, JobTrust, Jobs, Schedule};
 pub use mcp::{McpCatalog, McpOrigin, McpServer, McpState, McpTransport};
 pub use receipts::{Receipt, ReceiptError, ReceiptStore, Receipts};
 pub use tool::{Pace, Tool};
+pub use toolset::{check_toolset, require_toolsets};
 pub use workspace::Workspace;
 pub use write_scope::WriteScope;

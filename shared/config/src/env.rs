@@ -35,6 +35,12 @@ impl Env {
         self.inherited.contains_key(OsStr::new(crate::AGENT_COMMAND_VARIABLE))
     }
 
+    /// The value that `<home>/.env` fills in, which a library that reads the process's own
+    /// variables does not see.
+    pub fn filled_in(&self, name: &str) -> Option<&str> {
+        self.get(name).filter(|_| self.inherited.get(OsStr::new(name)).is_none_or(|v| v.is_empty()))
+    }
+
     pub(crate) fn file_variables(&self) -> impl Iterator<Item = (&str, &str)> {
         self.from_file.iter().map(|(name, value)| (name.as_str(), value.as_str()))
     }
@@ -61,6 +67,17 @@ impl Env {
 
     /// Replaces `${NAME}` and `$NAME`, and `$$` with a dollar. `${CWD}` waits for a session.
     pub(crate) fn expand(&self, text: &str, home: &Path) -> String {
+        self.expand_noting(text, home, &mut None)
+    }
+
+    /// The first variable in `text` that has no value.
+    pub(crate) fn first_unset(&self, text: &str) -> Option<String> {
+        let mut unset = None;
+        self.expand_noting(text, Path::new(""), &mut unset);
+        unset
+    }
+
+    fn expand_noting(&self, text: &str, home: &Path, unset: &mut Option<String>) -> String {
         let is_name = |c: char| c.is_ascii_alphanumeric() || c == '_';
         let mut expanded = String::with_capacity(text.len());
         let mut rest = text;
@@ -78,7 +95,10 @@ impl Env {
             match name {
                 "CWD" => expanded.push_str("${CWD}"),
                 "CODDY_HOME" => expanded.push_str(&home.to_string_lossy()),
-                _ => expanded.push_str(self.get(name).unwrap_or_default()),
+                _ => match self.get(name) {
+                    Some(value) => expanded.push_str(value),
+                    None => _ = unset.get_or_insert_with(|| name.to_owned()),
+                },
             }
             rest = tail;
         }

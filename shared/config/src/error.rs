@@ -18,6 +18,12 @@ pub enum ConfigError {
         file.display(), env_file.display()
     )]
     NoModel { file: PathBuf, env_file: PathBuf },
+    #[error(
+        "the provider {name} has no model: pass --model with the server's name for one, or add \
+         `models: [{{model: {name}/<name>}}]` to {}",
+        file.display()
+    )]
+    OnlyProvider { name: String, file: PathBuf },
     #[error("unknown model {id:?}; the configured models are: {}", known.join(", "))]
     UnknownModel { id: String, known: Vec<String> },
     #[error("model {id:?} names no configured provider; write it as <provider>/<id>, with one of: {}", known.join(", "))]

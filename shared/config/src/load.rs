@@ -1,5 +1,7 @@
 //! From the text of `config.yaml`, the environment and the flags to a [`Config`].
 
+mod slips;
+
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
@@ -51,22 +53,26 @@ pub(crate) struct Loader<'a> {
 }
 
 impl Loader<'_> {
-    pub fn load(self) -> Result<Config, ConfigError> {
+    pub fn load(mut self) -> Result<Config, ConfigError> {
         let mut tree = yaml::parse(self.text).map_err(|error| ConfigError::Invalid {
             file: self.file.to_owned(),
             line: error.line,
             key: String::new(),
             problem: format!("not valid YAML: {}", explain(&error, self.text)),
         })?;
+        let written = tree.clone();
         self.expand("", &mut tree);
         let mut config = self.read(tree)?;
+        (config.home, config.file) = (self.home.clone(), self.file.to_owned());
+        (config.env, config.secrets) = (std::mem::take(&mut self.env), self.secrets.clone());
+        slips::note(&written, &mut config);
         self.check(&config)?;
         config.fill_zeroes();
         config.warnings.extend(unsupported_features(&config));
-        (config.home, config.file) = (self.home.clone(), self.file.to_owned());
-        (config.env, config.secrets) = (self.env, self.secrets.clone());
+        let lists_models = !config.models.is_empty();
         add_implicit_providers(&mut config);
-        apply(self.overrides, &mut config)?;
+        apply(self.overrides, &mut config);
+        choose_model(self.overrides.model.as_ref(), lists_models, &mut config)?;
         remember_secret_variables(&config);
         Ok(config)
     }
@@ -132,7 +138,7 @@ impl Loader<'_> {
             require(!provider.kind.is_empty(), "providers", n, "type", &types)?;
             let is_url =
                 |base: &String| base.starts_with("http://") || base.starts_with("https://");
-            let has_url = provider.api_base.as_ref().is_none_or(is_url);
+            let has_url = provider.fault.is_some() || provider.api_base.as_ref().is_none_or(is_url);
             require(
                 has_url,
                 "providers",
@@ -209,7 +215,8 @@ fn unsupported_features(config: &Config) -> Vec<String> {
             each.name, each.kind
         )
     };
-    foreign.map(name).chain(decisions).collect()
+    let faulty = config.providers.iter().filter_map(ProviderConfig::refusal);
+    foreign.map(name).chain(faulty).chain(decisions).collect()
 }
 
 /// With no providers in the file, a key or a base URL in the environment is enough.
@@ -233,7 +240,7 @@ fn add_implicit_providers(config: &mut Config) {
     }
 }
 
-fn apply(overrides: &Overrides, config: &mut Config) -> Result<(), ConfigError> {
+fn apply(overrides: &Overrides, config: &mut Config) {
     config.permission_flag = overrides.permission_mode;
     if let Some(policy) = overrides.project_trust {
         config.subagents.project_trust = policy;
@@ -244,22 +251,36 @@ fn apply(overrides: &Overrides, config: &mut Config) -> Result<(), ConfigError> 
         let dir = std::path::absolute(dir).unwrap_or_else(|_| dir.clone());
         config.sessions.dir = Some(dir.to_string_lossy().into_owned());
     }
-    let Some(wanted) = overrides.model.as_ref().or(config.agent.model.as_ref()) else {
-        return Ok(());
-    };
-    let id = qualify(wanted, config);
-    if config.model(&id).is_err() {
-        config.models.push(ModelConfig::implicit(id.clone()));
+}
+
+fn choose_model(
+    flag: Option<&String>,
+    lists_models: bool,
+    config: &mut Config,
+) -> Result<(), ConfigError> {
+    let Some(wanted) = flag.or(config.agent.model.as_ref()) else { return Ok(()) };
+    let id = qualify(wanted, lists_models, config);
+    if let Err(unknown) = config.model(&id) {
+        let row = ModelConfig::implicit(id.clone());
+        match config.provider_of(&row) {
+            Ok(_) if lists_models => config.warnings.push(format!(
+                "{id} is not one of models, so it has the default settings and no toolset"
+            )),
+            Err(_) if lists_models && flag.is_some() => return Err(unknown),
+            _ => {}
+        }
+        config.models.push(row);
     }
-    if overrides.model.is_some() {
+    if flag.is_some() {
         config.provider_of(config.model(&id)?)?;
     }
     config.agent.model = Some(id);
     Ok(())
 }
 
-/// Adds the provider to a model id that lacks one, where only one can be meant.
-fn qualify(id: &str, config: &Config) -> String {
+/// Adds the provider to a model id that lacks one, where only one can be meant. Beside a list of
+/// models, a name that matches none is more likely a typing error than another model.
+fn qualify(id: &str, lists_models: bool, config: &Config) -> String {
     if let Ok(row) = config.model(id) {
         return row.model.clone();
     }
@@ -272,6 +293,7 @@ fn qualify(id: &str, config: &Config) -> String {
     }
     let vendor = if id.starts_with("claude") { "anthropic" } else { "openai" };
     match config.providers.as_slice() {
+        _ if lists_models => id.to_owned(),
         [only] => format!("{}/{id}", only.name),
         [_, _] if has("openai") && has("anthropic") => format!("{vendor}/{id}"),
         _ => id.to_owned(),

@@ -25,9 +25,20 @@ pub struct ProviderConfig {
     pub max_concurrent: usize,
     /// For `type: replay`, the conversation file. A relative path starts at the config file.
     pub script: Option<String>,
+    /// Why its address is not the one that was meant, with the remedy.
+    #[serde(skip)]
+    pub fault: Option<String>,
+    /// The variable that `api_key` names, if that is not set.
+    #[serde(skip)]
+    pub unset_key_variable: Option<String>,
 }
 
 impl ProviderConfig {
+    /// What to tell whoever would use it, if it has a fault.
+    pub fn refusal(&self) -> Option<String> {
+        Some(format!("provider {} cannot be used: {}", self.name, self.fault.as_ref()?))
+    }
+
     /// The variable that holds the key when neither `api_key` nor `api_key_command` gives one.
     pub fn key_variable(&self) -> String {
         format!("{}_API_KEY", self.name.to_uppercase().replace('-', "_"))
@@ -67,9 +78,12 @@ pub struct Price {
 #[serde(default)]
 pub struct Toolset {
     pub name: String,
-    /// Patterns. An empty list admits every tool.
-    pub tools: Vec<String>,
+    /// Patterns. `None` admits every tool.
+    pub tools: Option<Vec<String>>,
     pub disallowed_tools: Vec<String>,
+    /// An unknown key that seems meant to restrict.
+    #[serde(skip)]
+    pub misspelt_key: Option<String>,
 }
 
 impl ModelConfig {
@@ -143,7 +157,11 @@ fn family_levels(api_id: &str) -> &'static [&'static str] {
 
 impl Config {
     pub fn no_model(&self) -> ConfigError {
-        ConfigError::NoModel { file: self.file.clone(), env_file: self.home.dir.join(".env") }
+        let file = self.file.clone();
+        match self.providers.first() {
+            Some(provider) => ConfigError::OnlyProvider { name: provider.name.clone(), file },
+            None => ConfigError::NoModel { file, env_file: self.home.dir.join(".env") },
+        }
     }
 
     /// The model with this id, else the one with this alias.

@@ -218,11 +218,14 @@ impl Engine {
 
     /// For what is found anew at every turn, such as a definition that was skipped.
     pub(crate) fn warn_once(&self, warning: String) {
-        let mut warned = self.warned.lock();
-        if warned.len() < MAX_REMEMBERED_WARNINGS && !warned.contains(&warning) {
+        if self.is_new_warning(&warning) {
             tracing::warn!("{warning}");
-            warned.insert(warning);
         }
+    }
+
+    pub(crate) fn is_new_warning(&self, warning: &str) -> bool {
+        let mut warned = self.warned.lock();
+        warned.len() < MAX_REMEMBERED_WARNINGS && warned.insert(warning.to_owned())
     }
 
     pub(crate) fn store(&self) -> Result<Sessions, EngineError> {

@@ -32,3 +32,6 @@ pub use session::{
 };
 pub use subagents::JobRefusal;
 pub use tasks::TaskView;
+
+/// The target of the log's copies of what a session has told its client.
+pub const NOTICE_TARGET: &str = "notice";

@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 use std::net::IpAddr;
+use std::path::Path;
 use std::time::Duration;
 
 use coddy_config::Env;
 use parking_lot::Mutex;
-use reqwest::{Client, ClientBuilder, NoProxy, Proxy, Url, redirect};
+use reqwest::{Certificate, Client, ClientBuilder, NoProxy, Proxy, Url, redirect};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -26,6 +27,8 @@ pub struct Route {
     /// The hosts that go round the proxy.
     no_proxy: Option<String>,
     needs_tls: bool,
+    /// `SSL_CERT_FILE` from `<home>/.env`. The TLS library sees only the process's own.
+    authorities: Option<String>,
 }
 
 impl Clients {
@@ -59,6 +62,7 @@ impl Route {
                 || proxy.is_some_and(|url| url.starts_with("https:")),
             proxy: proxy.map(str::to_owned),
             no_proxy: no_proxy.map(str::to_owned),
+            authorities: env.filled_in("SSL_CERT_FILE").map(str::to_owned),
         }
     }
 
@@ -78,6 +82,8 @@ impl Route {
         if !self.needs_tls {
             // Reading the system's roots takes longer than all the rest of a start.
             builder = builder.tls_certs_only([]);
+        } else if let Some(file) = &self.authorities {
+            builder = builder.tls_certs_merge(read_authorities(Path::new(file))?);
         }
         if let Some(proxy) = &self.proxy {
             // The error would quote the URL, which may hold a password.
@@ -93,6 +99,16 @@ impl Route {
             remedy: "install CA certificates, or set SSL_CERT_FILE",
         })
     }
+}
+
+/// A relative path would name a file of the workspace, which may be a stranger's.
+fn read_authorities(file: &Path) -> Result<Vec<Certificate>, ClientError> {
+    let pem = file.is_absolute().then(|| std::fs::read(file).ok()).flatten();
+    let found = pem.and_then(|pem| Certificate::from_pem_bundle(&pem).ok());
+    found.filter(|all| !all.is_empty()).ok_or_else(|| ClientError {
+        cause: format!("cannot read certificates from {}", file.display()),
+        remedy: "set SSL_CERT_FILE in the home's .env to the absolute path of a PEM file",
+    })
 }
 
 #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds anywhere")]
@@ -122,7 +138,12 @@ mod tests {
             ("http://127.0.0.2", None, None, false),
             ("http://[::1]:1", None, None, false),
         ] {
-            let expected = Route { proxy: proxy.map(String::from), no_proxy: None, needs_tls };
+            let expected = Route {
+                proxy: proxy.map(String::from),
+                no_proxy: None,
+                needs_tls,
+                authorities: None,
+            };
             assert_eq!(Route::to(&url.parse().unwrap(), setting, &env), expected, "{url}");
         }
     }

@@ -2,12 +2,14 @@
 
 mod clients;
 mod remote;
+mod tls;
 
 use std::error::Error;
 use std::io;
 
 pub use clients::{ClientError, Clients, Route, crypto, is_loopback};
 pub use remote::{Remote, RemoteError};
+pub use tls::tls_remedy;
 
 /// The innermost cause. The outer ones name layers of the client, and the URL with its query.
 pub fn describe(error: reqwest::Error) -> String {

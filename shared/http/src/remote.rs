@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use coddy_config::{Config, Secret};
 use reqwest::{Client, RequestBuilder, StatusCode, Url};
 
-use crate::{ClientError, Route, is_loopback};
+use crate::{ClientError, Route, is_loopback, tls, tls_remedy};
 
 #[derive(Clone)]
 pub struct Remote {
@@ -20,6 +20,11 @@ pub enum RemoteError {
     #[error("{0:?} is not a name in httpserver.remotes, a host:port or an http(s) URL")]
     BadTarget(String),
     #[error(
+        "--remote takes no credentials, query or #token; give the address alone, and put the \
+         host's token in CODDY_REMOTE_TOKEN"
+    )]
+    SecretInTarget,
+    #[error(
         "{0} is plain HTTP to another machine, which shows the token to the network; use https, a \
          tunnel to loopback, or set httpserver.allow_insecure"
     )]
@@ -29,16 +34,18 @@ pub enum RemoteError {
     #[error("no token for {0}: pass --remote-token, or set CODDY_REMOTE_TOKEN")]
     NoToken(Url),
     #[error(
+        "this home's host is not running; start it with `coddy serve`, or if {0} is another \
+         host, pass --remote-token or set CODDY_REMOTE_TOKEN"
+    )]
+    Stopped(Url),
+    #[error(
         "{0} refused the token; the host's is in its serve-token file, unless it was given one"
     )]
     Unauthorized(Url),
-    #[error("cannot reach {url}: {cause}; check that `coddy serve` runs there")]
-    Unreachable { url: Url, cause: String },
-    #[error(
-        "the certificate of {url} is not trusted ({cause}); use a name that it lists, and set \
-         SSL_CERT_FILE if it comes from an authority of your own"
-    )]
-    Untrusted { url: Url, cause: String },
+    #[error("cannot reach {url}: {cause}; {remedy}")]
+    Unreachable { url: String, cause: String, remedy: &'static str },
+    #[error("the certificate of {url} is not trusted ({cause}); {remedy}")]
+    Untrusted { url: String, cause: String, remedy: &'static str },
     #[error("{url} answered {status}: {message}")]
     Refused { url: Url, status: StatusCode, message: String },
     #[error(transparent)]
@@ -53,6 +60,9 @@ impl Remote {
         config: &Config,
     ) -> Result<Self, RemoteError> {
         let entry = config.httpserver.remotes.iter().find(|entry| entry.name == target);
+        if entry.is_none() && target.contains(['@', '?', '#']) {
+            return Err(RemoteError::SecretInTarget);
+        }
         let url = parse(entry.map_or(target, |entry| &entry.url));
         let url = url.ok_or_else(|| RemoteError::BadTarget(target.to_owned()))?;
         let is_here = is_loopback(url.host_str().unwrap_or_default());
@@ -62,11 +72,29 @@ impl Remote {
         let token = (token.map(Secret::new))
             .or_else(|| entry?.token.clone())
             .or_else(|| config.env.get("CODDY_REMOTE_TOKEN").map(Secret::new))
-            .or_else(|| config.host_token().filter(|_| is_here && is_own_host(&url, config)));
-        let token = token.ok_or_else(|| RemoteError::NoToken(url.clone()))?;
+            .or_else(|| config.host_token().filter(|_| is_own_host(&url, config)));
+        let Some(token) = token else {
+            let has_hosted = is_here && config.host_token().is_some();
+            let is_stopped = has_hosted && config.home.running_host().is_none();
+            return Err(if is_stopped {
+                RemoteError::Stopped(url)
+            } else {
+                RemoteError::NoToken(url)
+            });
+        };
         config.secrets.add(token.expose());
-        // An upgrade to WebSocket needs HTTP/1.1.
-        let client = Route::to(&url, None, &config.env).build(|builder| builder.http1_only())?;
+        // The home's own host is reached by an address, which its certificate need not list.
+        let own = config.httpserver.tls.as_ref().filter(|_| is_own_host(&url, config));
+        let own = own.map(|files| config.home.locate(&files.cert, &config.home.dir));
+        let pinned = own.as_deref().map(tls::trusting_only).transpose()?;
+        let client = Route::to(&url, None, &config.env).build(|builder| {
+            // An upgrade to WebSocket needs HTTP/1.1.
+            let builder = builder.http1_only();
+            match pinned {
+                Some(settings) => builder.tls_backend_preconfigured(settings),
+                None => builder,
+            }
+        })?;
         Ok(Self { url, token, client })
     }
 
@@ -86,18 +114,26 @@ impl Remote {
         self.client.request(method, format!("{}{path}", self.url)).bearer_auth(self.token.expose())
     }
 
+    /// What to say of a request that got no response.
+    pub fn failure(&self, error: reqwest::Error) -> RemoteError {
+        let url = self.url.to_string();
+        let was_turned_away =
+            self.url.scheme() == "http" && !error.is_connect() && !error.is_timeout();
+        let remedy = tls_remedy(&error).unwrap_or(if was_turned_away {
+            "check that `coddy serve` runs there, and write https:// if it has TLS"
+        } else {
+            "check that `coddy serve` runs there"
+        });
+        if matches!(tls::fault(&error), Some(rustls::Error::InvalidCertificate(_))) {
+            return RemoteError::Untrusted { url, cause: crate::describe(error), remedy };
+        }
+        RemoteError::Unreachable { url, cause: crate::describe(error), remedy }
+    }
+
     /// Sends a request, and turns an error status into an error.
     pub async fn send(&self, request: RequestBuilder) -> Result<reqwest::Response, RemoteError> {
         let url = self.url.clone();
-        let mut response = match request.send().await {
-            Ok(response) => response,
-            Err(error) if is_about_the_certificate(&error) => {
-                return Err(RemoteError::Untrusted { url, cause: crate::describe(error) });
-            }
-            Err(error) => {
-                return Err(RemoteError::Unreachable { url, cause: crate::describe(error) });
-            }
-        };
+        let mut response = request.send().await.map_err(|error| self.failure(error))?;
         match response.status() {
             StatusCode::UNAUTHORIZED => Err(RemoteError::Unauthorized(url)),
             status if status.is_success() || status.is_informational() => Ok(response),
@@ -118,12 +154,11 @@ impl Remote {
 /// Any other loopback port may be a tunnel, or another user's program.
 fn is_own_host(url: &Url, config: &Config) -> bool {
     let own = config.home.running_host().and_then(|own| parse(&own));
-    own.is_some_and(|own| own.port_or_known_default() == url.port_or_known_default())
-}
-
-fn is_about_the_certificate(error: &reqwest::Error) -> bool {
-    crate::causes(error)
-        .any(|cause| matches!(cause.downcast_ref(), Some(rustls::Error::InvalidCertificate(_))))
+    let is_here = |url: &Url| is_loopback(url.host_str().unwrap_or_default());
+    own.is_some_and(|own| {
+        own.port_or_known_default() == url.port_or_known_default()
+            && (own.host() == url.host() || (is_here(&own) && is_here(url)))
+    })
 }
 
 fn parse(target: &str) -> Option<Url> {
@@ -161,6 +196,7 @@ mod tests {
             ("box", None, "http://localhost:9/coddy/ of-box"),
             ("https://host.test", None, "no token for https://host.test/"),
             ("host.test:7", Some("t"), "http://host.test:7/ is plain HTTP"),
+            ("http://127.0.0.1:7/#token=key", None, "--remote takes no credentials"),
             ("nobody", None, "\"nobody\" is not a name"),
         ] {
             let shown = |remote: Remote| format!("{} {}", remote.url, remote.token.expose());
@@ -173,7 +209,7 @@ mod tests {
         assert!(matches!(Remote::local(&config), Err(RemoteError::NoHost(_))));
         assert!(matches!(
             Remote::resolve("127.0.0.1:7", None, &config),
-            Err(RemoteError::NoToken(_))
+            Err(RemoteError::Stopped(_))
         ));
     }
 }

@@ -74,7 +74,10 @@ fn attachment(uri: &str, content: &str) -> String {
     let longest = content.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(3.max(longest + 1));
     let content = content.strip_suffix('\n').unwrap_or(content);
-    format!("Attached from {}:\n{fence}\n{content}\n{fence}", text::one_line(uri))
+    format!(
+        "Attached from {}:\n{fence}\n{content}\n{fence}",
+        text::one_line(uri.trim_end_matches(':'))
+    )
 }
 
 pub(crate) fn object_arguments(call: &ToolCall) -> Option<Map<String, Value>> {

@@ -45,6 +45,9 @@ impl Providers {
             |error: ConfigError| ModelError { kind: ErrorKind::Fatal, message: error.to_string() };
         let row = config.model_or_implicit(id).map_err(unknown)?;
         let provider = config.provider_of(&row).map_err(unknown)?.clone();
+        if let Some(message) = provider.refusal() {
+            return Err(ModelError { kind: ErrorKind::Fatal, message });
+        }
         let backend = Backend::of(&provider).map_err(|failure| {
             failure.report(&format!("provider {:?}", provider.name), &config.secrets)
         })?;

@@ -216,10 +216,13 @@ impl Bundle {
         Transcript::open(path)
     }
 
-    /// Waits until the transcript is on the disk itself.
+    /// Waits until the transcript is on the disk itself. A turn that failed early has left none.
     pub fn sync(&self) -> Result<(), StoreError> {
         let path = self.dir.join(TRANSCRIPT);
-        File::options().append(true).open(&path).and_then(|file| file.sync_data()).at("sync", &path)
+        match File::options().append(true).open(&path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+            opened => opened.and_then(|file| file.sync_data()).at("sync", &path),
+        }
     }
 
     /// Deletes the session unless some process is at work in it, and tells whether it did.

@@ -1,5 +1,7 @@
 //! Reading, checking and changing `config.yaml`.
 
+use std::path::{Path, PathBuf};
+
 use coddy_config::{Change, Config, ConfigError, EditError};
 use serde_json::Value;
 
@@ -14,12 +16,20 @@ pub(super) fn get(admin: &FileAdmin, key: Option<String>) -> Result<Value, Admin
     Ok(admin.config.current()?.shown(key.as_deref())?)
 }
 
-pub(super) fn check(admin: &FileAdmin) -> Result<ConfigCheck, AdminError> {
-    match admin.config.read() {
-        Ok(config) => Ok(checked(admin, &config)),
-        Err(error @ ConfigError::Invalid { .. }) => Err(AdminError::Invalid(error.to_string())),
-        Err(error) => Err(error.into()),
+pub(super) fn check(admin: &FileAdmin, cwd: Option<PathBuf>) -> Result<ConfigCheck, AdminError> {
+    let config = admin.config.read().map_err(|error| match error {
+        ConfigError::Invalid { .. } => AdminError::Invalid(error.to_string()),
+        _ => error.into(),
+    })?;
+    let mut check = checked(admin, &config);
+    check.warnings.extend(missing_paths(&config, &admin.workspace(cwd)?));
+    let misnamed = config.file.with_extension("yml");
+    if !check.file.exists && misnamed.exists() {
+        check
+            .warnings
+            .push(format!("{} is not read; rename it to config.yaml", misnamed.display()));
     }
+    Ok(check)
 }
 
 pub(super) fn set(
@@ -32,13 +42,34 @@ pub(super) fn set(
     Ok(ConfigUpdate { key, value, check: checked(admin, &config) })
 }
 
-/// A model without a provider fails only when it is used, so it is told of here.
+/// What fails only when it is used, or silently does nothing, is told of here.
 fn checked(admin: &FileAdmin, config: &Config) -> ConfigCheck {
     let unserved = config.models.iter().filter_map(|model| config.provider_of(model).err());
     let mut warnings = config.warnings.clone();
     warnings.extend(unserved.map(|error| error.to_string()));
+    warnings.extend(config.toolsets.iter().flat_map(coddy_catalog::check_toolset));
+    warnings.extend(config.tools.command_allowlist.iter().filter_map(|entry| {
+        let command = entry.trim().strip_suffix('*')?.trim_end_matches([' ', ':']);
+        (!command.is_empty()).then(|| {
+            format!(
+                "tools.command_allowlist: the * in {entry:?} is no wildcard; write {command:?}, \
+                 which covers further arguments"
+            )
+        })
+    }));
     warnings.dedup();
     ConfigCheck { file: path(admin), warnings }
+}
+
+fn missing_paths(config: &Config, cwd: &Path) -> Vec<String> {
+    let workspaces = config.workspaces.iter().map(|entry| ("workspaces", &entry.path));
+    let dirs = config.subagents.dirs.iter().map(|dir| ("subagents.dirs", dir));
+    let files = config.instructions.files.iter().map(|file| ("instructions.files", file));
+    let missing = workspaces.chain(dirs).chain(files).filter_map(|(key, written)| {
+        let path = config.home.locate(written, cwd);
+        (!path.exists()).then(|| format!("{key}: {} does not exist", path.display()))
+    });
+    missing.collect()
 }
 
 impl From<EditError> for AdminError {

@@ -95,6 +95,7 @@ impl FileAdmin {
         let after = state.last_scheduled_utc.map_or(now, |last| last.max(now));
         let is_active = !paused && job.trust == JobTrust::Trusted;
         Ok(JobRow {
+            obstacle: job.obstacle(&*self.config.current()?),
             next_run_utc: is_active.then(|| job.schedule.next_after(after)).flatten(),
             running: last_run.as_ref().is_some_and(|run| run.status.is_unfinished()),
             session_id: session.map(|bundle| bundle.id().clone()),

@@ -11,6 +11,7 @@ use super::keys::is_same_word;
 use super::tool_names::{self, Meaning};
 use crate::diagnostic::quoted;
 use crate::filter::matches;
+use crate::toolset::restricts_nothing;
 use crate::{Scope, Tool};
 
 const PERMISSION_MODES: [(&str, PermissionMode); 10] = [
@@ -216,12 +217,7 @@ impl Restrictions {
             Meaning::NoCounterpart => {
                 return place.hint(format!("{shown} has no counterpart here"));
             }
-            Meaning::Unknown => {
-                return place.error(format!(
-                    "{shown} names no tool, so it would restrict nothing; use a name such as \
-                     write, edit, run_command or server__tool"
-                ));
-            }
+            Meaning::Unknown => return place.error(restricts_nothing(entry)),
         };
         if verdict == Verdict::Deny {
             return add_new(&mut self.denied, tools);

@@ -52,7 +52,7 @@ const WITHOUT_COUNTERPART: &str = "\
      opensimplebrowser findtestfiles searchresults terminallastcommand terminalselection \
      testfailure lsp codesearch save_memory";
 
-pub(super) enum Meaning {
+pub(crate) enum Meaning {
     /// Exactly these native patterns.
     Tools(Vec<String>),
     /// Some uses of these, which cannot be told from their other uses.
@@ -61,7 +61,7 @@ pub(super) enum Meaning {
     Unknown,
 }
 
-pub(super) fn meaning(entry: &str) -> Meaning {
+pub(crate) fn meaning(entry: &str) -> Meaning {
     let Some((tool, scope)) = entry.split_once('(') else { return unscoped(entry) };
     // Whatever follows an unclosed or early parenthesis may be further entries.
     let mut depth = 1;

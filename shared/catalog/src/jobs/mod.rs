@@ -16,7 +16,7 @@ pub use self::spec::{JobSpec, Schedule};
 pub use self::state::{JobLock, JobState};
 use crate::definition::{MAX_FILE_BYTES, hex};
 use crate::workspace::canonical;
-use crate::{ReceiptStore, Scope, Skipped, Workspace, file};
+use crate::{Catalog, ReceiptStore, Scope, Skipped, Workspace, file};
 
 const FOLDER: &str = "scheduler";
 const MAX_JOBS_IN_FOLDER: usize = 500;
@@ -101,6 +101,19 @@ impl Job {
     /// The file that a job of the home has, or would have.
     pub fn path_in(home: &Home, id: &str) -> Result<PathBuf, String> {
         check_id(id).map(|()| home.dir.join(FOLDER).join(format!("{id}.md")))
+    }
+
+    /// What its file names and is not there, so that no run would start.
+    pub fn obstacle(&self, config: &Config) -> Option<String> {
+        if !self.cwd.is_dir() {
+            return Some(format!("its cwd {} is not a folder", self.cwd.display()));
+        }
+        if let Some(Err(unknown)) = self.spec.model.as_ref().map(|id| config.model(id)) {
+            return Some(unknown.to_string());
+        }
+        let agent = self.spec.agent.as_ref()?;
+        let is_unknown = Catalog::load(config, &self.cwd).get(agent).is_none();
+        is_unknown.then(|| format!("unknown subagent {agent:?}; `coddy agents list` shows them"))
     }
 
     fn read(path: &Path, home: &Home, root: &Path) -> Result<Self, String> {

@@ -100,3 +100,46 @@ fn the_environment_and_a_flag_are_enough() {
     }
     assert!(load("", &[], Some("x")).err().unwrap().starts_with("no model is configured"));
 }
+
+#[test]
+fn an_address_that_got_lost_bars_its_provider_alone() {
+    for (keys, fault) in [
+        ("api_base: '${URL}'", Some("api_base needs the variable URL, which is not set")),
+        ("api_base: $URL/v1", Some("api_base needs the variable URL")),
+        ("api_base: 'http://${BOX}/v1'", Some("api_base needs the variable BOX")),
+        ("base_url: 'http://box/v1'", Some("base_url is not a key")),
+        ("baseURL: $URL", Some("baseURL is not a key")),
+        ("endpoint: 'box:80'", Some("endpoint is not a key")),
+        ("api_bsae: 'http://box/v1'", Some("api_bsae is not a key")),
+        ("options: {baseURL: box}", Some("options is not a key")),
+        ("api_base: 'http://box/v1', url: x", None),
+        ("api_base: '', proxy: 'http://p', colour: red", None),
+        ("api_key_command: 'curl http://vault'", None),
+    ] {
+        let text = format!(
+            "providers: [null, {{name: a, type: openai}}, {{name: b, type: openai, {keys}}}]"
+        );
+        let Config { providers, warnings, .. } = load(&text, &[], None).unwrap();
+        assert_eq!(providers[0].fault, None);
+        assert_eq!(providers[1].fault.is_some(), fault.is_some(), "{keys}");
+        let told = fault.map(|fault| format!("provider b cannot be used: {fault}"));
+        assert!(warnings.concat().contains(&told.unwrap_or_default()), "{warnings:?}");
+    }
+}
+
+#[test]
+fn beside_a_list_another_model_needs_its_provider() {
+    let text = "providers: [{name: a, type: openai}]\nmodels: [{model: a/big}]\n";
+    let unlisted = "a/new is not one of models, so it has the default settings and no toolset";
+    for (flag, expected) in [
+        ("big", Ok("")),
+        ("a/new", Ok(unlisted)),
+        ("bgi", Err("unknown model \"bgi\"; the configured models are: a/big")),
+    ] {
+        let warned = load(text, &[], Some(flag)).map(|config| config.warnings.concat());
+        assert_eq!(warned.as_deref().map_err(String::as_str), expected);
+    }
+    let config = load(&format!("{text}agent: {{model: b/big}}"), &[], None).unwrap();
+    let provider = config.provider_of(config.default_model().unwrap());
+    assert!(matches!(provider, Err(ConfigError::UnknownProvider { .. })));
+}

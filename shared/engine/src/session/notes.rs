@@ -55,10 +55,14 @@ impl super::Session {
     /// Tells the person of a problem with their files, once while the session is open. Past a
     /// screenful, the rest are only logged.
     pub(crate) fn tell_once(&self, problem: &str) -> Result<(), StoreError> {
-        self.engine.warn_once(problem.to_owned());
         let root = self.root();
         let mut notices = root.notes.notices.lock();
-        if notices.len() < MAX_NOTICES && notices.insert(problem.to_owned()) {
+        if notices.len() >= MAX_NOTICES {
+            self.engine.warn_once(problem.to_owned());
+        } else if notices.insert(problem.to_owned()) {
+            if self.engine.is_new_warning(problem) {
+                tracing::warn!(target: crate::NOTICE_TARGET, "{problem}");
+            }
             let problem = self.engine.config_source().secrets().redact(problem);
             root.record(Event::Notice(coddy_config::text::printable(&problem).into()))?;
         }

@@ -77,6 +77,8 @@ impl Turn {
         let config = session.engine.config()?;
         let settings = session.settings(&config);
         let row = settings.model.clone().ok_or_else(|| config.no_model())?;
+        coddy_catalog::require_toolsets(&config, &row, session.origin.root())
+            .map_err(EngineError::Invalid)?;
         let capabilities = session.capabilities_in(settings.mode, &config);
         let max_rounds =
             session.delegation.as_ref().map_or(config.agent.max_turns, |run| run.max_turns);

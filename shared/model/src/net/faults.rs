@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 
 use reqwest::header::HeaderMap;
 
-use coddy_http::{causes, describe};
+use coddy_http::{causes, describe, tls_remedy};
 
 use crate::error::{ErrorKind, Failure};
 
@@ -14,9 +14,8 @@ pub(super) fn before_response(error: reqwest::Error) -> Failure {
     if error.is_timeout() && !error.is_connect() {
         return during_response(error);
     }
-    let is_tls = causes(&error).any(|cause| cause.is::<rustls::Error>());
-    let (kind, remedy) = if is_tls {
-        (ErrorKind::Fatal, "check https:// in api_base, or name your own CA in SSL_CERT_FILE")
+    let (kind, remedy) = if let Some(remedy) = tls_remedy(&error) {
+        (ErrorKind::Fatal, remedy)
     } else if error.is_connect() && !causes(&error).any(is_reset) {
         (ErrorKind::Unreachable, "check that the server is running, and api_base and proxy")
     } else {

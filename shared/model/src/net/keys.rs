@@ -70,13 +70,13 @@ impl Keys {
     }
 }
 
-pub(super) fn missing(provider: &ProviderConfig) -> Failure {
-    let cause = format!("a key is needed and {} is not set", provider.key_variable());
-    Failure::fatal(
-        cause,
-        "set it in the environment or in ~/.coddy/.env, or this provider's api_key or \
-         api_key_command",
-    )
+pub(super) fn missing(config: &Config, provider: &ProviderConfig) -> Failure {
+    let cause = format!(
+        "a key is needed and {} is not set in the environment or in {}",
+        provider.unset_key_variable.clone().unwrap_or_else(|| provider.key_variable()),
+        config.home.dir.join(".env").display()
+    );
+    Failure::fatal(cause, "set it, or this provider's api_key or api_key_command")
 }
 
 /// Returns the first line of output. Nothing else that it prints is kept: any of it may be secret.

@@ -92,7 +92,7 @@ impl Network {
         let (config, provider) = (model.config(), model.provider());
         let key = self.keys.find(config, provider).await?;
         if key.is_none() && endpoint.is_vendor() {
-            return Err(keys::missing(provider));
+            return Err(keys::missing(config, provider));
         }
         let client = self.clients.get(&endpoint.url, provider.proxy.as_deref(), &config.env);
         let client = client.map_err(|error| Failure::fatal(error.cause, error.remedy))?;
@@ -107,7 +107,7 @@ impl Network {
         let mut patience = Patience::new(&config.agent, model.row().stream.unwrap_or(true));
         let response = patience.wait(request.send()).await?.map_err(faults::before_response)?;
         if !response.status().is_success() {
-            return Err(self.rejected(response, provider, key).await);
+            return Err(self.rejected(response, model, key).await);
         }
         let content_type = faults::header(response.headers(), CONTENT_TYPE.as_str());
         let reception = Reception {
@@ -119,12 +119,8 @@ impl Network {
         reception.receive(response.bytes_stream().map_err(faults::during_response).boxed()).await
     }
 
-    async fn rejected(
-        &self,
-        mut response: Response,
-        provider: &ProviderConfig,
-        key: Option<Key>,
-    ) -> Failure {
+    async fn rejected(&self, mut response: Response, model: &Model, key: Option<Key>) -> Failure {
+        let provider = model.provider();
         let mut body = Vec::new();
         let read = async {
             while body.len() < MAX_ERROR_BYTES
@@ -142,9 +138,12 @@ impl Network {
         let said = moved_to.and_then(|url| url.split('?').next()).unwrap_or(&body);
         let retry_after = faults::retry_after(headers, SystemTime::now());
         let mut failure = rejection::of_response(status.as_u16(), retry_after, said);
+        if status == StatusCode::NOT_FOUND && !response.url().path().contains("/v1") {
+            failure.remedy = "check the model's id, and the base URL, which usually ends in /v1";
+        }
         match key {
             _ if status != StatusCode::UNAUTHORIZED => {}
-            None => failure = keys::missing(provider),
+            None => failure = keys::missing(model.config(), provider),
             Some(key) => {
                 self.keys.forget(provider, &key).await;
                 // It may only have expired, and the next attempt will make a new one.

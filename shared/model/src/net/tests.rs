@@ -164,6 +164,14 @@ async fn a_refusal_is_explained_without_secrets_and_a_redirect_is_not_followed()
 }
 
 #[tokio::test]
+async fn a_404_points_at_v1_only_where_that_is_missing() {
+    for (provider, has_hint) in [("type: openai, api_base: 'http://HOST'", true), (OPENAI, false)] {
+        let (_, error) = Rig::new(provider).await.refusal("404 Not Found", "").await;
+        assert_eq!(error.message.ends_with("ends in /v1"), has_hint, "{error}");
+    }
+}
+
+#[tokio::test]
 async fn a_configured_proxy_carries_the_request() {
     let mut rig = Rig::new(&format!("{OPENAI}, proxy: 'http://HOST'")).await;
     let (head, _) = rig.refusal("503 Busy", "").await;
@@ -199,7 +207,7 @@ async fn a_vendor_without_a_key_and_a_foreign_type_fail_before_any_request() {
     config.env = Env::default();
     let keyless = model_of(&Arc::new(config.clone()));
     let error = keyless.stream(&keyless.prompt("", &[], None)).await.err().unwrap();
-    assert!(error.message.contains("P_API_KEY is not set; set it"), "{error}");
+    assert!(error.message.contains("P_API_KEY is not set in the environment"), "{error}");
 
     config.providers[0].kind = "devin".into();
     let error = Providers::default().model(&Arc::new(config), "p/m").err().unwrap();
