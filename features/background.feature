@@ -201,3 +201,24 @@ Feature: Tasks in the background
     And no process of linger is left
     When the editor quits
     Then "{bundle}" does not exist
+
+  Scenario: Only the end of a long log reaches the model and the editor
+    When the model replies:
+      """
+      call run_command {"command": "printf %0500000d 0 | tr 0 x", "background": true, "notify_on_finish": false}
+      call background_wait {"task_id": "bg_1"}
+      """
+    Then the result contains "{33 KiB}" 1 time
+    When the editor requests _coddy/tasks/output: {sessionId: "{session}", taskId: bg_1}
+    Then the response contains "{33 KiB}" 7 times
+
+  Scenario Outline: The news of a command has only the end of <output>
+    When the model calls run_command {"command": "<command>", "background": true}
+    And the editor shows "I have the news."
+    Then the request contains "<kept>"
+    And the request lacks "<dropped>"
+
+    Examples:
+      | output      | command                    | kept   | dropped  |
+      | many lines  | seq -f line%g 101 121      | line102 | line101  |
+      | a long line | printf %s%04096d first 0  | 0000   | t00000   |

@@ -138,3 +138,26 @@ Feature: Long conversations
       again 3 times
       """
     Then the model got 5 requests
+
+  Scenario: A summary that is far too long is cut
+    Given the setting compaction.keep_recent_turns is 0
+    And the model answers "^<task>" with: say {33 KiB}
+    When the model replies: say An old answer.
+    And the user says "/compact"
+    And the model replies: say Going on.
+    Then the request contains "xxx…"
+    And the request lacks "{33 KiB}"
+
+  Scenario: A request that stays too long is not compacted for ever
+    Given the model answers "^[From coddy, not from the user] The earlier" with:
+      """
+      status 400 This model's maximum context length is 8192 tokens
+      again 9 times
+      """
+    When the model replies:
+      """
+      call read {"path": "part.txt"}
+      status 400 This model's maximum context length is 8192 tokens
+      """
+    Then the turn fails
+    And the error contains "maximum context length"

@@ -40,6 +40,12 @@ Feature: Instructions, rules and skills
     Then every request lacks "PRIVATE"
     And the answer contains "AGENTS.md is left out: it is a link that leaves the workspace"
 
+  Scenario: A folder's instructions that would crowd the context are only named
+    Given the file "docs/AGENTS.md" holds "{33 KiB}{33 KiB}{33 KiB}{33 KiB}"
+    And the file "docs/a.md" holds "Words."
+    When the model calls read {"path": "docs/a.md"}
+    Then the result contains "docs/AGENTS.md]\n(Too long for your context."
+
   Rule: A skill costs one line until it is used
 
     Background:

@@ -292,3 +292,36 @@ Feature: Hooks
       """
     Then the result contains "blocked by hook*a script has changed"
     And no child was started
+
+  Scenario: A Stop hook sends the model back only so often
+    Given the file "{home}/hooks.json" holds '{"hooks": {"Stop": [{"hooks": [{"command": "echo never >&2; exit 2"}]}]}}'
+    And the model answers "never" with: say Better.
+    When the model replies: say Finished.
+    Then the answer contains "A Stop hook still objects after 8 tries: never"
+    And the model got 9 requests
+
+  Scenario: What a hook says and the report that it hears are cut
+    Given the file "{home}/hooks.json" holds:
+      """
+      {"hooks": {
+        "SubagentStart": [{"hooks": [{"command": "echo '{\"hookSpecificOutput\": {\"additionalContext\": \"{33 KiB}\"}}'"}]}],
+        "SubagentStop": [{"hooks": [{"command": "cat > seen"}]}]}}
+      """
+    When the subagent "general" replies: say {33 KiB}
+    Then the child's request contains "Hook context: x*x…"
+    And the file "seen" matches: {report: "x*x…"}
+
+  Scenario: Async hooks that pile up are skipped
+    Given the operator has run:
+      """
+      hook='{"command": "sleep 600", "async": true}'
+      echo "{\"hooks\": {\"PreToolUse\": [{\"hooks\": [$(yes "$hook" | head -129 | paste -sd,)]}]}}" > {home}/hooks.json
+      """
+    When the model replies:
+      """
+      call glob {"pattern": "*"}
+      again 1 times
+      """
+    And the turn ends with end_turn
+    And the editor quits
+    Then stderr contains "256 async hooks have not ended, so one is skipped" 2 times

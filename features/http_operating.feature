@@ -66,3 +66,24 @@ Feature: Operating a host over HTTP
     When the operator has run: echo 'agent: [' > {home}/config.yaml
     And GET /v1/models gets 200
     Then the response matches: {default_agent_model: openai/small}
+
+  Scenario: The admin API takes neither a large request nor a large batch
+    When the operator has run: head -c 1048577 /dev/zero | curl -sS -w ' %{http_code}' {host}/rpc -H 'Authorization: Bearer {token}' --data-binary @-
+    Then stdout reads "*1 MiB* 413"
+    When the operator has run: echo "[$(yes {} | head -33 | paste -sd,)]" | curl -sS {host}/rpc -H 'Authorization: Bearer {token}' -H 'Content-Type: application/json' --data-binary @-
+    Then stdout contains "batch*32"
+
+  Scenario: Connections have a limit
+    When 2048 connections are held open and one more is made
+    Then the response reads "HTTP/1.1 503 *2048 connections are open*"
+
+  Scenario: Sessions are listed a hundred at a time
+    When the model replies: say Hi.
+    And the turn ends with end_turn
+    And the editor quits
+    And the operator has run: cd {home}/sessions && for n in $(seq 100); do cp -r {session} s$n; sed -i s/{session}/s$n/ s$n/session.json; done
+    And GET /coddy/sessions?limit=999 gets 200
+    Then the response matches: {nextCursor: "100"}
+    When an editor starts coddy acp
+    And the editor requests session/list: {}
+    Then the response matches: {nextCursor: "100"}

@@ -126,3 +126,8 @@ Feature: A language server for definition files
       | leaves          |
       | says exit       |
       | closes the pipe |
+
+  Scenario: Only so many definitions are open at once
+    When the author opens ".coddy/agents/reviewer.md"
+    And the author opens 1000 more beside it
+    Then the response matches: {diagnostics: [{message: "not checked, as 1000 definitions are open; close some"}]}

@@ -85,3 +85,16 @@ Feature: Oppi's names and settings
     When the editor requests session/new: {cwd: "{outside}", mcpServers: []}
     And the model spawns "general"
     Then the result contains 'status="succeeded"'
+
+  Scenario: A child that makes no request within the startup grace has failed
+    Given a command linger that runs until it is killed
+    And the settings:
+      """
+      providers:
+        - {name: openai, type: openai, api_base: "{server}/v1", api_key: "{key}"}
+        - {name: slow, type: openai, api_base: "{server}/v1", api_key_command: linger}
+      models: [{model: openai/main}, {model: slow/main}]
+      subagents: {startup_grace_seconds: 1}
+      """
+    When the model calls spawn_agent {"message": "Survey", "model": "slow/main", "wait": true}
+    Then the result contains "no model request within 1s (subagents.startup_grace_seconds)"

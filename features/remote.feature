@@ -238,3 +238,11 @@ Feature: Sessions on a host
     Then the response matches: {stopReason: end_turn, text: Hi.}
     And a WebSocket to /acp?access_token={token}&resume=link_unknown is refused with 410
     And a WebSocket to /acp is refused with 401
+
+  Scenario: At the limit of connections a forsaken one makes room, and then the next is refused
+    When a WebSocket to /acp?access_token={token}&link=forsaken is cut
+    Then after 1024 WebSockets to /acp?access_token={token} the next is refused with 503
+
+  Scenario: A connection is kept only for as long as its client asked
+    When a WebSocket to /acp?access_token={token}&link=brief&patience=0 is cut
+    Then a WebSocket to /acp?access_token={token}&resume=brief is soon refused with 410

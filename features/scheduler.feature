@@ -187,3 +187,18 @@ Feature: Scheduled jobs
     Then the response matches: {description: null, mode: agent, body: Skim.}
     When DELETE /coddy/scheduler/jobs/news gets 200
     Then GET /coddy/scheduler/jobs/news gets 404
+
+  Scenario: A run is held to scheduler.timeout
+    Given the setting scheduler.timeout is 1s
+    And the model answers "Count the stock" with: stall
+    And a host started with --scheduler
+    When POST /coddy/scheduler/jobs/stock/run gets 202
+    And the job stock has come to rest
+    Then the response matches: {last_run: {status: timed_out}}
+
+  Scenario: A full home takes no new job, which would push another out
+    Given the operator has run: cd {home}/scheduler && tee $(seq -f %g.md 499) < stock.md
+    And a host started with --scheduler
+    When POST /coddy/scheduler/jobs gets 409 for: {"job_id": "news", "schedule": "0 0 30 2 *", "body": "Read."}
+    Then the response contains "the home has 500 jobs"
+    And "{home}/scheduler/news.md" does not exist

@@ -112,3 +112,7 @@ Feature: Files and commands
     And the file "{outside}/notes.txt" holds "from the disk"
     When the model calls read {"path": "{outside}/notes.txt"}
     Then the result contains "from the disk"
+
+  Scenario: Long arguments are not repeated on the card
+    When the model calls write {"path": "long.txt", "content": "{33 KiB}"}
+    Then the card matches: {status: completed, rawInput: null}

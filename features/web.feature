@@ -118,3 +118,8 @@ Feature: The web
       Given the user answers allow to every prompt
       When the model calls webfetch {"url": "http://203.0.113.7/inward"}
       Then the result contains "127.0.0.1 is a loopback"
+
+    Scenario: A page that never comes is given up
+      Given the user answers allow to every prompt
+      When the model calls webfetch {"url": "http://203.0.113.7/slow", "timeout_seconds": 1}
+      Then the result reads "the page was not fetched: it took longer than 1 s"

@@ -61,6 +61,7 @@ Feature: A child in a worktree of its own
       | an edit that git overlooks  | git update-index --assume-unchanged src/a.txt && echo two >> src/a.txt       | git status cannot vouch       |
       | a stash                     | echo two >> src/a.txt && git stash -q                                        | the stash, which all          |
       | a broken index              | echo broken > $(git rev-parse --git-dir)/index                               | git failed                    |
+      | a huge log of its head      | truncate -s 17M $(git rev-parse --git-dir)/logs/HEAD                         | the log of its head is over   |
       | a changed link to git       | echo gitdir: /nowhere > .git                                                 | its git links                 |
       | an ignored repository       | git init -q inner.log                                                        | *is a repository of its own   |
 

@@ -100,3 +100,16 @@ impl Write for &Sink {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_start_of_the_log_is_held_back() {
+        hold();
+        let mut sink = &Sink { file: None, secrets: Secrets::default() };
+        (0..65).for_each(|_| sink.write_all(&[b'x'; 1024]).unwrap());
+        assert_eq!(HELD.lock().take().unwrap().len(), 64 << 10);
+    }
+}

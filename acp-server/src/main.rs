@@ -9,6 +9,8 @@ mod logging;
 mod lsp;
 mod setup;
 mod signals;
+#[cfg(test)]
+mod testing;
 
 use std::process::ExitCode;
 

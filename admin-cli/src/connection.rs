@@ -88,3 +88,33 @@ async fn post(remote: &Remote, call: Vec<u8>) -> Result<Box<RawValue>, Error> {
         .map_err(|_| fault("is not a coddy host: its answer is not JSON-RPC".into()))?;
     Ok(ResponseSuccess::try_from(reply)?.result)
 }
+
+#[cfg(test)]
+mod tests {
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+    use tokio::net::TcpListener;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_host_may_neither_flood_nor_stay_silent() {
+        for (floods, cause) in [(true, "sent more than 256 MiB"), (false, "timed out")] {
+            let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+            let url = format!("http://{}", listener.local_addr().unwrap());
+            let remote = Remote::resolve(&url, Some("token"), &Default::default()).unwrap();
+            tokio::spawn(async move {
+                let (mut stream, _) = listener.accept().await.unwrap();
+                stream.read_u8().await.unwrap();
+                stream.write_all(b"HTTP/1.1 200 OK\r\n\r\n").await.unwrap();
+                if !floods {
+                    tokio::time::pause();
+                    std::future::pending::<()>().await;
+                }
+                let mebibyte = vec![b' '; 1 << 20];
+                while stream.write_all(&mebibyte).await.is_ok() {}
+            });
+            let error = post(&remote, Vec::new()).await.unwrap_err().to_string();
+            assert!(error.contains(cause), "{error}");
+        }
+    }
+}

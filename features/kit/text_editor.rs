@@ -45,11 +45,16 @@ impl TextEditor {
             .request("initialize", json!({"capabilities": {}, "workspaceFolders": folders}))
             .await;
         editor.notify("initialized", json!({})).await;
-        let item = json!({
-            "uri": uri(&editor.path), "languageId": "markdown", "version": 0, "text": editor.text,
-        });
-        editor.notify("textDocument/didOpen", json!({"textDocument": item})).await;
+        editor.announce().await;
         editor
+    }
+
+    /// Tells the server that the file at `path` is open.
+    pub async fn announce(&mut self) {
+        let item = json!({
+            "uri": uri(&self.path), "languageId": "markdown", "version": 0, "text": self.text,
+        });
+        self.notify("textDocument/didOpen", json!({"textDocument": item})).await;
     }
 
     pub async fn change(&mut self, text: String) {

@@ -2,8 +2,11 @@
 
 use cucumber::gherkin::Step;
 use cucumber::{given, then, when};
+use futures_util::{StreamExt, stream};
 use reqwest::{Client, RequestBuilder, Response};
 use serde_json::{Value, json};
+use tokio::io::AsyncReadExt;
+use tokio::net::TcpStream;
 
 use crate::kit::http::{EventStream, client, data};
 use crate::kit::matching::{has, text_of};
@@ -138,6 +141,19 @@ async fn too_many(world: &mut World, limit: usize, expected: u16) {
     }
     let status = exchange(world, bare(world, &client, route)).await;
     assert_eq!(status, expected, "{}", text_of(&world.response));
+}
+
+/// `the response` becomes all that the last one is sent.
+#[when(regex = r"^(\d+) connections are held open and one more is made$")]
+async fn crowd(world: &mut World, count: usize) {
+    coddy_tools::shell::raise_descriptor_limit();
+    let port = world.host.as_ref().expect("a host").port();
+    let connect = async |_| TcpStream::connect(("127.0.0.1", port)).await.unwrap();
+    // Many at a time, so that the first are not dropped as silent before the last is made.
+    let _held: Vec<_> = stream::iter(0..count).map(connect).buffered(256).collect().await;
+    let (mut last, mut sent) = (connect(count).await, String::new());
+    within_deadline("the refusal", last.read_to_string(&mut sent)).await.unwrap();
+    world.response = json!({"result": sent});
 }
 
 /// Asks until no run is in flight, and makes the job's session the scenario's.

@@ -30,6 +30,18 @@ async fn opens(world: &mut World, path: String) {
     look(world).await;
 }
 
+#[when(regex = r"^the author opens (\d+) more beside it$")]
+async fn opens_more(world: &mut World, count: usize) {
+    let editor = editor(world);
+    for number in 0..count {
+        editor.path.set_file_name(format!("{number}.md"));
+        editor.announce().await;
+        // Reads what the server has said, so that no pipe fills.
+        editor.request("textDocument/hover", Value::Null).await;
+    }
+    look(world).await;
+}
+
 #[when(regex = r#"^the author changes ("[^"]+" to ".*")$"#)]
 async fn changes(world: &mut World, phrases: String) {
     let phrases = world.phrases(&phrases);

@@ -2,7 +2,7 @@
 
 use cucumber::gherkin::Step;
 use cucumber::{given, then, when};
-use futures_util::{SinkExt, StreamExt};
+use futures_util::{SinkExt, StreamExt, stream};
 use serde_json::{Value, json};
 use tokio::net::TcpStream;
 use tokio_tungstenite::WebSocketStream;
@@ -135,6 +135,28 @@ async fn refused(world: &mut World, path: String, status: u16) {
         Err(Error::Http(response)) => assert_eq!(response.status(), status),
         other => panic!("the handshake ended with {other:?}"),
     }
+}
+
+#[when(regex = r"^a WebSocket to (\S+) is cut$")]
+async fn cut(world: &mut World, path: String) {
+    connect(world, &path).await.unwrap();
+}
+
+/// Each one that is taken is cut at once.
+#[then(regex = r"^a WebSocket to (\S+) is soon refused with (\d+)$")]
+async fn soon_refused(world: &mut World, path: String, status: u16) {
+    let is_refusal = |end| matches!(end, Err(Error::Http(response)) if response.status() == status);
+    let tries = async { while !is_refusal(connect(world, &path).await) {} };
+    within_deadline("the refusal", tries).await;
+}
+
+#[then(regex = r"^after (\d+) WebSockets to (\S+) the next is refused with (\d+)$")]
+async fn too_many(world: &mut World, count: usize, path: String, status: u16) {
+    coddy_tools::shell::raise_descriptor_limit();
+    // Many at a time, so that the first are not dropped as silent before the last is made.
+    let sockets = stream::iter(0..count).map(|_| connect(world, &path)).buffered(256);
+    let _held: Vec<_> = sockets.map(Result::unwrap).collect().await;
+    refused(world, path, status).await;
 }
 
 /// The response is the prompt's, with the `text` that was streamed.

@@ -31,6 +31,7 @@ async fn web_proxy(world: &mut World) {
     let site = Router::new()
         .route("/menu", get(([("content-type", "text/html")], &menu[..])))
         .route("/prices", get(Html("<p>Tea is <b>free</b>")))
+        .route("/slow", get(std::future::pending::<()>))
         .route("/inward", get(Redirect::temporary(&world.model.url)));
     world.sandbox.variables.insert("HTTP_PROXY".into(), serve(site).await);
 }

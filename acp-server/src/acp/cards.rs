@@ -164,4 +164,12 @@ mod tests {
             );
         }
     }
+
+    #[test]
+    fn a_long_title_and_a_long_result_are_cut() {
+        let card = Card { tool: "run_command".into(), subject: "x".repeat(2_001), location: None };
+        assert_eq!(title(&card), "x".repeat(2_000) + " [… and 1 more bytes]");
+        let shown = result(&Outcome::success("x".repeat(16_001)));
+        assert_eq!(shown, [fenced(&("x".repeat(15_999) + "…")).into()]);
+    }
 }

@@ -1,12 +1,21 @@
 //! The MCP servers that a client brings to a session.
 
-use agent_client_protocol_schema::v1::McpServer as Offer;
+use agent_client_protocol_schema::v1::{ErrorCode, McpServer as Offer, Result};
 use coddy_catalog::{McpOrigin, McpServer};
 use coddy_config::text::{clip, printable};
 use serde_json::json;
 
+use super::errors::error;
+
+/// Each may be a process.
+const MAX_SERVERS: usize = 64;
+
 /// One that cannot be used is logged, and the session opens without it.
-pub(super) fn servers(offers: &[Offer]) -> Vec<McpServer> {
+pub(super) fn servers(offers: &[Offer]) -> Result<Vec<McpServer>> {
+    if offers.len() > MAX_SERVERS {
+        let problem = format!("a session takes {MAX_SERVERS} MCP servers at most; turn some off");
+        return Err(error(ErrorCode::InvalidParams, problem));
+    }
     let parse = |offer: &Offer| {
         let (name, entry) = McpServer::named_entry(json!(offer));
         let skip = |why: String| {
@@ -14,5 +23,5 @@ pub(super) fn servers(offers: &[Offer]) -> Vec<McpServer> {
         };
         McpServer::parse(&name, entry, McpOrigin::Client).map_err(skip).ok()
     };
-    offers.iter().filter_map(parse).collect()
+    Ok(offers.iter().filter_map(parse).collect())
 }

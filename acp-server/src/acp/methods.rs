@@ -133,11 +133,12 @@ impl Agent {
     }
 
     fn new_session(&self, id: &RequestId, request: NewSessionRequest) -> Result<()> {
+        let servers = self.servers(&request.mcp_servers)?;
         let session = self.engine.new_session(self.terms.folder(&request.cwd)).map_err(refusal)?;
         self.terms.settings().try_for_each(|setting| session.change(setting)).map_err(refusal)?;
         self.attach(
             session,
-            &request.mcp_servers,
+            servers,
             Opening { request: id.clone(), is_new: true, replays: false },
         );
         Ok(())
@@ -150,6 +151,7 @@ impl Agent {
         servers: &[McpServer],
         opening: Opening,
     ) -> Result<()> {
+        let servers = self.servers(servers)?;
         let session = match self.terms.workspace {
             Some(_) => self.engine.reopen_session(&id.0),
             None => self.engine.open_session(&id.0, cwd),
@@ -162,9 +164,19 @@ impl Agent {
         Ok(())
     }
 
-    fn attach(&self, session: Arc<Session>, servers: &[McpServer], opening: Opening) {
+    /// A host starts none for its clients.
+    fn servers(&self, offers: &[McpServer]) -> Result<Vec<coddy_catalog::McpServer>> {
+        super::mcp::servers(if self.is_hosted { &[] } else { offers })
+    }
+
+    fn attach(
+        &self,
+        session: Arc<Session>,
+        servers: Vec<coddy_catalog::McpServer>,
+        opening: Opening,
+    ) {
         if !self.is_hosted {
-            session.set_mcp_servers(super::mcp::servers(servers));
+            session.set_mcp_servers(servers);
             session.set_editor(ClientBuffers::offered(
                 &self.client.lock().fs,
                 &self.peer,

@@ -15,6 +15,8 @@ mod options;
 mod stdio;
 mod terminals;
 mod terms;
+#[cfg(test)]
+mod tests;
 mod updates;
 pub mod wire;
 

@@ -86,3 +86,22 @@ impl Dialer {
         upgraded.map_err(|error| self.remote.failure(error))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_silent_host_is_given_up_and_one_that_was_reached_only_much_later() {
+        let (_silent, url) = crate::testing::listener().await;
+        for (has_connected, seconds) in [(false, 20..21), (true, 600..626)] {
+            let remote = Remote::resolve(&url, Some("token"), &Default::default()).unwrap();
+            let patience = Some(crate::client::OUTAGE_PATIENCE);
+            let mut dialer = Dialer { remote, terms: Terms::default(), patience, has_connected };
+            let began = Instant::now();
+            let error = dialer.carry(Link::new(true).0).await.unwrap_err();
+            assert_eq!(error.to_string(), "the remote agent is not available");
+            assert!(seconds.contains(&began.elapsed().as_secs()), "{:?}", began.elapsed());
+        }
+    }
+}

@@ -212,3 +212,14 @@ impl Screen for Printer {
         Err("nobody can approve it, since coddy is running unattended (print mode)".into())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn endless_input_is_refused() {
+        let refusal = read_text(io::repeat(b'x')).unwrap_err().to_string();
+        assert_eq!(refusal, "it is over 8 MiB; name the file in the prompt instead");
+    }
+}

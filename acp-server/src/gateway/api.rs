@@ -117,3 +117,49 @@ impl Api {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use axum::routing::get;
+    use tokio::io::AsyncReadExt;
+
+    use super::*;
+    use crate::testing::listener;
+
+    impl Api {
+        pub fn at(url: &str) -> Self {
+            let env = [("TELEGRAM_BOT_TOKEN", "token"), ("CODDY_TELEGRAM_API_BASE", url)];
+            let config = Config { env: env.into_iter().collect(), ..Config::default() };
+            Self::new(&crate::gateway::telegram::KIND, &config).unwrap()
+        }
+    }
+
+    #[tokio::test]
+    async fn a_reply_is_bounded_in_size_and_in_the_pause_that_it_asks_for() {
+        let (listener, url) = listener().await;
+        let routes = axum::Router::new()
+            .route("/huge", get(async || vec![b' '; MAX_REPLY_BYTES + 1]))
+            .route("/busy", get((StatusCode::TOO_MANY_REQUESTS, [(RETRY_AFTER, "99999")])));
+        tokio::spawn(axum::serve(listener, routes).into_future());
+        let api = Api::at(&url);
+        let refusal = api.call(|| api.get("huge")).await.unwrap_err();
+        assert_eq!(refusal.to_string(), "a reply is over 16777216 bytes");
+        let busy = api.attempt(api.get("busy")).await;
+        assert!(matches!(busy, Err(Failure::Passing(_, Some(pause))) if pause.as_secs() == 3_600));
+    }
+
+    #[tokio::test]
+    async fn a_request_that_gets_no_reply_is_given_up() {
+        let (listener, url) = listener().await;
+        let api = Api::at(&url);
+        let stay_silent = async {
+            let (mut stream, _) = listener.accept().await.unwrap();
+            stream.read_u8().await.unwrap();
+            tokio::time::pause();
+            stream
+        };
+        let began = tokio::time::Instant::now();
+        let (reply, _stream) = tokio::join!(api.attempt(api.get("")), stay_silent);
+        assert!(matches!(reply, Err(Failure::Passing(_, None))) && began.elapsed() >= REQUEST_WAIT);
+    }
+}

@@ -159,3 +159,39 @@ impl Bot {
         let _ = chat.try_send(signal);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::gateway::api::Api;
+    use crate::gateway::telegram::KIND;
+
+    #[tokio::test]
+    async fn chats_and_what_waits_for_each_are_bounded() {
+        let (home, engine) = crate::testing::engine("");
+        let (_silent, url) = crate::testing::listener().await;
+        let settings = BotSettings { admins: vec![1], ..BotSettings::default() };
+        let bot = Arc::new(Bot {
+            kind: &KIND,
+            service: (KIND.connect)(Api::at(&url), &settings),
+            store: Store::open(home.path(), KIND.name).unwrap().unwrap(),
+            engine,
+            cwd: home.path().into(),
+            gateways: Gateways::default(),
+        });
+        let mut state = State::default();
+        let mut is_taken = |chat, text: &str| {
+            let place = Place { chat, topic: None };
+            let message = Update::Message { place, from: 1, is_private: false, text: text.into() };
+            matches!(bot.file(message, &settings, &mut state)[..], [(_, Signal::Mail)])
+        };
+        assert!((0..200).all(|_| is_taken(0, "Hello")));
+        assert_eq!([is_taken(0, "Hello"), is_taken(0, "/cancel")], [false, true]);
+        assert!((1..=256).all(|chat| is_taken(chat, "Hello")));
+        assert_eq!((state.chats.len(), state.inbox.len()), (256, 256));
+
+        let mut chats = Chats::new();
+        (0..257).for_each(|_| bot.signal(&mut chats, "a".into(), Signal::Mail));
+        assert_eq!((chats["a"].max_capacity(), chats["a"].capacity()), (256, 0));
+    }
+}

@@ -121,7 +121,7 @@ impl Chat {
                     Some(Signal::Mail) => {}
                     Some(Signal::Overflow) => {
                         let limit = format!("Not taken: {MAX_WAITING_LETTERS} messages wait.");
-                        self.outbox.say(&limit).await;
+                        self.outbox.say(&(limit + " Send it again later.")).await;
                     }
                     Some(Signal::Tap(tap)) => self.answer_prompt(tap).await,
                     None => return self.catch_up().await.map(|()| None),

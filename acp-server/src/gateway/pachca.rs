@@ -156,6 +156,9 @@ fn verbatim(text: &str) -> String {
 
 #[cfg(test)]
 mod tests {
+    use axum::extract::Query;
+    use axum::{Json, Router};
+
     use super::*;
 
     #[test]
@@ -168,5 +171,19 @@ mod tests {
         ] {
             assert_eq!(verbatim(text).replace('\u{2060}', "|"), sent);
         }
+    }
+
+    #[tokio::test]
+    async fn an_endless_history_is_read_only_so_far() {
+        let (listener, url) = crate::testing::listener().await;
+        let page = async |Query(asked): Query<BTreeMap<String, u32>>| {
+            let number = asked.get("cursor").unwrap_or(&0);
+            let rows = ["a", "b"].map(|row| json!({"id": format!("{number}{row}")}));
+            let next = (number + 1).to_string();
+            Json(json!({"data": rows, "meta": {"paginate": {"next_page": next}}}))
+        };
+        tokio::spawn(axum::serve(listener, Router::new().fallback(page)).into_future());
+        let pachca = Pachca { api: Api::at(&url), me: OnceCell::new(), interval: Duration::ZERO };
+        assert_eq!(pachca.history(None).await.unwrap().len(), 2 * 200);
     }
 }

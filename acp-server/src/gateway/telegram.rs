@@ -5,7 +5,7 @@ use async_trait::async_trait;
 use parking_lot::Mutex;
 use reqwest::{Method, RequestBuilder};
 use serde_json::{Value, json};
-use tokio::sync::OnceCell;
+use tokio::sync::{OnceCell, Semaphore};
 
 use super::api::Api;
 use super::service::{BUTTONS, Batch, Identity, Kind, MessageId, Place, Service, Tap, Update};
@@ -22,6 +22,8 @@ const POLL_SECONDS: u64 = 50;
 const BATCH_SIZE: i64 = 100;
 /// Telegram ignores the entities of a message past a hundred or so.
 const MAX_ENTITIES: usize = 50;
+/// Anyone in a group can tap a button, and each receipt for a tap takes a connection.
+static OPEN_RECEIPTS: Semaphore = Semaphore::const_new(100);
 
 struct Telegram {
     api: Api,
@@ -49,7 +51,10 @@ impl Telegram {
     fn tap(&self, query: &Value) -> Option<Update> {
         // This only stops the button's spinner, so nothing waits for it.
         let receipt = json!({"callback_query_id": query["id"].as_str()?});
-        tokio::spawn(self.request("answerCallbackQuery", &receipt).send());
+        if let Ok(place) = OPEN_RECEIPTS.try_acquire() {
+            let sending = self.request("answerCallbackQuery", &receipt).send();
+            tokio::spawn(async move { drop((sending.await, place)) });
+        }
         Some(Update::Tap(Tap {
             chat: query["message"]["chat"]["id"].as_i64()?,
             message: query["message"]["message_id"].as_i64()?,
@@ -157,5 +162,16 @@ mod tests {
         assert_eq!(inert_mentions("🙂 @anna, hello"), [code]);
         let whole = json!({"type": "pre", "offset": 0, "length": 180});
         assert_eq!(inert_mentions(&"@a ".repeat(60)), [whole]);
+    }
+
+    #[tokio::test]
+    async fn a_tap_counts_even_when_too_many_receipts_are_open() {
+        let (_silent, url) = crate::testing::listener().await;
+        let telegram =
+            Telegram { api: Api::at(&url), me: OnceCell::new(), offset: Mutex::default() };
+        let message = json!({"chat": {"id": 1}, "message_id": 1});
+        let query = json!({"id": "1", "message": message, "from": {"id": 1}, "data": "allow"});
+        assert!((0..101).all(|_| telegram.tap(&query).is_some()));
+        assert_eq!(tokio::runtime::Handle::current().metrics().num_alive_tasks(), 100);
     }
 }

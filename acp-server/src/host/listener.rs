@@ -2,6 +2,7 @@
 
 use std::convert::Infallible;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -85,8 +86,7 @@ impl Listener {
                 continue;
             };
             let _ = stream.set_nodelay(true);
-            let mut stream = Box::pin(TimeoutStream::new(stream));
-            stream.as_mut().set_write_timeout_pinned(Some(STALL_WAIT));
+            let stream = unless_stalled(stream);
             let (tls, routes, stopping) = (self.tls.clone(), routes.clone(), host.stopping.clone());
             host.connections.spawn(async move {
                 let _permit = permit;
@@ -111,6 +111,12 @@ fn listen(address: SocketAddr) -> std::io::Result<TcpListener> {
     socket.set_reuseaddr(cfg!(unix))?;
     socket.bind(address)?;
     socket.listen(1024)
+}
+
+fn unless_stalled<S: AsyncRead + AsyncWrite>(stream: S) -> Pin<Box<TimeoutStream<S>>> {
+    let mut stream = Box::pin(TimeoutStream::new(stream));
+    stream.as_mut().set_write_timeout_pinned(Some(STALL_WAIT));
+    stream
 }
 
 async fn converse(
@@ -148,4 +154,23 @@ fn acceptor(files: &TlsFiles, config: &Config) -> anyhow::Result<TlsAcceptor> {
         settings.context("httpserver.tls: the certificate and the key do not go together")?,
     )
     .into())
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::io::AsyncWriteExt;
+
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_client_that_sends_half_a_head_or_reads_nothing_is_dropped() {
+        for (request, seconds) in [("GET / HT", 30), ("GET / HTTP/1.1\r\n\r\n", 45)] {
+            let (mut client, stream) = tokio::io::duplex(512);
+            client.write_all(request.as_bytes()).await.unwrap();
+            let routes = Router::new().fallback(async || "x".repeat(1 << 20));
+            let began = tokio::time::Instant::now();
+            converse(unless_stalled(stream), routes, CancellationToken::new()).await;
+            assert_eq!(began.elapsed().as_secs(), seconds);
+        }
+    }
 }

@@ -67,3 +67,27 @@ impl Finding {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_gravest_findings_are_kept() {
+        let keys = String::from_iter((0..100).map(|n| format!("key{n}: a\n")));
+        let tools = String::from_iter((0..100).map(|n| format!("a{n},")));
+        let text = format!("---\ncolor: red\n{keys}disallowed_tools: {tools}\n---\n").into();
+        let document = Document {
+            path: "/a.md".into(),
+            workspace: "/".into(),
+            scope: coddy_catalog::Scope::User,
+            text,
+        };
+        let found = findings(&document, &Config::default());
+        let levels = Vec::from_iter(found.iter().flat_map(|it| it.diagnostic.severity));
+        assert_eq!(
+            levels,
+            [[DiagnosticSeverity::ERROR; 100], [DiagnosticSeverity::WARNING; 100]].concat()
+        );
+    }
+}

@@ -291,3 +291,21 @@ impl Engine {
 fn require_absolute(cwd: &Path) -> Result<(), EngineError> {
     if cwd.is_absolute() { Ok(()) } else { Err(EngineError::RelativeCwd(cwd.to_owned())) }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn unused_sessions_make_room_and_only_so_many_are_open() {
+        let dir = tempfile::tempdir().unwrap();
+        let engine = crate::tests::replaying(dir.path(), "", &serde_json::Value::Null);
+        let held = engine.new_session(dir.path()).unwrap();
+        (0..64).for_each(|_| drop(engine.new_session(dir.path()).unwrap()));
+        assert_eq!(engine.open_sessions().len(), 2);
+
+        engine.chats.lock().extend((1..4096).map(|_| (SessionId::mint(), held.clone())));
+        let refusal = engine.new_session(dir.path()).err().unwrap().to_string();
+        assert_eq!(refusal, "4096 sessions are open, which is the limit; close one first");
+    }
+}

@@ -1,5 +1,7 @@
 //! The whole engine on a paused clock, against a replayed model.
 
+mod limits;
+
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
@@ -56,10 +58,16 @@ fn engine(dir: &Path, batches: &[Vec<Value>]) -> Arc<Engine> {
         .into_iter()
         .map(|(when, replies, pace)| json!({"when": when, "replies": replies, "pace_ms": pace}));
     let script: Value = parents.chain([news]).chain(children).collect();
-    std::fs::create_dir(dir.join("work")).unwrap();
+    let engine = replaying(dir, CONFIG, &script);
     std::fs::write(dir.join("work/config.yaml"), "a file to read").unwrap();
-    std::fs::write(dir.join("script.yaml"), serde_yaml::to_string(&script).unwrap()).unwrap();
-    std::fs::write(dir.join("config.yaml"), CONFIG).unwrap();
+    engine
+}
+
+/// An engine in `dir`, with an empty folder `work` beside its home.
+pub(crate) fn replaying(dir: &Path, config: &str, script: &Value) -> Arc<Engine> {
+    std::fs::create_dir(dir.join("work")).unwrap();
+    std::fs::write(dir.join("script.yaml"), serde_yaml::to_string(script).unwrap()).unwrap();
+    std::fs::write(dir.join("config.yaml"), config).unwrap();
     let places = Overrides {
         home: Some(dir.join("home")),
         config: Some(dir.join("config.yaml")),

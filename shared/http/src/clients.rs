@@ -147,4 +147,19 @@ mod tests {
             assert_eq!(Route::to(&url.parse().unwrap(), setting, &env), expected, "{url}");
         }
     }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_handshake_that_never_ends_is_given_up() {
+        let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        // A route for plain HTTP, which reads no certificates.
+        let route = Route::to(&"http://127.0.0.1".parse().unwrap(), None, &Env::default());
+        let request =
+            route.build(|it| it).unwrap().get(format!("https://{}", silent.local_addr().unwrap()));
+        let began = tokio::time::Instant::now();
+        let error = request.send().await.unwrap_err();
+        assert_eq!(
+            (error.is_connect(), error.is_timeout(), began.elapsed().as_secs()),
+            (true, true, 30)
+        );
+    }
 }

@@ -254,3 +254,15 @@ impl fmt::Display for TaskStatus {
         self.serialize(f)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_first_waits_are_kept() {
+        let mut run = AgentRun::new(String::new(), SessionId::mint(), String::new());
+        [true, false].repeat(101).into_iter().for_each(|asking| run.set_asking(asking));
+        assert_eq!(run.waits.len(), 100);
+    }
+}

@@ -179,4 +179,10 @@ mod tests {
         assert!(error.starts_with("t:3 is damaged"), "{error}");
         assert!(events(b"{\"format\":2}\n").unwrap_err().contains("newer coddy"));
     }
+
+    #[test]
+    fn one_reading_ends_with_the_event_that_fills_it() {
+        let content = Transcript::render(&vec![Event::Text("x".repeat(128 << 10)); 3]).unwrap();
+        assert_eq!(events(&content).unwrap().len(), 1 + 2);
+    }
 }

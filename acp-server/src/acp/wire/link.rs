@@ -295,8 +295,32 @@ mod tests {
     }
 
     #[tokio::test(start_paused = true)]
-    async fn a_silent_socket_is_given_up() {
-        let ((mut link, _near), (near, _far)) = (Link::new(false), tokio::io::duplex(512));
-        assert_eq!(link.carry(socket(near, Role::Server).await).await, Parting::Lost);
+    async fn a_silent_socket_is_given_up_and_the_next_one_later() {
+        let (mut link, _near) = Link::new(false);
+        for seconds in [45, 90, 180, 360, 720, 720] {
+            let ((near, _far), began) = (tokio::io::duplex(512), tokio::time::Instant::now());
+            assert_eq!(link.carry(socket(near, Role::Server).await).await, Parting::Lost);
+            assert_eq!(began.elapsed().as_secs(), seconds);
+        }
+    }
+
+    #[tokio::test]
+    async fn nothing_more_is_taken_until_the_other_end_has_counted() {
+        let (Link { mut lines, ledger, .. }, mut near) = Link::new(true);
+        ledger.keep("x".repeat(2 << 20).into());
+        near.write_all(b"next\n").await.unwrap();
+        assert_eq!(ledger.outgoing(&mut lines).now_or_never(), None);
+        ledger.confirm(&1_u64.to_be_bytes()).unwrap();
+        assert_eq!(ledger.outgoing(&mut lines).await, Message::text("next"));
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_frame_over_the_limit_ends_the_socket_at_once() {
+        let ((mut link, _near), (near, mut far)) = (Link::new(false), tokio::io::duplex(512));
+        let length = (MAX_LINE_BYTES as u64 + 1).to_be_bytes();
+        far.write_all(&[&[0x81, 0x7f][..], &length].concat()).await.unwrap();
+        let began = tokio::time::Instant::now();
+        assert_eq!(link.carry(socket(near, Role::Client).await).await, Parting::Lost);
+        assert_eq!(began.elapsed(), Duration::ZERO);
     }
 }

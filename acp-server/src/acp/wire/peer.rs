@@ -190,3 +190,28 @@ impl Drop for Pending {
         self.peer.state.lock().pending.remove(&self.id);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use futures_util::FutureExt;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_backlog_holds_up_updates_and_then_requests_until_it_is_written() {
+        let peer = Arc::<Peer>::default();
+        let room = || {
+            (
+                peer.room_for_updates().now_or_never().is_some(),
+                peer.room_for_responses().now_or_never().is_some(),
+            )
+        };
+        peer.notify("a", "x".repeat(256 << 10));
+        assert_eq!(room(), (false, true));
+        peer.respond(&RequestId::Null, Ok("x".repeat(1 << 20)));
+        assert_eq!(room(), (false, false));
+        peer.close();
+        peer.write_to(tokio::io::sink()).await.unwrap();
+        assert_eq!(room(), (true, true));
+    }
+}

@@ -87,3 +87,15 @@ impl Input {
         self.paste(text);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_oldest_prompt_is_forgotten() {
+        let mut input = Input::default();
+        (0..=1_000).for_each(|n| input.remember(&n.to_string()));
+        assert_eq!(input.history.back().unwrap(), "1");
+    }
+}

@@ -214,3 +214,15 @@ fn fold(mut lines: Vec<Line<'static>>, most: usize) -> Vec<Line<'static>> {
     }
     lines
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_oldest_entry_leaves_the_screen() {
+        let mut transcript = Transcript::default();
+        (0..=5_000).for_each(|n| transcript.add_note(&n.to_string()));
+        assert!(matches!(&transcript.entries[0].item, Item::Text(_, text) if text == "1"));
+    }
+}

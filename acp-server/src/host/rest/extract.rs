@@ -108,3 +108,17 @@ where
 fn invalid(problem: &str) -> ApiError {
     ApiError::bad_request(clip(problem, 400))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_body_that_never_comes_is_refused() {
+        let body = axum::body::Body::from_stream(futures_util::stream::pending::<
+            std::io::Result<Bytes>,
+        >());
+        let ApiError { status, message } = read_whole(body, MAX_BODY_BYTES).await.unwrap_err();
+        assert_eq!((status.as_u16(), &*message), (408, "the body had not arrived after 60s"));
+    }
+}

@@ -120,6 +120,7 @@ impl FileAdmin {
                 "job {id} exists already; replace it, or choose another id"
             )));
         }
+        Job::check_room_in(self.config.home()).map_err(Conflict)?;
         self.write_job(id, path, Fields::new(), fields)
     }
 

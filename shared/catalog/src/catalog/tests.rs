@@ -232,3 +232,19 @@ fn a_worktree_shares_a_key_only_if_the_main_checkout_names_it() {
     machine.write("main/.git/config", "[core]\n\tbare = true\n");
     assert_eq!(key("linked/sub"), machine.root.join("linked/sub"));
 }
+
+#[test]
+fn reading_a_folder_stops_at_each_of_its_bounds() {
+    let large = format!("{DEFINITION}{}", "x".repeat(255 << 10));
+    for (count, extension, content, bound) in [
+        (501, "md", "", "500 skipped files"),
+        (10_001, "txt", "", "10000 entries"),
+        (52, "md", &large, "12800 KiB"),
+    ] {
+        let machine = Machine::with(&[]);
+        (0..count)
+            .for_each(|n| machine.write(&format!("me/.coddy/agents/a{n}.{extension}"), content));
+        let last = machine.load("app").skipped().last().unwrap().cause.clone();
+        assert!(last.starts_with(&format!("reading stopped after {bound};")), "{last}");
+    }
+}

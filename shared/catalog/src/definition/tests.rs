@@ -222,3 +222,18 @@ fn the_builtins_load_whole() {
         [("crossreview", Some(15), true), ("explore", Some(13), true), ("general", None, true)]
     );
 }
+
+#[test]
+fn lists_names_and_findings_are_bounded() {
+    let list = |count| String::from_iter((0..count).map(|n| format!("a{n},")));
+    for (keys, cause) in [
+        (format!("spawns: {}", list(513)), "it has more than 512 entries"),
+        (format!("write_scope: {}", list(101)), "write_scope has more than 100 globs"),
+        (format!("disallowed_tools: {}", list(101)), "(only the first 100 are shown)"),
+    ] {
+        let error = with(&keys).unwrap_err();
+        assert!(error.ends_with(cause), "{error}");
+    }
+    let named = Definition::read(b"---\ndescription: x\n---", &"a".repeat(81), Scope::User, None);
+    assert!(named.into_result().unwrap_err().contains("a name of at most 80"));
+}

@@ -14,6 +14,8 @@ use crate::file::read_bounded;
 const MAX_FILE_BYTES: u64 = 256 << 10;
 /// Of the pages that arrive together.
 const MAX_TOTAL_BYTES: usize = 512 << 10;
+/// Of all the instructions, rules and skills, whether or not they come to apply.
+const MAX_READ_BYTES: usize = 16 << 20;
 /// Entries looked at in one folder of rules or skills.
 const MAX_ENTRIES: usize = 2_000;
 
@@ -28,19 +30,24 @@ pub(super) struct Reader<'a> {
     root: &'a Path,
     home: &'a Home,
     may_read: MayRead<'a>,
+    bytes_read: usize,
     pub problems: Vec<String>,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(root: &'a Path, home: &'a Home, may_read: MayRead<'a>) -> Self {
-        Self { root, home, may_read, problems: Vec::new() }
+        Self { root, home, may_read, bytes_read: 0, problems: Vec::new() }
     }
 
     /// `None` for a file that is absent or blank, or that is now among the problems.
     pub fn page(&mut self, path: &Path) -> Option<Page> {
         path.symlink_metadata().ok()?;
         let read = match self.stays_inside(path) {
-            true => read_bounded(path, MAX_FILE_BYTES),
+            true if self.bytes_read >= MAX_READ_BYTES => Err(io::Error::other(format!(
+                "{} MiB of instructions, rules and skills were read before it; remove some",
+                MAX_READ_BYTES >> 20
+            ))),
+            true => read_bounded(path, MAX_FILE_BYTES).inspect(|it| self.bytes_read += it.len()),
             false => Err(io::Error::other("it is a link that leaves the workspace")),
         };
         let text = read.and_then(|bytes| {

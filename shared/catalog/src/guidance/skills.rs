@@ -75,7 +75,7 @@ impl Skill {
         let name = text("name").into_iter().chain([default_name.to_owned()]).find(is_valid);
         Ok(Self {
             name: name
-                .ok_or("its name may hold only letters, digits and -_.:")?
+                .ok_or(format!("its name may hold {MAX_NAME_BYTES} letters, digits and -_.:"))?
                 .to_ascii_lowercase(),
             description: clip(
                 &text("description").ok_or("it has no description")?,

@@ -87,3 +87,40 @@ fn what_is_broken_or_linked_from_outside_is_named_and_the_rest_works() {
     assert_eq!(deploy.file("notes.md").unwrap(), "not a skill");
     assert!(deploy.file("../../../../secret").is_err());
 }
+
+#[test]
+fn what_is_past_a_limit_is_left_out_and_named() {
+    let sized = |header: &str, bytes| header.to_owned() + &"x".repeat(bytes - header.len());
+    let skill = "---\ndescription: d\n---\n";
+    for (count, path, text, cause) in [
+        (1, "rules/N.md", sized("", (256 << 10) + 1), "it is larger than 256 KiB"),
+        (3, "rules/N.md", sized("", 256 << 10), "may total 512 KiB"),
+        (65, "skills/N.md", sized(skill, 256 << 10), "16 MiB of instructions, rules and skills"),
+        (2_001, "rules/N.txt", String::new(), "only its first 2000 entries"),
+        (1, "rules/N.md", format!("---\nglobs: {}\n---", "a,".repeat(101)), "than 100 patterns"),
+        // Two skills are built in.
+        (199, "skills/N.md", skill.into(), "there are 200 skills already"),
+        (1, &format!("skills/{}.md", "a".repeat(81)), skill.into(), "may hold 80 letters"),
+    ] {
+        let names = (0..count).map(|n| format!("h/{}", path.replace('N', &n.to_string())));
+        let names = Vec::from_iter(names);
+        let files = Vec::from_iter(names.iter().map(|name| (&**name, &*text)));
+        let problems = Tree::of(&files).load().problems;
+        assert!(problems.len() == 1 && problems[0].contains(cause), "{cause}: {problems:?}");
+    }
+}
+
+#[test]
+fn deep_rules_are_not_seen_and_a_skills_parts_are_bounded() {
+    let tree = Tree::of(&[
+        ("h/rules/1/2/3/4/5/6/7/a.md", "seen"),
+        ("h/rules/1/2/3/4/5/6/7/8/a.md", "too deep"),
+        ("h/skills/a/SKILL.md", &format!("---\ndescription: {}\n---", "x".repeat(301))),
+        ("h/skills/a/large.txt", &"x".repeat((256 << 10) + 1)),
+    ]);
+    let guidance = tree.load();
+    let skill = guidance.skill("a").unwrap();
+    assert_eq!(skill.description, "x".repeat(299) + "…");
+    assert_eq!(skill.file("large.txt"), Err("large.txt: it is larger than 256 KiB".into()));
+    assert_eq!(texts(guidance.standing), ["seen"]);
+}

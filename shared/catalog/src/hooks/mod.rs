@@ -134,6 +134,13 @@ impl HookFile {
 
     fn judge_as_project(&mut self, config: &Config, root: &Path) {
         self.scripts = scripts::named_by(&self.hooks, root);
+        if self.scripts.len() > scripts::MAX_SCRIPTS {
+            self.problems.push(format!(
+                "none of its hooks run: they name more than {} scripts; remove some",
+                scripts::MAX_SCRIPTS
+            ));
+            (self.hooks, self.scripts) = Default::default();
+        }
         self.digest = scripts::digest(&self.bytes, &self.scripts);
         self.trust = match config.hooks.project_trust {
             ProjectTrust::Allow => HookTrust::Allowed,
@@ -165,4 +172,36 @@ impl HookFile {
 
 fn is_absent(error: &io::Error) -> bool {
     matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_file_past_a_limit_runs_no_hook() {
+        let (dir, mut config) = (tempfile::tempdir().unwrap(), Config::default());
+        config.home.dir = dir.path().join("home");
+        config.hooks.files = vec!["hooks.json".into()];
+        let scripts = Vec::from_iter((0..201).map(|n| format!("{n}.sh")));
+        scripts.iter().for_each(|name| fs::write(dir.path().join(name), "").unwrap());
+        for (count, command, cause) in [
+            (1, "x".repeat(1 << 20), "it is larger than 1024 KiB"),
+            (201, "x".into(), "it has more than 200 hooks"),
+            (1, scripts.join(";"), "they name more than 200 scripts; remove some"),
+        ] {
+            let hooks = vec![json!({"command": command}); count];
+            let file = json!({"hooks": {"Stop": [{"hooks": hooks}]}});
+            fs::write(dir.path().join("hooks.json"), file.to_string()).unwrap();
+            let file = Hooks::load(&config, dir.path()).files.remove(0);
+            assert_eq!(
+                (file.hooks.len(), file.problems),
+                (0, vec![format!("none of its hooks run: {cause}")])
+            );
+        }
+    }
 }

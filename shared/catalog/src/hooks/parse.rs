@@ -196,4 +196,10 @@ mod tests {
         ];
         assert_eq!(problems, expected);
     }
+
+    #[test]
+    fn a_timeout_has_a_default_and_a_ceiling() {
+        let seconds = |timeout| Hook { timeout, ..Hook::default() }.time_limit().as_secs();
+        assert_eq!([None, Some(5.0), Some(1e30)].map(seconds), [60, 5, 3_600]);
+    }
 }

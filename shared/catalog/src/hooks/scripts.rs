@@ -8,9 +8,12 @@ use super::Hook;
 use crate::file;
 
 const MAX_SCRIPT_BYTES: u64 = 16 << 20;
+/// Of one file. They are read at every turn, even before the file is approved.
+pub(super) const MAX_SCRIPTS: usize = 200;
 const EXTENSIONS: [&str; 14] =
     ["sh", "bash", "zsh", "py", "js", "mjs", "cjs", "ts", "rb", "pl", "php", "ps1", "cmd", "bat"];
 
+/// Stops at one more than the limit.
 pub(super) fn named_by(hooks: &[Hook], root: &Path) -> Vec<PathBuf> {
     let texts = hooks.iter().flat_map(|it| it.args.iter().flatten().chain([&it.command]));
     let mut scripts = Vec::new();
@@ -24,11 +27,12 @@ pub(super) fn named_by(hooks: &[Hook], root: &Path) -> Vec<PathBuf> {
         // A quoted path may hold spaces.
         let quoted = text.split(['"', '\'']);
         let paths = words.chain(tails.map(|(_, tail)| tail)).chain(quoted).map(|it| root.join(it));
-        scripts.extend(paths.filter(|path| path.starts_with(root) && is_script(path)));
+        scripts.extend(paths.filter(|path| path.starts_with(root)));
     }
     scripts.sort();
     scripts.dedup();
-    scripts.iter().map(|path| path.components().collect()).collect()
+    let scripts = scripts.iter().filter(|path| is_script(path)).take(MAX_SCRIPTS + 1);
+    scripts.map(|path| path.components().collect()).collect()
 }
 
 /// A log that a hook appends to is none, or each run would take the approval away.
@@ -39,7 +43,8 @@ fn is_script(path: &Path) -> bool {
         return true;
     }
     path.extension().is_some_and(|it| EXTENSIONS.iter().any(|known| it.eq_ignore_ascii_case(known)))
-        || (metadata.len() > 2 && content(path).starts_with(b"#!"))
+        || ((3..=MAX_SCRIPT_BYTES).contains(&metadata.len())
+            && file::read_start(path, 2).is_ok_and(|start| start == b"#!"))
 }
 
 /// A program too large to read before each run is known by its size and time.

@@ -74,9 +74,7 @@ impl Jobs {
             Err(_) if !folder.is_dir() => return,
             Err(error) => return self.skip(folder, error.to_string()),
         };
-        let is_job =
-            |path: &PathBuf| path.extension().is_some_and(|it| it.eq_ignore_ascii_case("md"));
-        let mut paths: Vec<_> = entries.filter(is_job).collect();
+        let mut paths: Vec<_> = entries.filter(|path| is_job_file(path)).collect();
         paths.sort();
         if paths.len() > MAX_JOBS_IN_FOLDER {
             self.skip(folder, format!("only its first {MAX_JOBS_IN_FOLDER} jobs are read"));
@@ -114,6 +112,15 @@ impl Job {
         let agent = self.spec.agent.as_ref()?;
         let is_unknown = Catalog::load(config, &self.cwd).get(agent).is_none();
         is_unknown.then(|| format!("unknown subagent {agent:?}; `coddy agents list` shows them"))
+    }
+
+    /// Fails if one more job in the home would go unread, or would push another out.
+    pub fn check_room_in(home: &Home) -> Result<(), String> {
+        let entries = home.dir.join(FOLDER).read_dir().into_iter().flatten().flatten();
+        if entries.filter(|entry| is_job_file(&entry.path())).count() < MAX_JOBS_IN_FOLDER {
+            return Ok(());
+        }
+        Err(format!("the home has {MAX_JOBS_IN_FOLDER} jobs, which is the limit; delete one first"))
     }
 
     fn read(path: &Path, home: &Home, root: &Path) -> Result<Self, String> {
@@ -180,6 +187,10 @@ impl Job {
             )),
         }
     }
+}
+
+fn is_job_file(path: &Path) -> bool {
+    path.extension().is_some_and(|it| it.eq_ignore_ascii_case("md"))
 }
 
 fn check_id(id: &str) -> Result<(), String> {

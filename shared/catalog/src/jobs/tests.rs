@@ -59,6 +59,7 @@ fn a_bad_file_gets_its_cause() {
         ("schedule: 0 9 * * *\npasued: true", "Go.", "unknown field `pasued`"),
         ("schedule: 0 9 * * *\npermission_mode: all", "Go.", "one of ask, accept_edits, bypass"),
         ("schedule: 0 9 * * *", " ", "no prompt"),
+        ("schedule: 0 9 * * *", &"x".repeat((64 << 10) + 1), "larger than 64 KiB"),
     ] {
         let error = JobSpec::parse(&format!("---\n{keys}\n---\n{prompt}")).unwrap_err();
         assert!(error.contains(cause), "{error}");
@@ -80,4 +81,18 @@ fn a_project_job_stays_in_its_workspace() {
     let all = Jobs::load(&Config { home, ..Config::default() }, &dir.path().join("shop"));
     let jobs: Vec<_> = all.jobs.iter().map(|job| (&*job.id, job.trust)).collect();
     assert_eq!((jobs, all.skipped.len()), (vec![("inside", JobTrust::NeedsApproval)], 3));
+}
+
+#[test]
+fn ids_and_the_jobs_of_a_folder_are_bounded() {
+    let dir = tempfile::tempdir().unwrap();
+    let home = Home { dir: dir.path().into(), user: None };
+    assert!(Job::path_in(&home, &"a".repeat(81)).unwrap_err().contains("at most 80"));
+    std::fs::create_dir(home.dir.join(FOLDER)).unwrap();
+    for n in 0..501 {
+        let path = Job::path_in(&home, &n.to_string()).unwrap();
+        std::fs::write(path, "---\nschedule: 0 9 * * *\n---\nGo.").unwrap();
+    }
+    let all = Jobs::load(&Config { home, ..Config::default() }, dir.path());
+    assert_eq!((all.jobs.len(), &*all.skipped[0].cause), (500, "only its first 500 jobs are read"));
 }

@@ -137,3 +137,28 @@ fn read_json<T: DeserializeOwned + Default>(path: &Path) -> Result<T, String> {
         json => serde_json::from_slice(json).map_err(|error| error.to_string()),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn what_is_past_a_limit_is_skipped_and_named() {
+        let (dir, mut config) = (tempfile::tempdir().unwrap(), Config::default());
+        config.home.dir = dir.path().into();
+        for (count, name, cause) in [
+            (1, "a".repeat(1 << 20), "it is larger than 1024 KiB"),
+            (65, "a".into(), "it declares more than 64 servers"),
+            (1, "a".repeat(40), "name it with 1 to 40 letters"),
+        ] {
+            let servers =
+                Map::from_iter((0..count).map(|n| (format!("{name}{n}"), json!({"url": "u"}))));
+            std::fs::write(dir.path().join("mcp.json"), json!({"mcpServers": servers}).to_string())
+                .unwrap();
+            let McpCatalog { servers, problems } = McpCatalog::load(&config, dir.path());
+            assert!(servers.is_empty() && problems[0].contains(cause), "{problems:?}");
+        }
+    }
+}

@@ -62,3 +62,10 @@ fn a_damaged_or_newer_file_is_never_overwritten() {
         assert_eq!(fs::read_to_string(store.file()).unwrap(), content);
     }
 }
+
+#[test]
+fn a_huge_file_approves_nothing() {
+    let (_dir, store) = store_holding("");
+    fs::File::create(store.file()).unwrap().set_len(MAX_FILE_BYTES + 1).unwrap();
+    assert!(store.all().unwrap_err().to_string().contains("larger than 65536 KiB"));
+}

@@ -23,8 +23,10 @@ const GUARDING: [HookEvent; 3] =
     [HookEvent::UserPromptSubmit, HookEvent::PreToolUse, HookEvent::SubagentStart];
 
 /// For hooks that nobody waits for, in the whole process.
-static RUNNING_ASIDE: Semaphore = Semaphore::const_new(8);
-static ADMITTED_ASIDE: Semaphore = Semaphore::const_new(256);
+const MAX_RUNNING_ASIDE: usize = 8;
+const MAX_ADMITTED_ASIDE: usize = 256;
+static RUNNING_ASIDE: Semaphore = Semaphore::const_new(MAX_RUNNING_ASIDE);
+static ADMITTED_ASIDE: Semaphore = Semaphore::const_new(MAX_ADMITTED_ASIDE);
 
 /// What the matchers of an event are held against.
 #[derive(Clone, Copy)]
@@ -170,7 +172,10 @@ impl Site<'_> {
     /// It may outlast a child, and ends with the chat.
     fn run_aside(&self, exchange: Exchange) {
         let Ok(admitted) = ADMITTED_ASIDE.try_acquire() else {
-            return tracing::warn!("too many async hooks are waiting, so one is skipped");
+            return tracing::warn!(
+                "{MAX_ADMITTED_ASIDE} async hooks have not ended, so one is skipped; give them a \
+                 shorter timeout"
+            );
         };
         let (chat, config) = (self.session.root(), self.config.clone());
         let closing = chat.closing.clone();

@@ -8,6 +8,7 @@ use coddy_config::Config;
 use coddy_store::{Card, Outcome};
 use coddy_tools::{Capture, image_from_base64, parse_arguments};
 use rmcp::model::CallToolRequestParams;
+use rmcp::{Peer, RoleClient};
 use serde_json::{Map, Value, json};
 use tokio::time::timeout;
 
@@ -43,10 +44,17 @@ impl McpCall {
         let peer = link.peer(&turn.session, &turn.config).await?;
         let params = CallToolRequestParams::new(self.tool.own_name.clone())
             .with_arguments(self.arguments.clone());
-        let late = |_| format!("no result came in {} s", CALL_LIMIT.as_secs());
-        let result = timeout(CALL_LIMIT, peer.call_tool(params)).await.map_err(late)?;
-        Ok(json!(result.map_err(|error| describe(&error))?))
+        call_tool(&peer, params).await
     }
+}
+
+pub(super) async fn call_tool(
+    peer: &Peer<RoleClient>,
+    params: CallToolRequestParams,
+) -> Result<Value, String> {
+    let late = |_| format!("no result came in {} s", CALL_LIMIT.as_secs());
+    let result = timeout(CALL_LIMIT, peer.call_tool(params)).await.map_err(late)?;
+    Ok(json!(result.map_err(|error| describe(&error))?))
 }
 
 #[async_trait::async_trait]

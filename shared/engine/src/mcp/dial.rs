@@ -23,7 +23,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::Session;
 
-pub(super) const DIAL_LIMIT: Duration = Duration::from_secs(20);
+const DIAL_LIMIT: Duration = Duration::from_secs(20);
 const STOP_GRACE: Duration = Duration::from_secs(2);
 const SHOWN_STDERR_BYTES: usize = 400;
 
@@ -109,7 +109,7 @@ async fn over_http(
     greet(transport, stop).await
 }
 
-async fn greet<E: Error + Send + Sync + 'static, A>(
+pub(super) async fn greet<E: Error + Send + Sync + 'static, A>(
     transport: impl IntoTransport<RoleClient, E, A>,
     stop: &CancellationToken,
 ) -> Result<Service, String> {
@@ -118,6 +118,12 @@ async fn greet<E: Error + Send + Sync + 'static, A>(
     let greeted = timeout(DIAL_LIMIT, serve_client_with_ct(client, transport, stop.child_token()));
     let silent = |_| format!("it did not answer in {} s", DIAL_LIMIT.as_secs());
     greeted.await.map_err(silent)?.map_err(|error| describe(&error))
+}
+
+pub(super) async fn list_tools(peer: &Peer<RoleClient>) -> Result<Vec<rmcp::model::Tool>, String> {
+    let late = |_| format!("it did not list its tools in {} s", DIAL_LIMIT.as_secs());
+    let listed = timeout(DIAL_LIMIT, peer.list_all_tools()).await.map_err(late)?;
+    listed.map_err(|error| describe(&error))
 }
 
 /// Without the URLs that the HTTP client quotes, since one may hold a key.

@@ -3,6 +3,8 @@
 
 mod call;
 mod dial;
+#[cfg(test)]
+mod tests;
 mod tool;
 
 use std::sync::{Arc, OnceLock};
@@ -17,7 +19,7 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use self::dial::{DIAL_LIMIT, describe, dial};
+use self::dial::{dial, list_tools};
 pub(crate) use self::tool::McpTool;
 use crate::Session;
 use crate::turn::Turn;
@@ -110,9 +112,7 @@ impl Link {
         config: &Config,
     ) -> Result<Vec<Arc<McpTool>>, String> {
         let peer = self.peer(session, config).await?;
-        let listed = timeout(DIAL_LIMIT, peer.list_all_tools()).await;
-        let listed = listed.map_err(|_| "it did not list its tools in time")?;
-        McpTool::all_of(&self.server, listed.map_err(|error| describe(&error))?)
+        McpTool::all_of(&self.server, list_tools(&peer).await?)
     }
 }
 

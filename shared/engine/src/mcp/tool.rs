@@ -103,4 +103,17 @@ mod tests {
             json!({"type": "object", "properties": {"kind": either}})
         );
     }
+
+    #[test]
+    fn a_servers_tools_are_bounded() {
+        let server = McpServer::parse("a", json!({"url": "u"}), Default::default()).unwrap();
+        let list = |count: usize, text: String| {
+            let tool = json!({"name": text, "description": text, "inputSchema": {"title": text}});
+            McpTool::all_of(&server, serde_json::from_value(vec![tool; count].into()).unwrap())
+        };
+        let spec = list(1, "x".repeat(4_001)).unwrap()[0].spec.clone();
+        assert_eq!((spec.name.len(), &spec.description), (64, &("x".repeat(3_999) + "…")));
+        assert!(list(513, "x".into()).err().unwrap().contains("more than 512 tools"));
+        assert!(list(1, "x".repeat(128 << 10)).err().unwrap().contains("is over 128 KiB"));
+    }
 }

@@ -241,4 +241,12 @@ mod tests {
         drop((second, _other));
         assert!(slots.are_all_free());
     }
+
+    #[test]
+    fn only_so_many_claims_wait() {
+        let (slots, queued) = (Slots::default(), Claim { queues: true, ..claim("a", 0, None) });
+        let waiting = Vec::from_iter((0..4096).map(|_| slots.claim(queued.clone())));
+        assert!(waiting.iter().all(|claimed| matches!(claimed, Claimed::Waiting(_))));
+        assert_eq!(at_once(&slots, queued).err(), Some(Full::Queue));
+    }
 }

@@ -193,3 +193,17 @@ fn a_brave_search_has_its_key_in_a_header_and_no_secret_in_its_query() {
     let hit = Hit { title: "A".into(), url: url("https://a.test"), snippet: "One two".into() };
     assert_eq!(brave.hits(&reply).collect::<Vec<_>>(), [hit]);
 }
+
+#[test]
+fn urls_remembered_links_and_snippets_are_bounded() {
+    let long = |n: usize| format!("https://a.test/{n:08177}");
+    assert_eq!(parse_url(&(long(0) + "x"), None), Err("the URL is longer than 8192 bytes".into()));
+
+    let links = Links::default();
+    (0..=512).for_each(|n| links.see(url(&long(n))));
+    assert_eq!([511, 512].map(|n| links.has_seen(&url(&long(n)))), [true, false]);
+
+    let reply = json!({"results": [{"url": "https://a.test", "content": "x".repeat(401)}]});
+    let hit = SearchEngine::Searxng(String::new()).hits(&reply).next().unwrap();
+    assert_eq!(hit.snippet, "x".repeat(399) + "…");
+}

@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
 use coddy_config::Env;
+use futures_util::stream;
 use serde_json::json;
 use tempfile::TempDir;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
@@ -212,4 +213,30 @@ async fn a_vendor_without_a_key_and_a_foreign_type_fail_before_any_request() {
     config.providers[0].kind = "devin".into();
     let error = Providers::default().model(&Arc::new(config), "p/m").err().unwrap();
     assert!(error.message.contains(r#"the type "devin" is not supported"#), "{error}");
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn a_key_command_may_neither_flood_nor_hang() {
+    let refusal = async |command: &str| {
+        let rig = Rig::new(&format!("{OPENAI}, api_key_command: '{command}'")).await;
+        rig.model.learn_key().await.unwrap_err().message
+    };
+    assert!(refusal("printf %065536d 0").await.contains("it printed too much for a key"));
+    tokio::time::pause();
+    assert!(refusal("exec /bin/sleep 600").await.contains("no key came in 30s"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn only_the_start_of_a_refusal_is_waited_for() {
+    let model = Rig::new(OPENAI).await.model;
+    let endless = stream::repeat(Bytes::from_static(&[b'x'; 1024])).boxed();
+    for (body, seconds) in [(endless, 0), (stream::pending().boxed(), 5)] {
+        let body = reqwest::Body::wrap_stream(body.map(Ok::<_, std::io::Error>));
+        let response = http::Response::builder().status(400).body(body).unwrap();
+        let began = tokio::time::Instant::now();
+        let failure = Network::default().rejected(response.into(), &model, None).await;
+        assert_eq!(began.elapsed().as_secs(), seconds);
+        assert!(failure.cause.starts_with("HTTP 400") && failure.cause.len() < 65 << 10);
+    }
 }

@@ -90,3 +90,27 @@ impl Journal {
 fn dir(owner: &Bundle, task: TaskId) -> PathBuf {
     owner.tasks().dir_of(task).join("edits")
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_edit_past_a_limit_is_listed_without_its_contents() {
+        let dir = tempfile::tempdir().unwrap();
+        for (entries, (bytes, size, is_kept)) in [
+            (0, MAX_FILE_BYTES + 1, false),
+            (MAX_TASK_BYTES - 1, 1, true),
+            (MAX_TASK_BYTES, 1, false),
+        ]
+        .into_iter()
+        .enumerate()
+        {
+            let change = FileChange { path: "/a".into(), before: None, after: vec![0; size] };
+            Journal { dir: dir.path().into(), entries, bytes }.add(&change).unwrap();
+            let file = dir.path().join(format!("{}.json", entries + 1));
+            let loaded = edits::load(&json_file::read(&file).unwrap(), &file).unwrap();
+            assert!(loaded == is_kept.then_some(change), "{bytes} and {size}");
+        }
+    }
+}

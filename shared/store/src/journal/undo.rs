@@ -10,6 +10,9 @@ use super::edits::load;
 use super::{Edits, FileChange, ReviewError, lines};
 use crate::error::At;
 
+/// A file is merged in memory, and may have grown since the task wrote it.
+const MAX_CURRENT_BYTES: u64 = 64 << 20;
+
 /// A file as it is, and as it is to be. `None` is no file.
 struct Planned {
     now: Option<Vec<u8>>,
@@ -66,6 +69,10 @@ impl Edits {
 }
 
 fn as_it_is(path: &Path) -> Planned {
+    if path.metadata().is_ok_and(|file| file.len() > MAX_CURRENT_BYTES) {
+        let limit = MAX_CURRENT_BYTES >> 20;
+        return Planned { now: None, wanted: Err(format!("it has grown beyond {limit} MiB")) };
+    }
     let is_gone = path.symlink_metadata().is_err();
     let is_same_file = path.is_file() && path.canonicalize().is_ok_and(|real| real == path);
     let now = is_same_file.then(|| fs::read(path).ok()).flatten();
@@ -88,5 +95,17 @@ fn without(change: FileChange, now: Option<&[u8]>) -> Result<Option<Vec<u8>>, St
                 .map(Some)
                 .map_err(|line| format!("the task's change at line {line} was changed again"))
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_that_has_grown_huge_is_not_read() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        file.as_file().set_len(MAX_CURRENT_BYTES + 1).unwrap();
+        assert_eq!(as_it_is(file.path()).wanted, Err("it has grown beyond 64 MiB".into()));
     }
 }

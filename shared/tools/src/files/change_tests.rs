@@ -196,3 +196,20 @@ async fn a_write_does_not_replace_what_its_preview_did_not_show() {
     assert!(action.run(&fixture.context).await.text.contains("it changed while"));
     assert_eq!(fixture.text("f"), "saved meanwhile");
 }
+
+#[tokio::test]
+async fn a_file_may_neither_be_nor_become_huge() {
+    let fixture = Fixture::new();
+    let path = fixture.file("f", "a".repeat(1025));
+    let long = "b".repeat(64 << 10);
+    let all = json!({"path": "f", "oldString": "a", "newString": long, "replaceAll": true});
+    assert!(fixture.run(Tool::Edit, all).await.text.ends_with("it would grow beyond 64 MiB."));
+    fs::File::create(path).unwrap().set_len((64 << 20) + 1).unwrap();
+    assert_eq!(run(&fixture, write("")).await.text, "f is over 64 MiB. Use a command.");
+}
+
+#[tokio::test]
+async fn a_long_diff_is_cut() {
+    let diff = run(&Fixture::new(), write(&"x".repeat((16 << 10) + 1))).await.diff.unwrap();
+    assert!(diff.new.ends_with("x\n[1 more bytes are not shown]\n"));
+}

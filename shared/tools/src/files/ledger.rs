@@ -79,3 +79,15 @@ impl Ledger {
         writes.insert(path.to_owned(), ((&file).into(), self.name.clone()));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_full_ledger_starts_anew() {
+        let (ledger, file) = (Ledger::new("a"), Path::new(".").metadata().unwrap());
+        (0..=MAX_FILES).for_each(|n| ledger.saw(n.to_string().as_ref(), &file));
+        assert_eq!(ledger.seen.lock().len(), 1);
+    }
+}

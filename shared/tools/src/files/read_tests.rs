@@ -110,3 +110,13 @@ fn the_card_shows_where_a_link_leads() {
         expected
     );
 }
+
+#[tokio::test]
+async fn a_large_file_is_not_asked_of_the_editor() {
+    let mut fixture = Fixture::new();
+    fixture.open_editor("unsaved");
+    for (bytes, expected) in [(8 << 20, Some("unsaved".into())), ((8 << 20) + 1, None)] {
+        let buffer = super::buffers::read(&fixture.path("f"), bytes, &fixture.context).await;
+        assert_eq!(buffer, expected);
+    }
+}

@@ -1,11 +1,14 @@
 //! `.worktreeinclude`: files that git ignores and a worktree needs, such as `.env`.
 
-use std::fs;
-use std::path::Path;
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
 
 use super::Worktree;
 use super::program::Git;
 use super::repository::NOT_WORKTREES;
+
+const PIECE_BYTES: u64 = 256 << 10;
 
 pub(super) async fn copy(worktree: &Worktree) -> Result<(), String> {
     let main = worktree.repository.main_git();
@@ -28,11 +31,30 @@ pub(super) async fn copy(worktree: &Worktree) -> Result<(), String> {
 
 /// The included files that differ from the main checkout's, or that it lacks. They are work.
 pub(super) async fn changed(worktree: &Worktree) -> Result<Vec<String>, String> {
-    let read =
-        |dir: &Path, name: &str| dir.join(name).is_file().then(|| fs::read(dir.join(name)).ok());
     let mut names = ignored(&worktree.git, matching(&worktree.git, worktree).await?).await?;
-    names.retain(|name| read(&worktree.path, name) != read(&worktree.repository.main, name));
+    let folders = [&worktree.path, &worktree.repository.main];
+    names.retain(|name| differ(folders.map(|dir| dir.join(name))).unwrap_or(true));
     Ok(names)
+}
+
+/// A piece at a time, since a file may be larger than the memory.
+fn differ(paths: [PathBuf; 2]) -> io::Result<bool> {
+    let [ours, theirs] = paths.map(|path| path.is_file().then(|| File::open(path)).transpose());
+    let (ours, theirs) = match (ours?, theirs?) {
+        (Some(ours), Some(theirs)) => (ours, theirs),
+        (ours, theirs) => return Ok(ours.is_some() || theirs.is_some()),
+    };
+    let next = |file: &File| {
+        let mut piece = Vec::new();
+        file.take(PIECE_BYTES).read_to_end(&mut piece).map(|_| piece)
+    };
+    loop {
+        match (next(&ours)?, next(&theirs)?) {
+            (ours, theirs) if ours != theirs => return Ok(true),
+            (ours, _) if ours.is_empty() => return Ok(false),
+            _ => {}
+        }
+    }
 }
 
 async fn matching(git: &Git, worktree: &Worktree) -> Result<Vec<String>, String> {
@@ -51,4 +73,19 @@ async fn ignored(git: &Git, names: Vec<String>) -> Result<Vec<String>, String> {
     let answer =
         git.feed(["check-ignore", "-z", "--stdin"], &(names.join("\0") + "\0"), &[0, 1]).await?;
     Ok(answer.split_terminator('\0').map(str::to_owned).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn files_are_compared_to_their_last_byte() {
+        let dir = tempfile::tempdir().unwrap();
+        for (name, end) in [("a", "1"), ("same", "1"), ("other", "2"), ("shorter", "")] {
+            fs::write(dir.path().join(name), "x".repeat(2 * PIECE_BYTES as usize) + end).unwrap();
+        }
+        let differs = |name| differ(["a", name].map(|it| dir.path().join(it))).unwrap();
+        assert_eq!(["same", "other", "shorter", "absent"].map(differs), [false, true, true, true]);
+    }
 }

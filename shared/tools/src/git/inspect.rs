@@ -7,6 +7,7 @@ use std::path::Path;
 use super::{Worktree, include};
 
 const MAX_NAMED: usize = 10;
+const MAX_HEAD_LOG_BYTES: u64 = 16 << 20;
 
 #[derive(Debug, Default)]
 pub struct Findings {
@@ -97,7 +98,7 @@ impl Worktree {
         Ok(Findings {
             has_uncommitted: !changed.is_empty() || !included.is_empty(),
             has_commits: tips.lines().any(|tip| tip != self.base)
-                || self.visited().iter().any(|commit| *commit != self.base),
+                || self.visited()?.iter().any(|commit| *commit != self.base),
             ignored: ignored.into_iter().map(name).collect(),
             has_stepped_back: changed.is_empty()
                 && tips.lines().map(|tip| tip == self.base).eq([true, false]),
@@ -109,11 +110,15 @@ impl Worktree {
     }
 
     /// Where its head has been, which shows commits on other branches and those reset away.
-    pub(super) fn visited(&self) -> BTreeSet<String> {
+    pub(super) fn visited(&self) -> Result<BTreeSet<String>, String> {
         let log = self.git_dir.join("logs/HEAD");
+        if log.metadata().is_ok_and(|file| file.len() > MAX_HEAD_LOG_BYTES) {
+            let limit = MAX_HEAD_LOG_BYTES >> 20;
+            return Err(format!("the log of its head is over {limit} MiB; look at it with git"));
+        }
         let log = log.is_file().then(|| fs::read(log).ok()).flatten().unwrap_or_default();
         let log = String::from_utf8_lossy(&log);
-        log.lines().filter_map(|line| line.split(' ').nth(1)).map(str::to_owned).collect()
+        Ok(log.lines().filter_map(|line| line.split(' ').nth(1)).map(str::to_owned).collect())
     }
 
     /// `index` has entries of `ls-files -v --stage`, and `others` what `status` lists.

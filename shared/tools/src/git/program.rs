@@ -74,8 +74,10 @@ impl Git {
             Piped::spawn(command).map_err(|error| format!("cannot run git: {error}"))?;
         let write = async move { _ = stdin.write_all(input.as_bytes()).await };
         let finished = async { tokio::join!(write, read(stdout), read(stderr), group.wait()) };
+        let late = |_| format!("git took longer than {} s", TIME_LIMIT.as_secs());
         let ((), output, errors, exit) =
-            tokio::time::timeout(TIME_LIMIT, finished).await.map_err(|_| "git took too long")?;
+            tokio::time::timeout(TIME_LIMIT, finished).await.map_err(late)?;
+        let (output, errors) = (output?, errors?);
         match exit.ok().and_then(|exit| exit.code) {
             Some(code) if good_codes.contains(&code) => {
                 Ok(output.strip_suffix('\n').unwrap_or(&output).to_owned())
@@ -103,9 +105,34 @@ impl Git {
     }
 }
 
-/// Closing the pipe at the limit makes git fail, so a cut list is never taken for a whole one.
-async fn read(pipe: impl AsyncReadExt + Unpin) -> String {
+/// A cut list is never taken for a whole one. Closing the pipe at the limit ends git.
+async fn read(pipe: impl AsyncReadExt + Unpin) -> Result<String, String> {
     let mut bytes = Vec::new();
-    let _ = pipe.take(MAX_OUTPUT_BYTES).read_to_end(&mut bytes).await;
-    String::from_utf8_lossy(&bytes).into_owned()
+    let _ = pipe.take(MAX_OUTPUT_BYTES + 1).read_to_end(&mut bytes).await;
+    if bytes.len() as u64 > MAX_OUTPUT_BYTES {
+        return Err(format!("git printed more than {} MiB", MAX_OUTPUT_BYTES >> 20));
+    }
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+#[cfg(test)]
+#[cfg(unix)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn git_may_neither_flood_nor_hang() {
+        let env = coddy_config::Env::from_iter([("PATH", "/usr/bin:/bin")]);
+        let dir = tempfile::tempdir().unwrap();
+        let git = Git::at(dir.path(), &Arc::new(Config { env, ..Config::default() }));
+        let flood = git.run(["-c", "alias.x=!head -c 33554433 /dev/zero", "x"]).await;
+        assert_eq!(flood.err().unwrap(), "git printed more than 32 MiB");
+        // It waits for the other end of the FIFO.
+        Command::new("mkfifo").arg(dir.path().join("pipe")).status().await.unwrap();
+        tokio::time::pause();
+        assert_eq!(
+            git.run(["hash-object", "pipe"]).await,
+            Err("git took longer than 600 s".into())
+        );
+    }
 }

@@ -12,6 +12,8 @@ use crate::shell::Sandbox;
 
 /// Of the shared git folder: what a commit writes. Never `hooks` or `config`.
 const SHARED_STORES: [&str; 5] = ["objects", "refs", "logs", "lfs", "reftable"];
+/// Of a file that points to another place. A child can write those of its own worktree.
+const MAX_POINTER_BYTES: u64 = 1 << 20;
 
 #[derive(Clone)]
 pub struct Worktree {
@@ -33,7 +35,7 @@ impl Worktree {
         let WorktreePlace { path, branch, base, .. } = place;
         let dot_git = path.join(".git").canonicalize().ok();
         let names_it = |dir: &PathBuf| {
-            let named = fs::read_to_string(dir.join("gitdir")).ok();
+            let named = read_pointer(dir.join("gitdir")).and_then(|it| String::from_utf8(it).ok());
             dot_git.is_some()
                 && named.and_then(|named| dir.join(named.trim_end()).canonicalize().ok()) == dot_git
         };
@@ -59,12 +61,7 @@ impl Worktree {
 
     pub(super) fn read_pointers(&self) -> Vec<Option<Vec<u8>>> {
         let of_git = ["commondir", "gitdir", "config.worktree"].map(|name| self.git_dir.join(name));
-        let read = |path: PathBuf| {
-            path.metadata()
-                .is_ok_and(|file| file.is_file() && file.len() < 1 << 20)
-                .then(|| fs::read(path).ok())?
-        };
-        of_git.into_iter().chain([self.path.join(".git")]).map(read).collect()
+        of_git.into_iter().chain([self.path.join(".git")]).map(read_pointer).collect()
     }
 
     pub(super) async fn fill(&self) -> Result<(), String> {
@@ -100,7 +97,7 @@ impl Worktree {
     /// Stores what would go with it under `refs/coddy/worktree-snapshots/`, if there is anything:
     /// uncommitted changes, and commits that only the log of its head knows.
     pub async fn snapshot(&self, has_uncommitted: bool) -> Result<Option<String>, String> {
-        let mut strays = self.visited();
+        let mut strays = self.visited()?;
         let asked = strays.iter().map(|commit| format!("{commit}\n")).collect::<String>();
         let unheld = ["rev-list", "--ignore-missing", "--stdin", "--not", "--glob=refs/*"];
         let unheld = self.git.feed(unheld, &asked, &[0]).await?;
@@ -158,4 +155,9 @@ impl Worktree {
         }
         Ok(())
     }
+}
+
+fn read_pointer(path: PathBuf) -> Option<Vec<u8>> {
+    let is_small = path.metadata().is_ok_and(|it| it.is_file() && it.len() < MAX_POINTER_BYTES);
+    is_small.then(|| fs::read(path).ok())?
 }

@@ -166,3 +166,35 @@ fn require_note(place: &Place) -> io::Result<()> {
     let other = || io::Error::other("a note is a .md or .txt file, and no instruction file");
     place.has_note_name().then_some(()).ok_or_else(other)
 }
+
+#[cfg(test)]
+#[cfg(unix)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::testing::Fixture;
+
+    #[tokio::test]
+    async fn notes_are_bounded_in_size_and_number() {
+        let fixture = Fixture::new();
+        let call = async |tool, arguments: Value| {
+            run(tool, &arguments.to_string(), Mode::Agent, &fixture.context).await.map(|it| it.text)
+        };
+        let saved = call(Tool::MemorySave, json!({"title": "a", "body": "x".repeat(901)})).await;
+        assert_eq!(saved, Err("a note needs a title, and a body of 1 to 900 characters".into()));
+
+        fixture.file("../.coddy/memory/a.md", "x".repeat(70_000));
+        let read = call(Tool::MemoryRead, json!({"path": "global:a.md"})).await;
+        assert_eq!(read.unwrap().len(), 64 << 10);
+
+        (0..10_000).for_each(|n| drop(fixture.file(&format!("memory/note-{n}.md"), "")));
+        let listed = call(Tool::MemoryList, json!({"path": "project:"})).await.unwrap();
+        assert_eq!(listed.lines().count(), 500);
+        assert_eq!(Place::parse("project:", &fixture.context).unwrap().walk().len(), 10_000);
+
+        (0..9).for_each(|n| drop(fixture.file(&format!("../.coddy/memory/{n}.md"), "tabs")));
+        let found = call(Tool::MemorySearch, json!({"query": "tabs", "scope": "global"})).await;
+        assert_eq!(found.unwrap().matches("tabs").count(), 8);
+    }
+}

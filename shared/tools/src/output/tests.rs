@@ -93,3 +93,9 @@ proptest! {
         prop_assert_eq!(streamed + &scrubber.finish(), secrets.redact(&whole));
     }
 }
+
+#[test]
+fn a_lifted_limit_still_bounds_the_bytes() {
+    let shown = capture(&Fixture::new(), 0, &"x".repeat(LIFTED_CALL_BYTES + 1));
+    assert!(shown.contains("[Output cut here."));
+}

@@ -139,3 +139,14 @@ async fn bad_patterns_and_cancelled_searches_fail() {
         Outcome::failure("The call was cancelled.")
     );
 }
+
+#[tokio::test]
+async fn a_search_keeps_only_so_many_results_and_skips_a_huge_line() {
+    let fixture = Fixture::new();
+    fixture.file("many", "x\n".repeat(10_001));
+    fixture.file("huge", "x".repeat((64 << 20) + 1));
+    let found = fixture.run(Grep, json!({"pattern": "x", "max_results": 99_999})).await.text;
+    let notes = "[There are more than these 10000. Narrow the search.]\n\
+                 [Files or folders that could not be read: 1.]";
+    assert!(found.ends_with(notes), "{found}");
+}

@@ -31,6 +31,7 @@ fn paths_are_judged_by_where_they_lead() {
             ("missing/../out/a", OUTSIDE, OUTSIDE),
             ("dangling", OUTSIDE, OUTSIDE),
             ("loop", UNRESOLVED, UNRESOLVED),
+            (&"a/".repeat(2_048), UNRESOLVED, UNRESOLVED),
             ("vendor/.GIT/config", Ordinary, GIT_DATA),
             ("settings", Ordinary, GIT_DATA),
             (".Coddy/agents/a.md", Ordinary, AGENT_CONFIGURATION),

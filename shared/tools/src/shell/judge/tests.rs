@@ -170,3 +170,20 @@ fn no_grant_is_offered_where_it_would_allow_too_much() {
         assert_eq!(CommandLine::parse(line).program_grants(), None, "{line}");
     }
 }
+
+#[test]
+fn a_line_asks_as_soon_as_it_passes_a_limit() {
+    for (more, is_covered) in [(0, true), (1, false)] {
+        check(
+            ENTRIES,
+            is_covered,
+            &[
+                &format!("ls{}", " ".repeat((16 << 10) - 2 + more)),
+                &format!("{}ls", "ls|".repeat(128 + more)),
+                &"cd src;".repeat(4 + more),
+                // Each word is looked up from four folders.
+                &format!("cd src; cd src; ls{}", " a".repeat(4_990 + 10 * more)),
+            ],
+        );
+    }
+}
