@@ -22,6 +22,10 @@ use crate::acp::{self, Terms};
 
 /// Connected or waiting for their client. At the limit, the one that has waited longest goes.
 const MAX_LINKS: usize = 1024;
+/// A client that was killed looks like one that sleeps, and its link keeps its sessions open.
+const MAX_FORSAKEN_LINKS: usize = 64;
+/// Many clients can lose the network together. They are back before this.
+const FORSAKEN_AFTER: Duration = Duration::from_secs(60);
 /// Longer than a laptop sleeps overnight.
 const RESUMABLE_FOR: Duration = Duration::from_secs(24 * 3600);
 const CONNECTION_ID: HeaderName = HeaderName::from_static("acp-connection-id");
@@ -107,17 +111,7 @@ fn start(
 ) -> Result<mpsc::Sender<OnUpgrade>, ApiError> {
     terms.workspace = terms.workspace.map(|folder| host.cwd.join(folder).components().collect());
     let (sockets, arrivals) = mpsc::channel(1);
-    if links.len() >= MAX_LINKS {
-        let waiting = links.iter().filter_map(|(id, known)| Some((known.alone_since?, id.clone())));
-        let full = || {
-            ApiError::new(
-                StatusCode::SERVICE_UNAVAILABLE,
-                format!("{MAX_LINKS} ACP connections are open, which is the limit"),
-            )
-        };
-        let (_, longest) = waiting.min().ok_or_else(full)?;
-        links.remove(&longest);
-    }
+    make_room(links)?;
     links.insert(id.clone(), Known { sockets: sockets.clone(), alone_since: None });
 
     let (link, near) = Link::new(kept_for.is_some());
@@ -130,6 +124,22 @@ fn start(
     ));
     host.connections.spawn(carry(host.clone(), id, link, kept_for, arrivals));
     Ok(sockets)
+}
+
+/// Ends the links that have waited longest, as far as the two limits need.
+fn make_room(links: &mut HashMap<String, Known>) -> Result<(), ApiError> {
+    let mut waiting: Vec<_> =
+        links.iter().filter_map(|(id, known)| Some((known.alone_since?, id.clone()))).collect();
+    waiting.sort();
+    let forsaken = waiting.partition_point(|(since, _)| since.elapsed() >= FORSAKEN_AFTER);
+    let is_full = links.len() >= MAX_LINKS;
+    if is_full && waiting.is_empty() {
+        let problem = format!("{MAX_LINKS} ACP connections are open, which is the limit");
+        return Err(ApiError::new(StatusCode::SERVICE_UNAVAILABLE, problem));
+    }
+    let surplus = forsaken.saturating_sub(MAX_FORSAKEN_LINKS).max(is_full.into());
+    waiting.iter().take(surplus).for_each(|(_, id)| drop(links.remove(id)));
+    Ok(())
 }
 
 /// Ending drops the link, which is the end of input for its agent. Turns go on regardless.
@@ -160,4 +170,36 @@ async fn carry(
         };
     }
     host.links.0.lock().remove(&id);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The waits, in seconds, of the links that are left. A connected link has none.
+    async fn left(waits: Vec<Option<u64>>) -> Option<Vec<Option<u64>>> {
+        tokio::time::advance(RESUMABLE_FOR).await;
+        let now = tokio::time::Instant::now();
+        let known = |wait: Option<u64>| Known {
+            sockets: mpsc::channel(1).0,
+            alone_since: wait.map(|seconds| now - Duration::from_secs(seconds)),
+        };
+        let named = waits.into_iter().enumerate().map(|(n, wait)| (n.to_string(), known(wait)));
+        let mut links: HashMap<_, _> = named.collect();
+        make_room(&mut links).ok()?;
+        let wait = |known: &Known| known.alone_since.map(|since| since.elapsed().as_secs());
+        let mut left: Vec<_> = links.values().map(wait).collect();
+        left.sort();
+        Some(left)
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn the_links_that_have_waited_longest_make_room() {
+        let waits = |seconds: std::ops::Range<u64>| seconds.map(Some).collect::<Vec<_>>();
+        assert_eq!(left(vec![Some(5); 500]).await, Some(vec![Some(5); 500]));
+        assert_eq!(left(waits(0..500)).await, Some(waits(0..60 + 64)));
+        let beside_1022 = |waits| [vec![None; 1022], waits].concat();
+        assert_eq!(left(beside_1022(waits(1..3))).await, Some(beside_1022(waits(1..2))));
+        assert_eq!(left(vec![None; 1024]).await, None);
+    }
 }

@@ -9,7 +9,8 @@ use crate::{ConfigError, Secrets};
 
 /// Shows control characters and direction overrides as escapes. Newlines and tabs stay.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    if !text.contains(is_deceptive) {
+    let is_plain = |byte| matches!(byte, b' '..=b'~' | b'\n' | b'\t');
+    if text.bytes().all(is_plain) || !text.contains(is_deceptive) {
         return Cow::Borrowed(text);
     }
     let mut shown = String::with_capacity(text.len());
@@ -127,7 +128,8 @@ pub fn fenced_as(language: &str, text: &str) -> String {
 
 /// More backticks than any run of them in `text`, so that the text cannot close it.
 pub fn fence(text: &str, at_least: usize) -> String {
-    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let from_first = text.find('`').map_or("", |at| &text[at..]);
+    let longest = from_first.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     "`".repeat(at_least.max(longest + 1))
 }
 

@@ -94,6 +94,20 @@ impl Engine {
         self.open_session(id, existing.filter(|_| bundle.parent().is_some()).unwrap_or(&cwd))
     }
 
+    /// For a client that names its sessions itself.
+    pub fn reopen_or_start(
+        self: &Arc<Self>,
+        id: SessionId,
+        cwd: &Path,
+    ) -> Result<Arc<Session>, EngineError> {
+        // Only a minted id can be a child's, which takes a look into every chat to rule out.
+        let may_exist = id.is_minted() || self.store()?.chat(id.clone()).exists();
+        match may_exist.then(|| self.reopen_session(id.as_str())) {
+            None | Some(Err(EngineError::UnknownSession(_))) => self.new_session_named(id, cwd),
+            Some(opened) => opened,
+        }
+    }
+
     pub fn new_session_named(
         self: &Arc<Self>,
         id: SessionId,
@@ -258,7 +272,9 @@ impl Engine {
     /// The bundle of a chat or a child.
     pub fn find(&self, id: &str) -> Result<Bundle, EngineError> {
         let store = self.store()?;
-        let found = id.parse().ok().and_then(|id| store.find(&id));
+        let open = std::iter::once_with(|| self.open_sessions()).flatten();
+        let likely = open.map(|session| session.bundle.clone());
+        let found = id.parse().ok().and_then(|id| store.find_near(&id, likely));
         found.ok_or_else(|| EngineError::UnknownSession(coddy_config::text::clip(id, 60).into()))
     }
 

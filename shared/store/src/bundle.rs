@@ -120,7 +120,9 @@ impl Bundle {
         if self.id == *id {
             return self.exists().then(|| self.clone());
         }
-        self.children().iter().find_map(|child| child.find(id))
+        let children = self.children();
+        let own = children.iter().filter(|child| child.id == *id);
+        own.chain(&children).find_map(|child| child.find(id))
     }
 
     pub fn tasks(&self) -> TaskFolder {

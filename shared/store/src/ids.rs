@@ -21,6 +21,10 @@ impl SessionId {
         Self(format!("sess_{:016x}{:08x}", random(), random() as u32).into())
     }
 
+    pub fn is_minted(&self) -> bool {
+        self.0.starts_with("sess_")
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }

@@ -29,8 +29,19 @@ impl Sessions {
 
     /// A chat, or a child at any depth.
     pub fn find(&self, id: &SessionId) -> Option<Bundle> {
+        self.find_near(id, [])
+    }
+
+    /// Looks below the `likely` chats first, since a look below all of them is slow.
+    pub fn find_near(
+        &self,
+        id: &SessionId,
+        likely: impl IntoIterator<Item = Bundle>,
+    ) -> Option<Bundle> {
         let chat = Some(self.chat(id.clone())).filter(Bundle::exists);
-        chat.or_else(|| Bundle::all_in(&self.dir, None).iter().find_map(|chat| chat.find(id)))
+
+        let all = std::iter::once_with(|| Bundle::all_in(&self.dir, None)).flatten();
+        chat.or_else(|| likely.into_iter().chain(all).find_map(|chat| chat.find(id)))
     }
 
     /// The sessions that have messages, the latest first.

@@ -124,10 +124,7 @@ fn start(
     let engine = rest.engine();
     let session = match named {
         None => engine.new_session(&rest.host.cwd),
-        Some(id) => match engine.reopen_session(id.as_str()) {
-            Err(EngineError::UnknownSession(_)) => engine.new_session_named(id, &rest.host.cwd),
-            opened => opened,
-        },
+        Some(id) => engine.reopen_or_start(id, &rest.host.cwd),
     }?;
     let _starting = rest.starting.lock();
     session.require_free()?;

@@ -9,6 +9,8 @@ use std::time::Duration;
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
 use sse_stream::{Sse, SseByteStream};
+use tokio::task::JoinHandle;
+use tokio::time::{error::Elapsed, timeout};
 
 use super::Reception;
 use super::response::Body;
@@ -21,6 +23,8 @@ use crate::{Piece, rejection};
 const MAX_EVENT_BYTES: usize = MAX_REPLY_BYTES;
 /// How long a connection is kept after the last event, for the response to end.
 const DRAIN_WAIT: Duration = Duration::from_secs(1);
+/// How long the reply waits for that, so that the next request needs no new handshake.
+const POOL_WAIT: Duration = Duration::from_millis(5);
 
 pub(crate) struct Events {
     /// None once the reply has ended.
@@ -31,6 +35,8 @@ pub(crate) struct Events {
     draft: Draft,
     /// Reported when the text that came before it has been taken.
     failure: Option<Failure>,
+    /// Reads the response to its end, since only then can its connection be used again.
+    drain: Option<JoinHandle<Result<usize, Elapsed>>>,
 }
 
 impl Events {
@@ -47,12 +53,15 @@ impl Events {
         // Not every server closes its last event with a blank line.
         let closed = bounded.chain(stream::iter([Ok(Bytes::from_static(b"\n\n"))]));
         let events = Some(SseByteStream::new(closed.boxed()));
-        Self { events, unparsed, reception, draft: Draft::default(), failure: None }
+        Self { events, unparsed, reception, draft: Draft::default(), failure: None, drain: None }
     }
 
     pub async fn next(&mut self) -> Result<Option<Piece>, Failure> {
         poll_fn(|cx| self.poll_piece(cx)).await;
         if matches!(self.draft.pieces.front(), Some(Piece::Done(_))) {
+            if let Some(drain) = self.drain.take() {
+                let _ = timeout(POOL_WAIT, drain).await;
+            }
             // Lets the connection get back to the pool before the next request looks there.
             tokio::task::yield_now().await;
         }
@@ -113,10 +122,9 @@ impl Events {
                 self.fail(ended_early());
             }
             Ok(Flow::Last) => {
-                if let Some(rest) = self.events.take() {
-                    // A connection can be used again only when its response was read to the end.
-                    tokio::spawn(tokio::time::timeout(DRAIN_WAIT, rest.count()));
-                }
+                let drain =
+                    |rest: SseByteStream<_>| tokio::spawn(timeout(DRAIN_WAIT, rest.count()));
+                self.drain = self.events.take().map(drain);
                 self.complete();
             }
             Err(Undecoded::Failed(failure)) => self.fail(failure),
