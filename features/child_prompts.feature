@@ -81,3 +81,17 @@ Feature: A child's permission prompts
     And the prompt is withdrawn
     And the result contains 'status="timed_out"'
     And "made" does not exist
+
+  Scenario: A child is shown as waiting until its last prompt is answered
+    Given the file "{outside}/a" holds "a"
+    And the file "{outside}/b" holds "b"
+    When the subagent "general" replies:
+      """
+      call read {"path": "{outside}/a"}
+      and call read {"path": "{outside}/b"}
+      """
+    Then a prompt appears for "*/a"
+    When the user answers allow
+    Then a prompt appears for "*/b"
+    When the editor requests _coddy/tasks/list: {sessionId: "{session}"}
+    Then the response matches: {tasks: [{agent: {asking: true}}]}

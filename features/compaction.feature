@@ -31,6 +31,22 @@ Feature: Long conversations
     And the model replies: say Going on.
     Then the request contains "Kept results*PELICAN", "todo list*Feed the bird", "still running*bg_1"
 
+  Scenario: The context meter falls at once
+    Given the setting compaction.keep_recent_turns is 0
+    And the model answers "^<task>" with:
+      """
+      say NOTES
+      and count 9000 in 10 out 0 cached
+      """
+    When the model replies:
+      """
+      say An old answer.
+      and count 9000 in 10 out 0 cached
+      """
+    And the user says "/compact"
+    Then the updates lack '"used":9010'
+    And the updates match: [{sessionUpdate: usage_update}]
+
   Scenario: A report that was not read is still known
     Given the setting compaction.keep_recent_turns is 0
     And the model answers "Survey" with: say Three crates.

@@ -152,3 +152,11 @@ Feature: Faults stay small
       """
     Then the results contain "The workspace {workspace} is gone", "cannot run a command in {workspace}"
     And "{workspace}" does not exist
+
+  Scenario: A transcript that is cut short while its session is open is named, and left alone
+    When the model replies: say One.
+    And the operator has run: head -n 3 {bundle}/transcript.jsonl > cut && cat cut > {bundle}/transcript.jsonl
+    And the model replies: say Two.
+    Then the turn fails
+    And the error contains "transcript.jsonl was cut short while its session was open"
+    When the operator has run: cmp cut {bundle}/transcript.jsonl

@@ -349,3 +349,10 @@ Feature: Bots on Telegram and Pachca
     Given the settings: {gateways: {telegram: {enable: true, api_base: "{server}"}}}
     When the operator runs: coddy serve -P 0
     Then stderr contains "gateways.telegram", "set token or TELEGRAM_BOT_TOKEN"
+
+  Scenario: A message that a hook blocks gets the reason
+    Given the file "{home}/hooks.json" holds '{"hooks": {"UserPromptSubmit": [{"hooks": [{"command": "echo no secrets >&2; exit 2"}]}]}}'
+    And a Telegram bot
+    And a host
+    When the owner writes to the bot "Hello"
+    Then the bot has sent exactly: ["The turn failed: *no secrets*"]

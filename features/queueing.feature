@@ -31,6 +31,19 @@ Feature: Waiting for a slot or a provider
     When the model spawns "general"
     Then the result contains 'status="succeeded"'
 
+  Scenario: Resuming a spawn that never left the queue starts it, with both prompts
+    Given the settings: {subagents: {max_concurrent: 1, when_full: queue}}
+    When the model replies:
+      """
+      call spawn_agent {"message": "Ponder"}
+      call spawn_agent {"agent": "explore", "prompt": "Job", "background": true}
+      call stop_agent {"id": "bg_2"}
+      call stop_agent {"id": "bg_1"}
+      call spawn_agent {"resume": "bg_2", "prompt": "Go on"}
+      """
+    Then the result contains 'agent="explore" status="succeeded"'
+    And the child's request contains "Job*Go on"
+
   Scenario: A child never queues, since it holds a slot itself
     Given the settings: {subagents: {max_concurrent: 1, when_full: queue, max_depth: 2}}
     When the subagent "general" calls spawn_agent {"agent": "general", "prompt": "Job"}

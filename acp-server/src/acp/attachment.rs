@@ -10,6 +10,7 @@ use coddy_store::{Cursor, Event, Prompt, StoreError};
 use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::sync::{mpsc, watch};
+use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::children::Children;
@@ -43,7 +44,7 @@ struct Following {
     _pump: AbortOnDropHandle<()>,
     _approver: Option<Approver>,
     _unattended: Option<Unattended>,
-    interviewer: Option<Arc<dyn Interviewer>>,
+    interviewer: Option<(Arc<dyn Interviewer>, DropGuard)>,
 }
 
 /// A one-off run: nothing wakes the model meanwhile, and its permission flag ends with it.
@@ -143,13 +144,13 @@ impl Attachment {
     }
 
     pub fn offer_forms(&self) {
-        let forms: Arc<dyn Interviewer> =
-            Arc::new(Forms { peer: self.peer.clone(), session: self.session.id().to_string() });
-        self.session.set_interviewer(&forms);
-        self.following
-            .lock()
-            .iter_mut()
-            .for_each(|following| following.interviewer = Some(forms.clone()));
+        let Some(following) = &mut *self.following.lock() else { return };
+        let (forms, _) = following.interviewer.get_or_insert_with(|| {
+            let (peer, left) = (self.peer.clone(), CancellationToken::new());
+            let forms = Forms { peer, session: self.session.id().to_string(), left: left.clone() };
+            (Arc::new(forms), left.drop_guard())
+        });
+        self.session.set_interviewer(forms);
     }
 
     pub fn leave(&self) {

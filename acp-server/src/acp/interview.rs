@@ -5,12 +5,15 @@ use std::sync::Arc;
 use coddy_config::text::printable;
 use coddy_engine::{Interviewer, Question};
 use serde_json::{Map, Value, json};
+use tokio_util::sync::CancellationToken;
 
 use super::wire::Peer;
 
 pub struct Forms {
     pub peer: Arc<Peer>,
     pub session: String,
+    /// The client has gone, so no answer will come.
+    pub left: CancellationToken,
 }
 
 #[async_trait::async_trait]
@@ -24,11 +27,10 @@ impl Interviewer for Forms {
             "sessionId": self.session, "toolCallId": call_id, "mode": "form", "message": message,
             "requestedSchema": {"type": "object", "properties": properties},
         });
-        let response: Value = self
-            .peer
-            .request("elicitation/create", request)
-            .await
-            .map_err(|error| error.message)?;
+        let response =
+            self.left.run_until_cancelled(self.peer.request("elicitation/create", request));
+        let response: Value =
+            response.await.unwrap_or(Ok(Value::Null)).map_err(|error| error.message)?;
         if response["action"] != "accept" {
             return Err("the user did not answer; go on without, or ask in your reply".into());
         }
@@ -65,4 +67,17 @@ fn fields(n: usize, asked: &Question) -> Vec<(String, Value)> {
     let other = has_other
         .then(|| (format!("q{n}_other"), json!({"type": "string", "title": "Something else"})));
     [(format!("q{n}"), field)].into_iter().chain(other).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_form_ends_when_its_client_leaves() {
+        let left = CancellationToken::new();
+        let forms = Forms { peer: Arc::default(), session: "chat".into(), left: left.clone() };
+        let (answers, ()) = tokio::join!(biased; forms.ask("call", &[]), async { left.cancel() });
+        assert!(answers.unwrap_err().contains("did not answer"));
+    }
 }

@@ -38,6 +38,7 @@ pub struct Updates {
     arguments: HashMap<String, String>,
     /// Editors glue text to the text before it, so a new message opens with a blank line.
     last_text: LastText,
+    replayed_failure: Option<String>,
     /// `None` for a client that shows no live output.
     terminals: Option<Terminals>,
 }
@@ -60,6 +61,7 @@ impl Updates {
             statuses,
             arguments,
             last_text: LastText::None,
+            replayed_failure: None,
             terminals: None,
         }
     }
@@ -96,6 +98,8 @@ impl Updates {
             Event::Compacted(_) => self.notice(
                 "The older conversation was replaced by a summary. The transcript keeps it whole.",
             ),
+            // A woken turn's failure is stored both as its end and as a notice.
+            Event::Notice(text) if self.replayed_failure.take().as_ref() == Some(text) => {}
             Event::Notice(text) => self.notice(text),
             Event::Replied(replied) => {
                 self.end_text();
@@ -133,7 +137,9 @@ impl Updates {
                 if self.is_replaying
                     && let Some(error) = stop.error() =>
             {
-                self.notice(&format!("The turn failed: {error}"));
+                let failure = format!("The turn failed: {error}");
+                self.notice(&failure);
+                self.replayed_failure = Some(failure);
             }
             Event::TurnEnded { .. } => self.end_text(),
             Event::Spent(spent) => {

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use coddy_engine::{Answer, Approver, EngineError, Numbered, Session, Subscription, TurnHandle};
+use coddy_engine::{
+    Answer, Approver, EngineError, Numbered, Session, Subscription, TurnEnd, TurnHandle,
+};
 use coddy_store::{Cursor, Event, Part, Spending};
 use futures_util::future::OptionFuture;
 use tokio::sync::mpsc;
@@ -42,6 +44,8 @@ struct Chat {
     next_edit: Instant,
     /// What the last message started. For a slash command this is no turn of the session.
     started: Option<TurnHandle>,
+    /// What was said of the latest end, which a notice or the handle may then report again.
+    ending: String,
     spending: Option<Spending>,
 }
 
@@ -95,6 +99,7 @@ impl Chat {
             has_news: false,
             next_edit: Instant::now(),
             started: None,
+            ending: String::new(),
             spending: None,
         }
     }
@@ -116,7 +121,7 @@ impl Chat {
             tokio::select! {
                 events = self.events.next() => self.deliver(events?).await,
                 () = sleep_until(self.next_edit), if self.has_news => self.show_progress().await,
-                Some(_) = OptionFuture::from(turn.map(TurnHandle::ended)) => self.started = None,
+                Some(end) = OptionFuture::from(turn.map(TurnHandle::ended)) => self.see_off(end).await?,
                 signal = signals.recv() => match signal {
                     Some(Signal::Mail) => {}
                     Some(Signal::Overflow) => {
@@ -135,6 +140,18 @@ impl Chat {
         while self.seen < until {
             let events = self.events.next().await?;
             self.deliver(events).await;
+        }
+        Ok(())
+    }
+
+    /// A turn that fails before it starts leaves no event.
+    async fn see_off(&mut self, end: TurnEnd) -> Result<(), EngineError> {
+        self.catch_up().await?;
+        let failure = end.stop.error().map(|_| wording::ending(&end.stop));
+        if let (Some(_), Some(failure)) = (self.started.take(), failure)
+            && failure != self.ending
+        {
+            self.outbox.say(&failure).await;
         }
         Ok(())
     }
@@ -164,6 +181,7 @@ impl Chat {
         let action = commands::run(&letter.text, &self.session, &self.bot.cwd, self.spending);
         let outcome = action.and_then(|action| match action {
             Action::Prompt => {
+                self.ending.clear();
                 self.started = Some(self.session.prompt(vec![Part::Text(letter.text.clone())])?);
                 Ok((String::new(), None))
             }
@@ -192,9 +210,11 @@ impl Chat {
                     self.has_news = true;
                 }
                 Event::Replied(_) | Event::Retrying(_) => self.conclude("", cursor).await,
+                Event::Notice(notice) if *notice == self.ending => {}
                 Event::Notice(notice) => self.conclude(notice, cursor).await,
                 Event::TurnEnded { stop, .. } => {
-                    self.conclude(&wording::ending(stop), cursor).await
+                    self.ending = wording::ending(stop);
+                    self.conclude(&self.ending.clone(), cursor).await
                 }
                 Event::Asked(prompt) if self.session.is_waiting(&prompt.id) => {
                     self.conclude("", self.seen).await;

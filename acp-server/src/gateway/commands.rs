@@ -80,8 +80,8 @@ fn context(spending: Option<Spending>) -> String {
 fn recent_sessions(session: &Session, cwd: &Path) -> Result<String, EngineError> {
     let query = Query { cwd: Some(cwd.into()), limit: Some(LISTED_SESSIONS), ..Query::default() };
     let rows = session.engine().list_sessions(&query)?.sessions.into_iter().map(|meta| {
-        let title = meta.title_pinned.or(meta.title).unwrap_or_default();
-        format!("\n\n{}\n/resume {}", clip(&title, 80), meta.id)
+        let title = meta.shown_title().unwrap_or_default();
+        format!("\n\n{}\n/resume {}", clip(title, 80), meta.id)
     });
     Ok(format!("Recent sessions:{}", rows.collect::<String>()))
 }

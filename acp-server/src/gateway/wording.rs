@@ -21,12 +21,10 @@ pub fn question(prompt: &Prompt) -> String {
     Vec::from_iter(parts.into_iter().flatten()).join("\n\n")
 }
 
-/// Empty for a turn whose answer says it all.
+/// Empty for a turn whose answer, or notice, says it all.
 pub fn ending(stop: &Stop) -> String {
     match stop {
-        Stop::EndTurn => String::new(),
-        Stop::MaxTokens => "The answer was cut at the model's token limit.".into(),
-        Stop::MaxTurns => "The turn has reached agent.max_turns. Write to go on.".into(),
+        Stop::EndTurn | Stop::MaxTokens | Stop::MaxTurns => String::new(),
         Stop::Refusal => "The model refused that message.".into(),
         Stop::Cancelled | Stop::Interrupted => "The turn was stopped before its end.".into(),
         Stop::Rejected(error) | Stop::ProviderFailed(error) | Stop::Failed(error) => {

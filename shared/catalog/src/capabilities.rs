@@ -9,19 +9,19 @@ use crate::{Approved, Definition, Scope, Tool, ToolFilter, WriteScope};
 
 /// A child cannot ask the user, stop agents, reconfigure coddy, or change its mode, model
 /// or folder.
-const NEVER_FOR_A_CHILD: [&str; 12] = [
-    "stop_agent",
-    "question",
-    "config_get",
-    "config_set",
-    "config_changes",
-    "config_commit",
-    "config_revert",
-    "config_rollback",
-    "plan_exit",
-    "switch_model",
-    "worktree_open",
-    "worktree_exit",
+const NEVER_FOR_A_CHILD: [Tool; 12] = [
+    Tool::StopAgent,
+    Tool::Question,
+    Tool::ConfigGet,
+    Tool::ConfigSet,
+    Tool::ConfigChanges,
+    Tool::ConfigCommit,
+    Tool::ConfigRevert,
+    Tool::ConfigRollback,
+    Tool::PlanExit,
+    Tool::SwitchModel,
+    Tool::WorktreeOpen,
+    Tool::WorktreeExit,
 ];
 
 #[derive(Debug, Clone, PartialEq)]
@@ -203,7 +203,7 @@ impl Capabilities {
             None => is_mcp_name(tool) && self.mode != Mode::Ask,
         };
         is_offered
-            && !(self.is_child && NEVER_FOR_A_CHILD.contains(&tool))
+            && !(self.is_child && NEVER_FOR_A_CHILD.iter().any(|it| it.name() == tool))
             && self.filters.iter().all(|filter| filter.admits(tool))
     }
 

@@ -16,6 +16,8 @@ pub struct Home {
 }
 
 impl Home {
+    pub const HOST_TOKEN: &str = "serve-token";
+
     pub fn resolve(flag: Option<&Path>, env: &Env) -> Result<Self, ConfigError> {
         let user = env.get("HOME").or_else(|| env.get("USERPROFILE")).map(PathBuf::from);
         let named = flag.or_else(|| env.get("CODDY_HOME").map(Path::new));
@@ -27,7 +29,7 @@ impl Home {
     }
 
     pub fn host_token_file(&self) -> PathBuf {
-        self.dir.join("serve-token")
+        self.dir.join(Self::HOST_TOKEN)
     }
 
     /// Holds the URL of the host that runs on this home, while one does.

@@ -200,8 +200,7 @@ impl Bundle {
 
     /// Whether a live process runs a task below this session, or runs this session as a task.
     fn has_running_tasks(&self) -> bool {
-        let is_own =
-            |task: &TaskRecord| task.agent.as_ref().is_some_and(|run| run.session_id == self.id);
+        let is_own = |task: &TaskRecord| task.is_run_of(&self.id);
         let runs = self.parent_tasks().into_iter().flat_map(|tasks| tasks.records()).filter(is_own);
         let below = self.task_tree().into_iter().map(|(_, task)| task);
         runs.chain(below).any(|task| task.status.is_unfinished())

@@ -12,6 +12,8 @@ pub enum StoreError {
         path.display()
     )]
     Damaged { path: PathBuf, line: usize, problem: String },
+    #[error("{} was cut short while its session was open; close the session and open it again", path.display())]
+    Shortened { path: PathBuf },
     #[error("{} is in format {found}, which a newer coddy wrote; upgrade to open it", path.display())]
     TooNew { path: PathBuf, found: u32 },
 }

@@ -81,6 +81,9 @@ impl History {
             Event::Compacted(compacted) => {
                 self.usage += compacted.usage;
                 self.guidance.clear();
+                // An estimate, until the next reply brings the provider's count.
+                let kept = self.context_tokens.saturating_sub(compacted.usage.input_tokens);
+                self.context_tokens = kept + crate::tokens_in(compacted.briefing.len());
             }
             Event::Retrying(_) => self.flush(&mut emit),
             Event::CallStarted { id, .. } => {

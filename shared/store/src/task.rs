@@ -171,6 +171,10 @@ impl AgentRun {
 }
 
 impl TaskRecord {
+    pub fn is_run_of(&self, child: &SessionId) -> bool {
+        self.agent.as_ref().is_some_and(|run| run.session_id == *child)
+    }
+
     /// A running task whose id is still to be given.
     pub fn new(session_id: SessionId, kind: TaskKind, label: String) -> Self {
         Self {

@@ -48,7 +48,7 @@ impl TaskFolder {
         record.id = last;
         let dir = loop {
             record.id.0 = record.id.0.wrapping_add(1);
-            let dir = self.dir.join(record.id.to_string());
+            let dir = self.dir_of(record.id);
             let made = match fs::create_dir(&dir) {
                 Err(error) if error.kind() == io::ErrorKind::NotFound => {
                     fs::create_dir(&self.dir).and_then(|()| fs::create_dir(&dir))
@@ -122,7 +122,7 @@ impl TaskFolder {
         start: impl Fn(u64) -> u64,
         max_bytes: u64,
     ) -> Result<Vec<u8>, StoreError> {
-        let path = self.dir.join(id.to_string()).join(LOG);
+        let path = self.dir_of(id).join(LOG);
         let read = || {
             let (mut log, mut bytes) = (File::open(&path)?, Vec::new());
             let length = log.metadata()?.len();
@@ -135,7 +135,7 @@ impl TaskFolder {
     }
 
     pub fn record(&self, id: TaskId) -> Result<Option<TaskRecord>, StoreError> {
-        let dir = self.dir.join(id.to_string());
+        let dir = self.dir_of(id);
         let read = || match json_file::read::<TaskRecord>(&dir.join(RECORD)) {
             Err(error) if error.is_not_found() => Ok(None),
             record => record.map(Some),

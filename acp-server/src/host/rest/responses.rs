@@ -19,8 +19,6 @@ use super::frames::{self, Author, Follower, Frame, Frames};
 use super::streams::Seat;
 use super::{ApiError, Rest, Result, Shared};
 
-const MODES: [Mode; 3] = [Mode::Agent, Mode::Plan, Mode::Ask];
-
 #[derive(Deserialize, ToSchema)]
 pub struct ResponseRequest {
     /// The mode of a turn, or a configured model for one call without tools or session.
@@ -69,7 +67,7 @@ impl Drop for Awaited {
 pub async fn models(State(rest): Shared) -> Result<Json<Value>> {
     let config = rest.engine().config()?;
     let row = |id: &str, owner: &str| json!({"id": id, "object": "model", "owned_by": owner});
-    let modes = MODES.iter().map(|mode| row(mode.as_str(), "coddy"));
+    let modes = Mode::ALL.iter().map(|mode| row(mode.as_str(), "coddy"));
     let models = config.models.iter().map(|each| row(&each.model, each.provider_name()));
     Ok(Json(json!({
         "object": "list",

@@ -1,7 +1,6 @@
 //! Sessions: listing, reading, changing, cancelling and deleting them.
 
 use std::path::PathBuf;
-use std::process::Command;
 
 use axum::Json;
 use axum::extract::State;
@@ -10,6 +9,7 @@ use coddy_admin_api::{AdminServer, SessionDeleted, SessionList, SessionRow};
 use coddy_catalog::Workspace;
 use coddy_engine::{EngineError, Setting};
 use coddy_store::{History, Message, Part};
+use coddy_tools::git;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use utoipa::{IntoParams, ToSchema};
@@ -197,26 +197,19 @@ pub async fn cancel(
     params(("X-Coddy-Session-ID" = Option<String>, Header, nullable = false)),
     responses((status = 200, description = "The folder and its repository", body = Object)))]
 pub async fn workspace_context(State(rest): Shared, headers: HeaderMap) -> Result<Json<Value>> {
-    let session = named_session(&headers)?;
-    rest.blocking(move |rest| {
-        let path = match session {
-            Some(id) => rest.engine().find(id.as_str())?.meta()?.cwd,
-            None => rest.host.cwd.clone(),
-        };
-        let git = |arguments: [&str; 2]| {
-            let output = Command::new("git").args(arguments).current_dir(&path).output().ok()?;
-            let line = String::from_utf8_lossy(&output.stdout).trim_end().to_owned();
-            (output.status.success() && !line.is_empty()).then_some(line)
-        };
-        let root = git(["rev-parse", "--show-toplevel"]);
-        Ok(Json(json!({
-            "path": path.to_string_lossy(),
-            "name": path.file_name().unwrap_or_default().to_string_lossy(),
-            "is_git_repo": root.is_some(),
-            "is_worktree": Workspace::of(&path).is_linked_worktree(),
-            "repo_root": root,
-            "branch": root.as_ref().and_then(|_| git(["branch", "--show-current"])),
-        })))
-    })
-    .await
+    let (session, config) = (named_session(&headers)?, rest.engine().config()?);
+    let find = move |rest: &super::Rest| match session {
+        Some(id) => Ok(rest.engine().find(id.as_str())?.meta()?.cwd),
+        None => Ok(rest.host.cwd.clone()),
+    };
+    let path = rest.blocking(find).await?;
+    let (root, branch) = git::root_and_branch(&path, &config).await.unzip();
+    Ok(Json(json!({
+        "path": path.to_string_lossy(),
+        "name": path.file_name().unwrap_or_default().to_string_lossy(),
+        "is_git_repo": root.is_some(),
+        "is_worktree": Workspace::of(&path).is_linked_worktree(),
+        "repo_root": root,
+        "branch": branch.flatten(),
+    })))
 }

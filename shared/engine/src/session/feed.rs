@@ -71,11 +71,14 @@ impl Feed {
         while state.window.len() > 1 && state.end - state.window_start > WINDOW_BYTES {
             state.window_start = state.window.pop_front().map_or(state.end, |first| first.cursor);
         }
-        if let Event::TaskEnded(task) = &**event {
-            state.latest.remove(&Topic::Task(task.id));
-        }
+        state.forget_progress(event);
         self.changed.send_replace(());
         Ok(())
+    }
+
+    /// In place of `append`, for a session that stores no events.
+    pub fn pass_over(&self, event: &Event) {
+        self.state.lock().forget_progress(event);
     }
 
     /// Shows an event that the next one of its kind replaces. A reader may never see it.
@@ -96,6 +99,9 @@ impl Feed {
     /// Becomes the writer: drops a torn last line and takes in what other processes appended.
     pub fn take_over(&self) -> Result<(), StoreError> {
         let end = self.state.lock().transcript(&self.bundle)?.drop_torn_line()?;
+        if end < self.end() && self.bundle.has_messages() {
+            return Err(StoreError::Shortened { path: self.bundle.transcript_path() });
+        }
         self.extend_to(end);
         Ok(())
     }
@@ -108,7 +114,11 @@ impl Feed {
             return Ok(state.window.range(first..).cloned().collect());
         }
         drop(state);
-        self.read_stored(from)
+        let events = self.read_stored(from)?;
+        if events.is_empty() {
+            return Err(StoreError::Shortened { path: self.bundle.transcript_path() });
+        }
+        Ok(events)
     }
 
     /// Like `read`, but asks the disk, which may be ahead of this process.
@@ -131,6 +141,12 @@ impl State {
     fn transcript(&mut self, bundle: &Bundle) -> Result<&mut Transcript, StoreError> {
         let transcript = self.transcript.take().map_or_else(|| bundle.open_transcript(), Ok)?;
         Ok(self.transcript.insert(transcript))
+    }
+
+    fn forget_progress(&mut self, event: &Event) {
+        if let Event::TaskEnded(task) = event {
+            self.latest.remove(&Topic::Task(task.id));
+        }
     }
 
     /// What lies before `cursor` is only on the disk.

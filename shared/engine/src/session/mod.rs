@@ -168,6 +168,7 @@ impl Session {
     pub(crate) fn record(&self, event: Event) -> Result<(), StoreError> {
         // No model reads a job's session, and its transcript would outgrow the runs that are kept.
         if self.job.is_some() {
+            self.feed.pass_over(&event);
             return Ok(());
         }
         if let Event::Input(input) = &event {

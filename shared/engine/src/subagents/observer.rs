@@ -28,6 +28,7 @@ struct Seen {
     /// The tool of each running call.
     calls: HashMap<String, String>,
     activity: Option<String>,
+    open_prompts: u32,
     /// The latest message that had any text.
     words: String,
     /// Final messages after which a follow-up came. They are part of the report.
@@ -78,7 +79,10 @@ impl Observer {
     }
 
     pub fn set_asking(&self, asking: bool) {
-        self.task.update(|record| record.agent.iter_mut().for_each(|run| run.set_asking(asking)));
+        let open = &mut self.seen.lock().open_prompts;
+        *open = if asking { *open + 1 } else { open.saturating_sub(1) };
+        self.task
+            .update(|record| record.agent.iter_mut().for_each(|run| run.set_asking(*open > 0)));
     }
 
     pub fn see(&self, event: &Event) {
@@ -122,6 +126,7 @@ impl Observer {
             }
             Event::CallEnded { id, outcome } => {
                 let tool = seen.calls.remove(id).unwrap_or_default();
+                seen.activity = seen.calls.values().next().cloned();
                 self.line(
                     &mut seen,
                     &if outcome.ok {

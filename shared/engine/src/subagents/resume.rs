@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use coddy_catalog::Tool;
 use coddy_config::text::clip;
-use coddy_store::{SessionId, SessionMeta, TaskId, TaskRecord, TaskStatus, Trace};
+use coddy_store::TaskStatus::{Orphaned, Stopped, TimedOut};
+use coddy_store::{SessionId, SessionMeta, TaskId, TaskRecord, Trace};
 
 use super::Spawn;
 use crate::Session;
@@ -17,7 +18,7 @@ pub(super) fn session_named(parent: &Arc<Session>, name: &str) -> Result<Session
     run.map(|run| run.session_id).ok_or_else(|| format!("{task} is a command, not a subagent"))
 }
 
-/// Resuming a child that coddy did not live to start means starting it, with both prompts.
+/// Resuming a child that was cut off before its start means starting it, with both prompts.
 pub(super) fn or_start(parent: &Arc<Session>, call: Spawn) -> Spawn {
     match call.resume.as_ref().and_then(|name| call_of_unstarted(parent, name)) {
         Some(first) => or_start(parent, call.following(first)),
@@ -30,15 +31,14 @@ fn call_of_unstarted(parent: &Arc<Session>, name: &str) -> Option<Spawn> {
     if parent.bundle.child(id.clone()).has_messages() {
         return None;
     }
-    let is_orphan = |task: &TaskRecord| task.status == TaskStatus::Orphaned && is_run_of(task, &id);
-    let call_id = TaskView::for_model(parent).list().into_iter().find(is_orphan)?.tool_call_id?;
+    let was_cut_off = |task: &TaskRecord| {
+        let has_run = task.agent.as_ref().is_some_and(|run| run.turns > 0);
+        matches!(task.status, Orphaned | Stopped | TimedOut) && !has_run && task.is_run_of(&id)
+    };
+    let call_id = TaskView::for_model(parent).list().into_iter().find(was_cut_off)?.tool_call_id?;
     let trace = Trace::of(&parent.bundle).ok()?;
     let mut spawns = trace.calls().filter(|call| call.tool == Tool::SpawnAgent.name());
     Spawn::parse(&spawns.find(|call| call.id == call_id)?.arguments).ok()
-}
-
-fn is_run_of(task: &TaskRecord, child: &SessionId) -> bool {
-    task.agent.as_ref().is_some_and(|run| run.session_id == *child)
 }
 
 /// The metadata of a finished child of `parent` that can go on where it is.
@@ -46,7 +46,7 @@ pub(super) fn find(parent: &Arc<Session>, name: &str) -> Result<SessionMeta, Str
     let refuse = |why: &str| format!("cannot resume {}: {why}", clip(name, 60));
     let id = session_named(parent, name).map_err(|why| refuse(&why))?;
     let tasks = TaskView::for_model(parent).list();
-    let mut runs = tasks.iter().filter(|task| is_run_of(task, &id)).peekable();
+    let mut runs = tasks.iter().filter(|task| task.is_run_of(&id)).peekable();
     if runs.peek().is_none() {
         return Err(refuse(
             "it is not a subagent run of this session; background_list shows those",

@@ -13,6 +13,7 @@ use crate::subagents::report;
 /// Opens each message that the runtime writes.
 pub(crate) const FROM_CODDY: &str = "[From coddy, not from the user]";
 pub(crate) const FROM_AGENT: &str = "[From agent";
+pub(crate) const FROM_STOP_HOOK: &str = "[Stop hook]";
 /// Of a command's output, so that the model seldom has to ask for it.
 const NEWS_LINES: usize = 20;
 const NEWS_BYTES: usize = 4 << 10;

@@ -15,7 +15,7 @@ use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 
 use super::Turn;
-use crate::actions::{self, Call};
+use crate::actions::{self, Action, Call};
 use crate::hooks::Ruling;
 use crate::mcp::McpTool;
 use crate::subagents::Batch;
@@ -67,12 +67,13 @@ impl Turn {
             batch,
             context: self.tool_context(),
         };
-        let (mut began, is_barred) = (None, admitted.is_err() && !is_cut);
+        let is_barred = admitted.is_err() && !is_cut;
         let action = admitted.and_then(|offered| match offered {
             Offered::Own(tool) => actions::prepare(tool, call.arguments, &call),
             Offered::Mcp(tool) => tool.prepare(call.arguments, &self.config),
         });
-        let result = match action {
+        let (mut outcome, began) = match action {
+            Ok(action) => self.perform(&call, action).await?,
             Err(problem) => {
                 let card = Card { tool: clip(&asked.name, 80).into(), ..Card::default() };
                 self.session.record(Event::CallStarted {
@@ -80,30 +81,34 @@ impl Turn {
                     card,
                     asks: false,
                 })?;
-                Ok(Outcome { refused: is_barred, ..Outcome::failure(problem) })
-            }
-            Ok(action) => {
-                let mut permit = self.permit(&call, &*action).await?;
-                let file = action.card().location.and(action.need().path().map(Path::to_owned));
-                began = permit.refusal.is_none().then(Instant::now);
-                let mut result = match permit.refusal.take() {
-                    Some(refusal) => Ok(Outcome::refusal(refusal)),
-                    None => action.run(&call).await,
-                };
-                let change = result.as_mut().ok().and_then(|outcome| outcome.change.take());
-                if let (Some(change), Some(run)) = (change, &self.session.delegation) {
-                    run.observer.witness.edited(&change);
-                }
-                if let (Some(file), Ok(outcome @ Outcome { ok: true, .. })) = (file, &mut result) {
-                    self.guide(&file, outcome);
-                }
-                permit.close(result.as_ref().is_ok_and(|outcome| outcome.ok))?;
-                result
+                (Outcome { refused: is_barred, ..Outcome::failure(problem) }, None)
             }
         };
-        let mut outcome = result.unwrap_or_else(Outcome::failure);
         self.after_call(asked, &hooked, began, &mut outcome).await;
         self.session.record(Event::CallEnded { id: asked.id.clone(), outcome })
+    }
+
+    /// Runs the action if it is permitted, and says when that began.
+    async fn perform(
+        &self,
+        call: &Call<'_>,
+        action: Box<dyn Action>,
+    ) -> Result<(Outcome, Option<Instant>), StoreError> {
+        let mut permit = self.permit(call, &*action).await?;
+        let file = action.card().location.and(action.need().path().map(Path::to_owned));
+        let began = permit.refusal.is_none().then(Instant::now);
+        let mut outcome = match permit.refusal.take() {
+            Some(refusal) => Outcome::refusal(refusal),
+            None => action.run(call).await.unwrap_or_else(Outcome::failure),
+        };
+        if let (Some(change), Some(run)) = (outcome.change.take(), &self.session.delegation) {
+            run.observer.witness.edited(&change);
+        }
+        if let Some(file) = file.filter(|_| outcome.ok) {
+            self.guide(&file, &mut outcome);
+        }
+        permit.close(outcome.ok)?;
+        Ok((outcome, began))
     }
 
     fn offered(&self, name: &str) -> Result<Offered, String> {

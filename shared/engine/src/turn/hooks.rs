@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::{Trigger, Turn};
 use crate::hooks::{Ruling, Site, Subject};
 use crate::session::Conversation;
+use crate::tasks::news::FROM_STOP_HOOK;
 
 /// How often `Stop` hooks can send the model back to work in one turn.
 const MAX_SEND_BACKS: u32 = 8;
@@ -128,7 +129,7 @@ impl Turn {
             return Ok(false);
         }
         *times += 1;
-        let input = Input::text(Sender::Runtime, format!("[Stop hook] {reason}"));
+        let input = Input::text(Sender::Runtime, format!("{FROM_STOP_HOOK} {reason}"));
         self.session.record(Event::Input(input))?;
         Ok(true)
     }

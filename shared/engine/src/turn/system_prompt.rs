@@ -2,7 +2,6 @@
 //! siblings, so providers can cache it.
 
 use std::fmt::Write;
-use std::sync::LazyLock;
 
 use coddy_catalog::{Catalog, Tool};
 use coddy_config::Mode;
@@ -54,9 +53,6 @@ With background you go on working, and collect the report with background_wait b
 turn: nothing wakes you.
 ";
 
-/// Fixed for the process, so that midnight resets no cache.
-static TODAY: LazyLock<String> = LazyLock::new(|| coddy_store::now().strftime("%F").to_string());
-
 pub(super) fn write(turn: &Turn) -> String {
     let mut prompt = String::new();
     if let Some(run) = &turn.session.delegation {
@@ -89,7 +85,9 @@ pub(super) fn write(turn: &Turn) -> String {
     };
     let workspace = turn.session.workspace();
     let (root, system) = (workspace.root().display(), std::env::consts::OS);
-    let _ = writeln!(prompt, "\nWorkspace: {root}\nSystem: {system}\nDate: {}", *TODAY);
+    // Costs one cache miss a day. A host runs for weeks, and its jobs need to know what day it is.
+    let today = coddy_store::now().strftime("%F");
+    let _ = writeln!(prompt, "\nWorkspace: {root}\nSystem: {system}\nDate: {today}");
     if let Some(place) = turn.session.place() {
         let _ = writeln!(
             prompt,

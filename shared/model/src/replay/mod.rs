@@ -20,8 +20,6 @@ use crate::error::Failure;
 use crate::stream::Source;
 use crate::{Completion, Piece};
 
-const BYTES_PER_TOKEN: usize = 4;
-
 /// What a script needs to know of a conversation.
 #[derive(Default)]
 pub(crate) struct Cue {
@@ -101,7 +99,7 @@ impl Cue {
             }
         });
         let calls: Vec<_> = calls.collect();
-        let tokens = |bytes: usize| bytes.div_ceil(BYTES_PER_TOKEN) as u64;
+        let tokens = coddy_store::tokens_in;
         let usage = Usage {
             input_tokens: tokens(self.bytes),
             output_tokens: tokens(thought.len() + size(&text, &calls)),

@@ -71,9 +71,7 @@ impl Edits {
             return Ok(());
         }
         // A resumed child's other runs have descendants of their own.
-        let is_next_run = |next: &&TaskRecord| {
-            next.id > task.id && next.agent.iter().any(|next| next.session_id == run.session_id)
-        };
+        let is_next_run = |next: &&TaskRecord| next.id > task.id && next.is_run_of(&run.session_id);
         let next_run = owner.tasks().records().iter().find(is_next_run).map(|it| it.started_at);
         let span = task.started_at..next_run.unwrap_or(Timestamp::MAX);
         below.retain(|task| span.contains(&task.started_at));

@@ -9,5 +9,5 @@ mod worktree;
 
 pub use changes::Changes;
 pub use inspect::Findings;
-pub use repository::{Listed, Repository};
+pub use repository::{Listed, Repository, root_and_branch};
 pub use worktree::Worktree;

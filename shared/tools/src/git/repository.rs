@@ -32,6 +32,16 @@ pub struct Listed {
     pub branch: Option<String>,
 }
 
+/// Of the checkout around `folder`, which need not have a commit.
+pub async fn root_and_branch(
+    folder: &Path,
+    config: &Arc<Config>,
+) -> Option<(String, Option<String>)> {
+    let git = Git::at(folder, config);
+    let root = git.run(["rev-parse", "--show-toplevel"]).await.ok()?;
+    Some((root, git.run(["branch", "--show-current"]).await.ok().filter(|it| !it.is_empty())))
+}
+
 impl Repository {
     pub async fn around(folder: &Path, config: &Arc<Config>) -> Result<Self, String> {
         let question = [

@@ -6,12 +6,11 @@ use std::ffi::OsStr;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use coddy_config::Config;
+use coddy_config::{Config, Home};
 
 use links::{entries, is_within, links_to};
 
 const AGENT_FOLDERS: [&str; 3] = [".coddy", ".agents", ".claude"];
-const HOST_TOKEN: &str = "serve-token";
 
 const OUTSIDE: Access = Access::Guarded("outside the workspace");
 const UNRESOLVED: Access = Access::Guarded("a path that cannot be resolved");
@@ -60,7 +59,7 @@ impl Workspace {
         let locate = |dir: &String| config.home.locate(dir, &root);
         Ok(Self {
             user_home: config.home.user.clone(),
-            token: real(&home.join(HOST_TOKEN)),
+            token: real(&home.join(Home::HOST_TOKEN)),
             private: [home.clone(), config_file, real(&home.join(".env"))],
             is_worktree_in_home: root
                 .parent()
@@ -195,7 +194,9 @@ impl Workspace {
 
     fn is_token(&self, path: &Path) -> bool {
         is_within(path, &self.token)
-            || self.name_in_home(path).is_some_and(|name| name.eq_ignore_ascii_case(HOST_TOKEN))
+            || self
+                .name_in_home(path)
+                .is_some_and(|name| name.eq_ignore_ascii_case(Home::HOST_TOKEN))
     }
 
     /// Receipts, their locks, and the temporary files that are about to become one.

@@ -11,13 +11,13 @@ use serde_json::Value;
 use crate::Session;
 use crate::actions::todo;
 use crate::session::Placed;
-use crate::tasks::news::{FROM_AGENT, FROM_CODDY};
+use crate::tasks::news::{FROM_AGENT, FROM_CODDY, FROM_STOP_HOOK};
 
 /// Of the context, for the task in its own words and for kept results.
 const TASK_SHARE: u64 = 8;
 const KEPT_SHARE: u64 = 5;
 /// How the messages open that are not prompts.
-const ASIDES: [&str; 3] = [FROM_CODDY, FROM_AGENT, "[Stop hook]"];
+const ASIDES: [&str; 3] = [FROM_CODDY, FROM_AGENT, FROM_STOP_HOOK];
 
 pub(super) fn words(parts: &[Part]) -> String {
     let text = |part: &Part| match part {
