@@ -76,13 +76,11 @@ async fn post(remote: &Remote, call: Vec<u8>) -> Result<Box<RawValue>, Error> {
     let mut response =
         remote.send(request).await.map_err(|error| Error::Transport(error.into()))?;
     let cut_off = |error| fault(format!("broke off its answer: {}", coddy_http::describe(error)));
-    let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(cut_off)? {
-        if body.len() + chunk.len() > MAX_RESPONSE_BYTES as usize {
-            let limit = MAX_RESPONSE_BYTES >> 20;
-            return Err(fault(format!("sent more than {limit} MiB; run the command on the host")));
-        }
-        body.extend_from_slice(&chunk);
+    let read = coddy_http::read_body(&mut response, MAX_RESPONSE_BYTES as usize);
+    let (body, is_cut) = read.await.map_err(cut_off)?;
+    if is_cut {
+        let limit = MAX_RESPONSE_BYTES >> 20;
+        return Err(fault(format!("sent more than {limit} MiB; run the command on the host")));
     }
     let reply = serde_json::from_slice::<Response<Box<RawValue>>>(&body)
         .map_err(|_| fault("is not a coddy host: its answer is not JSON-RPC".into()))?;

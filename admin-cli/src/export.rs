@@ -100,11 +100,8 @@ fn markdown(line: &str) -> String {
     escaped
 }
 
-/// The fence is longer than any run of backticks inside it.
 fn fenced(text: &str) -> String {
-    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest.max(2) + 1);
-    format!("{fence}text\n{}\n{fence}\n", printable(text).trim_end_matches('\n'))
+    coddy_config::text::fenced_as("text", text) + "\n"
 }
 
 /// For the content of an element, not for an attribute.

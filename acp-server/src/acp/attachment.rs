@@ -124,7 +124,7 @@ impl Attachment {
                     ErrorCode::InvalidRequest,
                     "the session is still loading; wait for that response",
                 );
-                self.peer.respond(&unsent.into_inner().request, Err::<(), _>(busy));
+                self.peer.refuse(&unsent.into_inner().request, busy);
             }
         });
     }

@@ -24,7 +24,7 @@ const SESSIONS_PER_PAGE: usize = 100;
 impl Agent {
     pub(super) fn serve(self: &Arc<Self>, id: RequestId, method: &str, raw: Option<&RawValue>) {
         if let Err(error) = self.dispatch(&id, method, raw) {
-            self.peer.respond(&id, Err::<(), _>(error));
+            self.peer.refuse(&id, error);
         }
     }
 

@@ -123,7 +123,7 @@ impl Agent {
                     self.notice(&method, params.as_deref())
                 }
                 Incoming::Response { id, result } => self.peer.resolve(&id, result),
-                Incoming::Invalid { id, error } => self.peer.respond(&id, Err::<(), _>(error)),
+                Incoming::Invalid { id, error } => self.peer.refuse(&id, error),
             }
             self.peer.room_for_responses().await;
         }

@@ -95,7 +95,7 @@ impl<R: AsyncRead + Unpin> Bridge<R> {
                         open.note_client(&line);
                         host.pass(&line);
                     }
-                    Some(Err(error)) => client.respond(&RequestId::Null, Err::<(), _>(error)),
+                    Some(Err(error)) => client.refuse(&RequestId::Null, error),
                     None => deadline = Some(Instant::now() + LAST_RESPONSES_WAIT),
                 },
                 Some(()) = OptionFuture::from(deadline.map(sleep_until)) => break,

@@ -165,7 +165,7 @@ impl<S: Screen> Client<S> {
                     .respond(&id, outcome.map(RequestPermissionResponse::new).map_err(refusal));
             }
             Incoming::Request { id, .. } => {
-                self.connection.peer.respond(&id, Err::<(), _>(Error::method_not_found()))
+                self.connection.peer.refuse(&id, Error::method_not_found())
             }
             Incoming::Notification { .. } | Incoming::Invalid { .. } => {}
         }

@@ -109,7 +109,7 @@ impl OpenWork {
             client.notify("session/update", SessionNotification::new(session, update));
         }
         for id in self.requests.drain() {
-            client.respond(&id, Err::<(), _>(Error::new(ErrorCode::InternalError.into(), why)));
+            client.refuse(&id, Error::new(ErrorCode::InternalError.into(), why));
         }
     }
 }

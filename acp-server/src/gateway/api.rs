@@ -90,12 +90,10 @@ impl Api {
         // Telegram's token is in the URL, which `describe` leaves out.
         let lost = |error| Failure::Passing(describe(error), None);
         let mut response = request.send().await.map_err(lost)?;
-        let mut body = Vec::new();
-        while let Some(chunk) = response.chunk().await.map_err(lost)? {
-            body.extend(chunk);
-            if body.len() > MAX_REPLY_BYTES {
-                return Err(Failure::Refused(format!("a reply is over {MAX_REPLY_BYTES} bytes")));
-            }
+        let (body, is_cut) =
+            coddy_http::read_body(&mut response, MAX_REPLY_BYTES).await.map_err(lost)?;
+        if is_cut {
+            return Err(Failure::Refused(format!("a reply is over {MAX_REPLY_BYTES} bytes")));
         }
         let (status, reply) = (response.status(), serde_json::from_slice::<Value>(&body));
         if status.is_success() {

@@ -70,5 +70,5 @@ fn kept(config: &Config) -> anyhow::Result<Secret> {
 fn random() -> anyhow::Result<String> {
     let mut bytes = [0; 32];
     getrandom::fill(&mut bytes).map_err(|error| anyhow::anyhow!("{error}"))?;
-    Ok(bytes.iter().map(|byte| format!("{byte:02x}")).collect())
+    Ok(coddy_config::text::hex(&bytes))
 }

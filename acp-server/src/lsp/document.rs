@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use coddy_catalog::{Checked, Scope};
-use coddy_config::Config;
+use coddy_config::{Config, canonical};
 
 /// The folders whose `agents` subfolder holds definitions, for coddy or for another agent.
 const AGENT_HOMES: [&str; 6] = [".coddy", ".agents", ".claude", ".github", ".gemini", ".opencode"];
@@ -32,17 +32,12 @@ impl Document {
 /// `None` for a file that is not a definition.
 pub fn scope_of(path: &Path, workspace: &Path, config: &Config) -> Option<Scope> {
     path.extension().filter(|extension| extension.eq_ignore_ascii_case("md"))?;
-    let resolved = resolved(path);
+    let resolved = canonical(path);
     let holds_it =
-        |folder: &Path| path.starts_with(folder) || resolved.starts_with(self::resolved(folder));
+        |folder: &Path| path.starts_with(folder) || resolved.starts_with(canonical(folder));
     let folders = coddy_catalog::definition_dirs(config, workspace);
     let listed = folders.into_iter().rfind(|(folder, _)| holds_it(folder));
     listed.map(|(_, scope)| scope).or_else(|| is_conventional(path).then_some(Scope::Project))
-}
-
-/// With links resolved, or as given if it does not exist.
-pub fn resolved(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| path.to_owned())
 }
 
 fn is_conventional(path: &Path) -> bool {

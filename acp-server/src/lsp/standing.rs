@@ -5,7 +5,7 @@ use std::fmt;
 use coddy_catalog::{Catalog, Definition, NotApproved, Scope};
 use coddy_config::{Config, ProjectTrust, text};
 
-use super::document::{Document, resolved};
+use super::document::Document;
 
 pub enum Standing {
     Trusted,
@@ -33,9 +33,10 @@ impl Standing {
             return Self::Denied;
         }
         let catalog = Catalog::load(config, &document.workspace);
-        let path = resolved(&document.path);
-        let is_this_file =
-            |each: &Definition| each.path.as_deref().is_some_and(|found| resolved(found) == path);
+        let path = coddy_config::canonical(&document.path);
+        let is_this_file = |each: &Definition| {
+            each.path.as_deref().is_some_and(|found| coddy_config::canonical(found) == path)
+        };
         let Some(saved) = catalog.definitions().find(|each| is_this_file(each)) else {
             let winner = catalog.get(&shown.name).and_then(|winner| winner.path.as_ref());
             return winner

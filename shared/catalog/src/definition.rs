@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 pub use keys::KEYS;
 pub(crate) use layout::Layout;
 pub(crate) use parse::Reading;
-pub(crate) use parse::hex;
+pub use parse::is_valid_name;
 pub(crate) use tool_names::{Meaning, meaning};
 
 pub(crate) const MAX_FILE_BYTES: u64 = 256 << 10;

@@ -5,11 +5,11 @@ use std::collections::HashMap;
 use std::io::ErrorKind;
 use std::path::{Component, Path, PathBuf};
 
+use coddy_config::canonical;
 use coddy_config::{Config, ProjectTrust, SubagentSettings};
 use walkdir::{DirEntry, WalkDir};
 
 use crate::definition::{Layout, MAX_FILE_BYTES, Reading};
-use crate::workspace::canonical;
 use crate::{Definition, Scope, file};
 
 // For one folder with its subfolders.

@@ -25,7 +25,7 @@ mod write_scope;
 pub use capabilities::Capabilities;
 pub use catalog::{Approved, Catalog, NotApproved};
 pub use check::{Checked, check, check_path, definition_dirs};
-pub use definition::{Definition, KEYS, Scope, Skipped};
+pub use definition::{Definition, KEYS, Scope, Skipped, is_valid_name};
 pub use diagnostic::{Diagnostic, Severity};
 pub use filter::{ToolFilter, any_matches};
 pub use guidance::{CONFIGURE_SKILL, Guidance, Page, Skill};

@@ -184,7 +184,7 @@ impl ReceiptStore {
             file: self.file.clone(),
             cause: error.to_string(),
         };
-        let _lock = self.lock().map_err(unwritable)?;
+        let _lock = atomic::Locked::beside(&self.file).map_err(unwritable)?;
         let mut content = self.content()?;
         let before = content.workspaces.clone();
         edit(&mut content.workspaces);
@@ -195,14 +195,6 @@ impl ReceiptStore {
         }
         self.drop_unused_copies(&content);
         Ok(has_changed)
-    }
-
-    /// The lock is on a sibling, since the file itself is replaced.
-    fn lock(&self) -> io::Result<std::fs::File> {
-        self.file.parent().map_or(Ok(()), atomic::create_private_dir)?;
-        let lock = atomic::open_private_log(&self.file.with_added_extension("lock"))?;
-        lock.lock()?;
-        Ok(lock)
     }
 
     fn write(&self, content: &Content) -> io::Result<()> {

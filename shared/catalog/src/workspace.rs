@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use coddy_config::canonical;
+
 use crate::file;
 
 const MAX_GIT_FILE_BYTES: u64 = 1 << 20;
@@ -23,11 +25,6 @@ impl Workspace {
     pub fn is_linked_worktree(&self) -> bool {
         self.key != self.checkout
     }
-}
-
-/// With links resolved, or as given if it does not exist.
-pub(crate) fn canonical(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| path.to_owned())
 }
 
 /// Anyone can write a `.git` file, so it counts only if the main checkout's storage names it too.

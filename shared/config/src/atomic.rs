@@ -51,6 +51,26 @@ pub fn open_private_log(path: &Path) -> io::Result<File> {
     options.create(true).read(true).append(true).open(path)
 }
 
+/// A file that is locked until this is dropped.
+#[derive(Debug)]
+pub struct Locked(pub File);
+
+impl Locked {
+    /// Waits for the lock of a file that gets replaced, and so cannot carry it itself.
+    pub fn beside(path: &Path) -> io::Result<Self> {
+        path.parent().map_or(Ok(()), create_private_dir)?;
+        let file = open_private_log(&path.with_added_extension("lock"))?;
+        file.lock().map(|()| Self(file))
+    }
+}
+
+impl Drop for Locked {
+    fn drop(&mut self) {
+        // Closing is not enough while a command that is just starting still shares the descriptor.
+        let _ = self.0.unlock();
+    }
+}
+
 #[cfg(all(test, unix))]
 mod tests {
     use std::os::unix::fs::{PermissionsExt, symlink};

@@ -28,5 +28,10 @@ pub use secrets::{REDACTED, Secret, Secrets};
 pub use settings::*;
 pub use source::ConfigSource;
 
+/// With links resolved, or as given if it does not exist.
+pub fn canonical(path: &std::path::Path) -> std::path::PathBuf {
+    path.canonicalize().unwrap_or_else(|_| path.to_owned())
+}
+
 /// Set in every command that the agent runs. Commands that grant trust refuse to run under it.
 pub const AGENT_COMMAND_VARIABLE: &str = "CODDY_AGENT_COMMAND";

@@ -116,6 +116,11 @@ pub fn shell_word(word: &(impl AsRef<std::ffi::OsStr> + ?Sized)) -> Cow<'_, str>
     format!("'{}'", word.replace('\'', r"'\''")).into()
 }
 
+pub fn hex(bytes: &[u8]) -> String {
+    let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
+    digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect()
+}
+
 /// A Markdown code block, in which `text` stays text.
 pub fn fenced(text: &str) -> String {
     fenced_as("", text)

@@ -11,6 +11,22 @@ pub use clients::{ClientError, Clients, Route, crypto, is_loopback};
 pub use remote::{Remote, RemoteError};
 pub use tls::tls_remedy;
 
+/// At most `limit` bytes of a body, and whether more followed. The rest is never downloaded.
+pub async fn read_body(
+    response: &mut reqwest::Response,
+    limit: usize,
+) -> reqwest::Result<(Vec<u8>, bool)> {
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await? {
+        body.extend_from_slice(&chunk);
+        if body.len() > limit {
+            body.truncate(limit);
+            return Ok((body, true));
+        }
+    }
+    Ok((body, false))
+}
+
 /// The innermost cause. The outer ones name layers of the client, and the URL with its query.
 pub fn describe(error: reqwest::Error) -> String {
     causes(&error.without_url()).last().map(ToString::to_string).unwrap_or_default()

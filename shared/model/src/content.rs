@@ -71,8 +71,7 @@ pub(crate) fn says_nothing(reply: &Reply) -> bool {
 
 /// The fence is longer than any in the file, so the file cannot close it.
 fn attachment(uri: &str, content: &str) -> String {
-    let longest = content.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(3.max(longest + 1));
+    let fence = text::fence(content, 3);
     let content = content.strip_suffix('\n').unwrap_or(content);
     format!(
         "Attached from {}:\n{fence}\n{content}\n{fence}",

@@ -31,14 +31,7 @@ pub struct Bundle {
 }
 
 /// Held for a turn, so that no other process runs one in the same session.
-pub struct TurnLock(File);
-
-impl Drop for TurnLock {
-    fn drop(&mut self) {
-        // Closing is not enough while a command that is just starting still shares the descriptor.
-        let _ = self.0.unlock();
-    }
-}
+pub type TurnLock = atomic::Locked;
 
 impl Bundle {
     pub(crate) fn at(folder: &Path, id: SessionId, parent: Option<SessionId>) -> Self {
@@ -160,7 +153,7 @@ impl Bundle {
         let path = self.dir.join(".coddy-turn.lock");
         let file = atomic::open_private_log(&path).at("open", &path)?;
         match file.try_lock() {
-            Ok(()) => Ok(Some(TurnLock(file))),
+            Ok(()) => Ok(Some(atomic::Locked(file))),
             Err(TryLockError::WouldBlock) => Ok(None),
             Err(TryLockError::Error(cause)) => Err(cause).at("lock", &path),
         }

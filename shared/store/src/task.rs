@@ -99,7 +99,7 @@ pub struct AgentRun {
     /// Of this run and its descendants.
     #[serde(flatten)]
     pub usage: Usage,
-    /// The tool that it is using, while it runs.
+    /// The tool that it called last, while it runs.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub activity: Option<String>,
     /// That tool waits for a person's answer.

@@ -80,6 +80,10 @@ impl Peer {
         self.state.lock().response_bytes += bytes;
     }
 
+    pub fn refuse(&self, id: &RequestId, error: Error) {
+        self.respond(id, Err::<(), _>(error));
+    }
+
     /// Sends the request now. Once the future is dropped, a reply is ignored.
     pub fn request<P: Serialize, R: DeserializeOwned>(
         self: &Arc<Self>,

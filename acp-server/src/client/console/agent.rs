@@ -177,11 +177,11 @@ impl Console {
                         self.withdraw(&request.session_id, &request.tool_call.tool_call_id);
                         self.modals.push_back(Modal::new(id, request));
                     }
-                    Err(error) => self.peer.respond(&id, Err::<(), _>(error)),
+                    Err(error) => self.peer.refuse(&id, error),
                 }
             }
             Incoming::Request { id, .. } => {
-                self.peer.respond(&id, Err::<(), _>(Error::method_not_found()));
+                self.peer.refuse(&id, Error::method_not_found());
             }
             Incoming::Notification { .. } | Incoming::Invalid { .. } => {}
         }

@@ -13,6 +13,7 @@ interface Job {
   next_run_utc: string | null;
   session_id: string | null;
   last_error: string | null;
+  obstacle: string | null;
 }
 
 export function Jobs() {
@@ -31,7 +32,7 @@ export function Jobs() {
       {value.jobs.map((job) => (
         <button
           key={job.path}
-          title={job.last_error ?? job.description ?? job.path}
+          title={job.obstacle ?? job.last_error ?? job.description ?? job.path}
           disabled={!job.session_id}
           aria-current={job.session_id === thread?.id}
           onClick={() => job.session_id && client.open(job.session_id)}
@@ -53,6 +54,7 @@ function standingOf(job: Job): string {
   if (job.running) return "Running";
   if (job.trust !== "trusted") return job.trust === "denied" ? "Denied" : "Needs approval";
   if (job.paused) return "Paused";
+  if (job.obstacle) return "Cannot run";
   if (job.last_error) return "Its last slot did not start";
   return job.next_run_utc ? `Next ${when.format(new Date(job.next_run_utc))}` : "Never due";
 }

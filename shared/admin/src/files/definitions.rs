@@ -61,12 +61,12 @@ pub fn create(
 
 /// The name becomes a path.
 fn file_safe(name: &str) -> Result<String, AdminError> {
-    let is_allowed = |c: char| c.is_ascii_alphanumeric() || "_-".contains(c);
-    if name.starts_with(|c: char| c.is_ascii_alphanumeric()) && name.chars().all(is_allowed) {
+    if coddy_catalog::is_valid_name(name) {
         return Ok(name.to_ascii_lowercase());
     }
     Err(AdminError::BadRequest(format!(
-        "{name:?} cannot be a name; use letters, digits, _ and -, and start with a letter or digit"
+        "{name:?} cannot be a name; use at most 80 letters, digits, _ and -, and start with a \
+         letter or digit"
     )))
 }
 

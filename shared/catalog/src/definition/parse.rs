@@ -5,6 +5,7 @@
 use std::path::PathBuf;
 
 use coddy_config::text;
+use coddy_config::text::hex;
 use coddy_config::yaml::Node;
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
@@ -94,21 +95,20 @@ impl Definition {
     }
 }
 
-pub(crate) fn hex(bytes: &[u8]) -> String {
-    let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
-    digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect()
+pub fn is_valid_name(name: &str) -> bool {
+    name.len() <= MAX_NAME_CHARS
+        && name.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && name.chars().all(is_allowed)
+}
+
+fn is_allowed(c: char) -> bool {
+    c.is_ascii_alphanumeric() || "_-".contains(c)
 }
 
 /// A display name gives way to the file's name. Stripped instead, "C# Pro" and "C++ Pro" collide.
 fn name(keys: &mut Frontmatter, stem: &str) -> String {
-    let is_allowed = |c: char| c.is_ascii_alphanumeric() || "_-".contains(c);
-    let is_valid = |name: &str| {
-        name.len() <= MAX_NAME_CHARS
-            && name.starts_with(|c: char| c.is_ascii_alphanumeric())
-            && name.chars().all(is_allowed)
-    };
     let written = keys.entry::<String>("name");
-    if let Some((key, written)) = written.as_ref().filter(|(_, name)| is_valid(name.trim())) {
+    if let Some((key, written)) = written.as_ref().filter(|(_, name)| is_valid_name(name.trim())) {
         let name = written.trim().to_ascii_lowercase();
         keys.findings.at(key).word(written.trim()).respell(&name);
         return name;
@@ -116,7 +116,7 @@ fn name(keys: &mut Frontmatter, stem: &str) -> String {
     let stem = stem.to_ascii_lowercase();
     let name = stem.strip_suffix(".agent").unwrap_or(&stem).replace(|c| !is_allowed(c), "-");
     let name = name.trim_start_matches(['-', '_']);
-    if !is_valid(name) {
+    if !is_valid_name(name) {
         keys.findings.at("name").error(format!(
             "set a name of at most {MAX_NAME_CHARS} letters, digits, `_` and `-` that starts with \
              a letter or a digit"

@@ -63,6 +63,7 @@ fn other_spellings_mean_the_same() {
         ("allowed-tools: Read Bash(*) LS", "tools: read, run_command, print_tree"),
         ("tools: [edit/editFiles, replace, jira/*]", "tools: write, edit, jira__*"),
         ("tools: mcp__Jira, mcp__a__b, mcp_c-d_*", "tools: Jira__*, a__b, c-d__*"),
+        ("disallowedTools: SendMessage", "disallowed_tools: send_message"),
         ("disallowed_tools: Task, TodoWrite", "disallowed_tools: spawn_agent"),
         ("disallowedTools: Bash\ndisallowed_tools: Grep", "disallowed_tools: grep, run_command"),
         ("tools: {grep: true, edit: false}", "disallowed_tools: write, edit"),

@@ -32,6 +32,7 @@ const SAME: &[(&[&str], &[&str])] = &[
     (&["websearch"], &["google_web_search", "web_search"]),
     (&["webfetch", "websearch"], &["web"]),
     (&["load_skill"], &["skill", "activate_skill"]),
+    (&["send_message"], &["sendmessage"]),
     (&["spawn_agent"], &["task", "agent", "runsubagent", "agent/runsubagent"]),
 ];
 
@@ -46,7 +47,7 @@ const NARROWER: &[(&[&str], &[&str])] = &[
 
 /// Foreign tools that nothing here stands for, under whatever group Copilot lists them.
 const WITHOUT_COUNTERPART: &str = "\
-    todowrite todoread todo todos write_todos askuserquestion ask_user question sendmessage \
+    todowrite todoread todo todos write_todos askuserquestion ask_user question \
      tasklist taskget taskcreate taskupdate teamcreate teamdelete enterplanmode exitplanmode \
      slashcommand toolsearch problems usages changes githubrepo extensions vscodeapi \
      opensimplebrowser findtestfiles searchresults terminallastcommand terminalselection \

@@ -6,11 +6,11 @@ mod scripts;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use coddy_config::canonical;
 use coddy_config::{Config, ProjectTrust};
 use serde::Serialize;
 
 pub use self::parse::{Hook, HookEvent};
-use crate::workspace::canonical;
 use crate::{ReceiptStore, Workspace, file};
 
 const MAX_FILE_BYTES: u64 = 1 << 20;

@@ -58,7 +58,7 @@ fn content(script: &Path) -> Vec<u8> {
 pub(super) fn digest(file: &[u8], scripts: &[PathBuf]) -> String {
     let mut hash = Sha256::new_with_prefix(file);
     scripts.iter().for_each(|script| hash.update(Sha256::digest(content(script))));
-    format!("sha256:{}", crate::definition::hex(&hash.finalize()))
+    format!("sha256:{}", coddy_config::text::hex(&hash.finalize()))
 }
 
 #[cfg(test)]

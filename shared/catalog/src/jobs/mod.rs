@@ -7,15 +7,16 @@ mod tests;
 
 use std::path::{Path, PathBuf};
 
+use coddy_config::canonical;
 use coddy_config::text::clip;
+use coddy_config::text::hex;
 use coddy_config::{Config, Home, ProjectTrust};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 pub use self::spec::{JobSpec, Schedule};
 pub use self::state::{JobLock, JobState};
-use crate::definition::{MAX_FILE_BYTES, hex};
-use crate::workspace::canonical;
+use crate::definition::MAX_FILE_BYTES;
 use crate::{Catalog, ReceiptStore, Scope, Skipped, Workspace, file};
 
 const FOLDER: &str = "scheduler";

@@ -1,9 +1,9 @@
 //! `<job>.state`: what every host on a home knows about a job's runs.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io;
 
-use coddy_config::atomic::{self, Durability};
+use coddy_config::atomic::{self, Durability, Locked};
 use coddy_config::text::without_bom;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -34,7 +34,7 @@ pub struct JobState {
 pub struct JobLock<'a> {
     pub state: JobState,
     job: &'a Job,
-    file: File,
+    _locked: Locked,
 }
 
 impl Job {
@@ -58,15 +58,9 @@ impl Job {
         lock.save()
     }
 
-    /// The lock is on a sibling, since the file itself is replaced.
     pub fn lock(&self) -> Result<JobLock<'_>, String> {
-        let lock = || {
-            self.state_file.parent().map_or(Ok(()), atomic::create_private_dir)?;
-            let file = atomic::open_private_log(&self.state_file.with_added_extension("lock"))?;
-            file.lock().map(|()| file)
-        };
-        let file = lock().map_err(|error| self.unwritable(error))?;
-        Ok(JobLock { state: self.state()?, job: self, file })
+        let _locked = Locked::beside(&self.state_file).map_err(|error| self.unwritable(error))?;
+        Ok(JobLock { state: self.state()?, job: self, _locked })
     }
 
     fn unwritable(&self, error: io::Error) -> String {
@@ -90,12 +84,5 @@ impl JobLock<'_> {
             fs::remove_file(file)
                 .map_err(|error| format!("cannot delete {}: {error}", file.display()))
         })
-    }
-}
-
-impl Drop for JobLock<'_> {
-    fn drop(&mut self) {
-        // Closing is not enough while a command that is just starting still shares the descriptor.
-        let _ = self.file.unlock();
     }
 }

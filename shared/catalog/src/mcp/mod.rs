@@ -6,6 +6,7 @@ mod server;
 use std::io;
 use std::path::Path;
 
+use coddy_config::canonical;
 use coddy_config::text::clip;
 use coddy_config::{Config, ProjectTrust};
 use serde::Deserialize;
@@ -13,7 +14,6 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 pub use self::server::{McpOrigin, McpServer, McpTransport};
-use crate::workspace::canonical;
 use crate::{ReceiptStore, Workspace, file};
 
 const MAX_FILE_BYTES: u64 = 1 << 20;

@@ -123,8 +123,7 @@ impl McpServer {
         });
         let text = declared.to_string();
         let text = text.replace('<', "\\u003c").replace('>', "\\u003e").replace('&', "\\u0026");
-        let hex: String = Sha256::digest(text).iter().map(|byte| format!("{byte:02x}")).collect();
-        format!("sha256:{hex}")
+        format!("sha256:{}", coddy_config::text::hex(&Sha256::digest(text)))
     }
 
     /// The environment variables whose values it would be given.

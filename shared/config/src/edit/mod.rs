@@ -9,11 +9,11 @@ mod keys;
 mod patch;
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 pub use self::change::Change;
 pub use self::draft::{Difference, Draft};
-use crate::atomic::{self, Durability};
+use crate::atomic::{self, Durability, Locked};
 use crate::{Config, ConfigError, ConfigSource};
 
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
@@ -84,7 +84,7 @@ impl ConfigSource {
             cause: cause.to_string(),
         };
         atomic::create_private_dir(&self.home().dir).map_err(unwritable)?;
-        let _lock = lock_beside(self.file()).map_err(unwritable)?;
+        let _lock = Locked::beside(&crate::canonical(self.file())).map_err(unwritable)?;
         let before = self.text().map_err(EditError::Unreadable)?;
         let (text, result) = edit(&before)?;
         if text != before {
@@ -93,13 +93,6 @@ impl ConfigSource {
         }
         Ok(result)
     }
-}
-
-/// The file itself is replaced, so it cannot carry the lock.
-fn lock_beside(file: &Path) -> io::Result<std::fs::File> {
-    let file = file.canonicalize().unwrap_or_else(|_| file.to_owned());
-    let lock = atomic::open_private_log(&file.with_added_extension("lock"))?;
-    lock.lock().map(|()| lock)
 }
 
 #[cfg(test)]

@@ -126,7 +126,6 @@ impl Observer {
             }
             Event::CallEnded { id, outcome } => {
                 let tool = seen.calls.remove(id).unwrap_or_default();
-                seen.activity = seen.calls.values().next().cloned();
                 self.line(
                     &mut seen,
                     &if outcome.ok {

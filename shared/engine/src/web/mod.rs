@@ -18,13 +18,5 @@ const MAX_BODY_BYTES: usize = 4 << 20;
 
 /// The start of a body, and whether more followed.
 async fn read_body(mut response: reqwest::Response) -> Result<(Vec<u8>, bool), String> {
-    let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(coddy_http::describe)? {
-        body.extend_from_slice(&chunk);
-        if body.len() > MAX_BODY_BYTES {
-            body.truncate(MAX_BODY_BYTES);
-            return Ok((body, true));
-        }
-    }
-    Ok((body, false))
+    coddy_http::read_body(&mut response, MAX_BODY_BYTES).await.map_err(coddy_http::describe)
 }

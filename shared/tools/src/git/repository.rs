@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use coddy_config::Config;
+use coddy_config::atomic::Locked;
 use coddy_store::WorktreePlace;
 use tokio_util::sync::CancellationToken;
 
@@ -216,7 +217,7 @@ impl Repository {
             if ignore.symlink_metadata().is_err() {
                 fs::write(&ignore, "*\n")?;
             }
-            File::open(ignore).and_then(|file| file.lock().map(|()| Unlocking(file)))
+            File::open(ignore).and_then(|file| file.lock().map(|()| Locked(file)))
         });
         let file = locked.await.unwrap_or_else(|panic| Err(panic.into()));
         Ok((
@@ -225,14 +226,5 @@ impl Repository {
             })?,
             turn,
         ))
-    }
-}
-
-/// Closing is not enough while a command that is just starting still shares the descriptor.
-struct Unlocking(File);
-
-impl Drop for Unlocking {
-    fn drop(&mut self) {
-        let _ = self.0.unlock();
     }
 }
