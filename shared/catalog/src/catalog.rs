@@ -11,8 +11,7 @@ use coddy_config::{Config, Home, Mode, PermissionMode, ProjectTrust};
 
 use crate::builtin::BUILTINS;
 use crate::{
-    Capabilities, Definition, ReceiptError, ReceiptStore, Scope, Skipped, Tool, Workspace,
-    discovery,
+    Capabilities, Definition, Project, ReceiptError, ReceiptStore, Scope, Skipped, Tool, discovery,
 };
 
 #[derive(Debug)]
@@ -24,7 +23,7 @@ pub struct Catalog {
     policy: ProjectTrust,
     home: Home,
     cwd: PathBuf,
-    workspace: OnceLock<Workspace>,
+    workspace: OnceLock<Project>,
 }
 
 /// A definition that passed the trust check.
@@ -128,8 +127,8 @@ impl Catalog {
         self.policy
     }
 
-    pub fn workspace(&self) -> &Workspace {
-        self.workspace.get_or_init(|| Workspace::of(&self.cwd))
+    pub fn workspace(&self) -> &Project {
+        self.workspace.get_or_init(|| Project::of(&self.cwd))
     }
 
     pub fn receipts(&self) -> ReceiptStore {

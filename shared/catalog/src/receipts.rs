@@ -14,7 +14,7 @@ use coddy_config::atomic::{self, Durability};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{Workspace, file};
+use crate::{Project, file};
 
 const VERSION: u64 = 1;
 const MAX_FILE_BYTES: u64 = 64 << 20;
@@ -100,7 +100,7 @@ impl ReceiptStore {
         &self.file
     }
 
-    pub fn read(&self, workspace: &Workspace) -> Result<Receipts, ReceiptError> {
+    pub fn read(&self, workspace: &Project) -> Result<Receipts, ReceiptError> {
         let key = workspace.key.to_string_lossy();
         let records = self.content()?.workspaces.remove(&*key).unwrap_or_default();
         Ok(Receipts(records.iter().filter_map(|record| self.receipt(&key, record)).collect()))
@@ -118,7 +118,7 @@ impl ReceiptStore {
     /// Replaces the receipt that this checkout gave `name`. `details` are kept for people to read.
     pub fn grant(
         &self,
-        workspace: &Workspace,
+        workspace: &Project,
         name: &str,
         digest: &str,
         details: impl IntoIterator<Item = (&'static str, Value)>,
@@ -146,7 +146,7 @@ impl ReceiptStore {
     }
 
     /// Withdraws `name` for every checkout, and tells whether there was a receipt.
-    pub fn revoke(&self, workspace: &Workspace, name: &str) -> Result<bool, ReceiptError> {
+    pub fn revoke(&self, workspace: &Project, name: &str) -> Result<bool, ReceiptError> {
         self.update(|workspaces| {
             if let Some(records) = workspaces.get_mut(&*workspace.key.to_string_lossy()) {
                 records.retain(|record| field(record, self.name_field) != Some(name));

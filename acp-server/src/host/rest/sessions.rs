@@ -6,7 +6,7 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::HeaderMap;
 use coddy_admin_api::{AdminServer, SessionDeleted, SessionList, SessionRow};
-use coddy_catalog::Workspace;
+use coddy_catalog::Project;
 use coddy_engine::{EngineError, Setting};
 use coddy_store::{History, Message, Part};
 use coddy_tools::git;
@@ -208,7 +208,7 @@ pub async fn workspace_context(State(rest): Shared, headers: HeaderMap) -> Resul
         "path": path.to_string_lossy(),
         "name": path.file_name().unwrap_or_default().to_string_lossy(),
         "is_git_repo": root.is_some(),
-        "is_worktree": Workspace::of(&path).is_linked_worktree(),
+        "is_worktree": Project::of(&path).is_linked_worktree(),
         "repo_root": root,
         "branch": branch.flatten(),
     })))

@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use coddy_catalog::{HookFile, HookTrust, Hooks, ReceiptStore, Workspace};
+use coddy_catalog::{HookFile, HookTrust, Hooks, Project, ReceiptStore};
 
 use crate::{AdminError, FileAdmin, HookFileRow, HookList};
 
 pub fn list(admin: &FileAdmin, cwd: Option<PathBuf>) -> Result<HookList, AdminError> {
-    let root = Workspace::of(&admin.workspace(cwd)?).checkout;
+    let root = Project::of(&admin.workspace(cwd)?).checkout;
     let hooks = Hooks::load(&*admin.config.current()?, &root);
     Ok(HookList { items: hooks.files.iter().map(row).collect::<Result<_, _>>()? })
 }
@@ -18,7 +18,7 @@ pub fn trust(
     file: &str,
     digest: Option<String>,
 ) -> Result<HookFileRow, AdminError> {
-    let workspace = Workspace::of(&admin.workspace(cwd)?);
+    let workspace = Project::of(&admin.workspace(cwd)?);
     let name = name_of(file, &workspace.checkout);
     let hooks = Hooks::load(&*admin.config.current()?, &workspace.checkout);
     let refusal = |why: &str| format!("{name} was not approved: {why}");
@@ -41,7 +41,7 @@ pub fn trust(
 }
 
 pub fn untrust(admin: &FileAdmin, cwd: Option<PathBuf>, file: &str) -> Result<bool, AdminError> {
-    let workspace = Workspace::of(&admin.workspace(cwd)?);
+    let workspace = Project::of(&admin.workspace(cwd)?);
     let name = name_of(file, &workspace.checkout);
     Ok(ReceiptStore::of_hooks(admin.config.home()).revoke(&workspace, &name)?)
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use coddy_catalog::{Job, JobSpec, JobState, JobTrust, Jobs, ReceiptStore, Scope, Workspace};
+use coddy_catalog::{Job, JobSpec, JobState, JobTrust, Jobs, Project, ReceiptStore, Scope};
 use coddy_config::atomic::{self, Durability};
 use coddy_config::text::clip;
 use coddy_store::{Bundle, TaskRecord};
@@ -55,14 +55,14 @@ pub fn trust(
         return Err(AdminError::StaleDigest { name: job.id, digest: job.digest });
     }
     let path = [("path", job.path.to_string_lossy().into())];
-    let workspace = Workspace::of(&admin.workspace(cwd)?);
+    let workspace = Project::of(&admin.workspace(cwd)?);
     ReceiptStore::of_jobs(admin.config.home()).grant(&workspace, &job.id, &job.digest, path)?;
     job.trust = JobTrust::Trusted;
     admin.job_row(job)
 }
 
 pub fn untrust(admin: &FileAdmin, cwd: Option<PathBuf>, id: &str) -> Result<bool, AdminError> {
-    let workspace = Workspace::of(&admin.workspace(cwd)?);
+    let workspace = Project::of(&admin.workspace(cwd)?);
     Ok(ReceiptStore::of_jobs(admin.config.home()).revoke(&workspace, id)?)
 }
 

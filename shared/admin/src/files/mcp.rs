@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use coddy_catalog::{McpCatalog, McpOrigin, McpServer, McpState, ReceiptStore, Workspace};
+use coddy_catalog::{McpCatalog, McpOrigin, McpServer, McpState, Project, ReceiptStore};
 use serde_json::json;
 
 use crate::{AdminError, FileAdmin, McpList, McpRow};
@@ -40,11 +40,11 @@ pub fn trust(
         ("header_keys", json!(Vec::from_iter(server.headers.keys()))),
         ("reads_env", json!(server.reads_env())),
     ];
-    Ok(store(admin).grant(&Workspace::of(&cwd), &name, digest, details)?)
+    Ok(store(admin).grant(&Project::of(&cwd), &name, digest, details)?)
 }
 
 pub fn untrust(admin: &FileAdmin, cwd: Option<PathBuf>, name: &str) -> Result<bool, AdminError> {
-    Ok(store(admin).revoke(&Workspace::of(&admin.workspace(cwd)?), name)?)
+    Ok(store(admin).revoke(&Project::of(&admin.workspace(cwd)?), name)?)
 }
 
 fn store(admin: &FileAdmin) -> ReceiptStore {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use coddy_catalog::{Catalog, HookTrust, Hooks, Jobs, McpCatalog, McpOrigin, Scope};
-use coddy_catalog::{Receipt, ReceiptStore, Workspace};
+use coddy_catalog::{Project, Receipt, ReceiptStore};
 use coddy_config::{Config, ProjectTrust};
 
 use crate::subagents::path_text;
@@ -87,7 +87,7 @@ fn delete(admin: &FileAdmin, list: ReceiptList) -> Result<ReceiptList, AdminErro
 /// A folder that is gone is resolved as far as it still exists.
 fn key_of(cwd: &Path) -> String {
     let existing = cwd.ancestors().find(|each| each.exists()).unwrap_or(cwd);
-    let mut key = Workspace::of(existing).key;
+    let mut key = Project::of(existing).key;
     key.extend(cwd.iter().skip(existing.iter().count()));
     path_text(&key)
 }

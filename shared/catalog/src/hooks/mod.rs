@@ -11,7 +11,7 @@ use coddy_config::{Config, ProjectTrust};
 use serde::Serialize;
 
 pub use self::parse::{Hook, HookEvent};
-use crate::{ReceiptStore, Workspace, file};
+use crate::{Project, ReceiptStore, file};
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
 const PROJECT_FILES: [&str; 3] =
@@ -146,7 +146,7 @@ impl HookFile {
             ProjectTrust::Allow => HookTrust::Allowed,
             ProjectTrust::Deny => HookTrust::Denied,
             ProjectTrust::Ask => {
-                let receipts = ReceiptStore::of_hooks(&config.home).read(&Workspace::of(root));
+                let receipts = ReceiptStore::of_hooks(&config.home).read(&Project::of(root));
                 match receipts.inspect_err(|error| self.problems.push(error.to_string())) {
                     Ok(read) if read.approve(&self.name, &self.digest) => HookTrust::Approved,
                     _ => HookTrust::NeedsApproval,

@@ -17,7 +17,7 @@ use sha2::{Digest, Sha256};
 pub use self::spec::{JobSpec, Schedule};
 pub use self::state::{JobLock, JobState};
 use crate::definition::MAX_FILE_BYTES;
-use crate::{Catalog, ReceiptStore, Scope, Skipped, Workspace, file};
+use crate::{Catalog, Project, ReceiptStore, Scope, Skipped, file};
 
 const FOLDER: &str = "scheduler";
 const MAX_JOBS_IN_FOLDER: usize = 500;
@@ -59,7 +59,7 @@ pub enum JobTrust {
 impl Jobs {
     /// Never fails: whatever gives no job is in `skipped`.
     pub fn load(config: &Config, cwd: &Path) -> Self {
-        let (mut all, workspace) = (Self::default(), Workspace::of(cwd));
+        let (mut all, workspace) = (Self::default(), Project::of(cwd));
         let own = config.home.dir.join(FOLDER);
         all.read(&own, |path| Job::read(path, &config.home, &workspace.checkout));
         let project = workspace.checkout.join(".coddy").join(FOLDER);
@@ -144,11 +144,7 @@ impl Job {
         })
     }
 
-    fn read_in_project(
-        path: &Path,
-        config: &Config,
-        workspace: &Workspace,
-    ) -> Result<Self, String> {
+    fn read_in_project(path: &Path, config: &Config, workspace: &Project) -> Result<Self, String> {
         if canonical(path) != path {
             return Err("a project's job cannot be reached through a link".into());
         }

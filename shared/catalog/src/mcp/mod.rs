@@ -14,7 +14,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 pub use self::server::{McpOrigin, McpServer, McpTransport};
-use crate::{ReceiptStore, Workspace, file};
+use crate::{Project, ReceiptStore, file};
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
 const MAX_SERVERS_PER_FILE: usize = 64;
@@ -65,7 +65,7 @@ impl McpCatalog {
     }
 
     fn add_project(&mut self, file: &Path, config: &Config, cwd: &Path) {
-        let receipts = ReceiptStore::of_mcp(&config.home).read(&Workspace::of(cwd));
+        let receipts = ReceiptStore::of_mcp(&config.home).read(&Project::of(cwd));
         let receipts = receipts.map_err(|error| self.problems.push(error.to_string())).ok();
         for server in self.parse(file, entries(file), McpOrigin::Project) {
             let has_receipt =

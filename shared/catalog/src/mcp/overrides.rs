@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{McpCatalog, McpServer, McpState, read_json};
-use crate::Workspace;
+use crate::Project;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -26,7 +26,7 @@ impl McpCatalog {
         if overrides == Ok(Value::Null) {
             return;
         }
-        let workspace = Workspace::of(cwd);
+        let workspace = Project::of(cwd);
         for (server, state) in self.servers.iter_mut().filter(|it| it.1 != McpState::Denied) {
             let applied = overrides.as_ref().map_err(String::as_str);
             if let Err(cause) = applied.and_then(|all| apply(all, server, &workspace)) {
@@ -45,7 +45,7 @@ impl McpCatalog {
     }
 }
 
-fn apply(node: &Value, server: &mut McpServer, workspace: &Workspace) -> Result<(), &'static str> {
+fn apply(node: &Value, server: &mut McpServer, workspace: &Project) -> Result<(), &'static str> {
     const UNCLEAR: &str = "its entry has an unknown form";
     let own_name = server.name.clone();
     let is_meant = |name: &str| name.split("__").next() == Some(&own_name);
@@ -79,7 +79,7 @@ mod tests {
 
     #[test]
     fn what_is_said_of_a_server_is_obeyed_or_refused() {
-        let workspace = Workspace { checkout: "/here".into(), key: "/here".into() };
+        let workspace = Project { checkout: "/here".into(), key: "/here".into() };
         for (overrides, expected) in [
             (json!({"workspaces": {"/here": {"docs": {"disabled": true}}}}), Some((true, 0))),
             (json!({"workspaces": {"/there": {"docs": {"disabled": true}}}}), Some((false, 0))),

@@ -17,8 +17,8 @@ fn stored(store: &ReceiptStore) -> Value {
     serde_json::from_slice(&fs::read(store.file()).unwrap()).unwrap()
 }
 
-fn checkout(folder: &str) -> Workspace {
-    Workspace { checkout: folder.into(), key: "/main".into() }
+fn checkout(folder: &str) -> Project {
+    Project { checkout: folder.into(), key: "/main".into() }
 }
 
 #[test]

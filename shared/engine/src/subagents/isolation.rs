@@ -16,14 +16,14 @@ const UNCONFINED: &str = "This system has no Landlock, so its commands are not c
 const UNSEEN: &str = "The parent's folder had uncommitted changes, which the subagent did not see.";
 
 #[derive(Clone)]
-pub(super) struct Site {
+pub(super) struct Checkout {
     repository: Repository,
     pub place: WorktreePlace,
     /// As it was when the child went in.
     stash: Option<String>,
 }
 
-/// Gives an isolated plan its site. Nothing is created yet.
+/// Gives an isolated plan its checkout. Nothing is created yet.
 pub(super) async fn locate(mut plan: Plan, parent: &Session) -> Result<Plan, String> {
     if !plan.is_isolated {
         return Ok(plan);
@@ -52,11 +52,11 @@ pub(super) async fn locate(mut plan: Plan, parent: &Session) -> Result<Plan, Str
         }
     };
     plan.capabilities = plan.capabilities.confined_to(&place.path);
-    plan.site = Some(Site { repository, place, stash: None });
+    plan.checkout = Some(Checkout { repository, place, stash: None });
     Ok(plan)
 }
 
-impl Site {
+impl Checkout {
     /// For the first answer of a background spawn.
     pub fn announcement(&self) -> String {
         let WorktreePlace { path, branch, .. } = &self.place;

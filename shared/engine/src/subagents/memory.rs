@@ -56,7 +56,7 @@ fn start(message: &str, turn: &Turn) -> Result<Arc<Task>, String> {
         capabilities: turn.capabilities(config).of_memory_run(),
         limits: Default::default(),
         is_isolated: false,
-        site: None,
+        checkout: None,
         uses_grants: false,
         model: model.model.clone(),
         reasoning: None,

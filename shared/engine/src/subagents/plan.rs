@@ -12,7 +12,7 @@ use coddy_config::{Config, ModelConfig, WhenFull};
 use coddy_store::{CallLimits, SessionId, SessionMeta};
 
 use super::choices::{choose_model, choose_name, choose_reasoning, is_isolated, limits, timeout};
-use super::isolation::{self, Site};
+use super::isolation::{self, Checkout};
 use super::{Batch, Purpose, Spawn, check_size, hooks, resume};
 use crate::Session;
 use crate::tasks::{BatchId, Claim};
@@ -29,7 +29,7 @@ pub(super) struct Plan {
     pub limits: CallLimits,
     pub is_isolated: bool,
     /// Of an isolated child, once it has been located.
-    pub site: Option<Site>,
+    pub checkout: Option<Checkout>,
     pub uses_grants: bool,
     pub model: String,
     pub reasoning: Option<String>,
@@ -97,7 +97,7 @@ impl Plan {
             child: resumes.as_ref().map_or_else(SessionId::mint, |meta| meta.id.clone()),
             is_isolated: is_isolated(&call, &definition, resumes.as_ref())?,
             purpose: Purpose::Delegated,
-            site: None,
+            checkout: None,
             limits,
             is_background,
             resumes,

@@ -133,11 +133,11 @@ impl Run {
         &mut self,
         time_is_up: Pin<&mut impl Future<Output = ()>>,
     ) -> Result<(), Ending> {
-        let (Some(site), Some(run)) = (&mut self.plan.site, &self.child.delegation) else {
+        let (Some(checkout), Some(run)) = (&mut self.plan.checkout, &self.child.delegation) else {
             return Ok(());
         };
         let cancel = self.task.stop.child_token();
-        let mut entering = Box::pin(site.enter(&self.child, run, &cancel));
+        let mut entering = Box::pin(checkout.enter(&self.child, run, &cancel));
         let entered = tokio::select! {
             entered = &mut entering => entered,
             () = time_is_up => {
@@ -150,7 +150,7 @@ impl Run {
         drop(entering);
         let stop = match entered {
             Ok(()) => {
-                site.describe_in(&mut self.meta);
+                checkout.describe_in(&mut self.meta);
                 return Ok(());
             }
             Err(_) if cancel.is_cancelled() => Stop::Cancelled,
@@ -162,10 +162,10 @@ impl Run {
     async fn gather_evidence(&mut self) {
         let Some(run) = &self.child.delegation else { return };
         let mut from_git = None;
-        if let Some(site) = &mut self.plan.site {
-            from_git = Box::pin(site.leave(&self.child, run)).await;
-            if self.meta.worktree_place.as_ref().is_some_and(|place| *place != site.place) {
-                site.describe_in(&mut self.meta);
+        if let Some(checkout) = &mut self.plan.checkout {
+            from_git = Box::pin(checkout.leave(&self.child, run)).await;
+            if self.meta.worktree_place.as_ref().is_some_and(|place| *place != checkout.place) {
+                checkout.describe_in(&mut self.meta);
                 if let Err(error) = self.child.bundle.save_meta(&self.meta) {
                     tracing::warn!("{error}");
                 }
@@ -177,7 +177,8 @@ impl Run {
         self.task.update(|record| {
             if let Some(agent) = &mut record.agent {
                 (agent.evidence, agent.changed_files) = (Some(evidence), paths);
-                agent.branch = self.plan.site.as_ref().map(|site| site.place.branch.clone());
+                agent.branch =
+                    self.plan.checkout.as_ref().map(|checkout| checkout.place.branch.clone());
             }
         });
     }
@@ -273,7 +274,7 @@ impl Ending {
 
 fn task_record(plan: &Plan, origin: &Origin, child: &SessionId) -> TaskRecord {
     let run = AgentRun::new(plan.definition.name.clone(), child.clone(), plan.model.clone());
-    let place = plan.site.as_ref().map(|site| site.place.clone());
+    let place = plan.checkout.as_ref().map(|checkout| checkout.place.clone());
     let (worktree, branch) = place.map(|place| (place.path, place.branch)).unzip();
     TaskRecord {
         timeout_seconds: plan.timeout.as_secs(),

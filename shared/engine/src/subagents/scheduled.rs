@@ -191,7 +191,7 @@ fn plan(
         hooks: Arc::new(Hooks::load(&config, root)),
         limits: CallLimits::default(),
         is_isolated: definition.isolated,
-        site: None,
+        checkout: None,
         uses_grants: false,
         child: SessionId::mint(),
         resumes: None,

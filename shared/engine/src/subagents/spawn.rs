@@ -8,7 +8,7 @@ use coddy_store::{Card, Outcome, Sender, SessionId, TaskStatus};
 use coddy_tools::{lenient, parse_arguments};
 use serde::Deserialize;
 
-use super::isolation::Site;
+use super::isolation::Checkout;
 use super::plan::Plan;
 use super::run::{self, Origin};
 use super::{detached, report};
@@ -171,7 +171,7 @@ pub(super) fn start_in_background(plan: Plan, origin: Origin) -> Result<String, 
     let claimed =
         origin.parent.engine.slots.claim(plan.claim(&origin.parent, None)).unless_refused()?;
     let (name, is_resumed) = (plan.definition.name.clone(), plan.resumes.is_some());
-    let site = plan.site.as_ref().map(Site::announcement).unwrap_or_default();
+    let checkout = plan.checkout.as_ref().map(Checkout::announcement).unwrap_or_default();
     let task = run::start(plan, claimed, origin)?.record();
     let verb = match task.status {
         TaskStatus::Queued => "Queued",
@@ -181,7 +181,7 @@ pub(super) fn start_in_background(plan: Plan, origin: Origin) -> Result<String, 
     let session = task.agent.as_ref().map_or("", |run| run.session_id.as_str());
     let next = tasks::what_happens_next(&task);
     Ok(format!(
-        "{verb} subagent {name} as background task {} (child session {session}).\n{site}{next}",
+        "{verb} subagent {name} as background task {} (child session {session}).\n{checkout}{next}",
         task.id
     ))
 }

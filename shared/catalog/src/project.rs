@@ -9,14 +9,14 @@ use crate::file;
 const MAX_GIT_FILE_BYTES: u64 = 1 << 20;
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Workspace {
+pub struct Project {
     /// The working folder, with links resolved.
     pub checkout: PathBuf,
     /// The same, or in a linked git worktree the matching folder of the main checkout.
     pub key: PathBuf,
 }
 
-impl Workspace {
+impl Project {
     pub fn of(cwd: &Path) -> Self {
         let checkout = canonical(cwd);
         Self { key: in_main_checkout(&checkout).unwrap_or_else(|| checkout.clone()), checkout }
