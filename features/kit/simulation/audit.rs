@@ -14,6 +14,11 @@ use crate::kit::world::World;
 impl Run<'_> {
     pub async fn audit(&mut self) {
         self.set_patience(0, 3600);
+        // A wake may still be due, or a message unread. Neither may go on with the plot.
+        self.world.model.script("", "say Noted.");
+        self.settle().await;
+        self.turn("say That was all.".into()).await;
+        self.settle().await;
         let earlier_tasks = self.chat().tasks().records();
         let request = self.take_every_slot().await;
         self.check_reports(&earlier_tasks, &request);
