@@ -173,7 +173,9 @@ Feature: Long conversations
     When the model replies:
       """
       call read {"path": "part.txt"}
+      again 150 times
       status 400 This model's maximum context length is 8192 tokens
       """
     Then the turn fails
     And the error contains "maximum context length"
+    And the model got 4 requests for "The earlier"
