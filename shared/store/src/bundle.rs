@@ -39,10 +39,10 @@ impl Bundle {
     }
 
     /// The bundles directly inside `folder`, in no order.
-    pub(crate) fn all_in(folder: &Path, parent: Option<&SessionId>) -> Vec<Self> {
-        let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    pub(crate) fn all_in(folder: PathBuf, parent: Option<SessionId>) -> impl Iterator<Item = Self> {
+        let entries = fs::read_dir(&folder).into_iter().flatten().flatten();
         let ids = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
-        ids.map(|id| Self::at(folder, id, parent.cloned())).collect()
+        ids.map(move |id| Self::at(&folder, id, parent.clone()))
     }
 
     pub fn id(&self) -> &SessionId {
@@ -105,7 +105,7 @@ impl Bundle {
     }
 
     pub fn children(&self) -> Vec<Self> {
-        Self::all_in(&self.dir.join(CHILDREN), Some(&self.id))
+        Self::all_in(self.dir.join(CHILDREN), Some(self.id.clone())).collect()
     }
 
     /// This bundle, or the descendant with that id.

@@ -40,18 +40,22 @@ impl Sessions {
     ) -> Option<Bundle> {
         let chat = Some(self.chat(id.clone())).filter(Bundle::exists);
 
-        let all = std::iter::once_with(|| Bundle::all_in(&self.dir, None)).flatten();
+        let all = std::iter::once_with(|| self.chats()).flatten();
         chat.or_else(|| likely.into_iter().chain(all).find_map(|chat| chat.find(id)))
     }
 
     /// The sessions that have messages, the latest first.
     pub fn list(&self, query: &Query) -> Page {
-        let mut bundles = Bundle::all_in(&self.dir, None);
+        let mut bundles: Vec<_> = self.chats().collect();
         let mut searched = 0;
         while let Some(parent) = bundles.get(searched).filter(|_| query.children) {
             bundles.extend(parent.children());
             searched += 1;
         }
         listing::page(&bundles, query)
+    }
+
+    fn chats(&self) -> impl Iterator<Item = Bundle> {
+        Bundle::all_in(self.dir.clone(), None)
     }
 }

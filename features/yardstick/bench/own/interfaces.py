@@ -97,9 +97,9 @@ async def https_host(rig: Rig) -> AsyncIterator[Turn]:
 
 
 @asynccontextmanager
-async def rest(rig: Rig) -> AsyncIterator[Turn]:
+async def rest(rig: Rig, prefix: str = "own_") -> AsyncIterator[Turn]:
     async with hosted(rig) as host:
-        session = f"sess_{time.time_ns():024x}"
+        session = f"{prefix}{time.time_ns():024x}"
 
         async def turn(play: Play) -> Cost:
             meter = Meter(host.tree)

@@ -2,11 +2,12 @@
 
 import statistics
 import time
+from functools import partial
 
 from .. import plays
 from ..rig import Rig
 from ..workloads import Samples, Workload, fan_out
-from .interfaces import INTERFACES
+from .interfaces import INTERFACES, Interface, rest
 from .listing import sessions
 from .trees import commit_tree, write_tree
 
@@ -16,6 +17,12 @@ ON_STDIO = {
     "first_token_ms": "first-token/wall_ms",
     "child_ms": "fan-out-1/wall_ms",
     "whole_cpu_ms": "fan-out-1/whole_cpu_ms",
+}
+OTHER_INTERFACES: dict[str, Interface] = {
+    "rest": INTERFACES["rest"],
+    # The host has to rule out that a child has such an id.
+    "rest_minted": partial(rest, prefix="sess_"),
+    "print": INTERFACES["print"],
 }
 
 
@@ -35,12 +42,12 @@ async def surroundings(rig: Rig) -> Samples:
 async def _begin(rig: Rig) -> Samples:
     shared = await fan_out(1, rig)
     measured = {metric: shared[key] for metric, key in ON_STDIO.items()}
-    for interface in ("rest", "print"):
+    for name, interface in OTHER_INTERFACES.items():
         began = time.perf_counter()
-        async with INTERFACES[interface](rig) as turn:
+        async with interface(rig) as turn:
             ready = time.perf_counter() - began
             cost = await turn(plays.greeting(rig))
-        measured[f"{interface}_ms"] = (ready + cost.first_token) * 1e3
+        measured[f"{name}_ms"] = (ready + cost.first_token) * 1e3
     return measured
 
 
