@@ -160,3 +160,14 @@ Feature: Faults stay small
     Then the turn fails
     And the error contains "transcript.jsonl was cut short while its session was open"
     When the operator has run: cmp cut {bundle}/transcript.jsonl
+
+  Scenario: A transcript that an editor saved with a blank last line opens and goes on
+    When the model replies: say One.
+    And the turn ends with end_turn
+    And the editor quits
+    And the operator has run: echo >> {bundle}/transcript.jsonl
+    And a new editor loads the session
+    Then the answer contains "One."
+    When the model replies: say Two.
+    Then the request contains "One."
+    And the answer contains "Two."

@@ -39,10 +39,13 @@ Feature: Waiting for a slot or a provider
       call spawn_agent {"agent": "explore", "prompt": "Job", "background": true}
       call stop_agent {"id": "bg_2"}
       call stop_agent {"id": "bg_1"}
+      call spawn_agent {"resume": "bg_2", "prompt": "Widely", "write_scope": ["**"]}
       call spawn_agent {"resume": "bg_2", "prompt": "Go on"}
+      call spawn_agent {"resume": "bg_2", "prompt": "And on"}
       """
-    Then the result contains 'agent="explore" status="succeeded"'
-    And the child's request contains "Job*Go on"
+    Then the results contain "cannot resume bg_2"
+    And the result contains 'agent="explore" status="succeeded"'
+    And the child's request contains "Job*Go on*And on"
 
   Scenario: A child never queues, since it holds a slot itself
     Given the settings: {subagents: {max_concurrent: 1, when_full: queue, max_depth: 2}}

@@ -120,7 +120,11 @@ pub(crate) fn read(
     let mut reader = BufReader::with_capacity(64 << 10, source);
     reader.seek(SeekFrom::Start(from)).at("read", path)?;
     let (mut entries, mut line, mut end) = (Vec::new(), Vec::new(), from);
-    while entries.is_empty() || end - from < BATCH_BYTES {
+    let is_blank_next = |ahead: &[u8]| ahead.first().is_some_and(u8::is_ascii_whitespace);
+    while entries.is_empty()
+        || end - from < BATCH_BYTES
+        || reader.fill_buf().is_ok_and(is_blank_next)
+    {
         line.clear();
         reader.read_until(b'\n', &mut line).at("read", path)?;
         if !line.ends_with(b"\n") {
@@ -133,7 +137,10 @@ pub(crate) fn read(
                 return Err(StoreError::TooNew { path: path.to_owned(), found });
             }
             Ok(event) => entries.push(Entry { event, end }),
-            Err(_) if line.trim_ascii().is_empty() => {}
+            // It counts to the event before, so that a reader gets to the end of the file.
+            Err(_) if line.trim_ascii().is_empty() => {
+                entries.last_mut().into_iter().for_each(|last: &mut Entry| last.end = end)
+            }
             Err(error) => {
                 reader.rewind().at("read", path)?;
                 let line = reader.take(start).split(b'\n').map_while(Result::ok).count() + 1;

@@ -23,6 +23,10 @@ pub(super) fn note(written: &Node, config: &mut Config) {
         let is_name = |name: &String| !name.contains(char::is_lowercase);
         provider.unset_key_variable = unset_in("api_key").filter(is_name);
         provider.fault = match unset_in("api_base") {
+            Some(name) if !is_name(&name) => Some(
+                "api_base has a $ that names no variable which is set; for a dollar, write $$"
+                    .into(),
+            ),
             Some(name) => Some(format!(
                 "api_base needs the variable {name}, which is not set; set it in the environment \
                  or in {}",

@@ -98,10 +98,12 @@ impl Feed {
 
     /// Becomes the writer: drops a torn last line and takes in what other processes appended.
     pub fn take_over(&self) -> Result<(), StoreError> {
-        let end = self.state.lock().transcript(&self.bundle)?.drop_torn_line()?;
-        if end < self.end() && self.bundle.has_messages() {
+        let mut state = self.state.lock();
+        let end = state.transcript(&self.bundle)?.drop_torn_line()?;
+        if end < state.end && self.bundle.has_messages() {
             return Err(StoreError::Shortened { path: self.bundle.transcript_path() });
         }
+        drop(state);
         self.extend_to(end);
         Ok(())
     }
@@ -115,7 +117,7 @@ impl Feed {
         }
         drop(state);
         let events = self.read_stored(from)?;
-        if events.is_empty() {
+        if events.is_empty() && !self.bundle.goes_on_after(from) {
             return Err(StoreError::Shortened { path: self.bundle.transcript_path() });
         }
         Ok(events)

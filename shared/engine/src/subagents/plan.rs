@@ -53,8 +53,14 @@ impl Plan {
         let parent = turn.capabilities(&config);
         parent.check_spawning()?;
         check_size("prompt", &call.prompt)?;
-        let call = resume::or_start(session, call);
-        let resumes = call.resume.as_ref().map(|name| resume::find(session, name)).transpose()?;
+        let (call, child, resumes) = match (resume::unstarted(turn, &call), &call.resume) {
+            (Some((both, child)), _) => (both, child, None),
+            (None, Some(name)) => {
+                let meta = resume::find(session, name)?;
+                (call, meta.id.clone(), Some(meta))
+            }
+            (None, None) => (call, SessionId::mint(), None),
+        };
 
         let catalog =
             batch.catalog.get_or_init(|| Catalog::load(&config, session.workspace().root()));
@@ -94,7 +100,7 @@ impl Plan {
             notifies: is_background && turn.notifies(call.notify_on_finish),
             guidance: turn.guidance.clone(),
             hooks: turn.hooks.clone(),
-            child: resumes.as_ref().map_or_else(SessionId::mint, |meta| meta.id.clone()),
+            child,
             is_isolated: is_isolated(&call, &definition, resumes.as_ref())?,
             purpose: Purpose::Delegated,
             checkout: None,

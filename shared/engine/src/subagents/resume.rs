@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use coddy_catalog::Tool;
+use coddy_catalog::{HookEvent, Tool};
 use coddy_config::text::clip;
 use coddy_store::TaskStatus::{Orphaned, Stopped, TimedOut};
 use coddy_store::{SessionId, SessionMeta, TaskId, TaskRecord, Trace};
@@ -10,6 +10,7 @@ use coddy_store::{SessionId, SessionMeta, TaskId, TaskRecord, Trace};
 use super::Spawn;
 use crate::Session;
 use crate::tasks::TaskView;
+use crate::turn::Turn;
 
 /// The child behind a task id of `parent`, or the session id as it is.
 pub(super) fn session_named(parent: &Arc<Session>, name: &str) -> Result<SessionId, String> {
@@ -19,26 +20,28 @@ pub(super) fn session_named(parent: &Arc<Session>, name: &str) -> Result<Session
 }
 
 /// Resuming a child that was cut off before its start means starting it, with both prompts.
-pub(super) fn or_start(parent: &Arc<Session>, call: Spawn) -> Spawn {
-    match call.resume.as_ref().and_then(|name| call_of_unstarted(parent, name)) {
-        Some(first) => or_start(parent, call.following(first)),
-        None => call,
-    }
-}
-
-fn call_of_unstarted(parent: &Arc<Session>, name: &str) -> Option<Spawn> {
-    let id = session_named(parent, name).ok()?;
-    if parent.bundle.child(id.clone()).has_messages() {
+/// Gives the call that does so, and the id of the child.
+pub(super) fn unstarted(turn: &Turn, call: &Spawn) -> Option<(Spawn, SessionId)> {
+    let parent = &turn.session;
+    let id = session_named(parent, call.resume.as_ref()?).ok()?;
+    // The transcript has the first call as the model wrote it, which a hook may have changed.
+    if parent.bundle.child(id.clone()).has_messages() || turn.hooks.has(HookEvent::PreToolUse) {
         return None;
     }
+    let mut runs = TaskView::for_model(parent).list();
+    runs.retain(|task| task.is_run_of(&id));
     let was_cut_off = |task: &TaskRecord| {
         let has_run = task.agent.as_ref().is_some_and(|run| run.turns > 0);
-        matches!(task.status, Orphaned | Stopped | TimedOut) && !has_run && task.is_run_of(&id)
+        matches!(task.status, Orphaned | Stopped | TimedOut) && !has_run
     };
-    let call_id = TaskView::for_model(parent).list().into_iter().find(was_cut_off)?.tool_call_id?;
+    let call_id = runs.first().filter(|_| runs.iter().all(was_cut_off))?.tool_call_id.as_ref()?;
     let trace = Trace::of(&parent.bundle).ok()?;
     let mut spawns = trace.calls().filter(|call| call.tool == Tool::SpawnAgent.name());
-    Spawn::parse(&spawns.find(|call| call.id == call_id)?.arguments).ok()
+    let first = Spawn::parse(&spawns.find(|call| call.id == *call_id)?.arguments).ok()?;
+    // A worktree is named after its child, and this one's may be half checked out.
+    let mut worktrees = runs.iter().filter_map(|task| task.agent.as_ref()?.worktree.as_ref());
+    let id = if worktrees.any(|path| path.exists()) { SessionId::mint() } else { id };
+    Some((call.following(first)?, id))
 }
 
 /// The metadata of a finished child of `parent` that can go on where it is.

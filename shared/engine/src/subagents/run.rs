@@ -59,7 +59,7 @@ pub(super) fn start(plan: Plan, claimed: Claimed, origin: Origin) -> Result<Arc<
     let id = plan.child.clone();
     // Two resumes of one child may both have passed their checks while they waited for slots.
     let _starting = parent.roster.starting.lock();
-    if plan.resumes.is_some() && parent.tasks.find_child(&id).is_some() {
+    if plan.call.resume.is_some() && parent.tasks.find_child(&id).is_some() {
         return Err(format!(
             "cannot resume {id}: it is in flight already; wait for it with background_wait"
         ));

@@ -101,22 +101,24 @@ impl Spawn {
         Self { resume, sender, prompt, background: Some(true), ..Self::default() }
     }
 
-    /// One call that does the work of `first`, which never ran, and then this one's.
-    pub(super) fn following(self, first: Self) -> Self {
-        let has_scope = !self.write_scope.is_empty();
-        Self {
-            prompt: format!("{}\n\n{}", first.prompt, self.prompt),
-            resume: first.resume,
-            agent: self.agent.or(first.agent),
-            description: self.description.or(first.description),
-            model: self.model.or(first.model),
-            reasoning: self.reasoning.or(first.reasoning),
-            isolation: self.isolation.or(first.isolation),
-            write_scope: if has_scope { self.write_scope } else { first.write_scope },
-            token_budget: self.token_budget.or(first.token_budget),
-            cost_budget: self.cost_budget.or(first.cost_budget),
-            ..self
-        }
+    /// One call that does the work of `first`, which never ran, and then this one's. There is
+    /// none if this one asks for another subagent or scope.
+    pub(super) fn following(&self, first: Self) -> Option<Self> {
+        let agrees = (self.agent.is_none() || self.agent == first.agent)
+            && (self.write_scope.is_empty() || self.write_scope == first.write_scope);
+        let own = self.clone();
+        (agrees && first.resume.is_none()).then(|| Self {
+            prompt: format!("{}\n\n{}", first.prompt, own.prompt),
+            agent: first.agent,
+            isolation: first.isolation.or(own.isolation),
+            write_scope: first.write_scope,
+            description: own.description.or(first.description),
+            model: own.model.or(first.model),
+            reasoning: own.reasoning.or(first.reasoning),
+            token_budget: own.token_budget.or(first.token_budget),
+            cost_budget: own.cost_budget.or(first.cost_budget),
+            ..own
+        })
     }
 
     pub(super) fn title(&self) -> &str {
