@@ -311,10 +311,10 @@ Feature: Hooks
     Then the child's request contains "Hook context: x*x…"
     And the file "seen" matches: {report: "x*x…"}
 
-  Scenario: Async hooks that pile up are skipped
+  Scenario: Async hooks run eight at a time, and those that pile up are skipped
     Given the operator has run:
       """
-      hook='{"command": "sleep 600", "async": true}'
+      hook='{"command": "printf x >> started; sleep 600", "async": true}'
       echo "{\"hooks\": {\"PreToolUse\": [{\"hooks\": [$(yes "$hook" | head -129 | paste -sd,)]}]}}" > {home}/hooks.json
       """
     When the model replies:
@@ -323,5 +323,7 @@ Feature: Hooks
       again 1 times
       """
     And the turn ends with end_turn
+    And the operator runs: until grep -qs xxxxxxxx started; do :; done
     And the editor quits
     Then stderr contains "256 async hooks have not ended, so one is skipped" 2 times
+    And the file "started" reads "xxxxxxxx"

@@ -116,6 +116,10 @@ Feature: MCP servers
     And the answer lacks "private", "rmcp::"
     When the subagent "general" calls wiki__echo {"text": "below"}
     Then the child's result reads "echo got below"
+    When the model calls wiki__flood {"lines": 2200000}
+    Then the result contains "its answer was over 16 MiB"
+    When the model calls wiki__echo {"text": "after"}
+    Then the result reads "echo got after"
 
   Scenario: A server that never answers holds up neither the session nor the other servers
     Given a command linger that runs until it is killed

@@ -92,13 +92,7 @@ impl Listener {
                 let _permit = permit;
                 match tls {
                     None => converse(stream, routes, stopping).await,
-                    Some(tls) => {
-                        if let Ok(Ok(stream)) =
-                            tokio::time::timeout(HEAD_WAIT, tls.accept(stream)).await
-                        {
-                            converse(stream, routes, stopping).await;
-                        }
-                    }
+                    Some(tls) => converse_under_tls(stream, tls, routes, stopping).await,
                 }
             });
         }
@@ -117,6 +111,17 @@ fn unless_stalled<S: AsyncRead + AsyncWrite>(stream: S) -> Pin<Box<TimeoutStream
     let mut stream = Box::pin(TimeoutStream::new(stream));
     stream.as_mut().set_write_timeout_pinned(Some(STALL_WAIT));
     stream
+}
+
+async fn converse_under_tls(
+    stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+    tls: TlsAcceptor,
+    routes: Router,
+    stopping: CancellationToken,
+) {
+    if let Ok(Ok(stream)) = tokio::time::timeout(HEAD_WAIT, tls.accept(stream)).await {
+        converse(stream, routes, stopping).await;
+    }
 }
 
 async fn converse(
@@ -172,5 +177,18 @@ mod tests {
             converse(unless_stalled(stream), routes, CancellationToken::new()).await;
             assert_eq!(began.elapsed().as_secs(), seconds);
         }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_client_that_never_shakes_hands_is_dropped() {
+        let settings = rustls::ServerConfig::builder_with_provider(coddy_http::crypto().into())
+            .with_safe_default_protocol_versions()
+            .unwrap()
+            .with_no_client_auth()
+            .with_cert_resolver(Arc::new(rustls::server::ResolvesServerCertUsingSni::new()));
+        let ((_client, stream), began) = (tokio::io::duplex(512), tokio::time::Instant::now());
+        let tls = Arc::new(settings).into();
+        converse_under_tls(stream, tls, Router::new(), CancellationToken::new()).await;
+        assert_eq!(began.elapsed().as_secs(), 30);
     }
 }

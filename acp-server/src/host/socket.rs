@@ -47,6 +47,14 @@ struct Naming {
     patience: Option<u64>,
 }
 
+impl Naming {
+    /// How long a new connection waits for its client once its socket is lost.
+    fn kept_for(&self) -> Option<Duration> {
+        let patience = self.patience.map_or(RESUMABLE_FOR, Duration::from_secs);
+        self.link.is_some().then_some(patience.min(RESUMABLE_FOR))
+    }
+}
+
 pub async fn upgrade(
     State(host): State<Arc<Host>>,
     mut request: Request,
@@ -64,12 +72,10 @@ pub async fn upgrade(
     let accept = derive_accept_key(key.as_bytes());
     let invalid =
         |error: axum::extract::rejection::QueryRejection| ApiError::bad_request(error.body_text());
-    let Query(Naming { link, resume, patience }) =
-        Query::try_from_uri(request.uri()).map_err(invalid)?;
+    let Query(naming) = Query::<Naming>::try_from_uri(request.uri()).map_err(invalid)?;
     let Query(terms) = Query::try_from_uri(request.uri()).map_err(invalid)?;
 
-    let patience = patience.map_or(RESUMABLE_FOR, Duration::from_secs).min(RESUMABLE_FOR);
-    let kept_for = link.is_some().then_some(patience);
+    let (kept_for, Naming { link, resume, .. }) = (naming.kept_for(), naming);
     let id =
         resume.clone().or(link).unwrap_or_else(SessionId::mint).as_str().replace("sess_", "link_");
     // Held until the link is there, so that two tries under one name start it once.
@@ -191,6 +197,20 @@ mod tests {
         let mut left: Vec<_> = links.values().map(wait).collect();
         left.sort();
         Some(left)
+    }
+
+    #[test]
+    fn only_a_named_link_is_kept_and_for_a_day_at_most() {
+        for (query, seconds) in [
+            ("patience=5", None),
+            ("link=a&patience=5", Some(5)),
+            ("link=a", Some(86_400)),
+            ("link=a&patience=18446744073709551615", Some(86_400)),
+        ] {
+            let uri = format!("/acp?{query}").parse().unwrap();
+            let Query(naming) = Query::<Naming>::try_from_uri(&uri).unwrap();
+            assert_eq!(naming.kept_for(), seconds.map(Duration::from_secs), "{query}");
+        }
     }
 
     #[tokio::test(start_paused = true)]

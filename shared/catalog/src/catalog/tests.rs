@@ -229,8 +229,10 @@ fn a_worktree_shares_a_key_only_if_the_main_checkout_names_it() {
     assert_eq!(key("linked/sub"), machine.root.join("main/sub"));
     assert_eq!(key("copy/sub"), machine.root.join("copy/sub"));
 
-    machine.write("main/.git/config", "[core]\n\tbare = true\n");
-    assert_eq!(key("linked/sub"), machine.root.join("linked/sub"));
+    for config in ["[core]\n\tbare = true\n".into(), "#".repeat((1 << 20) + 1)] {
+        machine.write("main/.git/config", &config);
+        assert_eq!(key("linked/sub"), machine.root.join("linked/sub"));
+    }
 }
 
 #[test]

@@ -30,6 +30,12 @@ struct FetchArguments {
     max_chars: Option<u64>,
 }
 
+impl FetchArguments {
+    fn seconds(&self) -> u64 {
+        self.timeout_seconds.unwrap_or(DEFAULT_SECONDS).min(MAX_SECONDS)
+    }
+}
+
 pub(super) struct Fetch {
     url: Url,
     seconds: u64,
@@ -41,14 +47,14 @@ pub(super) struct Fetch {
 impl Fetch {
     pub fn prepare(arguments: &str, turn: &Turn) -> Result<Self, String> {
         let name = Tool::WebFetch.name();
-        let FetchArguments { url, timeout_seconds, max_chars } = parse_arguments(name, arguments)?;
-        if turn.config.secrets.redact(&url) != url {
+        let asked: FetchArguments = parse_arguments(name, arguments)?;
+        if turn.config.secrets.redact(&asked.url) != asked.url {
             return Err("the URL holds one of coddy's secrets, so it is not fetched".into());
         }
         Ok(Self {
-            url: parse_url(&url, None)?,
-            seconds: timeout_seconds.unwrap_or(DEFAULT_SECONDS).min(MAX_SECONDS),
-            max_chars: max_chars.map_or(usize::MAX, |chars| chars as usize),
+            url: parse_url(&asked.url, None)?,
+            seconds: asked.seconds(),
+            max_chars: asked.max_chars.map_or(usize::MAX, |chars| chars as usize),
             is_always_allowed: any_matches(&turn.config.tools.allow, name),
             session: turn.session.clone(),
         })
@@ -146,4 +152,18 @@ fn bounded(text: &str, max_lines: usize, call: &Call<'_>) -> Outcome {
     let mut output = Capture::new(max_lines, &call.context);
     output.push(text.as_bytes());
     Outcome::success(output.finish())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_fetch_is_given_two_minutes_at_most() {
+        for (asked, given) in [("null", 30), ("90", 90), ("3600", 120)] {
+            let arguments = format!(r#"{{"url": "", "timeout_seconds": {asked}}}"#);
+            let fetch: FetchArguments = parse_arguments("webfetch", &arguments).unwrap();
+            assert_eq!(fetch.seconds(), given);
+        }
+    }
 }

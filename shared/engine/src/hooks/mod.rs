@@ -180,11 +180,9 @@ impl Site<'_> {
         let (chat, config) = (self.session.root(), self.config.clone());
         let closing = chat.closing.clone();
         chat.spawn(async move {
-            let run = async {
-                let _places = (admitted, RUNNING_ASIDE.acquire().await);
-                exchange.run(&config).await
-            };
-            match closing.run_until_cancelled(run).await {
+            // In two steps: closing frees places, and a hook that gets one then must not start.
+            let _places = (admitted, closing.run_until_cancelled(RUNNING_ASIDE.acquire()).await);
+            match closing.run_until_cancelled(exchange.run(&config)).await {
                 Some(Err(error)) => tracing::warn!("an async hook failed: {error}"),
                 Some(Ok(it)) if !it.exit.success() => tracing::warn!("an async hook: {}", it.exit),
                 _ => {}

@@ -26,6 +26,9 @@ use crate::Session;
 const DIAL_LIMIT: Duration = Duration::from_secs(20);
 const STOP_GRACE: Duration = Duration::from_secs(2);
 const SHOWN_STDERR_BYTES: usize = 400;
+/// The library reports these alike.
+const CUT_OFF: &str = "it ended or broke off before it had answered, or its answer was over \
+                       16 MiB; try again, or ask for less";
 
 type Service = RunningService<RoleClient, ClientConfig>;
 
@@ -132,6 +135,7 @@ pub(super) fn describe(error: &(dyn Error + 'static)) -> String {
     let error: &(dyn Error + 'static) = match (error.downcast_ref(), error.downcast_ref()) {
         (Some(ClientInitializeError::TransportError { error, .. }), _)
         | (_, Some(ServiceError::TransportSend(error))) => error.error.as_ref(),
+        (_, Some(ServiceError::TransportClosed)) => return CUT_OFF.into(),
         _ => error,
     };
     let text = match error.downcast_ref::<StreamableHttpError<reqwest::Error>>() {

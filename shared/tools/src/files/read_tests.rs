@@ -4,6 +4,7 @@ use coddy_catalog::Tool;
 use coddy_store::{Card, Image, Location, Outcome};
 use serde_json::json;
 
+use super::read::image_from_base64;
 use crate::Access;
 use crate::testing::{Fixture, SECRET};
 
@@ -72,6 +73,13 @@ async fn images_folders_and_pipes_are_told_apart() {
         Outcome::failure("pipe is a pipe, socket or device, not a file.")
     );
     assert_eq!(read("no").await.text, "no does not exist. Use glob to find the right path.");
+}
+
+#[test]
+fn an_image_from_another_program_has_the_same_limit() {
+    let jpeg = |bytes: usize| "/9j/".repeat(bytes / 3);
+    assert_eq!(image_from_base64(&jpeg(4_999_998)).unwrap().media_type, "image/jpeg");
+    assert!(image_from_base64(&jpeg(5_000_001)).is_none());
 }
 
 #[tokio::test]
