@@ -23,6 +23,26 @@ Feature: A child's permission prompts
     And the editor responds to the prompt: {result: {outcome: {outcome: selected, optionId: allow_always}}}
     Then "made" does not exist
 
+  Scenario: After Stop, children that waited for their turn to ask do not ask
+    Given the model answers "Job" with:
+      """
+      gather 4
+      and call run_command {"command": "touch made"}
+      """
+    When the model replies:
+      """
+      call spawn_agent {"agent": "general", "prompt": "Job 1"}
+      and call spawn_agent {"agent": "general", "prompt": "Job 2"}
+      and call spawn_agent {"agent": "general", "prompt": "Job 3"}
+      and call spawn_agent {"agent": "general", "prompt": "Job 4"}
+      """
+    And 4 running cards show "main", "run_command"
+    And the user is asked "[subagent general] Run: *"
+    And the user cancels
+    Then the turn ends with cancelled
+    And the file "{bundle}/transcript.jsonl" contains '"asked"' 1 time
+    And "made" does not exist
+
   Scenario: Four children ask at once under one provider call id
     Given the model answers "Job" with:
       """

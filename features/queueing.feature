@@ -31,6 +31,20 @@ Feature: Waiting for a slot or a provider
     When the model spawns "general"
     Then the result contains 'status="succeeded"'
 
+  Scenario: After Stop, a spawn that waited for its sibling's slot does not start
+    Given the setting subagents.max_concurrent is 1
+    And the model answers "Job" with: call run_command {"command": "touch made"}
+    When the model replies:
+      """
+      call spawn_agent {"agent": "general", "prompt": "Job 1"}
+      and call spawn_agent {"agent": "general", "prompt": "Job 2"}
+      """
+    And the user is asked "[subagent general] Run: *"
+    And the user cancels
+    Then the turn ends with cancelled
+    And the file "{bundle}/background/bg_1/meta.json" contains "Job 1"
+    And "{bundle}/background/bg_2" does not exist
+
   Scenario: Resuming a spawn that never left the queue starts it, with both prompts
     Given the settings: {subagents: {max_concurrent: 1, when_full: queue}}
     When the model replies:

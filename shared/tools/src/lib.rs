@@ -18,6 +18,7 @@ mod target;
 #[cfg(test)]
 #[cfg(unix)]
 mod testing;
+mod waiting;
 mod workspace;
 
 pub use action::FileAction;
@@ -26,4 +27,5 @@ pub use context::{Context, Editor};
 pub use files::{Ledger, image_from_base64, lock_file};
 pub use output::{Capture, Scrubber};
 pub use spec::file_tool_spec;
+pub use waiting::wait_in_line;
 pub use workspace::{Access, Workspace};

@@ -10,6 +10,7 @@ use coddy_config::Config;
 use coddy_config::text::{clip, one_line, printable};
 use coddy_store::Event;
 use coddy_tools::shell::{Exchange, Response};
+use coddy_tools::wait_in_line;
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
@@ -180,8 +181,10 @@ impl Site<'_> {
         let (chat, config) = (self.session.root(), self.config.clone());
         let closing = chat.closing.clone();
         chat.spawn(async move {
-            // In two steps: closing frees places, and a hook that gets one then must not start.
-            let _places = (admitted, closing.run_until_cancelled(RUNNING_ASIDE.acquire()).await);
+            let Some(running) = wait_in_line(&closing, RUNNING_ASIDE.acquire()).await else {
+                return;
+            };
+            let _places = (admitted, running);
             match closing.run_until_cancelled(exchange.run(&config)).await {
                 Some(Err(error)) => tracing::warn!("an async hook failed: {error}"),
                 Some(Ok(it)) if !it.exit.success() => tracing::warn!("an async hook: {}", it.exit),

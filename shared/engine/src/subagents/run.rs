@@ -7,6 +7,7 @@ use std::time::Duration;
 use coddy_config::text::duration;
 use coddy_store::{AgentRun, CallLimits, Input, Sender, SessionId, SessionMeta, Stop};
 use coddy_store::{TaskKind, TaskRecord, TaskStatus};
+use coddy_tools::wait_in_line;
 use tokio_util::sync::CancellationToken;
 
 use super::budget::Budget;
@@ -107,7 +108,7 @@ pub(super) fn start(plan: Plan, claimed: Claimed, origin: Origin) -> Result<Arc<
 
 impl Run {
     async fn live(mut self, claimed: Claimed, is_queued: bool) {
-        let slot = self.task.stop.run_until_cancelled(claimed.slot()).await;
+        let slot = wait_in_line(&self.task.stop, claimed.slot()).await;
         let ending = match &slot {
             Some(Ok(_)) => {
                 is_queued.then(|| self.task.leave_queue());

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use coddy_catalog::{Catalog, Tool};
 use coddy_config::text::{clip, one_line};
 use coddy_store::{Card, Outcome, Sender, SessionId, TaskStatus};
-use coddy_tools::{lenient, parse_arguments};
+use coddy_tools::{lenient, parse_arguments, wait_in_line};
 use serde::Deserialize;
 
 use super::isolation::Checkout;
@@ -161,7 +161,7 @@ impl Action for Spawn {
             return start_in_background(plan, origin).map(Outcome::success);
         }
         let claimed = turn.session.engine.slots.claim(plan.claim(&turn.session, Some(batch.id)));
-        let slot = turn.cancel.run_until_cancelled(claimed.slot()).await;
+        let slot = wait_in_line(&turn.cancel, claimed.slot()).await;
         let slot = slot.ok_or("cancelled before the subagent started")??;
         let task = run::start(plan, Claimed::Decided(Ok(slot)), origin)?;
         task.finished().await;

@@ -1,6 +1,7 @@
 //! Takes one call through the gate and, where it must ask, to the desk of the root session.
 
 use coddy_store::{Asker, Card, Choice, Event, Grant, Prompt, StoreError};
+use coddy_tools::wait_in_line;
 
 use super::Turn;
 use crate::Session;
@@ -55,7 +56,7 @@ impl Turn {
             let floor = over.run_until_cancelled(stage.desk().arbiter.lock()).await;
             (floor, action.preview(call).await)
         };
-        let (floor, preview) = match self.cancel.run_until_cancelled(queued).await {
+        let (floor, preview) = match wait_in_line(&self.cancel, queued).await {
             Some((floor, Ok(preview))) => (floor, preview),
             Some((_, Err(hopeless))) => return Ok(unrelayed(Some(hopeless))),
             None => return Ok(unrelayed(Some(not_granted("the run was cancelled".into())))),

@@ -14,9 +14,9 @@ use tokio::sync::{Mutex, OwnedMutexGuard};
 use super::edit::{Edit, MAX_FILE_BYTES, Write};
 use super::line_ends::canonical;
 use super::{buffers, diff, save};
-use crate::Context;
 use crate::context::CANCELLED;
 use crate::target::{self, Target};
+use crate::{Context, wait_in_line};
 
 #[derive(Debug, Clone)]
 pub enum Change {
@@ -45,7 +45,7 @@ impl Change {
     }
 
     pub async fn run(self, target: Target, context: &Context) -> Result<Outcome, String> {
-        let turn = context.cancel.run_until_cancelled(lock_file(&target.path)).await;
+        let turn = wait_in_line(&context.cancel, lock_file(&target.path)).await;
         let turn = turn.ok_or(CANCELLED)?;
         let Plan { current, content, summary, diff } = self.plan(&target, context).await?;
         let is_unsaved = current.as_ref().is_some_and(|file| file.is_unsaved);
