@@ -72,6 +72,30 @@ Feature: Tasks in the background
     And the file "{bundle}/background/bg_1/output.log" reads "101\n102\nthe rest\n"
     And the file "{bundle}/background/bg_1/meta.json" matches: {timeout_seconds: 3600}
 
+  Scenario: A background command has a time limit by default, and none starts in a full session
+    Given the setting tools.background.max_concurrent is 1
+    When the model calls run_command {"command": "linger", "background": true}
+    Then the result contains "Hard timeout 15m"
+    When the model calls run_command {"command": "touch made", "background": true}
+    Then the result contains "tools.background.max_concurrent"
+    And "made" does not exist
+
+  Scenario: Where there can be no tasks, a command has the time of one
+    Given the settings: {tools: {background: {enable: false, default_timeout_seconds: 1}}}
+    When the model runs: linger
+    Then the result contains "stopped after 1s"
+    And no process of linger is left
+
+  Scenario: A model with a small context gets only the end of a log
+    Given the settings: {models: [{model: openai/main, max_context_tokens: 32768}]}
+    When the model replies:
+      """
+      call run_command {"command": "printf 'fir%s%040000d la%s' st 0 st", "background": true}
+      call background_wait {"task_id": "bg_1"}
+      """
+    Then the results contain "0 last"
+    And the results lack "first"
+
   Scenario: One that overruns in a full session is stopped
     Given the setting tools.background.max_concurrent is 1
     When a background child replies: stall

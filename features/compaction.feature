@@ -144,6 +144,7 @@ Feature: Long conversations
       """
     Then the result contains 'status="succeeded"', "All is read."
     And no request was larger than 32 KiB
+    And every request contains "in at most 682 words"
 
   Scenario: Nothing is summarised while that would free no room
     Given the settings: {models: [{model: openai/main, max_context_tokens: 8192}]}
@@ -179,3 +180,29 @@ Feature: Long conversations
     Then the turn fails
     And the error contains "maximum context length"
     And the model got 4 requests for "The earlier"
+
+  Scenario: Compactions use up none of the tries after a dropped connection
+    Given the model answers "^[From coddy, not from the user] The earlier" with:
+      """
+      status 400 prompt is too long
+      reset
+      say Through at last.
+      """
+    When the model replies:
+      """
+      call read {"path": "part.txt"}
+      again 150 times
+      status 400 prompt is too long
+      """
+    Then the answer contains "Through at last."
+
+  Scenario: The threshold decides when
+    Given the setting compaction.threshold_percent is 25
+    When the model replies:
+      """
+      say {33 KiB}{33 KiB}{33 KiB}{33 KiB}{33 KiB}
+      and count 3000 in 43000 out 0 cached
+      """
+    And the turn ends with end_turn
+    And the model replies: say Going on.
+    Then the request contains "NOTES"

@@ -26,6 +26,16 @@ Feature: What carries over from one turn to the next
     And the operator has run: coddy -c -p Hello
     Then the request matches: {model: small}
 
+  Scenario: A long transcript comes in pages
+    Given the setting compaction.enable is false
+    When the model replies: say {400 KiB}
+    And the turn ends with end_turn
+    And the model replies: say The end.
+    And the turn ends with end_turn
+    And the editor requests _coddy/transcript: {sessionId: "{session}"}
+    Then the response contains '"cursor":'
+    And the response lacks "The end."
+
   Scenario: A prompt that the provider rejects is left out of later turns
     Given the model answers "Poison" with: status 400 this cannot be read
     When the user says "Poison"

@@ -6,6 +6,13 @@ Feature: Reports that can be believed, and edits that can be taken back
     Given the setting tools.permission_mode is bypass
     And the file "list.txt" holds "one\ntwo\nthree\nfour\n"
 
+  Scenario: An edit of a huge file is listed, and cannot be undone
+    Given the operator has run: printf '%08388608d needle' 0 > big.txt
+    When the subagent "general" calls edit {"path": "big.txt", "old_string": "needle", "new_string": "pin"}
+    Then the result contains '- "big.txt"'
+    When the user says "/undo bg_1"
+    Then the answer contains "too large to keep a copy of"
+
   Scenario: A child that wrote another file and failed the tests is found out
     Given the file "test.sh" holds "exit 3"
     When the subagent "general" replies:

@@ -46,6 +46,12 @@ Feature: Instructions, rules and skills
     When the model calls read {"path": "docs/a.md"}
     Then the result contains "docs/AGENTS.md]\n(Too long for your context."
 
+  Scenario: The user is told of a folder's instructions that are left out
+    Given the file "docs/AGENTS.md" holds "{400 KiB}"
+    And the file "docs/a.md" holds "Words."
+    When the subagent "explore" calls read {"path": "docs/a.md"}
+    Then the answer contains "docs/AGENTS.md is left out: it is larger than 256 KiB"
+
   Rule: A skill costs one line until it is used
 
     Background:

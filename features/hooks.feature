@@ -221,9 +221,10 @@ Feature: Hooks
     And "made" <outcome>
 
     Examples:
-      | fault  | handler                                                     | cause                      | outcome        |
-      | hangs  | "command": "sleep 600", "timeout": 0.1, "failClosed": true | it ran for over            | does not exist |
-      | floods | "command": "yes"                                            | it printed more than 1 MiB | exists         |
+      | fault         | handler                                                    | cause                      | outcome        |
+      | hangs         | "command": "sleep 600", "timeout": 0.1, "failClosed": true | it ran for over            | does not exist |
+      | floods stdout | "command": "yes"                                           | it printed more than 1 MiB | exists         |
+      | floods stderr | "command": "yes >&2"                                       | it printed more than 1 MiB | exists         |
 
   Scenario: A guard that cannot be loaded is reported in the conversation
     Given the file "{home}/hooks.json" holds '{"hooks": '
@@ -304,11 +305,12 @@ Feature: Hooks
     Given the file "{home}/hooks.json" holds:
       """
       {"hooks": {
-        "SubagentStart": [{"hooks": [{"command": "echo '{\"hookSpecificOutput\": {\"additionalContext\": \"{33 KiB}\"}}'"}]}],
+        "SubagentStart": [{"hooks": [{"command": "echo '{\"systemMessage\": \"Note {33 KiB}\", \"hookSpecificOutput\": {\"additionalContext\": \"{33 KiB}\"}}'"}]}],
         "SubagentStop": [{"hooks": [{"command": "cat > seen"}]}]}}
       """
     When the subagent "general" replies: say {33 KiB}
     Then the child's request contains "Hook context: x*x…"
+    And the answer contains "Note x*x…"
     And the file "seen" matches: {report: "x*x…"}
 
   Scenario: Async hooks run eight at a time, and those that pile up are skipped

@@ -54,6 +54,8 @@ Feature: Operating a host over HTTP
   Scenario: Bodies and streams have limits
     When the operator has run: head -c 8388609 /dev/zero | curl -sS -w ' %{http_code}' {host}/v1/responses -H 'Authorization: Bearer {token}' --data-binary @-
     Then stdout reads "*8 MiB* 413"
+    When the operator has run: head -c 8388609 /dev/zero | curl -sS -w ' %{http_code}' {host}/v1/responses -H 'Authorization: Bearer {token}' -H 'Transfer-Encoding: chunked' --data-binary @-
+    Then stdout reads "*8 MiB* 413"
     And the host refuses the stream after 512 with 429
     And GET /v1/models gets 200
 

@@ -85,7 +85,7 @@ Feature: MCP servers
     And the result lacks "COPY_OF_KEY"
 
   Scenario: A long result is cut
-    When the model calls docs__flood {}
+    When the model calls docs__flood {"lines": 1001}
     Then the result contains "a line"
     And the result contains "{bundle}"
 
@@ -132,6 +132,15 @@ Feature: MCP servers
     When linger has started
     And the editor quits
     Then no process of linger is left
+
+  Scenario: The tools of a slow server join at a later prompt
+    Given the file "{home}/mcp.json" holds '{"mcpServers": {"slow": {"command": "sh", "args": ["-c", "cat gate; python3 {outside}/server.py | tee said"]}}}'
+    And the operator has run: mkfifo gate
+    When the model replies: say Hi.
+    Then the answer contains "MCP server slow is still starting"
+    When the operator has run: true > gate; until grep -qs erase said; do :; done
+    And the model calls slow__echo {"text": "late"}
+    Then the result reads "echo got late"
 
   Scenario: A call that hangs can be cancelled, and other servers go on answering
     Given a command linger that runs until it is killed

@@ -98,3 +98,4 @@ Feature: Oppi's names and settings
       """
     When the model calls spawn_agent {"message": "Survey", "model": "slow/main", "wait": true}
     Then the result contains "no model request within 1s (subagents.startup_grace_seconds)"
+    And no process of linger is left

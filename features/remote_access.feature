@@ -80,6 +80,13 @@ Feature: Who can reach a host
     When the laptop runs: SSL_CERT_FILE={home}/tls/cert.pem coddy -p Hello --remote {host} --remote-token {token}
     Then stdout reads "Hi.\n"
 
+  Scenario: Under TLS a connection past the limit is closed without a word
+    Given the fixture "tls" is copied to "{home}/tls"
+    And the settings: {httpserver: {tls: {cert: tls/cert.pem, key: tls/key.pem}}}
+    And a host
+    When 2048 connections are held open and one more is made
+    Then the response reads ""
+
   Scenario: The authority can be named in .env, and a wrong scheme is pointed out
     Given the fixture "tls" is copied to "{home}/tls"
     And the settings: {httpserver: {tls: {cert: tls/cert.pem, key: tls/key.pem}}}

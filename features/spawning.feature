@@ -157,6 +157,15 @@ Feature: Delegating to a subagent
     Then the result contains 'status="failed" turns="1"', "So far so good.", "max_turns", "not a conclusion"
     And the card matches: {status: failed}
 
+  Scenario: A child with no limit of its own has the turns of a chat
+    Given the setting agent.max_turns is 2
+    When the subagent "general" replies:
+      """
+      call glob {"pattern": "*"}
+      again 2 times
+      """
+    Then the result contains 'status="failed" turns="2"', "max_turns (2)"
+
   Scenario: A child that ends without a word has failed
     When the subagent "general" replies: think Nothing to add.
     Then the result contains 'status="failed"', "final message"

@@ -94,6 +94,13 @@ Feature: The web
     Then the tools contain "websearch"
     And the result contains "key [redacted by coddy]"
 
+  Scenario: Of a flood of search results the first are given, or none
+    Given a search engine that finds "{server}/found"
+    When the model calls websearch {"query": "21", "max_results": 99}
+    Then the result contains "About 21" 20 times
+    When the model calls websearch {"query": "60000"}
+    Then the result contains "reply is over 4 MiB"
+
   Rule: A public page is read
     The address is one that is reserved for documentation. Only the scenario's proxy is dialled.
 
@@ -113,6 +120,19 @@ Feature: The web
       Given the user answers allow to every prompt
       When the model calls webfetch {"url": "http://203.0.113.7/menu", "max_chars": 6}
       Then the result reads "The start of http://203.0.113.7/menu:\n\n# Café"
+      When the model calls webfetch {"url": "http://203.0.113.7/huge"}
+      Then the result contains "The start of http://203.0.113.7/huge"
+
+    Scenario Outline: A long result of <tool> is cut
+      Given a search engine that finds "{server}/found"
+      And the settings: {tools: {permission_mode: bypass, output_limits: {<tool>: 2}}}
+      When the model calls <tool> <arguments>
+      Then the result contains "[Output cut here."
+
+      Examples:
+        | tool      | arguments                          |
+        | webfetch  | {"url": "http://203.0.113.7/menu"} |
+        | websearch | {"query": "pears"}                 |
 
     Scenario: A redirect to this machine is refused
       Given the user answers allow to every prompt

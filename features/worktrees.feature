@@ -63,7 +63,7 @@ Feature: A child in a worktree of its own
       | a broken index              | echo broken > $(git rev-parse --git-dir)/index                               | git failed                    |
       | a huge log of its head      | truncate -s 17M $(git rev-parse --git-dir)/logs/HEAD                         | the log of its head is over   |
       | a changed link to git       | echo gitdir: /nowhere > .git                                                 | its git links                 |
-      | a huge link to git          | truncate -s 1M .git                                                          | its git links                 |
+      | huge settings of git        | truncate -s 1M $(git rev-parse --git-dir)/config.worktree                    | its git links                 |
       | an ignored repository       | git init -q inner.log                                                        | *is a repository of its own   |
 
   Scenario: The work of a child that went back to the base is found on its branch, and is not undone

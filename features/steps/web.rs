@@ -12,13 +12,14 @@ use tokio::net::TcpListener;
 
 use crate::kit::world::World;
 
-/// Its one result repeats the query.
+/// Its result repeats the query. A query that is a number gets that many.
 #[given(regex = r#"^a search engine that finds ("[^"]+")$"#)]
 async fn search_engine(world: &mut World, url: String) {
     let url = world.phrase(&url);
     let search = move |Query(asked): Query<HashMap<String, String>>| async move {
         let content = format!("About {}, as {}", asked["q"], asked["format"]);
-        Json(json!({"results": [{"title": "Found", "url": url, "content": content}]}))
+        let result = json!({"title": "Found", "url": url, "content": content});
+        Json(json!({"results": vec![result; asked["q"].parse().unwrap_or(1)]}))
     };
     let address = serve(Router::new().route("/search", get(search))).await;
     world.sandbox.configure(json!({"tools": {"websearch": {"searxng_url": address}}}));
@@ -31,6 +32,7 @@ async fn web_proxy(world: &mut World) {
     let site = Router::new()
         .route("/menu", get(([("content-type", "text/html")], &menu[..])))
         .route("/prices", get(Html("<p>Tea is <b>free</b>")))
+        .route("/huge", get(async || "x".repeat((4 << 20) + 1)))
         .route("/slow", get(std::future::pending::<()>))
         .route("/inward", get(Redirect::temporary(&world.model.url)));
     world.sandbox.variables.insert("HTTP_PROXY".into(), serve(site).await);

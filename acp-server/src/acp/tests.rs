@@ -3,7 +3,7 @@
 use agent_client_protocol_schema::v1::FileSystemCapabilities;
 use coddy_store::{Part, SessionId};
 use serde_json::{Value, json};
-use tokio::io::AsyncReadExt;
+use tokio::io::{AsyncReadExt, AsyncWriteExt, duplex};
 
 use super::editor::ClientBuffers;
 use super::*;
@@ -13,9 +13,9 @@ use crate::testing::engine;
 async fn responses(engine: Arc<Engine>, count: usize, method: &str, params: Value) -> Vec<Value> {
     let request = |id| format!("{}\n", json!({"id": id, "method": method, "params": params}));
     let (input, mut output) = (String::from_iter((0..count).map(request)), String::new());
-    let (mut ours, theirs) = tokio::io::duplex(64 << 10);
-    let duplex = (input.as_bytes(), theirs);
-    let serving = serve_alone(engine, Terms::default(), duplex, std::future::pending());
+    let (mut ours, theirs) = duplex(64 << 10);
+    let lines = (input.as_bytes(), theirs);
+    let serving = serve_alone(engine, Terms::default(), lines, std::future::pending());
     tokio::join!(serving, ours.read_to_string(&mut output)).1.unwrap();
     output.lines().map(|line| line.parse().unwrap()).collect()
 }
@@ -44,6 +44,19 @@ async fn the_request_past_a_limit_is_refused() {
             .iter()
             .filter_map(|it| Some((it["id"].as_u64()?, it["error"]["message"].as_str()?)));
         assert_eq!(Vec::from_iter(refused), [(count as u64 - 1, cause)]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_client_that_reads_nothing_is_no_longer_read() {
+    let (_home, engine) = engine("");
+    let ((mut ours, input), (_unread, output)) = (duplex(4096), duplex(4096));
+    let flood = format!("{}\n", json!({"id": "x".repeat(64 << 10), "method": "none"})).repeat(64);
+    let hour = std::time::Duration::from_secs(3600);
+    let serving = serve_alone(engine, Terms::default(), (input, output), std::future::pending());
+    tokio::select! {
+        () = serving => panic!("the connection ended"),
+        sent = tokio::time::timeout(hour, ours.write_all(flood.as_bytes())) => assert!(sent.is_err()),
     }
 }
 

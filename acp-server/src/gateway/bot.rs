@@ -186,7 +186,7 @@ mod tests {
             matches!(bot.file(message, &settings, &mut state)[..], [(_, Signal::Mail)])
         };
         assert!((0..200).all(|_| is_taken(0, "Hello")));
-        assert_eq!([is_taken(0, "Hello"), is_taken(0, "/cancel")], [false, true]);
+        assert_eq!(["Hello", "/cancel", "/cancel"].map(|it| is_taken(0, it)), [false, true, false]);
         assert!((1..=256).all(|chat| is_taken(chat, "Hello")));
         assert_eq!((state.chats.len(), state.inbox.len()), (256, 256));
 

@@ -38,7 +38,10 @@ impl FromStr for SessionId {
         if (1..=MAX_SESSION_ID_BYTES).contains(&id.len()) && id.bytes().all(is_allowed) {
             return Ok(Self(id.into()));
         }
-        Err(format!("{:?} is not a session id: use letters, digits, _ and -", clip(id, 60)))
+        Err(format!(
+            "{:?} is not a session id: use up to {MAX_SESSION_ID_BYTES} letters, digits, _ and -",
+            clip(id, 60)
+        ))
     }
 }
 

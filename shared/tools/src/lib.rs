@@ -25,7 +25,7 @@ pub use action::FileAction;
 pub use arguments::parse_arguments;
 pub use context::{Context, Editor};
 pub use files::{Ledger, image_from_base64, lock_file};
-pub use output::{Capture, Scrubber};
+pub use output::{Capture, Scrubber, result_bytes};
 pub use spec::file_tool_spec;
 pub use waiting::wait_in_line;
 pub use workspace::{Access, Workspace};

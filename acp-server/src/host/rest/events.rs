@@ -7,9 +7,10 @@ use axum::extract::State;
 use axum::response::{Response, sse};
 use coddy_engine::Activity;
 use coddy_store::{Event, Prompt, SessionId};
-use futures_util::{StreamExt, stream};
+use futures_util::{Stream, StreamExt, stream};
 use jiff::Timestamp;
 use serde_json::{Value, json};
+use tokio::sync::broadcast;
 
 use super::streams::{Seat, named};
 use super::{Result, Shared, prompts};
@@ -37,12 +38,13 @@ pub async fn events(State(rest): Shared) -> Result<Response> {
         replay.extend(told.asked(waiting.chat.id(), &waiting.prompt, waiting.since));
     }
     replay.push(named("ready", &json!({"object": "coddy.events_ready"})));
-    // A follower that has lagged is dropped. The replay brings it up to date when it comes back.
-    let live = stream::unfold(activity, |mut activity| async {
-        Some((activity.recv().await.ok()?, activity))
-    });
-    let live = live.filter_map(move |activity| ready(told.tell(activity)));
+    let live = until_lagged(activity).filter_map(move |activity| ready(told.tell(activity)));
     Ok(seat.stream(stream::iter(replay).chain(live)))
+}
+
+/// The replay brings a follower that was dropped up to date when it comes back.
+fn until_lagged<T: Clone>(follower: broadcast::Receiver<T>) -> impl Stream<Item = T> {
+    stream::unfold(follower, |mut follower| async { Some((follower.recv().await.ok()?, follower)) })
 }
 
 impl Told {
@@ -98,4 +100,19 @@ fn about(chat: &SessionId, prompt: &Prompt) -> (&'static str, Value) {
 fn turn_event(chat: &SessionId, phase: &str, at: Timestamp) -> sse::Event {
     let data = json!({"object": "coddy.turn_event", "sessionId": chat, "phase": phase, "at": at});
     named(&format!("turn_{phase}"), &data)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_follower_that_missed_an_event_gets_no_more() {
+        for (sent, received) in [(2, 2), (3, 0)] {
+            let (sender, follower) = broadcast::channel(2);
+            (0..sent).for_each(|event| _ = sender.send(event));
+            drop(sender);
+            assert_eq!(until_lagged(follower).count().await, received);
+        }
+    }
 }

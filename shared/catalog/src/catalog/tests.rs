@@ -167,12 +167,14 @@ fn a_folder_gives_at_most_max_definitions() {
 
 #[test]
 fn files_that_are_slow_to_parse_share_one_bound() {
-    let machine = Machine::with(&[]);
+    let mut machine = Machine::with(&[]);
     let file = format!("---\ndescription: {}\n---\n", "a,".repeat(30_000));
     (0..5).for_each(|n| machine.write(&format!("app/.coddy/agents/a{n}.md"), &file));
     let catalog = machine.load("app");
     assert!(catalog.get("a3").is_some() && catalog.get("a4").is_none());
     assert!(catalog.skipped()[0].cause.contains("after 100000 YAML separators"));
+    machine.config.subagents.max_definitions = 400;
+    assert!(machine.load("app").get("a4").is_some());
 }
 
 #[test]

@@ -58,6 +58,7 @@ fn every_key_is_read() {
 fn other_spellings_mean_the_same() {
     for (written, plain) in [
         ("name: STEM", ""),
+        (&format!("name: {}", "a".repeat(81)), ""),
         ("name: F# Tutor\nmode: primary", ""),
         ("tools: *", "tools: '*'"),
         ("allowed-tools: Read Bash(*) LS", "tools: read, run_command, print_tree"),
@@ -191,6 +192,8 @@ fn frontmatter_that_would_stall_the_parser_is_refused() {
         "[']',".repeat(257),
         "- ".repeat(200).replacen('-', "\n-", 1),
         "a".repeat(65_536),
+        format!("[{}]", "[],".repeat(256)),
+        format!("&a {}\ny: [*a, *a, *a, *a]", "x".repeat(60_000)),
         bomb,
     ] {
         let error = with(&format!("x: {value}")).unwrap_err();

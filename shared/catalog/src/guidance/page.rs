@@ -58,6 +58,14 @@ impl<'a> Reader<'a> {
         (!text.is_empty()).then(|| Page { path: path.to_owned(), text })
     }
 
+    /// A page that does not count against the total.
+    pub fn page_apart(&mut self, path: &Path) -> Option<Page> {
+        let bytes_read = std::mem::take(&mut self.bytes_read);
+        let page = self.page(path);
+        self.bytes_read = bytes_read;
+        page
+    }
+
     /// The Markdown files under `dir`, to `depth`, in the order of their names.
     pub fn markdown_under(&mut self, dir: &Path, depth: usize) -> Vec<PathBuf> {
         if dir.symlink_metadata().is_err() {

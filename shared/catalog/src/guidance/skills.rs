@@ -125,7 +125,8 @@ pub(super) fn load(config: &Config, root: &Path, reader: &mut Reader<'_>) -> Vec
             }
         }
     }
-    let disabled = reader.page(&own.join(".disabled")).map(|page| page.text).unwrap_or_default();
+    // Even if a project's files have used up what may be read, or they would turn these on.
+    let disabled = reader.page_apart(&own.join(".disabled")).map(|it| it.text).unwrap_or_default();
     skills.retain(|name, _| !disabled.lines().any(|line| line.trim().eq_ignore_ascii_case(name)));
     skills.into_values().collect()
 }

@@ -111,6 +111,17 @@ fn what_is_past_a_limit_is_left_out_and_named() {
 }
 
 #[test]
+fn a_project_that_uses_up_the_total_turns_no_skill_on() {
+    let skill = "---\ndescription: Ships\n---\n";
+    let large = format!("{skill}{}", "x".repeat(255 << 10));
+    let names = Vec::from_iter((0..66).map(|n| format!("w/.coddy/skills/{n}.md")));
+    let mut files = vec![("h/skills/old.md", skill), ("h/skills/.disabled", "old")];
+    files.extend(names.iter().map(|name| (&**name, &*large)));
+    let guidance = Tree::of(&files).load();
+    assert!(guidance.problems[0].contains("16 MiB") && guidance.skill("old").is_none());
+}
+
+#[test]
 fn deep_rules_are_not_seen_and_a_skills_parts_are_bounded() {
     let tree = Tree::of(&[
         ("h/rules/1/2/3/4/5/6/7/a.md", "seen"),

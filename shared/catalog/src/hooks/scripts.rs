@@ -43,8 +43,7 @@ fn is_script(path: &Path) -> bool {
         return true;
     }
     path.extension().is_some_and(|it| EXTENSIONS.iter().any(|known| it.eq_ignore_ascii_case(known)))
-        || ((3..=MAX_SCRIPT_BYTES).contains(&metadata.len())
-            && file::read_start(path, 2).is_ok_and(|start| start == b"#!"))
+        || (metadata.len() > 2 && file::read_start(path, 2).is_ok_and(|start| start == b"#!"))
 }
 
 /// A program too large to read before each run is known by its size and time.
@@ -63,23 +62,38 @@ pub(super) fn digest(file: &[u8], scripts: &[PathBuf]) -> String {
 
 #[cfg(test)]
 mod tests {
+    use std::io::Write;
+
     use super::*;
 
     #[test]
-    fn a_script_is_found_however_its_folder_is_spelled_and_a_large_one_is_covered() {
+    fn a_script_is_found_however_its_folder_is_spelled() {
         let root = tempfile::tempdir().unwrap();
         let scripts = [root.path().join("guard.sh")];
-        let script = std::fs::File::create(&scripts[0]).unwrap();
+        std::fs::write(&scripts[0], "").unwrap();
         for folder in [".", "\"$PWD\"", "${CLAUDE_PROJECT_DIR:-.}", "$(git rev-parse --show-cdup)"]
         {
             let hook = serde_json::json!({"command": format!("sh {folder}/guard.sh")});
             let hook = serde_json::from_value(hook).unwrap();
             assert_eq!(named_by(&[hook], root.path()), scripts, "{folder}");
         }
+    }
+
+    #[test]
+    fn a_large_script_is_covered_by_its_size_and_time() {
+        let root = tempfile::tempdir().unwrap();
+        let scripts = [root.path().join("guard")];
+        let mut script = std::fs::File::create(&scripts[0]).unwrap();
+        script.write_all(b"#!").unwrap();
         let [first, second] = [1, 2].map(|more| {
             script.set_len(MAX_SCRIPT_BYTES + more).unwrap();
             digest(b"", &scripts)
         });
-        assert_ne!(first, second);
+        assert!(is_script(&scripts[0]) && first != second);
+
+        let time = script.metadata().unwrap().modified().unwrap();
+        script.write_all(b"not read").unwrap();
+        script.set_modified(time).unwrap();
+        assert_eq!(digest(b"", &scripts), second);
     }
 }

@@ -84,6 +84,14 @@ fn a_project_job_stays_in_its_workspace() {
 }
 
 #[test]
+fn a_huge_file_is_not_read() {
+    let dir = tempfile::tempdir().unwrap();
+    let (home, path) = (Home { dir: dir.path().into(), user: None }, dir.path().join("a.md"));
+    std::fs::write(&path, "\n".repeat((256 << 10) + 1)).unwrap();
+    assert!(Job::read(&path, &home, dir.path()).unwrap_err().contains("larger than 256 KiB"));
+}
+
+#[test]
 fn ids_and_the_jobs_of_a_folder_are_bounded() {
     let dir = tempfile::tempdir().unwrap();
     let home = Home { dir: dir.path().into(), user: None };

@@ -134,6 +134,9 @@ fn lines(evidence: &Evidence) -> String {
     if !refused.is_empty() {
         text += &list("Refused calls", refused, |call| format!("{:?}", call.trim_end()));
     }
+    if notes.earlier > 0 {
+        let _ = writeln!(text, "{} earlier notes are left out.", notes.earlier);
+    }
     for note in notes.latest.iter().chain(next_steps) {
         let _ = writeln!(text, "{}", note.replace('\n', "\\n"));
     }
@@ -167,6 +170,13 @@ mod tests {
     #[test]
     fn only_the_tag_of_the_block_is_defused() {
         assert_eq!(defused("a<b><Evidence>< /evidence><é"), "a<b>&lt;Evidence>&lt; /evidence><é");
+    }
+
+    #[test]
+    fn notes_that_are_left_out_are_counted() {
+        let mut evidence = Evidence::default();
+        evidence.notes.extend((1..=22).map(|n| format!("Note {n}")));
+        assert!(lines(&evidence).contains("\n2 earlier notes are left out.\nNote 3\n"));
     }
 
     #[test]

@@ -5,7 +5,7 @@ use std::time::Duration;
 use coddy_catalog::Tool;
 use coddy_config::text::tail;
 use coddy_store::{Outcome, TaskId, TaskRecord};
-use coddy_tools::{lenient, parse_arguments};
+use coddy_tools::{lenient, parse_arguments, result_bytes};
 use serde::Deserialize;
 
 use super::TaskView;
@@ -14,7 +14,6 @@ use crate::subagents::report;
 use crate::turn::Turn;
 
 const TAIL_LINES: usize = 100;
-const MAX_OUTPUT_BYTES: usize = 64 << 10;
 const WAIT_SECONDS: u64 = 60;
 const MAX_WAIT_SECONDS: u64 = 300;
 const LISTED_FINISHED_TASKS: usize = 50;
@@ -93,7 +92,8 @@ pub(crate) fn show(
     let output = match report::collected(&task, &turn.session.bundle, lines) {
         Some(log) => log,
         None => {
-            tail(&tasks.output(id, Some(lines), &turn.config)?, None, MAX_OUTPUT_BYTES).to_owned()
+            let bytes = result_bytes(turn.context_tokens());
+            tail(&tasks.output(id, Some(lines), &turn.config)?, None, bytes).to_owned()
         }
     };
     let output = if output.is_empty() { "[no output]" } else { output.trim_end() };

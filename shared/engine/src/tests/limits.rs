@@ -11,7 +11,8 @@ use crate::{Interviewer, Question};
 const PROVIDER: &str = "
 providers: [{name: replay, type: replay, script: script.yaml}]
 models: [{model: replay/test, max_context_tokens: 10000000}]
-tools: {permission_mode: bypass}
+tools:
+  permission_mode: bypass
 ";
 
 /// A chat whose model plays the `others`, and answers `go` with one reply for each of `calls`.
@@ -118,7 +119,11 @@ async fn what_a_child_leaves_is_cut() {
         chat("", &[("spawn_agent", spawn)], &[json!({"when": "toil", "replies": replies})]);
     assert!(say(&session, "go").await[0].contains("x\n[report cut at 64 KiB of 70000 bytes"));
     let task = first_task(&session);
-    assert_eq!((task.label.chars().count(), task.agent.unwrap().changed_files.len()), (60, 100));
+    let run = task.agent.unwrap();
+    assert_eq!((task.label.chars().count(), run.changed_files.len()), (60, 100));
+    let transcript = session.bundle.child(run.session_id).transcript_path();
+    assert!(std::fs::read_to_string(transcript).unwrap().contains(&"x".repeat(70_000)));
+    assert!(TaskView::of(&session).edits(task.id).unwrap().patch().unwrap().len() > 202_000);
     let diff = say(&session, "/diff bg_1").await.remove(0);
     assert_eq!(diff.strip_prefix("```diff\n").unwrap().find('…'), Some(199_999));
 }
@@ -128,10 +133,47 @@ async fn a_wait_for_a_task_has_a_ceiling() {
     let calls = [
         ("spawn_agent", json!({"message": "dawdle"})),
         ("background_wait", json!({"task_id": "bg_1", "timeout_seconds": 9_999})),
+        ("background_wait", json!({"task_id": "bg_1"})),
     ];
     let ((_dir, session), began) = (chat("", &calls, &[endless("dawdle")]), Instant::now());
     assert!(say(&session, "go").await[1].starts_with("bg_1 [running]"));
-    assert_eq!(began.elapsed().as_secs(), 300);
+    assert_eq!(began.elapsed().as_secs(), 300 + 60);
+}
+
+#[cfg(unix)]
+#[tokio::test(start_paused = true)]
+async fn a_command_is_waited_for_half_a_minute() {
+    let command = format!("exec /bin/sleep 9999 # {}", "x".repeat(60));
+    let (_dir, session) = chat("", &[("run_command", json!({"command": command}))], &[]);
+    assert!(say(&session, "go").await[0].starts_with("Still running after 30s"));
+    assert_eq!(first_task(&session).label.chars().count(), 60);
+}
+
+#[tokio::test]
+async fn a_search_is_given_up() {
+    let silent = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let address = silent.local_addr().unwrap();
+    let settings = format!("  websearch: {{searxng_url: 'http://{address}'}}");
+    let (_dir, session) = chat(&settings, &[("websearch", json!({"query": "a"}))], &[]);
+    let stall = async {
+        let (held, _) = silent.accept().await.unwrap();
+        held.readable().await.unwrap();
+        tokio::time::pause();
+        held
+    };
+    let (results, _held) = tokio::join!(say(&session, "go"), stall);
+    assert_eq!(results, ["the search failed: it took longer than 30 s"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_old_task_is_listed_while_it_runs() {
+    let mut calls = vec![("spawn_agent", json!({"message": "dawdle"}))];
+    calls.extend(vec![("spawn_agent", json!({"agent": "general", "prompt": "nod"})); 50]);
+    calls.push(("background_list", json!({})));
+    let others = [endless("dawdle"), json!({"when": "nod", "replies": [{"text": "done"}]})];
+    let (_dir, session) = chat("", &calls, &others);
+    assert!(say(&session, "go").await[51].contains("bg_1 [running]"));
+    assert!(say(&session, "/tasks").await[0].contains("bg_1 [running]"));
 }
 
 #[tokio::test(start_paused = true)]

@@ -105,7 +105,7 @@ impl Turn {
             run.observer.witness.edited(&change);
         }
         if let Some(file) = file.filter(|_| outcome.ok) {
-            self.guide(&file, &mut outcome);
+            self.guide(&file, &mut outcome)?;
         }
         permit.close(outcome.ok)?;
         Ok((outcome, began))

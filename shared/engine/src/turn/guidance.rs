@@ -5,7 +5,7 @@ use std::path::Path;
 
 use coddy_catalog::{Guidance, Page};
 use coddy_config::Config;
-use coddy_store::{Input, Outcome, Part, Sender, tokens_in};
+use coddy_store::{Input, Outcome, Part, Sender, StoreError, tokens_in};
 use coddy_tools::Access;
 
 use super::Turn;
@@ -39,12 +39,12 @@ impl Session {
 
 impl Turn {
     /// Adds to a file tool's result what applies to its file and has not been said yet.
-    pub(super) fn guide(&self, file: &Path, outcome: &mut Outcome) {
+    pub(super) fn guide(&self, file: &Path, outcome: &mut Outcome) -> Result<(), StoreError> {
         let session = &self.session;
         let known = |page: &Path| session.notes.was_told(page);
         let (pages, problems) =
             self.guidance.for_file(file, &self.config, &|path| session.may_read(path), &known);
-        problems.into_iter().for_each(|problem| session.engine.warn_once(problem));
+        problems.iter().try_for_each(|problem| session.tell_once(problem))?;
         for Page { path, text } in pages.into_iter().filter(|page| session.notes.tell(&page.path)) {
             // It would bring on a compaction, and come again after each.
             let text = match tokens_in(text.len()) > self.context_tokens() / PAGE_SHARE {
@@ -58,5 +58,6 @@ impl Turn {
             );
             outcome.guidance.push(path);
         }
+        Ok(())
     }
 }

@@ -66,10 +66,12 @@ pub(crate) enum Cause {
     Compaction(String),
 }
 
+#[derive(Default)]
 struct Progress {
     round: u32,
-    /// Failed calls of the provider in a row.
+    /// Since the last reply: failed calls that were made again, and requests that were too long.
     failures: u32,
+    overflows: u32,
 }
 
 impl Turn {
@@ -135,7 +137,7 @@ impl Turn {
     }
 
     async fn rounds(&mut self, conversation: &mut Conversation) -> Result<Stop, Stop> {
-        let mut progress = Progress { round: 0, failures: 0 };
+        let mut progress = Progress::default();
         let (mut is_idle, mut sent_back) = (false, 0);
         Box::pin(self.gather_mcp_tools()).await?;
         while self.has_round_after(progress.round) && !self.cancel.is_cancelled() {
@@ -149,12 +151,11 @@ impl Turn {
             let reply = match self.next_reply(conversation).await? {
                 Ok(reply) => reply,
                 Err(error) => {
-                    self.recover(error, &progress, conversation).await?;
-                    progress.failures += 1;
+                    self.recover(error, &mut progress, conversation).await?;
                     continue;
                 }
             };
-            progress.failures = 0;
+            (progress.failures, progress.overflows) = (0, 0);
             match reply.finish {
                 // A client erases a refused turn, which must not hide calls that already ran.
                 Finish::Refusal if progress.round == 1 && reply.calls.is_empty() => {

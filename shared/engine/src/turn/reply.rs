@@ -44,12 +44,13 @@ impl Turn {
     pub(super) async fn recover(
         &self,
         error: ModelError,
-        progress: &super::Progress,
+        progress: &mut super::Progress,
         conversation: &mut Conversation,
     ) -> Result<(), Stop> {
         let may_shrink =
-            error.kind == ErrorKind::ContextOverflow && progress.failures < MAX_OVERFLOWS_IN_A_ROW;
+            error.kind == ErrorKind::ContextOverflow && progress.overflows < MAX_OVERFLOWS_IN_A_ROW;
         if may_shrink && self.make_room(conversation).await? {
+            progress.overflows += 1;
             return Ok(());
         }
         conversation.catch_up(&self.session.feed)?;
@@ -70,6 +71,7 @@ impl Turn {
         };
         let recovery = recovery.filter(|_| self.has_round_after(progress.round));
         let recovery = recovery.ok_or(Stop::ProviderFailed(error.message))?;
+        progress.failures += 1;
         let was_speaking = history.is_mid_reply();
         self.cancel.run_until_cancelled(self.pause(recovery)).await.ok_or(Stop::Cancelled)??;
         if was_speaking {

@@ -71,7 +71,10 @@ impl SearchEngine {
         if !response.status().is_success() {
             return Err(failed(format!("the search engine answered {}", response.status())));
         }
-        let (body, _) = super::read_body(response).await.map_err(failed)?;
+        let (body, is_cut) = super::read_body(response).await.map_err(failed)?;
+        if is_cut {
+            return Err("the search engine's reply is over 4 MiB; narrow the query".into());
+        }
         let reply = serde_json::from_slice(&body)
             .map_err(|_| failed("the search engine's reply is not JSON".into()))?;
         Ok(self.hits(&reply).take(query.count() as usize).collect())

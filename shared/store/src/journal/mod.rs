@@ -97,20 +97,19 @@ mod tests {
 
     #[test]
     fn an_edit_past_a_limit_is_listed_without_its_contents() {
-        let dir = tempfile::tempdir().unwrap();
-        for (entries, (bytes, size, is_kept)) in [
-            (0, MAX_FILE_BYTES + 1, false),
-            (MAX_TASK_BYTES - 1, 1, true),
-            (MAX_TASK_BYTES, 1, false),
-        ]
-        .into_iter()
-        .enumerate()
-        {
-            let change = FileChange { path: "/a".into(), before: None, after: vec![0; size] };
-            Journal { dir: dir.path().into(), entries, bytes }.add(&change).unwrap();
-            let file = dir.path().join(format!("{}.json", entries + 1));
-            let loaded = edits::load(&json_file::read(&file).unwrap(), &file).unwrap();
-            assert!(loaded == is_kept.then_some(change), "{bytes} and {size}");
+        for (bytes, edits) in [
+            (0, [(MAX_FILE_BYTES + 1, false), (1, true)]),
+            (MAX_TASK_BYTES - 1, [(1, true), (1, false)]),
+        ] {
+            let dir = tempfile::tempdir().unwrap();
+            let mut journal = Journal { dir: dir.path().into(), entries: 0, bytes };
+            for (size, is_kept) in edits {
+                let change = FileChange { path: "/a".into(), before: None, after: vec![0; size] };
+                journal.add(&change).unwrap();
+                let file = dir.path().join(format!("{}.json", journal.entries));
+                let loaded = edits::load(&json_file::read(&file).unwrap(), &file).unwrap();
+                assert!(loaded == is_kept.then_some(change), "{bytes} and {size}");
+            }
         }
     }
 }

@@ -212,4 +212,7 @@ async fn a_file_may_neither_be_nor_become_huge() {
 async fn a_long_diff_is_cut() {
     let diff = run(&Fixture::new(), write(&"x".repeat((16 << 10) + 1))).await.diff.unwrap();
     assert!(diff.new.ends_with("x\n[1 more bytes are not shown]\n"));
+    let [old, new] = ["a", "b"].map(|letter| letter.repeat((16 << 10) + 1));
+    let Diff { old, new, .. } = super::diff::diff("f".into(), Some(&old), &new);
+    assert!([old.unwrap(), new].iter().all(|it| it.ends_with("[1 more bytes are not shown]\n")));
 }

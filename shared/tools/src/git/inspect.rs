@@ -51,7 +51,7 @@ impl Findings {
 
 impl Worktree {
     pub async fn inspect(&self) -> Findings {
-        let looked = match self.read_pointers() == self.pointers {
+        let looked = match self.has_same_pointers() {
             true => self.look().await,
             false => Err("its git links or settings were changed; read them before you run git \
                           there"

@@ -15,6 +15,9 @@ const SHARED_STORES: [&str; 5] = ["objects", "refs", "logs", "lfs", "reftable"];
 /// Of a file that points to another place. A child can write those of its own worktree.
 const MAX_POINTER_BYTES: u64 = 1 << 20;
 
+/// The content of each file, or `None` where there is no such file.
+type Pointers = Vec<Option<Vec<u8>>>;
+
 #[derive(Clone)]
 pub struct Worktree {
     pub path: PathBuf,
@@ -25,7 +28,7 @@ pub struct Worktree {
     pub(super) git: Git,
     pub(super) git_dir: PathBuf,
     /// The files that tell git where its configuration is, as they were when this was opened.
-    pub(super) pointers: Vec<Option<Vec<u8>>>,
+    pointers: Option<Pointers>,
 }
 
 impl Worktree {
@@ -53,15 +56,24 @@ impl Worktree {
             repository: repository.clone(),
             git,
             git_dir,
-            pointers: Vec::new(),
+            pointers: None,
         };
         worktree.pointers = worktree.read_pointers();
         Ok(worktree)
     }
 
-    pub(super) fn read_pointers(&self) -> Vec<Option<Vec<u8>>> {
+    pub(super) fn has_same_pointers(&self) -> bool {
+        self.pointers.is_some() && self.read_pointers() == self.pointers
+    }
+
+    /// `None` if one is there and cannot be read, which must not pass for its absence.
+    fn read_pointers(&self) -> Option<Pointers> {
+        let read = |path: PathBuf| match path.symlink_metadata() {
+            Ok(_) => read_pointer(path).map(Some),
+            Err(_) => Some(None),
+        };
         let of_git = ["commondir", "gitdir", "config.worktree"].map(|name| self.git_dir.join(name));
-        of_git.into_iter().chain([self.path.join(".git")]).map(read_pointer).collect()
+        of_git.into_iter().chain([self.path.join(".git")]).map(read).collect()
     }
 
     pub(super) async fn fill(&self) -> Result<(), String> {
@@ -160,4 +172,18 @@ impl Worktree {
 fn read_pointer(path: PathBuf) -> Option<Vec<u8>> {
     let is_small = path.metadata().is_ok_and(|it| it.is_file() && it.len() < MAX_POINTER_BYTES);
     is_small.then(|| fs::read(path).ok())?
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_huge_pointer_is_not_read() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        for (length, is_read) in [((1 << 20) - 1, true), (1 << 20, false)] {
+            file.as_file().set_len(length).unwrap();
+            assert_eq!(read_pointer(file.path().into()).is_some(), is_read);
+        }
+    }
 }

@@ -22,12 +22,17 @@ pub struct Limits {
 impl Limits {
     /// From a value of `tools.output_limits`, where 0 lifts both limits.
     pub fn of_lines(lines: usize, context: &crate::Context) -> Self {
-        let quarter = (context.context_tokens / 4) as usize * coddy_store::BYTES_PER_TOKEN;
         match lines {
             0 => Self { lines: usize::MAX, bytes: LIFTED_CALL_BYTES },
-            _ => Self { lines, bytes: quarter.clamp(2 * NOTE_BYTES, CALL_BYTES) - NOTE_BYTES },
+            _ => Self { lines, bytes: result_bytes(context.context_tokens) - NOTE_BYTES },
         }
     }
+}
+
+/// One result may fill a quarter of the model's context.
+pub fn result_bytes(context_tokens: u64) -> usize {
+    let quarter = (context_tokens / 4) as usize * coddy_store::BYTES_PER_TOKEN;
+    quarter.clamp(2 * NOTE_BYTES, CALL_BYTES)
 }
 
 #[cfg(test)]

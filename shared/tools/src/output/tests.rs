@@ -21,6 +21,14 @@ fn saved_file(fixture: &Fixture) -> PathBuf {
 }
 
 #[test]
+fn a_result_fills_a_quarter_of_a_small_context_at_most() {
+    let mut fixture = Fixture::new();
+    fixture.context.context_tokens = 8_192;
+    let shown = capture(&fixture, 500, &"x".repeat(8_193));
+    assert!(shown.contains("[Output cut here.") && shown.len() <= 8_192);
+}
+
+#[test]
 fn output_that_fits_is_cleaned_and_not_saved() {
     let fixture = Fixture::new();
     let (start, end) = SECRET.split_at(5);

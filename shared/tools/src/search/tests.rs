@@ -141,6 +141,20 @@ async fn bad_patterns_and_cancelled_searches_fail() {
 }
 
 #[tokio::test]
+async fn each_listing_has_its_lines_and_keeps_only_so_many_results() {
+    let fixture = Fixture::new();
+    (0..10_001).for_each(|n| _ = fixture.file(&format!("f{n}"), ""));
+    for (tool, arguments, lines) in
+        [(Glob, json!({"pattern": "f*"}), 300), (PrintTree, json!({}), 400)]
+    {
+        let listed = fixture.run(tool, arguments).await.text;
+        let names = listed.lines().filter(|line| !line.starts_with('[')).count();
+        assert!((lines - 2..=lines).contains(&names), "{names}");
+        assert!(listed.contains("[There are more than these 10000."));
+    }
+}
+
+#[tokio::test]
 async fn a_search_keeps_only_so_many_results_and_skips_a_huge_line() {
     let fixture = Fixture::new();
     fixture.file("many", "x\n".repeat(10_001));
