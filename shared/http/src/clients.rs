@@ -114,7 +114,7 @@ fn read_authorities(file: &Path) -> Result<Vec<Certificate>, ClientError> {
 #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds anywhere")]
 pub fn crypto() -> rustls::crypto::CryptoProvider {
     use rustls::crypto::ring::{default_provider, kx_group};
-    // In the order of browsers. With P-384 first, a handshake takes ten times the CPU.
+    // In the order of browsers. With P-384 first, a handshake takes three times the CPU.
     let kx_groups = vec![kx_group::X25519, kx_group::SECP256R1, kx_group::SECP384R1];
     rustls::crypto::CryptoProvider { kx_groups, ..default_provider() }
 }
