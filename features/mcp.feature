@@ -139,6 +139,8 @@ Feature: MCP servers
     When the model replies: say Hi.
     Then the answer contains "MCP server slow is still starting"
     When the operator has run: true > gate; until grep -qs erase said; do :; done
+    And the model replies: say Meanwhile.
+    And the turn ends with end_turn
     And the model calls slow__echo {"text": "late"}
     Then the result reads "echo got late"
 

@@ -57,9 +57,29 @@ Feature: Waiting for a slot or a provider
       call spawn_agent {"resume": "bg_2", "prompt": "Go on"}
       call spawn_agent {"resume": "bg_2", "prompt": "And on"}
       """
-    Then the results contain "cannot resume bg_2"
+    Then the results contain "cannot resume bg_2: it was spawned with another agent or write_scope"
     And the result contains 'agent="explore" status="succeeded"'
     And the child's request contains "Job*Go on*And on"
+
+  Scenario Outline: A resume that never left the queue either is kept too, beside a hook for <tool>
+    Given the settings: {subagents: {max_concurrent: 1, when_full: queue}}
+    And the file "{home}/hooks.json" holds '{"hooks": {"PreToolUse": [{"matcher": "<tool>", "hooks": [{"command": "true"}]}]}}'
+    When the model replies:
+      """
+      call spawn_agent {"message": "Ponder"}
+      call spawn_agent {"agent": "explore", "prompt": "Job", "background": true}
+      call stop_agent {"id": "bg_2"}
+      call spawn_agent {"resume": "bg_2", "prompt": "Go on", "background": true}
+      call stop_agent {"id": "bg_3"}
+      call stop_agent {"id": "bg_1"}
+      call spawn_agent {"resume": "bg_2", "prompt": "And on"}
+      """
+    Then <subject> contains "<text>"
+
+    Examples:
+      | tool | subject             | text                               |
+      | Bash | the child's request | Job*Go on*And on                   |
+      | Task | the result          | a PreToolUse hook may have changed |
 
   Scenario: A child never queues, since it holds a slot itself
     Given the settings: {subagents: {max_concurrent: 1, when_full: queue, max_depth: 2}}

@@ -26,6 +26,21 @@ Feature: A child in a worktree of its own
     And no process of linger is left
     And no worktree, branch or temporary folder is left
 
+  Scenario: A child that was killed in its checkout starts once, in a new worktree
+    Given a command linger that runs until it is killed
+    And the operator has run: echo '*.txt filter=slow' > .git/info/attributes && git config filter.slow.smudge linger
+    When the model calls spawn_agent {"agent": "apart", "prompt": "Look", "background": true}
+    And the turn ends with end_turn
+    And linger has started
+    And the agent is killed with SIGKILL
+    And the operator has run: rm .git/info/attributes
+    And a new editor loads the session
+    And the model answers "Look" with: call read {"path": "src/a.txt"}
+    And the model calls spawn_agent {"resume": "bg_1", "prompt": "Go on"}
+    Then the child's result contains "one"
+    When the model calls spawn_agent {"resume": "bg_1", "prompt": "And on"}
+    Then the child's request contains "Look*Go on*one*And on"
+
   Scenario: The time limit ends a checkout that has stalled
     Given a command linger that runs until it is killed
     And the operator has run: echo '*.txt filter=slow' > .git/info/attributes && git config filter.slow.smudge linger

@@ -1,7 +1,7 @@
 //! A child's worktree of its own: where it will be, checking it out, and what becomes of it.
 
 use coddy_config::text::shell_word;
-use coddy_store::{ChangedFile, SessionMeta, WorktreePlace};
+use coddy_store::{ChangedFile, SessionId, SessionMeta, WorktreePlace};
 use coddy_tools::git::{Findings, Repository, Worktree};
 use coddy_tools::shell::Sandbox;
 use tokio_util::sync::CancellationToken;
@@ -46,8 +46,9 @@ pub(super) async fn locate(mut plan: Plan, parent: &Session) -> Result<Plan, Str
         }
         Some(place) => place,
         None => {
-            let (name, id) =
-                (name.replace(|c: char| !c.is_alphanumeric(), "-"), plan.child.as_str());
+            // A run that was cut off before its start may have left half a checkout under its id.
+            let id = plan.call.resume.as_ref().map_or(plan.child.clone(), |_| SessionId::mint());
+            let (name, id) = (name.replace(|c: char| !c.is_alphanumeric(), "-"), id.as_str());
             repository.place_for(&format!("subagent/{name}-{}", &id[id.len() - ID_CHARS..]))
         }
     };

@@ -53,8 +53,9 @@ impl Plan {
         let parent = turn.capabilities(&config);
         parent.check_spawning()?;
         check_size("prompt", &call.prompt)?;
-        let (call, child, resumes) = match (resume::unstarted(turn, &call), &call.resume) {
-            (Some((both, child)), _) => (both, child, None),
+        let unstarted = call.resume.as_ref().and_then(|name| resume::unstarted(session, name));
+        let (call, child, resumes) = match (unstarted, &call.resume) {
+            (Some((child, runs)), _) => (resume::late_start(turn, &runs, call)?, child, None),
             (None, Some(name)) => {
                 let meta = resume::find(session, name)?;
                 (call, meta.id.clone(), Some(meta))

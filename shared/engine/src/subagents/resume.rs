@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use coddy_catalog::{HookEvent, Tool};
+use coddy_catalog::Tool;
 use coddy_config::text::clip;
 use coddy_store::TaskStatus::{Orphaned, Stopped, TimedOut};
 use coddy_store::{SessionId, SessionMeta, TaskId, TaskRecord, Trace};
@@ -19,13 +19,10 @@ pub(super) fn session_named(parent: &Arc<Session>, name: &str) -> Result<Session
     run.map(|run| run.session_id).ok_or_else(|| format!("{task} is a command, not a subagent"))
 }
 
-/// Resuming a child that was cut off before its start means starting it, with both prompts.
-/// Gives the call that does so, and the id of the child.
-pub(super) fn unstarted(turn: &Turn, call: &Spawn) -> Option<(Spawn, SessionId)> {
-    let parent = &turn.session;
-    let id = session_named(parent, call.resume.as_ref()?).ok()?;
-    // The transcript has the first call as the model wrote it, which a hook may have changed.
-    if parent.bundle.child(id.clone()).has_messages() || turn.hooks.has(HookEvent::PreToolUse) {
+/// The child that `name` means and its runs, if each was cut off before the child had started.
+pub(super) fn unstarted(parent: &Arc<Session>, name: &str) -> Option<(SessionId, Vec<TaskRecord>)> {
+    let id = session_named(parent, name).ok()?;
+    if parent.bundle.child(id.clone()).has_messages() {
         return None;
     }
     let mut runs = TaskView::for_model(parent).list();
@@ -34,19 +31,43 @@ pub(super) fn unstarted(turn: &Turn, call: &Spawn) -> Option<(Spawn, SessionId)>
         let has_run = task.agent.as_ref().is_some_and(|run| run.turns > 0);
         matches!(task.status, Orphaned | Stopped | TimedOut) && !has_run
     };
-    let call_id = runs.first().filter(|_| runs.iter().all(was_cut_off))?.tool_call_id.as_ref()?;
-    let trace = Trace::of(&parent.bundle).ok()?;
-    let mut spawns = trace.calls().filter(|call| call.tool == Tool::SpawnAgent.name());
-    let first = Spawn::parse(&spawns.find(|call| call.id == *call_id)?.arguments).ok()?;
-    // A worktree is named after its child, and this one's may be half checked out.
-    let mut worktrees = runs.iter().filter_map(|task| task.agent.as_ref()?.worktree.as_ref());
-    let id = if worktrees.any(|path| path.exists()) { SessionId::mint() } else { id };
-    Some((call.following(first)?, id))
+    (!runs.is_empty() && runs.iter().all(was_cut_off)).then_some((id, runs))
+}
+
+/// Resuming such a child means starting it, with the prompts of those `runs` and of `call`.
+pub(super) fn late_start(turn: &Turn, runs: &[TaskRecord], call: Spawn) -> Result<Spawn, String> {
+    let trace = Trace::of(&turn.session.bundle).map_err(|error| error.to_string())?;
+    let tool = Tool::SpawnAgent.name();
+    let call_of = |task: &TaskRecord| {
+        let id = task.tool_call_id.as_ref();
+        let made = trace.calls().find(|call| call.tool == tool && Some(&call.id) == id);
+        let made =
+            made.ok_or("it never started, and its prompt is not kept; start a new subagent")?;
+        // The transcript has the call as the model wrote it.
+        if turn.hook_may_rewrite(tool, &made.arguments) {
+            return Err(
+                "it never started, and a PreToolUse hook may have changed its call; start \
+                        a new subagent"
+                    .to_owned(),
+            );
+        }
+        Spawn::parse(&made.arguments)
+    };
+    let name = call.resume.clone().unwrap_or_default();
+    let calls = runs.iter().map(call_of);
+    let Some(earlier) = calls.reduce(|earlier, later| later?.following(earlier?)) else {
+        return Ok(call);
+    };
+    earlier.and_then(|earlier| call.following(earlier)).map_err(|why| refusal(&name, &why))
+}
+
+fn refusal(name: &str, why: &str) -> String {
+    format!("cannot resume {}: {why}", clip(name, 60))
 }
 
 /// The metadata of a finished child of `parent` that can go on where it is.
 pub(super) fn find(parent: &Arc<Session>, name: &str) -> Result<SessionMeta, String> {
-    let refuse = |why: &str| format!("cannot resume {}: {why}", clip(name, 60));
+    let refuse = |why: &str| refusal(name, why);
     let id = session_named(parent, name).map_err(|why| refuse(&why))?;
     let tasks = TaskView::for_model(parent).list();
     let mut runs = tasks.iter().filter(|task| task.is_run_of(&id)).peekable();

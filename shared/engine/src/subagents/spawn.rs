@@ -101,23 +101,24 @@ impl Spawn {
         Self { resume, sender, prompt, background: Some(true), ..Self::default() }
     }
 
-    /// One call that does the work of `first`, which never ran, and then this one's. There is
-    /// none if this one asks for another subagent or scope.
-    pub(super) fn following(&self, first: Self) -> Option<Self> {
+    /// One call that does the work of `first`, which never ran, and then this one's.
+    pub(super) fn following(self, first: Self) -> Result<Self, String> {
         let agrees = (self.agent.is_none() || self.agent == first.agent)
             && (self.write_scope.is_empty() || self.write_scope == first.write_scope);
-        let own = self.clone();
-        (agrees && first.resume.is_none()).then(|| Self {
-            prompt: format!("{}\n\n{}", first.prompt, own.prompt),
+        if !agrees {
+            return Err("it was spawned with another agent or write_scope; leave those out".into());
+        }
+        Ok(Self {
+            prompt: format!("{}\n\n{}", first.prompt, self.prompt),
             agent: first.agent,
-            isolation: first.isolation.or(own.isolation),
+            isolation: first.isolation.or(self.isolation),
             write_scope: first.write_scope,
-            description: own.description.or(first.description),
-            model: own.model.or(first.model),
-            reasoning: own.reasoning.or(first.reasoning),
-            token_budget: own.token_budget.or(first.token_budget),
-            cost_budget: own.cost_budget.or(first.cost_budget),
-            ..own
+            description: self.description.or(first.description),
+            model: self.model.or(first.model),
+            reasoning: self.reasoning.or(first.reasoning),
+            token_budget: self.token_budget.or(first.token_budget),
+            cost_budget: self.cost_budget.or(first.cost_budget),
+            ..self
         })
     }
 

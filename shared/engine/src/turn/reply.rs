@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use coddy_model::{Completion, ErrorKind, Model, ModelError, Piece, Prompt};
 use coddy_store::{Event, Input, Replied, Retry, Sender, Spending, Stop, Usage, tokens_in};
+use coddy_tools::wait_in_line;
 use futures_util::FutureExt;
 
 use super::{Turn, patience};
@@ -134,7 +135,7 @@ impl Turn {
             None => {
                 observer.inspect(|observer| observer.requested(0));
                 let _paused = self.session.pause_clocks();
-                entering.await
+                wait_in_line(&self.cancel, entering).await.ok_or(Stop::Cancelled)?
             }
         };
         self.session.runs().try_for_each(|run| run.budget.check()).map_err(Stop::Failed)?;
