@@ -213,6 +213,15 @@ mod tests {
     }
 
     #[tokio::test]
+    async fn blank_space_before_a_reply_is_skipped_however_it_arrives() {
+        let document = json!({"choices": [{"message": {"content": "a"}, "finish_reason": "stop"}]});
+        for reply in [delta(json!({"content": "a"})) + &finish("stop"), document.to_string()] {
+            let decoded = decode(&Chat, &format!("\r\n\x0c {reply}")).await;
+            assert_eq!(decoded, Decoded::of("a", finished(Finish::Stop)));
+        }
+    }
+
+    #[tokio::test]
     async fn what_is_at_hand_is_joined_up_to_a_limit() {
         let body = delta(json!({"reasoning": "t"})).repeat(2)
             + &delta(json!({"content": "€".repeat(1_000)})).repeat(11);

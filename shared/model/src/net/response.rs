@@ -29,8 +29,8 @@ impl Reception {
         let (first_byte, head) = loop {
             let chunk = self.patience.wait(body.try_next()).await??;
             let chunk = chunk.ok_or_else(|| Failure::interrupted("the response was empty"))?;
-            if let Some(&byte) = chunk.trim_ascii_start().first() {
-                break (byte, chunk);
+            if let rest @ [byte, ..] = chunk.trim_ascii_start() {
+                break (*byte, chunk.slice_ref(rest));
             }
         };
         let has_events = match first_byte {
