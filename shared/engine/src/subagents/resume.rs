@@ -37,28 +37,24 @@ pub(super) fn unstarted(parent: &Arc<Session>, name: &str) -> Option<(SessionId,
 /// Resuming such a child means starting it, with the prompts of those `runs` and of `call`.
 pub(super) fn late_start(turn: &Turn, runs: &[TaskRecord], call: Spawn) -> Result<Spawn, String> {
     let trace = Trace::of(&turn.session.bundle).map_err(|error| error.to_string())?;
-    let tool = Tool::SpawnAgent.name();
-    let call_of = |task: &TaskRecord| {
-        let id = task.tool_call_id.as_ref();
-        let made = trace.calls().find(|call| call.tool == tool && Some(&call.id) == id);
-        let made =
-            made.ok_or("it never started, and its prompt is not kept; start a new subagent")?;
-        // The transcript has the call as the model wrote it.
-        if turn.hook_may_rewrite(tool, &made.arguments) {
-            return Err(
-                "it never started, and a PreToolUse hook may have changed its call; start \
-                        a new subagent"
-                    .to_owned(),
-            );
-        }
-        Spawn::parse(&made.arguments)
-    };
     let name = call.resume.clone().unwrap_or_default();
-    let calls = runs.iter().map(call_of);
+    let calls = runs.iter().map(|run| call_behind(run, &trace, turn));
     let Some(earlier) = calls.reduce(|earlier, later| later?.following(earlier?)) else {
         return Ok(call);
     };
     earlier.and_then(|earlier| call.following(earlier)).map_err(|why| refusal(&name, &why))
+}
+
+fn call_behind(run: &TaskRecord, trace: &Trace, turn: &Turn) -> Result<Spawn, String> {
+    let refuse = |why: &str| format!("it never started, and {why}; start a new subagent");
+    let (tool, id) = (Tool::SpawnAgent.name(), run.tool_call_id.as_ref());
+    let call = trace.calls().find(|call| call.tool == tool && Some(&call.id) == id);
+    let call = call.ok_or_else(|| refuse("its prompt is not kept"))?;
+    // The transcript has the call as the model wrote it.
+    if turn.hook_may_rewrite(tool, &call.arguments) {
+        return Err(refuse("a PreToolUse hook may have changed its call"));
+    }
+    Spawn::parse(&call.arguments)
 }
 
 fn refusal(name: &str, why: &str) -> String {

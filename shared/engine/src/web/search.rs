@@ -73,7 +73,8 @@ impl SearchEngine {
         }
         let (body, is_cut) = super::read_body(response).await.map_err(failed)?;
         if is_cut {
-            return Err("the search engine's reply is over 4 MiB; narrow the query".into());
+            let limit = super::MAX_BODY_BYTES >> 20;
+            return Err(format!("the search engine's reply is over {limit} MiB; narrow the query"));
         }
         let reply = serde_json::from_slice(&body)
             .map_err(|_| failed("the search engine's reply is not JSON".into()))?;
