@@ -243,7 +243,10 @@ impl Agent {
                 Stop::MaxTurns => StopReason::MaxTurnRequests,
                 Stop::Refusal => StopReason::Refusal,
                 Stop::Cancelled | Stop::Interrupted => StopReason::Cancelled,
-                Stop::ProviderFailed(why) | Stop::Rejected(why) | Stop::Failed(why) => {
+                Stop::ProviderFailed(why)
+                | Stop::NeedsKey(why)
+                | Stop::Rejected(why)
+                | Stop::Failed(why) => {
                     return Err(error(ErrorCode::InternalError, why));
                 }
             }))

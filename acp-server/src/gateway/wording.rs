@@ -27,7 +27,10 @@ pub fn ending(stop: &Stop) -> String {
         Stop::EndTurn | Stop::MaxTokens | Stop::MaxTurns => String::new(),
         Stop::Refusal => "The model refused that message.".into(),
         Stop::Cancelled | Stop::Interrupted => "The turn was stopped before its end.".into(),
-        Stop::Rejected(error) | Stop::ProviderFailed(error) | Stop::Failed(error) => {
+        Stop::Rejected(error)
+        | Stop::ProviderFailed(error)
+        | Stop::NeedsKey(error)
+        | Stop::Failed(error) => {
             format!("The turn failed: {error}")
         }
     }

@@ -63,6 +63,8 @@ pub struct ModelConfig {
     pub reasoning_default: Option<String>,
     pub allow_reasoning_off: bool,
     pub price: Option<Price>,
+    /// Asked in this order when this one is overloaded, out of quota or down.
+    pub fallback_models: Vec<String>,
 }
 
 /// US dollars for a million tokens.

@@ -143,6 +143,7 @@ section!(MemorySettings {
     enable: bool = false,
     /// Empty is the chat's.
     model: String = String::new(),
+    fallback_models: Vec<String> = Vec::new(),
     /// The global root. Empty is `<home>/memory`.
     dir: String = String::new(),
     wait_seconds: u64 = 20,

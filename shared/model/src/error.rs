@@ -28,8 +28,22 @@ pub enum ErrorKind {
     /// The response broke off, reported a passing fault or timed out.
     Interrupted,
     ContextOverflow,
-    /// The same request would fail again.
+    /// The server minds something in the request, and might take it with that left out.
+    Refused,
+    /// The account's credit or spending limit is used up.
+    OutOfQuota,
+    /// There is no key, or the server does not accept it.
+    Unauthenticated,
+    /// Any request to this model would fail again.
     Fatal,
+}
+
+impl ErrorKind {
+    /// Whether the same request may succeed later.
+    pub fn passes_with_time(self) -> bool {
+        use ErrorKind::{Interrupted, RateLimited, Unavailable, Unreachable};
+        matches!(self, Unreachable | RateLimited { .. } | Unavailable { .. } | Interrupted)
+    }
 }
 
 /// An error that does not name its provider yet. Its cause is a peer's text, whole and unredacted.

@@ -70,7 +70,8 @@ fn classify(status: u16, retry_after: Option<Duration>, body: &str) -> (ErrorKin
         _ if status == 402 || says(NO_CREDIT) => fatal("check the account's credit and limits"),
         429 => (ErrorKind::RateLimited { retry_after }, "wait, or lower subagents.max_concurrent"),
         300..=399 => fatal("redirects are not followed, so set api_base to the final address"),
-        401 | 403 => fatal("check this provider's key and what it may use"),
+        401 => (ErrorKind::Unauthenticated, "check this provider's key and what it may use"),
+        403 => fatal("check this provider's key and what it may use"),
         _ if status == 413 || says(OVERFLOW) => {
             (ErrorKind::ContextOverflow, "start a new session, or use a larger context")
         }
@@ -97,7 +98,7 @@ mod tests {
             (400, r#"{"error":{"message":"prompt is too long: 9 > 8"}}"#, ContextOverflow),
             (400, r#"{"error":{"code":"context_length_exceeded"}}"#, ContextOverflow),
             (400, r#"{"error":{"message":"unknown field"}}"#, Fatal),
-            (401, "", Fatal),
+            (401, "", Unauthenticated),
             (429, r#"{"error":{"type":"insufficient_quota"}}"#, Fatal),
             (429, "too many tokens for your context window", RateLimited { retry_after }),
             (408, "", Unavailable { retry_after }),
@@ -116,7 +117,7 @@ mod tests {
             (json!({"code": 429, "message": "said"}), Interrupted),
             (json!("said"), Interrupted),
             (json!({"code": 400, "message": "said"}), Fatal),
-            (json!({"type": "authentication_error", "message": "said"}), Fatal),
+            (json!({"type": "authentication_error", "message": "said"}), Unauthenticated),
             (json!({"type": "exceed_context_size_error", "message": "said"}), ContextOverflow),
         ] {
             let failure = of_event(&error);

@@ -230,15 +230,18 @@ pub enum Stop {
     /// The process died in the middle of it.
     Interrupted,
     ProviderFailed(String),
+    /// The provider has no key, or does not accept the one that it was given.
+    NeedsKey(String),
     Failed(String),
 }
 
 impl Stop {
     pub fn error(&self) -> Option<&str> {
         match self {
-            Self::Rejected(error) | Self::ProviderFailed(error) | Self::Failed(error) => {
-                Some(error)
-            }
+            Self::Rejected(error)
+            | Self::ProviderFailed(error)
+            | Self::NeedsKey(error)
+            | Self::Failed(error) => Some(error),
             _ => None,
         }
     }

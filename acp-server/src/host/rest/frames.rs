@@ -204,7 +204,9 @@ impl Author {
             Stop::MaxTurns => "max_turn_requests",
             Stop::Refusal => "refusal",
             Stop::Cancelled | Stop::Interrupted => "cancelled",
-            Stop::Rejected(_) | Stop::ProviderFailed(_) | Stop::Failed(_) => "error",
+            Stop::Rejected(_) | Stop::ProviderFailed(_) | Stop::NeedsKey(_) | Stop::Failed(_) => {
+                "error"
+            }
         };
         json!({"model": self.model, "stop_reason": reason})
     }

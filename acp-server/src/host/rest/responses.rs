@@ -183,7 +183,7 @@ async fn gather(mut reply: Reply, model: &str) -> Result<Json<Value>> {
     }
     let status = match stop {
         Stop::Failed(error) => return Err(ApiError::new(StatusCode::INTERNAL_SERVER_ERROR, error)),
-        Stop::Rejected(error) | Stop::ProviderFailed(error) => {
+        Stop::Rejected(error) | Stop::ProviderFailed(error) | Stop::NeedsKey(error) => {
             return Err(ApiError::new(StatusCode::BAD_GATEWAY, error));
         }
         Stop::Cancelled | Stop::Interrupted => "cancelled",

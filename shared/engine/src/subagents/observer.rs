@@ -137,7 +137,7 @@ impl Observer {
             }
             Event::TaskEnded(task) => seen.usage += task.usage(),
             Event::TurnEnded { stop, .. } => {
-                if matches!(stop, Stop::ProviderFailed(_)) {
+                if matches!(stop, Stop::ProviderFailed(_) | Stop::NeedsKey(_)) {
                     seen.in_flight = (0, 0);
                 }
                 seen.activity = None;

@@ -233,7 +233,8 @@ impl Run {
         self.task.update(|record| {
             record.error = error;
             record.exit_code = Some(i32::from(status != TaskStatus::Succeeded));
-            let provider_failed = matches!(ending.stop, Some(Stop::ProviderFailed(_)));
+            let provider_failed =
+                matches!(ending.stop, Some(Stop::ProviderFailed(_) | Stop::NeedsKey(_)));
             if let Some(agent) = &mut record.agent {
                 (agent.provider_failed, agent.unread_messages) = (provider_failed, unread);
             }

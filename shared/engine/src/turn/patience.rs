@@ -48,7 +48,7 @@ pub(super) fn recovery(
     settings: &AgentSettings,
 ) -> Option<Retry> {
     let pauses = if is_awaited { &RECOVERY_PAUSES[..AWAITED_RECOVERIES] } else { &RECOVERY_PAUSES };
-    let is_transient = !matches!(error.kind, ErrorKind::Fatal | ErrorKind::ContextOverflow);
+    let is_transient = error.kind.passes_with_time();
     let units = pauses.get(made as usize).filter(|_| is_transient && settings.llm_retry_max > 0)?;
     Some(Retry {
         error: error.message.clone(),

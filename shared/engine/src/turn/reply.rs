@@ -63,7 +63,8 @@ impl Turn {
         let recovery = match error.kind {
             // Most likely a wrong address, which the person should hear of now.
             ErrorKind::Unreachable if is_attended && progress.round == 1 => None,
-            ErrorKind::Fatal | ErrorKind::ContextOverflow if is_unanswered => {
+            ErrorKind::Unauthenticated => return Err(Stop::NeedsKey(error.message)),
+            kind if is_unanswered && !kind.passes_with_time() => {
                 let advice =
                     "This message is left out of later requests, so send it again if you need it";
                 return Err(Stop::Rejected(format!("{error}. {advice}")));

@@ -9,7 +9,7 @@ use coddy_config::{Config, ProviderConfig, Secret, text};
 use tokio::io::AsyncReadExt;
 use tokio::process::{Child, Command};
 
-use crate::error::Failure;
+use crate::error::{ErrorKind, Failure};
 
 const COMMAND_TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_OUTPUT_BYTES: u64 = 64 << 10;
@@ -76,7 +76,8 @@ pub(super) fn missing(config: &Config, provider: &ProviderConfig) -> Failure {
         provider.unset_key_variable.clone().unwrap_or_else(|| provider.key_variable()),
         config.home.dir.join(".env").display()
     );
-    Failure::fatal(cause, "set it, or this provider's api_key or api_key_command")
+    let remedy = "set it, or this provider's api_key or api_key_command";
+    Failure { kind: ErrorKind::Unauthenticated, cause, remedy }
 }
 
 /// Returns the first line of output. Nothing else that it prints is kept: any of it may be secret.
