@@ -24,8 +24,12 @@ pub enum ConfigError {
         file.display()
     )]
     OnlyProvider { name: String, file: PathBuf },
-    #[error("unknown model {id:?}; the configured models are: {}", known.join(", "))]
-    UnknownModel { id: String, known: Vec<String> },
+    #[error("unknown model {id:?}; {}the configured models are: {}", suggest(near), known.join(", "))]
+    UnknownModel { id: String, known: Vec<String>, near: Vec<String> },
     #[error("model {id:?} names no configured provider; write it as <provider>/<id>, with one of: {}", known.join(", "))]
     UnknownProvider { id: String, known: Vec<String> },
+}
+
+fn suggest(near: &[String]) -> String {
+    if near.is_empty() { String::new() } else { format!("near names are: {}; ", near.join(", ")) }
 }

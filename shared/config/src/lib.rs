@@ -7,26 +7,34 @@ pub mod atomic;
 mod edit;
 mod env;
 mod error;
+mod facts;
 mod home;
 mod load;
 mod models;
 mod modes;
+mod naming;
+mod price;
 mod secrets;
 mod settings;
 mod source;
 pub mod text;
+mod vendors;
 pub mod yaml;
 
 pub use edit::{Change, Difference, Draft, EditError, Edited};
 pub use env::Env;
 pub use error::ConfigError;
+pub use facts::{Api, Facts, Lookup, Temperature, ThinkingFormat};
 pub use home::Home;
 pub use load::Overrides;
-pub use models::{ModelConfig, Price, ProviderConfig, Toolset};
+pub use models::{ModelConfig, ProviderConfig, Toolset};
 pub use modes::{Mode, PermissionMode, ProjectTrust};
+pub use naming::Models;
+pub use price::{Price, Tariff};
 pub use secrets::{REDACTED, Secret, Secrets};
 pub use settings::*;
 pub use source::ConfigSource;
+pub use vendors::{HOSTED_PROVIDERS, HostedProvider};
 
 /// With links resolved, or as given if it does not exist.
 pub fn canonical(path: &std::path::Path) -> std::path::PathBuf {

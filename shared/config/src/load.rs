@@ -1,5 +1,7 @@
 //! From the text of `config.yaml`, the environment and the flags to a [`Config`].
 
+mod choice;
+mod providers;
 mod slips;
 
 use std::collections::BTreeSet;
@@ -10,24 +12,19 @@ use serde_path_to_error::Segment;
 use crate::models::PROVIDER_TYPES;
 use crate::secrets::names_a_secret;
 use crate::yaml::{self, Node, Step};
-use crate::{Config, ConfigError, Env, Home, ModelConfig, PermissionMode, ProviderConfig, Secrets};
+use crate::{
+    Config, ConfigError, Env, HOSTED_PROVIDERS, Home, Lookup, PermissionMode, ProviderConfig,
+    Secrets,
+};
 
 /// Variables that hold a key or token whether or not this run uses it.
 const SECRET_VARIABLES: &[&str] = &[
-    "ANTHROPIC_API_KEY",
-    "OPENAI_API_KEY",
     "BRAVE_API_KEY",
     "CODDY_HTTP_PASSWORD",
     "CODDY_HTTP_TOKEN",
     "CODDY_REMOTE_TOKEN",
     "PACHCA_BOT_TOKEN",
     "TELEGRAM_BOT_TOKEN",
-];
-
-/// The providers that need no file: name and type, base variable, default model.
-const IMPLICIT_PROVIDERS: [(&str, &str, &str); 2] = [
-    ("openai", "OPENAI_BASE_URL", "gpt-5.4"),
-    ("anthropic", "ANTHROPIC_BASE_URL", "claude-sonnet-4-6"),
 ];
 
 /// What the command line says. It beats the environment, which beats the file.
@@ -70,9 +67,10 @@ impl Loader<'_> {
         config.fill_zeroes();
         config.warnings.extend(unsupported_features(&config));
         let lists_models = !config.models.is_empty();
-        add_implicit_providers(&mut config);
+        providers::complete(&mut config);
+        attach_facts(&mut config);
         apply(self.overrides, &mut config);
-        choose_model(self.overrides.model.as_ref(), lists_models, &mut config)?;
+        choice::choose_model(self.overrides.model.as_ref(), lists_models, &mut config)?;
         remember_secret_variables(&config);
         Ok(config)
     }
@@ -219,27 +217,6 @@ fn unsupported_features(config: &Config) -> Vec<String> {
     foreign.map(name).chain(faulty).chain(decisions).collect()
 }
 
-/// With no providers in the file, a key or a base URL in the environment is enough.
-fn add_implicit_providers(config: &mut Config) {
-    config.providers.iter_mut().for_each(|provider| provider.kind.make_ascii_lowercase());
-    if !config.providers.is_empty() {
-        return;
-    }
-    let needs_models = config.models.is_empty();
-    for (name, base_variable, default_model) in IMPLICIT_PROVIDERS {
-        let api_base = config.env.get(base_variable).map(str::to_owned);
-        let provider =
-            ProviderConfig { name: name.into(), kind: name.into(), api_base, ..Default::default() };
-        let has_key = config.env.get(&provider.key_variable()).is_some();
-        if has_key && needs_models {
-            config.models.push(ModelConfig::implicit(format!("{name}/{default_model}")));
-        }
-        if has_key || provider.api_base.is_some() {
-            config.providers.push(provider);
-        }
-    }
-}
-
 fn apply(overrides: &Overrides, config: &mut Config) {
     config.permission_flag = overrides.permission_mode;
     if let Some(policy) = overrides.project_trust {
@@ -253,56 +230,19 @@ fn apply(overrides: &Overrides, config: &mut Config) {
     }
 }
 
-fn choose_model(
-    flag: Option<&String>,
-    lists_models: bool,
-    config: &mut Config,
-) -> Result<(), ConfigError> {
-    let Some(wanted) = flag.or(config.agent.model.as_ref()) else { return Ok(()) };
-    let id = qualify(wanted, lists_models, config);
-    if let Err(unknown) = config.model(&id) {
-        let row = ModelConfig::implicit(id.clone());
-        match config.provider_of(&row) {
-            Ok(_) if lists_models => config.warnings.push(format!(
-                "{id} is not one of models, so it has the default settings and no toolset"
-            )),
-            Err(_) if lists_models && flag.is_some() => return Err(unknown),
-            _ => {}
-        }
-        config.models.push(row);
-    }
-    if flag.is_some() {
-        config.provider_of(config.model(&id)?)?;
-    }
-    config.agent.model = Some(id);
-    Ok(())
-}
-
-/// Adds the provider to a model id that lacks one, where only one can be meant. Beside a list of
-/// models, a name that matches none is more likely a typing error than another model.
-fn qualify(id: &str, lists_models: bool, config: &Config) -> String {
-    if let Ok(row) = config.model(id) {
-        return row.model.clone();
-    }
-    let has = |name: &str| config.providers.iter().any(|provider| provider.name == name);
-    if id.split_once('/').is_some_and(|(provider, _)| has(provider)) {
-        return id.to_owned();
-    }
-    if let Some(row) = config.models.iter().find(|row| row.api_id() == id) {
-        return row.model.clone();
-    }
-    let vendor = if id.starts_with("claude") { "anthropic" } else { "openai" };
-    match config.providers.as_slice() {
-        _ if lists_models => id.to_owned(),
-        [only] => format!("{}/{id}", only.name),
-        [_, _] if has("openai") && has("anthropic") => format!("{vendor}/{id}"),
-        _ => id.to_owned(),
+fn attach_facts(config: &mut Config) {
+    let lookup = |row| config.provider_of(row).map(Lookup::at).unwrap_or_default();
+    let lookups: Vec<_> = config.models.iter().map(lookup).collect();
+    for (row, lookup) in config.models.iter_mut().zip(lookups) {
+        row.lookup = lookup;
     }
 }
 
 fn remember_secret_variables(config: &Config) {
     let of_providers: Vec<_> = config.providers.iter().map(ProviderConfig::key_variable).collect();
-    for name in of_providers.iter().map(String::as_str).chain(SECRET_VARIABLES.iter().copied()) {
+    let of_hosted = HOSTED_PROVIDERS.iter().map(|hosted| hosted.key_variable);
+    let fixed = SECRET_VARIABLES.iter().copied().chain(of_hosted);
+    for name in of_providers.iter().map(String::as_str).chain(fixed.map(|name| name as &str)) {
         config.secrets.add_variable(name, config.env.get(name));
     }
     config.host_token().iter().for_each(|token| config.secrets.add(token.expose()));

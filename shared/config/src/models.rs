@@ -2,9 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Config, ConfigError, Secret};
+use crate::{Config, ConfigError, Facts, Lookup, Models, Price, Secret, Tariff, vendors};
 
-pub(crate) const PROVIDER_TYPES: &[&str] = &["openai", "openai_responses", "anthropic", "replay"];
+pub(crate) const PROVIDER_TYPES: &[&str] =
+    &["openai", "openai_responses", "anthropic", "ollama", "replay"];
+/// For a model that neither the config nor the table knows.
 const DEFAULT_CONTEXT_TOKENS: u64 = 128_000;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -31,12 +33,32 @@ pub struct ProviderConfig {
     /// The variable that `api_key` names, if that is not set.
     #[serde(skip)]
     pub unset_key_variable: Option<String>,
+    /// It comes from the environment, not from the file.
+    #[serde(skip)]
+    pub is_implicit: bool,
 }
 
 impl ProviderConfig {
     /// What to tell whoever would use it, if it has a fault.
     pub fn refusal(&self) -> Option<String> {
         Some(format!("provider {} cannot be used: {}", self.name, self.fault.as_ref()?))
+    }
+
+    /// Whose list of models applies: that of the vendor at its address, else of the one that it
+    /// is named after.
+    pub fn vendor(&self) -> Option<&'static str> {
+        let by_name = || crate::HOSTED_PROVIDERS.iter().find(|hosted| hosted.name == self.name);
+        vendors::at_address(self).or_else(|| Some(by_name()?.name))
+    }
+
+    /// Whether its address is that of a vendor in the table of facts.
+    pub fn is_at_vendor(&self) -> bool {
+        vendors::at_address(self).is_some()
+    }
+
+    /// Whether its address is on this machine or a private network.
+    pub fn is_local(&self) -> bool {
+        self.api_base.as_deref().is_some_and(vendors::is_local)
     }
 
     /// The variable that holds the key when neither `api_key` nor `api_key_command` gives one.
@@ -55,8 +77,9 @@ pub struct ModelConfig {
     /// 0 leaves the limit to the provider.
     pub max_tokens: u64,
     pub temperature: Option<f64>,
+    /// 0 leaves it to the table.
     pub max_context_tokens: u64,
-    pub multimodal: bool,
+    pub multimodal: Option<bool>,
     pub stream: Option<bool>,
     pub toolset: Option<String>,
     pub reasoning_levels: Option<Vec<String>>,
@@ -65,15 +88,8 @@ pub struct ModelConfig {
     pub price: Option<Price>,
     /// Asked in this order when this one is overloaded, out of quota or down.
     pub fallback_models: Vec<String>,
-}
-
-/// US dollars for a million tokens.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct Price {
-    pub input: f64,
-    pub output: f64,
-    pub cache_read: Option<f64>,
-    pub cache_write: Option<f64>,
+    #[serde(skip)]
+    pub lookup: Lookup,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -89,9 +105,8 @@ pub struct Toolset {
 }
 
 impl ModelConfig {
-    /// Nobody has said that such a model takes no images, so its provider gets to decide.
     pub(crate) fn implicit(model: String) -> Self {
-        Self { model, multimodal: true, ..Self::default() }
+        Self { model, ..Self::default() }
     }
 
     pub(crate) fn has_alias(&self, name: &str) -> bool {
@@ -107,15 +122,40 @@ impl ModelConfig {
         self.model.split_once('/').map_or(&self.model, |(_, id)| id)
     }
 
-    pub fn context_tokens(&self) -> u64 {
-        if self.max_context_tokens == 0 { DEFAULT_CONTEXT_TOKENS } else { self.max_context_tokens }
+    /// What the table says of it, whatever the config says. The first call looks it up.
+    pub fn facts(&self) -> Option<&Facts> {
+        self.lookup.facts(self.api_id())
     }
 
-    /// The reasoning levels on offer: the configured ones, else those known for the family.
+    /// The size of the context, if the config sets it or else the table has it.
+    pub fn known_context_tokens(&self) -> Option<u64> {
+        match self.max_context_tokens {
+            0 => self.facts().map(|facts| facts.context_tokens),
+            configured => Some(configured),
+        }
+    }
+
+    pub fn context_tokens(&self) -> u64 {
+        self.known_context_tokens().unwrap_or(DEFAULT_CONTEXT_TOKENS)
+    }
+
+    /// Where nobody has said that a model takes no images, its server gets to decide.
+    pub fn sees_images(&self) -> bool {
+        self.multimodal.unwrap_or_else(|| self.facts().is_none_or(|facts| facts.sees_images))
+    }
+
+    pub fn tariff(&self) -> Option<Tariff> {
+        self.price.map(Tariff::configured).or_else(|| self.facts()?.tariff)
+    }
+
+    /// The reasoning levels on offer: the configured ones, else the table's.
     pub fn levels(&self) -> Vec<&str> {
         let mut levels = match &self.reasoning_levels {
             Some(levels) => levels.iter().map(String::as_str).collect(),
-            None => family_levels(self.api_id()).to_vec(),
+            None => match self.facts() {
+                Some(facts) => facts.levels.clone(),
+                None => open_weight_levels(self.api_id()).to_vec(),
+            },
         };
         if self.allow_reasoning_off && !levels.is_empty() && !levels.contains(&"off") {
             levels.insert(0, "off");
@@ -126,7 +166,12 @@ impl ModelConfig {
     /// Resolves a requested level. `Ok(None)` leaves the level to the provider.
     pub fn reasoning(&self, requested: Option<&str>) -> Result<Option<String>, String> {
         let levels = self.levels();
-        let find = |wanted: &str| levels.iter().find(|level| level.eq_ignore_ascii_case(wanted));
+        let named = |wanted: &str| levels.iter().find(|level| level.eq_ignore_ascii_case(wanted));
+        // OpenAI dropped `minimal` after GPT-5, and configs still have it.
+        let find = |wanted: &str| {
+            named(wanted)
+                .or_else(|| named("low").filter(|_| wanted.eq_ignore_ascii_case("minimal")))
+        };
         match requested.filter(|level| !level.eq_ignore_ascii_case("default")) {
             None => Ok(self.reasoning_default.as_deref().and_then(find).map(|l| l.to_string())),
             Some(level) if level.eq_ignore_ascii_case("off") => {
@@ -143,18 +188,11 @@ impl ModelConfig {
     }
 }
 
-fn family_levels(api_id: &str) -> &'static [&'static str] {
-    let id = api_id.rsplit('/').next().unwrap_or(api_id).to_ascii_lowercase();
-    let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| id.starts_with(prefix));
-    let thinking_claude = id.starts_with("claude-")
-        && (starts(&["claude-3-7"]) || !starts(&["claude-2", "claude-3"]));
-    if starts(&["gpt-5"]) {
-        &["minimal", "low", "medium", "high"]
-    } else if thinking_claude || starts(&["o1", "o3", "o4", "gpt-oss", "qwen3"]) {
-        &["low", "medium", "high"]
-    } else {
-        &[]
-    }
+/// For a model without facts. These two families take a level on whatever server runs them.
+fn open_weight_levels(api_id: &str) -> &'static [&'static str] {
+    let name = api_id.rsplit('/').next().unwrap_or(api_id).to_ascii_lowercase();
+    let reasons = name.starts_with("gpt-oss") || name.starts_with("qwen3");
+    if reasons { &["low", "medium", "high"] } else { &[] }
 }
 
 impl Config {
@@ -166,6 +204,16 @@ impl Config {
         }
     }
 
+    /// Its models with those of the table.
+    pub fn catalog(&self) -> Models<'_> {
+        Models(self)
+    }
+
+    pub fn provider(&self, name: &str) -> Option<&ProviderConfig> {
+        let ollama = Some(&self.ollama).filter(|ollama| ollama.is_implicit);
+        self.providers.iter().chain(ollama).find(|provider| provider.name == name)
+    }
+
     /// The model with this id, else the one with this alias.
     pub fn model(&self, id: &str) -> Result<&ModelConfig, ConfigError> {
         let by_id = self.models.iter().find(|row| row.model == id);
@@ -175,6 +223,7 @@ impl Config {
             _ => ConfigError::UnknownModel {
                 id: id.to_owned(),
                 known: self.models.iter().map(|row| row.model.clone()).collect(),
+                near: Vec::new(),
             },
         })
     }
@@ -182,7 +231,7 @@ impl Config {
     /// Also takes a model that has no row, such as an earlier `--model`, if its provider is there.
     pub fn model_or_implicit(&self, id: &str) -> Result<ModelConfig, ConfigError> {
         self.model(id).cloned().or_else(|unknown| {
-            let row = ModelConfig::implicit(id.to_owned());
+            let row = self.catalog().row(id.to_owned());
             self.provider_of(&row).map(|_| row.clone()).map_err(|_| unknown)
         })
     }
@@ -194,8 +243,7 @@ impl Config {
     }
 
     pub fn provider_of(&self, model: &ModelConfig) -> Result<&ProviderConfig, ConfigError> {
-        let found = self.providers.iter().find(|provider| provider.name == model.provider_name());
-        found.ok_or_else(|| match self.providers.len() {
+        self.provider(model.provider_name()).ok_or_else(|| match self.providers.len() {
             0 => self.no_model(),
             _ => ConfigError::UnknownProvider {
                 id: model.model.clone(),
@@ -235,7 +283,10 @@ mod tests {
         assert_eq!(thinking.reasoning(Some("off")), Ok(Some("off".into())));
         assert_eq!((plain.reasoning(None), plain.reasoning(Some("off"))), (Ok(None), Ok(None)));
         assert!(
-            thinking.reasoning(Some("max")).unwrap_err().ends_with("default, low, medium, high")
+            thinking
+                .reasoning(Some("xhigh"))
+                .unwrap_err()
+                .ends_with("default, low, medium, high, max")
         );
     }
 }

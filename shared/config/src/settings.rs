@@ -61,6 +61,9 @@ pub struct Config {
     pub env: Env,
     #[serde(skip)]
     pub secrets: Secrets,
+    /// What `ollama/NAME` uses unless a provider has that name.
+    #[serde(skip)]
+    pub ollama: ProviderConfig,
     /// `--permission-mode`, which is for this process only.
     #[serde(skip)]
     pub permission_flag: Option<PermissionMode>,

@@ -22,7 +22,7 @@ pub(crate) struct Reader {
 
 impl Reader {
     pub fn new(row: &ModelConfig) -> Self {
-        Self { id: row.model.clone(), sees_images: row.multimodal }
+        Self { id: row.model.clone(), sees_images: row.sees_images() }
     }
 
     /// Never empty, and no text in it is blank: servers reject both.

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use coddy_config::Price;
+use coddy_config::{Price, Tariff};
 use coddy_store::{ToolCall, Usage};
 use serde::de::IgnoredAny;
 use serde_json::Value;
@@ -109,7 +109,7 @@ impl Draft {
     }
 
     /// Ends the reply: its last piece is now `Done`.
-    pub fn complete(&mut self, sealed: Vec<Value>, price: Option<Price>) {
+    pub fn complete(&mut self, sealed: Vec<Value>, tariff: Option<Tariff>) {
         let finish = self.finish.unwrap_or_default();
         let was_stopped = finish != Finish::Stop;
         let (mut calls, mut cut_short) = (std::mem::take(&mut self.calls), Vec::new());
@@ -122,7 +122,10 @@ impl Draft {
                 cut_short.push(index);
             }
         }
-        let priced = |usage| Usage { cost: price.map(|p| cost(usage, p)).or(usage.cost), ..usage };
+        let priced = |usage: Usage| {
+            let price = tariff.and_then(|it| it.price(usage.input_tokens, usage.cost.is_some()));
+            Usage { cost: price.map(|price| cost(usage, price)).or(usage.cost), ..usage }
+        };
         let usage = self.usage.map(priced);
         self.pieces.push_back(Piece::Done(Completion { calls, cut_short, sealed, usage, finish }));
     }

@@ -16,7 +16,12 @@ use crate::{Completion, ErrorKind, Finish, Model, Prompt, Providers};
 pub fn config(home: &Path, provider: &str, row: &str, env: Env) -> Arc<Config> {
     let overrides = Overrides { home: Some(home.into()), ..Overrides::default() };
     let text = format!("providers: [{{name: p, {provider}}}]\nmodels: [{{{row}}}]");
-    Arc::new(ConfigSource::new(env, overrides).unwrap().resolve(&text).unwrap())
+    let mut config = ConfigSource::new(env, overrides).unwrap().resolve(&text).unwrap();
+    // The config would turn this into Responses, but the test is about Chat Completions.
+    if provider == "type: openai" {
+        config.providers[0].kind = "openai".into();
+    }
+    Arc::new(config)
 }
 
 pub fn model_of(config: &Arc<Config>) -> Model {

@@ -30,7 +30,7 @@ fn a_bad_file_gives_line_key_and_what_was_expected() {
         ),
         (
             "providers:\n- {name: a, type: openai}\n- name: b",
-            "3: providers[1].type: expected one of openai, openai_responses, anthropic, replay",
+            "3: providers[1].type: expected one of openai, openai_responses, anthropic, ollama, replay",
         ),
         (
             "models:\n- model: a/b\n  toolset: lean",
@@ -89,12 +89,30 @@ fn what_is_not_supported_is_named_once_and_its_secrets_are_kept() {
 fn the_environment_and_a_flag_are_enough() {
     let (openai, anthropic) = (("OPENAI_API_KEY", "k"), ("ANTHROPIC_API_KEY", "k"));
     let local = ("OPENAI_BASE_URL", "http://127.0.0.1:1/v1");
+    let (router, gemini) = (("OPENROUTER_API_KEY", "k"), ("GEMINI_API_KEY", "k"));
+    let via_router = ("OPENAI_BASE_URL", "https://openrouter.ai/api/v1");
     for (variables, flag, expected) in [
-        (vec![openai, anthropic], None, "openai/gpt-5.4"),
-        (vec![anthropic], None, "anthropic/claude-sonnet-4-6"),
+        (vec![openai, anthropic], None, "openai/gpt-6.2-sol"),
+        (vec![anthropic], None, "anthropic/claude-sonnet-5-6"),
         (vec![openai, anthropic], Some("claude-x"), "anthropic/claude-x"),
         (vec![local], Some("Qwen/Qwen3"), "openai/Qwen/Qwen3"),
         (vec![local], Some("openai/local"), "openai/local"),
+        (vec![local, openai], None, "openai/gpt-5.4"),
+        (vec![local], Some("openai/gpt-5.4"), "openai/gpt-5.4"),
+        (vec![local], Some("openai/gpt-oss-20b"), "openai/openai/gpt-oss-20b"),
+        (vec![local], Some("openai/openai/x"), "openai/openai/x"),
+        (vec![local], Some("ollama/x"), "openai/ollama/x"),
+        (vec![local, gemini], Some("gemini-4-argon"), "openai/gemini-4-argon"),
+        (vec![local, router], Some("meta-llama/X"), "openai/meta-llama/X"),
+        (vec![via_router], Some("openai/gpt-5.4"), "openai/openai/gpt-5.4"),
+        (vec![via_router, openai], None, "openai/anthropic/claude-sonnet-5.6"),
+        (vec![router], Some("anthropic/claude-x"), "openrouter/anthropic/claude-x"),
+        (vec![router], Some("Haiku"), "openrouter/anthropic/claude-haiku-5.5"),
+        (vec![openai, router], Some("qwen/new"), "openrouter/qwen/new"),
+        (vec![openai, gemini], Some("gemini-4-neon"), "gemini/gemini-4-neon"),
+        (vec![openai, anthropic], Some("opus"), "anthropic/claude-opus-5-6"),
+        (vec![], Some("ollama/qwen3:8b"), "ollama/qwen3:8b"),
+        (vec![anthropic], Some("ollama/a/b"), "ollama/a/b"),
     ] {
         assert_eq!(load("", &variables, flag).unwrap().default_model().unwrap().model, expected);
     }
@@ -142,4 +160,25 @@ fn beside_a_list_another_model_needs_its_provider() {
     let config = load(&format!("{text}agent: {{model: b/big}}"), &[], None).unwrap();
     let provider = config.provider_of(config.default_model().unwrap());
     assert!(matches!(provider, Err(ConfigError::UnknownProvider { .. })));
+}
+
+#[test]
+fn an_address_decides_the_api_and_a_variable_may_supply_it() {
+    let (base, key) = (("OPENAI_BASE_URL", "http://box/v1"), ("OPENAI_API_KEY", "k"));
+    let (own, lookalike) = ("https://api.openai.com/v1", "https://api.openai.com.example/v1");
+    for (entry, variables, expected) in [
+        ("", vec![key], ("openai_responses", None)),
+        ("", vec![("OPENAI_BASE_URL", own)], ("openai_responses", Some(own))),
+        ("", vec![("OPENAI_BASE_URL", lookalike)], ("openai", Some(lookalike))),
+        ("", vec![("DEEPSEEK_API_KEY", "k")], ("openai", Some("https://api.deepseek.com"))),
+        ("{name: openai, type: openai}", vec![], ("openai_responses", None)),
+        ("{name: openai, type: openai}", vec![base], ("openai", Some(base.1))),
+        ("{name: a, type: openai, api_key: k}", vec![base, key], ("openai", Some(base.1))),
+        ("{name: a, type: openai, api_key: own}", vec![base, key], ("openai_responses", None)),
+        ("{name: a, type: ollama}", vec![], ("ollama", Some("http://127.0.0.1:11434"))),
+    ] {
+        let config = load(&format!("providers: [{entry}]"), &variables, None).unwrap();
+        let provider = &config.providers[0];
+        assert_eq!((&*provider.kind, provider.api_base.as_deref()), expected, "{entry}");
+    }
 }

@@ -197,7 +197,7 @@ fn an_awkward_history_becomes_a_valid_request() {
     let seeing = model("type: openai", "model: p/m, multimodal: true");
     assert_eq!(request(&seeing, &[tool()], &awkward_history()), expected);
 
-    let blind = model("type: openai", "model: p/m, stream: false");
+    let blind = model("type: openai", "model: p/m, stream: false, multimodal: false");
     let blind = request(&blind, &[], &awkward_history()).to_string();
     assert!(blind.starts_with(r#"{"model":"m","stream":false,"messages":"#), "{blind}");
     assert_eq!((blind.matches("image is left out").count(), blind.contains("AAAA")), (2, false));

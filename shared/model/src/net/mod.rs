@@ -113,7 +113,7 @@ impl Network {
         let reception = Reception {
             claims_events: content_type.is_some_and(|kind| kind.contains("event-stream")),
             decoder: endpoint.api.decoder(),
-            price: model.row().price,
+            price: model.row().tariff(),
             patience,
         };
         reception.receive(response.bytes_stream().map_err(faults::during_response).boxed()).await

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use bytes::Bytes;
-use coddy_config::{Price, text};
+use coddy_config::{Tariff, text};
 use futures_util::stream::{self, BoxStream};
 use futures_util::{StreamExt, TryStreamExt};
 
@@ -19,7 +19,7 @@ pub(crate) struct Reception {
     /// What the content type says. Servers get it wrong both ways, so the first byte counts more.
     pub claims_events: bool,
     pub decoder: Box<dyn Decoder>,
-    pub price: Option<Price>,
+    pub price: Option<Tariff>,
     pub patience: Patience,
 }
 
