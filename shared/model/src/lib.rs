@@ -4,7 +4,8 @@
 //! [`Model::stream`] sends it once: retries are the caller's.
 //!
 //! Each wire protocol is a module that implements `api::Api` and does no I/O (`chat`, `messages`,
-//! `responses`). `net` carries them all, and `replay` answers from a file instead.
+//! `responses`). `net` carries them all, and `replay` answers from a file instead. `local` finds
+//! out what a server of the user's own is, and speaks to Ollama.
 
 mod api;
 mod chat;
@@ -12,6 +13,7 @@ mod content;
 #[cfg(any(test, feature = "fuzzing"))]
 pub mod decoded;
 mod error;
+mod local;
 mod messages;
 mod model;
 mod net;
@@ -25,6 +27,7 @@ mod stream;
 mod testing;
 
 pub use error::{ErrorKind, ModelError};
+pub use local::Served;
 pub use model::{Model, Providers};
 pub use prompt::Prompt;
 pub use reply::{Completion, Finish, Piece};

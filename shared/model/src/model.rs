@@ -1,24 +1,27 @@
 //! A configured model, and what all models of the process share.
 
+use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 
-use coddy_config::{Config, ConfigError, ModelConfig, ProviderConfig};
+use coddy_config::{AgentSettings, Config, ConfigError, ModelConfig, ProviderConfig};
 use coddy_store::ToolSpec;
 
 use crate::api::{self, Opening};
 use crate::error::Failure;
-use crate::net::{Endpoint, Network};
+use crate::local::{self, Address, Local, Survey};
+use crate::net::{self, Endpoint, Network};
 use crate::prompt::{Encoded, Form};
 use crate::replay::{Cue, Scripts};
-use crate::{ErrorKind, ModelError, Prompt, ReplyStream};
+use crate::{ErrorKind, ModelError, Prompt, ReplyStream, Served};
 
-/// Connections, keys that commands made, and replay scripts, each loaded at its first use.
+/// Connections, keys, what local servers said and replay scripts, each loaded at its first use.
 #[derive(Default)]
 pub struct Providers(OnceLock<Arc<Caches>>);
 
 #[derive(Default)]
 struct Caches {
     network: Network,
+    local: local::Memory,
     scripts: Scripts,
 }
 
@@ -30,6 +33,7 @@ struct Parts {
     row: ModelConfig,
     provider: ProviderConfig,
     backend: Backend,
+    local: Option<Local>,
     caches: Arc<Caches>,
 }
 
@@ -45,25 +49,55 @@ impl Providers {
             |error: ConfigError| ModelError { kind: ErrorKind::Fatal, message: error.to_string() };
         let row = config.model_or_implicit(id).map_err(unknown)?;
         let provider = config.provider_of(&row).map_err(unknown)?.clone();
-        if let Some(message) = provider.refusal() {
-            return Err(ModelError { kind: ErrorKind::Fatal, message });
-        }
-        let backend = Backend::of(&provider).map_err(|failure| {
-            failure.report(&format!("provider {:?}", provider.name), &config.secrets)
-        })?;
+        let backend = Backend::checked(config, &provider)?;
         let caches = self.0.get_or_init(Arc::default).clone();
-        Ok(Model(Arc::new(Parts { config: config.clone(), row, provider, backend, caches })))
+        let local = match &backend {
+            Backend::Remote(endpoint) => caches.local.local(&provider, endpoint, row.api_id()),
+            Backend::Replay => None,
+        };
+        Ok(Model(Arc::new(Parts { config: config.clone(), row, provider, backend, local, caches })))
+    }
+
+    /// The models that a local server has now. A hosted provider is not asked, and has none.
+    pub async fn served(
+        &self,
+        config: &Arc<Config>,
+        provider: &ProviderConfig,
+    ) -> Result<Vec<Served>, ModelError> {
+        let Backend::Remote(endpoint) = &Backend::checked(config, provider)? else {
+            return Ok(Vec::new());
+        };
+        let Some(address) = &Address::of(provider, endpoint) else { return Ok(Vec::new()) };
+        let network = &self.0.get_or_init(Arc::default).network;
+        let survey = Survey { network, config, provider, endpoint, address };
+        survey.served().await.map_err(|failure| report(failure, config, provider, &endpoint.shown))
     }
 }
 
+fn report(failure: Failure, config: &Config, provider: &ProviderConfig, place: &str) -> ModelError {
+    failure.report(&format!("provider {:?} ({place})", provider.name), &config.secrets)
+}
+
 impl Backend {
+    fn checked(config: &Config, provider: &ProviderConfig) -> Result<Self, ModelError> {
+        if let Some(message) = provider.refusal() {
+            return Err(ModelError { kind: ErrorKind::Fatal, message });
+        }
+        Self::of(provider).map_err(|failure| {
+            failure.report(&format!("provider {:?}", provider.name), &config.secrets)
+        })
+    }
+
     fn of(provider: &ProviderConfig) -> Result<Self, Failure> {
+        if let Some(endpoint) = local::ollama_endpoint(provider) {
+            return endpoint.map(Self::Remote);
+        }
         match api::of_type(&provider.kind) {
             Some(api) => Endpoint::new(api, provider).map(Self::Remote),
             None if provider.kind == "replay" => Ok(Self::Replay),
             None => Err(Failure::fatal(
                 format!("the type {:?} is not supported", provider.kind),
-                "use openai (any compatible server), openai_responses, anthropic or replay",
+                "use openai (any compatible server), openai_responses, anthropic, ollama or replay",
             )),
         }
     }
@@ -80,6 +114,48 @@ impl Model {
 
     pub(crate) fn config(&self) -> &Config {
         &self.0.config
+    }
+
+    pub(crate) fn network(&self) -> &Network {
+        &self.0.caches.network
+    }
+
+    pub(crate) fn timeouts(&self) -> Cow<'_, AgentSettings> {
+        match &self.0.local {
+            Some(local) if local.is_nearby() => {
+                Cow::Owned(net::for_local_model(&self.0.config.agent))
+            }
+            _ => Cow::Borrowed(&self.0.config.agent),
+        }
+    }
+
+    /// Asks a local server that would cut a prompt in silence, once. Any other local server is
+    /// asked beside the first request, so its context is known when that has been answered or refused.
+    pub async fn learn_context(&self) {
+        if let (Some(local), Backend::Remote(endpoint)) = (&self.0.local, &self.0.backend) {
+            Box::pin(local.learn(self, endpoint)).await;
+        }
+    }
+
+    /// The configured size, else what a local server has said, else what is known of the model.
+    pub fn context_tokens(&self) -> u64 {
+        let said = self.0.local.as_ref().and_then(Local::context_tokens);
+        let row = self.row();
+        said.filter(|_| row.max_context_tokens == 0).unwrap_or_else(|| row.context_tokens())
+    }
+
+    /// How to give this model a larger context.
+    pub fn context_remedy(&self) -> &'static str {
+        let is_configured = self.row().max_context_tokens > 0;
+        match &self.0.local {
+            Some(local)
+                if is_configured && local.context_tokens() > Some(self.context_tokens()) =>
+            {
+                "raise or remove this model's max_context_tokens"
+            }
+            Some(local) => local.context_remedy(),
+            None => "choose a model with a larger context, or correct its max_context_tokens",
+        }
     }
 
     /// `reasoning` is what [`ModelConfig::reasoning`] resolved: nothing, `off` or a level.
@@ -100,10 +176,14 @@ impl Model {
 
     /// Makes one attempt. Dropping the future closes the connection.
     pub async fn stream(&self, prompt: &Prompt) -> Result<ReplyStream, ModelError> {
-        let Parts { config, provider, backend, caches, .. } = &*self.0;
+        let Parts { config, provider, backend, local, caches, .. } = &*self.0;
         let source = match (backend, &prompt.0) {
             (Backend::Remote(endpoint), Form::Encoded(encoded)) => {
-                caches.network.ask(self, endpoint, encoded.body()).await
+                match local {
+                    // Boxed, or every session's future would be as large as this one.
+                    Some(local) => Box::pin(local.ask(self, endpoint, encoded.body())).await,
+                    None => caches.network.ask(self, endpoint, encoded.body()).await,
+                }
             }
             (Backend::Replay, Form::Replay(cue)) => caches.scripts.answer(config, provider, cue),
             _ => Err(Failure::fatal("the prompt is another provider's", "make a new one")),
@@ -118,6 +198,6 @@ impl Model {
             Backend::Remote(endpoint) => &endpoint.shown,
             Backend::Replay => "replay",
         };
-        failure.report(&format!("provider {:?} ({place})", provider.name), &config.secrets)
+        report(failure, config, provider, place)
     }
 }

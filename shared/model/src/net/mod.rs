@@ -13,14 +13,14 @@ mod tests;
 use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
-use coddy_config::ProviderConfig;
+use coddy_config::{Config, ProviderConfig, text};
 use futures_util::{StreamExt, TryStreamExt};
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue, LOCATION};
-use reqwest::{Response, StatusCode, Url};
+use reqwest::{Client, Response, StatusCode, Url};
 
 pub(crate) use self::events::Events;
 use self::keys::{Key, Origin};
-pub(crate) use self::patience::Patience;
+pub(crate) use self::patience::{Patience, for_local_model};
 pub(crate) use self::response::Reception;
 use crate::api::Api;
 use crate::error::{ErrorKind, Failure};
@@ -30,7 +30,9 @@ use crate::{Model, rejection};
 const MAX_ERROR_BYTES: usize = 64 << 10;
 /// The status has said what matters, so a slow explanation is not waited for.
 const ERROR_BODY_WAIT: Duration = Duration::from_secs(5);
+const MAX_ANSWER_BYTES: usize = 4 << 20;
 
+#[derive(Clone)]
 pub(crate) struct Endpoint {
     pub api: &'static dyn Api,
     pub url: Url,
@@ -40,7 +42,10 @@ pub(crate) struct Endpoint {
 
 impl Endpoint {
     pub fn new(api: &'static dyn Api, provider: &ProviderConfig) -> Result<Self, Failure> {
-        let base = provider.api_base.as_deref().unwrap_or(api.vendor_base());
+        Self::at(api, provider.api_base.as_deref().unwrap_or(api.vendor_base()))
+    }
+
+    pub fn at(api: &'static dyn Api, base: &str) -> Result<Self, Failure> {
         let url = Url::parse(base).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let mut url = url.ok_or_else(|| {
             Failure::fatal("the base URL is not valid", "write it as http(s)://host[:port]/path")
@@ -68,6 +73,20 @@ impl Endpoint {
     }
 }
 
+/// A request whose response has begun.
+pub(crate) struct Sent {
+    pub response: Response,
+    patience: Patience,
+    key: Option<Key>,
+}
+
+/// A request for facts about a server. With a body it is a POST.
+pub(crate) struct Question {
+    pub url: Url,
+    pub body: Option<serde_json::Value>,
+    pub wait: Duration,
+}
+
 #[derive(Default)]
 pub(crate) struct Network {
     clients: coddy_http::Clients,
@@ -77,7 +96,7 @@ pub(crate) struct Network {
 impl Network {
     pub async fn learn_key(
         &self,
-        config: &coddy_config::Config,
+        config: &Config,
         provider: &ProviderConfig,
     ) -> Result<(), Failure> {
         self.keys.find(config, provider).await.map(drop)
@@ -89,13 +108,18 @@ impl Network {
         endpoint: &Endpoint,
         body: Vec<Bytes>,
     ) -> Result<Source, Failure> {
+        let sent = self.send(model, endpoint, body).await?;
+        self.receive(model, endpoint, sent).await
+    }
+
+    pub async fn send(
+        &self,
+        model: &Model,
+        endpoint: &Endpoint,
+        body: Vec<Bytes>,
+    ) -> Result<Sent, Failure> {
         let (config, provider) = (model.config(), model.provider());
-        let key = self.keys.find(config, provider).await?;
-        if key.is_none() && endpoint.is_vendor() {
-            return Err(keys::missing(config, provider));
-        }
-        let client = self.clients.get(&endpoint.url, provider.proxy.as_deref(), &config.env);
-        let client = client.map_err(|error| Failure::fatal(error.cause, error.remedy))?;
+        let (client, key) = self.client_and_key(config, provider, endpoint).await?;
         let mut request = client
             .post(endpoint.url.clone())
             .headers(endpoint.headers(key.as_ref())?)
@@ -104,19 +128,72 @@ impl Network {
             request = request.timeout(Duration::from_millis(provider.timeout_ms));
         }
 
-        let mut patience = Patience::new(&config.agent, model.row().stream.unwrap_or(true));
+        let mut patience = Patience::new(&model.timeouts(), model.row().stream.unwrap_or(true));
         let response = patience.wait(request.send()).await?.map_err(faults::before_response)?;
+        Ok(Sent { response, patience, key })
+    }
+
+    pub async fn receive(
+        &self,
+        model: &Model,
+        endpoint: &Endpoint,
+        Sent { response, patience, key }: Sent,
+    ) -> Result<Source, Failure> {
         if !response.status().is_success() {
             return Err(self.rejected(response, model, key).await);
         }
         let content_type = faults::header(response.headers(), CONTENT_TYPE.as_str());
+        let has_lines = content_type.is_some_and(|kind| kind.contains("ndjson"));
         let reception = Reception {
             claims_events: content_type.is_some_and(|kind| kind.contains("event-stream")),
             decoder: endpoint.api.decoder(),
             price: model.row().tariff(),
             patience,
         };
-        reception.receive(response.bytes_stream().map_err(faults::during_response).boxed()).await
+        let body = response.bytes_stream().map_err(faults::during_response).boxed();
+        reception.receive(if has_lines { response::lines_as_events(body) } else { body }).await
+    }
+
+    pub async fn look_up(
+        &self,
+        config: &Config,
+        provider: &ProviderConfig,
+        endpoint: &Endpoint,
+        Question { url, body, wait }: Question,
+    ) -> Result<(StatusCode, Vec<u8>), Failure> {
+        let (client, key) = self.client_and_key(config, provider, endpoint).await?;
+        let cause = format!("no answer to {} came in {}", url.path(), text::duration(wait));
+        let request = match body {
+            Some(body) => client.post(url).body(body.to_string()),
+            None => client.get(url),
+        };
+        let request = request.headers(endpoint.headers(key.as_ref())?);
+        let answer = async {
+            let mut response = request.send().await.map_err(faults::before_response)?;
+            match coddy_http::read_body(&mut response, MAX_ANSWER_BYTES).await {
+                Ok((body, false)) => Ok((response.status(), body)),
+                Ok((_, true)) => {
+                    let failure = Failure::too_large("the server's answer", MAX_ANSWER_BYTES);
+                    Err(Failure { remedy: "check type and api_base", ..failure })
+                }
+                Err(error) => Err(faults::during_response(error)),
+            }
+        };
+        tokio::time::timeout(wait, answer).await.map_err(|_| Failure::interrupted(cause))?
+    }
+
+    async fn client_and_key(
+        &self,
+        config: &Config,
+        provider: &ProviderConfig,
+        endpoint: &Endpoint,
+    ) -> Result<(Client, Option<Key>), Failure> {
+        let key = self.keys.find(config, provider).await?;
+        if key.is_none() && endpoint.is_vendor() {
+            return Err(keys::missing(config, provider));
+        }
+        let client = self.clients.get(&endpoint.url, provider.proxy.as_deref(), &config.env);
+        Ok((client.map_err(|error| Failure::fatal(error.cause, error.remedy))?, key))
     }
 
     async fn rejected(&self, mut response: Response, model: &Model, key: Option<Key>) -> Failure {

@@ -13,6 +13,21 @@ use crate::error::Failure;
 const A_YEAR: Duration = Duration::from_secs(365 * 24 * 3600);
 /// After the finish reason only the usage is still to come.
 const USAGE_WAIT: Duration = Duration::from_secs(5);
+/// A CPU needs a quarter of an hour to read a full context, and requests wait for each other.
+const LOCAL_WAIT_MS: u64 = 30 * 60 * 1_000;
+
+/// The default limits suit a hosted model. Those that the user has changed are kept.
+pub(crate) fn for_local_model(settings: &AgentSettings) -> AgentSettings {
+    let (mut local, default) = (settings.clone(), AgentSettings::default());
+    if local.llm_first_token_timeout_ms == default.llm_first_token_timeout_ms {
+        local.llm_first_token_timeout_ms = LOCAL_WAIT_MS;
+    }
+    // Ollama sends nothing while its model writes a tool call.
+    if local.llm_stream_idle_timeout_ms == default.llm_stream_idle_timeout_ms {
+        local.llm_stream_idle_timeout_ms = LOCAL_WAIT_MS;
+    }
+    local
+}
 
 pub(crate) struct Patience {
     limit: Duration,

@@ -70,3 +70,12 @@ impl Reception {
         Ok(Source::Known { pieces: draft.pieces, pace: Duration::ZERO })
     }
 }
+
+/// Makes each line of JSON the data of an event.
+pub(super) fn lines_as_events(body: Body) -> Body {
+    let framed = body.map_ok(|chunk| {
+        let lines: Vec<_> = chunk.split(|&byte| byte == b'\n').collect();
+        Bytes::from(lines.join(b"\n\ndata: ".as_slice()))
+    });
+    stream::iter([Ok(Bytes::from_static(b"data: "))]).chain(framed).boxed()
+}
