@@ -5,6 +5,7 @@ pub mod editor;
 pub mod host;
 pub mod http;
 pub mod linger;
+pub mod local_server;
 pub mod matching;
 pub mod messenger;
 pub mod model;

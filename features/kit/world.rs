@@ -38,6 +38,9 @@ pub struct World {
     /// How the latest process ended.
     pub exit: Option<Exit>,
     pub linger: Option<Linger>,
+    pub local_server: Option<super::local_server::LocalServer>,
+    /// A port at which nothing listens.
+    pub reserved_port: Option<tokio::net::TcpSocket>,
     pub tally: super::simulation::Tally,
     /// Prompts that steps made up, counted so that each one is new.
     pub errands: usize,
@@ -81,6 +84,8 @@ impl World {
             capabilities: json!({}),
             exit: None,
             linger: None,
+            local_server: None,
+            reserved_port: None,
             tally: Default::default(),
             errands: 0,
         }

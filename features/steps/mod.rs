@@ -7,6 +7,7 @@ mod editor;
 mod gateway;
 mod host;
 mod http;
+mod local_server;
 mod lsp;
 mod model;
 mod permissions;
