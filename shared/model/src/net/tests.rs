@@ -188,7 +188,7 @@ async fn a_key_command_runs_once_and_again_after_a_401() {
     for (status, key, kind) in [
         ("503 Busy", "sk-made-1", passing(None)),
         ("401 Expired", "sk-made-1", passing(Some(Duration::ZERO))),
-        ("401 Wrong", "sk-made-11", ErrorKind::Fatal),
+        ("401 Wrong", "sk-made-11", ErrorKind::Unauthenticated),
     ] {
         let (head, error) = rig.refusal(status, key).await;
         assert!(head.contains(&format!("bearer {key}\r\n")), "{head}");
