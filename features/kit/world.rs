@@ -164,7 +164,7 @@ impl World {
         let Sandbox { user, home, workspace, outside, .. } = &self.sandbox;
         let session = self.session.clone().unwrap_or_default();
         let bundle = home.join("sessions").join(&session);
-        let mut text = text.to_owned();
+        let mut text = super::picture::expand(text);
         if text.contains("{child}") {
             let children = bundle.join("subagents").read_dir().expect("a child session");
             let names: Vec<_> = children.map(|entry| entry.unwrap().file_name()).collect();

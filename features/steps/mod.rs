@@ -13,6 +13,7 @@ mod model;
 mod permissions;
 mod remote;
 mod resilience;
+mod server;
 mod setup;
 mod shell;
 mod subjects;

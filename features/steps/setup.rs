@@ -7,7 +7,7 @@ use cucumber::{given, when};
 use serde_json::json;
 
 use crate::kit::world::World;
-use crate::kit::{FEATURES, sandbox};
+use crate::kit::{FEATURES, picture, sandbox};
 
 #[given(regex = r#"^the file ("[^"]+") holds (["'].*)$"#)]
 fn file(world: &mut World, path: String, content: String) {
@@ -17,6 +17,11 @@ fn file(world: &mut World, path: String, content: String) {
 #[given(regex = r#"^the file ("[^"]+") holds:$"#)]
 fn file_of_lines(world: &mut World, path: String, step: &Step) {
     sandbox::write(&world.path(&path), &world.block("", step));
+}
+
+#[given(regex = r#"^the file ("[^"]+") is a ((?:noisy )?png \d+x\d+)$"#)]
+fn png_file(world: &mut World, path: String, description: String) {
+    std::fs::write(world.path(&path), picture::png(&description).unwrap()).unwrap();
 }
 
 #[given(regex = r#"^the fixture ("[^"]+") is copied to ("[^"]+")$"#)]

@@ -89,18 +89,21 @@ impl Events {
         }
     }
 
-    pub fn end(&self, out_of_tokens: bool) -> String {
+    pub fn end(&self, out_of_tokens: bool, reason: Option<&str>) -> String {
         let Usage { input, output, cached } = self.usage;
-        let (finish_reason, stop_reason) = match self.calls {
-            _ if out_of_tokens => ("length", "max_tokens"),
-            0 => ("stop", "end_turn"),
-            _ => ("tool_calls", "tool_use"),
+        let (finish_reason, stop_reason) = match reason {
+            Some(reason) => (reason, reason),
+            None if out_of_tokens => ("length", "max_tokens"),
+            None if self.calls == 0 => ("stop", "end_turn"),
+            None => ("tool_calls", "tool_use"),
         };
         match self.api {
             Api::Responses => {
-                let status = if out_of_tokens { "incomplete" } else { "completed" };
+                let cut_by = reason.or(out_of_tokens.then_some("max_output_tokens"));
+                let status = if cut_by.is_some() { "incomplete" } else { "completed" };
                 named(json!({"type": format!("response.{status}"), "response": {
                     "status": status, "usage": {"input_tokens": input, "output_tokens": output},
+                    "incomplete_details": cut_by.map(|reason| json!({"reason": reason})),
                 }}))
             }
             Api::Chat => {

@@ -16,6 +16,7 @@ use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio_util::task::AbortOnDropHandle;
 
+use super::matching::fits;
 use events::Events;
 use request::Request;
 use script::{Beat, Reply};
@@ -39,10 +40,36 @@ pub struct State {
     pub most_open: usize,
     /// Requests that a real provider would have refused, or that no script expects.
     pub faults: Vec<String>,
+    pub aversions: Vec<Aversion>,
+    /// How many requests met one of the aversions.
+    pub refused: usize,
     /// How far each prompt has got. Children race, so each one keeps its own place in a script.
     played: HashMap<String, usize>,
     gathered: usize,
     calls: usize,
+}
+
+/// A refusal that the scenario asks for. It is no fault, and the script does not move on.
+pub struct Aversion {
+    pub minds: Minds,
+    pub code: u16,
+    pub message: String,
+}
+
+pub enum Minds {
+    Text(String),
+    MoreBytesThan(usize),
+}
+
+impl Aversion {
+    fn refusal(&self, request: &Request) -> Option<Reply> {
+        let is_met = match &self.minds {
+            Minds::Text(pattern) => fits(&request.raw, &format!("*{pattern}*")),
+            Minds::MoreBytesThan(limit) => request.raw.len() > *limit,
+        };
+        let (code, message) = (self.code, self.message.clone());
+        is_met.then(|| vec![Beat::Status { code, headers: Vec::new(), message }])
+    }
 }
 
 impl ModelServer {
@@ -69,7 +96,13 @@ impl ModelServer {
 
 impl State {
     fn receive(&mut self, request: Request) -> Reply {
-        let reply = request.defect().map_or_else(|| self.next_reply(&request), Err);
+        let refusal = self.aversions.iter().find_map(|aversion| aversion.refusal(&request));
+        self.refused += usize::from(refusal.is_some());
+        let reply = match (request.defect(), refusal) {
+            (Some(defect), _) => Err(defect),
+            (None, Some(refusal)) => Ok(refusal),
+            (None, None) => self.next_reply(&request),
+        };
         self.requests.push(request);
         self.open += 1;
         self.most_open = self.most_open.max(self.open);
@@ -138,6 +171,7 @@ async fn play(
                 chunked\r\nConnection: close\r\n\r\n";
     writer.write_all(head.as_bytes()).await?;
     send(writer, &events.start()).await?;
+    let mut reason = None;
     for beat in reply {
         match beat {
             Beat::Say(text) => send(writer, &events.text(text)).await?,
@@ -160,11 +194,12 @@ async fn play(
                 state.send_modify(|state| state.gathered += 1);
                 hold(state, |state| state.gathered >= *count).await;
             }
-            Beat::Usage(_) | Beat::RunOutOfTokens | Beat::Status { .. } => {}
+            Beat::Finish(word) => reason = Some(word.as_str()),
+            Beat::Usage(_) | Beat::RunOutOfTokens | Beat::Nothing | Beat::Status { .. } => {}
         }
     }
     let out_of_tokens = reply.iter().any(|beat| matches!(beat, Beat::RunOutOfTokens));
-    send(writer, &events.end(out_of_tokens)).await?;
+    send(writer, &events.end(out_of_tokens, reason)).await?;
     send(writer, "").await
 }
 
@@ -183,7 +218,11 @@ async fn refuse(
     headers: &[String],
     message: &str,
 ) -> io::Result<()> {
-    let body = json!({"type": "error", "error": {"type": "error", "message": message}}).to_string();
+    let body = if message.starts_with('{') {
+        message.to_owned()
+    } else {
+        json!({"type": "error", "error": {"type": "error", "message": message}}).to_string()
+    };
     let headers: String = headers.iter().map(|header| format!("{header}\r\n")).collect();
     let response = format!(
         "HTTP/1.1 {code} Scripted\r\nContent-Type: application/json\r\nContent-Length: \

@@ -20,6 +20,8 @@ pub struct Request {
     /// Names are in lower case.
     pub headers: Map<String, Value>,
     pub body: Value,
+    /// The body as it was sent.
+    pub raw: String,
     pub arrived: Instant,
 }
 
@@ -40,8 +42,9 @@ impl Request {
             "POST /v1/responses HTTP/1.1" => Api::Responses,
             _ => return None,
         };
-        let body = serde_json::from_slice(&body).ok()?;
-        Some(Self { api, headers, body, arrived: Instant::now() })
+        let raw = String::from_utf8(body).ok()?;
+        let body = serde_json::from_str(&raw).ok()?;
+        Some(Self { api, headers, body, raw, arrived: Instant::now() })
     }
 
     pub fn messages(&self) -> &[Value] {

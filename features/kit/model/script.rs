@@ -12,6 +12,9 @@ pub enum Beat {
     Usage(Usage),
     /// Ends the reply as one that reached its token limit.
     RunOutOfTokens,
+    /// Ends the reply with this reason, in the server's own word.
+    Finish(String),
+    Nothing,
     /// Ends the HTTP body properly, with the reply unfinished.
     HangUp,
     Reset,
@@ -70,6 +73,8 @@ fn beat(line: &str) -> Beat {
             Beat::Usage(Usage { input, output, cached })
         }
         ("run", "out of tokens") => Beat::RunOutOfTokens,
+        ("finish", reason) => Beat::Finish(reason.to_owned()),
+        ("nothing", "") => Beat::Nothing,
         ("hang", "up") => Beat::HangUp,
         ("reset", "") => Beat::Reset,
         ("stall", "") => Beat::Stall,
