@@ -121,16 +121,16 @@ impl Model {
     }
 
     pub(crate) fn timeouts(&self) -> Cow<'_, AgentSettings> {
-        match &self.0.local {
-            Some(local) if local.is_nearby() => {
-                Cow::Owned(net::for_local_model(&self.0.config.agent))
-            }
-            _ => Cow::Borrowed(&self.0.config.agent),
+        let settings = &self.0.config.agent;
+        if self.provider().is_local() {
+            Cow::Owned(net::for_local_model(settings))
+        } else {
+            Cow::Borrowed(settings)
         }
     }
 
     /// Asks a local server that would cut a prompt in silence, once. Any other local server is
-    /// asked beside the first request, so its context is known when that has been answered or refused.
+    /// asked beside the first request, so its context is known once that is answered or refused.
     pub async fn learn_context(&self) {
         if let (Some(local), Backend::Remote(endpoint)) = (&self.0.local, &self.0.backend) {
             Box::pin(local.learn(self, endpoint)).await;

@@ -1,7 +1,5 @@
 //! What a provider's address tells about its server, before anything is asked.
 
-use std::net::IpAddr;
-
 use coddy_config::ProviderConfig;
 use reqwest::Url;
 
@@ -10,7 +8,6 @@ use crate::net::Endpoint;
 
 pub(super) const OLLAMA_PORT: u16 = 11434;
 const LM_STUDIO_PORT: u16 = 1234;
-const PRIVATE_DOMAINS: &[&str] = &[".local", ".lan", ".internal", ".home.arpa", ".ts.net"];
 /// What the path of a request may end in, in the order in which it is taken off.
 const ROUTES: &[&str] = &["/api/chat", "/chat/completions", "/responses", "/messages", "/v1"];
 
@@ -18,8 +15,6 @@ const ROUTES: &[&str] = &["/api/chat", "/chat/completions", "/responses", "/mess
 pub(crate) struct Address {
     /// Where the server's own routes begin, with the query of `api_base`.
     root: Url,
-    /// On this machine or in a private network.
-    pub(super) is_nearby: bool,
     /// The program that usually has this port.
     pub(super) expected: Option<Program>,
     /// The provider speaks only Ollama's own API, so there is nothing to find out.
@@ -31,19 +26,18 @@ impl Address {
     pub fn of(provider: &ProviderConfig, endpoint: &Endpoint) -> Option<Self> {
         let url = &endpoint.url;
         let is_ollama = provider.kind == "ollama" || url.path().ends_with("/api/chat");
-        let is_nearby = is_nearby(url.host_str()?);
         let expected = match url.port() {
             _ if is_ollama => Some(Program::Ollama),
             Some(OLLAMA_PORT) => Some(Program::Ollama),
             Some(LM_STUDIO_PORT) => Some(Program::LmStudio),
             _ => None,
         };
-        if !is_nearby && expected.is_none() {
+        if !provider.is_local() && expected.is_none() {
             return None;
         }
         let mut root = url.clone();
         root.set_path(without_route(url.path()));
-        Some(Self { root, is_nearby, expected, is_ollama })
+        Some(Self { root, expected, is_ollama })
     }
 
     pub(super) fn url(&self, route: &str) -> Url {
@@ -57,32 +51,9 @@ pub(super) fn without_route(path: &str) -> &str {
     ROUTES.iter().fold(path, |path, route| path.strip_suffix(route).unwrap_or(path))
 }
 
-fn is_nearby(host: &str) -> bool {
-    if coddy_http::is_loopback(host) {
-        return true;
-    }
-    match host.trim_matches(['[', ']']).parse() {
-        // 100.64.0.0/10 is what Tailscale hands out.
-        Ok(IpAddr::V4(ip)) => ip.is_private() || matches!(ip.octets(), [100, 64..128, ..]),
-        Ok(IpAddr::V6(ip)) => ip.is_unique_local(),
-        Err(_) => !host.contains('.') || PRIVATE_DOMAINS.iter().any(|end| host.ends_with(end)),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn this_machine_and_private_networks_are_nearby() {
-        for host in ["localhost", "[::1]", "192.168.1.4", "100.100.0.1", "[fd00::1]", "a", "a.lan"]
-        {
-            assert!(is_nearby(host), "{host}");
-        }
-        for host in ["api.openai.com", "203.0.113.1", "100.128.0.1", "[2001:db8::1]", "a.plan"] {
-            assert!(!is_nearby(host), "{host}");
-        }
-    }
 
     #[test]
     fn the_root_keeps_the_prefix_of_a_proxy() {

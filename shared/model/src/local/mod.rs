@@ -70,10 +70,6 @@ impl Memory {
 }
 
 impl Local {
-    pub fn is_nearby(&self) -> bool {
-        self.address.is_nearby
-    }
-
     /// A failure is left for the request to meet again and report.
     pub async fn learn(&self, model: &Model, endpoint: &Endpoint) {
         if self.address.expected.is_some() {
