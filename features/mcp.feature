@@ -7,7 +7,7 @@ Feature: MCP servers
     And the file "{home}/mcp.json" holds:
       """
       {"mcpServers": {"docs": {
-        "command": "python3", "args": ["{outside}/server.py"], "env": {"GIVEN": "1"}
+        "command": "python3", "args": ["{outside}/server.py"], "env": {"GIVEN": 1, "VERBOSE": true}
       }}}
       """
 
@@ -83,6 +83,52 @@ Feature: MCP servers
     When the model calls docs__variables {}
     Then the result contains "GIVEN", "PATH"
     And the result lacks "COPY_OF_KEY"
+
+  Scenario: Structured content comes with its summary, and a list inside a string is unwrapped
+    When the model calls docs__tickets {"tags": "[\"open\"]"}
+    Then the result reads '1 ticket*{"found":["T-41"],"tags":["open"]}'
+
+  Scenario: A server's instructions reach those who have one of its tools
+    Given a user subagent "reader" with "tools: docs__ec*"
+    When the model spawns "reader"
+    Then the system prompt contains "## MCP server docs*own words*> Echo before you erase."
+    And the child's system prompt contains "> Echo before you erase."
+
+  Scenario: A child without a server's tools is spared its instructions
+    When the model spawns "explore"
+    Then the child's system prompt lacks "Echo before you erase."
+
+  Scenario: A server that speaks only the newest revision is reached over stdio and HTTP
+    Given the file "{home}/mcp.json" holds '{"mcpServers": {"new": {"command": "python3", "args": ["{outside}/server.py", "newest"]}}}'
+    And the setting mcp.project_trust is allow
+    And the file ".coddy/mcp.json" holds ''
+    When the model calls new__listen {}
+    Then the result contains "listen got"
+    And the system prompt contains "> Echo before you erase."
+    When the operator has run:
+      """
+      url=http://127.0.0.1:$(cat {outside}/port)/mcp
+      cat > .coddy/mcp.json <<END
+      {"mcpServers": {"wiki": {"url": "$url", "headers": {"Authorization": "Bearer sesame"}}}}
+      END
+      """
+    And the model calls wiki__echo {"text": "above"}
+    Then the result reads "echo got above"
+    When the subagent "general" calls wiki__echo {"text": "below"}
+    Then the child's result reads "echo got below"
+
+  Scenario: Print mode has no later prompt, so it waits for a slow server
+    Given the file "{home}/mcp.json" holds '{"mcpServers": {"slow": {"command": "sh", "args": ["-c", "sleep 5.5; exec python3 {outside}/server.py"]}}}'
+    And the model answers "Look" with: call slow__echo {"text": "late"}
+    When the operator has run: coddy -p Look
+    Then the result reads "echo got late"
+    And stderr lacks "still starting"
+
+  Scenario: Print mode names a server that it goes on without
+    Given the file "{home}/mcp.json" holds '{"mcpServers": {"gone": {"command": "false"}}}'
+    And the model answers "Look" with: say Seen.
+    When the operator has run: coddy -p Look
+    Then stderr contains "MCP server gone is skipped"
 
   Scenario: A long result is cut
     When the model calls docs__flood {"lines": 1001}

@@ -186,16 +186,16 @@ Feature: Steering and stopping agents
     Scenario Outline: A chat cannot <tool> one that can do more
       Given the user sets permission_mode to "bypass"
       And the user has said "Hello"
-      And the model answers "Borrow" with: call <tool> {"id": "{session}", "message": "Count the tests"}
+      And the model answers "Borrow" with: call <tool> {"id": "{session}", <more>}
       When the editor opens a new session
       And the user says "Borrow"
       Then the result contains <reason>
       And the model got 0 requests for "Count the tests"
 
       Examples:
-        | tool          | reason           |
-        | send_message  | "can do more"    |
-        | inspect_agent | "no more powers" |
+        | tool          | more                         | reason           |
+        | send_message  | "message": "Count the tests" | "can do more"    |
+        | inspect_agent | "response": true             | "no more powers" |
 
     Scenario Outline: A child <outcome>
       Given a user subagent "careful" with "tools: read, send_message"

@@ -32,7 +32,6 @@ enum Work {
 /// The argument that all file tools share, beside their own.
 #[derive(Deserialize)]
 struct Place {
-    #[serde(alias = "file_path", alias = "filePath")]
     path: Option<String>,
 }
 

@@ -7,7 +7,8 @@ use serde_json::{Map, Value};
 /// A type error quotes the value, which can be a whole file.
 const MAX_PROBLEM_CHARS: usize = 300;
 
-/// Unknown arguments are ignored, and no text at all is an empty object.
+/// `T` may read only some of the arguments: the engine has refused unknown ones before. No text at
+/// all is an empty object.
 pub fn parse_arguments<T: DeserializeOwned>(tool: &str, arguments: &str) -> Result<T, String> {
     let refuse = |problem: String| invalid(tool, &problem);
     let object = match arguments.trim() {
@@ -24,7 +25,10 @@ pub fn parse_arguments<T: DeserializeOwned>(tool: &str, arguments: &str) -> Resu
 }
 
 pub(crate) fn invalid(tool: &str, problem: &str) -> String {
-    let problem = clip(problem, MAX_PROBLEM_CHARS);
+    invalid_arguments(tool, &clip(problem, MAX_PROBLEM_CHARS))
+}
+
+pub fn invalid_arguments(tool: &str, problem: &str) -> String {
     format!("Invalid arguments for {tool}: {problem}. Correct them and call it again.")
 }
 

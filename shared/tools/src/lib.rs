@@ -22,7 +22,7 @@ mod waiting;
 mod workspace;
 
 pub use action::FileAction;
-pub use arguments::parse_arguments;
+pub use arguments::{invalid_arguments, parse_arguments};
 pub use context::{Context, Editor};
 pub use files::{Ledger, image_from_base64, lock_file};
 pub use output::{Capture, Scrubber, result_bytes};

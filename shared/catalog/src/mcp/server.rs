@@ -59,6 +59,16 @@ impl McpServer {
     pub fn parse(name: &str, mut entry: Value, origin: McpOrigin) -> Result<Self, String> {
         if let Some(fields) = entry.as_object_mut() {
             fields.retain(|_, value| !value.is_null());
+            for key in ["args", "env", "headers"] {
+                match fields.get_mut(key) {
+                    Some(Value::Array(items)) => items.iter_mut().for_each(spell_out),
+                    Some(Value::Object(named)) => {
+                        named.retain(|_, value| !value.is_null());
+                        named.values_mut().for_each(spell_out);
+                    }
+                    _ => {}
+                }
+            }
         }
         let server = Self::deserialize(entry).map_err(|error| without_value(&error))?;
         let transport = match server.r#type.to_ascii_lowercase().as_str() {
@@ -90,7 +100,10 @@ impl McpServer {
         let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
         for key in ["env", "headers"] {
             if let Some(Value::Array(pairs)) = entry.get(key) {
-                let pairs = pairs.iter().map(|pair| (text(&pair["name"]), text(&pair["value"])));
+                let pairs = pairs.iter().map(|pair| match &pair["value"] {
+                    Value::Null => (text(&pair["name"]), json!("")),
+                    value => (text(&pair["name"]), value.clone()),
+                });
                 entry[key] = pairs.collect();
             }
         }
@@ -163,6 +176,13 @@ impl McpServer {
     }
 }
 
+/// A program is given only text, and people write `5000` and `true` without quotes.
+fn spell_out(value: &mut Value) {
+    if value.is_number() || value.is_boolean() {
+        *value = value.to_string().into();
+    }
+}
+
 /// A text in the wrong place may be a key, and the parser would quote it.
 fn without_value(error: &serde_json::Error) -> String {
     let text = error.to_string();
@@ -211,6 +231,19 @@ mod tests {
         assert_eq!(parse(json!({"url": "u", "env": null})), parse(json!({"url": "u"})));
         let refusal = parse(json!({"url": "u", "headers": "Bearer \"key\""}));
         assert_eq!(refusal, Err("invalid type: string, expected a map".into()));
+    }
+
+    #[test]
+    fn numbers_and_flags_are_text() {
+        let parse = |entry| McpServer::parse("docs", entry, McpOrigin::Home).unwrap();
+        let quoted = parse(json!({"url": "u", "args": ["1.5"], "env": {"A": "true"},
+                                  "headers": {"B": "80"}}));
+        let bare = json!({"url": "u", "args": [1.5], "env": {"A": true, "C": null},
+                          "headers": {"B": 80}});
+        assert_eq!(parse(bare), quoted);
+        let listed = json!({"url": "u", "args": [1.5], "env": [{"name": "A", "value": true}],
+                            "headers": [{"name": "B", "value": 80}]});
+        assert_eq!(parse(McpServer::named_entry(listed).1), quoted);
     }
 
     #[test]

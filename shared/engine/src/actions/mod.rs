@@ -1,6 +1,8 @@
 //! The tools as the turn loop runs them. To add one: a row in the catalog's table, its
-//! description in `specs`, and an arm of `prepare`.
+//! description in `specs`, and an arm of `prepare`. An argument that is neither in `specs` nor in
+//! `arguments::names` refuses the call.
 
+pub(crate) mod arguments;
 mod command;
 pub(crate) mod config;
 mod docs;

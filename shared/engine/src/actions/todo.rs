@@ -20,6 +20,8 @@ struct Arguments {
     status: Option<TodoStatus>,
     #[serde(deserialize_with = "lenient::number")]
     index: Option<u64>,
+    #[serde(deserialize_with = "lenient::number")]
+    after_index: Option<u64>,
 }
 
 pub(super) fn run(tool: Tool, arguments: &str, session: &Session) -> Result<Outcome, String> {
@@ -45,10 +47,12 @@ fn change(plan: &mut Vec<Todo>, tool: Tool, given: Arguments) -> Result<(), Stri
         Tool::TodoReplace => {
             *plan = given.markdown.ok_or("markdown is missing")?.lines().filter_map(item).collect()
         }
-        Tool::TodoAdd => plan.push(Todo {
-            content: content.ok_or("content is missing")?,
-            status: given.status.unwrap_or_default(),
-        }),
+        Tool::TodoAdd => {
+            let content = content.ok_or("content is missing")?;
+            let place = given.after_index.map_or(usize::MAX, |it| (it as usize).saturating_add(1));
+            let status = given.status.unwrap_or_default();
+            plan.insert(place.min(plan.len()), Todo { content, status });
+        }
         _ => {
             let unknown =
                 format!("index must name one of the {} items, counted from 0", plan.len());
@@ -97,6 +101,16 @@ pub(crate) fn numbered(plan: &[Todo]) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_item_is_added_after_the_one_named_or_last() {
+        let mut plan = Vec::new();
+        for (content, after_index) in [("a", Some(7)), ("c", None), ("b", Some(0))] {
+            let given = Arguments { content: Some(content.into()), after_index, ..<_>::default() };
+            change(&mut plan, Tool::TodoAdd, given).unwrap();
+        }
+        assert_eq!(numbered(&plan), "0. [ ] a\n1. [ ] b\n2. [ ] c");
+    }
 
     #[test]
     fn a_list_is_read_however_it_is_marked() {

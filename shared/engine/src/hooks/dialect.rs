@@ -7,25 +7,23 @@ use coddy_config::PermissionMode;
 use coddy_tools::{Workspace, lenient};
 use serde_json::{Map, Value};
 
-/// Claude Code's name for an argument, and the spellings that our tool reads, its own first.
+use crate::actions::arguments::as_run;
+
+/// Claude Code's name for an argument, and ours. Of two, the first is the usual one.
 type Argument = (&'static str, &'static [&'static str]);
 
-const PATH: &[&str] = &["path", "file_path", "filePath"];
-const FILE: Argument = ("file_path", PATH);
+const FILE: Argument = ("file_path", &["path"]);
 const BACKGROUND: Argument = ("run_in_background", &["background"]);
 
 fn arguments_of(tool: &str) -> &'static [Argument] {
     match tool {
-        "read" => &[FILE],
-        "write" => &[FILE, ("content", &["content", "contents", "file_text"])],
+        "read" | "write" => &[FILE],
         "edit" => &[
             FILE,
-            ("old_string", &["oldString", "old_string", "old_str", "oldText", "old_text"]),
-            ("new_string", &["newString", "new_string", "new_str", "newText", "new_text"]),
-            ("replace_all", &["replaceAll", "replace_all"]),
+            ("old_string", &["oldString"]),
+            ("new_string", &["newString"]),
+            ("replace_all", &["replaceAll"]),
         ],
-        "glob" | "print_tree" => &[("path", PATH)],
-        "grep" => &[("path", PATH), ("glob", &["glob", "include"])],
         "run_command" => &[BACKGROUND],
         "spawn_agent" => {
             &[("subagent_type", &["agent"]), ("prompt", &["prompt", "message"]), BACKGROUND]
@@ -94,7 +92,7 @@ fn names(file: &HookFile, hook: &Hook, tool: &str) -> Vec<String> {
     }
 }
 
-/// The arguments under both names, however the model spelled them.
+/// The arguments under both names.
 pub(super) fn show(tool: &str, arguments: &str, workspace: &Workspace) -> Value {
     let mut input: Map<_, _> = serde_json::from_str(arguments.trim()).unwrap_or_default();
     let is_oppis = tool == "spawn_agent" && input.contains_key("message");
@@ -144,5 +142,9 @@ pub(super) fn take_back(tool: &str, mut input: Map<String, Value>, shown: &Value
     if let Some(milliseconds) = timeout.filter(counts) {
         input.insert("timeout_seconds".into(), milliseconds.div_ceil(1_000).into());
     }
-    Value::from(input).to_string()
+    if timeout.is_some() {
+        input.remove("timeout");
+    }
+    // The next hook, too, must see what would run.
+    as_run(tool, &Value::from(input).to_string()).into_owned()
 }

@@ -7,10 +7,10 @@ use coddy_catalog::any_matches;
 use coddy_config::Config;
 use coddy_store::{Card, Outcome};
 use coddy_tools::{Capture, image_from_base64, parse_arguments};
-use rmcp::model::CallToolRequestParams;
+use rmcp::model::{CallToolRequestParams, CallToolResponse};
 use rmcp::{Peer, RoleClient};
 use serde_json::{Map, Value, json};
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 
 use super::McpTool;
 use super::dial::describe;
@@ -19,6 +19,7 @@ use crate::permission::Need;
 use crate::turn::Turn;
 
 const CALL_LIMIT: Duration = Duration::from_secs(600);
+const RESUME_PAUSE: Duration = Duration::from_millis(250);
 
 struct McpCall {
     tool: Arc<McpTool>,
@@ -53,8 +54,27 @@ pub(super) async fn call_tool(
     params: CallToolRequestParams,
 ) -> Result<Value, String> {
     let late = |_| format!("no result came in {} s", CALL_LIMIT.as_secs());
-    let result = timeout(CALL_LIMIT, peer.call_tool(params)).await.map_err(late)?;
-    Ok(json!(result.map_err(|error| describe(&error))?))
+    timeout(CALL_LIMIT, call_to_the_end(peer, params)).await.map_err(late)?
+}
+
+/// From revision 2026-07-28, a server may hand back its state and expect the call again.
+async fn call_to_the_end(
+    peer: &Peer<RoleClient>,
+    mut params: CallToolRequestParams,
+) -> Result<Value, String> {
+    loop {
+        match peer.call_tool_once(params.clone()).await.map_err(|error| describe(&error))? {
+            CallToolResponse::Complete(result) => return Ok(json!(result)),
+            CallToolResponse::InputRequired(paused)
+                if paused.request_state.is_some()
+                    && paused.input_requests.as_ref().is_none_or(|asked| asked.is_empty()) =>
+            {
+                params.request_state = paused.request_state;
+                sleep(RESUME_PAUSE).await;
+            }
+            _ => return Err("it asked for input or began a task, which coddy lacks".into()),
+        }
+    }
 }
 
 #[async_trait::async_trait]
@@ -97,13 +117,32 @@ fn outcome_of(result: &Value) -> Outcome {
         let text = text.into_iter().find_map(Value::as_str);
         text.map_or_else(|| format!("[{kind} content is left out]"), str::to_owned)
     };
-    let blocks: Vec<_> = result["content"].as_array().into_iter().flatten().map(block).collect();
-    let text = match &result["structuredContent"] {
-        _ if !blocks.is_empty() => blocks.join("\n"),
-        Value::Null => "[no output]".into(),
-        structured => structured.to_string(),
-    };
+    let mut blocks: Vec<_> =
+        result["content"].as_array().into_iter().flatten().map(block).collect();
+    let structured = &result["structuredContent"];
+    if !structured.is_null() && !is_repeated(structured, &blocks) {
+        blocks.push(structured.to_string());
+    }
+    let text = if blocks.is_empty() { "[no output]".into() } else { blocks.join("\n") };
     Outcome { ok, text, image, ..Outcome::default() }
+}
+
+/// Servers are told to repeat structured content as text. The Python SDK also wraps what is no
+/// object as `{"result": …}`, and gives each item of a list a block.
+fn is_repeated(structured: &Value, blocks: &[String]) -> bool {
+    let says = |text: &String, value: &Value| {
+        value == text || text.parse::<Value>().is_ok_and(|parsed| parsed == *value)
+    };
+    let is_said = |value: &Value| {
+        blocks.iter().any(|text| says(text, value))
+            || value.as_array().is_some_and(|items| {
+                !items.is_empty()
+                    && items.len() == blocks.len()
+                    && blocks.iter().zip(items).all(|(text, item)| says(text, item))
+            })
+    };
+    let alone = structured.as_object().filter(|fields| fields.len() == 1);
+    is_said(structured) || alone.and_then(|fields| fields.get("result")).is_some_and(is_said)
 }
 
 #[cfg(test)]
@@ -117,7 +156,17 @@ mod tests {
             {"type": "image", "data": "AAAA"},
             {"type": "resource", "resource": {"text": "b"}},
         ]);
+        let both = |texts: &[&str], structured: Value| {
+            let blocks = texts.iter().map(|text| json!({"type": "text", "text": text}));
+            json!({"content": Vec::from_iter(blocks), "structuredContent": structured})
+        };
         for (result, expected) in [
+            (both(&["One"], json!({"n": 1})), "One\n{\"n\":1}"),
+            (both(&[r#"{"b": 2, "a": 1}"#], json!({"a": 1, "b": 2})), r#"{"b": 2, "a": 1}"#),
+            (both(&["a"], json!({"result": "a"})), "a"),
+            (both(&["a", "2"], json!({"result": ["a", 2]})), "a\n2"),
+            (both(&["a"], json!({"result": "a", "n": 1})), "a\n{\"result\":\"a\",\"n\":1}"),
+            (both(&[], json!({"result": []})), r#"{"result":[]}"#),
             (json!({"content": mixed}), "a\n[image content is left out]\nb"),
             (json!({"content": [], "structuredContent": {"n": 1}}), r#"{"n":1}"#),
             (json!({}), "[no output]"),

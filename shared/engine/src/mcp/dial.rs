@@ -11,8 +11,11 @@ use coddy_http::Route;
 use coddy_tools::shell::ServerProcess;
 use reqwest::Url;
 use reqwest::header::{HeaderName, HeaderValue};
-use rmcp::model::{ClientConfig, Implementation};
-use rmcp::service::{ClientInitializeError, RunningService, ServiceError, serve_client_with_ct};
+use rmcp::model::{ClientConfig, Implementation, ProtocolVersion};
+use rmcp::service::{
+    ClientInitializeError, ClientLifecycleMode, RunningService, ServiceError,
+    serve_client_with_lifecycle_and_ct,
+};
 use rmcp::transport::streamable_http_client::{
     StreamableHttpClientTransportConfig, StreamableHttpError,
 };
@@ -32,6 +35,38 @@ const CUT_OFF: &str = "it ended or broke off before it had answered, or its answ
 
 type Service = RunningService<RoleClient, ClientConfig>;
 
+/// The first request. `initialize` is tried first, although the specification suggests the other
+/// order: some older servers ignore or die on a request that they do not know, while one that
+/// speaks only the newest revision must answer `initialize` with an error.
+#[derive(Clone, Copy)]
+pub(super) enum Opening {
+    /// Revisions up to 2025-11-25.
+    Initialize,
+    /// Revision 2026-07-28, which has no handshake.
+    Discover,
+}
+
+pub(super) struct Failure {
+    pub cause: String,
+    /// The server is there and said no, so it may take the other opening.
+    was_answered: bool,
+}
+
+impl From<String> for Failure {
+    fn from(cause: String) -> Self {
+        Self { cause, was_answered: false }
+    }
+}
+
+impl Failure {
+    fn and(self, second: Self) -> String {
+        if self.cause == second.cause {
+            return self.cause;
+        }
+        format!("{}; and without initialize: {}", self.cause, second.cause)
+    }
+}
+
 /// The connection lasts until `stop`, until the server leaves, or until its chat lies unused.
 pub(super) async fn dial(
     server: &McpServer,
@@ -39,26 +74,13 @@ pub(super) async fn dial(
     config: &Config,
     stop: &CancellationToken,
 ) -> Result<Peer<RoleClient>, String> {
-    let workspace = session.workspace();
-    let cwd = workspace.root();
-    let filled = server.expanded(config, cwd);
-    let (service, process) = match server.transport {
-        McpTransport::Http => (over_http(&filled, config, stop).await?, None),
-        McpTransport::Stdio => {
-            let (process, output, input) =
-                ServerProcess::start(&filled.command, &filled.args, &filled.env, cwd, config)
-                    .map_err(|error| format!("cannot start {}: {error}", server.command))?;
-            match greet((output, input), stop).await {
-                Ok(service) => (service, Some(process)),
-                Err(cause) => {
-                    let stderr = plain(&process.end(Duration::ZERO).await, &config.secrets);
-                    return Err(match one_line(tail(&stderr, None, SHOWN_STDERR_BYTES)).as_str() {
-                        "" => cause,
-                        words => format!("{cause}; it wrote: {words}"),
-                    });
-                }
-            }
+    let reach = |opening| reach(server, opening, session, config, stop);
+    let (service, process) = match reach(Opening::Initialize).await {
+        Ok(reached) => reached,
+        Err(first) if first.was_answered => {
+            reach(Opening::Discover).await.map_err(|second| first.and(second))?
         }
+        Err(failure) => return Err(failure.cause),
     };
     let (peer, stop) = (service.peer().clone(), stop.clone());
     let (chat, idle) = (Arc::downgrade(session), config.mcp.idle_timeout_seconds);
@@ -80,6 +102,36 @@ pub(super) async fn dial(
     Ok(peer)
 }
 
+async fn reach(
+    server: &McpServer,
+    opening: Opening,
+    session: &Session,
+    config: &Config,
+    stop: &CancellationToken,
+) -> Result<(Service, Option<ServerProcess>), Failure> {
+    let workspace = session.workspace();
+    let cwd = workspace.root();
+    let filled = server.expanded(config, cwd);
+    if server.transport == McpTransport::Http {
+        return Ok((over_http(&filled, opening, config, stop).await?, None));
+    }
+    let (process, output, input) =
+        ServerProcess::start(&filled.command, &filled.args, &filled.env, cwd, config)
+            .map_err(|error| format!("cannot start {}: {error}", server.command))?;
+    let mut failure = match greet((output, input), opening, stop).await {
+        Ok(service) => return Ok((service, Some(process))),
+        Err(failure) => failure,
+    };
+    // One that will be started again gets the time to release its locks.
+    let grace = if failure.was_answered { STOP_GRACE } else { Duration::ZERO };
+    let stderr = plain(&process.end(grace).await, &config.secrets);
+    let words = one_line(tail(&stderr, None, SHOWN_STDERR_BYTES));
+    if !words.is_empty() {
+        failure.cause = format!("{}; it wrote: {words}", failure.cause);
+    }
+    Err(failure)
+}
+
 /// A server may hold state, such as an open browser, so a chat that someone has open keeps it.
 async fn unused_for(period: Duration, chat: &Weak<Session>) {
     let cursor = || chat.upgrade().map(|chat| chat.cursor());
@@ -95,32 +147,62 @@ async fn unused_for(period: Duration, chat: &Weak<Session>) {
 
 async fn over_http(
     server: &McpServer,
+    opening: Opening,
     config: &Config,
     stop: &CancellationToken,
-) -> Result<Service, String> {
+) -> Result<Service, Failure> {
     let url = Url::parse(&server.url).map_err(|error| format!("its url is not one: {error}"))?;
     let header = |(name, value): (&String, &String)| {
         let pair = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok());
         pair.ok_or_else(|| format!("its header {name:?} is not valid in HTTP"))
     };
-    let headers = server.headers.iter().map(header).collect::<Result<_, _>>()?;
+    let headers = server.headers.iter().map(header).collect::<Result<_, String>>()?;
     let client = Route::to(&url, None, &config.env).build(|builder| builder);
     let transport = StreamableHttpClientTransport::with_client(
         client.map_err(|error| error.to_string())?,
         StreamableHttpClientTransportConfig::with_uri(url.as_str()).custom_headers(headers),
     );
-    greet(transport, stop).await
+    let service = greet(transport, opening, stop).await?;
+    // A call must repeat some arguments as headers. The transport learns which from this list.
+    if service.peer().peer_info().is_some_and(|info| !info.protocol_version.has_initialize()) {
+        list_tools(service.peer()).await?;
+    }
+    Ok(service)
 }
 
 pub(super) async fn greet<E: Error + Send + Sync + 'static, A>(
     transport: impl IntoTransport<RoleClient, E, A>,
+    opening: Opening,
     stop: &CancellationToken,
-) -> Result<Service, String> {
+) -> Result<Service, Failure> {
     let mut client = ClientConfig::default();
     client.client_info = Implementation::new("coddy", env!("CARGO_PKG_VERSION"));
-    let greeted = timeout(DIAL_LIMIT, serve_client_with_ct(client, transport, stop.child_token()));
+    let lifecycle = match opening {
+        Opening::Initialize => {
+            client.protocol_version = ProtocolVersion::LATEST_WITH_INITIALIZE;
+            ClientLifecycleMode::Initialize
+        }
+        Opening::Discover => {
+            ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::LATEST] }
+        }
+    };
+    let greeted =
+        serve_client_with_lifecycle_and_ct(client, transport, lifecycle, stop.child_token());
     let silent = |_| format!("it did not answer in {} s", DIAL_LIMIT.as_secs());
-    greeted.await.map_err(silent)?.map_err(|error| describe(&error))
+    let refused = |error| Failure { cause: describe(&error), was_answered: was_answered(&error) };
+    timeout(DIAL_LIMIT, greeted).await.map_err(silent)?.map_err(refused)
+}
+
+fn was_answered(error: &ClientInitializeError) -> bool {
+    match error {
+        ClientInitializeError::ConnectionClosed(_) | ClientInitializeError::Cancelled => false,
+        // An HTTP status, and not a broken pipe or a refused connection.
+        ClientInitializeError::TransportError { error, .. } => {
+            let http = error.error.downcast_ref::<StreamableHttpError<reqwest::Error>>();
+            http.is_some_and(|error| !matches!(error, StreamableHttpError::Client(_)))
+        }
+        _ => true,
+    }
 }
 
 pub(super) async fn list_tools(peer: &Peer<RoleClient>) -> Result<Vec<rmcp::model::Tool>, String> {

@@ -13,6 +13,7 @@ use std::time::Duration;
 use coddy_catalog::{McpCatalog, McpServer, McpState};
 use coddy_config::{Config, Mode};
 use coddy_store::StoreError;
+use futures_util::future::join_all;
 use parking_lot::Mutex;
 use rmcp::{Peer, RoleClient};
 use tokio::time::timeout;
@@ -24,7 +25,7 @@ pub(crate) use self::tool::McpTool;
 use crate::Session;
 use crate::turn::Turn;
 
-/// How long a prompt waits for servers that it starts. A slower one joins at a later prompt.
+/// How long a person waits for the servers that a prompt starts. A slower one joins at a later prompt.
 const FIRST_WAIT: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
@@ -39,6 +40,8 @@ struct Link {
     server: McpServer,
     stop: CancellationToken,
     peer: tokio::sync::Mutex<Option<Peer<RoleClient>>>,
+    /// Holds the task that fills `listing`, while it runs.
+    starting: TaskTracker,
     listing: OnceLock<Result<Vec<Arc<McpTool>>, String>>,
 }
 
@@ -64,6 +67,11 @@ impl Session {
         catalog.runnable(&self.root().mcp.of_client.lock())
     }
 
+    /// Print mode, a job, a detached session and a plain HTTP request may get no later prompt.
+    fn is_unwatched(&self) -> bool {
+        !self.can_wake() || self.has_unaskable_client() || self.is_detached()
+    }
+
     /// The session's link to `server`, and whether it is new.
     fn link(&self, server: &McpServer) -> (Arc<Link>, bool) {
         let mut links = self.mcp.links.lock();
@@ -74,6 +82,7 @@ impl Session {
             server: server.clone(),
             stop: self.closing.child_token(),
             peer: tokio::sync::Mutex::default(),
+            starting: TaskTracker::new(),
             listing: OnceLock::new(),
         });
         links.push(link.clone());
@@ -112,7 +121,9 @@ impl Link {
         config: &Config,
     ) -> Result<Vec<Arc<McpTool>>, String> {
         let peer = self.peer(session, config).await?;
-        McpTool::all_of(&self.server, list_tools(&peer).await?)
+        let info = peer.peer_info();
+        let instructions = info.as_ref().and_then(|info| info.instructions.as_deref());
+        McpTool::all_of(&self.server, instructions, list_tools(&peer).await?)
     }
 }
 
@@ -159,10 +170,12 @@ impl Turn {
     async fn connect(&self, wanted: &[McpServer]) -> Vec<Arc<Link>> {
         let is_stale = |link: &mut Arc<Link>| !wanted.contains(&link.server);
         self.session.mcp.links.lock().extract_if(.., is_stale).for_each(|link| link.stop.cancel());
-        let (mut links, starting) = (Vec::new(), TaskTracker::new());
+        let (mut links, mut awaited) = (Vec::new(), Vec::new());
+        let is_unwatched = self.session.is_unwatched();
         for server in wanted {
             let (link, is_new) = self.session.link(server);
             links.push(link.clone());
+            let starting = link.starting.clone();
             if is_new {
                 let (session, config) = (self.session.clone(), self.config.clone());
                 self.session.spawn(starting.track_future(async move {
@@ -172,10 +185,17 @@ impl Turn {
                     }
                 }));
             }
+            starting.close();
+            if is_new || is_unwatched {
+                awaited.push(starting);
+            }
         }
-        starting.close();
-        if !starting.is_empty() {
-            self.cancel.run_until_cancelled(timeout(FIRST_WAIT, starting.wait())).await;
+        let started = join_all(awaited.iter().map(TaskTracker::wait));
+        if is_unwatched {
+            // Each step of a start has a limit of its own.
+            self.cancel.run_until_cancelled(started).await;
+        } else if !awaited.is_empty() {
+            self.cancel.run_until_cancelled(timeout(FIRST_WAIT, started)).await;
         }
         links
     }

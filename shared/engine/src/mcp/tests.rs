@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, split};
 
 use super::call::call_tool;
-use super::dial::greet;
+use super::dial::{Opening, greet};
 use super::*;
 
 /// The result for a request, if the server is to answer it.
@@ -27,7 +27,8 @@ async fn refusal(answer: Answer) -> Option<String> {
     });
     let stop = CancellationToken::new();
     let session = async {
-        let service = greet(split(ours), &stop).await?;
+        let service =
+            greet(split(ours), Opening::Initialize, &stop).await.map_err(|it| it.cause)?;
         list_tools(service.peer()).await?;
         call_tool(service.peer(), CallToolRequestParams::new("a")).await
     };
@@ -47,7 +48,14 @@ fn listing(request: &Value, next: Option<String>) -> Option<Value> {
 
 #[tokio::test(start_paused = true)]
 async fn a_server_is_given_up_at_each_limit() {
-    let rows: [(Answer, &str); 5] = [
+    let rows: [(Answer, &str); 6] = [
+        (
+            |request| {
+                let paused = json!({"resultType": "input_required", "requestState": "s"});
+                listing(request, None).or(request.get("id").map(|_| paused))
+            },
+            "no result came in 600 s",
+        ),
         (|_| None, "it did not answer in 20 s"),
         (greeting, "it did not list its tools in 20 s"),
         (|request| listing(request, None), "no result came in 600 s"),

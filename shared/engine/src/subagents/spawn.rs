@@ -5,13 +5,14 @@ use std::sync::OnceLock;
 use coddy_catalog::{Catalog, Tool};
 use coddy_config::text::{clip, one_line};
 use coddy_store::{Card, Outcome, Sender, SessionId, TaskStatus};
-use coddy_tools::{lenient, parse_arguments, wait_in_line};
+use coddy_tools::{invalid_arguments, lenient, parse_arguments, wait_in_line};
 use serde::Deserialize;
 
 use super::isolation::Checkout;
 use super::plan::Plan;
 use super::run::{self, Origin};
 use super::{detached, report};
+use crate::actions::arguments::as_run;
 use crate::actions::{Action, Call};
 use crate::permission::Need;
 use crate::tasks::{self, BatchId, Claimed, MAX_LABEL_CHARS};
@@ -80,7 +81,15 @@ impl Spawn {
     }
 
     pub(super) fn parse(arguments: &str) -> Result<Self, String> {
-        let mut call: Self = parse_arguments(Tool::SpawnAgent.name(), arguments)?;
+        // A call that never started is read again from the transcript, as the model wrote it.
+        let tool = Tool::SpawnAgent.name();
+        let mut call: Self = parse_arguments(tool, &as_run(tool, arguments))?;
+        if !call.prompt.is_empty() && call.message.as_ref().is_some_and(|it| *it != call.prompt) {
+            return Err(invalid_arguments(
+                tool,
+                "`message` is another name for `prompt`; give one",
+            ));
+        }
         call.description = call.description.or(call.name.take());
         call.reasoning = call.reasoning.or(call.thinking.take());
         call.background = call.background.or(call.wait.map(|wait| !wait));

@@ -20,7 +20,6 @@ const LISTED_FINISHED_TASKS: usize = 50;
 
 #[derive(Deserialize)]
 struct Arguments {
-    #[serde(alias = "id")]
     task_id: TaskId,
     #[serde(default, deserialize_with = "lenient::number")]
     tail_lines: Option<u64>,

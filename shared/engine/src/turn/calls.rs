@@ -15,6 +15,7 @@ use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 
 use super::Turn;
+use crate::actions::arguments::{Settled, settle};
 use crate::actions::{self, Action, Call};
 use crate::hooks::Ruling;
 use crate::mcp::McpTool;
@@ -26,6 +27,24 @@ const CUT_SHORT: &str = "This call was not run: its arguments were cut short, mo
 enum Offered {
     Own(Tool),
     Mcp(Arc<McpTool>),
+}
+
+impl Offered {
+    fn settle(&self, arguments: &str) -> Result<Settled, String> {
+        let spec = match self {
+            Self::Own(tool) => actions::spec(*tool).ok_or("this tool has no schema")?,
+            Self::Mcp(tool) => tool.spec.clone(),
+        };
+        settle(&spec, arguments)
+    }
+}
+
+struct Screened {
+    admitted: Result<Offered, String>,
+    /// With its arguments settled.
+    asked: ToolCall,
+    hooked: Ruling,
+    remark: Option<String>,
 }
 
 impl Turn {
@@ -54,11 +73,10 @@ impl Turn {
     }
 
     async fn call(&self, asked: &ToolCall, is_cut: bool, batch: &Batch) -> Result<(), StoreError> {
-        let admitted = if is_cut { Err(CUT_SHORT.into()) } else { self.offered(&asked.name) };
-        let hooked =
-            if admitted.is_ok() { self.before_call(asked).await } else { Ruling::default() };
-        let admitted =
-            hooked.veto().map_or(admitted, |reason| Err(format!("blocked by hook: {reason}")));
+        let offered = if is_cut { Err(CUT_SHORT.into()) } else { self.offered(&asked.name) };
+        let is_barred = offered.is_err() && !is_cut;
+        let Screened { admitted, asked, hooked, remark } = self.screen(asked, offered).await;
+        let is_barred = is_barred || hooked.veto().is_some();
         let call = Call {
             id: &asked.id,
             arguments: hooked.arguments.as_ref().unwrap_or(&asked.arguments),
@@ -67,7 +85,6 @@ impl Turn {
             batch,
             context: self.tool_context(),
         };
-        let is_barred = admitted.is_err() && !is_cut;
         let action = admitted.and_then(|offered| match offered {
             Offered::Own(tool) => actions::prepare(tool, call.arguments, &call),
             Offered::Mcp(tool) => tool.prepare(call.arguments, &self.config),
@@ -84,8 +101,32 @@ impl Turn {
                 (Outcome { refused: is_barred, ..Outcome::failure(problem) }, None)
             }
         };
-        self.after_call(asked, &hooked, began, &mut outcome).await;
+        self.after_call(&asked, &hooked, began, &mut outcome).await;
+        if let Some(remark) = remark.filter(|_| began.is_some()) {
+            outcome.text = format!("{}\n\n{remark}", outcome.text.trim_end());
+        }
         self.session.record(Event::CallEnded { id: asked.id.clone(), outcome })
+    }
+
+    /// Settles the arguments, so that hooks judge what would run, and then asks the hooks.
+    async fn screen(&self, asked: &ToolCall, offered: Result<Offered, String>) -> Screened {
+        let (mut asked, mut hooked, mut remark) = (asked.clone(), Ruling::default(), None);
+        let admit = async {
+            let offered = offered?;
+            let settled = offered.settle(&asked.arguments)?;
+            (asked.arguments, remark) = (settled.arguments, settled.remark);
+            hooked = self.before_call(&asked).await;
+            if let Some(reason) = hooked.veto() {
+                return Err(format!("blocked by hook: {reason}"));
+            }
+            if let Some(rewritten) = &mut hooked.arguments {
+                let blame = |problem| format!("A hook's updatedInput is at fault. {problem}");
+                *rewritten = offered.settle(rewritten).map_err(blame)?.arguments;
+            }
+            Ok(offered)
+        };
+        let admitted = admit.await;
+        Screened { admitted, asked, hooked, remark }
     }
 
     /// Runs the action if it is permitted, and says when that began.

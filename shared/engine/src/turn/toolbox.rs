@@ -110,6 +110,11 @@ impl Toolbox {
         self.mcp = tools;
     }
 
+    /// Of the servers that have a tool here.
+    pub fn mcp_instructions(&self) -> String {
+        McpTool::instructions_of(&self.mcp)
+    }
+
     pub fn find_mcp(&self, name: &str) -> Option<Arc<McpTool>> {
         self.mcp.iter().find(|tool| tool.spec.name == name).cloned()
     }

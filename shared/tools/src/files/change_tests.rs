@@ -28,8 +28,7 @@ async fn run(fixture: &Fixture, (tool, arguments): Call) -> Outcome {
 
 #[tokio::test]
 async fn a_file_keeps_its_conventions() {
-    let all =
-        json!({"file_path": "f", "old_string": "a\n", "new_string": "", "replace_all": "true"});
+    let all = json!({"path": "f", "oldString": "a\n", "newString": "", "replaceAll": "true"});
     let rows: [(&[u8], Call, &[u8]); 11] = [
         (b"a\nb", edit("b", "c\r\nd"), b"a\nc\nd"),
         (b"\xef\xbb\xbfa\r\nb\r\n", edit("a\nb", "a\nx\nb"), b"\xef\xbb\xbfa\r\nx\r\nb\r\n"),

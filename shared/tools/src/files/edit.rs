@@ -14,7 +14,6 @@ const MAX_LISTED_MATCHES: usize = 5;
 
 #[derive(Debug, Clone, Deserialize)]
 pub struct Write {
-    #[serde(alias = "contents", alias = "file_text")]
     pub content: String,
     /// A hash of the file under the preview, which shares it with the write that follows.
     #[serde(skip)]
@@ -24,11 +23,9 @@ pub struct Write {
 #[derive(Debug, Clone, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Edit {
-    #[serde(alias = "old_string", alias = "old_str", alias = "oldText", alias = "old_text")]
     old_string: String,
-    #[serde(alias = "new_string", alias = "new_str", alias = "newText", alias = "new_text")]
     pub new_string: String,
-    #[serde(default, alias = "replace_all", deserialize_with = "lenient::flag")]
+    #[serde(default, deserialize_with = "lenient::flag")]
     replace_all: Option<bool>,
 }
 

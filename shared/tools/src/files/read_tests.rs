@@ -63,7 +63,7 @@ async fn images_folders_and_pipes_are_told_apart() {
     fixture.file("dir/large.jpg", [0xff, 0xd8, 0xff].repeat(2_000_000));
     fixture.file(".gitignore", "dir");
     std::process::Command::new("mkfifo").arg(fixture.path("pipe")).status().unwrap();
-    let read = |path: &str| fixture.run(Tool::Read, json!({"file_path": path}));
+    let read = |path: &str| fixture.run(Tool::Read, json!({"path": path}));
     let image = Image { media_type: "image/png".into(), base64: "iVBORw0KGgo=".into() };
     assert_eq!(read("dir/picture.txt").await.image, Some(image));
     assert!(read("dir/large.jpg").await.text.ends_with("Read a smaller copy."));

@@ -27,7 +27,6 @@ const LEAD_BYTES: usize = 100;
 #[derive(Debug, Deserialize)]
 pub struct Grep {
     pub pattern: String,
-    #[serde(alias = "include")]
     glob: Option<String>,
     #[serde(default, deserialize_with = "lenient::flag")]
     case_sensitive: Option<bool>,
