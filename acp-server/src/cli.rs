@@ -11,7 +11,7 @@ use coddy_engine::Engine;
 
 use crate::acp::{self, Terms};
 use crate::client::{Backend, bridge, console, demo, print};
-use crate::{host, logging, lsp, setup};
+use crate::{host, logging, lsp, models, setup};
 
 /// A coding agent whose strength is subagents
 #[derive(clap::Parser)]
@@ -46,6 +46,8 @@ enum Command {
     Demo(SessionOptions),
     /// Serve definition files over the Language Server Protocol, on stdin and stdout
     Lsp,
+    /// List and search the models, with their limits and prices
+    Models(models::Options),
     /// Print the settings that make an editor start this install
     Setup(setup::Options),
     #[command(flatten)]
@@ -64,7 +66,7 @@ struct ServeOptions {
 
 #[derive(Clone, clap::Args)]
 pub struct SessionOptions {
-    /// The model, as provider/id
+    /// The model, by a name that `coddy models` lists or as provider/id
     #[arg(long)]
     pub model: Option<String>,
     /// agent, plan or ask
@@ -96,13 +98,20 @@ impl Cli {
             Some(Command::Admin(command)) => {
                 coddy_admin::run(command, &self.admin, &self.locations, env).await
             }
-            Some(Command::Serve(_) | Command::Demo(_) | Command::Lsp | Command::Manual(_))
-                if self.locations.remote.is_some() =>
-            {
+            Some(
+                Command::Serve(_)
+                | Command::Demo(_)
+                | Command::Lsp
+                | Command::Models(_)
+                | Command::Manual(_),
+            ) if self.locations.remote.is_some() => {
                 Err(usage("--remote goes with the console, acp, -p and the admin commands"))
             }
             Some(Command::Manual(manual)) => manual.run(Self::command(), &self.admin),
             Some(Command::Setup(options)) => setup::run(options, &self.locations, env),
+            Some(Command::Models(options)) => {
+                models::run(options, self.admin.json, env, places).await
+            }
             _ if self.admin.json => Err(usage("--json goes with an admin command")),
             Some(Command::Acp(options)) => {
                 match options.or(self.session).backend(env, &self.locations)? {

@@ -7,6 +7,7 @@ mod gateway;
 mod host;
 mod logging;
 mod lsp;
+mod models;
 mod setup;
 mod signals;
 #[cfg(test)]

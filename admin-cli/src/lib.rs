@@ -35,7 +35,7 @@ pub use exit::{exit_code, require_usage, usage};
 pub use flags::normalise_flags;
 pub use locations::Locations;
 pub use manual::Manual;
-use output::Report;
+pub use output::Report;
 
 #[derive(Debug, clap::Subcommand)]
 #[command(defer = true)]
@@ -168,6 +168,11 @@ pub async fn run(
         Ok(context) => command.run(&context, &mut report).await,
         Err(error) => Err(error),
     };
+    conclude(report, outcome)
+}
+
+/// Prints a command's report, which under `--json` holds its error too.
+pub fn conclude(mut report: Report, outcome: anyhow::Result<()>) -> anyhow::Result<ExitCode> {
     if let (Err(error), true) = (&outcome, report.is_json()) {
         let Refusal { kind, message } = Refusal::of(error);
         report.show(&json!({"error": {"code": kind, "message": message}}), |_, _| {})?;

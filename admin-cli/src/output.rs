@@ -25,7 +25,7 @@ pub(crate) enum Tone {
 }
 
 /// One line of text, or one cell of a table. Strings convert to a plain one.
-pub(crate) struct Span {
+pub struct Span {
     tone: Tone,
     text: String,
 }
@@ -54,7 +54,7 @@ impl<T: AsRef<str>> From<T> for Span {
 }
 
 /// Output is gathered and printed at the end, so a closed pipe cannot cut the work short.
-pub(crate) struct Report {
+pub struct Report {
     is_json: bool,
     has_colour: bool,
     stdout: String,
@@ -108,7 +108,7 @@ impl Report {
         text.lines().for_each(|line| self.quoted_line(Tone::Plain, '|', line));
     }
 
-    pub fn quoted_line(&mut self, tone: Tone, mark: char, line: &str) {
+    pub(crate) fn quoted_line(&mut self, tone: Tone, mark: char, line: &str) {
         self.line(
             tone.of(format!("  {mark} {}", line.replace('\t', "    ")).trim_end_matches(' ')),
         );
@@ -140,7 +140,7 @@ impl Report {
     }
 
     /// The command has a result to show, and still ends with this exit code.
-    pub fn fail(&mut self, failure: Failure) {
+    pub(crate) fn fail(&mut self, failure: Failure) {
         self.failure = Some(failure);
     }
 

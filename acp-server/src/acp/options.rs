@@ -59,8 +59,11 @@ pub fn of(session: &Session) -> Result<Options> {
         modes.into(),
     )];
     if let Some(model) = &now.model {
-        let unlisted = config.model(&model.model).is_err().then_some(model);
-        let models = config.models.iter().chain(unlisted).map(|row| plain(&row.model)).collect();
+        let mut ids = config.catalog().offered();
+        if !ids.contains(&model.model) {
+            ids.push(model.model.clone());
+        }
+        let models = ids.iter().map(|id| plain(id)).collect();
         pickers.push(picker("model", "Model", Model, &model.model, models));
         let (mut levels, current) = (model.levels(), now.reasoning.as_deref().unwrap_or("default"));
         if !levels.is_empty() {

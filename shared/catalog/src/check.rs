@@ -39,7 +39,7 @@ pub fn definition_dirs(config: &Config, cwd: &Path) -> Vec<(PathBuf, Scope)> {
 fn finish(reading: Reading, bytes: &[u8], config: &Config) -> Checked {
     let Reading { definition, mut findings } = reading;
     if let Some(Definition { model, reasoning, .. }) = &definition {
-        let row = model.as_deref().map(|id| config.model(id));
+        let row = model.as_deref().map(|id| config.catalog().find(id, config.default_model().ok()));
         if let (Some(id), Some(Err(_))) = (model, &row) {
             findings.at("model").word(id).warn(format!(
                 "{} is not configured, so the parent's model is used; add it to the aliases of an \

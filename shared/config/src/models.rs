@@ -230,10 +230,18 @@ impl Config {
 
     /// Also takes a model that has no row, such as an earlier `--model`, if its provider is there.
     pub fn model_or_implicit(&self, id: &str) -> Result<ModelConfig, ConfigError> {
-        self.model(id).cloned().or_else(|unknown| {
-            let row = self.catalog().row(id.to_owned());
-            self.provider_of(&row).map(|_| row.clone()).map_err(|_| unknown)
-        })
+        if let Ok(row) = self.model(id) {
+            return Ok(row.clone());
+        }
+        let row = self.catalog().row(id.to_owned());
+        if self.provider_of(&row).is_ok() {
+            return Ok(row);
+        }
+        // An id whose provider is gone must not move to another that has a model of that name.
+        if id.contains('/') {
+            return self.model(id).cloned();
+        }
+        self.catalog().find(id, self.default_model().ok())
     }
 
     /// The model of a new session: `--model`, else `agent.model`, else the first one listed.

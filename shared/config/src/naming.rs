@@ -4,7 +4,7 @@ use crate::facts::{Lookup, table, undated};
 use crate::{Config, ConfigError, ModelConfig, ProviderConfig, vendors};
 
 /// Names that stand for the current Claude of that size.
-const SIZES: [&str; 3] = ["haiku", "sonnet", "opus"];
+pub(crate) const SIZES: [&str; 3] = ["haiku", "sonnet", "opus"];
 /// A picker gets only the leading models of a provider that has more than this.
 const MAX_PICKER_MODELS: usize = 40;
 const MAX_NEAR_NAMES: usize = 3;
@@ -27,6 +27,17 @@ impl<'a> Models<'a> {
         let row = config.model(name).ok().or_else(|| rows().find(|row| row.model == name));
         if let Some(row) = row.or_else(|| rows().find(|row| row.api_id() == name)) {
             return Ok(row.clone());
+        }
+        // Ollama has no table, and says itself when it lacks a model.
+        let is_ollamas = name.split_once('/').is_some_and(|(prefix, id)| {
+            let is_in_use = |provider: &ProviderConfig| {
+                !provider.is_implicit || rows().any(|row| row.provider_name() == prefix)
+            };
+            let provider = config.provider(prefix).filter(|_| !id.is_empty());
+            provider.is_some_and(|provider| provider.kind == "ollama" && is_in_use(provider))
+        });
+        if is_ollamas {
+            return Ok(self.row(name.to_owned()));
         }
         match self.in_table(name, current) {
             Some(id) => Ok(self.row(id)),
@@ -76,8 +87,12 @@ impl<'a> Models<'a> {
     /// server, so it counts once a model of that vendor is in use there.
     fn vendors(self, current: Option<&ModelConfig>) -> Vec<(&'a ProviderConfig, &'static str)> {
         let served_by = |provider: &'a ProviderConfig| {
-            let rows = self.0.models.iter().chain(current);
-            let mut own = rows.filter(|row| row.provider_name() == provider.name);
+            let is_there = |row: &&ModelConfig| row.provider_name() == provider.name;
+            // The row that comes with a key says nothing of a server that was given another model.
+            let chosen = current.or(self.0.default_model().ok()).filter(is_there);
+            let rows =
+                if provider.is_implicit && chosen.is_some() { &[][..] } else { &self.0.models };
+            let mut own = rows.iter().filter(is_there).chain(chosen);
             let in_use = || {
                 own.find_map(|row| {
                     let facts = row.facts().filter(|facts| !facts.is_old)?;

@@ -23,7 +23,7 @@ impl Engine {
         mut input: Input,
     ) -> Result<DirectReply, EngineError> {
         let config = self.config()?;
-        let model = self.providers.model(&config, &config.model(id)?.model)?;
+        let model = self.providers.model(&config, &config.catalog().find(id, None)?.model)?;
         let reasoning = model.row().reasoning(reasoning).map_err(EngineError::Invalid)?;
         let call = async {
             model.learn_key().await?;

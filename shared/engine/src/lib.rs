@@ -13,6 +13,7 @@ mod lanes;
 mod mcp;
 mod permission;
 mod scribe;
+mod served;
 mod session;
 mod subagents;
 mod tasks;
@@ -27,6 +28,7 @@ pub use direct::DirectReply;
 pub use engine::Engine;
 pub use error::EngineError;
 pub use permission::{Answer, Approver};
+pub use served::LocalModels;
 pub use session::{
     Absence, Numbered, Session, Setting, Settings, Subscription, TurnEnd, TurnHandle,
 };

@@ -62,13 +62,14 @@ impl Drop for Awaited {
     }
 }
 
-/// The modes, and then the configured models.
+/// The modes, and then the models on offer.
 #[utoipa::path(get, path = "/v1/models", responses((status = 200, body = Object)))]
 pub async fn models(State(rest): Shared) -> Result<Json<Value>> {
     let config = rest.engine().config()?;
     let row = |id: &str, owner: &str| json!({"id": id, "object": "model", "owned_by": owner});
     let modes = Mode::ALL.iter().map(|mode| row(mode.as_str(), "coddy"));
-    let models = config.models.iter().map(|each| row(&each.model, each.provider_name()));
+    let ids = config.catalog().offered();
+    let models = ids.iter().map(|id| row(id, id.split('/').next().unwrap_or_default()));
     Ok(Json(json!({
         "object": "list",
         "data": modes.chain(models).collect::<Value>(),
@@ -155,7 +156,7 @@ async fn call_directly(
     parts: Vec<Part>,
 ) -> Result<Reply> {
     let config = rest.engine().config()?;
-    let row = config.model(model).map_err(|_| {
+    let row = config.catalog().find(model, config.default_model().ok()).map_err(|_| {
         ApiError::bad_request("model is agent, plan, ask, or a model that /v1/models lists")
     })?;
     let input = Input::new(Sender::User, parts);

@@ -107,7 +107,8 @@ impl Job {
         if !self.cwd.is_dir() {
             return Some(format!("its cwd {} is not a folder", self.cwd.display()));
         }
-        if let Some(Err(unknown)) = self.spec.model.as_ref().map(|id| config.model(id)) {
+        let find = |id| config.catalog().find(id, config.default_model().ok());
+        if let Some(Err(unknown)) = self.spec.model.as_deref().map(find) {
             return Some(unknown.to_string());
         }
         let agent = self.spec.agent.as_ref()?;

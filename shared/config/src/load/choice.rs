@@ -2,6 +2,7 @@
 //! that nobody has heard of.
 
 use crate::facts::table;
+use crate::naming::SIZES;
 use crate::{Config, ConfigError, ProviderConfig, vendors};
 
 pub(super) fn choose_model(
@@ -57,7 +58,7 @@ fn qualify(id: &str, lists_models: bool, config: &Config) -> String {
     if let Some(provider) = for_claude {
         return at(provider);
     }
-    let is_size = ["haiku", "sonnet", "opus"].contains(&id.to_ascii_lowercase().as_str());
+    let is_size = SIZES.contains(&id.to_ascii_lowercase().as_str());
     if let Some(id) = known().filter(|_| custom.is_none() || is_size) {
         return id;
     }

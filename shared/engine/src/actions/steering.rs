@@ -69,10 +69,10 @@ pub(super) fn switch_model(arguments: &str, turn: &Turn) -> Result<Outcome, Stri
     let Arguments { model, reasoning, scope } =
         parse_arguments(Tool::SwitchModel.name(), arguments)?;
     let named = model
-        .map(|id| turn.config.model(&clip(&id, 200)))
+        .map(|id| turn.config.catalog().find(&clip(&id, 200), Some(turn.model.row())))
         .transpose()
         .map_err(|error| error.to_string())?;
-    let row = named.unwrap_or(turn.model.row()).clone();
+    let row = named.unwrap_or_else(|| turn.model.row().clone());
     if turn.model.row().toolset.as_ref().is_some_and(|own| Some(own) != row.toolset.as_ref()) {
         return Err(format!("{} has other tools, so only the user can switch to it", row.model));
     }
@@ -82,7 +82,7 @@ pub(super) fn switch_model(arguments: &str, turn: &Turn) -> Result<Outcome, Stri
         None | Some("turn") => "this turn",
         Some("session") => {
             let chosen = [
-                Setting::Model(row.model.clone()),
+                Setting::KnownModel(row.model.clone()),
                 Setting::Reasoning(reasoning.unwrap_or_else(|| "default".into())),
             ];
             chosen

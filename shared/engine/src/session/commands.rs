@@ -7,7 +7,7 @@ use coddy_store::Part;
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, ready};
 
-use super::{review_commands, task_commands};
+use super::{model_command, review_commands, task_commands};
 use crate::{EngineError, Session, Setting};
 
 struct SlashCommand {
@@ -28,7 +28,7 @@ pub(super) enum Effect {
 }
 
 impl Effect {
-    fn answer(text: String) -> Self {
+    pub(super) fn answer(text: String) -> Self {
         Self::Answer(ready(text).boxed())
     }
 }
@@ -84,9 +84,9 @@ const SLASH_COMMANDS: &[SlashCommand] = &[
     },
     SlashCommand {
         name: "model",
-        description: "Show or choose the model",
-        hint: "provider/id",
-        run: |session, id| choose(session, "model", id),
+        description: "List the models, or choose one",
+        hint: "a name, or provider/id",
+        run: model_command::run,
     },
     SlashCommand {
         name: "reasoning",
@@ -155,11 +155,5 @@ fn choose(session: &Arc<Session>, key: &str, value: &str) -> Result<Effect, Engi
     if !value.is_empty() {
         session.change(Setting::parse(key, value)?)?;
     }
-    let now = session.settings(&*session.engine.config()?);
-    Ok(Effect::answer(format!(
-        "Model: {}, reasoning: {}, permissions: {}",
-        now.model.as_ref().map_or("none", |model| &model.model),
-        now.reasoning.as_deref().unwrap_or("default"),
-        now.permission_mode
-    )))
+    Ok(Effect::answer(session.settings(&*session.engine.config()?).summary()))
 }

@@ -6,6 +6,7 @@ mod conversation;
 mod family;
 mod feed;
 mod mail;
+mod model_command;
 mod notes;
 mod place;
 mod recovery;

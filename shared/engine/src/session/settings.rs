@@ -22,6 +22,15 @@ pub struct Settings {
 }
 
 impl Settings {
+    pub(super) fn summary(&self) -> String {
+        format!(
+            "Model: {}, reasoning: {}, permissions: {}",
+            self.model.as_ref().map_or("none", |model| &model.model),
+            self.reasoning.as_deref().unwrap_or("default"),
+            self.permission_mode
+        )
+    }
+
     /// Compares what is fixed for a whole turn.
     pub(super) fn frames_like(&self, other: &Self) -> bool {
         (self.mode, &self.model, &self.reasoning) == (other.mode, &other.model, &other.reasoning)
@@ -35,6 +44,8 @@ pub enum Setting {
     /// Not stored: the effect of a flag, which ends with the run that it was given to.
     PermissionModeForNow(PermissionMode),
     Model(String),
+    /// A `provider/id` that is known to exist, though neither the config nor the table has it.
+    KnownModel(String),
     Reasoning(String),
     Title(String),
 }
@@ -113,6 +124,9 @@ impl Session {
                 let row = self.model_named(&id, &config)?;
                 self.update_meta(|meta| meta.selected_model_id = Some(row.model.clone()))?;
             }
+            Setting::KnownModel(id) => {
+                self.update_meta(|meta| meta.selected_model_id = Some(id))?
+            }
             Setting::Title(title) => {
                 self.update_meta(|meta| meta.title_pinned = Some(shortened(&title)))?
             }
@@ -133,6 +147,7 @@ impl Session {
         for setting in &settings {
             match setting {
                 Setting::Model(id) => model = self.model_named(id, &config)?,
+                Setting::KnownModel(id) => model = config.catalog().row(id.clone()),
                 Setting::Reasoning(level) => {
                     model.reasoning(Some(level)).map_err(EngineError::Invalid)?;
                 }
@@ -143,12 +158,7 @@ impl Session {
     }
 
     fn model_named(&self, id: &str, config: &Config) -> Result<ModelConfig, EngineError> {
-        let by_own_name = config.models.iter().find(|row| row.api_id() == id);
-        // A model that has no row can stay chosen, but a typing error must not become one.
-        let current = self.settings(config).model.filter(|row| row.model == id);
-        let row =
-            config.model(id).or_else(|unknown| by_own_name.or(current.as_ref()).ok_or(unknown))?;
-        Ok(row.clone())
+        Ok(config.catalog().find(id, self.settings(config).model.as_ref())?)
     }
 
     /// Ends a [`Setting::PermissionModeForNow`], as if the session had just been opened, but

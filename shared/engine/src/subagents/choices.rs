@@ -66,18 +66,38 @@ pub(super) fn choose_model(
     config: &Config,
     notes: &mut Vec<String>,
 ) -> Result<ModelConfig, String> {
-    let inherited = turn.model.row();
-    let find = |id: &str| if id == inherited.model { Ok(inherited) } else { config.model(id) };
     if let Some(id) = &call.model {
-        return find(&clip(id, 200)).cloned().map_err(|error| error.to_string());
+        return named_model(id, turn, config);
     }
-    let wished: Vec<_> = wished.into_iter().flatten().collect();
-    let model = wished.iter().find_map(|id| find(id).ok()).unwrap_or(inherited);
-    let missing = wished.iter().take_while(|id| find(id).is_err());
-    notes.extend(
-        missing.map(|id| format!("model {id} is not configured, so {} is used", model.model)),
-    );
-    Ok(model.clone())
+    let mut missing = Vec::new();
+    let found = wished
+        .into_iter()
+        .flatten()
+        .find_map(|id| named_model(id, turn, config).inspect_err(|_| missing.push(id)).ok());
+    let model = found.unwrap_or_else(|| turn.model.row().clone());
+    let note = |id| format!("model {id} is not configured, so {} is used", model.model);
+    notes.extend(missing.into_iter().map(note));
+    Ok(model)
+}
+
+/// A model that the config does not list has no toolset, so it must be no way out of the parent's.
+pub(super) fn named_model(name: &str, turn: &Turn, config: &Config) -> Result<ModelConfig, String> {
+    let inherited = turn.model.row();
+    if name == inherited.model {
+        return Ok(inherited.clone());
+    }
+    let found = config.catalog().find(&clip(name, 200), Some(inherited));
+    let model = found.map_err(|error| error.to_string())?;
+    if let Some(toolset) = inherited.toolset.as_ref().filter(|name| *name != "default")
+        && config.model(&model.model).is_err()
+    {
+        return Err(format!(
+            "{} is not one of the config's models, so it would have more tools than the toolset \
+             {toolset} allows; leave model out",
+            model.model
+        ));
+    }
+    Ok(model)
 }
 
 pub(super) fn choose_reasoning(

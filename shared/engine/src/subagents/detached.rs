@@ -37,13 +37,9 @@ pub(super) fn check(call: &Spawn, turn: &Turn) -> Result<(), String> {
 }
 
 fn model_and_level(call: &Spawn, turn: &Turn) -> Result<(String, Option<String>), String> {
-    let named = call
-        .model
-        .as_ref()
-        .map(|id| turn.config.model(id))
-        .transpose()
-        .map_err(|e| e.to_string())?;
-    let model = named.unwrap_or(turn.model.row());
+    let find = |id: &String| super::choices::named_model(id, turn, &turn.config);
+    let named = call.model.as_ref().map(find).transpose()?;
+    let model = named.as_ref().unwrap_or(turn.model.row());
     let inherited = turn.settings.reasoning.as_ref().filter(|_| named.is_none());
     Ok((
         model.model.clone(),
@@ -60,7 +56,8 @@ pub(super) async fn start(call: Spawn, turn: &Turn) -> Result<String, String> {
         mode if mode < turn.config.tools.permission_mode => Setting::PermissionMode(mode),
         mode => Setting::PermissionModeForNow(mode),
     };
-    let settings = [Setting::Mode(capabilities.mode()), permission_mode, Setting::Model(model)];
+    let settings =
+        [Setting::Mode(capabilities.mode()), permission_mode, Setting::KnownModel(model)];
     let title = Setting::Title(call.title().to_owned());
     let chat =
         caller.engine.new_session(caller.origin.root()).map_err(|error| error.to_string())?;

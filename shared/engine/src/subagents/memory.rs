@@ -44,7 +44,10 @@ fn start(message: &str, turn: &Turn) -> Result<Arc<Task>, String> {
     let (session, config) = (&turn.session, &turn.config);
     let model = match config.memory.model.as_str() {
         "" => turn.model.row(),
-        id => config.model(id).map_err(|error| format!("memory.model: {error}"))?,
+        id => &config
+            .catalog()
+            .find(id, Some(turn.model.row()))
+            .map_err(|error| format!("memory.model: {error}"))?,
     };
     let mut call = Spawn::default();
     call.prompt = format!("The user wrote:\n{}", report::cdata(message));

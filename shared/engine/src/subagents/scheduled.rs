@@ -221,15 +221,17 @@ fn model(
     config: &Config,
     notes: &mut Vec<String>,
 ) -> Result<ModelConfig, JobRefusal> {
+    let default = config.default_model().cloned();
+    let find = |id| config.catalog().find(id, default.as_ref().ok());
     let chosen = match (&job.spec.model, &definition.model) {
-        (Some(id), _) => config.model(id),
-        (None, Some(id)) => config.model(id).or_else(|_| {
+        (Some(id), _) => find(id),
+        (None, Some(id)) => find(id).or_else(|_| {
             notes.push(format!("model {id} is not configured, so the default is used"));
-            config.default_model()
+            default.clone()
         }),
-        (None, None) => config.default_model(),
+        (None, None) => default.clone(),
     };
-    chosen.cloned().map_err(failed)
+    chosen.map_err(failed)
 }
 
 fn time_limit(config: &Config) -> Result<Duration, JobRefusal> {
