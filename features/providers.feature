@@ -86,12 +86,12 @@ Feature: Model providers
       say Hi.
       and count 1000 in 50 out 800 cached
       """
-    Then the updates match: [{sessionUpdate: usage_update, used: 1050, size: 128000}]
+    Then the updates match: [{sessionUpdate: usage_update, used: 1050, size: <size>}]
 
     Examples:
-      | model                       |
-      | openai/main                 |
-      | anthropic/claude-sonnet-4-6 |
+      | model                       | size    |
+      | openai/main                 | 128000  |
+      | anthropic/claude-sonnet-4-6 | 1000000 |
 
   Scenario Outline: Retry-After from <model> decides the pause
     Given the settings: {agent: {model: <model>, llm_retry_base_ms: <own pause>}}
