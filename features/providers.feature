@@ -64,20 +64,36 @@ Feature: Model providers
       messages: [{content: [{cache_control: {type: ephemeral}}]}]
       """
 
-  Scenario Outline: An image reaches <model>
+  Scenario Outline: An image reaches <model> as what it is, and a broken one as a note
     Given the setting agent.model is <model>
     And the model answers "What is this" with: say A dot.
     When the user sends the blocks:
       """
       - {type: text, text: What is this}
+      - type: image
+        mimeType: image/jpeg
+        data: iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAIAAACQd1PeAAAADElEQVR4nGP4z8AAAAMBAQDJ/pLvAAAAAElFTkSuQmCC
       - {type: image, mimeType: image/png, data: iVBORw0KGgo=}
       """
-    Then the request matches: {messages: [{role: user, content: [<block>]}]}
+    Then the answer reads "A dot."
+    And every request contains 'image/png*iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAIAAACQd1PeAAAADElEQVR4nGP4z8AAAAMBAQDJ/pLvAAAAAElFTkSuQmCC*not a readable PNG'
 
     Examples:
-      | model                       | block                                                               |
-      | openai/gpt-5                | {image_url: {url: "data:image/png;base64,iVBORw0KGgo="}}            |
-      | anthropic/claude-sonnet-4-6 | {source: {type: base64, media_type: image/png, data: iVBORw0KGgo=}} |
+      | model                       |
+      | openai/gpt-5                |
+      | anthropic/claude-sonnet-4-6 |
+
+  Scenario: A template that wants roles to take turns gets them so, whatever the model is called
+    Given the setting agent.llm_retry_max is 0
+    When the model replies: status 503 the upstream is down
+    Then the turn fails
+    When the model replies:
+      """
+      status 400 Conversation roles must alternate user/assistant/user/assistant
+      say Got through.
+      """
+    Then the answer contains "Got through."
+    And the request matches: {messages: [{role: assistant, content: Noted.}]}
 
   Scenario Outline: Usage from <model> counts cached tokens once
     Given the setting agent.model is <model>

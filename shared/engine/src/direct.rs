@@ -45,7 +45,7 @@ impl DirectReply {
             Some(Ok(Piece::Text(text))) => return Event::Text(text),
             Some(Ok(Piece::Thought(text))) => return Event::Thought(text),
             Some(Ok(Piece::Done(reply))) => match reply.finish {
-                Finish::Length => Stop::MaxTokens,
+                Finish::Length | Finish::ContextFull => Stop::MaxTokens,
                 Finish::Refusal => Stop::Refusal,
                 _ => Stop::EndTurn,
             },

@@ -11,8 +11,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::error::Failure;
+use crate::family::Family;
 use crate::reply::Draft;
-use crate::{chat, messages, responses};
+use crate::{chat, ids, messages, responses};
 
 pub(crate) fn of_type(provider_type: &str) -> Option<&'static dyn Api> {
     match provider_type {
@@ -29,6 +30,10 @@ pub(crate) trait Api: Sync {
     /// The endpoint's path, given that of `api_base` without a closing slash.
     fn path(&self, base: &str) -> String;
     fn headers(&self, key: Option<&str>) -> Vec<(&'static str, String)>;
+    /// The headers that depend on the model.
+    fn model_headers(&self, _row: &ModelConfig) -> &'static [(&'static str, &'static str)] {
+        &[]
+    }
     /// Writes all that comes before the first message.
     fn open(&self, opening: &Opening<'_>, out: &mut Vec<u8>) -> Box<dyn Encoder>;
     fn decoder(&self) -> Box<dyn Decoder>;
@@ -37,6 +42,7 @@ pub(crate) trait Api: Sync {
 /// What stays the same in every request of a prompt.
 pub(crate) struct Opening<'a> {
     pub row: &'a ModelConfig,
+    pub family: Family,
     pub url: &'a Url,
     pub is_vendor: bool,
     pub system: &'a str,
@@ -44,11 +50,30 @@ pub(crate) struct Opening<'a> {
     pub reasoning: Option<&'a str>,
 }
 
+impl Opening<'_> {
+    pub fn is_at(&self, domain: &str) -> bool {
+        self.url.host_str().is_some_and(|host| host.ends_with(domain))
+    }
+
+    /// Alike for all requests that start alike, so that siblings reach the same cache.
+    pub fn cache_key(&self) -> String {
+        let names = self.tools.iter().map(|tool| tool.name.as_str());
+        ids::digest(&Vec::from_iter(names.chain([self.system])), 32)
+    }
+}
+
 pub(crate) trait Encoder: Send + Sync {
     /// Appends to what was written, and never changes it.
     fn push(&mut self, message: &Message, out: &mut Vec<u8>);
     /// The parts of a whole request body: `written`, and what closes it.
     fn close(&self, written: Bytes) -> Vec<Bytes>;
+    /// How many the body holds. They are kept beside what was written.
+    fn images(&self) -> usize;
+    /// Whether the body now differs in what the server, in lower case, has said that it minds.
+    /// That happens once for each thing.
+    fn refit(&self, _refusal: &str) -> bool {
+        false
+    }
 }
 
 pub(crate) trait Decoder: Send + Sync {
@@ -96,16 +121,20 @@ pub(crate) fn write(value: &Value, out: &mut Vec<u8>) {
     let _ = serde_json::to_writer(out, value);
 }
 
+/// Writes the comma before an item of a list, unless it is the first.
+pub(crate) fn begin_item(out: &mut Vec<u8>) {
+    if !out.ends_with(b"[") {
+        out.push(b',');
+    }
+}
+
+pub(crate) fn append(item: &Value, out: &mut Vec<u8>) {
+    begin_item(out);
+    write(item, out);
+}
+
 /// Writes an object without its closing brace, so that more keys can follow.
 pub(crate) fn write_open(object: &Value, out: &mut Vec<u8>) {
     write(object, out);
     out.pop();
-}
-
-/// The numbers after `family` in an id: (4, 6) in `claude-sonnet-4-6`, (5, 0) in `gpt-5-mini`.
-pub(crate) fn version(api_id: &str, family: &str) -> Option<(u8, u8)> {
-    let id = api_id.to_ascii_lowercase();
-    let words = id.split_once(family)?.1.split(['-', '.', '@', ':']);
-    let mut numbers = words.map(|word| word.parse().ok()).skip_while(Option::is_none);
-    Some((numbers.next()??, numbers.next().flatten().unwrap_or(0)))
 }

@@ -2,27 +2,48 @@
 
 use std::borrow::Cow;
 
-use coddy_config::{ModelConfig, text};
+use coddy_config::text;
 use coddy_store::{Image, Part, Reply, ToolCall, ToolResult};
 use serde_json::{Map, Value};
 
-const IMAGE_TYPES: &[&str] = &["image/png", "image/jpeg", "image/gif", "image/webp"];
+use crate::api::{Opening, begin_item, write_open};
+use crate::family::Family;
+use crate::images::{self, Gallery};
+
+/// Said for the user where a server wants to hear from them first.
+pub(crate) const GO_ON: &str = "Go on.";
+const MAX_IMAGES: usize = 100;
+const MAX_MISTRAL_IMAGES: usize = 8;
 const MAX_NAME_BYTES: usize = 64;
 
 pub(crate) enum Content<'a> {
     Text(Cow<'a, str>),
-    Image(&'a Image),
+    Image(Cow<'a, Image>),
 }
+
+/// How an API writes a text or an image.
+pub(crate) type Spelling = fn(&Content<'_>) -> Value;
 
 /// The model that is to read the history.
 pub(crate) struct Reader {
     id: String,
     sees_images: bool,
+    pub family: Family,
+    pub made_latest_reply: bool,
+    pub gallery: Gallery,
 }
 
 impl Reader {
-    pub fn new(row: &ModelConfig) -> Self {
-        Self { id: row.model.clone(), sees_images: row.sees_images() }
+    pub fn new(&Opening { row, family, .. }: &Opening<'_>) -> Self {
+        let most = if family == Family::Mistral { MAX_MISTRAL_IMAGES } else { MAX_IMAGES };
+        let max_images = row.facts().and_then(|facts| facts.max_images).unwrap_or(most).min(most);
+        Self {
+            id: row.model.clone(),
+            sees_images: row.sees_images(),
+            family,
+            made_latest_reply: false,
+            gallery: Gallery::new(max_images),
+        }
     }
 
     /// Never empty, and no text in it is blank: servers reject both.
@@ -37,7 +58,7 @@ impl Reader {
     }
 
     /// The text of a result, which is never blank, and its image if this model can see it.
-    pub fn result<'a>(&self, result: &'a ToolResult) -> (Cow<'a, str>, Option<&'a Image>) {
+    pub fn result<'a>(&self, result: &'a ToolResult) -> (Cow<'a, str>, Option<Cow<'a, Image>>) {
         let text = if is_blank(&result.text) { "(no output)" } else { &result.text };
         match result.image.as_ref().map(|image| self.image(image)) {
             None => (text.into(), None),
@@ -46,18 +67,50 @@ impl Reader {
         }
     }
 
-    pub fn sealed<'a>(&self, reply: &'a Reply) -> &'a [Value] {
-        if reply.model == self.id { &reply.sealed } else { &[] }
+    /// Returns as much of `sealed` as this model can read.
+    pub fn take_reply<'a>(&mut self, reply: &'a Reply) -> &'a [Value] {
+        self.gallery.mark_seen();
+        self.made_latest_reply = reply.model == self.id;
+        if self.made_latest_reply { &reply.sealed } else { &[] }
+    }
+
+    /// Writes a part without its closing brace. An image goes to the gallery instead.
+    pub fn write_open_part(&mut self, part: &Content<'_>, spell: Spelling, out: &mut Vec<u8>) {
+        if matches!(part, Content::Text(_)) {
+            return write_open(&spell(part), out);
+        }
+        let [image, note] = [part, &Content::Text(Gallery::NOTE.into())].map(|part| {
+            let mut bytes = Vec::new();
+            write_open(&spell(part), &mut bytes);
+            bytes
+        });
+        self.gallery.add(out.len(), image.into(), note.into());
+    }
+
+    /// Writes one more key of an open object.
+    pub fn write_list(
+        &mut self,
+        key: &str,
+        parts: &[Content<'_>],
+        spell: Spelling,
+        out: &mut Vec<u8>,
+    ) {
+        out.extend_from_slice(format!(r#","{key}":["#).as_bytes());
+        for part in parts {
+            begin_item(out);
+            self.write_open_part(part, spell, out);
+            out.push(b'}');
+        }
+        out.push(b']');
     }
 
     fn image<'a>(&self, image: &'a Image) -> Content<'a> {
-        if !self.sees_images {
-            Content::Text("[An image is left out: this model is not set up to see images.]".into())
-        } else if !IMAGE_TYPES.contains(&image.media_type.as_str()) {
-            Content::Text("[An image is left out: it is not PNG, JPEG, GIF or WebP.]".into())
+        let fitted = if self.sees_images {
+            images::fit(image, self.family == Family::Claude)
         } else {
-            Content::Image(image)
-        }
+            Err("[An image is left out: this model is not set up to see images.]")
+        };
+        fitted.map_or_else(|note| Content::Text(note.into()), Content::Image)
     }
 }
 
@@ -81,6 +134,10 @@ fn attachment(uri: &str, content: &str) -> String {
 
 pub(crate) fn object_arguments(call: &ToolCall) -> Option<Map<String, Value>> {
     serde_json::from_str(&call.arguments).ok()
+}
+
+pub(crate) fn arguments(call: &ToolCall) -> &str {
+    if object_arguments(call).is_some() { &call.arguments } else { "{}" }
 }
 
 /// Spells `text` with letters, digits, `_` and `-`. Other bytes go in hex, to keep ids apart.

@@ -13,22 +13,30 @@ mod content;
 #[cfg(any(test, feature = "fuzzing"))]
 pub mod decoded;
 mod error;
+mod family;
+mod finish;
+mod ids;
+mod images;
 mod local;
 mod messages;
 mod model;
 mod net;
+mod order;
 mod prompt;
 mod rejection;
 mod replay;
 mod reply;
 mod responses;
+mod schema;
+mod splice;
 mod stream;
 #[cfg(test)]
 mod testing;
 
 pub use error::{ErrorKind, ModelError};
+pub use finish::Finish;
 pub use local::Served;
 pub use model::{Model, Providers};
 pub use prompt::Prompt;
-pub use reply::{Completion, Finish, Piece};
+pub use reply::{Completion, Piece};
 pub use stream::ReplyStream;

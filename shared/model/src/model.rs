@@ -8,6 +8,7 @@ use coddy_store::ToolSpec;
 
 use crate::api::{self, Opening};
 use crate::error::Failure;
+use crate::family::Family;
 use crate::local::{self, Address, Local, Survey};
 use crate::net::{self, Endpoint, Network};
 use crate::prompt::{Encoded, Form};
@@ -164,7 +165,8 @@ impl Model {
             return Prompt(Form::Replay(Cue::new(system, tools)));
         };
         let (row, url, is_vendor) = (self.row(), &endpoint.url, endpoint.is_vendor());
-        let opening = Opening { row, url, is_vendor, system, tools, reasoning };
+        let family = Family::of(row.api_id());
+        let opening = Opening { row, family, url, is_vendor, system, tools, reasoning };
         Prompt(Form::Encoded(Encoded::open(endpoint.api, &opening)))
     }
 
@@ -178,13 +180,17 @@ impl Model {
     pub async fn stream(&self, prompt: &Prompt) -> Result<ReplyStream, ModelError> {
         let Parts { config, provider, backend, local, caches, .. } = &*self.0;
         let source = match (backend, &prompt.0) {
-            (Backend::Remote(endpoint), Form::Encoded(encoded)) => {
-                match local {
+            (Backend::Remote(endpoint), Form::Encoded(encoded)) => loop {
+                let answer = match local {
                     // Boxed, or every session's future would be as large as this one.
                     Some(local) => Box::pin(local.ask(self, endpoint, encoded.body())).await,
                     None => caches.network.ask(self, endpoint, encoded.body()).await,
+                };
+                match answer {
+                    Err(failure) if encoded.refit(&failure.cause) => {}
+                    answer => break answer,
                 }
-            }
+            },
             (Backend::Replay, Form::Replay(cue)) => caches.scripts.answer(config, provider, cue),
             _ => Err(Failure::fatal("the prompt is another provider's", "make a new one")),
         };

@@ -8,6 +8,9 @@ use coddy_store::Message;
 use crate::api::{Api, Encoder, Opening};
 use crate::replay::Cue;
 
+/// As much text as costs the tokens of one image.
+const IMAGE_BYTES: usize = 1_500 * coddy_store::BYTES_PER_TOKEN;
+
 /// Valid with any model whose row and provider equal those of the one that made it.
 pub struct Prompt(pub(crate) Form);
 
@@ -27,10 +30,12 @@ impl Prompt {
         }
     }
 
-    /// The size of the request, but for the few bytes that close it.
+    /// The size of the request, to estimate its tokens by: an image counts for what it costs.
     pub fn bytes(&self) -> usize {
         match &self.0 {
-            Form::Encoded(encoded) => encoded.written.len(),
+            Form::Encoded(encoded) => {
+                encoded.written.len() + encoded.encoder.images() * IMAGE_BYTES
+            }
             Form::Replay(cue) => cue.bytes(),
         }
     }
@@ -45,6 +50,11 @@ impl Encoded {
     pub fn open(api: &dyn Api, opening: &Opening<'_>) -> Self {
         let mut written = Vec::new();
         Self { encoder: api.open(opening, &mut written), written: Arc::new(written) }
+    }
+
+    /// Whether the server has named something that the next body does differently.
+    pub fn refit(&self, refusal: &str) -> bool {
+        self.encoder.refit(&refusal.to_lowercase())
     }
 
     /// The request body, in parts that share the buffer.
@@ -82,7 +92,7 @@ mod tests {
 
     proptest! {
         #![proptest_config(ProptestConfig {
-            cases: 64,
+            cases: 256,
             rng_seed: RngSeed::Fixed(1),
             failure_persistence: None,
             ..ProptestConfig::default()
@@ -90,10 +100,11 @@ mod tests {
 
         #[test]
         fn each_request_is_json_and_extends_the_one_before(
-            provider in "type: (openai|anthropic)",
+            provider in "type: (openai|openai_responses|anthropic)",
+            row in "model: p/(m|claude-opus-5-6|gpt-5\\.6-sol|gemini-3|deepseek-v4|devstral), multimodal: true",
             history in prop::collection::vec(message(), 1..8),
         ) {
-            let mut prompt = model(&provider, "model: p/m").prompt("", &[], None);
+            let mut prompt = model(&provider, &row).prompt("", &[], None);
             let mut before = String::new();
             for message in &history {
                 prompt.push(message);
@@ -101,7 +112,7 @@ mod tests {
                 prop_assert!(serde_json::from_str::<serde_json::Value>(&sent).is_ok(), "{sent}");
                 let plain = sent.replace(r#","cache_control":{"type":"ephemeral"}"#, "");
                 prop_assert!(plain.starts_with(&before), "{before} then {plain}");
-                before = plain[..prompt.bytes()].to_owned();
+                before = plain.trim_end_matches([']', '}']).to_owned();
             }
         }
     }

@@ -7,10 +7,13 @@ use coddy_store::{ToolCall, Usage};
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
+use crate::Finish;
 use crate::content::is_blank;
 use crate::error::Failure;
 
 pub(crate) const MAX_REPLY_BYTES: usize = 32 << 20;
+/// What a block counts for against the size of a reply, even when it is empty.
+pub(crate) const BLOCK_BYTES: usize = 256;
 const MAX_CALLS: usize = 1024;
 const MAX_PIECE_BYTES: usize = 32 << 10;
 
@@ -33,14 +36,6 @@ pub struct Completion {
     pub finish: Finish,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum Finish {
-    #[default]
-    Stop,
-    Length,
-    Refusal,
-}
-
 #[derive(Default)]
 pub(crate) struct Draft {
     /// Text and thoughts that nobody has taken yet. Only the last one can still grow.
@@ -49,12 +44,18 @@ pub(crate) struct Draft {
     pub usage: Option<Usage>,
     pub finish: Option<Finish>,
     size: usize,
+    text_bytes: usize,
 }
 
 impl Draft {
     /// How much the model has written. It is making progress as long as this grows.
     pub fn size(&self) -> usize {
         self.size
+    }
+
+    /// Where in the reply's text the next of it will stand.
+    pub fn text_bytes(&self) -> usize {
+        self.text_bytes
     }
 
     pub fn count(&mut self, bytes: usize) -> Result<(), Failure> {
@@ -66,6 +67,7 @@ impl Draft {
     }
 
     pub fn text(&mut self, text: &str) -> Result<(), Failure> {
+        self.text_bytes += text.len();
         self.append(text, false)
     }
 
@@ -129,6 +131,12 @@ impl Draft {
         let usage = self.usage.map(priced);
         self.pieces.push_back(Piece::Done(Completion { calls, cut_short, sealed, usage, finish }));
     }
+}
+
+/// What OpenRouter charged, and with the user's own key what the vendor did.
+pub(crate) fn reported_cost(usage: &Value) -> Option<f64> {
+    let upstream = usage["cost_details"]["upstream_inference_cost"].as_f64();
+    Some(usage["cost"].as_f64()? + upstream.filter(|_| usage["is_byok"] == true).unwrap_or(0.0))
 }
 
 fn cost(usage: Usage, price: Price) -> f64 {

@@ -37,6 +37,10 @@ pub fn body(prompt: &Prompt) -> String {
     String::from_utf8(encoded.body().concat()).unwrap()
 }
 
+pub fn refit(prompt: &Prompt, refusal: &str) -> bool {
+    matches!(&prompt.0, Form::Encoded(encoded) if encoded.refit(refusal))
+}
+
 pub fn request(model: &Model, tools: &[ToolSpec], history: &[Message]) -> Value {
     let mut prompt = model.prompt("Be brief.", tools, None);
     history.iter().for_each(|message| prompt.push(message));
@@ -46,7 +50,9 @@ pub fn request(model: &Model, tools: &[ToolSpec], history: &[Message]) -> Value 
 /// The keys of a request that depend on the model and the level.
 pub fn options(model: &Model, level: Option<&str>) -> Value {
     let mut request: Value = serde_json::from_str(&body(&model.prompt("", &[], level))).unwrap();
-    let is_common = |key: &str| ["model", "messages", "stream", "stream_options"].contains(&key);
+    let is_common = |key: &str| {
+        ["model", "messages", "stream", "stream_options", "prompt_cache_key"].contains(&key)
+    };
     request.as_object_mut().unwrap().retain(|key, _| !is_common(key));
     request
 }
@@ -64,8 +70,21 @@ pub fn call(id: &str, name: &str, arguments: &str) -> ToolCall {
     ToolCall { id: id.into(), provider_id: None, name: name.into(), arguments: arguments.into() }
 }
 
+pub fn said(text: &str) -> Message {
+    Message::Assistant(Reply { text: text.into(), ..Reply::default() })
+}
+
+/// A PNG of one pixel.
+pub const DOT: &str =
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAIAAACQd1PeAAAADElEQVR4nGP4z8AAAAMBAQDJ/pLvAAAAAElFTkSuQmCC";
+
+pub fn dot() -> Image {
+    Image { media_type: "image/png".into(), base64: DOT.into() }
+}
+
+/// A reply of the model `p/m`.
 pub fn calling(calls: Vec<ToolCall>) -> Message {
-    Message::Assistant(Reply { calls, ..Reply::default() })
+    Message::Assistant(Reply { model: "p/m".into(), calls, ..Reply::default() })
 }
 
 pub fn result(id: &str, ok: bool, text: &str) -> ToolResult {
@@ -78,7 +97,7 @@ pub fn usage(input_tokens: u64, output_tokens: u64, cache_read_tokens: u64) -> O
 
 /// Everything in a history that some server would reject if it were sent as it is.
 pub fn awkward_history() -> Vec<Message> {
-    let image = Image { media_type: "image/png".into(), base64: "AAAA".into() };
+    let image = dot();
     let attachment = Part::Attachment { uri: "file:///a.md".into(), text: "```\n".into() };
     let provider_id = Some("f.read:0".to_owned());
     vec![
@@ -98,6 +117,13 @@ pub fn awkward_history() -> Vec<Message> {
         ]),
         user("Go on"),
     ]
+}
+
+/// As the session would keep it.
+pub fn kept(decoded: Decoded, model: &str) -> Message {
+    let Completion { calls, sealed, .. } = decoded.end.unwrap();
+    let (model, reasoning) = (model.into(), decoded.thought);
+    Message::Assistant(Reply { model, text: decoded.text, reasoning, sealed, calls })
 }
 
 pub fn finished(finish: Finish) -> Result<Completion, ErrorKind> {

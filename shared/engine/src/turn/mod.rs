@@ -163,7 +163,9 @@ impl Turn {
                 }
                 Finish::Refusal => return Err(Stop::Failed("the model refused to go on".into())),
                 _ if !reply.calls.is_empty() => self.run_calls(&reply).await?,
-                Finish::Length => return self.explain(Stop::MaxTokens, CUT_AT_OUTPUT_LIMIT),
+                Finish::Length | Finish::ContextFull => {
+                    return self.explain(Stop::MaxTokens, CUT_AT_OUTPUT_LIMIT);
+                }
                 Finish::Stop if self.is_sent_back(conversation, &mut sent_back).await? => {}
                 Finish::Stop
                     if self.has_round_after(progress.round) && self.finds_mail(conversation)? =>

@@ -11,15 +11,14 @@ use serde_json::{Map, Value, json};
 use super::Seal;
 use super::calls::{Calls, Fragment};
 use crate::api::{Decoder, Flow, Str, Undecoded, or_empty};
-use crate::error::Failure;
-use crate::reply::Draft;
+use crate::reply::{Draft, reported_cost};
 use crate::{Finish, rejection};
 
 #[derive(Deserialize)]
 struct Chunk<'a> {
     #[serde(borrow)]
     choices: Option<Vec<Choice<'a>>>,
-    usage: Option<Box<Tokens>>,
+    usage: Option<Box<Value>>,
     error: Option<Box<Value>>,
 }
 
@@ -64,21 +63,6 @@ struct Function<'a> {
     name: Option<Str<'a>>,
     /// A string of JSON, or from some servers the object itself.
     arguments: Option<&'a RawValue>,
-}
-
-#[derive(Deserialize)]
-struct Tokens {
-    prompt_tokens: Option<u64>,
-    completion_tokens: Option<u64>,
-    prompt_tokens_details: Option<CachedTokens>,
-    prompt_cache_hit_tokens: Option<u64>,
-    cost: Option<Value>,
-}
-
-#[derive(Default, Deserialize)]
-struct CachedTokens {
-    cached_tokens: Option<u64>,
-    cache_write_tokens: Option<u64>,
 }
 
 #[derive(Default)]
@@ -127,7 +111,7 @@ impl ChatDecoder {
             return Err(rejection::of_event(&error).into());
         }
         if let Some(tokens) = chunk.usage {
-            draft.usage = Some(usage(*tokens));
+            draft.usage = Some(usage(&tokens));
         }
         let Some(choice) = chunk.choices.into_iter().flatten().next() else { return Ok(()) };
         // Some streams end with the whole message again.
@@ -135,16 +119,14 @@ impl ChatDecoder {
         if let Some(delta) = message.or(choice.delta) {
             self.delta(delta, draft)?;
         }
-        draft.finish = match or_empty(&choice.finish_reason) {
-            "" => draft.finish,
-            reason @ ("error" | "abort" | "insufficient_system_resource") => {
-                return Err(Failure::interrupted(format!("the server gave up: {reason}")).into());
-            }
-            "length" | "max_tokens" | "model_length" => Some(Finish::Length),
-            reason if reason == "content_filter" || self.has_refused => Some(Finish::Refusal),
-            // Whether there are calls is told by the calls: servers mix up `stop` and `tool_calls`.
-            _ => draft.finish.or(Some(Finish::Stop)),
-        };
+        let reason = or_empty(&choice.finish_reason);
+        if !reason.is_empty() {
+            draft.finish = match Finish::of(reason)? {
+                Finish::Stop if self.has_refused => Some(Finish::Refusal),
+                Finish::Stop => draft.finish.or(Some(Finish::Stop)),
+                cut => Some(cut),
+            };
+        }
         Ok(())
     }
 
@@ -230,13 +212,19 @@ fn parts(list: &RawValue, draft: &mut Draft) -> Result<(), Undecoded> {
     Ok(())
 }
 
-fn usage(tokens: Tokens) -> Usage {
-    let cached = tokens.prompt_tokens_details.unwrap_or_default();
+fn usage(tokens: &Value) -> Usage {
+    let count = |path: &str| tokens.pointer(path).and_then(Value::as_u64);
+    let input = count("/prompt_tokens");
+    // Gemini counts its thinking only in the total.
+    let rest = count("/total_tokens").zip(input).map(|(total, input)| total.saturating_sub(input));
+    // As OpenAI, DeepSeek and Kimi name it.
+    let read =
+        ["/prompt_tokens_details/cached_tokens", "/prompt_cache_hit_tokens", "/cached_tokens"];
     Usage {
-        input_tokens: tokens.prompt_tokens.unwrap_or(0),
-        output_tokens: tokens.completion_tokens.unwrap_or(0),
-        cache_read_tokens: cached.cached_tokens.or(tokens.prompt_cache_hit_tokens).unwrap_or(0),
-        cache_write_tokens: cached.cache_write_tokens.unwrap_or(0),
-        cost: tokens.cost.as_ref().and_then(Value::as_f64),
+        input_tokens: input.unwrap_or(0),
+        output_tokens: count("/completion_tokens").max(rest).unwrap_or(0),
+        cache_read_tokens: read.into_iter().filter_map(count).max().unwrap_or(0),
+        cache_write_tokens: count("/prompt_tokens_details/cache_write_tokens").unwrap_or(0),
+        cost: reported_cost(tokens),
     }
 }

@@ -1,38 +1,122 @@
 //! History as a Chat Completions request.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 use bytes::Bytes;
-use coddy_store::{Message, Reply, ToolCall, ToolResult, ToolSpec};
+use coddy_store::{Message, Reply, ToolResult, ToolSpec};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Seal;
-use super::options::options;
-use crate::api::{Encoder, Opening, write, write_open};
-use crate::content::{Content, Reader, is_blank, object_arguments, says_nothing, tool_name};
+use super::options::{has_breakpoints, options};
+use super::roles::{Role, Roles};
+use crate::api::{Encoder, Opening, append, begin_item, write_open};
+use crate::content::{Content, Reader, arguments, is_blank, says_nothing, tool_name};
+use crate::family::Family;
+use crate::messages::BREAKPOINT;
+use crate::splice::splice;
+use crate::{ids, schema};
 
-pub(super) struct ChatEncoder(Reader);
+/// OpenAI and DeepSeek refuse more.
+const MAX_TOOLS: usize = 128;
+/// What Gemini takes in place of a signature, for a call that it did not make.
+const NO_SIGNATURE: &str = "skip_thought_signature_validator";
+
+pub(super) struct ChatEncoder {
+    reader: Reader,
+    roles: Roles,
+    signs_calls: bool,
+    marks_cache: bool,
+    always_has_reasoning_content: bool,
+    /// The ends of the messages that have calls and no `reasoning_content`.
+    thoughtless: Vec<usize>,
+    needs_reasoning_content: AtomicBool,
+    /// With `marks_cache`, where the request before the latest reply ended, and where this one ends.
+    breakpoints: [Option<usize>; 2],
+}
 
 impl ChatEncoder {
     pub fn open(opening: &Opening<'_>, out: &mut Vec<u8>) -> Self {
-        let mut request = options(opening);
-        if !opening.tools.is_empty() {
-            request["tools"] = opening.tools.iter().map(tool).collect();
+        let (mut request, family) = (options(opening), opening.family);
+        let (mut tools, mut system) = (opening.tools, opening.system.to_owned());
+        let has_cap = opening.is_vendor || matches!(family, Family::OpenAi | Family::DeepSeek);
+        if has_cap && let Some((taken, rest @ [first, ..])) = tools.split_at_checked(MAX_TOOLS) {
+            system += &format!(
+                "\n\nThis API takes {MAX_TOOLS} tools, so {} more are left out, from {} on. If \
+                 one is needed, tell the user to list others under disabledTools in mcp.json.",
+                rest.len(),
+                first.name
+            );
+            tools = taken;
         }
+        if !tools.is_empty() {
+            request["tools"] = tools.iter().map(|spec| tool(spec, family)).collect();
+        }
+        if opening.is_vendor {
+            request["prompt_cache_key"] = opening.cache_key().into();
+        }
+        let facts = opening.row.facts();
+        let marks_cache = family == Family::Claude || facts.is_some_and(|it| it.cache_control);
         write_open(&request, out);
         out.extend_from_slice(br#","messages":["#);
-        if !is_blank(opening.system) {
-            append(&json!({"role": "system", "content": opening.system}), out);
+        if !is_blank(&system) {
+            let content = if marks_cache {
+                json!([{"type": "text", "text": system, "cache_control": {"type": "ephemeral"}}])
+            } else if opening.is_vendor && has_breakpoints(opening) {
+                let breakpoint = json!({"mode": "explicit"});
+                json!([{"type": "text", "text": system, "prompt_cache_breakpoint": breakpoint}])
+            } else {
+                system.into()
+            };
+            append(&json!({"role": "system", "content": content}), out);
         }
-        Self(Reader::new(opening.row))
+        Self {
+            reader: Reader::new(opening),
+            roles: Roles::new(family),
+            // OpenRouter sees to the signatures itself.
+            signs_calls: family == Family::Gemini && !opening.is_at("openrouter.ai"),
+            marks_cache,
+            always_has_reasoning_content: facts
+                .map_or(family == Family::DeepSeek, |it| it.wants_reasoning_content),
+            thoughtless: Vec::new(),
+            needs_reasoning_content: AtomicBool::new(false),
+            breakpoints: [None; 2],
+        }
     }
 
-    fn assistant(&self, reply: &Reply) -> Value {
+    /// A server gets its own ids back, even those that it repeats.
+    fn call_id(&self, id: &str, provider_id: Option<&str>) -> String {
+        if self.reader.family == Family::Mistral {
+            ids::for_mistral(id)
+        } else if self.reader.made_latest_reply {
+            provider_id.unwrap_or(id).to_owned()
+        } else {
+            ids::portable(id)
+        }
+    }
+
+    fn assistant(&mut self, reply: &Reply, out: &mut Vec<u8>) {
+        let sealed = self.reader.take_reply(reply);
         let content = (!is_blank(&reply.text)).then_some(&reply.text);
         let mut message = json!({"role": "assistant", "content": content});
-        let mut calls: Vec<_> = reply.calls.iter().map(call).collect();
-        for seal in self.0.sealed(reply).iter().filter_map(|seal| Seal::deserialize(seal).ok()) {
+        let calls = reply.calls.iter().map(|call| {
+            let function = json!({"name": tool_name(call), "arguments": arguments(call)});
+            let id = self.call_id(&call.id, call.provider_id.as_deref());
+            json!({"id": id, "type": "function", "function": function})
+        });
+        let mut calls: Vec<_> = calls.collect();
+        if self.always_has_reasoning_content {
+            message["reasoning_content"] = "".into();
+        }
+        if let Some(first) = calls.first_mut().filter(|_| self.signs_calls) {
+            first["extra_content"] = json!({"google": {"thought_signature": NO_SIGNATURE}});
+        }
+        for seal in sealed.iter().filter_map(|seal| Seal::deserialize(seal).ok()) {
             match seal {
-                Seal::ReasoningContent => message["reasoning_content"] = json!(reply.reasoning),
+                Seal::ReasoningContent => {
+                    message["reasoning_content"] = json!(reply.reasoning);
+                    *self.needs_reasoning_content.get_mut() = true;
+                }
                 Seal::ReasoningDetails(details) => message["reasoning_details"] = details.into(),
                 Seal::ExtraContent { call, value } => {
                     if let Some(call) = calls.get_mut(call) {
@@ -44,74 +128,94 @@ impl ChatEncoder {
         if !calls.is_empty() {
             message["tool_calls"] = calls.into();
         }
-        message
+        self.roles.next(Role::Assistant, out.len());
+        append(&message, out);
+        if !reply.calls.is_empty() && message.get("reasoning_content").is_none() {
+            self.thoughtless.push(out.len() - 1);
+        }
+        self.breakpoints[0] = self.breakpoints[1].take();
     }
 
     /// A tool message holds only text, so images follow in a message of the user's.
-    fn results(&self, results: &[ToolResult], out: &mut Vec<u8>) {
+    fn results(&mut self, results: &[ToolResult], out: &mut Vec<u8>) {
         let mut images = Vec::new();
         for result in results {
-            let id = result.provider_id.as_ref().unwrap_or(&result.id);
-            let (text, image) = self.0.result(result);
-            append(&json!({"role": "tool", "tool_call_id": id, "content": text}), out);
+            let id = self.call_id(&result.id, result.provider_id.as_deref());
+            let (text, image) = self.reader.result(result);
+            self.roles.next(Role::Tool, out.len());
+            self.message(json!({"role": "tool", "tool_call_id": id}), &[Content::Text(text)], out);
             if let Some(image) = image {
                 let caption = format!("The image from tool call {id}:");
                 images.extend([Content::Text(caption.into()), Content::Image(image)]);
             }
         }
         if !images.is_empty() {
-            append(&user(&images), out);
+            self.user(&images, out);
         }
+    }
+
+    fn user(&mut self, content: &[Content<'_>], out: &mut Vec<u8>) {
+        self.roles.next(Role::User, out.len());
+        self.message(json!({"role": "user"}), content, out);
+    }
+
+    /// One string wherever that is enough, because not every server takes a list. Only a part of
+    /// a list can bear a breakpoint.
+    fn message(&mut self, mut head: Value, content: &[Content<'_>], out: &mut Vec<u8>) {
+        let texts = content.iter().map(|each| match each {
+            Content::Text(text) => Some(&**text),
+            Content::Image(_) => None,
+        });
+        if let Some(texts) = texts.collect::<Option<Vec<_>>>().filter(|_| !self.marks_cache) {
+            head["content"] = texts.join("\n\n").into();
+            return append(&head, out);
+        }
+        begin_item(out);
+        write_open(&head, out);
+        self.reader.write_list("content", content, part, out);
+        if self.marks_cache {
+            self.breakpoints[1] = Some(out.len() - "}]".len());
+        }
+        out.push(b'}');
     }
 }
 
 impl Encoder for ChatEncoder {
     fn push(&mut self, message: &Message, out: &mut Vec<u8>) {
         match message {
-            Message::User(parts) => append(&user(&self.0.user(parts)), out),
+            Message::User(parts) => self.user(&self.reader.user(parts), out),
             Message::Assistant(reply) if says_nothing(reply) => {}
-            Message::Assistant(reply) => append(&self.assistant(reply), out),
+            Message::Assistant(reply) => self.assistant(reply, out),
             Message::Results(results) => self.results(results, out),
         }
     }
 
     fn close(&self, written: Bytes) -> Vec<Bytes> {
-        vec![written, Bytes::from_static(b"]}")]
+        let mut inserts = self.reader.gallery.inserts();
+        inserts.extend(self.breakpoints.iter().flatten().map(|at| (*at, BREAKPOINT.into())));
+        if self.needs_reasoning_content.load(Relaxed) {
+            let field = r#","reasoning_content":"""#;
+            inserts.extend(self.thoughtless.iter().map(|at| (*at, field.into())));
+        }
+        inserts.extend(self.roles.fillers(&written));
+        splice(written, inserts, "]}")
+    }
+
+    fn images(&self) -> usize {
+        self.reader.gallery.count()
+    }
+
+    fn refit(&self, refusal: &str) -> bool {
+        let lacks_field = refusal.contains("reasoning_content") && !self.thoughtless.is_empty();
+        (lacks_field && !self.needs_reasoning_content.swap(true, Relaxed))
+            || self.roles.refit(refusal)
     }
 }
 
-pub(crate) fn append(message: &Value, out: &mut Vec<u8>) {
-    if !out.ends_with(b"[") {
-        out.push(b',');
-    }
-    write(message, out);
-}
-
-fn tool(ToolSpec { name, description, parameters }: &ToolSpec) -> Value {
+fn tool(ToolSpec { name, description, parameters }: &ToolSpec, family: Family) -> Value {
+    let parameters = schema::fit(parameters, family);
     let function = json!({"name": name, "description": description, "parameters": parameters});
     json!({"type": "function", "function": function})
-}
-
-fn call(call: &ToolCall) -> Value {
-    let arguments = if object_arguments(call).is_some() { &call.arguments } else { "{}" };
-    json!({
-        "id": call.provider_id.as_ref().unwrap_or(&call.id),
-        "type": "function",
-        "function": {"name": tool_name(call), "arguments": arguments},
-    })
-}
-
-/// One string wherever that is enough, because not every server takes a list.
-fn user(content: &[Content<'_>]) -> Value {
-    let texts = content.iter().map(|each| match each {
-        Content::Text(text) => Some(&**text),
-        Content::Image(_) => None,
-    });
-    let content: Value = match texts.collect::<Option<Vec<_>>>() {
-        Some(texts) => texts.join("\n\n").into(),
-        None => content.iter().map(part).collect(),
-    };
-    json!({"role": "user", "content": content})
 }
 
 fn part(content: &Content<'_>) -> Value {

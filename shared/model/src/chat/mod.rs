@@ -4,14 +4,14 @@ mod calls;
 mod decode;
 mod encode;
 mod options;
+mod roles;
 #[cfg(test)]
 mod tests;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub(crate) use self::encode::append;
-pub(crate) use self::options::Family;
+pub(crate) use self::options::{effort, has_breakpoints, is_openai_reasoner, temperature};
 use crate::api::{Api, Decoder, Encoder, Opening};
 
 pub(crate) struct Chat;

@@ -1,84 +1,87 @@
 //! The settings of a Chat Completions request, in the spelling that each model accepts.
 
+use coddy_config::{Temperature, ThinkingFormat};
 use serde_json::{Value, json};
 
-use crate::api::{Opening, version};
+use crate::api::Opening;
+use crate::family::Family;
 
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Family {
-    /// o1, o3 and o4.
-    OSeries,
-    /// GPT-5 and later.
-    Gpt((u8, u8)),
-    GptOss,
-    Other,
+/// One that the table does not know is taken for a new one.
+pub(crate) fn is_openai_reasoner(&Opening { row, family, .. }: &Opening<'_>) -> bool {
+    let is_old = || ["gpt-3", "gpt-4"].iter().any(|name| row.api_id().contains(name));
+    family == Family::OpenAi && row.facts().map_or_else(|| !is_old(), |it| !it.levels.is_empty())
 }
 
-impl Family {
-    pub fn of(api_id: &str) -> Self {
-        let name = api_id.rsplit('/').next().unwrap_or(api_id).to_ascii_lowercase();
-        match version(&name, "gpt-") {
-            _ if name.starts_with("gpt-oss") => Self::GptOss,
-            // Azure spells 3.5 as 35.
-            Some(version @ (5..35, _)) => Self::Gpt(version),
-            _ if matches!(name.split('-').next(), Some("o1" | "o3" | "o4")) => Self::OSeries,
-            _ => Self::Other,
-        }
-    }
+pub(crate) fn has_breakpoints(opening: &Opening<'_>) -> bool {
+    opening.row.facts().is_some_and(|facts| facts.cache_breakpoints)
+}
 
-    pub fn is_openai_reasoner(self) -> bool {
-        matches!(self, Self::OSeries | Self::Gpt(_))
-    }
+/// A model that cannot stop reasoning gets its lowest level for `off`.
+pub(crate) fn effort<'a>(opening: &Opening<'a>) -> Option<&'a str> {
+    let (row, level) = (opening.row, opening.reasoning?);
+    let is_configured = level != "off" && row.reasoning_levels.is_some();
+    Some(match row.facts().filter(|facts| !facts.levels.is_empty() && !is_configured) {
+        Some(facts) => facts.effort(level),
+        None if level != "off" => level,
+        None if is_openai_reasoner(opening) || row.api_id().contains("gpt-oss") => "low",
+        None => "none",
+    })
+}
 
-    pub fn takes_temperature(self, effort: Option<&str>) -> bool {
-        !self.is_openai_reasoner() || effort == Some("none")
-    }
-
-    /// A model that cannot stop reasoning gets its lowest level for `off`.
-    pub fn effort(self, level: Option<&str>) -> Option<&str> {
-        match (self, level) {
-            (Self::OSeries | Self::GptOss, Some("off")) => Some("low"),
-            (Self::Gpt((5, 0)), Some("off")) => Some("minimal"),
-            (_, Some("off")) => Some("none"),
-            (Self::Gpt(version), Some("minimal")) if version > (5, 0) => Some("low"),
-            _ => level,
-        }
-    }
+pub(crate) fn temperature(opening: &Opening<'_>, effort: Option<&str>) -> Option<f64> {
+    let rule = match opening.row.facts() {
+        Some(facts) => facts.temperature,
+        None if is_openai_reasoner(opening) => Temperature::WithoutReasoning,
+        None => Temperature::Always,
+    };
+    let reasons = effort.map_or_else(|| is_openai_reasoner(opening), |effort| effort != "none");
+    let is_taken = rule == Temperature::Always || rule == Temperature::WithoutReasoning && !reasons;
+    opening.row.temperature.filter(|_| is_taken)
 }
 
 pub(super) fn options(opening: &Opening<'_>) -> Value {
     let (row, streams) = (opening.row, opening.row.stream.unwrap_or(true));
-    let family = Family::of(row.api_id());
-    let effort = effort(family, opening);
+    // The newest of OpenAI's reason by default, and on this API it then rejects tools.
+    let must_stop = opening.is_vendor && has_breakpoints(opening) && !opening.tools.is_empty();
+    let effort = effort(opening).or(must_stop.then_some("none"));
 
     let mut request = json!({"model": row.api_id(), "stream": streams});
     if streams {
         request["stream_options"] = json!({"include_usage": true});
     }
     if row.max_tokens > 0 {
-        let has_new_name = opening.is_vendor || family.is_openai_reasoner();
-        let key = if has_new_name { "max_completion_tokens" } else { "max_tokens" };
+        let key = match row.facts() {
+            Some(facts) => facts.max_tokens_field,
+            None if opening.is_vendor || is_openai_reasoner(opening) => "max_completion_tokens",
+            None => "max_tokens",
+        };
         request[key] = row.max_tokens.into();
     }
-    if let Some(temperature) = row.temperature.filter(|_| family.takes_temperature(effort)) {
+    if let Some(temperature) = temperature(opening, effort) {
         request["temperature"] = temperature.into();
     }
     if let Some(effort) = effort {
-        request["reasoning_effort"] = effort.into();
-        // llama.cpp and vLLM switch thinking in the template. Hosted APIs reject the key.
-        if family == Family::Other && opening.url.scheme() == "http" {
-            request["chat_template_kwargs"] = json!({"enable_thinking": effort != "none"});
-        }
+        set_effort(opening, effort, &mut request);
     }
     request
 }
 
-fn effort<'a>(family: Family, opening: &Opening<'a>) -> Option<&'a str> {
-    match (family, opening.reasoning) {
-        // These reason by default, and on this API OpenAI then rejects tools.
-        (Family::Gpt(version), None) if version >= (5, 6) => {
-            (opening.is_vendor && !opening.tools.is_empty()).then_some("none")
+fn set_effort(opening: &Opening<'_>, effort: &str, request: &mut Value) {
+    let (facts, reasons) = (opening.row.facts(), effort != "none");
+    let format = facts.map_or(ThinkingFormat::Effort, |facts| facts.thinking_format);
+    match format {
+        ThinkingFormat::Effort => {}
+        ThinkingFormat::OpenRouter => request["reasoning"] = json!({"effort": effort}),
+        ThinkingFormat::Together => request["reasoning"] = json!({"enabled": reasons}),
+        ThinkingFormat::DeepSeek => {
+            request["thinking"] = json!({"type": if reasons { "enabled" } else { "disabled" }});
         }
-        (_, level) => family.effort(level),
+    }
+    if format == ThinkingFormat::Effort || reasons && format != ThinkingFormat::OpenRouter {
+        request["reasoning_effort"] = effort.into();
+    }
+    // llama.cpp and vLLM switch thinking in the template. Hosted APIs reject the key.
+    if facts.is_none() && opening.family != Family::OpenAi && opening.url.scheme() == "http" {
+        request["chat_template_kwargs"] = json!({"enable_thinking": reasons});
     }
 }

@@ -175,7 +175,8 @@ async fn reasoning_goes_back_in_the_fields_it_came_in_and_only_to_its_model() {
 
 #[test]
 fn an_awkward_history_becomes_a_valid_request() {
-    let image = json!({"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}});
+    let image =
+        json!({"type": "image_url", "image_url": {"url": format!("data:image/png;base64,{DOT}")}});
     let call = |id, name, arguments| json!({"id": id, "type": "function", "function": {"name": name, "arguments": arguments}});
     let expected = json!({
         "model": "m", "stream": true, "stream_options": {"include_usage": true},
@@ -194,18 +195,112 @@ fn an_awkward_history_becomes_a_valid_request() {
             {"role": "user", "content": "Go on"},
         ],
     });
-    let seeing = model("type: openai", "model: p/m, multimodal: true");
+    let local = "type: openai, api_base: 'http://localhost/v1'";
+    let seeing = model(local, "model: p/m, multimodal: true");
     assert_eq!(request(&seeing, &[tool()], &awkward_history()), expected);
 
-    let blind = model("type: openai", "model: p/m, stream: false, multimodal: false");
+    let blind = model(local, "model: p/m, stream: false, multimodal: false");
     let blind = request(&blind, &[], &awkward_history()).to_string();
     assert!(blind.starts_with(r#"{"model":"m","stream":false,"messages":"#), "{blind}");
-    assert_eq!((blind.matches("image is left out").count(), blind.contains("AAAA")), (2, false));
+    assert_eq!((blind.matches("image is left out").count(), blind.contains(DOT)), (2, false));
+}
+
+fn sent(id: &str, history: &[Message]) -> Value {
+    request(&model("type: openai", &format!("model: p/{id}")), &[], history)["messages"].take()
+}
+
+fn round(id: &str) -> [Message; 2] {
+    [calling(vec![call(id, "f", "{}")]), Message::Results(vec![result(id, true, "x")])]
+}
+
+fn roles(body: &str) -> String {
+    let request: Value = serde_json::from_str(body).unwrap();
+    let messages = request["messages"].as_array().unwrap().iter();
+    messages.map(|message| &message["role"].as_str().unwrap()[..1]).collect()
+}
+
+#[test]
+fn roles_take_turns_for_a_model_that_is_known_for_it_or_complains() {
+    let history = [&[said("Hi"), user("A"), user("B")][..], &round("a"), &[user("C")]].concat();
+    for (id, at_first) in
+        [("devstral-small", "uauauatau"), ("gemma-3", "uauauatau"), ("m", "auuatu")]
+    {
+        let mut prompt = model("type: openai", &format!("model: p/{id}")).prompt("", &[], None);
+        history.iter().for_each(|message| prompt.push(message));
+        assert_eq!(roles(&body(&prompt)), at_first, "{id}");
+        assert!(!refit(&prompt, "the server is busy"));
+        assert_eq!(refit(&prompt, "Conversation roles must alternate"), id == "m");
+        assert!(!refit(&prompt, "Conversation roles must alternate"));
+        assert_eq!(roles(&body(&prompt)), "uauauatau", "{id}");
+    }
+}
+
+#[test]
+fn ids_go_back_unchanged_to_their_model_and_fitted_to_another() {
+    let long = "functions.read:".repeat(9);
+    let ids_for = |model: &str, id: &str| {
+        let messages = sent(model, &round(id));
+        let [.., call, result] = &messages.as_array().unwrap()[..] else { panic!("{messages}") };
+        assert_eq!(call["tool_calls"][0]["id"], result["tool_call_id"]);
+        result["tool_call_id"].as_str().unwrap().to_owned()
+    };
+    assert_eq!(ids_for("m", &long), long);
+    assert_eq!(ids_for("other", "call_1"), "call_1");
+    assert!(ids_for("other", &long).len() <= 40);
+    assert_ne!(ids_for("other", &long), ids_for("other", &(long.clone() + "2")));
+    assert_eq!(ids_for("mistral-large-latest", "abcDEF123"), "abcDEF123");
+    let fitted = ids_for("mistral-large-latest", "call_1");
+    assert!(fitted.len() == 9 && fitted.chars().all(char::is_alphanumeric), "{fitted}");
+}
+
+#[test]
+fn a_call_without_reasoning_gets_what_the_server_wants_in_its_place() {
+    assert_eq!(sent("deepseek-v4-pro", &round("a"))[1]["reasoning_content"], "");
+    let signature = &sent("gemini-3.8-flash", &round("a"))[1]["tool_calls"][0]["extra_content"];
+    assert_eq!(signature["google"]["thought_signature"], "skip_thought_signature_validator");
+
+    assert_eq!(sent("m", &round("a"))[1].get("reasoning_content"), None);
+    let (model, text, sealed) = ("p/m".into(), "Hi".into(), vec![json!("reasoning_content")]);
+    let thought = Message::Assistant(Reply { model, text, sealed, ..Reply::default() });
+    let messages = sent("m", &[&round("a")[..], &[thought, user("On")], &round("b")].concat());
+    assert_eq!([&messages[1]["reasoning_content"], &messages[5]["reasoning_content"]], ["", ""]);
+}
+
+#[test]
+fn claude_is_told_where_the_cache_ends() {
+    let history = [&[user("Go")][..], &round("a"), &round("b")].concat();
+    let messages = sent("anthropic/claude-sonnet-5.6", &history);
+    let is_marked = |at: &usize| messages[at]["content"][0]["cache_control"].is_object();
+    assert_eq!((0..6).filter(is_marked).collect::<Vec<_>>(), [0, 3, 5]);
+}
+
+#[test]
+fn tools_past_the_cap_are_left_out_and_the_model_is_told() {
+    let sent = request(&model("type: openai", "model: p/gpt-4.1"), &vec![tool(); 130], &[]);
+    assert_eq!(sent["tools"].as_array().unwrap().len(), 128);
+    assert!(sent["messages"][0]["content"].as_str().unwrap().contains("2 more are left out"));
+}
+
+#[tokio::test]
+async fn usage_is_read_in_each_vendors_spelling() {
+    let cached = json!({"cached_tokens": 4});
+    let own_key = json!({"upstream_inference_cost": 2});
+    #[rustfmt::skip]
+    let cases = [
+        (json!({"prompt_tokens": 9, "completion_tokens": 2, "total_tokens": 14, "prompt_tokens_details": cached}), None),
+        (json!({"prompt_tokens": 9, "completion_tokens": 5, "cached_tokens": 4, "cost": 1, "is_byok": true, "cost_details": own_key}), Some(3.0)),
+    ];
+    for (tokens, cost) in cases {
+        let end = decode(&Chat, &(finish("stop") + &events([json!({"usage": tokens})]))).await.end;
+        assert_eq!(end.unwrap().usage, usage(9, 5, 4).map(|usage| Usage { cost, ..usage }));
+    }
 }
 
 #[test]
 fn each_family_gets_the_settings_it_accepts() {
     let (vendor, local) = ("type: openai", "type: openai, api_base: 'http://localhost/v1'");
+    let deepseek = "type: openai, api_base: 'https://api.deepseek.com'";
+    let router = "type: openai, api_base: 'https://openrouter.ai/api/v1'";
     let thinking = |on: bool| json!({"enable_thinking": on});
     #[rustfmt::skip]
     let cases = [
@@ -214,6 +309,9 @@ fn each_family_gets_the_settings_it_accepts() {
         (vendor, "gpt-5.2", Some("minimal"), json!({"max_completion_tokens": 9, "reasoning_effort": "low"})),
         (vendor, "gpt-5.4", Some("off"), json!({"max_completion_tokens": 9, "temperature": 0.5, "reasoning_effort": "none"})),
         (local, "o3", Some("off"), json!({"max_completion_tokens": 9, "reasoning_effort": "low"})),
+        (deepseek, "deepseek-v4-pro", Some("off"), json!({"max_tokens": 9, "temperature": 0.5, "thinking": {"type": "disabled"}})),
+        (router, "anthropic/claude-sonnet-5.6", Some("off"), json!({"max_tokens": 9, "reasoning": {"effort": "low"}})),
+        (vendor, "gpt-9-unheard", Some("off"), json!({"max_completion_tokens": 9, "reasoning_effort": "low"})),
         (local, "llama", None, json!({"max_tokens": 9, "temperature": 0.5})),
         (local, "qwen3", Some("high"), json!({"max_tokens": 9, "temperature": 0.5, "reasoning_effort": "high", "chat_template_kwargs": thinking(true)})),
     ];
@@ -221,6 +319,6 @@ fn each_family_gets_the_settings_it_accepts() {
         let row = format!("model: p/{id}, max_tokens: 9, temperature: 0.5");
         assert_eq!(options(&model(provider, &row), level), expected, "{id}");
     }
-    let with_tools = request(&model(vendor, "model: p/gpt-5.6"), &[tool()], &[]);
+    let with_tools = request(&model(vendor, "model: p/gpt-5.6-sol"), &[tool()], &[]);
     assert_eq!(with_tools["reasoning_effort"], "none");
 }

@@ -8,11 +8,9 @@ use serde_json::{Value, json};
 
 use crate::api::{Decoder, Flow, Str, Undecoded, or_empty};
 use crate::error::Failure;
-use crate::reply::Draft;
+use crate::order::Order;
+use crate::reply::{BLOCK_BYTES, Draft, reported_cost};
 use crate::{Finish, rejection};
-
-/// What a block of thinking counts for against the size of a reply, even when it is empty.
-const THINKING_BLOCK_BYTES: usize = 256;
 
 /// Any event, or a whole message. A tagged enum would make serde buffer each one.
 #[derive(Deserialize)]
@@ -25,7 +23,7 @@ struct Event<'a> {
     message: Option<Box<Event<'a>>>,
     content: Option<Vec<Block<'a>>>,
     stop_reason: Option<Str<'a>>,
-    usage: Option<Box<Tokens>>,
+    usage: Option<Box<Value>>,
     error: Option<Box<Value>>,
 }
 
@@ -45,7 +43,7 @@ struct Block<'a> {
     stop_reason: Option<Str<'a>>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default)]
 struct Tokens {
     /// Without the cached ones.
     input_tokens: Option<u64>,
@@ -58,7 +56,7 @@ struct Tokens {
 pub(super) struct MessagesDecoder {
     /// One for each call of the draft.
     calls: Vec<CallBlock>,
-    thinking: Vec<Value>,
+    order: Order,
     tokens: Tokens,
 }
 
@@ -87,7 +85,7 @@ impl Decoder for MessagesDecoder {
     }
 
     fn sealed(&mut self) -> Vec<Value> {
-        std::mem::take(&mut self.thinking)
+        self.order.seal()
     }
 }
 
@@ -111,9 +109,7 @@ impl MessagesDecoder {
         let reason = event.delta.as_ref().map_or(&event.stop_reason, |delta| &delta.stop_reason);
         draft.finish = match or_empty(reason) {
             "" => draft.finish,
-            "max_tokens" | "model_context_window_exceeded" => Some(Finish::Length),
-            "refusal" => Some(Finish::Refusal),
-            _ => Some(Finish::Stop),
+            reason => Some(Finish::of(reason)?),
         };
         Ok(())
     }
@@ -125,7 +121,12 @@ impl MessagesDecoder {
         draft: &mut Draft,
     ) -> Result<(), Failure> {
         match or_empty(&block.kind) {
+            "text" => {
+                draft.count(BLOCK_BYTES)?;
+                self.order.text(draft.text_bytes(), None);
+            }
             "tool_use" => {
+                self.order.call();
                 let call = draft.open_call(or_empty(&block.id), or_empty(&block.name))?;
                 self.calls.push(CallBlock { index, has_deltas: false });
                 // A stream opens every call with `{}`, which says nothing about how it ends.
@@ -133,13 +134,13 @@ impl MessagesDecoder {
                 draft.arguments(call, input.unwrap_or_default())?;
             }
             "thinking" => {
-                draft.count(THINKING_BLOCK_BYTES)?;
-                self.thinking.push(json!({"type": "thinking", "thinking": "", "signature": ""}));
+                draft.count(BLOCK_BYTES)?;
+                self.order.thought(json!({"type": "thinking", "thinking": "", "signature": ""}));
             }
             "redacted_thinking" => {
                 let data = or_empty(&block.data);
-                draft.count(THINKING_BLOCK_BYTES + data.len())?;
-                self.thinking.push(json!({"type": "redacted_thinking", "data": data}));
+                draft.count(BLOCK_BYTES + data.len())?;
+                self.order.thought(json!({"type": "redacted_thinking", "data": data}));
             }
             _ => {}
         }
@@ -157,7 +158,7 @@ impl MessagesDecoder {
         draft.count(or_empty(&delta.signature).len())?;
         for (key, more) in [("thinking", &delta.thinking), ("signature", &delta.signature)] {
             if let Some(more) = more
-                && let Some(block) = self.thinking.last_mut()
+                && let Some(block) = self.order.open_thought()
                 && let Some(Value::String(text)) = block.get_mut(key)
             {
                 text.push_str(more);
@@ -178,21 +179,20 @@ impl MessagesDecoder {
 
 impl Tokens {
     /// Counts are running totals, and an event may leave out those that it does not change.
-    fn update(&mut self, new: &Tokens) -> Usage {
-        let latest = |known: &mut Option<u64>, new: Option<u64>| {
-            *known = new.or(*known);
+    fn update(&mut self, new: &Value) -> Usage {
+        let latest = |known: &mut Option<u64>, key: &str| {
+            *known = new[key].as_u64().or(*known);
             known.unwrap_or(0)
         };
-        let fresh = latest(&mut self.input_tokens, new.input_tokens);
-        let read = latest(&mut self.cache_read_input_tokens, new.cache_read_input_tokens);
-        let written =
-            latest(&mut self.cache_creation_input_tokens, new.cache_creation_input_tokens);
+        let fresh = latest(&mut self.input_tokens, "input_tokens");
+        let read = latest(&mut self.cache_read_input_tokens, "cache_read_input_tokens");
+        let written = latest(&mut self.cache_creation_input_tokens, "cache_creation_input_tokens");
         Usage {
             input_tokens: fresh.saturating_add(read).saturating_add(written),
-            output_tokens: latest(&mut self.output_tokens, new.output_tokens),
+            output_tokens: latest(&mut self.output_tokens, "output_tokens"),
             cache_read_tokens: read,
             cache_write_tokens: written,
-            cost: None,
+            cost: reported_cost(new),
         }
     }
 }

@@ -7,18 +7,23 @@ use bytes::Bytes;
 use coddy_store::{Message, Reply, ToolResult, ToolSpec};
 use serde_json::{Value, json};
 
-use super::options::options;
+use super::BREAKPOINT;
+use super::options::{binds_thinking, options};
 use crate::api::{Encoder, Opening, write_open};
 use crate::content::{
-    Content, Reader, identifier, is_blank, object_arguments, says_nothing, tool_name,
+    Content, GO_ON, Reader, identifier, is_blank, object_arguments, says_nothing, tool_name,
 };
+use crate::family::Family;
+use crate::order::{Block, blocks};
+use crate::splice::splice;
+use crate::{ids, schema};
 
-const BREAKPOINT: &[u8] = br#","cache_control":{"type":"ephemeral"}"#;
 /// How many blocks before a breakpoint Anthropic looks for an earlier request's cache entry.
 const LOOKBACK_BLOCKS: usize = 20;
 
 pub(super) struct MessagesEncoder {
     reader: Reader,
+    returns_thinking: bool,
     /// The role of the open message. Blocks of the same role join it.
     role: Option<&'static str>,
     /// Where the request before the latest reply ended, and how many blocks have come since.
@@ -29,7 +34,10 @@ impl MessagesEncoder {
     /// Tools and system prompt get a breakpoint each, which siblings of one definition share.
     pub fn open(opening: &Opening<'_>, out: &mut Vec<u8>) -> Self {
         let mut request = options(opening);
-        let tools = opening.tools.iter().map(tool).collect();
+        // A bound block can only go back where the request says what to do if it no longer fits.
+        let returns_thinking =
+            !binds_thinking(opening.row) || request["thinking"]["block_binding"].is_object();
+        let tools = opening.tools.iter().map(|spec| tool(spec, opening.family)).collect();
         let system = Vec::from_iter((!is_blank(opening.system)).then(|| text(opening.system)));
         for (key, mut blocks) in [("tools", tools), ("system", system)] {
             if let Some(last) = blocks.last_mut() {
@@ -39,33 +47,68 @@ impl MessagesEncoder {
         }
         write_open(&request, out);
         out.extend_from_slice(br#","messages":["#);
-        Self { reader: Reader::new(opening.row), role: None, previous: None }
+        Self { reader: Reader::new(opening), returns_thinking, role: None, previous: None }
     }
 
-    fn assistant(&self, reply: &Reply) -> Vec<Value> {
-        let thinking = self.reader.sealed(reply).iter().filter(|block| block["type"].is_string());
-        let text = (!is_blank(&reply.text)).then(|| text(&reply.text));
-        let calls = reply.calls.iter().map(|call| {
-            let (id, input) = (identifier(&call.id), object_arguments(call).unwrap_or_default());
-            json!({"type": "tool_use", "id": id, "name": tool_name(call), "input": input})
-        });
-        thinking.cloned().chain(text).chain(calls).collect()
+    fn call_id(&self, id: &str) -> String {
+        if self.reader.made_latest_reply { identifier(id) } else { ids::portable(id) }
     }
 
-    fn result(&self, result: &ToolResult) -> Value {
-        let content = match self.reader.result(result) {
-            (words, None) => words.into(),
-            (words, Some(image)) => json!([text(&words), block(&Content::Image(image))]),
-        };
-        let mut block = json!({"type": "tool_result", "tool_use_id": identifier(&result.id)});
-        block["content"] = content;
-        if !result.ok {
-            block["is_error"] = true.into();
+    fn user(&mut self, content: &[Content<'_>], out: &mut Vec<u8>) {
+        for each in content {
+            self.begin_block("user", out);
+            self.reader.write_open_part(each, block, out);
         }
-        block
     }
 
-    fn append(&mut self, role: &'static str, block: &Value, out: &mut Vec<u8>) {
+    fn assistant(&mut self, reply: &Reply, out: &mut Vec<u8>) {
+        if self.role.is_none() {
+            self.user(&[Content::Text(GO_ON.into())], out);
+        }
+        let sealed = self.reader.take_reply(reply);
+        let keeps = |block: &Value| match block["type"].as_str() {
+            // A block that was cut has no signature. Other makers' models never sign.
+            Some("thinking") if block["signature"] == "" => self.reader.family != Family::Claude,
+            Some("thinking" | "redacted_thinking") => self.returns_thinking,
+            _ => false,
+        };
+        for block in blocks(reply, sealed, keeps) {
+            self.begin_block("assistant", out);
+            match block {
+                Block::Thought(thought) => write_open(thought, out),
+                Block::Text { text: words, .. } => write_open(&text(words), out),
+                Block::Call(call) => {
+                    let (id, name) = (self.call_id(&call.id), tool_name(call));
+                    let input = object_arguments(call).unwrap_or_default();
+                    let call = json!({"type": "tool_use", "id": id, "name": name, "input": input});
+                    write_open(&call, out);
+                }
+            }
+        }
+    }
+
+    fn result(&mut self, result: &ToolResult, out: &mut Vec<u8>) {
+        self.begin_block("user", out);
+        let mut head = json!({"type": "tool_result", "tool_use_id": self.call_id(&result.id)});
+        match self.reader.result(result) {
+            (words, None) => {
+                head["content"] = words.into();
+                if !result.ok {
+                    head["is_error"] = true.into();
+                }
+                write_open(&head, out);
+            }
+            (words, Some(image)) => {
+                // A result that is marked as an error may hold only text.
+                let words = if result.ok { words } else { format!("Error: {words}").into() };
+                let content = [Content::Text(words), Content::Image(image)];
+                write_open(&head, out);
+                self.reader.write_list("content", &content, block, out);
+            }
+        }
+    }
+
+    fn begin_block(&mut self, role: &'static str, out: &mut Vec<u8>) {
         if self.role == Some(role) {
             out.extend_from_slice(b"},");
         } else {
@@ -75,7 +118,6 @@ impl MessagesEncoder {
             let close = if self.role.replace(role).is_some() { "}]}," } else { "" };
             out.extend_from_slice(format!(r#"{close}{{"role":"{role}","content":["#).as_bytes());
         }
-        write_open(block, out);
         if let Some((_, blocks)) = &mut self.previous {
             *blocks += 1;
         }
@@ -84,31 +126,35 @@ impl MessagesEncoder {
 
 impl Encoder for MessagesEncoder {
     fn push(&mut self, message: &Message, out: &mut Vec<u8>) {
-        let (role, blocks) = match message {
-            Message::User(parts) => ("user", self.reader.user(parts).iter().map(block).collect()),
-            Message::Assistant(reply) if says_nothing(reply) => return,
-            Message::Assistant(reply) => ("assistant", self.assistant(reply)),
-            Message::Results(results) => ("user", results.iter().map(|r| self.result(r)).collect()),
-        };
-        blocks.iter().for_each(|block| self.append(role, block, out));
+        match message {
+            Message::User(parts) => self.user(&self.reader.user(parts), out),
+            Message::Assistant(reply) if says_nothing(reply) => {}
+            Message::Assistant(reply) => self.assistant(reply, out),
+            Message::Results(results) => results.iter().for_each(|each| self.result(each, out)),
+        }
     }
 
-    fn close(&self, mut written: Bytes) -> Vec<Bytes> {
+    fn close(&self, written: Bytes) -> Vec<Bytes> {
         if self.role.is_none() {
-            return vec![written, Bytes::from_static(b"]}")];
+            return splice(written, Vec::new(), "]}");
         }
-        let mut parts = Vec::new();
+        let mut inserts = self.reader.gallery.inserts();
         // After a wide fan-out the last breakpoint is too far on to find what is cached.
         if let Some((end, LOOKBACK_BLOCKS..)) = self.previous {
-            parts.extend([written.split_to(end), BREAKPOINT.into()]);
+            inserts.push((end, BREAKPOINT.into()));
         }
-        parts.extend([written, BREAKPOINT.into(), Bytes::from_static(b"}]}]}")]);
-        parts
+        inserts.push((written.len(), BREAKPOINT.into()));
+        splice(written, inserts, "}]}]}")
+    }
+
+    fn images(&self) -> usize {
+        self.reader.gallery.count()
     }
 }
 
-fn tool(ToolSpec { name, description, parameters }: &ToolSpec) -> Value {
-    json!({"name": name, "description": description, "input_schema": parameters})
+fn tool(ToolSpec { name, description, parameters }: &ToolSpec, family: Family) -> Value {
+    let schema = schema::fit(parameters, family);
+    json!({"name": name, "description": description, "input_schema": schema})
 }
 
 fn text(text: &str) -> Value {

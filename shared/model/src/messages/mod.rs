@@ -6,7 +6,11 @@ mod options;
 #[cfg(test)]
 mod tests;
 
+use coddy_config::ModelConfig;
+
 use crate::api::{Api, Decoder, Encoder, Opening};
+
+pub(crate) const BREAKPOINT: &str = r#","cache_control":{"type":"ephemeral"}"#;
 
 pub(crate) struct Messages;
 
@@ -22,6 +26,14 @@ impl Api for Messages {
     fn headers(&self, key: Option<&str>) -> Vec<(&'static str, String)> {
         let key = key.map(|key| ("x-api-key", key.to_owned()));
         key.into_iter().chain([("anthropic-version", "2023-06-01".to_owned())]).collect()
+    }
+
+    fn model_headers(&self, row: &ModelConfig) -> &'static [(&'static str, &'static str)] {
+        if options::binds_thinking(row) {
+            &[("anthropic-beta", "thinking-binding-controls-2026-08-01")]
+        } else {
+            &[]
+        }
     }
 
     fn open(&self, opening: &Opening<'_>, out: &mut Vec<u8>) -> Box<dyn Encoder> {

@@ -1,38 +1,47 @@
-//! The settings of a Messages request, in the spelling that each generation of Claude accepts.
+//! The settings of a Messages request, in the spelling that each model accepts.
 
-use coddy_config::ModelConfig;
+use coddy_config::{ModelConfig, Temperature};
 use serde_json::{Value, json};
 
-use crate::api::{Opening, version};
+use crate::api::Opening;
+use crate::family::Family;
 
-const ADAPTIVE_THINKING: (u8, u8) = (4, 6);
-/// From here on thinking is hidden unless it is asked for, and a temperature is rejected.
-const HIDDEN_THINKING: (u8, u8) = (4, 7);
-/// From here on there are models that reject `thinking: disabled`.
-const CONSTANT_THINKING: (u8, u8) = (5, 0);
 const MIN_BUDGET_TOKENS: u64 = 1_024;
+/// The output limits of models that the table does not know.
+const CLAUDE_OUTPUT_TOKENS: u64 = 32_000;
+const OTHER_OUTPUT_TOKENS: u64 = 8_192;
+
+/// A Claude that the table does not know is taken for a new one, unless its name says otherwise.
+fn is_claude_5_or_later(row: &ModelConfig) -> bool {
+    let is_numbered_lower = || ["-2.", "-3", "-4"].iter().any(|old| row.api_id().contains(old));
+    let is_new = match row.facts() {
+        Some(facts) => facts.adaptive_thinking && !facts.id.contains("-4"),
+        None => !is_numbered_lower(),
+    };
+    is_new && Family::of(row.api_id()) == Family::Claude
+}
+
+/// Whether a block of thinking is refused once anything before it has changed.
+pub(super) fn binds_thinking(row: &ModelConfig) -> bool {
+    row.facts().map_or_else(|| is_claude_5_or_later(row), |facts| facts.binds_thinking)
+}
 
 pub(super) fn options(opening: &Opening<'_>) -> Value {
-    let row = opening.row;
-    // A Claude without a number is taken for a new one. Other makers' models have no generation.
-    let is_claude = row.api_id().to_ascii_lowercase().contains("claude");
-    let generation = version(row.api_id(), "claude").or(is_claude.then_some(CONSTANT_THINKING));
-    let has = |feature| generation >= Some(feature);
-    let max_tokens = max_tokens(row, generation);
+    let (row, facts) = (opening.row, opening.row.facts());
+    let thinks_unasked = is_claude_5_or_later(row);
+    let is_adaptive = facts.map_or(thinks_unasked, |facts| facts.adaptive_thinking);
+    let max_tokens = max_tokens(opening);
 
     let streams = row.stream.unwrap_or(true);
     let mut request = json!({"model": row.api_id(), "max_tokens": max_tokens, "stream": streams});
     match opening.reasoning {
+        None if thinks_unasked => request["thinking"] = adaptive(row),
         None => {}
-        Some("off") if has(CONSTANT_THINKING) => {
-            request["output_config"] = json!({"effort": "low"})
-        }
+        // Some reject `disabled`, and others then write their calls as text.
+        Some("off") if thinks_unasked => request["output_config"] = json!({"effort": "low"}),
         Some("off") => request["thinking"] = json!({"type": "disabled"}),
-        Some(level) if has(ADAPTIVE_THINKING) => {
-            request["thinking"] = json!({"type": "adaptive"});
-            if has(HIDDEN_THINKING) {
-                request["thinking"]["display"] = "summarized".into();
-            }
+        Some(level) if is_adaptive => {
+            request["thinking"] = adaptive(row);
             request["output_config"] = json!({"effort": level});
         }
         Some(level) => {
@@ -40,20 +49,31 @@ pub(super) fn options(opening: &Opening<'_>) -> Value {
             request["thinking"] = json!({"type": "enabled", "budget_tokens": budget});
         }
     }
-    let takes_temperature =
-        matches!(opening.reasoning, None | Some("off")) && !has(HIDDEN_THINKING);
+    let reasons = thinks_unasked || !matches!(opening.reasoning, None | Some("off"));
+    let takes_temperature = !reasons && facts.is_none_or(|it| it.temperature != Temperature::Never);
     if let Some(temperature) = row.temperature.filter(|_| takes_temperature) {
         request["temperature"] = temperature.into();
     }
     request
 }
 
+fn adaptive(row: &ModelConfig) -> Value {
+    // Without `display`, newer models show nothing for as long as they think.
+    let mut thinking = json!({"type": "adaptive", "display": "summarized"});
+    if binds_thinking(row) {
+        thinking["block_binding"] = json!({"prefix_mismatch_behavior": "drop_block"});
+    }
+    thinking
+}
+
 /// The API has no default, and rejects more than a model can write.
-fn max_tokens(row: &ModelConfig, generation: Option<(u8, u8)>) -> u64 {
-    let most = match generation {
-        Some((..=3, ..5)) => 4_096,
-        Some((3, 5)) | None => 8_192,
-        Some(_) => 32_000,
+fn max_tokens(&Opening { row, family, .. }: &Opening<'_>) -> u64 {
+    let most = match row.facts() {
+        Some(facts) => facts.output_tokens,
+        None if family == Family::Claude && !row.api_id().contains("claude-3") => {
+            CLAUDE_OUTPUT_TOKENS
+        }
+        None => OTHER_OUTPUT_TOKENS,
     };
     if row.max_tokens > 0 { row.max_tokens } else { most.min(row.context_tokens() / 4) }
 }

@@ -69,10 +69,37 @@ async fn thinking_is_sealed_alike_from_a_stream_and_a_document_and_goes_back_fir
 
     let reply =
         Reply { model: "p/m".into(), text: "Hé".into(), calls, sealed, ..Reply::default() };
-    let history = [Message::Assistant(reply), user("On")];
+    let history = [user("Go"), Message::Assistant(reply), user("On")];
     let sent_to = |row| request(&model("type: anthropic", row), &[], &history);
-    assert_eq!(sent_to("model: p/m")["messages"][0]["content"], blocks);
-    assert_eq!(sent_to("model: p/other")["messages"][0]["content"][0], blocks[2]);
+    assert_eq!(sent_to("model: p/m")["messages"][1]["content"], blocks);
+    assert_eq!(sent_to("model: p/other")["messages"][1]["content"][0], blocks[2]);
+}
+
+#[tokio::test]
+async fn blocks_go_back_in_their_order_but_for_thinking_that_would_be_refused() {
+    let thought = |signature| json!({"type": "thinking", "thinking": "", "signature": signature});
+    let text = |text| json!({"type": "text", "text": text});
+    let call = |id| json!({"type": "tool_use", "id": id, "name": "f", "input": {}});
+    let whole = [thought("1"), text("Hé"), call("a"), thought("2"), text("Ho"), call("b")];
+    let content = [&whole[..3], &[thought("")], &whole[3..], &[thought("3")]].concat();
+    let decoded = decode(&Messages, &json!({"content": content}).to_string()).await;
+    let mut reply = kept(decoded, "p/claude-opus-5-6");
+    let sent = |reply: &Message, level| {
+        let model = model("type: anthropic", "model: p/claude-opus-5-6");
+        let mut prompt = model.prompt("", &[], level);
+        [reply, &user("On")].iter().for_each(|message| prompt.push(message));
+        let mut request: Value = serde_json::from_str(&body(&prompt)).unwrap();
+        assert_eq!(request["messages"][0]["role"], "user");
+        request["messages"][1]["content"].take()
+    };
+    assert_eq!(sent(&reply, None), json!(whole));
+    assert_eq!(sent(&reply, Some("off")), json!([text("Hé"), call("a"), text("Ho"), call("b")]));
+
+    // The marks may no longer fit, as when a secret was taken out of the text.
+    let Message::Assistant(Reply { text: words, calls, .. }) = &mut reply else { panic!() };
+    *words = "éé".into();
+    calls.pop();
+    assert_eq!(sent(&reply, Some("off")), json!([text("é"), call("a"), text("é")]));
 }
 
 #[tokio::test]
@@ -95,10 +122,10 @@ async fn a_reply_that_is_stopped_says_why() {
 #[test]
 fn an_awkward_history_becomes_a_valid_request() {
     let cached = json!({"type": "ephemeral"});
-    let source = json!({"type": "base64", "media_type": "image/png", "data": "AAAA"});
+    let source = json!({"type": "base64", "media_type": "image/png", "data": DOT});
     let image = json!({"type": "image", "source": source});
     let expected = json!({
-        "model": "claude-opus-4-6", "max_tokens": 32_000, "stream": true,
+        "model": "claude-opus-4-6", "max_tokens": 128_000, "stream": true,
         "tools": [{"name": "read", "description": "Reads.", "input_schema": tool().parameters,
             "cache_control": cached}],
         "system": [{"type": "text", "text": "Be brief.", "cache_control": cached}],
@@ -139,17 +166,22 @@ fn a_wide_fan_out_keeps_a_breakpoint_where_the_request_before_ended() {
 #[test]
 fn each_generation_gets_the_settings_it_accepts() {
     let budget = |tokens: u32| json!({"type": "enabled", "budget_tokens": tokens});
+    let shown = json!({"type": "adaptive", "display": "summarized"});
+    let mut bound = shown.clone();
+    bound["block_binding"] = json!({"prefix_mismatch_behavior": "drop_block"});
     let effort = |level: &str| json!({"effort": level});
     #[rustfmt::skip]
     let cases = [
-        ("claude-3-haiku-20240307", None, json!({"max_tokens": 4_096, "temperature": 0.5})),
         ("claude-3-5-haiku-latest", None, json!({"max_tokens": 8_192, "temperature": 0.5})),
-        ("claude-sonnet-4-20250514", Some("medium"), json!({"max_tokens": 32_000, "thinking": budget(10_000)})),
+        ("claude-opus-4-1", Some("medium"), json!({"max_tokens": 32_000, "thinking": budget(10_000)})),
         ("claude-haiku-4-5, max_tokens: 8000", Some("high"), json!({"max_tokens": 8_000, "thinking": budget(6_000)})),
-        ("claude-sonnet-4-6", Some("low"), json!({"max_tokens": 32_000, "thinking": {"type": "adaptive"}, "output_config": effort("low")})),
-        ("claude-sonnet-4-6", Some("off"), json!({"max_tokens": 32_000, "thinking": {"type": "disabled"}, "temperature": 0.5})),
-        ("claude-opus-4.7", Some("high"), json!({"max_tokens": 32_000, "thinking": {"type": "adaptive", "display": "summarized"}, "output_config": effort("high")})),
-        ("claude-opus-5", Some("off"), json!({"max_tokens": 32_000, "output_config": effort("low")})),
+        ("claude-sonnet-4-6", Some("low"), json!({"max_tokens": 128_000, "thinking": shown, "output_config": effort("low")})),
+        ("claude-sonnet-4-6", Some("off"), json!({"max_tokens": 128_000, "thinking": {"type": "disabled"}, "temperature": 0.5})),
+        ("claude-opus-4.7", None, json!({"max_tokens": 128_000})),
+        ("claude-sonnet-5", None, json!({"max_tokens": 128_000, "thinking": shown})),
+        ("claude-opus-5", Some("off"), json!({"max_tokens": 128_000, "output_config": effort("low")})),
+        ("claude-sonnet-5-6", None, json!({"max_tokens": 128_000, "thinking": bound})),
+        ("claude-unheard-9", None, json!({"max_tokens": 32_000, "thinking": bound})),
         ("local, max_context_tokens: 8000", None, json!({"max_tokens": 2_000, "temperature": 0.5})),
     ];
     for (id, level, expected) in cases {

@@ -124,6 +124,9 @@ impl Network {
             .post(endpoint.url.clone())
             .headers(endpoint.headers(key.as_ref())?)
             .body(reqwest::Body::wrap(body::Parts::from(body)));
+        for (name, value) in endpoint.api.model_headers(model.row()) {
+            request = request.header(*name, *value);
+        }
         if provider.timeout_ms > 0 {
             request = request.timeout(Duration::from_millis(provider.timeout_ms));
         }

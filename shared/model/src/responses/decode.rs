@@ -5,9 +5,11 @@ use serde::Deserialize;
 use serde::de::Error as _;
 use serde_json::Value;
 
+use super::BETWEEN_MESSAGES;
 use crate::api::{Decoder, Flow, Str, Undecoded, or_empty};
 use crate::error::Failure;
-use crate::reply::Draft;
+use crate::order::Order;
+use crate::reply::{BLOCK_BYTES, Draft, reported_cost};
 use crate::{Finish, rejection};
 
 #[derive(Deserialize)]
@@ -28,7 +30,9 @@ struct Event<'a> {
 pub(super) struct ResponsesDecoder {
     /// The place in the output of each call of the draft, until its item is done.
     open_calls: Vec<(Option<u64>, usize)>,
-    reasoning: Vec<Value>,
+    order: Order,
+    /// Where in the text the messages that are done end.
+    text_done: usize,
     has_text_deltas: bool,
     has_thought_deltas: bool,
     has_done_items: bool,
@@ -57,8 +61,11 @@ impl Decoder for ResponsesDecoder {
             }
             "reasoning_summary_part.added" if self.has_thought_deltas => draft.thought("\n\n")?,
             "output_item.added" if event.item["type"] == "message" && self.has_text_deltas => {
-                draft.text("\n\n")?;
+                draft.text(BETWEEN_MESSAGES)?;
+                self.text_done = draft.text_bytes();
             }
+            // The model is at work, even if it shows nothing of that.
+            "output_item.added" if event.item["type"] == "reasoning" => draft.count(BLOCK_BYTES)?,
             "output_item.added" if event.item["type"] == "function_call" => {
                 self.open_calls.push((event.output_index, open_call(&event.item, draft)?));
             }
@@ -72,8 +79,8 @@ impl Decoder for ResponsesDecoder {
                 self.has_done_items = true;
                 self.item(&event.item, draft)?;
             }
-            "completed" | "incomplete" | "failed" => {
-                self.response(&event.response, draft)?;
+            status @ ("completed" | "incomplete" | "failed") => {
+                self.response(&event.response, status, draft)?;
                 return Ok(Flow::Last);
             }
             "error" => return Err(rejection::of_event(&serde_json::from_str(data)?).into()),
@@ -87,16 +94,22 @@ impl Decoder for ResponsesDecoder {
         if response["output"].is_null() && response["error"].is_null() {
             return Err(serde_json::Error::missing_field("output").into());
         }
-        Ok(self.response(&response, draft)?)
+        Ok(self.response(&response, "completed", draft)?)
     }
 
     fn sealed(&mut self) -> Vec<Value> {
-        std::mem::take(&mut self.reasoning)
+        self.order.seal()
     }
 }
 
 impl ResponsesDecoder {
-    fn response(&mut self, response: &Value, draft: &mut Draft) -> Result<(), Failure> {
+    /// `status` holds if the response names none.
+    fn response(
+        &mut self,
+        response: &Value,
+        status: &str,
+        draft: &mut Draft,
+    ) -> Result<(), Failure> {
         if !response["error"].is_null() {
             return Err(rejection::of_event(&response["error"]));
         }
@@ -105,9 +118,13 @@ impl ResponsesDecoder {
         }
         draft.usage = usage(&response["usage"]);
         let reason = text(&response["incomplete_details"]["reason"]);
-        draft.finish = Some(match text(&response["status"]) {
+        draft.finish = Some(match response["status"].as_str().unwrap_or(status) {
             _ if self.is_refusal || reason == "content_filter" => Finish::Refusal,
-            "incomplete" => Finish::Length,
+            "incomplete" if reason.is_empty() => Finish::Length,
+            "incomplete" => match Finish::of(reason)? {
+                Finish::Stop => Finish::Length,
+                cut => cut,
+            },
             "completed" | "" => Finish::Stop,
             status => return Err(Failure::interrupted(format!("the response is {status}"))),
         });
@@ -119,11 +136,20 @@ impl ResponsesDecoder {
         match text(&item["type"]) {
             "message" => {
                 self.is_refusal |= content.iter().any(|part| part["type"] == "refusal");
+                if !self.has_text_deltas && self.text_done > 0 {
+                    draft.text(BETWEEN_MESSAGES)?;
+                    self.text_done = draft.text_bytes();
+                }
                 for part in content.iter().filter(|_| !self.has_text_deltas) {
                     draft.text(text(part.get("refusal").unwrap_or(&part["text"])))?;
                 }
+                let phase = item["phase"].as_str();
+                draft.count(BLOCK_BYTES + phase.map_or(0, str::len))?;
+                self.order.text(self.text_done, phase);
+                self.text_done = draft.text_bytes();
             }
             "function_call" => {
+                self.order.call();
                 let id = text(&item["call_id"]);
                 let open = self.open_calls.iter().position(|&(_, call)| draft.calls[call].id == id);
                 let call = match open {
@@ -146,7 +172,7 @@ impl ResponsesDecoder {
                     draft.count(item.to_string().len())?;
                     let fields = item.as_object().into_iter().flatten();
                     let kept = fields.filter(|(key, value)| *key != "status" && !value.is_null());
-                    self.reasoning.push(kept.map(|(key, value)| (key, value.clone())).collect());
+                    self.order.thought(kept.map(|(key, value)| (key, value.clone())).collect());
                 }
             }
             _ => {}
@@ -160,11 +186,13 @@ fn open_call(item: &Value, draft: &mut Draft) -> Result<usize, Failure> {
 }
 
 fn usage(tokens: &Value) -> Option<Usage> {
+    let cached = |key: &str| tokens["input_tokens_details"][key].as_u64().unwrap_or(0);
     Some(Usage {
         input_tokens: tokens["input_tokens"].as_u64()?,
         output_tokens: tokens["output_tokens"].as_u64().unwrap_or(0),
-        cache_read_tokens: tokens["input_tokens_details"]["cached_tokens"].as_u64().unwrap_or(0),
-        ..Usage::default()
+        cache_read_tokens: cached("cached_tokens"),
+        cache_write_tokens: cached("cache_write_tokens"),
+        cost: reported_cost(tokens),
     })
 }
 

@@ -1,54 +1,113 @@
 //! History as a Responses request.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 use bytes::Bytes;
 use coddy_store::{Message, Reply, ToolResult, ToolSpec};
 use serde_json::{Value, json};
 
-use crate::api::{Encoder, Opening, write_open};
-use crate::chat::{Family, append};
-use crate::content::{Content, Reader, is_blank, object_arguments, says_nothing, tool_name};
+use crate::api::{Encoder, Opening, append, begin_item, write_open};
+use crate::chat::{effort, has_breakpoints, is_openai_reasoner, temperature};
+use crate::content::{Content, Reader, arguments, is_blank, says_nothing, tool_name};
+use crate::family::Family;
+use crate::order::{Block, blocks};
+use crate::splice::{Insert, splice};
+use crate::{ids, schema};
 
-pub(super) struct ResponsesEncoder(Reader);
+pub(super) struct ResponsesEncoder {
+    reader: Reader,
+    /// Asks for the reasoning to be shown, which not every account may.
+    summary: Option<Insert>,
+    is_summary_refused: AtomicBool,
+}
 
 impl ResponsesEncoder {
     pub fn open(opening: &Opening<'_>, out: &mut Vec<u8>) -> Self {
-        let mut request = options(opening);
+        let (mut request, effort) = (options(opening), effort(opening));
         if !opening.tools.is_empty() {
-            request["tools"] = opening.tools.iter().map(tool).collect();
+            let tools = opening.tools.iter().map(|spec| tool(spec, opening.family));
+            request["tools"] = tools.collect();
         }
-        if !is_blank(opening.system) {
+        // `instructions` cannot bear a breakpoint, and without one siblings would share nothing.
+        let (has_system, is_marked) = (!is_blank(opening.system), has_breakpoints(opening));
+        if has_system && !is_marked {
             request["instructions"] = opening.system.into();
         }
         write_open(&request, out);
+        let mut summary = None;
+        // A model that does not reason rejects these.
+        if is_openai_reasoner(opening) || effort.is_some() {
+            out.extend_from_slice(br#","include":["reasoning.encrypted_content"],"reasoning":"#);
+            write_open(&effort.map_or(json!({}), |effort| json!({"effort": effort})), out);
+            summary = match effort {
+                Some("none") => None,
+                Some(_) => Some((out.len(), r#","summary":"auto""#.into())),
+                None => Some((out.len(), r#""summary":"auto""#.into())),
+            };
+            out.push(b'}');
+        }
         out.extend_from_slice(br#","input":["#);
-        Self(Reader::new(opening.row))
+        if has_system && is_marked {
+            let mut text = part(&Content::Text(opening.system.into()));
+            text["prompt_cache_breakpoint"] = json!({"mode": "explicit"});
+            append(&json!({"role": "developer", "content": [text]}), out);
+        }
+        Self { reader: Reader::new(opening), summary, is_summary_refused: AtomicBool::new(false) }
     }
 
-    fn assistant(&self, reply: &Reply, out: &mut Vec<u8>) {
+    fn call_id(&self, id: &str) -> String {
+        if self.reader.made_latest_reply { id.to_owned() } else { ids::portable(id) }
+    }
+
+    fn assistant(&mut self, reply: &Reply, out: &mut Vec<u8>) {
+        let sealed = self.reader.take_reply(reply);
         // The same model id may have been served through another API before.
-        let reasoning = self.0.sealed(reply).iter().filter(|item| item["type"] == "reasoning");
-        reasoning.for_each(|item| append(item, out));
-        if !is_blank(&reply.text) {
-            let content = json!([{"type": "output_text", "text": reply.text}]);
-            append(&json!({"type": "message", "role": "assistant", "content": content}), out);
-        }
-        for call in &reply.calls {
-            let item = json!({
-                "type": "function_call",
-                "call_id": call.id,
-                "name": tool_name(call),
-                "arguments": if object_arguments(call).is_some() { &call.arguments } else { "{}" },
-            });
-            append(&item, out);
+        let blocks = blocks(reply, sealed, |item| item["type"] == "reasoning");
+        let last_text = blocks.iter().rposition(|block| matches!(block, Block::Text { .. }));
+        for (place, block) in blocks.into_iter().enumerate() {
+            match block {
+                Block::Thought(item) => append(item, out),
+                Block::Text { text, phase } => {
+                    let parted = text.strip_suffix(super::BETWEEN_MESSAGES);
+                    let text = parted.filter(|_| Some(place) != last_text).unwrap_or(text);
+                    let mut item = json!({"type": "message", "role": "assistant"});
+                    item["content"] = json!([{"type": "output_text", "text": text}]);
+                    if let Some(phase) = phase {
+                        item["phase"] = phase.into();
+                    }
+                    append(&item, out);
+                }
+                Block::Call(call) => {
+                    let item = json!({
+                        "type": "function_call",
+                        "call_id": self.call_id(&call.id),
+                        "name": tool_name(call),
+                        "arguments": arguments(call),
+                    });
+                    append(&item, out);
+                }
+            }
         }
     }
 
-    fn result(&self, result: &ToolResult) -> Value {
-        let output = match self.0.result(result) {
-            (text, None) => json!(text),
-            (text, Some(image)) => parts(&[Content::Text(text), Content::Image(image)]),
-        };
-        json!({"type": "function_call_output", "call_id": result.id, "output": output})
+    fn result(&mut self, result: &ToolResult, out: &mut Vec<u8>) {
+        let mut head = json!({"type": "function_call_output", "call_id": self.call_id(&result.id)});
+        match self.reader.result(result) {
+            (text, None) => {
+                head["output"] = text.into();
+                append(&head, out);
+            }
+            (text, Some(image)) => {
+                self.item(&head, "output", &[Content::Text(text), Content::Image(image)], out);
+            }
+        }
+    }
+
+    fn item(&mut self, head: &Value, key: &str, content: &[Content<'_>], out: &mut Vec<u8>) {
+        begin_item(out);
+        write_open(head, out);
+        self.reader.write_list(key, content, part, out);
+        out.push(b'}');
     }
 }
 
@@ -56,62 +115,64 @@ impl Encoder for ResponsesEncoder {
     fn push(&mut self, message: &Message, out: &mut Vec<u8>) {
         match message {
             Message::User(said) => {
-                append(&json!({"role": "user", "content": parts(&self.0.user(said))}), out);
+                self.item(&json!({"role": "user"}), "content", &self.reader.user(said), out);
             }
             Message::Assistant(reply) if says_nothing(reply) => {}
             Message::Assistant(reply) => self.assistant(reply, out),
-            Message::Results(results) => {
-                results.iter().for_each(|result| append(&self.result(result), out));
-            }
+            Message::Results(results) => results.iter().for_each(|each| self.result(each, out)),
         }
     }
 
     fn close(&self, written: Bytes) -> Vec<Bytes> {
-        vec![written, Bytes::from_static(b"]}")]
+        let mut inserts = self.reader.gallery.inserts();
+        inserts.extend(self.summary.clone().filter(|_| !self.is_summary_refused.load(Relaxed)));
+        splice(written, inserts, "]}")
+    }
+
+    fn images(&self) -> usize {
+        self.reader.gallery.count()
+    }
+
+    fn refit(&self, refusal: &str) -> bool {
+        let is_about_summary =
+            refusal.contains("reasoning summar") || refusal.contains("reasoning.summary");
+        is_about_summary && self.summary.is_some() && !self.is_summary_refused.swap(true, Relaxed)
     }
 }
 
 fn options(opening: &Opening<'_>) -> Value {
-    let (row, family) = (opening.row, Family::of(opening.row.api_id()));
-    let effort = family.effort(opening.reasoning);
+    let row = opening.row;
     let streams = row.stream.unwrap_or(true);
     let mut request = json!({"model": row.api_id(), "stream": streams, "store": false});
     if row.max_tokens > 0 {
         request["max_output_tokens"] = row.max_tokens.into();
     }
-    if let Some(temperature) = row.temperature.filter(|_| family.takes_temperature(effort)) {
+    if let Some(temperature) = temperature(opening, effort(opening)) {
         request["temperature"] = temperature.into();
     }
-    match effort {
-        Some("none") => request["reasoning"] = json!({"effort": "none"}),
-        Some(effort) => request["reasoning"] = json!({"effort": effort, "summary": "auto"}),
-        None => {}
-    }
-    // A model that does not reason rejects this.
-    if family.is_openai_reasoner() || effort.is_some() {
-        request["include"] = json!(["reasoning.encrypted_content"]);
+    if opening.is_vendor || opening.family == Family::OpenAi {
+        request["prompt_cache_key"] = opening.cache_key().into();
     }
     request
 }
 
 /// This API is strict unless told otherwise, which would make every parameter required.
-fn tool(ToolSpec { name, description, parameters }: &ToolSpec) -> Value {
+fn tool(ToolSpec { name, description, parameters }: &ToolSpec, family: Family) -> Value {
     json!({
         "type": "function",
         "name": name,
         "description": description,
-        "parameters": parameters,
+        "parameters": schema::fit(parameters, family),
         "strict": false,
     })
 }
 
-fn parts(content: &[Content<'_>]) -> Value {
-    let part = |content: &Content<'_>| match content {
+fn part(content: &Content<'_>) -> Value {
+    match content {
         Content::Text(text) => json!({"type": "input_text", "text": text}),
         Content::Image(image) => {
             let url = format!("data:{};base64,{}", image.media_type, image.base64);
             json!({"type": "input_image", "image_url": url, "detail": "auto"})
         }
-    };
-    content.iter().map(part).collect()
+    }
 }

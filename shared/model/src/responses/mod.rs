@@ -8,6 +8,9 @@ mod tests;
 use crate::api::{Api, Decoder, Encoder, Opening};
 use crate::chat::Chat;
 
+/// A reply has one text, in which this keeps its messages apart.
+const BETWEEN_MESSAGES: &str = "\n\n";
+
 pub(crate) struct Responses;
 
 impl Api for Responses {

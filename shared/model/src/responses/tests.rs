@@ -4,6 +4,8 @@ use coddy_store::{Message, Reply};
 use serde_json::{Value, json};
 
 use super::Responses;
+use crate::api::Api;
+use crate::reply::Draft;
 use crate::testing::*;
 use crate::{Completion, ErrorKind, Finish};
 
@@ -65,6 +67,64 @@ async fn reasoning_is_sealed_alike_from_a_stream_and_a_document_and_goes_back_fi
 }
 
 #[tokio::test]
+async fn items_go_back_in_their_order_and_with_their_phase() {
+    let thought = |id| json!({"type": "reasoning", "id": id, "encrypted_content": "E"});
+    let call = |id| json!({"type": "function_call", "call_id": id, "name": "f", "arguments": "{}"});
+    let message = |text, phase| {
+        let content = json!([{"type": "output_text", "text": text}]);
+        json!({"type": "message", "role": "assistant", "content": content, "phase": phase})
+    };
+    let (first, last) = (message("Hé", "commentary"), message("Ho", "final_answer"));
+    let items = [thought("1"), first, call("a"), thought("2"), last, call("b")];
+    let streamed = items.iter().flat_map(|item| {
+        let text = item.pointer("/content/0/text");
+        let delta = text.map(|text| event("output_text.delta", "delta", text.clone()));
+        let [added, done] =
+            ["output_item.added", "output_item.done"].map(|it| event(it, "item", item.clone()));
+        [added].into_iter().chain(delta).chain([done])
+    });
+    let stream = events(streamed.chain([event("completed", "response", json!({}))]));
+    for body in [stream, json!({"output": items}).to_string()] {
+        let history = [kept(decode(&Responses, &body).await, "p/m")];
+        assert_eq!(request(&model(PROVIDER, "model: p/m"), &[], &history)["input"], json!(items));
+    }
+}
+
+#[test]
+fn an_open_reasoning_item_is_progress() {
+    let mut draft = Draft::default();
+    let added = event("output_item.added", "item", json!({"type": "reasoning"}));
+    assert!(Responses.decoder().event(&added.to_string(), &mut draft).is_ok());
+    assert!(draft.size() > 0);
+}
+
+#[tokio::test]
+async fn siblings_share_a_cache_key_and_a_breakpoint_and_writes_are_counted() {
+    let model = model(PROVIDER, "model: p/gpt-5.6-sol");
+    let [north, south] = ["North", "South"].map(|task| request(&model, &[tool()], &[user(task)]));
+    assert_eq!(north["prompt_cache_key"], south["prompt_cache_key"]);
+    assert_ne!(north["prompt_cache_key"], request(&model, &[], &[])["prompt_cache_key"]);
+    let breakpoint = json!({"mode": "explicit"});
+    let text =
+        json!({"type": "input_text", "text": "Be brief.", "prompt_cache_breakpoint": breakpoint});
+    assert_eq!(north["input"][0], json!({"role": "developer", "content": [text]}));
+
+    let tokens = json!({"input_tokens": 9, "input_tokens_details": {"cache_write_tokens": 7}});
+    let end = decode(&Responses, &json!({"output": [], "usage": tokens}).to_string()).await.end;
+    assert_eq!(end.unwrap().usage.unwrap().cache_write_tokens, 7);
+}
+
+#[test]
+fn an_account_that_may_not_have_summaries_is_asked_without() {
+    for (level, reasoning) in [(None, json!({})), (Some("low"), json!({"effort": "low"}))] {
+        let prompt = model(PROVIDER, "model: p/gpt-5.4").prompt("", &[], level);
+        let refusal = "Your organization must be verified to generate reasoning summaries.";
+        assert_eq!([refit(&prompt, refusal), refit(&prompt, refusal)], [true, false]);
+        assert_eq!(serde_json::from_str::<Value>(&body(&prompt)).unwrap()["reasoning"], reasoning);
+    }
+}
+
+#[tokio::test]
 async fn a_reply_that_is_stopped_says_why() {
     let opened = json!({"type": "function_call", "call_id": "a", "name": "f"});
     let start = [
@@ -99,7 +159,7 @@ fn an_awkward_history_is_well_formed() {
     assert_eq!(sent["instructions"], "Be brief.");
     assert_eq!(sent["tools"][0]["strict"], false);
     let image = &sent["input"][1]["content"][0];
-    assert_eq!(image["image_url"], "data:image/png;base64,AAAA");
+    assert_eq!(image["image_url"], format!("data:image/png;base64,{DOT}"));
     let (id, output) =
         ("f.read:0-2", json!([{"type": "input_text", "text": "(no output)"}, image]));
     let expected = [
@@ -117,7 +177,7 @@ fn options_suit_the_model() {
     let low = json!({"effort": "low", "summary": "auto"});
     for (id, level, mut expected) in [
         ("gpt-4.1", None, json!({"temperature": 0.5})),
-        ("gpt-5.6", None, json!({"include": include})),
+        ("gpt-5.6-sol", None, json!({"reasoning": {"summary": "auto"}, "include": include})),
         ("o3", Some("off"), json!({"reasoning": low, "include": include})),
     ] {
         expected["store"] = false.into();
