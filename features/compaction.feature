@@ -68,7 +68,7 @@ Feature: Long conversations
     And the turn ends with end_turn
 
   Scenario: A request that images made too large loses them all at once, and not the model's context
-    Given the setting agent.model is openai/gpt-5
+    Given the setting agent.model is openai/main
     And the model answers "Compare" with: say They differ.
     And the model answers "Which is newer" with:
       """
@@ -80,8 +80,8 @@ Feature: Long conversations
     And the user sends the blocks:
       """
       - {type: text, text: Compare}
-      - {type: image, mimeType: image/png, data: "{400 KiB}"}
-      - {type: image, mimeType: image/png, data: "{400 KiB}"}
+      - {type: image, mimeType: image/png, data: "{noisy png 560x560}"}
+      - {type: image, mimeType: image/png, data: "{noisy png 560x560}"}
       """
     And the turn ends with end_turn
     And the user says "Which is newer?"

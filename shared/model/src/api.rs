@@ -67,8 +67,8 @@ pub(crate) trait Encoder: Send + Sync {
     fn push(&mut self, message: &Message, out: &mut Vec<u8>);
     /// The parts of a whole request body: `written`, and what closes it.
     fn close(&self, written: Bytes) -> Vec<Bytes>;
-    /// How many the body holds. They are kept beside what was written.
-    fn images(&self) -> usize;
+    /// Images are kept beside what was written.
+    fn image_bytes(&self) -> usize;
     /// Whether the body now differs in what the server, in lower case, has said that it minds.
     /// That happens once for each thing.
     fn refit(&self, _refusal: &str) -> bool {

@@ -8,9 +8,6 @@ use coddy_store::Message;
 use crate::api::{Api, Encoder, Opening};
 use crate::replay::Cue;
 
-/// As much text as costs the tokens of one image.
-const IMAGE_BYTES: usize = 1_500 * coddy_store::BYTES_PER_TOKEN;
-
 /// Valid with any model whose row and provider equal those of the one that made it.
 pub struct Prompt(pub(crate) Form);
 
@@ -30,12 +27,10 @@ impl Prompt {
         }
     }
 
-    /// The size of the request, to estimate its tokens by: an image counts for what it costs.
+    /// The size of the request, but for the few bytes that close it.
     pub fn bytes(&self) -> usize {
         match &self.0 {
-            Form::Encoded(encoded) => {
-                encoded.written.len() + encoded.encoder.images() * IMAGE_BYTES
-            }
+            Form::Encoded(encoded) => encoded.written.len() + encoded.encoder.image_bytes(),
             Form::Replay(cue) => cue.bytes(),
         }
     }
@@ -112,7 +107,11 @@ mod tests {
                 prop_assert!(serde_json::from_str::<serde_json::Value>(&sent).is_ok(), "{sent}");
                 let plain = sent.replace(r#","cache_control":{"type":"ephemeral"}"#, "");
                 prop_assert!(plain.starts_with(&before), "{before} then {plain}");
-                before = plain.trim_end_matches([']', '}']).to_owned();
+                // What is said for the user at the end gives way to what they really say.
+                let open = plain.trim_end_matches([']', '}', '"']);
+                if !open.ends_with(crate::content::GO_ON) {
+                    before = open.to_owned();
+                }
             }
         }
     }

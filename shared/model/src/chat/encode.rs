@@ -201,8 +201,8 @@ impl Encoder for ChatEncoder {
         splice(written, inserts, "]}")
     }
 
-    fn images(&self) -> usize {
-        self.reader.gallery.count()
+    fn image_bytes(&self) -> usize {
+        self.reader.gallery.bytes()
     }
 
     fn refit(&self, refusal: &str) -> bool {

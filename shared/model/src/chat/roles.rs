@@ -51,7 +51,8 @@ impl Roles {
             let (before, after) = if written[..at].ends_with(b"[") { ("", ",") } else { (",", "") };
             (at, format!(r#"{before}{{"role":"{role}","content":"{text}"}}{after}"#).into())
         };
-        self.gaps.iter().map(filler).collect()
+        let end = (self.last == Some(Role::Assistant)).then_some((written.len(), Role::User));
+        self.gaps.iter().chain(&end).map(filler).collect()
     }
 
     /// A local model can have any name, so its template may have to say what it wants.

@@ -25,8 +25,8 @@ impl Gallery {
         Self { max_images, places: Vec::new(), dropped: 0, seen: 0, bytes: 0 }
     }
 
-    pub fn count(&self) -> usize {
-        self.places.len() - self.dropped
+    pub fn bytes(&self) -> usize {
+        self.bytes
     }
 
     pub fn mark_seen(&mut self) {
@@ -52,6 +52,7 @@ impl Gallery {
     }
 
     fn exceeds_limits_over(&self, divisor: usize) -> bool {
-        self.count() > self.max_images / divisor || self.bytes > MAX_TOTAL_BYTES / divisor
+        let count = self.places.len() - self.dropped;
+        count > self.max_images / divisor || self.bytes > MAX_TOTAL_BYTES / divisor
     }
 }

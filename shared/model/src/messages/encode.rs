@@ -24,6 +24,8 @@ const LOOKBACK_BLOCKS: usize = 20;
 pub(super) struct MessagesEncoder {
     reader: Reader,
     returns_thinking: bool,
+    /// From Claude 4.6 on, a request cannot end with the start of a reply.
+    ends_with_user: bool,
     /// The role of the open message. Blocks of the same role join it.
     role: Option<&'static str>,
     /// Where the request before the latest reply ended, and how many blocks have come since.
@@ -45,9 +47,16 @@ impl MessagesEncoder {
                 request[key] = blocks.into();
             }
         }
+        let ends_with_user = opening.row.facts().is_some_and(|facts| facts.adaptive_thinking);
         write_open(&request, out);
         out.extend_from_slice(br#","messages":["#);
-        Self { reader: Reader::new(opening), returns_thinking, role: None, previous: None }
+        Self {
+            reader: Reader::new(opening),
+            returns_thinking,
+            ends_with_user,
+            role: None,
+            previous: None,
+        }
     }
 
     fn call_id(&self, id: &str) -> String {
@@ -144,11 +153,15 @@ impl Encoder for MessagesEncoder {
             inserts.push((end, BREAKPOINT.into()));
         }
         inserts.push((written.len(), BREAKPOINT.into()));
+        if self.ends_with_user && self.role == Some("assistant") {
+            let go_on = r#"}]},{"role":"user","content":[{"type":"text","text":"#;
+            inserts.push((written.len(), format!(r#"{go_on}"{GO_ON}""#).into()));
+        }
         splice(written, inserts, "}]}]}")
     }
 
-    fn images(&self) -> usize {
-        self.reader.gallery.count()
+    fn image_bytes(&self) -> usize {
+        self.reader.gallery.bytes()
     }
 }
 

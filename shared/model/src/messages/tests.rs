@@ -152,6 +152,15 @@ fn an_awkward_history_becomes_a_valid_request() {
 }
 
 #[test]
+fn a_request_to_a_current_claude_ends_with_the_user() {
+    for (id, last) in [("claude-opus-5-6", "user"), ("claude-haiku-4-5", "assistant")] {
+        let model = model("type: anthropic", &format!("model: p/{id}"));
+        let sent = request(&model, &[], &[user("Hi"), said("Well")]);
+        assert_eq!(sent["messages"].as_array().unwrap().last().unwrap()["role"], last);
+    }
+}
+
+#[test]
 fn a_wide_fan_out_keeps_a_breakpoint_where_the_request_before_ended() {
     let model = model("type: anthropic", "model: p/m");
     for (width, is_kept) in [(9, false), (10, true)] {

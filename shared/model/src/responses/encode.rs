@@ -129,8 +129,8 @@ impl Encoder for ResponsesEncoder {
         splice(written, inserts, "]}")
     }
 
-    fn images(&self) -> usize {
-        self.reader.gallery.count()
+    fn image_bytes(&self) -> usize {
+        self.reader.gallery.bytes()
     }
 
     fn refit(&self, refusal: &str) -> bool {
