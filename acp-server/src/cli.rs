@@ -11,7 +11,7 @@ use coddy_engine::Engine;
 
 use crate::acp::{self, Terms};
 use crate::client::{Backend, bridge, console, demo, print};
-use crate::{host, logging, lsp, models, setup};
+use crate::{host, logging, login, lsp, models, setup};
 
 /// A coding agent whose strength is subagents
 #[derive(clap::Parser)]
@@ -39,7 +39,9 @@ pub struct Cli {
 #[command(defer = true)]
 enum Command {
     /// Serve an editor over the Agent Client Protocol, on stdin and stdout
-    Acp(SessionOptions),
+    Acp(AcpOptions),
+    /// Ask for a provider's API key, try it and store it
+    Login(login::Options),
     /// Host sessions for remote editors, scripts and admin commands
     Serve(ServeOptions),
     /// Watch a delegation in a sample project
@@ -54,6 +56,14 @@ enum Command {
     Admin(coddy_admin::Command),
     #[command(flatten)]
     Manual(coddy_admin::Manual),
+}
+
+#[derive(clap::Args)]
+struct AcpOptions {
+    #[command(subcommand)]
+    login: Option<login::FromEditor>,
+    #[command(flatten)]
+    session: SessionOptions,
 }
 
 #[derive(clap::Args)]
@@ -113,8 +123,14 @@ impl Cli {
                 models::run(options, self.admin.json, env, places).await
             }
             _ if self.admin.json => Err(usage("--json goes with an admin command")),
+            Some(Command::Login(options)) => {
+                login::run(options, self.session.model, &self.locations, env).await
+            }
+            Some(Command::Acp(AcpOptions { login: Some(login), session })) => {
+                login.run(session.or(self.session).model, &self.locations, env).await
+            }
             Some(Command::Acp(options)) => {
-                match options.or(self.session).backend(env, &self.locations)? {
+                match options.session.or(self.session).backend(env, &self.locations)? {
                     Backend::Local(engine, terms) => acp::serve_stdio(engine, terms).await,
                     Backend::Remote(remote, terms) => {
                         bridge::run(remote, terms, acp::stdio(), None)

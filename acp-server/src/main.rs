@@ -6,6 +6,7 @@ mod client;
 mod gateway;
 mod host;
 mod logging;
+mod login;
 mod lsp;
 mod models;
 mod setup;

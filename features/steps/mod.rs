@@ -8,6 +8,7 @@ mod gateway;
 mod host;
 mod http;
 mod local_server;
+mod login;
 mod lsp;
 mod model;
 mod permissions;

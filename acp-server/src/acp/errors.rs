@@ -21,6 +21,7 @@ pub fn refusal(refused: EngineError) -> Error {
         | EngineError::StillRunning(_)
         | EngineError::BusyElsewhere(_)
         | EngineError::ReadOnly { .. } => ErrorCode::InvalidRequest,
+        EngineError::Config(ConfigError::NoModel { .. }) => ErrorCode::AuthRequired,
         _ => ErrorCode::InternalError,
     };
     error(code, refused.to_string())

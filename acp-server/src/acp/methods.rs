@@ -16,7 +16,7 @@ use super::attachment::{Attachment, Opening};
 use super::editor::ClientBuffers;
 use super::errors::{error, refusal};
 use super::wire::params;
-use super::{Agent, content, options};
+use super::{Agent, auth, content, options};
 
 const MAX_OPEN_REQUESTS: usize = 4096;
 const SESSIONS_PER_PAGE: usize = 100;
@@ -24,7 +24,7 @@ const SESSIONS_PER_PAGE: usize = 100;
 impl Agent {
     pub(super) fn serve(self: &Arc<Self>, id: RequestId, method: &str, raw: Option<&RawValue>) {
         if let Err(error) = self.dispatch(&id, method, raw) {
-            self.peer.refuse(&id, error);
+            self.peer.refuse(&id, if self.is_hosted { auth::point_to_host(error) } else { error });
         }
     }
 
@@ -66,6 +66,10 @@ impl Agent {
         }
         match method {
             "initialize" => self.peer.respond(id, Ok(self.initialize(params(raw)?))),
+            "authenticate" => {
+                auth::authenticate(&params(raw)?, &*self.engine.config().map_err(refusal)?)?;
+                self.peer.respond(id, Ok(AuthenticateResponse::new()));
+            }
             "session/new" => self.new_session(id, params(raw)?)?,
             "session/load" => {
                 let LoadSessionRequest { session_id, cwd, mcp_servers, .. } = params(raw)?;
@@ -111,11 +115,17 @@ impl Agent {
         id: &RequestId,
         response: impl Future<Output = Result<T>> + Send + 'static,
     ) {
-        let (peer, id) = (self.peer.clone(), id.clone());
-        self.requests.spawn(async move { peer.respond(&id, response.await) });
+        let (peer, id, is_hosted) = (self.peer.clone(), id.clone(), self.is_hosted);
+        let explain = move |error| if is_hosted { auth::point_to_host(error) } else { error };
+        self.requests.spawn(async move { peer.respond(&id, response.await.map_err(explain)) });
     }
 
     fn initialize(&self, request: InitializeRequest) -> InitializeResponse {
+        let login = if self.is_hosted {
+            auth::host_method()
+        } else {
+            auth::local_method(&request.client_capabilities, self.engine.config_source())
+        };
         *self.client.lock() = request.client_capabilities;
         let sessions = SessionCapabilities::new()
             .list(SessionListCapabilities::new())
@@ -127,13 +137,20 @@ impl Agent {
             .mcp_capabilities(McpCapabilities::new().http(!self.is_hosted))
             .prompt_capabilities(PromptCapabilities::new().image(true).embedded_context(true))
             .session_capabilities(sessions);
-        InitializeResponse::new(ProtocolVersion::V1).agent_capabilities(capabilities).agent_info(
-            Implementation::new("coddy-agent", env!("CARGO_PKG_VERSION")).title("coddy"),
-        )
+        InitializeResponse::new(ProtocolVersion::V1)
+            .agent_capabilities(capabilities)
+            .auth_methods(vec![login])
+            .agent_info(
+                Implementation::new("coddy-agent", env!("CARGO_PKG_VERSION")).title("coddy"),
+            )
     }
 
     fn new_session(&self, id: &RequestId, request: NewSessionRequest) -> Result<()> {
         let servers = self.servers(&request.mcp_servers)?;
+        // Such an editor starts over after a login, so the time for one is before anything is typed.
+        if !self.is_hosted && auth::can_open_a_terminal(&self.client.lock()) {
+            auth::require_first_key(&*self.engine.config().map_err(refusal)?)?;
+        }
         let session = self.engine.new_session(self.terms.folder(&request.cwd)).map_err(refusal)?;
         self.terms.settings().try_for_each(|setting| session.change(setting)).map_err(refusal)?;
         self.attach(
@@ -231,8 +248,11 @@ impl Agent {
     ) -> Result<impl Future<Output = Result<PromptResponse>> + use<>> {
         let attachment = self.attachment(&request.session_id)?;
         let prompting = attachment.prompting();
-        let turn =
-            attachment.session.prompt(content::to_parts(request.prompt)?).map_err(refusal)?;
+        let turn = attachment.session.prompt(content::to_parts(request.prompt)?);
+        if let Err(EngineError::Model(_) | EngineError::Config(_)) = &turn {
+            auth::require_first_key(&*self.engine.config().map_err(refusal)?)?;
+        }
+        let turn = turn.map_err(refusal)?;
         Ok(async move {
             let end = turn.ended().await;
             attachment.delivered(end.cursor).await;
@@ -243,10 +263,8 @@ impl Agent {
                 Stop::MaxTurns => StopReason::MaxTurnRequests,
                 Stop::Refusal => StopReason::Refusal,
                 Stop::Cancelled | Stop::Interrupted => StopReason::Cancelled,
-                Stop::ProviderFailed(why)
-                | Stop::NeedsKey(why)
-                | Stop::Rejected(why)
-                | Stop::Failed(why) => {
+                Stop::NeedsKey(why) => return Err(auth::needs_key(why)),
+                Stop::ProviderFailed(why) | Stop::Rejected(why) | Stop::Failed(why) => {
                     return Err(error(ErrorCode::InternalError, why));
                 }
             }))

@@ -1,6 +1,7 @@
 //! The ACP agent: the engine's commands and events in the words of the Agent Client Protocol.
 
 mod attachment;
+mod auth;
 mod cards;
 mod children;
 mod content;

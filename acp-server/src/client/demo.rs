@@ -66,8 +66,8 @@ pub async fn run(flags: SessionOptions, env: Env, places: Overrides) -> anyhow::
         false => writeln!(
             out,
             "No model is configured, so the model's words are a replay of a scripted \
-             conversation.\nThe subagents and their tools really run. Set ANTHROPIC_API_KEY or \
-             OPENAI_API_KEY to use a model."
+             conversation.\nThe subagents and their tools really run. To use a model, run \
+             `coddy login`."
         )?,
     }
     writeln!(out, "\n> {PROMPT}\n")?;

@@ -15,6 +15,7 @@ static SCHEMAS: LazyLock<(Schemas, HashMap<&str, SchemaIndex>)> = LazyLock::new(
     let sources = [
         // The result of each request that the agent answers.
         ("initialize", schema_for!(v1::InitializeResponse)),
+        ("authenticate", schema_for!(v1::AuthenticateResponse)),
         ("session/new", schema_for!(v1::NewSessionResponse)),
         ("session/load", schema_for!(v1::LoadSessionResponse)),
         ("session/resume", schema_for!(v1::ResumeSessionResponse)),

@@ -8,14 +8,16 @@ pub enum ConfigError {
     NoHome,
     #[error("cannot read {}: {cause}", file.display())]
     Unreadable { file: PathBuf, cause: String },
+    #[error("cannot write {}: {cause}", file.display())]
+    Unwritable { file: PathBuf, cause: String },
     #[error("{}:{line}: {}{problem}", file.display(), if key.is_empty() { String::new() } else { format!("{key}: ") })]
     Invalid { file: PathBuf, line: usize, key: String, problem: String },
     #[error(
-        "no model is configured: set ANTHROPIC_API_KEY, or OPENAI_API_KEY (for a local server, \
-         OPENAI_BASE_URL and --model), or list providers and models in {}. An editor may not \
-         pass on your shell's variables: put a line such as ANTHROPIC_API_KEY=... in {}, and \
-         send the prompt again",
-        file.display(), env_file.display()
+        "no model is configured: run `coddy login` in a terminal to store a key, and send the \
+         prompt again. Or set a variable such as ANTHROPIC_API_KEY or OPENAI_API_KEY in the \
+         environment or in {}, or list providers and models in {}. For a local server, pass \
+         --model ollama/NAME, or set OPENAI_BASE_URL and pass --model",
+        env_file.display(), file.display()
     )]
     NoModel { file: PathBuf, env_file: PathBuf },
     #[error(

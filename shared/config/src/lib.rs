@@ -6,6 +6,7 @@
 pub mod atomic;
 mod edit;
 mod env;
+pub mod env_file;
 mod error;
 mod facts;
 mod home;

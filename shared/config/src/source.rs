@@ -7,7 +7,8 @@ use std::time::SystemTime;
 use parking_lot::Mutex;
 
 use crate::load::Loader;
-use crate::{Config, ConfigError, Env, Home, Overrides, Secrets, text};
+use crate::yaml::{self, Node};
+use crate::{Config, ConfigError, Env, Home, Overrides, ProviderConfig, Secrets, text};
 
 pub struct ConfigSource {
     home: Home,
@@ -22,8 +23,20 @@ pub struct ConfigSource {
 
 struct Loaded {
     /// Of the file and of `.env`.
-    stamp: [Option<(SystemTime, u64)>; 2],
+    stamp: [Option<Stamp>; 2],
     config: Arc<Config>,
+}
+
+/// Time, size and inode. One key may replace another of its length within a tick of the clock.
+type Stamp = (SystemTime, u64, u64);
+
+fn stamp(file: &Path) -> Option<Stamp> {
+    let meta = file.metadata().ok()?;
+    #[cfg(unix)]
+    let inode = std::os::unix::fs::MetadataExt::ino(&meta);
+    #[cfg(not(unix))]
+    let inode = 0;
+    Some((meta.modified().ok()?, meta.len(), inode))
 }
 
 impl ConfigSource {
@@ -61,8 +74,7 @@ impl ConfigSource {
 
     /// The latest good configuration. This fails only while there has never been one.
     pub fn current(&self) -> Result<Arc<Config>, ConfigError> {
-        let stamp = [&self.file, &self.home.dir.join(".env")]
-            .map(|file| file.metadata().and_then(|meta| Ok((meta.modified()?, meta.len()))).ok());
+        let stamp = [stamp(&self.file), stamp(&self.home.dir.join(".env"))];
         let mut loaded = self.loaded.lock();
         let config = match loaded.as_ref() {
             Some(last) if last.stamp == stamp => return Ok(last.config.clone()),
@@ -108,6 +120,35 @@ impl ConfigSource {
             text => Ok(text.unwrap_or_default()),
         }
     }
+
+    /// The providers that the file itself lists, each with the variable for its key: the one
+    /// that its `api_key` stands for, else the usual one.
+    pub fn listed_providers<'a>(
+        &self,
+        config: &'a Config,
+    ) -> Result<Vec<(&'a ProviderConfig, String)>, ConfigError> {
+        let written = yaml::parse(text::without_bom(&self.text()?)).unwrap_or(Node::Null);
+        let Some(Node::List(entries)) = field(&written, "providers") else { return Ok(Vec::new()) };
+        let entries = entries.iter().filter(|entry| matches!(entry, Node::Map(_)));
+        let listed = config.providers.iter().zip(entries).map(|(provider, entry)| {
+            let named = field(entry, "api_key").and_then(Node::as_str).and_then(sole_variable);
+            (provider, named.map_or_else(|| provider.key_variable(), str::to_owned))
+        });
+        Ok(listed.collect())
+    }
+}
+
+fn field<'a>(node: &'a Node, key: &str) -> Option<&'a Node> {
+    let Node::Map(fields) = node else { return None };
+    fields.iter().find(|(name, _)| name == key).map(|(_, value)| value)
+}
+
+/// The name in `${NAME}` or `$NAME`, if that is all of the text.
+fn sole_variable(text: &str) -> Option<&str> {
+    let name = text.trim().strip_prefix('$')?;
+    let name = name.strip_prefix('{').and_then(|inner| inner.strip_suffix('}')).unwrap_or(name);
+    let is_name = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    (is_name && name.starts_with(|c: char| !c.is_ascii_digit())).then_some(name)
 }
 
 #[cfg(test)]

@@ -1,11 +1,19 @@
 //! One call to a model, with no tools and no session.
 
-use coddy_model::{Finish, Piece, ReplyStream};
-use coddy_store::{Event, Input, Message, Stop};
+use std::sync::Arc;
+use std::time::Duration;
+
+use coddy_config::{Config, Secret, text};
+use coddy_model::{ErrorKind, Finish, ModelError, Piece, Providers, ReplyStream};
+use coddy_store::{Event, Input, Message, Sender, Stop};
 use tokio::sync::OwnedSemaphorePermit;
 use tokio_util::sync::CancellationToken;
 
 use crate::{Engine, EngineError};
+
+const TRIAL_PROMPT: &str = "Say OK.";
+const TRIAL_TOKENS: u64 = 256;
+const TRIAL_WAIT: Duration = Duration::from_secs(60);
 
 /// Dropping it ends the call.
 pub struct DirectReply {
@@ -53,5 +61,45 @@ impl DirectReply {
             None => Stop::Cancelled,
         };
         Event::TurnEnded { at: coddy_store::now(), stop }
+    }
+}
+
+/// What a provider made of a key, in its own words where it had any.
+pub enum KeyVerdict {
+    Accepted,
+    /// The key is known, but its account has no credit or is over a limit.
+    Limited(String),
+    Refused(String),
+    /// The request failed for a reason that says nothing about the key.
+    Unknown(String),
+}
+
+/// Asks a model for one word with `key`, whatever key its provider has. A list of models would
+/// be free, but some providers give that to anyone.
+pub async fn try_key(mut config: Config, id: &str, key: &Secret) -> KeyVerdict {
+    let mut row = match config.model_or_implicit(id) {
+        Ok(row) => row,
+        Err(error) => return KeyVerdict::Unknown(error.to_string()),
+    };
+    row.max_tokens = TRIAL_TOKENS;
+    config.secrets.add(key.expose());
+    for provider in config.providers.iter_mut().filter(|each| each.name == row.provider_name()) {
+        provider.api_key = Some(key.clone());
+    }
+    config.models = vec![row];
+    let first_piece = async {
+        let model = Providers::default().model(&Arc::new(config), id)?;
+        let mut prompt = model.prompt("", &[], None);
+        prompt.push(&Message::User(Input::text(Sender::User, TRIAL_PROMPT).parts));
+        model.stream(&prompt).await?.next().await
+    };
+    match tokio::time::timeout(TRIAL_WAIT, first_piece).await {
+        Ok(Ok(_)) => KeyVerdict::Accepted,
+        Ok(Err(ModelError { kind, message })) => match kind {
+            ErrorKind::Unauthenticated => KeyVerdict::Refused(message),
+            ErrorKind::OutOfQuota | ErrorKind::RateLimited { .. } => KeyVerdict::Limited(message),
+            _ => KeyVerdict::Unknown(message),
+        },
+        Err(_) => KeyVerdict::Unknown(format!("no answer came in {}", text::duration(TRIAL_WAIT))),
     }
 }

@@ -24,7 +24,7 @@ mod web;
 
 pub use actions::{Interviewer, Question, QuestionOption};
 pub use activity::Activity;
-pub use direct::DirectReply;
+pub use direct::{DirectReply, KeyVerdict, try_key};
 pub use engine::Engine;
 pub use error::EngineError;
 pub use permission::{Answer, Approver};

@@ -76,7 +76,7 @@ pub(super) fn missing(config: &Config, provider: &ProviderConfig) -> Failure {
         provider.unset_key_variable.clone().unwrap_or_else(|| provider.key_variable()),
         config.home.dir.join(".env").display()
     );
-    let remedy = "set it, or this provider's api_key or api_key_command";
+    let remedy = "run `coddy login`, or set this provider's api_key or api_key_command";
     Failure { kind: ErrorKind::Unauthenticated, cause, remedy }
 }
 
