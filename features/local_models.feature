@@ -38,6 +38,13 @@ Feature: Local models
     And the local server was asked for /api/chat 2 times
     And the local server was asked for /v1/models 1 time
 
+  Scenario: Its answer to a prompt that it may have cut is not waited for
+    Given Ollama serves a model
+    And that model takes minutes to read a prompt on the OpenAI route
+    And the session uses that server as type openai, with the model {model: local/smol}
+    When the user says "Hi"
+    Then the answer reads "Hello."
+
   Scenario: An Ollama that was set up as an Anthropic server is not left to cut the prompt
     Given Ollama serves a model
     And the session uses that server as type anthropic, with the model {model: local/smol}
@@ -62,6 +69,13 @@ Feature: Local models
       | an older llama.cpp |
       | vLLM               |
       | LM Studio          |
+
+  Scenario: A server that has yet to load the model is asked again when it has
+    Given LM Studio serves a model with a context of 24576
+    And that model is loaded by the first request
+    And the session uses that server as type openai, with the model {model: local/smol}
+    When the user says "Hi"
+    Then the updates contain '"size":24576'
 
   Scenario: The config beats what the server says
     Given llama.cpp serves a model with a context of 24576

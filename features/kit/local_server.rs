@@ -28,6 +28,9 @@ pub struct State {
     /// What it was started with, or for Ollama the Modelfile's `num_ctx`.
     pub context: Option<u64>,
     pub lacks_tools: bool,
+    /// A request on the OpenAI route gets no answer.
+    pub is_slow: bool,
+    pub loads_on_demand: bool,
     /// The path and the body of each request.
     pub requests: Vec<(String, Value)>,
 }
@@ -41,6 +44,9 @@ impl LocalServer {
         let routes = axum::Router::new().fallback(move |uri: Uri, body: Bytes| async move {
             let body: Value = serde_json::from_slice(&body).unwrap_or_default();
             shared.send_modify(|state| state.requests.push((uri.path().into(), body.clone())));
+            if shared.borrow().is_slow && uri.path() == "/v1/chat/completions" {
+                std::future::pending::<()>().await;
+            }
             shared.borrow().answer(uri.path(), &body)
         });
         let server = tokio::spawn(async { axum::serve(listener, routes).await.unwrap() });
@@ -93,6 +99,12 @@ impl State {
         }
     }
 
+    /// Loading ends after the question that was asked beside the first request.
+    fn is_loaded(&self) -> bool {
+        let questions = self.requests.iter().filter(|(path, _)| path == "/api/v0/models");
+        !self.loads_on_demand || questions.count() > 1
+    }
+
     fn show(&self) -> Response {
         let size = self.context.map(|tokens| format!("num_ctx                        {tokens}\n"));
         let capabilities = ["completion", "tools"];
@@ -124,6 +136,9 @@ impl State {
             ("LM Studio", "/v1/models") => {
                 list(json!({"id": "smol", "owned_by": "organization_owner"}))
             }
+            ("LM Studio", "/api/v0/models") if !self.is_loaded() => list(json!({
+                "id": "smol", "state": "not-loaded", "max_context_length": TRAINED_CONTEXT,
+            })),
             ("LM Studio", "/api/v0/models") => list(json!({
                 "id": "smol", "state": "loaded",
                 "max_context_length": TRAINED_CONTEXT, "loaded_context_length": context,

@@ -27,6 +27,16 @@ fn lacks_tools(world: &mut World) {
     server(world).state.send_modify(|state| state.lacks_tools = true);
 }
 
+#[given("that model takes minutes to read a prompt on the OpenAI route")]
+fn is_slow(world: &mut World) {
+    server(world).state.send_modify(|state| state.is_slow = true);
+}
+
+#[given("that model is loaded by the first request")]
+fn loads_on_demand(world: &mut World) {
+    server(world).state.send_modify(|state| state.loads_on_demand = true);
+}
+
 #[given("Ollama is not running")]
 fn not_running(world: &mut World) {
     let reserved = TcpSocket::new_v4().unwrap();

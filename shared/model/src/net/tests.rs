@@ -39,8 +39,12 @@ impl Rig {
         let mut prompt = self.model.prompt("", &[], None);
         prompt.push(&user("Hi"));
         let serve = async {
-            if self.connection.is_none() {
-                self.connection = Some(BufReader::new(self.listener.accept().await.unwrap().0));
+            while self.connection.is_none() {
+                let mut connection = BufReader::new(self.listener.accept().await.unwrap().0);
+                // A loopback server that was slow once is asked for its models.
+                if !connection.fill_buf().await.unwrap().starts_with(b"GET") {
+                    self.connection = Some(connection);
+                }
             }
             let (connection, mut head) = (self.connection.as_mut().unwrap(), String::new());
             while connection.read_line(&mut head).await.unwrap() > 2 {}
@@ -239,4 +243,35 @@ async fn only_the_start_of_a_refusal_is_waited_for() {
         assert_eq!(began.elapsed().as_secs(), seconds);
         assert!(failure.cause.starts_with("HTTP 400") && failure.cause.len() < 65 << 10);
     }
+}
+
+#[tokio::test]
+async fn a_server_that_is_asked_for_its_models_has_little_time_and_room() {
+    let rig = Rig::new(OPENAI).await;
+    let config = Arc::new(rig.model.config().clone());
+    let (providers, provider) = (Providers::default(), rig.model.provider());
+    let flood = async {
+        let mut connection = rig.listener.accept().await.unwrap().0;
+        connection.readable().await.unwrap();
+        connection.write_all(STREAM_HEAD.as_bytes()).await.unwrap();
+        while connection.write_all(chunk(&" ".repeat(1 << 20)).as_bytes()).await.is_ok() {}
+    };
+    let error = tokio::join!(flood, providers.served(&config, provider)).1.unwrap_err();
+    assert!(error.message.contains("answer is larger than 4 MiB"), "{error}");
+
+    tokio::time::pause();
+    let error = providers.served(&config, provider).await.unwrap_err();
+    assert!(error.message.contains("no answer to /v1/models came in 3"), "{error}");
+}
+
+#[test]
+fn a_local_model_is_waited_for_longer_unless_a_limit_is_set() {
+    let limits = |settings: &coddy_config::AgentSettings| {
+        (settings.llm_first_token_timeout_ms, settings.llm_stream_idle_timeout_ms)
+    };
+    let at = |base| model(&format!("type: openai, api_base: '{base}'"), "model: p/m");
+    assert_eq!(limits(&at("https://models.test/v1").timeouts()), (90_000, 300_000));
+    assert_eq!(limits(&at("http://localhost/v1").timeouts()), (1_800_000, 1_800_000));
+    let set = coddy_config::AgentSettings { llm_first_token_timeout_ms: 5, ..Default::default() };
+    assert_eq!(limits(&for_local_model(&set)), (5, 1_800_000));
 }

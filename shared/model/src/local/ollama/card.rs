@@ -11,7 +11,7 @@ use crate::error::Failure;
 use crate::local::survey::{Served, Survey, presentable, text_of};
 use crate::rejection;
 
-/// Room for an agent's work. Twice this would no longer fit beside a small model in 16 GB.
+/// Room for an agent's work. Ollama takes the memory for all of it when it loads the model.
 const USUAL_CONTEXT_TOKENS: u64 = 32_768;
 /// Ollama reads the model's file to answer.
 const SHOW_WAIT: Duration = Duration::from_secs(15);
