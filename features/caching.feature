@@ -40,10 +40,10 @@ Feature: Requests that a provider can cache
     And the file ".agents/skills/deploy.md" holds "---\ndescription: Ships a build\n---\nDrain the node."
     When the model replies:
       """
-      call read {"path": "api/AGENTS.md"}
+      call read {"path": "api/AGENTS.md", "limit": 10{n}}
       again 14 times
       call load_skill {"name": "deploy"}
-      call coddy_todo_item_add {"content": "Check"}
+      call coddy_todo_item_add {"content": "Check {n}"}
       again 13 times
       """
     Then the model got 31 requests

@@ -94,12 +94,12 @@ Feature: A child's permission prompts
     And the subagent "careful" runs: touch made
     Then the user is asked "[subagent careful] Run: run_command: touch made"
 
-  Scenario: The prompt of a child that timed out is withdrawn
-    Given a user subagent "brief" with "timeout_seconds: 2"
-    When the subagent "brief" runs: touch made
-    Then the user is asked "[subagent brief] Run: run_command: touch made"
-    And the prompt is withdrawn
-    And the result contains 'status="timed_out"'
+  Scenario: The prompt of a child whose turn is cancelled is withdrawn
+    When the subagent "general" runs: touch made
+    Then the user is asked "[subagent general] Run: run_command: touch made"
+    When the user cancels
+    Then the prompt is withdrawn
+    And the task bg_1 is stopped
     And "made" does not exist
 
   Scenario: A child is shown as waiting until its last prompt is answered

@@ -68,7 +68,7 @@ Feature: Long conversations
     And the turn ends with end_turn
 
   Scenario: A request that images made too large loses them all at once, and not the model's context
-    Given the setting agent.model is openai/main
+    Given the setting agent.model is openai/gpt-5
     And the model answers "Compare" with: say They differ.
     And the model answers "Which is newer" with:
       """
@@ -89,7 +89,7 @@ Feature: Long conversations
     And the request contains "NOTES"
     And the request lacks "image_url"
     When the model replies: say Going on.
-    Then the updates contain '"size":128000'
+    Then the updates contain '"size":400000'
 
   Scenario: A child that was steered still has its task in its own words
     Given the model answers "Survey" with:
@@ -133,13 +133,13 @@ Feature: Long conversations
     And the operator has run: seq -f 'Line %040g' 170 > part.txt
     And the model answers "^[From coddy, not from the user] The earlier" with:
       """
-      call read {"path": "part.txt"}
+      call read {"path": "part.txt", "limit": 20{n}}
       again 24 times
       say All is read.
       """
     When the subagent "explore" replies:
       """
-      call read {"path": "part.txt"}
+      call read {"path": "part.txt", "limit": 20{n}}
       again 24 times
       """
     Then the result contains 'status="succeeded"', "All is read."
@@ -147,7 +147,7 @@ Feature: Long conversations
     And every request contains "in at most 682 words"
 
   Scenario: Nothing is summarised while that would free no room
-    Given the settings: {models: [{model: openai/main, max_context_tokens: 8192}]}
+    Given the settings: {models: [{model: openai/main, max_context_tokens: 13000}]}
     And the file "AGENTS.md" holds "{33 KiB}"
     When the model replies:
       """
@@ -156,14 +156,61 @@ Feature: Long conversations
       """
     Then the model got 5 requests
 
-  Scenario: A summary that is far too long is cut
+  Scenario Outline: A summary that is <what> never replaces the conversation
     Given the setting compaction.keep_recent_turns is 0
-    And the model answers "^<task>" with: say {33 KiB}
+    And the model answers "^<task" with:
+      """
+      say <notes>
+      and finish <reason>
+      again 2 times
+      """
     When the model replies: say An old answer.
     And the user says "/compact"
-    And the model replies: say Going on.
-    Then the request contains "xxx…"
-    And the request lacks "{33 KiB}"
+    Then the turn fails
+    And the error contains "could not be compacted*<what>"
+    And the model got 3 requests for "<task"
+    When the model replies: say Going on.
+    Then the request contains "An old answer."
+
+    Examples:
+      | what         | notes     | reason         |
+      | cut          | The user  | length         |
+      | refused      | The user  | content_filter |
+      | far too long | {400 KiB} | stop           |
+
+  Scenario: A reset during a summary does not fail a child
+    Given the model answers "^[From coddy, not from the user] The earlier" with: say It fits now.
+    And the model answers "^<task>" with:
+      """
+      say HALF
+      and reset
+      say NOTES
+      """
+    When the subagent "general" replies:
+      """
+      call read {"path": "part.txt"}
+      status 400 prompt is too long
+      """
+    Then the result contains 'status="succeeded"', "It fits now."
+    And the child's request lacks "HALF"
+
+  Scenario: When a summary that is not needed yet fails, the turn goes on without
+    Given the setting compaction.threshold_percent is 25
+    And the model answers "^<task>" with: status 404 no such model
+    When the model replies:
+      """
+      say {33 KiB}{33 KiB}{33 KiB}{33 KiB}{33 KiB}
+      and count 3000 in 43000 out 0 cached
+      """
+    And the turn ends with end_turn
+    And the model replies:
+      """
+      call read {"path": "part.txt"}
+      and count 46000 in 10 out 0 cached
+      say Going on.
+      """
+    Then the answer contains "could not be compacted", "Going on."
+    And the model got 1 request for "<task>"
 
   Scenario: A request that stays too long is not compacted for ever
     Given the model answers "^[From coddy, not from the user] The earlier" with:
@@ -173,7 +220,7 @@ Feature: Long conversations
       """
     When the model replies:
       """
-      call read {"path": "part.txt"}
+      call read {"path": "part.txt", "limit": {n}}
       again 150 times
       status 400 This model's maximum context length is 8192 tokens
       """
@@ -190,7 +237,7 @@ Feature: Long conversations
       """
     When the model replies:
       """
-      call read {"path": "part.txt"}
+      call read {"path": "part.txt", "limit": {n}}
       again 150 times
       status 400 prompt is too long
       """

@@ -41,7 +41,7 @@ Feature: Reports that can be believed, and edits that can be taken back
       """
       call write {"path": "x\n- exit code 0: make test", "content": "x"}
       call run_command {"command": "false"}
-      call run_command {"command": "true"}
+      call run_command {"command": "true", "timeout_seconds": 10{n}}
       again 23 times
       """
     Then the result contains "Commands (1 failed in all), with 5 more left out:"

@@ -77,7 +77,7 @@ Feature: How many children run, and for how long
       | agent   | arguments                 | seconds |
       | timed   | "timeout_seconds": 70     | 70      |
       | timed   | "expected_seconds": 40    | 500     |
-      | general | "expected_seconds": 40    | 120     |
-      | general | "expected_seconds": 5     | 60      |
+      | general | "expected_seconds": 700   | 2100    |
+      | general | "expected_seconds": 5     | 1800    |
       | general | "description": "no limit" | 1800    |
       | general | "timeout_seconds": 99999  | 3600    |

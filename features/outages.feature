@@ -28,6 +28,7 @@ Feature: A child rides out an outage, or is resumed after it
       say The bug is in
       and hang up
       think Nothing to add.
+      again 2 times
       """
     Then the result contains 'status="failed"', "The bug is in", "no final message"
 
@@ -101,11 +102,28 @@ Feature: A child rides out an outage, or is resumed after it
     And the request contains "bg_1 [failed]", 'resume=\"bg_1\"'
     And the model got 1 request for "Errand 1."
 
-  Scenario: The time limit cuts a pause short
-    Given the setting agent.llm_retry_base_ms is 60000
-    And a user subagent "brief" with "timeout_seconds: 1"
-    When the subagent "brief" replies: hang up
-    Then the result contains 'status="timed_out"'
+  Scenario: A provider's pause does not count against the time limit
+    Given a user subagent "brief" with "timeout_seconds: 2"
+    When the subagent "brief" replies:
+      """
+      status 503 overloaded | Retry-After: 3
+      say Made it.
+      """
+    Then the result contains 'status="succeeded"', "Made it."
+
+  Scenario: Nor does waiting for the user
+    Given a user subagent "brief" with "timeout_seconds: 2"
+    And a user subagent "timer" with "timeout_seconds: 3"
+    And the model answers "Touch it" with: call run_command {"command": "touch made"}
+    And the model answers "Keep time" with: stall
+    When the model replies:
+      """
+      call spawn_agent {"agent": "brief", "prompt": "Touch it"}
+      and call spawn_agent {"agent": "timer", "prompt": "Keep time"}
+      """
+    And the log of bg_2 shows "time limit"
+    And the user answers allow
+    Then the results contain 'agent="brief" status="succeeded"', 'agent="timer" status="timed_out"'
 
   Scenario: A background resume by session id keeps the model of the earlier run
     Given the model answers "Survey" with: say Four modules.

@@ -154,11 +154,12 @@ Feature: Model providers
       | openai/main                 |
       | anthropic/claude-sonnet-4-6 |
 
-  Scenario: An answer that reaches the token limit ends the turn as such
+  Scenario: An answer that keeps reaching the token limit ends the turn as such
     When the model replies:
       """
       say It was a dark and
       and run out of tokens
+      again 2 times
       """
     Then the turn ends with max_tokens
 

@@ -167,7 +167,11 @@ Feature: Delegating to a subagent
     Then the result contains 'status="failed" turns="2"', "max_turns (2)"
 
   Scenario: A child that ends without a word has failed
-    When the subagent "general" replies: think Nothing to add.
+    When the subagent "general" replies:
+      """
+      think Nothing to add.
+      again 2 times
+      """
     Then the result contains 'status="failed"', "final message"
 
   Scenario: A child whose provider refuses has failed, and the parent goes on

@@ -76,7 +76,9 @@ impl ModelServer {
     pub async fn start() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
-        let state = watch::Sender::new(State::default());
+        // What coddy asks after a refusal, to see whether the server takes anything at all.
+        let scripts = vec![("^Say OK.".to_owned(), script::parse("say OK."))];
+        let state = watch::Sender::new(State { scripts, ..State::default() });
         let shared = state.clone();
         let task = tokio::spawn(async move {
             let mut connections = JoinSet::new();

@@ -53,6 +53,13 @@ pub fn parse(text: &str) -> Vec<Reply> {
             _ => replies.push(vec![beat(line)]),
         }
     }
+    for (number, reply) in (1..).zip(&mut replies) {
+        for beat in reply {
+            if let Beat::Call { arguments, .. } = beat {
+                *arguments = arguments.replace("{n}", &format!("{number}"));
+            }
+        }
+    }
     replies
 }
 

@@ -57,6 +57,7 @@ pub struct Definition {
     /// The text of the file.
     pub source: String,
     pub model: Option<String>,
+    pub fallback_models: Vec<String>,
     pub reasoning: Option<String>,
     pub mode: Option<Mode>,
     pub permission_mode: Option<PermissionMode>,

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use coddy_config::ProviderConfig;
+use coddy_store::ToolSpec;
 use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::Instant;
@@ -15,6 +16,8 @@ pub(crate) struct Lanes {
     lanes: Mutex<HashMap<String, Lane>>,
     /// By model: a size of context that refusals have shown to be an upper bound.
     contexts: Mutex<HashMap<String, u64>>,
+    /// By model: tools that its server refuses as they are described here.
+    refused_tools: Mutex<HashMap<String, Vec<Arc<ToolSpec>>>>,
 }
 
 struct Lane {
@@ -53,6 +56,14 @@ impl Lanes {
         let mut contexts = self.contexts.lock();
         let known = contexts.entry(model.to_owned()).or_insert(tokens);
         *known = tokens.min(*known);
+    }
+
+    pub fn refuses_tool(&self, model: &str, tool: &Arc<ToolSpec>) -> bool {
+        self.refused_tools.lock().get(model).is_some_and(|tools| tools.contains(tool))
+    }
+
+    pub fn learn_refused_tools(&self, model: &str, tools: Vec<Arc<ToolSpec>>) {
+        self.refused_tools.lock().entry(model.to_owned()).or_default().extend(tools);
     }
 
     fn with<T>(&self, provider: &ProviderConfig, look: impl FnOnce(&mut Lane) -> T) -> T {

@@ -14,12 +14,33 @@ const OVERFLOW: &[&str] = &[
     "context limit",
     "context size",
     "context window",
+    "context_window_exceeded",
+    "exceeded model token limit",
+    "exceeds max length",
     "exceeds the maximum number of tokens",
+    "maximum allowed input length",
+    "range of input length",
+    "reduce the length of the messages",
     "input is too long",
     "maximum prompt length",
     "prompt is too long",
 ];
-const NO_CREDIT: &[&str] = &["insufficient_quota", "billing_error", "credit balance is too low"];
+const NO_CREDIT: &[&str] = &[
+    "billing_error",
+    "billing_hard_limit_reached",
+    "credit balance is too low",
+    "insufficient balance",
+    "insufficient_quota",
+    "key limit exceeded",
+    "spend_limit",
+    "spending cap",
+    "specified api usage limits",
+];
+/// Gemini says this with a 400.
+const BAD_KEY: &[&str] = &["api_key_invalid", "api key not valid", "pass a valid api key"];
+/// Faults of the request that come with a status which means something else: 404 from OpenRouter,
+/// 500 from llama.cpp, and none inside a Responses stream.
+const BAD_REQUEST: &[&str] = &["image input", "invalid_prompt", "jinja", "must alternate"];
 
 /// Error types that stand for a status when they arrive inside a response.
 const STATUS_OF_TYPE: &[(&str, u16)] = &[
@@ -67,18 +88,23 @@ fn classify(status: u16, retry_after: Option<Duration>, body: &str) -> (ErrorKin
     let says = |phrases: &[&str]| phrases.iter().any(|phrase| body.contains(phrase));
     let fatal = |remedy| (ErrorKind::Fatal, remedy);
     match status {
-        _ if status == 402 || says(NO_CREDIT) => fatal("check the account's credit and limits"),
+        _ if status == 402 || says(NO_CREDIT) => {
+            (ErrorKind::OutOfQuota, "check the account's credit and limits")
+        }
         429 => (ErrorKind::RateLimited { retry_after }, "wait, or lower subagents.max_concurrent"),
         300..=399 => fatal("redirects are not followed, so set api_base to the final address"),
-        401 => (ErrorKind::Unauthenticated, "check this provider's key and what it may use"),
+        _ if status == 401 || says(BAD_KEY) => {
+            (ErrorKind::Unauthenticated, "check this provider's key and what it may use")
+        }
         403 => fatal("check this provider's key and what it may use"),
         _ if status == 413 || says(OVERFLOW) => {
             (ErrorKind::ContextOverflow, "start a new session, or use a larger context")
         }
+        _ if says(BAD_REQUEST) => (ErrorKind::Refused, "check this model's settings"),
         404 | 405 => fatal("check the model's id and api_base"),
         408 | 409 | 500.. => (ErrorKind::Unavailable { retry_after }, "try again later"),
         _ if says(&["reasoning_effort"]) => fatal("choose another reasoning level, or off"),
-        _ => fatal("check this model's settings"),
+        _ => (ErrorKind::Refused, "check this model's settings"),
     }
 }
 
@@ -97,9 +123,20 @@ mod tests {
             (400, include_str!("../captures/messages-context-overflow.json"), ContextOverflow),
             (400, r#"{"error":{"message":"prompt is too long: 9 > 8"}}"#, ContextOverflow),
             (400, r#"{"error":{"code":"context_length_exceeded"}}"#, ContextOverflow),
-            (400, r#"{"error":{"message":"unknown field"}}"#, Fatal),
+            (400, r#"{"error":{"message":"unknown field"}}"#, Refused),
+            (400, "Your request exceeded model token limit: 20000", ContextOverflow),
+            (400, r#"[{"error":{"message":"Please pass a valid API key"}}]"#, Unauthenticated),
+            (404, "No endpoints found that support image input", Refused),
+            (404, "no such model", Fatal),
+            (500, "image input is not supported - hint: provide the mmproj", Refused),
+            (
+                429,
+                r#"{"error":{"details":{"error_code":"enforced_spend_limit_reached"}}}"#,
+                OutOfQuota,
+            ),
+            (402, "", OutOfQuota),
             (401, "", Unauthenticated),
-            (429, r#"{"error":{"type":"insufficient_quota"}}"#, Fatal),
+            (429, r#"{"error":{"type":"insufficient_quota"}}"#, OutOfQuota),
             (429, "too many tokens for your context window", RateLimited { retry_after }),
             (408, "", Unavailable { retry_after }),
             (409, "", Unavailable { retry_after }),
@@ -116,7 +153,8 @@ mod tests {
             (json!({"type": "overloaded_error", "message": "said"}), Interrupted),
             (json!({"code": 429, "message": "said"}), Interrupted),
             (json!("said"), Interrupted),
-            (json!({"code": 400, "message": "said"}), Fatal),
+            (json!({"code": 400, "message": "said"}), Refused),
+            (json!({"code": "invalid_prompt", "message": "said"}), Refused),
             (json!({"type": "authentication_error", "message": "said"}), Unauthenticated),
             (json!({"type": "exceed_context_size_error", "message": "said"}), ContextOverflow),
         ] {

@@ -1,5 +1,7 @@
 //! The one type that the engine emits. Each line of a transcript is one of these.
 
+use std::ops::Range;
+
 use coddy_config::Secrets;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -55,6 +57,9 @@ pub enum Event {
     /// The todo list, whole.
     Plan(Vec<Todo>),
     Compacted(Box<Compacted>),
+    /// What a summary cost that was not kept.
+    Discarded(Usage),
+    LeftOut(Box<LeftOut>),
     /// Words of the runtime for the person. The model is not told.
     Notice(String),
     TurnEnded {
@@ -158,6 +163,9 @@ pub struct Replied {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub sealed: Vec<serde_json::Value>,
     pub usage: Usage,
+    /// It stopped at a limit, and the next reply goes on with it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_cut: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -213,6 +221,24 @@ pub struct Compacted {
     pub kept: Vec<String>,
     /// What writing the summary cost.
     pub usage: Usage,
+}
+
+/// From here on, requests to `model` go without something that its server refused.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct LeftOut {
+    pub model: String,
+    pub what: Refused,
+    /// It holds for the messages that start in this stretch of the transcript.
+    pub messages: Range<crate::Cursor>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Refused {
+    Images,
+    Thinking,
+    /// All that results and inputs hold.
+    Content,
 }
 
 /// Why a turn ended.

@@ -27,8 +27,6 @@ pub struct History {
     pub turns: u32,
     /// A person has spoken in this turn.
     pub is_prompted: bool,
-    /// And no reply has followed yet.
-    pub is_prompt_unanswered: bool,
     pub mail: Mailbox,
     pub plan: Vec<crate::Todo>,
     /// The pages of guidance that have come since the last compaction.
@@ -53,12 +51,11 @@ impl History {
         match event {
             Event::TurnStarted { .. } => {
                 self.turns += 1;
-                (self.in_turn, self.is_prompted, self.is_prompt_unanswered) = (true, false, false)
+                (self.in_turn, self.is_prompted) = (true, false)
             }
             Event::Input(input) => {
                 self.flush(&mut emit);
                 self.is_prompted |= input.from == Sender::User;
-                self.is_prompt_unanswered |= input.from == Sender::User;
                 self.guidance.extend(input.guidance.iter().cloned());
                 emit(Message::User(input.parts.clone()));
             }
@@ -66,7 +63,6 @@ impl History {
             Event::Thought(text) => self.reply.reasoning.push_str(text),
             Event::Replied(replied) => {
                 self.flush_results(&mut emit);
-                self.is_prompt_unanswered = false;
                 self.usage += replied.usage;
                 self.context_tokens = replied.usage.total_tokens();
                 replied.calls.iter().for_each(|call| self.open(call));
@@ -85,6 +81,7 @@ impl History {
                 let kept = self.context_tokens.saturating_sub(compacted.usage.input_tokens);
                 self.context_tokens = kept + crate::tokens_in(compacted.briefing.len());
             }
+            Event::Discarded(usage) => self.usage += *usage,
             Event::Retrying(_) => self.flush(&mut emit),
             Event::CallStarted { id, .. } => {
                 if let Some(&index) = self.unanswered.get(id) {
@@ -165,6 +162,11 @@ impl History {
     /// Whether text has been streamed that no reply has closed.
     pub fn is_mid_reply(&self) -> bool {
         !self.reply.text.is_empty()
+    }
+
+    /// What has come of the reply that is being streamed.
+    pub fn streamed_text(&self) -> &str {
+        &self.reply.text
     }
 
     /// Whether the log stops in the middle of something.

@@ -27,7 +27,8 @@ pub use bundle::{Bundle, TurnLock};
 pub use card::{Card, Diff, Location, Outcome};
 pub use error::StoreError;
 pub use event::{
-    Compacted, Event, Input, Printed, Replied, Retry, Sender, Spending, Stop, Todo, TodoStatus,
+    Compacted, Event, Input, LeftOut, Printed, Refused, Replied, Retry, Sender, Spending, Stop,
+    Todo, TodoStatus,
 };
 pub use evidence::{ChangedFile, Evidence, Sample};
 pub use history::{History, NO_RECORDED_RESULT};

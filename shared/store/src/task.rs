@@ -121,6 +121,9 @@ pub struct AgentRun {
     /// The provider ended the run, and its task did not.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub provider_failed: bool,
+    /// What was changed so that it could go on, such as its model.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
     /// Messages that came too late for this run. A resumed one reads them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unread_messages: Option<NonZeroU32>,
@@ -164,6 +167,7 @@ impl AgentRun {
             worktree: None,
             branch: None,
             provider_failed: false,
+            notes: Vec::new(),
             unread_messages: None,
             report_at: None,
         }

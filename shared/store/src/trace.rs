@@ -86,6 +86,7 @@ impl TracedTurn {
                 }
             }
             Event::TaskEnded(task) => self.usage += task.usage(),
+            Event::Discarded(usage) => self.usage += usage,
             Event::Compacted(compacted) => self.usage += compacted.usage,
             Event::TurnEnded { stop, .. } => self.stop = Some(stop),
             _ => {}

@@ -5,6 +5,7 @@ pub const KEYS: &[(&str, &str)] = &[
     ("name", "The name to spawn it by; the file's name if absent"),
     ("description", "Tells the parent's model when to use this subagent (required)"),
     ("model", "A configured model id or alias, or inherit"),
+    ("fallback_models", "Models that take over when its own is overloaded, out of quota or down"),
     ("reasoning", "A reasoning level that the model offers, off or default"),
     ("mode", "agent or plan; never wider than the parent's"),
     ("permission_mode", "ask, accept_edits or bypass; never wider than the parent's"),
@@ -44,7 +45,8 @@ const FOREIGN_RESTRICTIONS: &[&str] = &[
 ];
 
 /// Keys that bound nothing, so that a child can do without them.
-const HARMLESS: &[&str] = &["name", "description", "model", "reasoning", "background"];
+const HARMLESS: &[&str] =
+    &["name", "description", "model", "fallback_models", "reasoning", "background"];
 
 /// Labels and tuning, whose loss is not worth a warning.
 const COSMETIC: &str = "\

@@ -71,6 +71,7 @@ impl Definition {
             digest: hex(&Sha256::digest(bytes)),
             source: file.to_owned(),
             model: model(keys),
+            fallback_models: fallback_models(keys),
             reasoning: keys.value("reasoning").map(|it: String| text::one_line(&it).to_lowercase()),
             mode: restrictions.mode,
             permission_mode: restrictions.permission_mode,
@@ -147,6 +148,11 @@ fn model(keys: &mut Frontmatter) -> Option<String> {
         keys.findings.at(&key).warn("only the first model of the list is used");
     }
     first.as_str().map(text::one_line).filter(|model| !model.eq_ignore_ascii_case("inherit"))
+}
+
+fn fallback_models(keys: &mut Frontmatter) -> Vec<String> {
+    let Some((key, list)) = keys.take("fallback_models") else { return Vec::new() };
+    keys.names(&key, &list)
 }
 
 fn write_scope(keys: &mut Frontmatter) -> Option<crate::WriteScope> {

@@ -33,6 +33,7 @@ fn every_key_is_read() {
         source: String::new(),
         dropped_tools: Vec::new(),
         model: Some("a/b".into()),
+        fallback_models: Vec::new(),
         reasoning: Some("low".into()),
         mode: Some(Mode::Plan),
         permission_mode: Some(PermissionMode::AcceptEdits),

@@ -1,14 +1,14 @@
 //! The model's view of a session: one more reader of the feed, which encodes each message once.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use coddy_config::{ModelConfig, ProviderConfig};
 use coddy_model::{Model, Prompt};
 use coddy_store::{
-    Compacted, Cursor, Event, History, Message, Part, Sender, Stop, StoreError, ToolSpec,
+    Compacted, Cursor, Event, History, LeftOut, Message, Part, Stop, StoreError, ToolSpec,
 };
 
+use super::omissions::Omissions;
 use super::{Feed, Numbered};
 
 #[derive(Default)]
@@ -20,7 +20,7 @@ pub(crate) struct Conversation {
 }
 
 /// Everything in a request but its messages. While it stays the same, requests only grow.
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub(crate) struct Framing {
     pub model: ModelConfig,
     pub provider: ProviderConfig,
@@ -29,26 +29,14 @@ pub(crate) struct Framing {
     pub tools: Vec<Arc<ToolSpec>>,
 }
 
-/// What the transcript holds and the model is no longer sent.
-#[derive(Default)]
-struct Omissions {
-    /// The latest compaction, and where it is in the log.
-    compaction: Option<(Compacted, Cursor)>,
-    /// Prompts that were refused, and the refusals. Sent again, they would fail every later turn.
-    refused: HashSet<Cursor>,
-    /// Where the person's prompts since the last calls start, and the last reply without calls.
-    last_prompts: Vec<Cursor>,
-    last_reply: Cursor,
-    /// Counts the changes, after each of which the request starts anew.
-    version: u32,
-}
-
 struct Request {
     model: Model,
     framing: Framing,
     version: Option<u32>,
     prompt: Prompt,
     reader: Reader,
+    /// What the system prompt and the tools take.
+    opening_tokens: u64,
     /// By our own count, and by the provider's last one plus what has come since.
     estimated_tokens: u64,
     reported_tokens: u64,
@@ -61,6 +49,8 @@ struct Reader {
     fold: History,
     /// Where the last message ended.
     boundary: Cursor,
+    /// The model that is to get the messages.
+    model: String,
 }
 
 /// A message of the request, and where in the log it starts.
@@ -85,25 +75,14 @@ impl Conversation {
     /// Keeps the request that has been built so far, unless what frames it has changed.
     pub fn frame(&mut self, model: &Model, framing: Framing) {
         if self.request.as_ref().is_none_or(|request| request.framing != framing) {
-            let (prompt, reader) = (model.prompt("", &[], None), Reader::default());
-            let (model, version) = (model.clone(), None);
-            self.request = Some(Request {
-                model,
-                framing,
-                version,
-                prompt,
-                reader,
-                estimated_tokens: 0,
-                reported_tokens: 0,
-            });
+            self.request = Some(Request::new(model.clone(), framing));
         }
     }
 
     /// The request for the history so far, and its size in tokens. There is none before `frame`.
     pub fn prompt(&mut self, feed: &Feed) -> Result<(&Prompt, u64), Stop> {
         self.catch_up(feed)?;
-        let request =
-            self.request.as_mut().ok_or_else(|| Stop::Failed("the turn has no model".into()))?;
+        let request = self.request.as_mut().ok_or_else(unframed)?;
         if request.version != Some(self.omissions.version) {
             request.restart(&self.omissions);
         }
@@ -111,9 +90,39 @@ impl Conversation {
         Ok((&request.prompt, request.estimated_tokens.max(request.reported_tokens)))
     }
 
+    /// What the request would be if `events` were recorded.
+    pub fn prompt_after(&self, events: &[Event], feed: &Feed) -> Result<Prompt, Stop> {
+        let Request { model, framing, .. } = self.request.as_ref().ok_or_else(unframed)?;
+        let mut omissions = self.omissions.clone();
+        events.iter().for_each(|event| omissions.apply(event, self.cursor));
+        let mut request = Request::new(model.clone(), framing.clone());
+        request.restart(&omissions);
+        request.extend(feed, &omissions, self.cursor)?;
+        Ok(request.prompt)
+    }
+
+    pub fn framing(&self) -> Result<&Framing, Stop> {
+        Ok(&self.request.as_ref().ok_or_else(unframed)?.framing)
+    }
+
+    /// What the latest request took before its first message.
+    pub fn opening_tokens(&self) -> u64 {
+        self.request.as_ref().map_or(0, |request| request.opening_tokens)
+    }
+
+    pub fn left_out(&self) -> &[LeftOut] {
+        &self.omissions.left_out
+    }
+
+    /// Where the prompt of this turn starts, while no reply has followed it.
+    pub fn open_prompt(&self) -> Option<Cursor> {
+        self.omissions.open_prompt()
+    }
+
     /// The messages that follow the summary, read again from the log.
     pub fn messages(&self, feed: &Feed) -> Result<Vec<Placed>, StoreError> {
-        let (mut reader, mut messages) = (self.omissions.reader(), Vec::new());
+        let model = self.request.as_ref().map_or("", |request| &request.framing.model.model);
+        let (mut reader, mut messages) = (Reader::new(&self.omissions, model), Vec::new());
         while reader.cursor < self.cursor {
             for numbered in
                 feed.read(reader.cursor)?.iter().take_while(|each| each.cursor <= self.cursor)
@@ -149,36 +158,16 @@ impl Conversation {
     }
 }
 
-impl Omissions {
-    fn apply(&mut self, event: &Event, start: Cursor) {
-        match event {
-            Event::TurnStarted { .. } => self.last_prompts.clear(),
-            Event::Input(input) if input.from == Sender::User => self.last_prompts.push(start),
-            Event::Replied(replied) if replied.calls.is_empty() => self.last_reply = start,
-            Event::Replied(_) => self.last_prompts.clear(),
-            Event::TurnEnded { stop: stop @ (Stop::Refusal | Stop::Rejected(_)), .. } => {
-                let reply = (*stop == Stop::Refusal).then_some(self.last_reply);
-                let since = if reply.is_some() { 0 } else { self.last_reply };
-                self.refused.extend(
-                    self.last_prompts.drain(..).filter(|&prompt| prompt >= since).chain(reply),
-                );
-                self.version += 1;
-            }
-            Event::Compacted(compacted) => {
-                self.compaction = Some(((**compacted).clone(), start));
-                self.version += 1;
-            }
-            _ => {}
-        }
-    }
-
-    fn reader(&self) -> Reader {
-        let cursor = self.compaction.as_ref().map_or(0, |(compacted, _)| compacted.keep_from);
-        Reader { cursor, boundary: cursor, fold: History::default() }
-    }
+fn unframed() -> Stop {
+    Stop::Failed("the turn has no model".into())
 }
 
 impl Reader {
+    fn new(omissions: &Omissions, model: &str) -> Self {
+        let cursor = omissions.compaction.as_ref().map_or(0, |(compacted, _)| compacted.keep_from);
+        Self { cursor, boundary: cursor, fold: History::default(), model: model.to_owned() }
+    }
+
     fn take(
         &mut self,
         Numbered { event, cursor }: &Numbered,
@@ -187,10 +176,11 @@ impl Reader {
     ) {
         let start = std::mem::replace(&mut self.cursor, *cursor);
         let (is_refused, boundary) = (omissions.refused.contains(&start), &mut self.boundary);
-        self.fold.apply(event, |message| {
+        self.fold.apply(event, |mut message| {
             let after_last = std::mem::replace(boundary, *cursor);
             let start = if matches!(message, Message::User(_)) { start } else { after_last };
             if !is_refused || matches!(message, Message::Results(_)) {
+                omissions.fit(&mut message, start, &self.model);
                 emit(Placed { start, message });
             }
         });
@@ -198,16 +188,32 @@ impl Reader {
 }
 
 impl Request {
+    /// It holds nothing until its first `restart`.
+    fn new(model: Model, framing: Framing) -> Self {
+        Self {
+            prompt: model.prompt("", &[], None),
+            model,
+            framing,
+            version: None,
+            reader: Reader::default(),
+            opening_tokens: 0,
+            estimated_tokens: 0,
+            reported_tokens: 0,
+        }
+    }
+
     fn restart(&mut self, omissions: &Omissions) {
         let Framing { system, tools, reasoning, .. } = &self.framing;
         let tools: Vec<_> = tools.iter().map(|spec| ToolSpec::clone(spec)).collect();
         self.prompt = self.model.prompt(system, &tools, reasoning.as_deref());
+        self.opening_tokens = coddy_store::tokens_in(self.prompt.bytes());
         if let Some((compacted, _)) = &omissions.compaction {
             self.prompt.push(&Message::User(vec![Part::Text(compacted.briefing.clone())]));
         }
         (self.estimated_tokens, self.reported_tokens) =
             (coddy_store::tokens_in(self.prompt.bytes()), 0);
-        (self.reader, self.version) = (omissions.reader(), Some(omissions.version));
+        self.reader = Reader::new(omissions, &self.framing.model.model);
+        self.version = Some(omissions.version);
     }
 
     fn extend(

@@ -38,6 +38,7 @@ impl Budget {
     pub fn see(&self, event: &Event) {
         match event {
             Event::Compacted(compacted) => self.spent.lock().usage += compacted.usage,
+            Event::Discarded(usage) => self.spent.lock().usage += *usage,
             Event::Replied(reply) => {
                 let mut spent = self.spent.lock();
                 spent.usage += reply.usage;

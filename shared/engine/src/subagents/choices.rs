@@ -141,8 +141,8 @@ mod tests {
         for (arguments, declared, expected) in [
             (r#""timeout_seconds":5,"expected_seconds":100"#, Some(7), 5),
             (r#""timeout_seconds":0,"expected_seconds":100"#, Some(7), 7),
-            (r#""expected_seconds":100"#, None, 300),
-            (r#""expected_seconds":1"#, None, 60),
+            (r#""expected_seconds":1000"#, None, 3000),
+            (r#""expected_seconds":1"#, None, 1800),
             (r#""model":"""#, None, 1800),
             (r#""timeout_seconds":99999"#, None, 3600),
         ] {

@@ -11,6 +11,9 @@ use parking_lot::Mutex;
 use super::evidence::Witness;
 use crate::tasks::Task;
 
+/// In one report.
+const MAX_NOTES: usize = 8;
+
 pub(crate) struct Observer {
     task: Arc<Task>,
     pub witness: Witness,
@@ -45,7 +48,7 @@ enum Speech {
     #[default]
     Silent,
     Flowing,
-    /// The connection failed. More text continues the message, and without any it is a fragment.
+    /// It was cut short. More text continues the message, and without any it is a fragment.
     BrokenOff,
 }
 
@@ -85,6 +88,18 @@ impl Observer {
             .update(|record| record.agent.iter_mut().for_each(|run| run.set_asking(*open > 0)));
     }
 
+    /// Something that the report is to say, and the model that the run has from now on.
+    pub fn note(&self, note: &str, model: &str) {
+        self.line(&mut self.seen.lock(), &format!("note: {note}\n"));
+        self.task.update(|record| {
+            let Some(run) = &mut record.agent else { return };
+            run.model = model.to_owned();
+            if run.notes.len() < MAX_NOTES && !run.notes.iter().any(|known| known == note) {
+                run.notes.push(note.to_owned());
+            }
+        });
+    }
+
     pub fn see(&self, event: &Event) {
         self.witness.see(event);
         let mut seen = self.seen.lock();
@@ -102,14 +117,19 @@ impl Observer {
                 seen.usage += compacted.usage;
                 self.line(&mut seen, "⇣ context compacted\n");
             }
+            Event::Discarded(usage) => seen.usage += *usage,
             Event::Queued(_) => seen.unread_messages += 1,
             Event::Thought(text) => seen.in_flight.1 += text.len(),
             Event::Replied(replied) => {
                 seen.turns += 1;
                 seen.usage += replied.usage;
                 seen.in_flight = (0, 0);
-                seen.has_concluded =
-                    std::mem::take(&mut seen.speech) == Speech::Flowing && replied.calls.is_empty();
+                let speech = std::mem::take(&mut seen.speech);
+                let is_last = replied.calls.is_empty();
+                seen.has_concluded = is_last && speech == Speech::Flowing && !replied.is_cut;
+                if is_last && !seen.has_concluded && speech != Speech::Silent {
+                    seen.speech = Speech::BrokenOff;
+                }
                 self.line(&mut seen, "");
             }
             Event::Retrying(retry) => {

@@ -65,7 +65,8 @@ fn account(task: &TaskRecord, run: &AgentRun) -> String {
     // An orphan has no evidence, and may have left its work there.
     let left = run.worktree.as_ref().filter(|path| run.evidence.is_none() && path.exists());
     let left = left.map(|path| format!(" Its worktree {} stays.", path.display()));
-    let closing = format!("Used {}{time}.{}", run.usage, unread.unwrap_or_default());
+    let notes: String = run.notes.iter().map(|note| format!(" {note}")).collect();
+    let closing = format!("Used {}{time}.{notes}{}", run.usage, unread.unwrap_or_default());
     evidence::block(run.evidence.as_ref(), &(closing + &left.unwrap_or_default()))
 }
 

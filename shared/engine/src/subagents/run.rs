@@ -266,7 +266,8 @@ impl Ending {
                 run.max_turns
             ),
             Some(Stop::MaxTokens) => {
-                "the report was cut at the model's output limit (models[].max_tokens)".into()
+                "the report was cut at the model's output limit (models[].max_tokens) or context"
+                    .into()
             }
             Some(stop) => stop.error().unwrap_or("the model refused the task").into(),
         };

@@ -1,4 +1,5 @@
-//! The clock of a run's time limit, which stands still while the run waits for its provider.
+//! The clock of a run's time limit, which stands still while the run waits for a person or
+//! for its provider.
 
 use std::time::Duration;
 

@@ -72,15 +72,16 @@ impl Tasks {
     }
 }
 
-/// A task's hard limit: the one given, else one from the estimate, else the default.
+/// A task's hard limit: the one given, else the default. An estimate can only raise that, since
+/// a wrong guess must not end work that is going well.
 pub(crate) fn time_limit(
     given: Option<u64>,
     expected: Option<u64>,
     default: u64,
     config: &Config,
 ) -> Duration {
-    let estimated = expected.map(|expected| expected.saturating_mul(3).max(60));
-    let seconds = given.or(estimated).unwrap_or(default);
+    let estimated = expected.unwrap_or(0).saturating_mul(3);
+    let seconds = given.unwrap_or(default.max(estimated));
     Duration::from_secs(seconds.min(config.tools.background.max_timeout_seconds))
 }
 

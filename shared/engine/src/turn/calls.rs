@@ -15,6 +15,7 @@ use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 
 use super::Turn;
+use super::repetition::Exchange;
 use crate::actions::arguments::{Settled, settle};
 use crate::actions::{self, Action, Call};
 use crate::hooks::Ruling;
@@ -48,12 +49,12 @@ struct Screened {
 }
 
 impl Turn {
-    pub(super) async fn run_calls(&self, reply: &Completion) -> Result<(), Stop> {
+    pub(super) async fn run_calls(&self, reply: &Completion) -> Result<Vec<Exchange>, Stop> {
         let batch = Batch::default();
         let mut waiting = reply.calls.iter().enumerate().peekable();
         let mut running = FuturesUnordered::new();
         let (mut reads, mut changes) = (0, 0);
-        let mut failure = None;
+        let (mut exchanges, mut failure) = (Vec::new(), None);
         loop {
             while let Some((index, call)) = waiting.next_if(|(_, call)| {
                 let is_clear = changes == 0 && (reads == 0 || pace(call) != Pace::Change);
@@ -67,12 +68,20 @@ impl Turn {
             let Some((pace, result)) = running.next().await else { break };
             reads -= usize::from(pace == Pace::Read);
             changes -= usize::from(pace == Pace::Change);
-            failure = failure.or(result.err());
+            match result {
+                Ok(exchange) => exchanges.extend(exchange),
+                Err(error) => failure = failure.or(Some(error)),
+            }
         }
-        failure.map_or(Ok(()), |error| Err(error.into()))
+        failure.map_or(Ok(exchanges), |error| Err(error.into()))
     }
 
-    async fn call(&self, asked: &ToolCall, is_cut: bool, batch: &Batch) -> Result<(), StoreError> {
+    async fn call(
+        &self,
+        asked: &ToolCall,
+        is_cut: bool,
+        batch: &Batch,
+    ) -> Result<Option<Exchange>, StoreError> {
         let offered = if is_cut { Err(CUT_SHORT.into()) } else { self.offered(&asked.name) };
         let is_barred = offered.is_err() && !is_cut;
         let Screened { admitted, asked, hooked, remark } = self.screen(asked, offered).await;
@@ -105,7 +114,9 @@ impl Turn {
         if let Some(remark) = remark.filter(|_| began.is_some()) {
             outcome.text = format!("{}\n\n{remark}", outcome.text.trim_end());
         }
-        self.session.record(Event::CallEnded { id: asked.id.clone(), outcome })
+        let exchange = Exchange::of(&asked, &outcome);
+        self.session.record(Event::CallEnded { id: asked.id.clone(), outcome })?;
+        Ok(exchange)
     }
 
     /// Settles the arguments, so that hooks judge what would run, and then asks the hooks.

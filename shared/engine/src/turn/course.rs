@@ -47,9 +47,13 @@ impl Turn {
             self.model = model.map_err(|error| Stop::ProviderFailed(error.message))?;
             (self.settings.model, self.settings.reasoning) = (Some(row), reasoning);
         }
+        let learned = self.cancel.run_until_cancelled(Box::pin(self.model.learn_context())).await;
+        learned.ok_or(Stop::Cancelled)?;
         let capabilities = self.session.capabilities_in(self.settings.mode, &self.config);
         self.toolbox = Toolbox::new(capabilities, self.model.row(), &self.config);
-        self.toolbox.admit_mcp(self.session.mcp.tools());
+        let (lanes, mut tools) = (&self.session.engine.lanes, self.session.mcp.tools());
+        tools.retain(|tool| !lanes.refuses_tool(&self.model.row().model, &tool.spec));
+        self.toolbox.admit_mcp(tools);
         self.toolbox.configures = configures;
         let mut folders = self.session.origin.root().ancestors();
         self.toolbox.is_in_repository = folders.any(|folder| folder.join(".git").exists());

@@ -1,16 +1,18 @@
 //! The turn loop: ask the model, run its calls, and repeat until it has none.
 
 mod calls;
-
 mod compaction;
 mod course;
+mod fallback;
 mod guidance;
 mod hooks;
 mod mail;
 mod patience;
 mod permit;
+mod refit;
+mod repetition;
 mod reply;
-
+mod shortfall;
 mod system_prompt;
 mod toolbox;
 
@@ -20,22 +22,26 @@ use std::sync::atomic::AtomicUsize;
 
 use coddy_catalog::{Capabilities, Guidance, Hooks, Tool};
 use coddy_config::Config;
-use coddy_model::{Finish, Model};
-use coddy_store::{Event, Input, Stop};
+use coddy_model::{Completion, Finish, Model, ModelError};
+use coddy_store::{Event, Input, Sender, Stop, StoreError};
 use futures_util::FutureExt;
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use self::compaction::Trigger;
 use self::course::Course;
+use self::fallback::Fallback;
+use self::repetition::{Repetition, Response};
+use self::shortfall::Shortfall;
 pub(crate) use self::toolbox::Toolbox;
 use crate::session::Conversation;
 use crate::subagents::memory;
 use crate::tasks::Task;
+use crate::tasks::news::FROM_CODDY;
 use crate::{EngineError, Session, Settings};
 
-const CUT_AT_OUTPUT_LIMIT: &str =
-    "The reply was cut at the model's output limit (models[].max_tokens).";
+/// How often in a row a reply that falls short is asked for again.
+const MAX_SHORTFALLS: u32 = 2;
 
 /// What is fixed when a turn is admitted. Changes to the session wait for the next one.
 pub(crate) struct Turn {
@@ -72,6 +78,12 @@ struct Progress {
     /// Since the last reply: failed calls that were made again, and requests that were too long.
     failures: u32,
     overflows: u32,
+    /// Replies in a row that had neither calls nor an answer.
+    shortfalls: u32,
+    repetition: Repetition,
+    fallback: Option<Fallback>,
+    /// A summary has failed, so the turn tries no other until the provider asks for room.
+    cannot_compact: bool,
 }
 
 impl Turn {
@@ -147,32 +159,29 @@ impl Turn {
                 memory::deliver(&run.record(), self)?;
             }
             self.keep_course(conversation).await?;
-            self.compact_if_due(conversation).await?;
-            let reply = match self.next_reply(conversation).await? {
-                Ok(reply) => reply,
-                Err(error) => {
-                    self.recover(error, &mut progress, conversation).await?;
-                    continue;
-                }
+            self.ensure_room(&mut progress, conversation).await?;
+            let Some(mut reply) = self.next_reply(&mut progress, conversation).await? else {
+                continue;
             };
             (progress.failures, progress.overflows) = (0, 0);
+            if let Some(shortfall) = self.record_reply(&mut reply, conversation)? {
+                Box::pin(self.ask_again(shortfall, reply.finish, &mut progress, conversation))
+                    .await?;
+                continue;
+            }
+            progress.shortfalls = 0;
             match reply.finish {
                 // A client erases a refused turn, which must not hide calls that already ran.
                 Finish::Refusal if progress.round == 1 && reply.calls.is_empty() => {
                     return Ok(Stop::Refusal);
                 }
                 Finish::Refusal => return Err(Stop::Failed("the model refused to go on".into())),
-                _ if !reply.calls.is_empty() => self.run_calls(&reply).await?,
-                Finish::Length | Finish::ContextFull => {
-                    return self.explain(Stop::MaxTokens, CUT_AT_OUTPUT_LIMIT);
-                }
-                Finish::Stop if self.is_sent_back(conversation, &mut sent_back).await? => {}
-                Finish::Stop
-                    if self.has_round_after(progress.round) && self.finds_mail(conversation)? =>
-                {
+                _ if !reply.calls.is_empty() => self.act(&reply, &mut progress).await?,
+                _ if self.is_sent_back(conversation, &mut sent_back).await? => {}
+                _ if self.has_round_after(progress.round) && self.finds_mail(conversation)? => {
                     is_idle = true
                 }
-                Finish::Stop => return Ok(Stop::EndTurn),
+                _ => return Ok(Stop::EndTurn),
             }
         }
         if self.cancel.is_cancelled() {
@@ -183,6 +192,54 @@ impl Turn {
             progress.round
         );
         self.explain(Stop::MaxTurns, &notice)
+    }
+
+    async fn act(&self, reply: &Completion, progress: &mut Progress) -> Result<(), Stop> {
+        match progress.repetition.after_round(self.run_calls(reply).await?) {
+            Response::None => Ok(()),
+            Response::Warn => Ok(self.tell_model(repetition::WARNING)?),
+            Response::Stop => Err(Stop::Failed(repetition::STOPPED.into())),
+        }
+    }
+
+    /// Work that did not happen is no success, so when asking does not help, the turn fails.
+    async fn ask_again(
+        &self,
+        shortfall: Shortfall,
+        finish: Finish,
+        progress: &mut Progress,
+        conversation: &mut Conversation,
+    ) -> Result<(), Stop> {
+        progress.shortfalls += 1;
+        let may_ask = progress.shortfalls <= MAX_SHORTFALLS && self.has_round_after(progress.round);
+        let lacks_room = finish == Finish::ContextFull;
+        if may_ask && (!lacks_room || self.make_room(conversation).await?) {
+            return Ok(self.tell_model(shortfall.request())?);
+        }
+        Err(match shortfall {
+            Shortfall::Cut if lacks_room => {
+                let remedy = self.model.context_remedy();
+                let notice =
+                    format!("The reply was cut at the end of the model's context; {remedy}.");
+                self.explain(Stop::MaxTokens, &notice)?
+            }
+            Shortfall::Cut => self.explain(Stop::MaxTokens, shortfall.failure())?,
+            Shortfall::Empty | Shortfall::CallAsText => Stop::Failed(shortfall.failure().into()),
+        })
+    }
+
+    fn tell_model(&self, text: &str) -> Result<(), StoreError> {
+        let input = Input::text(Sender::Runtime, format!("{FROM_CODDY} {text}"));
+        self.session.record(Event::Input(input))
+    }
+
+    /// Says what was changed so that the turn can go on, now with `model`. A child's report gets
+    /// the note without the server's words.
+    fn note(&self, note: &str, cause: &ModelError, model: &str) -> Result<(), Stop> {
+        if let Some(run) = &self.session.delegation {
+            run.observer.note(note, model);
+        }
+        Ok(self.session.record(Event::Notice(format!("{note} ({cause})")))?)
     }
 
     fn has_round_after(&self, round: u32) -> bool {

@@ -42,6 +42,7 @@ impl Turn {
             Verdict::Ask { .. } => {
                 let run = self.session.delegation.as_ref();
                 run.inspect(|run| run.observer.set_asking(true));
+                let _paused = self.session.pause_clocks();
                 let permit = Box::pin(self.ask(call, action)).await;
                 run.inspect(|run| run.observer.set_asking(false));
                 permit

@@ -2,15 +2,17 @@
 
 use std::time::Duration;
 
-use coddy_model::{Completion, ErrorKind, Model, ModelError, Piece, Prompt};
-use coddy_store::{Event, Input, Replied, Retry, Sender, Spending, Stop, Usage, tokens_in};
+use coddy_model::{Completion, ErrorKind, Finish, Model, ModelError, Piece, Prompt};
+use coddy_store::{Event, Replied, Retry, Spending, Stop, Usage, tokens_in};
 use coddy_tools::wait_in_line;
 use futures_util::FutureExt;
 
-use super::{Turn, patience};
+use super::fallback::{Fallback, Step};
+use super::refit::{Refit, Refitted};
+use super::shortfall::Shortfall;
+use super::{Progress, Turn, patience};
 use crate::session::Conversation;
 use crate::subagents::Purpose;
-use crate::tasks::news::FROM_CODDY;
 
 const MAX_OVERFLOWS_IN_A_ROW: u32 = 4;
 
@@ -20,15 +22,48 @@ const GO_ON: &str = "The connection failed while you were replying. No tool call
 /// The outer error ends the turn; the inner one is the provider's.
 type Attempt = Result<Result<Completion, ModelError>, Stop>;
 
+type OnceTaken<'a> = Box<dyn FnOnce() -> Result<(), Stop> + Send + 'a>;
+
+/// Where a reply goes.
+pub(super) enum Listener<'a> {
+    /// Into the transcript. `once_taken` runs first, when the server has begun to answer.
+    Conversation { once_taken: Option<OnceTaken<'a>> },
+    /// Its text goes here, and is no part of the conversation.
+    Aside(&'a mut String),
+    /// Nowhere: it is dropped as soon as it begins.
+    Probe,
+}
+
 impl Turn {
-    pub(super) async fn next_reply(&self, conversation: &mut Conversation) -> Attempt {
+    /// `None` when the request failed and is to be made again.
+    pub(super) async fn next_reply(
+        &self,
+        progress: &mut Progress,
+        conversation: &mut Conversation,
+    ) -> Result<Option<Completion>, Stop> {
         self.show_spending(conversation);
         let (prompt, _) = conversation.prompt(&self.session.feed)?;
-        let mut reply =
-            match self.cancel.run_until_cancelled(self.request(&self.model, prompt, None)).await {
-                Some(Ok(Ok(reply))) => reply,
-                failed => return failed.unwrap_or(Err(Stop::Cancelled)),
-            };
+        let listener = &mut Listener::Conversation { once_taken: None };
+        match self.request(&self.model, prompt, listener).await? {
+            Ok(reply) => Ok(Some(reply)),
+            Err(error) => Box::pin(self.recover(error, progress, conversation)).await,
+        }
+    }
+
+    /// Closes the reply that has been streamed, and says if it falls short of calls or an answer.
+    pub(super) fn record_reply(
+        &self,
+        reply: &mut Completion,
+        conversation: &mut Conversation,
+    ) -> Result<Option<Shortfall>, Stop> {
+        let mut shortfall = None;
+        if reply.calls.is_empty() {
+            conversation.catch_up(&self.session.feed)?;
+            let tools = &conversation.framing()?.tools;
+            let is_tool = |name: &str| tools.iter().any(|tool| tool.name == name);
+            shortfall =
+                Shortfall::of(reply.finish, conversation.history().streamed_text(), is_tool);
+        }
         conversation.history().make_ids_unique(&mut reply.calls);
         let mut calls = reply.calls.clone();
         calls.iter_mut().for_each(|call| self.config.secrets.redact_in_place(&mut call.arguments));
@@ -37,52 +72,81 @@ impl Turn {
             calls,
             sealed: std::mem::take(&mut reply.sealed),
             usage: reply.usage.unwrap_or_default(),
+            is_cut: matches!(reply.finish, Finish::Length | Finish::ContextFull),
         }))?;
-        Ok(Ok(reply))
+        Ok(shortfall)
     }
 
-    /// Pauses after a failed call, keeping what had arrived of it, or else ends the turn.
-    pub(super) async fn recover(
+    /// After a failed call: makes the request fit, takes another model or pauses, keeping what
+    /// had arrived. Otherwise it ends the turn.
+    async fn recover(
         &self,
-        error: ModelError,
-        progress: &mut super::Progress,
+        mut error: ModelError,
+        progress: &mut Progress,
         conversation: &mut Conversation,
-    ) -> Result<(), Stop> {
+    ) -> Result<Option<Completion>, Stop> {
         let may_shrink =
             error.kind == ErrorKind::ContextOverflow && progress.overflows < MAX_OVERFLOWS_IN_A_ROW;
         if may_shrink && self.make_room(conversation).await? {
             progress.overflows += 1;
-            return Ok(());
+            return Ok(None);
         }
         conversation.catch_up(&self.session.feed)?;
-        let history = conversation.history();
-        let is_attended = self.session.delegation.is_none() && history.is_prompted;
-        let is_unanswered = is_attended && history.is_prompt_unanswered;
+        let is_attended = self.session.delegation.is_none() && conversation.history().is_prompted;
+        if (may_shrink || error.kind == ErrorKind::Refused)
+            && !conversation.history().is_mid_reply()
+        {
+            error = match Refit::run(self, conversation, error).await? {
+                Refitted::Answered(reply) => return Ok(Some(reply)),
+                Refitted::Reframed => {
+                    self.change_course(|_| {});
+                    progress.round -= 1;
+                    return Ok(None);
+                }
+                Refitted::PromptRefused(error) if is_attended && progress.fallback.is_none() => {
+                    return Err(Stop::Rejected(format!(
+                        "{error}. This message is left out of later requests, so send it again \
+                         if you need it"
+                    )));
+                }
+                Refitted::PromptRefused(error) | Refitted::Failed(error) => error,
+            };
+            conversation.catch_up(&self.session.feed)?;
+        }
+        match Fallback::step(&mut progress.fallback, error, progress.failures, self)? {
+            Step::Switched => progress.round -= 1,
+            Step::Exhausted(error) => {
+                // Most likely a wrong address, which the person should hear of now.
+                let is_misaddressed =
+                    error.kind == ErrorKind::Unreachable && is_attended && progress.round == 1;
+                let recovery = self.recovery(&error, progress.failures, is_attended);
+                match recovery.filter(|_| self.has_round_after(progress.round) && !is_misaddressed)
+                {
+                    Some(recovery) => self.pause(recovery).await?,
+                    None if error.kind == ErrorKind::Unauthenticated => {
+                        return Err(Stop::NeedsKey(error.message));
+                    }
+                    None => return Err(Stop::ProviderFailed(error.message)),
+                }
+                progress.failures += 1;
+            }
+        }
+        if conversation.history().is_mid_reply() {
+            self.tell_model(GO_ON)?;
+        }
+        Ok(None)
+    }
+
+    /// The pause after a failed call that follows `failures` others, if there is to be one.
+    pub(super) fn recovery(
+        &self,
+        error: &ModelError,
+        failures: u32,
+        is_attended: bool,
+    ) -> Option<Retry> {
         let is_awaited =
             is_attended || self.session.runs().any(|run| run.purpose == Purpose::Memory);
-        let recovery = match error.kind {
-            // Most likely a wrong address, which the person should hear of now.
-            ErrorKind::Unreachable if is_attended && progress.round == 1 => None,
-            ErrorKind::Unauthenticated => return Err(Stop::NeedsKey(error.message)),
-            kind if is_unanswered && !kind.passes_with_time() => {
-                let advice =
-                    "This message is left out of later requests, so send it again if you need it";
-                return Err(Stop::Rejected(format!("{error}. {advice}")));
-            }
-            _ => patience::recovery(&error, progress.failures, is_awaited, &self.config.agent),
-        };
-        let recovery = recovery.filter(|_| self.has_round_after(progress.round));
-        let recovery = recovery.ok_or(Stop::ProviderFailed(error.message))?;
-        progress.failures += 1;
-        let was_speaking = history.is_mid_reply();
-        self.cancel.run_until_cancelled(self.pause(recovery)).await.ok_or(Stop::Cancelled)??;
-        if was_speaking {
-            self.session.record(Event::Input(Input::text(
-                Sender::Runtime,
-                format!("{FROM_CODDY} {GO_ON}"),
-            )))?;
-        }
-        Ok(())
+        patience::recovery(error, failures, is_awaited, &self.config.agent)
     }
 
     pub(super) fn show_spending(&self, conversation: &Conversation) {
@@ -96,16 +160,17 @@ impl Turn {
         }
     }
 
-    /// With `aside`, the text goes there and is no part of the conversation.
     pub(super) async fn request(
         &self,
         model: &Model,
         prompt: &Prompt,
-        mut aside: Option<&mut String>,
+        listener: &mut Listener<'_>,
     ) -> Attempt {
         let mut retries = 0;
         loop {
-            let attempt = self.attempt(model, prompt, aside.as_deref_mut(), retries).await?;
+            let attempt = self.attempt(model, prompt, listener, retries);
+            let attempt =
+                self.cancel.run_until_cancelled(attempt).await.ok_or(Stop::Cancelled)??;
             let Err(error) = &attempt else { return Ok(attempt) };
             let Some(retry) = patience::retry(error, retries, &self.config.agent) else {
                 return Ok(attempt);
@@ -115,18 +180,18 @@ impl Turn {
         }
     }
 
-    async fn pause(&self, retry: Retry) -> Result<(), Stop> {
-        let pause = Duration::from_millis(retry.pause_ms);
+    pub(super) async fn pause(&self, retry: Retry) -> Result<(), Stop> {
+        let pause = tokio::time::sleep(Duration::from_millis(retry.pause_ms));
+        let _paused = self.session.pause_clocks();
         self.session.record(Event::Retrying(retry))?;
-        tokio::time::sleep(pause).await;
-        Ok(())
+        self.cancel.run_until_cancelled(pause).await.ok_or(Stop::Cancelled)
     }
 
     async fn attempt(
         &self,
         model: &Model,
         prompt: &Prompt,
-        aside: Option<&mut String>,
+        listener: &mut Listener<'_>,
         retries: u32,
     ) -> Attempt {
         let observer = self.session.delegation.as_ref().map(|run| &run.observer);
@@ -141,7 +206,7 @@ impl Turn {
         };
         self.session.runs().try_for_each(|run| run.budget.check()).map_err(Stop::Failed)?;
         observer.inspect(|observer| observer.requested(tokens_in(prompt.bytes())));
-        let attempt = self.stream(model, prompt, aside).await?;
+        let attempt = self.stream(model, prompt, listener).await?;
         // Before the permit goes to the next in line, and whether or not this one tries again.
         if let Err(error @ ModelError { kind: ErrorKind::RateLimited { .. }, .. }) = &attempt
             && let Some(pause) = patience::backoff(error, retries, &self.config.agent)
@@ -151,29 +216,33 @@ impl Turn {
         Ok(attempt)
     }
 
-    async fn stream(
-        &self,
-        model: &Model,
-        prompt: &Prompt,
-        mut aside: Option<&mut String>,
-    ) -> Attempt {
+    async fn stream(&self, model: &Model, prompt: &Prompt, listener: &mut Listener<'_>) -> Attempt {
         let mut stream = match model.stream(prompt).await {
             Ok(stream) => stream,
             Err(error) => return Ok(Err(error)),
         };
         let mut streamed_bytes = 0;
         let mut reply = loop {
-            let (bytes, event) = match stream.next().await {
-                Ok(Piece::Text(text)) => (text.len(), Event::Text(text)),
-                Ok(Piece::Thought(text)) => (text.len(), Event::Thought(text)),
-                Ok(Piece::Done(reply)) => break reply,
+            let piece = match stream.next().await {
+                Ok(piece) => piece,
                 Err(error) => return Ok(Err(error)),
             };
+            if let Listener::Conversation { once_taken } = listener
+                && let Some(once_taken) = once_taken.take()
+            {
+                once_taken()?;
+            }
+            let (bytes, event) = match piece {
+                Piece::Text(text) => (text.len(), Event::Text(text)),
+                Piece::Thought(text) => (text.len(), Event::Thought(text)),
+                Piece::Done(reply) => break reply,
+            };
             streamed_bytes += bytes;
-            match (&mut aside, event) {
-                (Some(aside), Event::Text(text)) => aside.push_str(&text),
-                (Some(_), _) => {}
-                (None, event) => self.session.record(event)?,
+            match (&mut *listener, event) {
+                (Listener::Conversation { .. }, event) => self.session.record(event)?,
+                (Listener::Aside(aside), Event::Text(text)) => aside.push_str(&text),
+                (Listener::Aside(_), _) => {}
+                (Listener::Probe, _) => break Completion::default(),
             }
             // A stream that is never empty must still let a cancel through.
             tokio::task::coop::consume_budget().await;

@@ -9,6 +9,7 @@ use coddy_store::{BYTES_PER_TOKEN, Compacted, Mailbox, Message, Part, ToolCall};
 use serde_json::Value;
 
 use crate::Session;
+use crate::actions::arguments::as_run;
 use crate::actions::todo;
 use crate::session::Placed;
 use crate::tasks::news::{FROM_AGENT, FROM_CODDY, FROM_STOP_HOOK};
@@ -54,7 +55,8 @@ pub(super) fn kept(
     mut kept: Vec<String>,
     context_tokens: u64,
 ) -> Vec<String> {
-    let arguments = |call: &ToolCall| call.arguments.parse::<Value>().unwrap_or_default();
+    let arguments =
+        |call: &ToolCall| as_run(&call.name, &call.arguments).parse::<Value>().unwrap_or_default();
     let calls = |placed: &'_ Placed| match &placed.message {
         Message::Assistant(reply) => reply.calls.clone(),
         _ => Vec::new(),

@@ -4,10 +4,11 @@
 mod briefing;
 mod summary;
 
-use coddy_config::ModelConfig;
+use coddy_config::text::count;
+use coddy_model::Model;
 use coddy_store::{Compacted, Event, Message, Stop, tokens_in};
 
-use super::Turn;
+use super::{Progress, Turn};
 use crate::session::{Conversation, Placed};
 
 /// Of the context: what the latest messages may keep for themselves.
@@ -25,23 +26,49 @@ pub(crate) enum Trigger<'a> {
     Command(&'a str),
 }
 
+/// How much of a refused request is to become a summary.
+#[derive(Clone, Copy)]
+pub(super) enum Extent {
+    OlderPart,
+    /// All but input that the model has not answered.
+    All,
+}
+
 impl Turn {
     pub fn context_tokens(&self) -> u64 {
-        self.context_of(self.model.row())
+        self.context_of(&self.model)
     }
 
-    /// The configured size, or less if the provider has refused a smaller request.
-    fn context_of(&self, row: &ModelConfig) -> u64 {
-        row.context_tokens()
-            .min(self.session.engine.lanes.known_context(&row.model).unwrap_or(u64::MAX))
+    /// The known size, or less if the provider has refused a smaller request.
+    fn context_of(&self, model: &Model) -> u64 {
+        let learned = self.session.engine.lanes.known_context(&model.row().model);
+        model.context_tokens().min(learned.unwrap_or(u64::MAX))
     }
 
-    pub(super) async fn compact_if_due(&self, conversation: &mut Conversation) -> Result<(), Stop> {
+    pub(super) fn lack_of_room(&self, conversation: &Conversation) -> String {
+        format!(
+            "The context of {} is too small: coddy's instructions and tools alone take about {} \
+             tokens. To make room, {}",
+            self.model.row().model,
+            count(conversation.opening_tokens()),
+            self.model.context_remedy(),
+        )
+    }
+
+    /// Compacts if that is due. A request that cannot fit is not sent: a server might cut it.
+    pub(super) async fn ensure_room(
+        &self,
+        progress: &mut Progress,
+        conversation: &mut Conversation,
+    ) -> Result<(), Stop> {
         let settings = &self.config.compaction;
         let (_, tokens) = conversation.prompt(&self.session.feed)?;
+        if conversation.opening_tokens() >= self.model.context_tokens() {
+            return Err(Stop::ProviderFailed(self.lack_of_room(conversation)));
+        }
         let is_due = tokens.saturating_mul(100)
             >= self.context_tokens().saturating_mul(settings.threshold_percent);
-        if !(settings.enable && settings.auto_enable && is_due) {
+        if !(settings.enable && settings.auto_enable && is_due) || progress.cannot_compact {
             return Ok(());
         }
         let (messages, context) =
@@ -49,8 +76,18 @@ impl Turn {
         let old = tail_start(&messages, context / TAIL_SHARE, usize::MAX);
         // When instructions and the latest messages fill the context, a summary frees nothing.
         let freed: u64 = messages[..old].iter().map(|placed| placed.message.tokens()).sum();
-        if freed >= context / WORTHWHILE_SHARE {
-            self.compact(conversation, &messages, old, Trigger::Size).await?;
+        if freed < context / WORTHWHILE_SHARE {
+            return Ok(());
+        }
+        match Box::pin(self.compact(conversation, &messages, old, Trigger::Size)).await {
+            // What a compacted model reads again is new to it.
+            Ok(_) => progress.repetition.forget(),
+            // The request may well still fit.
+            Err(Stop::ProviderFailed(problem)) => {
+                progress.cannot_compact = true;
+                self.session.record(Event::Notice(format!("Going on as it is: {problem}")))?;
+            }
+            Err(stop) => return Err(stop),
         }
         Ok(())
     }
@@ -58,13 +95,40 @@ impl Turn {
     /// After the provider has refused the request as too long. False when nothing can be dropped.
     pub(super) async fn make_room(&self, conversation: &mut Conversation) -> Result<bool, Stop> {
         let (prompt, tokens) = conversation.prompt(&self.session.feed)?;
-        // A request that images made too large says little about the model's context.
-        self.note_overflow(&self.model.row().model, tokens.max(tokens_in(prompt.bytes())));
+        // A request that images made too large says nothing about the model's context.
+        let by_size = tokens_in(prompt.bytes());
+        if by_size <= tokens.saturating_mul(2) {
+            self.note_overflow(&self.model.row().model, tokens.max(by_size));
+        }
         let messages = conversation.messages(&self.session.feed)?;
-        // It has to shrink all the same, however little of the context it takes.
-        let old = tail_start(&messages, tokens.min(self.context_tokens()) / TAIL_SHARE, usize::MAX);
+        let old = self.extent_in(&messages, tokens, Extent::OlderPart);
         Ok(self.config.compaction.enable
             && self.compact(conversation, &messages, old, Trigger::Size).await?)
+    }
+
+    /// How many messages of a refused request of `tokens` go. It has to shrink, however little of
+    /// the context it takes.
+    fn extent_in(&self, messages: &[Placed], tokens: u64, extent: Extent) -> usize {
+        let budget = match extent {
+            Extent::OlderPart => tokens.min(self.context_tokens()) / TAIL_SHARE,
+            Extent::All => 0,
+        };
+        tail_start(messages, budget, usize::MAX)
+    }
+
+    /// A compaction that is not recorded yet, for a request that was refused in unknown words.
+    pub(super) async fn draft_compaction(
+        &self,
+        conversation: &mut Conversation,
+        messages: &[Placed],
+        extent: Extent,
+    ) -> Result<Option<Compacted>, Stop> {
+        if !self.config.compaction.enable {
+            return Ok(None);
+        }
+        let (_, tokens) = conversation.prompt(&self.session.feed)?;
+        let old = self.extent_in(messages, tokens, extent);
+        self.draft(conversation, messages, old, Trigger::Size).await
     }
 
     pub(super) async fn compact_on_command(
@@ -98,18 +162,45 @@ impl Turn {
         old: usize,
         trigger: Trigger<'_>,
     ) -> Result<bool, Stop> {
+        let Some(compacted) = self.draft(conversation, messages, old, trigger).await? else {
+            return Ok(false);
+        };
+        let summary = compacted.summary.clone();
+        self.session.record(Event::Compacted(Box::new(compacted)))?;
+        self.settle_compaction(conversation, trigger, &summary).await?;
+        Ok(true)
+    }
+
+    /// What follows a compaction that has been recorded.
+    pub(super) async fn settle_compaction(
+        &self,
+        conversation: &mut Conversation,
+        trigger: Trigger<'_>,
+        summary: &str,
+    ) -> Result<(), Stop> {
+        conversation.catch_up(&self.session.feed)?;
+        self.session.notes.restore(conversation.history());
+        self.after_compaction(trigger, summary).await;
+        Ok(())
+    }
+
+    async fn draft(
+        &self,
+        conversation: &mut Conversation,
+        messages: &[Placed],
+        old: usize,
+        trigger: Trigger<'_>,
+    ) -> Result<Option<Compacted>, Stop> {
         let (old, tail) = messages.split_at(old);
         if old.is_empty() || !self.may_compact(trigger).await? {
-            return Ok(false);
+            return Ok(None);
         }
         let keep_from = tail.first().map_or(conversation.cursor(), |first| first.start);
         let earlier = conversation.compaction().cloned().unwrap_or_default();
         let task = briefing::task(messages, old.len(), &earlier);
         let focus = if let Trigger::Command(focus) = trigger { focus } else { "" };
-        let summarised =
-            self.summarise(&earlier.summary, old, task.as_deref().unwrap_or_default(), focus);
-        let (summary, usage) =
-            self.cancel.run_until_cancelled(summarised).await.ok_or(Stop::Cancelled)??;
+        let brief = summary::Brief { task: task.as_deref().unwrap_or_default(), focus };
+        let (summary, usage) = summary::write(self, &earlier.summary, old, brief).await?;
         let mut compacted = Compacted {
             keep_from,
             kept: briefing::kept(messages, old.len(), earlier.kept, self.context_tokens()),
@@ -125,12 +216,7 @@ impl Turn {
             &conversation.history().mail,
             self.context_tokens(),
         );
-        let summary = compacted.summary.clone();
-        self.session.record(Event::Compacted(Box::new(compacted)))?;
-        conversation.catch_up(&self.session.feed)?;
-        self.session.notes.restore(conversation.history());
-        self.after_compaction(trigger, &summary).await;
-        Ok(true)
+        Ok(Some(compacted))
     }
 }
 

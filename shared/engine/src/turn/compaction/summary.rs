@@ -3,11 +3,12 @@
 use std::fmt::Write;
 
 use coddy_config::text::clip;
-use coddy_model::{ErrorKind, Model};
-use coddy_store::{BYTES_PER_TOKEN, Message, Part, Stop, Usage, tokens_in};
+use coddy_model::{ErrorKind, Finish, Model, ModelError, Prompt};
+use coddy_store::{BYTES_PER_TOKEN, Event, Message, Part, Stop, Usage, tokens_in};
 
 use crate::session::Placed;
 use crate::turn::Turn;
+use crate::turn::reply::Listener;
 
 const INSTRUCTIONS: &str = "\
 You write the working notes of a coding agent whose context is full. It will go on with only your \
@@ -20,63 +21,129 @@ You write the working notes of a coding agent whose context is full. It will go 
 /// Below this, a smaller piece cannot be the remedy for an overflow.
 const MIN_PIECE_BYTES: usize = 1 << 10;
 const MAX_NOTES_TOKENS: u64 = 4_000;
+/// For one piece, when the notes come back cut, refused, empty or far too long.
+const MAX_TRIES: u64 = 3;
+/// A refusal in unknown words may be an overflow, so a smaller piece is tried this often.
+const MAX_REFUSALS: u32 = 3;
 
-impl Turn {
-    pub(super) async fn summarise(
-        &self,
-        earlier: &str,
-        messages: &[Placed],
-        task: &str,
-        focus: &str,
-    ) -> Result<(String, Usage), Stop> {
-        let model = self.summariser()?;
-        let (id, mut context) = (&model.row().model, self.context_of(model.row()));
-        let text = render(messages);
-        let (mut rest, mut piece_bytes) = (text.as_str(), context as usize / 2 * BYTES_PER_TOKEN);
-        let (mut notes, mut usage) = (earlier.to_owned(), Usage::default());
+/// What the notes are for.
+pub(super) struct Brief<'a> {
+    pub task: &'a str,
+    pub focus: &'a str,
+}
+
+/// The `earlier` notes merged with `messages`, and what that cost. They are whole, or it fails.
+pub(super) async fn write(
+    turn: &Turn,
+    earlier: &str,
+    messages: &[Placed],
+    brief: Brief<'_>,
+) -> Result<(String, Usage), Stop> {
+    let model = match &turn.config.compaction.model {
+        None => turn.model.clone(),
+        Some(id) => {
+            let model = turn.session.engine.providers.model(&turn.config, id);
+            model.map_err(|error| failed(&format!("compaction.model: {error}")))?
+        }
+    };
+    model.learn_context().await;
+    let context = turn.context_of(&model);
+    let mut writer = Writer { turn, model, context, brief, usage: Usage::default() };
+    let notes = writer.merge_all(earlier.to_owned(), &render(messages)).await;
+    if notes.is_err() && writer.usage != Usage::default() {
+        turn.session.record(Event::Discarded(writer.usage))?;
+    }
+    Ok((notes?, writer.usage))
+}
+
+struct Writer<'a> {
+    turn: &'a Turn,
+    model: Model,
+    context: u64,
+    brief: Brief<'a>,
+    usage: Usage,
+}
+
+impl Writer<'_> {
+    async fn merge_all(&mut self, mut notes: String, mut rest: &str) -> Result<String, Stop> {
+        let mut piece_bytes = self.context as usize / 2 * BYTES_PER_TOKEN;
+        let (mut failures, mut refusals) = (0, 0);
         while !rest.is_empty() {
-            let notes_tokens = (context / 8).min(MAX_NOTES_TOKENS);
-            let system =
-                format!("{INSTRUCTIONS}, in at most {} words. {focus}", notes_tokens * 2 / 3);
             let (piece, after) =
                 rest.split_at(rest.ceil_char_boundary(piece_bytes.max(MIN_PIECE_BYTES)));
-            let mut prompt = model.prompt(system.trim_end(), &[], None);
-            let task = clip(task, notes_tokens as usize);
-            let request = format!(
-                "<task>\n{task}\n</task>\n<notes>\n{notes}\n</notes>\n<conversation>\n{piece}\n</\
-                 conversation>"
-            );
-            prompt.push(&Message::User(vec![Part::Text(request)]));
-            let mut written = String::new();
-            match self.request(&model, &prompt, Some(&mut written)).await? {
-                Ok(_) if written.trim().is_empty() => {
-                    return Err(failed("the model wrote no summary"));
+            let error = match self.merge(&notes, piece).await? {
+                Ok(merged) => {
+                    (notes, rest, failures) = (merged, after, 0);
+                    continue;
                 }
-                Ok(reply) => {
-                    // A model that ignores the length must not fill the context that it is clearing.
-                    notes = clip(written.trim(), 2 * notes_tokens as usize * BYTES_PER_TOKEN)
-                        .into_owned();
-                    usage += reply.usage.unwrap_or_default();
-                    rest = after;
-                }
-                Err(error)
-                    if error.kind == ErrorKind::ContextOverflow
-                        && piece.len() > MIN_PIECE_BYTES =>
-                {
-                    self.note_overflow(id, tokens_in(prompt.bytes()));
-                    (piece_bytes, context) =
-                        (piece.len() / 2, context.min(tokens_in(prompt.bytes())));
-                }
-                Err(error) => return Err(failed(&error.message)),
+                Err(error) => error,
+            };
+            let can_shrink = piece.len() > MIN_PIECE_BYTES;
+            if error.kind == ErrorKind::ContextOverflow && can_shrink {
+                let tokens = tokens_in(self.prompt(&notes, piece, 1).bytes());
+                self.turn.note_overflow(&self.model.row().model, tokens);
+                (piece_bytes, self.context) = (piece.len() / 2, self.context.min(tokens));
+            } else if error.kind == ErrorKind::Refused && can_shrink && refusals < MAX_REFUSALS {
+                (piece_bytes, refusals) = (piece.len() / 2, refusals + 1);
+            } else {
+                let is_attended = self.turn.session.delegation.is_none();
+                let recovery = self.turn.recovery(&error, failures, is_attended);
+                self.turn.pause(recovery.ok_or_else(|| failed(&error.message))?).await?;
+                failures += 1;
             }
         }
-        Ok((notes, usage))
+        Ok(notes)
     }
 
-    fn summariser(&self) -> Result<Model, Stop> {
-        let Some(id) = &self.config.compaction.model else { return Ok(self.model.clone()) };
-        let model = self.session.engine.providers.model(&self.config, id);
-        model.map_err(|error| failed(&format!("compaction.model: {error}")))
+    async fn merge(
+        &mut self,
+        notes: &str,
+        piece: &str,
+    ) -> Result<Result<String, ModelError>, Stop> {
+        // A model that ignores the length must not fill the context that it is clearing.
+        let most_bytes = self.context as usize / 3 * BYTES_PER_TOKEN;
+        let mut problem = "";
+        for attempt in 1..=MAX_TRIES {
+            let (prompt, mut written) = (self.prompt(notes, piece, attempt), String::new());
+            let asked =
+                self.turn.request(&self.model, &prompt, &mut Listener::Aside(&mut written)).await;
+            let reply = match asked? {
+                Ok(reply) => reply,
+                Err(error) => return Ok(Err(error)),
+            };
+            self.usage += reply.usage.unwrap_or_default();
+            let written = written.trim();
+            problem = match reply.finish {
+                Finish::Refusal => "the model refused to write a summary",
+                Finish::Length => "the summary was cut at the output limit (models[].max_tokens)",
+                Finish::ContextFull => {
+                    let message = "the summary was cut at the end of the context".into();
+                    return Ok(Err(ModelError { kind: ErrorKind::ContextOverflow, message }));
+                }
+                Finish::Stop if written.is_empty() => "the model wrote no summary",
+                Finish::Stop if written.len() > most_bytes => "the summary was far too long",
+                Finish::Stop => return Ok(Ok(written.to_owned())),
+            };
+        }
+        Err(failed(&format!("{problem}; try again, or set compaction.model")))
+    }
+
+    fn notes_tokens(&self) -> u64 {
+        (self.context / 8).min(MAX_NOTES_TOKENS)
+    }
+
+    /// Each further attempt asks for fewer words.
+    fn prompt(&self, notes: &str, piece: &str, attempt: u64) -> Prompt {
+        let words = self.notes_tokens() * 2 / 3 / attempt;
+        let system = format!("{INSTRUCTIONS}, in at most {words} words. {}", self.brief.focus);
+        let mut prompt = self.model.prompt(system.trim_end(), &[], None);
+        let task = clip(self.brief.task, self.notes_tokens() as usize);
+        let request = format!(
+            "<task>\n{task}\n</task>\n<notes>\n{notes}\n</notes>\n<conversation>\n{piece}\n</\
+             conversation>"
+        );
+        prompt.push(&Message::User(vec![Part::Text(request)]));
+        prompt
     }
 }
 
