@@ -76,9 +76,7 @@ impl ModelServer {
     pub async fn start() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
-        // What coddy asks after a refusal, to see whether the server takes anything at all.
-        let scripts = vec![("^Say OK.".to_owned(), script::parse("say OK."))];
-        let state = watch::Sender::new(State { scripts, ..State::default() });
+        let state = watch::Sender::new(State::default());
         let shared = state.clone();
         let task = tokio::spawn(async move {
             let mut connections = JoinSet::new();
@@ -117,6 +115,10 @@ impl State {
     /// The newest prompt that has a script decides. Past its end, a script says "Done."
     fn next_reply(&mut self, request: &Request) -> Result<Reply, String> {
         let prompts = request.user_texts();
+        // What coddy asks after a refusal, to see whether the server takes anything at all.
+        if prompts == ["Say OK."] && !self.scripts.iter().any(|(cue, _)| cue.contains("Say OK")) {
+            return Ok(vec![Beat::Say("OK.".into())]);
+        }
         let scripted = prompts.iter().rev().find_map(|prompt| {
             let opens =
                 |cue: &str| cue.strip_prefix('^').is_some_and(|cue| prompt.starts_with(cue));
