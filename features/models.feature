@@ -47,6 +47,26 @@ Feature: Models
       | meta-llama/X       | meta-llama/X       |
       | openai/tiny        | tiny               |
 
+  Scenario: A key that the shell holds for another program takes no work from a base URL
+    Given there is no config file
+    And the variable OPENAI_BASE_URL is "{server}/v1"
+    And the variable DEEPSEEK_API_KEY is "sk-of-another-program"
+    And the variable DEEPSEEK_BASE_URL is "{server}/v1"
+    And the model answers "Hello" with: say Hi.
+    When the operator runs: coddy -p Hello
+    Then stderr contains "--model"
+    When the operator has run: coddy -p Hello --model deepseek/tiny
+    Then the request matches: {model: deepseek/tiny}
+
+  Scenario: A key that the login has stored counts beside a base URL
+    Given there is no config file
+    And the variable OPENAI_BASE_URL is "{server}/v1"
+    And the variable DEEPSEEK_BASE_URL is "{server}/v1"
+    And the model answers "Say OK." with: say OK
+    And the model answers "Hello" with: say Hi.
+    When the operator has run: echo {key} | coddy login deepseek && coddy -p Hello
+    Then stdout contains "New sessions use deepseek/deepseek-v4-pro", "Hi."
+
   Scenario: A listed provider without an address follows its base variable
     Given the settings: {providers: [{name: openai, type: openai}], models: [{model: openai/main}]}
     And the variable OPENAI_BASE_URL is "{server}/v1"

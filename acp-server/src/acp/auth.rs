@@ -98,7 +98,9 @@ pub fn require_first_key(config: &Config) -> Result<()> {
         Err(none @ ConfigError::OnlyProvider { .. }) if config.providers.iter().all(is_gateway) => {
             Err(needs_key(none.to_string()))
         }
-        Err(none @ ConfigError::NoModel { .. }) => Err(refusal(none.into())),
+        Err(none @ (ConfigError::NoModel { .. } | ConfigError::NoKey { .. })) => {
+            Err(refusal(none.into()))
+        }
         _ => Ok(()),
     }
 }

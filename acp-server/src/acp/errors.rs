@@ -21,7 +21,9 @@ pub fn refusal(refused: EngineError) -> Error {
         | EngineError::StillRunning(_)
         | EngineError::BusyElsewhere(_)
         | EngineError::ReadOnly { .. } => ErrorCode::InvalidRequest,
-        EngineError::Config(ConfigError::NoModel { .. }) => ErrorCode::AuthRequired,
+        EngineError::Config(ConfigError::NoModel { .. } | ConfigError::NoKey { .. }) => {
+            ErrorCode::AuthRequired
+        }
         _ => ErrorCode::InternalError,
     };
     error(code, refused.to_string())

@@ -64,8 +64,16 @@ impl Account {
         let env: Env = env.inherited().chain([variable]).collect();
         let source = ConfigSource::new(env, overrides.clone())?;
         let config = source.read()?;
+        if self.is_in(&config) {
+            return Ok(config);
+        }
         // A file that lists providers hides the hosted ones.
-        if self.is_in(&config) { Ok(config) } else { source.resolve("") }
+        let config = source.resolve("")?;
+        if self.is_in(&config) {
+            return Ok(config);
+        }
+        // Beside a base URL, the providers that speak OpenAI's API wait for their key to be stored.
+        source.resolve(&format!("providers: [{{name: {}, type: openai}}]", self.name))
     }
 
     /// The model that the key is most likely to be used with.

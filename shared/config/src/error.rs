@@ -28,6 +28,11 @@ pub enum ConfigError {
     OnlyProvider { name: String, file: PathBuf },
     #[error("unknown model {id:?}; {}the configured models are: {}", suggest(near), known.join(", "))]
     UnknownModel { id: String, known: Vec<String>, near: Vec<String> },
+    #[error(
+        "model {id:?} needs a key for {name}: run `coddy login {name}`, or put {variable} in {}",
+        env_file.display()
+    )]
+    NoKey { id: String, name: &'static str, variable: &'static str, env_file: PathBuf },
     #[error("model {id:?} names no configured provider; write it as <provider>/<id>, with one of: {}", known.join(", "))]
     UnknownProvider { id: String, known: Vec<String> },
 }

@@ -251,13 +251,23 @@ impl Config {
     }
 
     pub fn provider_of(&self, model: &ModelConfig) -> Result<&ProviderConfig, ConfigError> {
-        self.provider(model.provider_name()).ok_or_else(|| match self.providers.len() {
-            0 => self.no_model(),
-            _ => ConfigError::UnknownProvider {
-                id: model.model.clone(),
-                known: self.providers.iter().map(|provider| provider.name.clone()).collect(),
-            },
-        })
+        self.provider(model.provider_name()).ok_or_else(|| self.no_provider(model))
+    }
+
+    fn no_provider(&self, model: &ModelConfig) -> ConfigError {
+        let id = model.model.clone();
+        let hosted = crate::HOSTED_PROVIDERS.iter().find(|it| it.name == model.provider_name());
+        match (self.providers.first(), hosted) {
+            (None, _) => self.no_model(),
+            (Some(first), Some(hosted)) if first.is_implicit => {
+                let (name, variable) = (hosted.name, hosted.key_variable);
+                ConfigError::NoKey { id, name, variable, env_file: self.home.dir.join(".env") }
+            }
+            _ => {
+                let known = self.providers.iter().map(|provider| provider.name.clone()).collect();
+                ConfigError::UnknownProvider { id, known }
+            }
+        }
     }
 
     /// The toolset of the innermost entry of `workspaces` that holds `root`.

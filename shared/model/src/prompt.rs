@@ -118,7 +118,7 @@ mod tests {
 
     #[test]
     fn a_request_shares_the_buffer_and_outlives_a_push() {
-        let mut prompt = model("type: openai", "model: p/m").prompt("Be brief.", &[], None);
+        let mut prompt = model(GATEWAY, "model: p/m").prompt("Be brief.", &[], None);
         let Form::Encoded(encoded) = &prompt.0 else { panic!("not encoded") };
         let (in_flight, sent) = (encoded.body(), body(&prompt));
         assert_eq!(in_flight[0].as_ptr(), encoded.written.as_ptr());

@@ -12,16 +12,14 @@ pub(crate) use crate::decoded::*;
 use crate::prompt::Form;
 use crate::{Completion, ErrorKind, Finish, Model, Prompt, Providers};
 
+/// A provider that is spoken to on Chat Completions, which OpenAI's own address is not.
+pub const GATEWAY: &str = "type: openai, api_base: 'https://llm.example.com/v1'";
+
 /// One provider `p` and one model, each given as the keys of a YAML mapping.
 pub fn config(home: &Path, provider: &str, row: &str, env: Env) -> Arc<Config> {
     let overrides = Overrides { home: Some(home.into()), ..Overrides::default() };
     let text = format!("providers: [{{name: p, {provider}}}]\nmodels: [{{{row}}}]");
-    let mut config = ConfigSource::new(env, overrides).unwrap().resolve(&text).unwrap();
-    // The config would turn this into Responses, but the test is about Chat Completions.
-    if provider == "type: openai" {
-        config.providers[0].kind = "openai".into();
-    }
-    Arc::new(config)
+    Arc::new(ConfigSource::new(env, overrides).unwrap().resolve(&text).unwrap())
 }
 
 pub fn model_of(config: &Arc<Config>) -> Model {

@@ -3,7 +3,7 @@
 
 use crate::facts::table;
 use crate::naming::SIZES;
-use crate::{Config, ConfigError, ProviderConfig, vendors};
+use crate::{Config, ConfigError, HOSTED_PROVIDERS, ProviderConfig, vendors};
 
 pub(super) fn choose_model(
     flag: Option<&String>,
@@ -58,8 +58,9 @@ fn qualify(id: &str, lists_models: bool, config: &Config) -> String {
     if let Some(provider) = for_claude {
         return at(provider);
     }
-    let is_size = SIZES.contains(&id.to_ascii_lowercase().as_str());
-    if let Some(id) = known().filter(|_| custom.is_none() || is_size) {
+    // `sonnet` may be a gateway's own name, and must not lead away from it.
+    let stays = |known: &String| custom.is_none() || is_size(id) && known.starts_with("openai/");
+    if let Some(id) = known().filter(stays) {
         return id;
     }
     let provider = match config.providers.as_slice() {
@@ -70,7 +71,24 @@ fn qualify(id: &str, lists_models: bool, config: &Config) -> String {
         }
         _ => None,
     };
-    provider.map_or_else(|| id.to_owned(), at)
+    provider.map_or_else(|| id.to_owned(), |it| at_other_maker(id, it).unwrap_or_else(|| at(it)))
+}
+
+fn is_size(id: &str) -> bool {
+    SIZES.contains(&id.to_ascii_lowercase().as_str())
+}
+
+/// The full id of another maker's model, which `provider` would only refuse as it serves its own.
+fn at_other_maker(id: &str, provider: &ProviderConfig) -> Option<String> {
+    let asked = vendors::at_address(provider)
+        .filter(|vendor| provider.is_implicit && *vendor == provider.name)
+        .filter(|vendor| *vendor != "openrouter")?;
+    let mut others = HOSTED_PROVIDERS.iter().map(|it| it.name).filter(|name| *name != asked);
+    if let Some((prefix, _)) = id.split_once('/') {
+        return others.any(|name| name == prefix).then(|| id.to_owned());
+    }
+    let has = |name: &&str| table::get(name, id).is_some() || *name == "anthropic" && is_size(id);
+    others.find(has).map(|name| format!("{name}/{id}"))
 }
 
 /// Whether `id` starts with its provider's name only by chance, as `openai/gpt-oss-20b` does.

@@ -35,6 +35,9 @@ pub(super) fn complete(config: &mut Config) {
 fn add_hosted(config: &mut Config) {
     let needs_models = config.models.is_empty();
     for hosted in HOSTED_PROVIDERS {
+        if is_for_another_program(hosted, &config.env) {
+            continue;
+        }
         let has_key = config.env.get(hosted.key_variable).is_some();
         let api_base = config.env.get(hosted.base_variable).map(|base| base.trim().to_owned());
         if !has_key && api_base.is_none() {
@@ -58,6 +61,21 @@ fn add_hosted(config: &mut Config) {
     }
 }
 
+/// Whoever names a server of their own means the work to go there, whatever other keys their shell
+/// holds. A gateway's names start with `deepseek/` or `gemini/` too.
+fn is_for_another_program(hosted: &HostedProvider, env: &Env) -> bool {
+    let has_own_api = |hosted: &HostedProvider| hosted.name == hosted.kind;
+    let is_redirected = |hosted: &HostedProvider| {
+        let api_base = env.get(hosted.base_variable).map(str::to_owned);
+        let provider = ProviderConfig { api_base, ..Default::default() };
+        provider.api_base.is_some() && vendors::at_address(&provider) != Some(hosted.name)
+    };
+    let is_stored = |(name, key): (&str, &str)| name == hosted.key_variable && !key.is_empty();
+    !has_own_api(hosted)
+        && HOSTED_PROVIDERS.iter().any(|other| has_own_api(other) && is_redirected(other))
+        && !env.file_variables().any(is_stored)
+}
+
 /// None leaves it to the type.
 fn default_address(provider: &ProviderConfig, env: &Env) -> Option<String> {
     if provider.kind == "ollama" {
@@ -72,7 +90,10 @@ fn default_address(provider: &ProviderConfig, env: &Env) -> Option<String> {
     let by_name = of_its_type().find(|hosted| hosted.name.eq_ignore_ascii_case(&provider.name));
     let hosted = by_name.or_else(|| of_its_type().find(has_key_of))?;
     let own = (hosted.name != hosted.kind).then_some(hosted.api_base);
-    env.get(hosted.base_variable).map(str::trim).or(own).map(str::to_owned)
+    let has_own_key = provider.api_key_command.is_some()
+        || provider.api_key.as_ref().is_some_and(|key| !key.expose().is_empty());
+    let base = env.get(hosted.base_variable).filter(|_| !has_own_key || has_key_of(&hosted));
+    base.map(str::trim).or(own).map(str::to_owned)
 }
 
 /// Reads `OLLAMA_HOST` as Ollama does: any of scheme, host, port and path may be left out.

@@ -90,6 +90,7 @@ fn the_environment_and_a_flag_are_enough() {
     let (openai, anthropic) = (("OPENAI_API_KEY", "k"), ("ANTHROPIC_API_KEY", "k"));
     let local = ("OPENAI_BASE_URL", "http://127.0.0.1:1/v1");
     let (router, gemini) = (("OPENROUTER_API_KEY", "k"), ("GEMINI_API_KEY", "k"));
+    let claude_box = ("ANTHROPIC_BASE_URL", "http://127.0.0.1:1");
     let via_router = ("OPENAI_BASE_URL", "https://openrouter.ai/api/v1");
     for (variables, flag, expected) in [
         (vec![openai, anthropic], None, "openai/gpt-6.2-sol"),
@@ -104,6 +105,15 @@ fn the_environment_and_a_flag_are_enough() {
         (vec![local], Some("ollama/x"), "openai/ollama/x"),
         (vec![local, gemini], Some("gemini-4-argon"), "openai/gemini-4-argon"),
         (vec![local, router], Some("meta-llama/X"), "openai/meta-llama/X"),
+        (vec![local, gemini], Some("gemini/gemini-4-argon"), "openai/gemini/gemini-4-argon"),
+        (vec![local, anthropic], Some("sonnet"), "openai/sonnet"),
+        (vec![claude_box, gemini], Some("gemini-4-argon"), "anthropic/gemini-4-argon"),
+        (
+            vec![("OPENAI_BASE_URL", "https://api.openai.com/v1"), gemini],
+            None,
+            "gemini/gemini-4-argon",
+        ),
+        (vec![via_router], Some("haiku"), "openai/anthropic/claude-haiku-5.5"),
         (vec![via_router], Some("openai/gpt-5.4"), "openai/openai/gpt-5.4"),
         (vec![via_router, openai], None, "openai/anthropic/claude-sonnet-5.6"),
         (vec![router], Some("anthropic/claude-x"), "openrouter/anthropic/claude-x"),
@@ -117,6 +127,20 @@ fn the_environment_and_a_flag_are_enough() {
         assert_eq!(load("", &variables, flag).unwrap().default_model().unwrap().model, expected);
     }
     assert!(load("", &[], Some("x")).err().unwrap().starts_with("no model is configured"));
+}
+
+#[test]
+fn a_model_whose_maker_has_no_key_leads_to_the_login() {
+    for (key, flag, maker) in [
+        ("OPENAI_API_KEY", "anthropic/x", "anthropic"),
+        ("OPENAI_API_KEY", "Opus", "anthropic"),
+        ("OPENAI_API_KEY", "claude-sonnet-5-6", "anthropic"),
+        ("ANTHROPIC_API_KEY", "gpt-5.4", "openai"),
+        ("GEMINI_API_KEY", "deepseek/x", "deepseek"),
+    ] {
+        let error = load("", &[(key, "k")], Some(flag)).err().unwrap();
+        assert!(error.contains(&format!("`coddy login {maker}`")), "{error}");
+    }
 }
 
 #[test]
@@ -175,6 +199,13 @@ fn an_address_decides_the_api_and_a_variable_may_supply_it() {
         ("{name: openai, type: openai}", vec![base], ("openai", Some(base.1))),
         ("{name: a, type: openai, api_key: k}", vec![base, key], ("openai", Some(base.1))),
         ("{name: a, type: openai, api_key: own}", vec![base, key], ("openai_responses", None)),
+        ("{name: openai, type: openai, api_key: k}", vec![base, key], ("openai", Some(base.1))),
+        ("{name: openai, type: openai, api_key: own}", vec![base], ("openai_responses", None)),
+        (
+            "{name: openai, type: openai, api_key_command: x}",
+            vec![base],
+            ("openai_responses", None),
+        ),
         ("{name: a, type: ollama}", vec![], ("ollama", Some("http://127.0.0.1:11434"))),
     ] {
         let config = load(&format!("providers: [{entry}]"), &variables, None).unwrap();

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Seal;
-use super::options::{has_breakpoints, options};
+use super::options::options;
 use super::roles::{Role, Roles};
 use crate::api::{Encoder, Opening, append, begin_item, write_open};
 use crate::content::{Content, Reader, arguments, is_blank, says_nothing, tool_name};
@@ -39,7 +39,7 @@ impl ChatEncoder {
     pub fn open(opening: &Opening<'_>, out: &mut Vec<u8>) -> Self {
         let (mut request, family) = (options(opening), opening.family);
         let (mut tools, mut system) = (opening.tools, opening.system.to_owned());
-        let has_cap = opening.is_vendor || matches!(family, Family::OpenAi | Family::DeepSeek);
+        let has_cap = matches!(family, Family::OpenAi | Family::DeepSeek);
         if has_cap && let Some((taken, rest @ [first, ..])) = tools.split_at_checked(MAX_TOOLS) {
             system += &format!(
                 "\n\nThis API takes {MAX_TOOLS} tools, so {} more are left out, from {} on. If \
@@ -52,9 +52,6 @@ impl ChatEncoder {
         if !tools.is_empty() {
             request["tools"] = tools.iter().map(|spec| tool(spec, family)).collect();
         }
-        if opening.is_vendor {
-            request["prompt_cache_key"] = opening.cache_key().into();
-        }
         let facts = opening.row.facts();
         let marks_cache = family == Family::Claude || facts.is_some_and(|it| it.cache_control);
         write_open(&request, out);
@@ -62,9 +59,6 @@ impl ChatEncoder {
         if !is_blank(&system) {
             let content = if marks_cache {
                 json!([{"type": "text", "text": system, "cache_control": {"type": "ephemeral"}}])
-            } else if opening.is_vendor && has_breakpoints(opening) {
-                let breakpoint = json!({"mode": "explicit"});
-                json!([{"type": "text", "text": system, "prompt_cache_breakpoint": breakpoint}])
             } else {
                 system.into()
             };

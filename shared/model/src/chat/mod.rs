@@ -11,7 +11,7 @@ mod tests;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub(crate) use self::options::{effort, has_breakpoints, is_openai_reasoner, temperature};
+pub(crate) use self::options::{effort, is_openai_reasoner, temperature};
 use crate::api::{Api, Decoder, Encoder, Opening};
 
 pub(crate) struct Chat;

@@ -12,10 +12,6 @@ pub(crate) fn is_openai_reasoner(&Opening { row, family, .. }: &Opening<'_>) -> 
     family == Family::OpenAi && row.facts().map_or_else(|| !is_old(), |it| !it.levels.is_empty())
 }
 
-pub(crate) fn has_breakpoints(opening: &Opening<'_>) -> bool {
-    opening.row.facts().is_some_and(|facts| facts.cache_breakpoints)
-}
-
 /// A model that cannot stop reasoning gets its lowest level for `off`.
 pub(crate) fn effort<'a>(opening: &Opening<'a>) -> Option<&'a str> {
     let (row, level) = (opening.row, opening.reasoning?);
@@ -41,9 +37,7 @@ pub(crate) fn temperature(opening: &Opening<'_>, effort: Option<&str>) -> Option
 
 pub(super) fn options(opening: &Opening<'_>) -> Value {
     let (row, streams) = (opening.row, opening.row.stream.unwrap_or(true));
-    // The newest of OpenAI's reason by default, and on this API it then rejects tools.
-    let must_stop = opening.is_vendor && has_breakpoints(opening) && !opening.tools.is_empty();
-    let effort = effort(opening).or(must_stop.then_some("none"));
+    let effort = effort(opening);
 
     let mut request = json!({"model": row.api_id(), "stream": streams});
     if streams {
@@ -52,7 +46,7 @@ pub(super) fn options(opening: &Opening<'_>) -> Value {
     if row.max_tokens > 0 {
         let key = match row.facts() {
             Some(facts) => facts.max_tokens_field,
-            None if opening.is_vendor || is_openai_reasoner(opening) => "max_completion_tokens",
+            None if is_openai_reasoner(opening) => "max_completion_tokens",
             None => "max_tokens",
         };
         request[key] = row.max_tokens.into();

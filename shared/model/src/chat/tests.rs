@@ -161,7 +161,7 @@ async fn reasoning_goes_back_in_the_fields_it_came_in_and_only_to_its_model() {
     let (reasoning, text) = (decoded.thought, decoded.text);
     let history =
         [Message::Assistant(Reply { model: "p/m".into(), text, reasoning, sealed, calls })];
-    let sent_to = |row| request(&model("type: openai", row), &[], &history)["messages"][1].clone();
+    let sent_to = |row| request(&model(GATEWAY, row), &[], &history)["messages"][1].clone();
 
     let whole = json!({
         "role": "assistant", "content": null, "tool_calls": [signed],
@@ -206,7 +206,7 @@ fn an_awkward_history_becomes_a_valid_request() {
 }
 
 fn sent(id: &str, history: &[Message]) -> Value {
-    request(&model("type: openai", &format!("model: p/{id}")), &[], history)["messages"].take()
+    request(&model(GATEWAY, &format!("model: p/{id}")), &[], history)["messages"].take()
 }
 
 fn round(id: &str) -> [Message; 2] {
@@ -225,7 +225,7 @@ fn roles_take_turns_for_a_model_that_is_known_for_it_or_complains() {
     for (id, at_first) in
         [("devstral-small", "uauauatau"), ("gemma-3", "uauauatau"), ("m", "auuatu")]
     {
-        let mut prompt = model("type: openai", &format!("model: p/{id}")).prompt("", &[], None);
+        let mut prompt = model(GATEWAY, &format!("model: p/{id}")).prompt("", &[], None);
         history.iter().for_each(|message| prompt.push(message));
         assert_eq!(roles(&body(&prompt)), at_first, "{id}");
         assert!(!refit(&prompt, "the server is busy"));
@@ -276,7 +276,7 @@ fn claude_is_told_where_the_cache_ends() {
 
 #[test]
 fn tools_past_the_cap_are_left_out_and_the_model_is_told() {
-    let sent = request(&model("type: openai", "model: p/gpt-4.1"), &vec![tool(); 130], &[]);
+    let sent = request(&model(GATEWAY, "model: p/gpt-4.1"), &vec![tool(); 130], &[]);
     assert_eq!(sent["tools"].as_array().unwrap().len(), 128);
     assert!(sent["messages"][0]["content"].as_str().unwrap().contains("2 more are left out"));
 }
@@ -298,20 +298,20 @@ async fn usage_is_read_in_each_vendors_spelling() {
 
 #[test]
 fn each_family_gets_the_settings_it_accepts() {
-    let (vendor, local) = ("type: openai", "type: openai, api_base: 'http://localhost/v1'");
+    let local = "type: openai, api_base: 'http://localhost/v1'";
     let deepseek = "type: openai, api_base: 'https://api.deepseek.com'";
     let router = "type: openai, api_base: 'https://openrouter.ai/api/v1'";
     let thinking = |on: bool| json!({"enable_thinking": on});
     #[rustfmt::skip]
     let cases = [
-        (vendor, "gpt-4.1", None, json!({"max_completion_tokens": 9, "temperature": 0.5})),
-        (vendor, "gpt-5-mini", Some("off"), json!({"max_completion_tokens": 9, "reasoning_effort": "minimal"})),
-        (vendor, "gpt-5.2", Some("minimal"), json!({"max_completion_tokens": 9, "reasoning_effort": "low"})),
-        (vendor, "gpt-5.4", Some("off"), json!({"max_completion_tokens": 9, "temperature": 0.5, "reasoning_effort": "none"})),
+        (GATEWAY, "gpt-4.1", None, json!({"max_completion_tokens": 9, "temperature": 0.5})),
+        (GATEWAY, "gpt-5-mini", Some("off"), json!({"max_completion_tokens": 9, "reasoning_effort": "minimal"})),
+        (GATEWAY, "gpt-5.2", Some("minimal"), json!({"max_completion_tokens": 9, "reasoning_effort": "low"})),
+        (GATEWAY, "gpt-5.4", Some("off"), json!({"max_completion_tokens": 9, "temperature": 0.5, "reasoning_effort": "none"})),
         (local, "o3", Some("off"), json!({"max_completion_tokens": 9, "reasoning_effort": "low"})),
         (deepseek, "deepseek-v4-pro", Some("off"), json!({"max_tokens": 9, "temperature": 0.5, "thinking": {"type": "disabled"}})),
         (router, "anthropic/claude-sonnet-5.6", Some("off"), json!({"max_tokens": 9, "reasoning": {"effort": "low"}})),
-        (vendor, "gpt-9-unheard", Some("off"), json!({"max_completion_tokens": 9, "reasoning_effort": "low"})),
+        (GATEWAY, "gpt-9-unheard", Some("off"), json!({"max_completion_tokens": 9, "reasoning_effort": "low"})),
         (local, "llama", None, json!({"max_tokens": 9, "temperature": 0.5})),
         (local, "qwen3", Some("high"), json!({"max_tokens": 9, "temperature": 0.5, "reasoning_effort": "high", "chat_template_kwargs": thinking(true)})),
     ];
@@ -319,6 +319,4 @@ fn each_family_gets_the_settings_it_accepts() {
         let row = format!("model: p/{id}, max_tokens: 9, temperature: 0.5");
         assert_eq!(options(&model(provider, &row), level), expected, "{id}");
     }
-    let with_tools = request(&model(vendor, "model: p/gpt-5.6-sol"), &[tool()], &[]);
-    assert_eq!(with_tools["reasoning_effort"], "none");
 }

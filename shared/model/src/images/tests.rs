@@ -77,7 +77,7 @@ fn the_oldest_images_give_way_in_one_batch() {
     for (provider, id, most) in [
         ("type: anthropic", "claude-opus-4-6", 100),
         ("type: openai_responses", "gpt-5.4", 100),
-        ("type: openai", "mistral-large-latest", 8),
+        (GATEWAY, "mistral-large-latest", 8),
     ] {
         let model = model(provider, &format!("model: p/{id}, multimodal: true"));
         let counts = |history: &[Message]| {

@@ -7,7 +7,7 @@ use coddy_store::{Message, Reply, ToolResult, ToolSpec};
 use serde_json::{Value, json};
 
 use crate::api::{Encoder, Opening, append, begin_item, write_open};
-use crate::chat::{effort, has_breakpoints, is_openai_reasoner, temperature};
+use crate::chat::{effort, is_openai_reasoner, temperature};
 use crate::content::{Content, Reader, arguments, is_blank, says_nothing, tool_name};
 use crate::family::Family;
 use crate::order::{Block, blocks};
@@ -29,7 +29,8 @@ impl ResponsesEncoder {
             request["tools"] = tools.collect();
         }
         // `instructions` cannot bear a breakpoint, and without one siblings would share nothing.
-        let (has_system, is_marked) = (!is_blank(opening.system), has_breakpoints(opening));
+        let has_system = !is_blank(opening.system);
+        let is_marked = opening.row.facts().is_some_and(|facts| facts.cache_breakpoints);
         if has_system && !is_marked {
             request["instructions"] = opening.system.into();
         }
