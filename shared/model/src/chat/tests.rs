@@ -2,7 +2,7 @@ use coddy_store::{Message, Reply, Usage};
 use serde_json::{Value, json};
 
 use super::Chat;
-use crate::ErrorKind::{ContextOverflow, Fatal, Interrupted};
+use crate::ErrorKind::{ContextOverflow, Fatal, Interrupted, Refused};
 use crate::testing::*;
 use crate::{Completion, Finish};
 
@@ -111,7 +111,7 @@ async fn a_stream_ends_well_only_when_the_server_says_so() {
         ("data: nonsense\n\n".to_owned() + &finish("stop"), Err(Interrupted)),
         (error(json!({"message": "busy", "code": 503})) + DONE, Err(Interrupted)),
         (error(json!({"code": "context_length_exceeded"})), Err(ContextOverflow)),
-        ("event: error\ndata: {\"code\":400}\n\n".into(), Err(Fatal)),
+        ("event: error\ndata: {\"code\":400}\n\n".into(), Err(Refused)),
     ] {
         assert_eq!(decode(&Chat, &(hi.clone() + &rest)).await, Decoded::of("Hi", end), "{rest}");
     }

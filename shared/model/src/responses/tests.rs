@@ -145,7 +145,7 @@ async fn a_reply_that_is_stopped_says_why() {
         (incomplete("content_filter"), cut(Finish::Refusal)),
         (event("failed", "response", overflow), Err(ErrorKind::ContextOverflow)),
         (event("failed", "response", json!({"status": "failed"})), Err(ErrorKind::Interrupted)),
-        (json!({"type": "error", "code": "insufficient_quota"}), Err(ErrorKind::Fatal)),
+        (json!({"type": "error", "code": "insufficient_quota"}), Err(ErrorKind::OutOfQuota)),
     ] {
         let stream = events(start.iter().cloned().chain([last]));
         assert_eq!(decode(&Responses, &stream).await.end, end, "{stream}");
