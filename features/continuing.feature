@@ -37,7 +37,7 @@ Feature: What carries over from one turn to the next
     And the response lacks "The end."
 
   Scenario: A prompt that the provider rejects is left out of later turns
-    Given the model answers "Poison" with: status 400 this cannot be read
+    Given the server refuses requests that hold "Poison" with 400 "this cannot be read"
     When the user says "Poison"
     Then the turn fails
     And the error contains "this cannot be read", "left out"

@@ -88,6 +88,16 @@ Feature: Steering and stopping agents
         | stopped | true  |
         | idle    | false |
 
+    Scenario: A child does not succeed without the message that its server refuses
+      Given the server refuses requests that hold "From agent*Poison" with 400 "content exists risk"
+      When the model spawns "general"
+      And the model replies:
+        """
+        call send_message {"id": "bg_1", "message": "Poison"}
+        call background_wait {"task_id": "bg_2"}
+        """
+      Then the file "{bundle}/background/bg_2/meta.json" matches: {status: failed}
+
     Scenario: A stopped child is resumed only if its definition still allows it
       Given a user subagent "scout"
       When the model spawns "scout"

@@ -107,6 +107,25 @@ Feature: No history ends a session
     Then the child's result contains "left out"
     And the result contains 'status="succeeded"', "The latest results or messages are left out"
 
+  Scenario: So is the model's own last reply, when the server will not even summarise it
+    Given the server refuses requests that hold "POISON" with 400 "content exists risk"
+    When the model replies:
+      """
+      call glob {"pattern": "POISON"}
+      say Going on.
+      """
+    Then the answer contains "left out", "Going on."
+    And the request contains "Errand 1."
+
+  Scenario: One refusal that does not come again costs nothing
+    When the model replies:
+      """
+      status 400 Provider returned error
+      say Here it is.
+      """
+    Then the answer contains "Here it is."
+    And the request contains "Errand 1."
+
   Scenario: A prompt that the server minds is left out at no cost, and the history stays
     When the model replies: say An old answer.
     And the server refuses requests that hold "Poison" with 400 "this cannot be read"

@@ -17,6 +17,7 @@ Feature: Work that did not happen is never a success
       | nothing        | nothing                                                                                    | was empty      |
       | only thought   | think Next I open the file.                                                                | was empty      |
       | a call as text | say <tool_call>{"name": "write", "arguments": {"path": "made", "content": ""}}</tool_call> | call as text   |
+      | a foreign call | say <tool_call>{"name": "bash", "arguments": {"command": "touch made"}}</tool_call>        | call as text   |
 
   Scenario Outline: After three replies with <what> a chat's turn fails
     When the model replies:

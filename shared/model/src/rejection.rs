@@ -41,6 +41,8 @@ const BAD_KEY: &[&str] = &["api_key_invalid", "api key not valid", "pass a valid
 /// Faults of the request that come with a status which means something else: 404 from OpenRouter,
 /// 500 from llama.cpp, and none inside a Responses stream.
 const BAD_REQUEST: &[&str] = &["image input", "invalid_prompt", "jinja", "must alternate"];
+/// OpenRouter turns away content with a 403.
+const FLAGGED: &[&str] = &["flagged", "moderation"];
 
 /// Error types that stand for a status when they arrive inside a response.
 const STATUS_OF_TYPE: &[(&str, u16)] = &[
@@ -96,6 +98,7 @@ fn classify(status: u16, retry_after: Option<Duration>, body: &str) -> (ErrorKin
         _ if status == 401 || says(BAD_KEY) => {
             (ErrorKind::Unauthenticated, "check this provider's key and what it may use")
         }
+        403 if says(FLAGGED) => (ErrorKind::Refused, "reword it, or choose another model"),
         403 => fatal("check this provider's key and what it may use"),
         _ if status == 413 || says(OVERFLOW) => {
             (ErrorKind::ContextOverflow, "start a new session, or use a larger context")
@@ -128,6 +131,8 @@ mod tests {
             (400, r#"[{"error":{"message":"Please pass a valid API key"}}]"#, Unauthenticated),
             (404, "No endpoints found that support image input", Refused),
             (404, "no such model", Fatal),
+            (403, "This model requires moderation. Your input was flagged", Refused),
+            (403, "This key may not use that model", Fatal),
             (500, "image input is not supported - hint: provide the mmproj", Refused),
             (
                 429,

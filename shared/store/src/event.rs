@@ -237,7 +237,7 @@ pub struct LeftOut {
 pub enum Refused {
     Images,
     Thinking,
-    /// All that results and inputs hold.
+    /// All that the messages hold. Calls keep their names and ids.
     Content,
 }
 

@@ -85,6 +85,12 @@ pub(crate) fn leave_out(what: Refused, message: &mut Message) {
                 (result.text, result.image) = (NO_CONTENT.into(), None);
             }
         }
-        (Refused::Thinking, _) | (_, Message::Assistant(_)) => {}
+        (Refused::Content, Message::Assistant(reply)) => {
+            reply.text = NO_CONTENT.into();
+            reply.sealed.clear();
+            reply.reasoning.clear();
+            reply.calls.iter_mut().for_each(|call| call.arguments = "{}".into());
+        }
+        (Refused::Thinking, _) | (Refused::Images, Message::Assistant(_)) => {}
     }
 }

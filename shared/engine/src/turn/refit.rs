@@ -15,6 +15,7 @@ use super::Turn;
 use super::compaction::{Extent, Trigger};
 use super::reply::Listener;
 use crate::session::{Conversation, Placed, leave_out};
+use crate::tasks::news::FROM_AGENT;
 
 /// For the search among the tools of MCP servers. Those still in doubt after it are left out.
 const MAX_TOOL_PROBES: usize = 24;
@@ -106,9 +107,16 @@ impl<'a> Refit<'a> {
         if let Some(prompt) = prompt {
             let mut alone = self.messages[prompt].message.clone();
             leave_out(Refused::Images, &mut alone);
-            if is_first || !self.takes(&tools, &[alone]).await? {
+            if !is_first && !self.takes(&tools, &[alone]).await? {
                 return end(Refitted::PromptRefused(self.error.clone()));
             }
+        }
+        // A gateway passes on one bad moment of its upstream as a refusal.
+        if !is_overflow {
+            self.try_without(&[], None).await?;
+        }
+        if is_first && prompt.is_some() {
+            return end(Refitted::PromptRefused(self.error.clone()));
         }
         if is_first || (is_overflow && !self.turn.config.compaction.enable) {
             return Ok(());
@@ -117,12 +125,19 @@ impl<'a> Refit<'a> {
         if !is_overflow {
             self.try_compacted(Extent::OlderPart, &both).await?;
         }
-        let unseen = self.first_unseen()..prompt.unwrap_or(self.messages.len());
-        if !unseen.is_empty() {
-            let content = self.omission(Refused::Content, self.stretch(unseen));
-            self.try_without(&[content], None).await?;
+        let (unseen, until) = (self.first_unseen(), prompt.unwrap_or(self.messages.len()));
+        self.try_without_content(unseen..until).await?;
+        self.try_compacted(Extent::All, &both).await?;
+        // The server has never been sent its own last reply, and may refuse to summarise it too.
+        let Some(reply) = unseen.checked_sub(1) else { return Ok(()) };
+        self.try_without_content(reply..until).await
+    }
+
+    async fn try_without_content(&self, messages: Range<usize>) -> Result<(), End> {
+        if messages.is_empty() {
+            return Ok(());
         }
-        self.try_compacted(Extent::All, &both).await
+        self.try_without(&[self.omission(Refused::Content, self.stretch(messages))], None).await
     }
 
     /// The first of the messages that have come since the server last took a request.
@@ -131,9 +146,15 @@ impl<'a> Refit<'a> {
         self.messages.iter().rposition(is_reply).map_or(0, |reply| reply + 1)
     }
 
+    /// For a child, an agent's message is one too: without it, the run would only seem to succeed.
     fn open_prompt(&self) -> Option<usize> {
-        let start = self.conversation.open_prompt()?;
-        self.messages.iter().rposition(|placed| placed.start == start)
+        if let Some(start) = self.conversation.open_prompt() {
+            return self.messages.iter().rposition(|placed| placed.start == start);
+        }
+        self.turn.session.delegation.as_ref()?;
+        let Message::User(parts) = &self.messages.last()?.message else { return None };
+        matches!(parts.first(), Some(Part::Text(text)) if text.starts_with(FROM_AGENT))
+            .then_some(self.messages.len() - 1)
     }
 
     /// Where in the transcript these messages start.

@@ -16,6 +16,7 @@ const CALL_MARKERS: &[&str] = &[
     "<｜tool▁call",
     "to=functions.",
 ];
+const ARGUMENT_TAGS: &[&str] = &["<parameter", "<arg_key>", "[ARGS]"];
 /// How soon after a marker the tool's name comes.
 const NAME_WITHIN_BYTES: usize = 120;
 const FENCE: &str = "```";
@@ -98,9 +99,19 @@ fn has_marked_call(text: &str, is_tool: &impl Fn(&str) -> bool) -> bool {
         let near = &after[..after.floor_char_boundary(NAME_WITHIN_BYTES)];
         near.split(|c: char| !c.is_ascii_alphanumeric() && !"_-".contains(c)).any(is_tool)
     };
+    let is_call = |after: &str| names_tool(after) || opens_arguments(after);
     CALL_MARKERS
         .iter()
-        .any(|marker| text.contains(marker) && text.split(marker).skip(1).any(names_tool))
+        .any(|marker| text.contains(marker) && text.split(marker).skip(1).any(is_call))
+}
+
+/// The tool's name may come last, or be another agent's.
+fn opens_arguments(after_marker: &str) -> bool {
+    let near = &after_marker[..after_marker.floor_char_boundary(NAME_WITHIN_BYTES)];
+    let mut lines = near.trim_start().lines();
+    let (first, second) = (lines.next().unwrap_or(""), lines.next().unwrap_or(""));
+    let is_json = first.trim_start_matches('[').starts_with('{');
+    is_json || [first, second].iter().any(|line| ARGUMENT_TAGS.iter().any(|it| line.contains(it)))
 }
 
 /// Such as `{"name": "read", "arguments": {…}}`, from the start of a line to the end.
@@ -132,6 +143,8 @@ mod tests {
             (&format!("<tool_call>\n{json}\n</tool_call>"), Some(CallAsText)),
             ("Looking.\n<function=read>\n<parameter=path>a</parameter>\nDone.", Some(CallAsText)),
             (r#"[TOOL_CALLS]read[ARGS]{"path": "a"}"#, Some(CallAsText)),
+            ("<tool_call>\n{\"name\": \"bash\", \"arguments\": {}}", Some(CallAsText)),
+            ("<function=Bash>\n<parameter=command>ls</parameter>", Some(CallAsText)),
             (json, Some(CallAsText)),
             (&format!("[{json}]"), Some(CallAsText)),
             (&format!("I will read it.\n```json\n{json}\n```"), Some(CallAsText)),
