@@ -5,6 +5,12 @@ Feature: Turns and sessions over HTTP
   Background:
     Given a host
 
+  Scenario: A turn that ran into a limit is not called completed
+    Given the setting agent.max_turns is 1
+    And the model answers "Hello" with: call glob {"pattern": "*"}
+    When POST /v1/responses gets 200 for: {"model": "agent", "input": "Hello"}
+    Then the response matches: {status: incomplete}
+
   Scenario: The first turn makes a session, and the header goes on in it
     Given the model answers "Hello" with: say Hi there.
     And the model answers "Again" with: say Still here.

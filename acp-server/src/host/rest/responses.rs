@@ -188,7 +188,8 @@ async fn gather(mut reply: Reply, model: &str) -> Result<Json<Value>> {
             return Err(ApiError::new(StatusCode::BAD_GATEWAY, error));
         }
         Stop::Cancelled | Stop::Interrupted => "cancelled",
-        _ => "completed",
+        Stop::MaxTokens | Stop::MaxTurns | Stop::Refusal => "incomplete",
+        Stop::EndTurn => "completed",
     };
     Ok(Json(json!({
         "id": reply.author.id,
