@@ -7,6 +7,7 @@ use serde_json::Value;
 const CALL_MARKERS: &[&str] = &[
     "<tool_call>",
     "<tool_use>",
+    "<tools>",
     "<function=",
     "<function_call",
     "invoke name=",
@@ -145,6 +146,7 @@ mod tests {
             (r#"[TOOL_CALLS]read[ARGS]{"path": "a"}"#, Some(CallAsText)),
             ("<tool_call>\n{\"name\": \"bash\", \"arguments\": {}}", Some(CallAsText)),
             ("<function=Bash>\n<parameter=command>ls</parameter>", Some(CallAsText)),
+            (&format!("<tools>\n{json}\n</tools>\nIt holds kumquat."), Some(CallAsText)),
             (json, Some(CallAsText)),
             (&format!("[{json}]"), Some(CallAsText)),
             (&format!("I will read it.\n```json\n{json}\n```"), Some(CallAsText)),
