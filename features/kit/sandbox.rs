@@ -9,6 +9,8 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::process::Command;
 
+use super::matching::{items, text_of};
+
 pub const CODDY: &str = env!("CARGO_BIN_EXE_coddy");
 pub const API_KEY: &str = "sk-scripted-0123456789abcdef";
 
@@ -56,6 +58,10 @@ impl Sandbox {
     pub fn configure(&mut self, settings: Value) {
         merge(&mut self.config, settings);
         write(&self.config_file(), &serde_yaml::to_string(&self.config).unwrap());
+    }
+
+    pub fn listed_models(&self) -> Vec<String> {
+        items(&self.config["models"]).iter().map(|entry| text_of(&entry["model"])).collect()
     }
 
     pub fn config_file(&self) -> PathBuf {

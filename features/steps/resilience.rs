@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::model::turn;
 use crate::kit::simulation::audit::Holdings;
+use crate::kit::simulation::history::History;
 use crate::kit::simulation::{Run, Tally, seeds};
 use crate::kit::world::{Exit, World};
 
@@ -35,6 +36,17 @@ async fn killed_runs(world: &mut World, count: u64, first: u64) {
         let mut run = Run::begin(world, &mut tally, seed).await;
         run.crash().await;
         run.end().await;
+    }
+    world.tally = tally;
+}
+
+#[when(
+    regex = r"^(\d+) random histories from seed (\d+) are each continued on every listed model$"
+)]
+async fn random_histories(world: &mut World, count: u64, first: u64) {
+    let mut tally = Tally::new();
+    for seed in seeds(first, count) {
+        History::begin(world, &mut tally, seed).await.play().await;
     }
     world.tally = tally;
 }

@@ -1,27 +1,35 @@
 //! A model server on loopback that plays scripts and records what it was asked.
 
+pub mod cache;
 mod events;
+mod playback;
+mod prefix;
+mod recording;
 pub mod request;
+mod rules;
 pub mod script;
+pub mod tunnel;
+mod vendor;
 
 use std::collections::{HashMap, HashSet};
 use std::io;
-use std::time::Duration;
 
-use serde_json::json;
-use tokio::io::{AsyncReadExt, AsyncWriteExt, BufReader};
-use tokio::net::tcp::WriteHalf;
+use tokio::io::{AsyncReadExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::matching::fits;
+use cache::Cache;
 use events::Events;
 use request::Request;
+use rules::Rules;
 use script::{Beat, Reply};
+use vendor::Vendor;
 
-const KEEP_ALIVE_EVERY: Duration = Duration::from_millis(20);
+/// The header of a request that a scenario sent, and not coddy.
+pub const HANDWRITTEN: &str = "x-handwritten";
 
 pub struct ModelServer {
     pub url: String,
@@ -43,10 +51,16 @@ pub struct State {
     pub aversions: Vec<Aversion>,
     /// How many requests met one of the aversions.
     pub refused: usize,
+    /// With one, the server counts tokens where a script gives no count.
+    pub cache: Option<Cache>,
+    /// How many replies have got to a `stall`.
+    pub stalls: usize,
+    rules: Rules,
     /// How far each prompt has got. Children race, so each one keeps its own place in a script.
     played: HashMap<String, usize>,
     gathered: usize,
     calls: usize,
+    replies: usize,
 }
 
 /// A refusal that the scenario asks for. It is no fault, and the script does not move on.
@@ -95,21 +109,42 @@ impl ModelServer {
 }
 
 impl State {
-    fn receive(&mut self, request: Request) -> Reply {
-        let refusal = self.aversions.iter().find_map(|aversion| aversion.refusal(&request));
-        self.refused += usize::from(refusal.is_some());
-        let reply = match (request.defect(), refusal) {
-            (Some(defect), _) => Err(defect),
-            (None, Some(refusal)) => Ok(refusal),
-            (None, None) => self.next_reply(&request),
-        };
+    pub fn forget_the_past(&mut self) {
+        self.requests.clear();
+        self.scripts.clear();
+        self.rules = Rules::default();
+    }
+
+    fn receive(&mut self, mut request: Request) -> (Reply, Box<dyn Events>) {
+        let reply = self.answer(&request).unwrap_or_else(|broken| {
+            let body = request.vendor.refusal(&broken).to_string();
+            self.faults
+                .push(format!("the server of {} refused a request: {broken}", request.model()));
+            vec![Beat::Status { code: 400, headers: Vec::new(), message: body }]
+        });
+        let scripted = reply.iter().find_map(|beat| match beat {
+            Beat::Usage(usage) => Some(*usage),
+            _ => None,
+        });
+        let is_error = matches!(reply[..], [Beat::Status { .. } | Beat::Trouble(_)]);
+        let counted = self.cache.as_mut().filter(|_| !is_error).map(|cache| cache.count(&request));
+        request.usage = scripted.or(counted).unwrap_or_default();
+        self.rules.remember(&request, &reply);
+        self.replies += 1;
+        let events = events::answering(&request, &reply, self.replies);
         self.requests.push(request);
         self.open += 1;
         self.most_open = self.most_open.max(self.open);
-        reply.unwrap_or_else(|message| {
-            self.faults.push(format!("the model server refused a request: {message}"));
-            vec![Beat::Status { code: 400, headers: Vec::new(), message }]
-        })
+        (reply, events)
+    }
+
+    fn answer(&mut self, request: &Request) -> Result<Reply, String> {
+        self.rules.judge(request)?;
+        let Some(refusal) = self.aversions.iter().find_map(|it| it.refusal(request)) else {
+            return self.next_reply(request);
+        };
+        self.refused += 1;
+        Ok(refusal)
     }
 
     /// The newest prompt that has a script decides. Past its end, a script says "Done."
@@ -134,7 +169,10 @@ impl State {
         for beat in &mut reply {
             if let Beat::Call { id: id @ None, .. } = beat {
                 self.calls += 1;
-                *id = Some(format!("call_{}", self.calls));
+                *id = Some(match request.vendor {
+                    Vendor::Mistral => format!("call{:05}", self.calls),
+                    _ => format!("call_{}", self.calls),
+                });
             }
         }
         Ok(reply)
@@ -143,95 +181,23 @@ impl State {
 
 async fn serve(mut stream: TcpStream, state: watch::Sender<State>) -> io::Result<()> {
     stream.set_nodelay(true)?;
+    if tunnel::is_asked_for(&stream).await? {
+        return tunnel::relay(stream).await;
+    }
     let (reader, mut writer) = stream.split();
     let mut reader = BufReader::new(reader);
     let Some(request) = Request::read(&mut reader).await else {
-        return refuse(&mut writer, 404, &[], "no such route").await;
+        let body = Vendor::Other.error(404, "no such route").to_string();
+        return playback::refuse(&mut writer, 404, &[], &body).await;
     };
-    let (api, mut reply) = (request.api, Vec::new());
-    state.send_modify(|state| reply = state.receive(request));
-    let usage = reply.iter().find_map(|beat| match beat {
-        Beat::Usage(usage) => Some(*usage),
-        _ => None,
-    });
+    recording::record(&request);
+    let (vendor, mut answer) = (request.vendor, None);
+    state.send_modify(|state| answer = Some(state.receive(request)));
+    let (reply, events) = answer.unwrap();
     let played = tokio::select! {
-        played = play(&mut writer, &reply, Events::new(api, usage), &state) => played,
+        played = playback::play(&mut writer, &reply, vendor, events, &state) => played,
         _client_left = reader.read_u8() => Ok(()),
     };
     state.send_modify(|state| state.open -= 1);
     played
-}
-
-async fn play(
-    writer: &mut WriteHalf<'_>,
-    reply: &[Beat],
-    mut events: Events,
-    state: &watch::Sender<State>,
-) -> io::Result<()> {
-    if let [Beat::Status { code, headers, message }] = reply {
-        return refuse(writer, *code, headers, message).await;
-    }
-    let head = "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: \
-                chunked\r\nConnection: close\r\n\r\n";
-    writer.write_all(head.as_bytes()).await?;
-    send(writer, &events.start()).await?;
-    let mut reason = None;
-    for beat in reply {
-        match beat {
-            Beat::Say(text) => send(writer, &events.text(text)).await?,
-            Beat::Think(text) => send(writer, &events.thought(text)).await?,
-            Beat::Call { id, tool, arguments } => {
-                send(writer, &events.call(id.as_ref().unwrap(), tool, arguments)).await?;
-            }
-            Beat::HangUp => return send(writer, "").await,
-            Beat::Reset => return writer.as_ref().set_zero_linger(),
-            Beat::Stall => std::future::pending().await,
-            Beat::KeepAlive => {
-                let mut ticks = tokio::time::interval(KEEP_ALIVE_EVERY);
-                loop {
-                    ticks.tick().await;
-                    send(writer, &events.keep_alive()).await?;
-                }
-            }
-            Beat::WaitFor(name) => hold(state, |state| state.released.contains(name)).await,
-            Beat::Gather(count) => {
-                state.send_modify(|state| state.gathered += 1);
-                hold(state, |state| state.gathered >= *count).await;
-            }
-            Beat::Finish(word) => reason = Some(word.as_str()),
-            Beat::Usage(_) | Beat::RunOutOfTokens | Beat::Nothing | Beat::Status { .. } => {}
-        }
-    }
-    let out_of_tokens = reply.iter().any(|beat| matches!(beat, Beat::RunOutOfTokens));
-    send(writer, &events.end(out_of_tokens, reason)).await?;
-    send(writer, "").await
-}
-
-async fn hold(state: &watch::Sender<State>, until: impl FnMut(&State) -> bool) {
-    state.subscribe().wait_for(until).await.ok();
-}
-
-/// One chunk of the body. The empty one ends it.
-async fn send(writer: &mut WriteHalf<'_>, chunk: &str) -> io::Result<()> {
-    writer.write_all(format!("{:x}\r\n{chunk}\r\n", chunk.len()).as_bytes()).await
-}
-
-async fn refuse(
-    writer: &mut WriteHalf<'_>,
-    code: u16,
-    headers: &[String],
-    message: &str,
-) -> io::Result<()> {
-    let body = if message.starts_with('{') {
-        message.to_owned()
-    } else {
-        json!({"type": "error", "error": {"type": "error", "message": message}}).to_string()
-    };
-    let headers: String = headers.iter().map(|header| format!("{header}\r\n")).collect();
-    let response = format!(
-        "HTTP/1.1 {code} Scripted\r\nContent-Type: application/json\r\nContent-Length: \
-         {}\r\nConnection: close\r\n{headers}\r\n{body}",
-        body.len()
-    );
-    writer.write_all(response.as_bytes()).await
 }

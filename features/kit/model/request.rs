@@ -5,7 +5,17 @@ use std::time::Instant;
 use serde_json::{Map, Value};
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt};
 
+use super::script::Usage;
+use super::tunnel::OPENAI_HOST;
+use super::vendor::Vendor;
 use crate::kit::matching::{items, text_of};
+
+const ROUTES: [(&str, Api); 3] = [
+    ("/chat/completions", Api::Chat),
+    ("/messages", Api::Messages),
+    ("/responses", Api::Responses),
+];
+const CACHE_MARKS: [&str; 2] = ["cache_control", "prompt_cache_breakpoint"];
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Api {
@@ -17,11 +27,16 @@ pub enum Api {
 #[derive(Debug, Clone)]
 pub struct Request {
     pub api: Api,
+    pub vendor: Vendor,
+    /// Whether it went to the vendor's own API, and not to a server that offers the vendor's model.
+    pub is_hosted: bool,
     /// Names are in lower case.
     pub headers: Map<String, Value>,
     pub body: Value,
     /// The body as it was sent.
     pub raw: String,
+    /// What the server reported for it.
+    pub usage: Usage,
     pub arrived: Instant,
 }
 
@@ -36,15 +51,29 @@ impl Request {
         }
         let mut body = vec![0; headers.get("content-length")?.as_str()?.parse().ok()?];
         stream.read_exact(&mut body).await.ok()?;
-        let api = match first.as_str() {
-            "POST /v1/chat/completions HTTP/1.1" => Api::Chat,
-            "POST /v1/messages HTTP/1.1" => Api::Messages,
-            "POST /v1/responses HTTP/1.1" => Api::Responses,
-            _ => return None,
-        };
+        let path = first.strip_prefix("POST ")?.strip_suffix(" HTTP/1.1")?;
+        let path = path.trim_end_matches("?beta=true");
+        let (base, api) =
+            ROUTES.iter().find_map(|(end, api)| Some((path.strip_suffix(end)?, *api)))?;
         let raw = String::from_utf8(body).ok()?;
-        let body = serde_json::from_str(&raw).ok()?;
-        Some(Self { api, headers, body, raw, arrived: Instant::now() })
+        let body: Value = serde_json::from_str(&raw).ok()?;
+        let host = match base {
+            "/v1" => (headers.get("host")? == OPENAI_HOST).then_some(Vendor::OpenAi),
+            _ => Some(Vendor::at(base)?),
+        };
+        let vendor = host.unwrap_or(Vendor::behind(api, body["model"].as_str()?));
+        let (is_hosted, usage) = (host.is_some(), Usage::default());
+        Some(Self { api, vendor, is_hosted, headers, body, raw, usage, arrived: Instant::now() })
+    }
+
+    pub fn model(&self) -> &str {
+        self.body["model"].as_str().unwrap_or_default()
+    }
+
+    /// `(5, 6)` for `claude-sonnet-5-6` and `gpt-5.6-sol`. A date is no part of it.
+    pub fn version(&self) -> (u8, u8) {
+        let mut numbers = self.model().split(['-', '.']).map(|word| word.parse().ok());
+        (numbers.find_map(|number| number).unwrap_or(0), numbers.next().flatten().unwrap_or(0))
     }
 
     pub fn messages(&self) -> &[Value] {
@@ -78,39 +107,6 @@ impl Request {
         self.messages().iter().flat_map(results).map(|(_, text)| text).collect()
     }
 
-    /// Why a real provider would answer 400.
-    pub fn defect(&self) -> Option<String> {
-        let mut unanswered = Vec::new();
-        for message in self.messages() {
-            for (id, _) in results(message) {
-                let Some(index) = unanswered.iter().position(|call| *call == id) else {
-                    return Some(format!("the result {id} answers no call"));
-                };
-                unanswered.remove(index);
-            }
-            if message["type"] == "function_call" {
-                unanswered.push(text_of(&message["call_id"]));
-            }
-            if message["role"] != "tool" && message["call_id"].is_null() && !unanswered.is_empty() {
-                break;
-            }
-            let calls = items(&message["tool_calls"]).iter().chain(blocks(message, "tool_use"));
-            unanswered.extend(calls.map(|call| text_of(&call["id"])));
-        }
-        if let Some(id) = unanswered.first() {
-            return Some(format!("the call {id} has no result"));
-        }
-        let is_empty = |message: &Value| {
-            let no_blocks = message["content"].as_array().is_some_and(Vec::is_empty);
-            no_blocks || texts(&message["content"]).iter().any(|text| text.trim().is_empty())
-        };
-        match self.api {
-            Api::Messages if !self.body["max_tokens"].is_u64() => Some("no max_tokens".into()),
-            Api::Messages if self.messages().iter().any(is_empty) => Some("empty content".into()),
-            _ => None,
-        }
-    }
-
     /// Whether a provider could serve all of `earlier` from its cache.
     pub fn extends(&self, earlier: &Self) -> bool {
         let [now, before] = [self, earlier].map(|request| without_cache_marks(&request.body));
@@ -132,17 +128,17 @@ fn history(body: &Value) -> &[Value] {
 }
 
 /// Content is a string or a list of blocks.
-fn texts(content: &Value) -> Vec<String> {
+pub fn texts(content: &Value) -> Vec<String> {
     let in_blocks = items(content).iter().filter_map(|block| block["text"].as_str());
     content.as_str().into_iter().chain(in_blocks).map(str::to_owned).collect()
 }
 
-fn blocks<'a>(message: &'a Value, kind: &'a str) -> impl Iterator<Item = &'a Value> {
+pub fn blocks<'a>(message: &'a Value, kind: &'a str) -> impl Iterator<Item = &'a Value> {
     items(&message["content"]).iter().filter(move |block| block["type"] == kind)
 }
 
 /// The call id and text of each result in a message.
-fn results(message: &Value) -> Vec<(String, String)> {
+pub fn results(message: &Value) -> Vec<(String, String)> {
     let read = |holder: &Value, id| (text_of(&holder[id]), texts(&holder["content"]).concat());
     if message["type"] == "function_call_output" {
         return vec![(text_of(&message["call_id"]), texts(&message["output"]).concat())];
@@ -154,11 +150,11 @@ fn results(message: &Value) -> Vec<(String, String)> {
 }
 
 /// Cache breakpoints move from request to request, and are no part of what is cached.
-fn without_cache_marks(value: &Value) -> Value {
+pub fn without_cache_marks(value: &Value) -> Value {
     match value {
         Value::Array(items) => items.iter().map(without_cache_marks).collect(),
         Value::Object(fields) => {
-            let kept = fields.iter().filter(|(key, _)| *key != "cache_control");
+            let kept = fields.iter().filter(|(key, _)| !CACHE_MARKS.contains(&key.as_str()));
             kept.map(|(key, value)| (key.clone(), without_cache_marks(value))).collect()
         }
         other => other.clone(),

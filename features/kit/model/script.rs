@@ -1,5 +1,7 @@
 //! The language in which a feature says what the model answers. `features/README.md` lists it.
 
+use super::vendor::Trouble;
+
 #[derive(Debug, Clone)]
 pub enum Beat {
     Say(String),
@@ -23,6 +25,7 @@ pub enum Beat {
     WaitFor(String),
     /// Holds the reply until this many have got to such a beat.
     Gather(usize),
+    Trouble(Trouble),
     Status {
         code: u16,
         headers: Vec<String>,
@@ -36,6 +39,14 @@ pub struct Usage {
     pub input: u64,
     pub output: u64,
     pub cached: u64,
+    /// To the cache.
+    pub written: u64,
+}
+
+impl Default for Usage {
+    fn default() -> Self {
+        Self { input: 100, output: 10, cached: 0, written: 0 }
+    }
 }
 
 pub type Reply = Vec<Beat>;
@@ -77,11 +88,14 @@ fn beat(line: &str) -> Beat {
             let numbers: Vec<u64> =
                 counts.split(' ').filter_map(|word| word.parse().ok()).collect();
             let [input, output, cached] = numbers[..] else { panic!("expected 3 numbers: {line}") };
-            Beat::Usage(Usage { input, output, cached })
+            Beat::Usage(Usage { input, output, cached, written: 0 })
         }
         ("run", "out of tokens") => Beat::RunOutOfTokens,
         ("finish", reason) => Beat::Finish(reason.to_owned()),
         ("nothing", "") => Beat::Nothing,
+        ("reject", "the key") => Beat::Trouble(Trouble::BadKey),
+        ("limit", "the rate") => Beat::Trouble(Trouble::RateLimit),
+        ("run", "out of credit") => Beat::Trouble(Trouble::NoCredit),
         ("hang", "up") => Beat::HangUp,
         ("reset", "") => Beat::Reset,
         ("stall", "") => Beat::Stall,

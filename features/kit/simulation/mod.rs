@@ -4,6 +4,7 @@
 
 pub mod audit;
 pub mod crash;
+pub mod history;
 mod plot;
 
 use std::collections::BTreeMap;
@@ -202,8 +203,7 @@ impl<'a> Run<'a> {
         self.world.editor().await.desk.send_modify(|desk| desk.view.forget_the_past());
         self.world.model.state.send_modify(|state| {
             assert!(state.faults.is_empty(), "seed {}: {:?}", self.seed, state.faults);
-            state.requests.clear();
-            state.scripts.clear();
+            state.forget_the_past();
         });
     }
 }
