@@ -29,6 +29,7 @@ const NO_CREDIT: &[&str] = &[
     "billing_error",
     "billing_hard_limit_reached",
     "credit balance is too low",
+    "credits are depleted",
     "insufficient balance",
     "insufficient_quota",
     "key limit exceeded",
@@ -80,9 +81,18 @@ pub(crate) fn of_event(error: &Value) -> Failure {
 }
 
 fn message(json: &Value) -> Option<&str> {
-    ["/error/message", "/0/error/message", "/message", "/error", "/detail", ""]
-        .iter()
-        .find_map(|path| json.pointer(path)?.as_str())
+    // OpenRouter's own message is only "Provider returned error".
+    [
+        "/error/metadata/raw",
+        "/error/message",
+        "/0/error/message",
+        "/message",
+        "/error",
+        "/detail",
+        "",
+    ]
+    .iter()
+    .find_map(|path| json.pointer(path)?.as_str())
 }
 
 fn classify(status: u16, retry_after: Option<Duration>, body: &str) -> (ErrorKind, &'static str) {

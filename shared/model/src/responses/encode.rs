@@ -71,8 +71,8 @@ impl ResponsesEncoder {
                 Block::Text { text, phase } => {
                     let parted = text.strip_suffix(super::BETWEEN_MESSAGES);
                     let text = parted.filter(|_| Some(place) != last_text).unwrap_or(text);
-                    let mut item = json!({"type": "message", "role": "assistant"});
-                    item["content"] = json!([{"type": "output_text", "text": text}]);
+                    // With blocks of `output_text`, the SDK's type also wants an id and a status.
+                    let mut item = json!({"type": "message", "role": "assistant", "content": text});
                     if let Some(phase) = phase {
                         item["phase"] = phase.into();
                     }

@@ -33,6 +33,15 @@ async fn what_llama_server_sent_decodes_however_it_is_split_and_not_when_it_is_c
     }
 }
 
+/// A message goes back with its text as a string.
+fn as_input(output: &Value) -> Value {
+    let mut item = output.clone();
+    if let Some(text) = output.pointer("/content/0/text") {
+        item["content"] = text.clone();
+    }
+    item
+}
+
 #[tokio::test]
 async fn reasoning_is_sealed_alike_from_a_stream_and_a_document_and_goes_back_first() {
     let summary = json!([{"type": "summary_text", "text": "Hmm"}]);
@@ -62,7 +71,8 @@ async fn reasoning_is_sealed_alike_from_a_stream_and_a_document_and_goes_back_fi
         Reply { model: "p/m".into(), text: "Hé".into(), calls, sealed, ..Reply::default() };
     let history = [Message::Assistant(reply)];
     let sent_to = |row| request(&model(PROVIDER, row), &[], &history);
-    assert_eq!(sent_to("model: p/m")["input"], items);
+    let items = [0, 1, 2].map(|index| as_input(&items[index]));
+    assert_eq!(sent_to("model: p/m")["input"], json!(items));
     assert_eq!(sent_to("model: p/other")["input"], json!([items[1], items[2]]));
 }
 
@@ -86,7 +96,8 @@ async fn items_go_back_in_their_order_and_with_their_phase() {
     let stream = events(streamed.chain([event("completed", "response", json!({}))]));
     for body in [stream, json!({"output": items}).to_string()] {
         let history = [kept(decode(&Responses, &body).await, "p/m")];
-        assert_eq!(request(&model(PROVIDER, "model: p/m"), &[], &history)["input"], json!(items));
+        let sent = request(&model(PROVIDER, "model: p/m"), &[], &history);
+        assert_eq!(sent["input"], items.iter().map(as_input).collect::<Value>());
     }
 }
 
