@@ -134,6 +134,7 @@ impl<'a> History<'a> {
             Some("say" | "think") => format!("{line} ({})\n", self.world.errands),
             _ => format!("{line}\n"),
         };
+        let script = format!("{script}\nsay Over.\nagain 5 times");
         self.world.model.script(&text, &script.lines().map(signed).collect::<String>());
         blocks.insert(0, json!({"type": "text", "text": text}));
         self.world.prompt(blocks.into()).await;
