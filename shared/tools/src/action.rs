@@ -91,9 +91,7 @@ impl FileAction {
             Ok(diff) => Ok(Some(diff)),
             // The diff goes to the user, but an error goes to the model, and "not found" tells
             // it something about a file that it may not read.
-            Err(_) if context.workspace.reading_resolved(self.path()) != Access::Ordinary => {
-                Ok(None)
-            }
+            Err(_) if !self.target.may_be_read_unasked(context) => Ok(None),
             Err(problem) => Err(redacted(problem, context)),
         }
     }

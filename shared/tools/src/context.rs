@@ -23,6 +23,9 @@ pub trait Editor: Send + Sync {
     async fn write(&self, path: &Path, text: &str) -> Result<(), String>;
 }
 
+/// Is given absolute paths.
+pub type PathFilter = Arc<dyn Fn(&Path) -> bool + Send + Sync>;
+
 #[derive(Clone)]
 pub struct Context {
     pub workspace: Arc<Workspace>,
@@ -33,6 +36,9 @@ pub struct Context {
     pub editor: Option<Arc<dyn Editor>>,
     /// Bypass mode: searches need not skip guarded paths.
     pub unguarded: bool,
+    /// Files and folders that searches and listings leave out in every mode. A link is judged at
+    /// both ends.
+    pub hidden: Option<PathFilter>,
     /// The size of the model's context, of which one result may take a quarter.
     pub context_tokens: u64,
     pub ledger: Arc<Ledger>,
@@ -42,6 +48,10 @@ pub struct Context {
 }
 
 impl Context {
+    pub(crate) fn hides(&self, path: &Path) -> bool {
+        self.hidden.as_ref().is_some_and(|is_hidden| is_hidden(path))
+    }
+
     pub(crate) fn check_cancelled(&self) -> Result<(), String> {
         if self.cancel.is_cancelled() { Err(CANCELLED.into()) } else { Ok(()) }
     }

@@ -22,7 +22,7 @@ impl Target {
         let is_saved_output = |path: &Path| {
             workspace.resolve(&context.spill_dir).is_ok_and(|folder| path.starts_with(folder))
         };
-        Self::judge(written, context, |path| match workspace.reading_resolved(path) {
+        Self::judge(written, context, |path| match workspace.reading_resolved(written, path) {
             Access::Guarded(_) if is_saved_output(path) => Access::Ordinary,
             access => access,
         })
@@ -41,6 +41,11 @@ impl Target {
         let path = resolved.map_err(|error| format!("`path` cannot be used: {error}."))?;
         let shown = context.workspace.describe(written, &path);
         Ok(Self { written: written.to_owned(), access: access(&path), path, shown })
+    }
+
+    pub fn may_be_read_unasked(&self, context: &Context) -> bool {
+        context.workspace.reading_resolved(&self.written, &self.path) == Access::Ordinary
+            && !context.hides(&self.path)
     }
 
     /// Checks that the judgement permits going on, and is still about the same file.

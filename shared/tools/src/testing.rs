@@ -47,6 +47,7 @@ impl Fixture {
             config: Arc::new(config),
             editor: None,
             unguarded: false,
+            hidden: None,
             cancel: Default::default(),
         };
         Self { _folder: folder, user, context }

@@ -179,6 +179,7 @@ impl Turn {
             spill_dir: self.session.bundle.spill_dir().into(),
             editor: self.session.editor(),
             unguarded: self.session.permission_mode() == PermissionMode::Bypass,
+            hidden: None,
             context_tokens: self.context_tokens(),
             cancel: self.cancel.clone(),
         }

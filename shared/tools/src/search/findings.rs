@@ -55,3 +55,13 @@ impl<T: Ord> Findings<T> {
         report
     }
 }
+
+impl Findings<String> {
+    pub fn in_one_line(self) -> String {
+        let mut items = self.kept.into_inner().into_sorted_vec();
+        if let Some(one_too_many) = items.get_mut(self.limit) {
+            *one_too_many = "and more".into();
+        }
+        items.join(", ")
+    }
+}

@@ -16,6 +16,7 @@ use super::glob;
 use super::walk::{Entry, Walk};
 use crate::arguments::invalid;
 use crate::target::{self, Target};
+use crate::workspace::is_secret;
 use crate::{Context, lenient};
 
 /// A file with a longer line counts as unreadable.
@@ -23,6 +24,7 @@ const MAX_LINE_BYTES: usize = 64 * 1024 * 1024;
 const MAX_SHOWN_CHARS: usize = 400;
 /// How much of a long line is shown before its match.
 const LEAD_BYTES: usize = 100;
+const MAX_SECRETS_NAMED: usize = 10;
 
 #[derive(Debug, Deserialize)]
 pub struct Grep {
@@ -44,9 +46,10 @@ impl Grep {
             None | Some(0) => MAX_FINDINGS,
             Some(most) => most.min(MAX_FINDINGS as u64) as usize,
         });
+        let secrets = Findings::new(MAX_SECRETS_NAMED);
         let unreadable = Walk::new(&start.path, context).run(|| {
             // A copy has its own cache, which threads would otherwise contend for.
-            let (regex, findings) = (regex.clone(), &findings);
+            let (regex, findings, secrets) = (regex.clone(), &findings, &secrets);
             let mut searcher = SearcherBuilder::new()
                 .line_terminator(LineTerminator::crlf())
                 .binary_detection(BinaryDetection::quit(0))
@@ -54,6 +57,14 @@ impl Grep {
                 .build();
             move |entry| {
                 if !entry.is_file || filter.as_ref().is_some_and(|f| !f.admits(entry, context)) {
+                    return Ok(());
+                }
+                // A file that the search starts at has been asked about.
+                let is_guarded = !context.unguarded && entry.path != start.path;
+                if is_guarded
+                    && (is_secret(entry.path) || entry.link.as_deref().is_some_and(is_secret))
+                {
+                    secrets.offer(context.workspace.relative(entry.path).display().to_string());
                     return Ok(());
                 }
                 let file = Cancellable(target::open(entry.resolved())?, context);
@@ -65,7 +76,7 @@ impl Grep {
             }
         })?;
         let max_lines = context.config.tools.output_limits.grep;
-        Ok(findings.report(
+        let report = findings.report(
             "No matches.",
             unreadable,
             max_lines,
@@ -73,7 +84,13 @@ impl Grep {
             |(path, number, text)| {
                 format!("{}:{number}:{text}", context.workspace.relative(Path::new(path)).display())
             },
-        ))
+        );
+        Ok(match secrets.in_one_line().as_str() {
+            "" => report,
+            names => format!(
+                "{report}\n[Not searched, since they hold secrets: {names}. Reading one asks the user.]"
+            ),
+        })
     }
 
     fn regex(&self) -> Result<RegexMatcher, String> {

@@ -109,6 +109,18 @@ async fn the_home_is_only_searched_by_name_or_in_bypass_and_the_token_never() {
 }
 
 #[tokio::test]
+async fn what_the_caller_hides_is_left_out_in_bypass_too() {
+    let mut fixture = project();
+    fixture.link("alias", "src/deep/b.rs");
+    let deep = fixture.path("src/deep");
+    fixture.context.hidden = Some(std::sync::Arc::new(move |path| path.starts_with(&deep)));
+    fixture.context.unguarded = true;
+    check(&fixture, Grep, &[(json!({"pattern": "two"}), "No matches.")]).await;
+    check(&fixture, Glob, &[(json!({"pattern": "b.rs"}), "No files match.")]).await;
+    check(&fixture, PrintTree, &[(json!({"path": "src"}), "a.rs")]).await;
+}
+
+#[tokio::test]
 async fn a_long_line_is_shown_around_its_match() {
     let fixture = Fixture::new();
     fixture.file("f", format!("{0}needle {SECRET}{0}", "é".repeat(9_000)));

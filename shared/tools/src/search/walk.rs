@@ -74,7 +74,9 @@ impl<'a> Walk<'a> {
 
     fn admit<'e>(&self, found: &'e DirEntry) -> Option<Entry<'e>> {
         let Context { workspace, unguarded, .. } = self.context;
-        let shows = |path: &Path| workspace.shows(path, self.start, *unguarded);
+        let shows = |path: &Path| {
+            workspace.shows(path, self.start, *unguarded) && !self.context.hides(path)
+        };
         let (path, mut kind) = (found.path(), found.file_type()?);
         if (found.depth() > 0 && found.file_name() == ".git") || !shows(path) {
             return None;

@@ -1,6 +1,8 @@
 //! The folder that a session works in, and which paths are ordinary from there.
 
+mod caches;
 mod links;
+mod secrets;
 
 use std::ffi::OsStr;
 use std::io;
@@ -8,13 +10,16 @@ use std::path::{Path, PathBuf};
 
 use coddy_config::{Config, Home};
 
+pub(crate) use caches::is_cache;
 use links::{entries, is_within, links_to};
+pub(crate) use secrets::is_secret;
 
 const AGENT_FOLDERS: [&str; 3] = [".coddy", ".agents", ".claude"];
 
 const OUTSIDE: Access = Access::Guarded("outside the workspace");
 const UNRESOLVED: Access = Access::Guarded("a path that cannot be resolved");
 const OWN_FILES: Access = Access::Guarded("coddy's own settings and state");
+const SECRETS: Access = Access::Guarded("a file that holds secrets");
 const GIT_DATA: Access = Access::Guarded("git's own data");
 const AGENT_CONFIGURATION: Access = Access::Guarded("agent configuration");
 const TOKEN: Access = Access::Sealed("the host's access token");
@@ -82,9 +87,9 @@ impl Workspace {
         links::resolve(&self.absolute(path))
     }
 
-    /// Judges a path as it was written, after links.
+    /// Judges a path both as it was written and after links.
     pub fn reading(&self, path: &Path) -> Access {
-        self.resolve(path).map_or(UNRESOLVED, |resolved| self.reading_resolved(&resolved))
+        self.resolve(path).map_or(UNRESOLVED, |resolved| self.reading_resolved(path, &resolved))
     }
 
     /// Judges a path both as it was written and after links.
@@ -92,7 +97,15 @@ impl Workspace {
         self.resolve(path).map_or(UNRESOLVED, |resolved| self.writing_resolved(path, &resolved))
     }
 
-    pub(crate) fn reading_resolved(&self, path: &Path) -> Access {
+    pub(crate) fn reading_resolved(&self, written: &Path, path: &Path) -> Access {
+        match self.place_of(path) {
+            Access::Ordinary if is_secret(path) || is_secret(&self.absolute(written)) => SECRETS,
+            access => access,
+        }
+    }
+
+    /// Judges the resolved `path` by where it lies, whatever it holds.
+    fn place_of(&self, path: &Path) -> Access {
         if self.is_token(path) {
             TOKEN
         } else if self.private_places(path).next().is_some() {
@@ -108,7 +121,7 @@ impl Workspace {
         if self.is_receipt(path) {
             return RECEIPTS;
         }
-        let reading = self.reading_resolved(path);
+        let reading = self.reading_resolved(written, path);
         if reading != Access::Ordinary {
             return reading;
         }
@@ -135,7 +148,7 @@ impl Workspace {
     /// Whether a search that was allowed to begin at `start` may show the resolved `path`.
     /// Consent to search a folder does not reach the keys that happen to lie under it.
     pub(crate) fn shows(&self, path: &Path, start: &Path, unguarded: bool) -> bool {
-        match self.reading_resolved(path) {
+        match self.place_of(path) {
             Access::Ordinary => true,
             Access::Sealed(_) => false,
             Access::Guarded(_) => {

@@ -88,6 +88,7 @@ fn covers(entry: &Command, command: &Command, places: &Places) -> bool {
         && places.expand_unguarded(further).is_some_and(|further| {
             let arguments = [entry.arguments.as_slice(), &further].concat();
             !flags::are_risky(&name, &arguments, entry.arguments.len())
+                && !places.searches_secrets(&name, &arguments)
         })
 }
 

@@ -3,8 +3,12 @@
 use std::cell::Cell;
 use std::path::{Component, Path, PathBuf};
 
+use ignore::WalkBuilder;
+
+use super::is_listed;
 use super::parse::Command;
 use super::word::Word;
+use crate::workspace::{is_cache, is_secret};
 
 /// A line that takes more paths and folder entries than this to judge asks instead.
 const MAX_LOOKUPS: usize = 20_000;
@@ -68,6 +72,46 @@ impl<'a> Places<'a> {
             }
         }
         Some(expanded)
+    }
+
+    /// Whether the program `name` would print from a secret file that no argument names.
+    pub fn searches_secrets(&self, name: &str, arguments: &[Word]) -> bool {
+        let words = || arguments.iter().map(|word| word.text.as_str());
+        let has = |letters: &[char], long: &[&str]| {
+            words().any(|word| match word.strip_prefix("--") {
+                Some(flag) => long.iter().any(|start| flag.starts_with(start)),
+                None => word.starts_with('-') && word.contains(letters),
+            })
+        };
+        let sees_all = match name {
+            "rg" | "ag" => has(&['u', '.', 'g'], &["hid", "no-ignore", "unres", "glob", "iglob"]),
+            "git" if words().any(|word| word == "grep") && has(&[], &["no-ind", "unt"]) => true,
+            "diff" if words().any(|word| self.folders_named(word).next().is_some()) => true,
+            "ack" | "rgrep" => true,
+            _ if is_listed("grep egrep fgrep ggrep", name) && has(&['r', 'd'], &["rec", "dir"]) => {
+                true
+            }
+            _ => return false,
+        };
+        // The first operand is the pattern, and the value of a flag may look like a folder.
+        let operands: Vec<_> = words().filter(|word| !word.starts_with('-')).collect();
+        let mut starts: Vec<_> =
+            operands.iter().flat_map(|word| self.folders_named(word)).collect();
+        let ends_in_path = matches!(operands[..], [_, .., last] if self.folders.iter().all(|it| it.join(last).exists()));
+        if !ends_in_path {
+            starts.extend(self.folders.iter().cloned());
+        }
+        starts.iter().any(|start| {
+            let mut walk = WalkBuilder::new(start);
+            walk.standard_filters(!sees_all).filter_entry(|it| {
+                it.file_name() != ".git" && !(it.path().is_dir() && is_cache(it.path()))
+            });
+            walk.build().flatten().any(|it| self.count_lookup().is_none() || is_secret(it.path()))
+        })
+    }
+
+    fn folders_named(&self, word: &str) -> impl Iterator<Item = PathBuf> {
+        self.folders.iter().filter_map(move |it| self.locate(it, word)).filter(|it| it.is_dir())
     }
 
     fn enter(&mut self, target: &str) -> Option<()> {
