@@ -54,3 +54,14 @@ Feature: A limit on what a child may spend
     Then the result contains "has started 2 subagents", "subagents.max_spawns_per_turn"
     When the model spawns "general"
     Then the result contains 'status="succeeded"'
+
+  Scenario: That limit counts the whole tree
+    Given the settings: {subagents: {max_spawns_per_turn: 3, max_depth: 2}}
+    And the model answers "Be brief" with: say Brief.
+    When the subagent "general" replies:
+      """
+      call spawn_agent {"agent": "general", "prompt": "Be brief 1"}
+      call spawn_agent {"agent": "general", "prompt": "Be brief 2"}
+      call spawn_agent {"agent": "general", "prompt": "Be brief 3"}
+      """
+    Then the child's result contains "has started 3 subagents"

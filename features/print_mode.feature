@@ -21,6 +21,31 @@ Feature: One turn from a script
       | echo Hello \| coddy -p - |
       | coddy -i prompt.txt      |
 
+  Scenario Outline: Stderr says so when <what>
+    Given the model answers "Delegate" with: call spawn_agent <arguments>
+    And the model answers "Fail" with: status 404 no such model
+    And the model answers "Linger" with: stall
+    When the operator has run: coddy -p Delegate
+    Then stdout reads "Done.\n"
+    And stderr reads "coddy: <line>\n"
+    When the operator has run: coddy -p Hello -c
+    Then stderr lacks "coddy:"
+
+    Examples:
+      | what                        | arguments                                                    | line                                              |
+      | a spawn was refused         | {"agent": "nobody", "prompt": "Fail"}                        | a spawn was refused: unknown subagent *general    |
+      | a child failed              | {"agent": "general", "prompt": "Fail"}                       | bg_1 (agent general: Fail) failed: *no such model* |
+      | background work was cut off | {"agent": "general", "prompt": "Linger", "background": true} | bg_1 (agent general: Linger) is cut off*          |
+
+  @linux
+  Scenario: A folder whose name is not UTF-8 is refused with the remedy
+    When the operator runs: d=$(printf 'caf\351'); mkdir "$d" && cd "$d" && coddy -p Hello
+    Then the exit status is 1
+    And stderr contains "not UTF-8", "rename it"
+    When the operator runs: ln -s caf* link && coddy -p Hello --cwd link
+    Then the exit status is 1
+    And stderr contains "not UTF-8"
+
   Scenario: Piped data is attached
     When the operator has run: echo piped data | coddy -p Hello
     Then the request contains "Hello", "Attached from stdin:", "piped data"

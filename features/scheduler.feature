@@ -34,6 +34,15 @@ Feature: Scheduled jobs
       | model: none   | unknown model                |
       | cwd: gone     | its cwd *gone is not a folder |
 
+  Scenario: A start under a wrong clock does not stop a job
+    Given the file "{home}/scheduler/often.md" holds "---\nschedule: '* * * * *'\n---\nLook round."
+    And the file "{home}/scheduler/often.state" holds '{"last_scheduled_utc": "2999-01-01T00:00:00Z"}'
+    And the model answers "Look round" with: say All is quiet.
+    And a host started with --scheduler
+    When the job often has come to rest
+    Then the response matches: {last_run: {status: succeeded}}
+    And the response lacks "2999"
+
   Scenario: A due job runs as a child of its session, and a bad file beside it is named
     Given the file "{home}/scheduler/often.md" holds "---\nschedule: '* * * * *'\n---\nLook round."
     And the file "{home}/scheduler/broken.md" holds "---\nschedule: daily\n---\nSweep."

@@ -53,6 +53,11 @@ impl Locations {
             "the workspace {} is not a folder; check --cwd and CODDY_CWD",
             cwd.display()
         );
+        anyhow::ensure!(
+            cwd.to_str().is_some(),
+            "the path of the workspace {} is not UTF-8, which sessions cannot store; rename it",
+            cwd.display()
+        );
         Ok(cwd)
     }
 

@@ -34,6 +34,7 @@ pub fn call(id: &str, card: &Card, status: ToolCallStatus) -> ToolCall {
         .kind(kind(card))
         .status(status)
         .locations(location.collect())
+        .meta(meta(json!({"tool": card.tool})))
 }
 
 /// Editors read most titles as Markdown, and those of commands and edits as they are.

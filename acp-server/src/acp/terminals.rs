@@ -21,11 +21,9 @@ impl Terminals {
     pub fn open(&mut self, call: ToolCall) -> ToolCall {
         let id = call.tool_call_id.to_string();
         self.sent.insert(id.clone(), 0);
-        call.content(self.content(&id).unwrap_or_default()).meta(self.meta(
-            "terminal_info",
-            &id,
-            json!({}),
-        ))
+        let mut meta = self.meta("terminal_info", &id, json!({}));
+        meta.extend(call.meta.clone().unwrap_or_default());
+        call.content(self.content(&id).unwrap_or_default()).meta(meta)
     }
 
     pub fn content(&self, call: &str) -> Option<Vec<ToolCallContent>> {

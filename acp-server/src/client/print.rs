@@ -1,13 +1,15 @@
 //! `coddy -p`: one turn, with the answer on stdout and everything else on stderr.
 
+use std::collections::HashSet;
 use std::io::{self, IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use agent_client_protocol_schema::v1::*;
 use anyhow::{Context, ensure};
-use coddy_config::text::{printable, without_bom};
-
+use coddy_catalog::Tool;
+use coddy_config::text::{one_line, printable, without_bom};
+use coddy_store::{TaskRecord, TaskStatus};
 use serde::de::IgnoredAny;
 
 use super::{Backend, Client, Screen, flags_as_requests, text_of};
@@ -91,7 +93,9 @@ pub async fn run(
 ) -> anyhow::Result<ExitCode> {
     let blocks = options.blocks()?;
     crate::logging::leave_out_notices();
-    let mut client = Client::start(backend, Printer::default()).await?;
+    let printer =
+        Printer { is_remote: matches!(backend, Backend::Remote(..)), ..Printer::default() };
+    let mut client = Client::start(backend, printer).await?;
     let stop = converse(&mut client, &cwd, flags, &options, blocks).await;
     let ended = client.screen.end_line();
     client.leave().await;
@@ -125,12 +129,20 @@ async fn converse(
             .await?
             .session_id
     };
+    let mut earlier = Vec::new();
     if options.goes_on {
+        earlier = tasks(client, &session).await;
         for request in flags_as_requests(flags, &session) {
             let _: IgnoredAny = client.call("session/set_config_option", request).await?;
         }
     }
     let stop = client.prompt(&session, blocks).await;
+    let is_new = |task: &TaskRecord| {
+        earlier.iter().all(|old| (&old.session_id, old.id) != (&task.session_id, task.id))
+    };
+    for task in tasks(client, &session).await.into_iter().filter(is_new) {
+        client.screen.account_for(&task, options.ephemeral)?;
+    }
     if options.ephemeral {
         let _: IgnoredAny =
             client.call("session/delete", DeleteSessionRequest::new(session)).await?;
@@ -138,8 +150,21 @@ async fn converse(
     stop
 }
 
+/// At any depth. When they cannot be listed, the turn's own outcome says why.
+async fn tasks(client: &mut Client<Printer>, session: &SessionId) -> Vec<TaskRecord> {
+    #[derive(serde::Deserialize)]
+    struct Listed {
+        tasks: Vec<TaskRecord>,
+    }
+    let listed = client.call("_coddy/tasks/list", serde_json::json!({"sessionId": session})).await;
+    listed.map(|listed: Listed| listed.tasks).unwrap_or_default()
+}
+
 #[derive(Default)]
 struct Printer {
+    is_remote: bool,
+    /// The calls of `spawn_agent` that have started no task so far.
+    spawns: HashSet<ToolCallId>,
     is_mid_line: bool,
     /// The next text opens with a blank line, to set it off from a notice that stdout never got.
     follows_notice: bool,
@@ -153,6 +178,40 @@ impl Printer {
     fn remark(&mut self, text: &str) -> io::Result<()> {
         self.end_line()?;
         writeln!(io::stderr(), "coddy: {}", printable(text.trim()))
+    }
+
+    /// The answer may leave out a child that failed, and work that the end of the turn cuts off.
+    fn account_for(&mut self, task: &TaskRecord, is_ephemeral: bool) -> io::Result<()> {
+        let name = format!("{} ({})", task.id, one_line(&task.label));
+        let fate = match task.status {
+            TaskStatus::Running | TaskStatus::Queued if self.is_remote && !is_ephemeral => {
+                "is not finished, and goes on at the host".to_owned()
+            }
+            TaskStatus::Running | TaskStatus::Queued => {
+                "is cut off, since the turn ended before it did".to_owned()
+            }
+            TaskStatus::Failed | TaskStatus::TimedOut if task.agent.is_some() => {
+                format!("failed: {}", one_line(task.error.as_deref().unwrap_or_default()))
+            }
+            _ => return Ok(()),
+        };
+        self.remark(&format!("{name} {fate}"))
+    }
+
+    fn follow_spawn(&mut self, update: &ToolCallUpdate) -> io::Result<()> {
+        let has_task = extra(&update.meta, "task").is_some();
+        let has_failed = update.fields.status == Some(ToolCallStatus::Failed);
+        if (has_task || has_failed) && self.spawns.remove(&update.tool_call_id) && !has_task {
+            let why = update.fields.content.iter().flatten().find_map(|shown| match shown {
+                ToolCallContent::Content(Content { content: ContentBlock::Text(why), .. }) => {
+                    Some(why.text.trim_matches(['`', '\n']))
+                }
+                _ => None,
+            });
+            return self
+                .remark(&format!("a spawn was refused: {}", one_line(why.unwrap_or_default())));
+        }
+        Ok(())
     }
 }
 
@@ -174,7 +233,15 @@ impl Screen for Printer {
                 let mut stdout = io::stdout().lock();
                 stdout.write_all(printable(text).as_bytes()).and_then(|()| stdout.flush())
             }
-            SessionUpdate::ToolCall(_) => self.end_line(),
+            SessionUpdate::ToolCall(call) => {
+                let is_spawn =
+                    extra(&call.meta, "tool").is_some_and(|it| it == Tool::SpawnAgent.name());
+                if is_spawn {
+                    self.spawns.insert(call.tool_call_id);
+                }
+                self.end_line()
+            }
+            SessionUpdate::ToolCallUpdate(update) => self.follow_spawn(&update),
             _ => Ok(()),
         }
     }

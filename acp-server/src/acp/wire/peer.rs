@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::io;
 use std::sync::Arc;
 
-use agent_client_protocol_schema::v1::{Error, RequestId};
+use agent_client_protocol_schema::v1::{Error, ErrorCode, RequestId};
 use parking_lot::Mutex;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -70,14 +70,16 @@ impl Peer {
     }
 
     pub fn notify(&self, method: &str, params: impl Serialize) {
-        self.send(None, Body::Call { method, params });
+        let _ = self.send(None, Body::Call { method, params });
     }
 
     pub fn respond(&self, id: &RequestId, result: Result<impl Serialize, Error>) {
         let body =
             result.map_or_else(|error| Body::Failure { error }, |result| Body::Success { result });
-        let bytes = self.send(Some(id), body);
-        self.state.lock().response_bytes += bytes;
+        match self.send(Some(id), body) {
+            Ok(bytes) => self.state.lock().response_bytes += bytes,
+            Err(error) => self.refuse(id, error),
+        }
     }
 
     pub fn refuse(&self, id: &RequestId, error: Error) {
@@ -96,7 +98,10 @@ impl Peer {
         let pending = Pending { peer: self.clone(), id: state.last_id };
         state.pending.insert(pending.id, sender);
         drop(state);
-        self.send(Some(&RequestId::Number(pending.id)), Body::Call { method, params });
+        let id = RequestId::Number(pending.id);
+        if let Err(error) = self.send(Some(&id), Body::Call { method, params }) {
+            self.resolve(&id, Err(error));
+        }
         async move {
             let reply = reply.await.unwrap_or_else(|_| Err(Error::request_cancelled()));
             drop(pending);
@@ -158,18 +163,25 @@ impl Peer {
         }
     }
 
-    fn send<T: Serialize>(&self, id: Option<&RequestId>, body: Body<'_, T>) -> usize {
+    /// Returns the size of the line. It fails for what JSON cannot hold, such as a path that is
+    /// not UTF-8.
+    fn send<T: Serialize>(
+        &self,
+        id: Option<&RequestId>,
+        body: Body<'_, T>,
+    ) -> Result<usize, Error> {
         let mut state = self.state.lock();
         let start = state.unwritten.len();
-        match serde_json::to_writer(&mut state.unwritten, &Outgoing { jsonrpc: "2.0", id, body }) {
-            Ok(()) => state.unwritten.push(b'\n'),
-            Err(error) => {
-                state.unwritten.truncate(start);
-                tracing::error!("a message could not be encoded: {error}");
-            }
+        let message = Outgoing { jsonrpc: "2.0", id, body };
+        if let Err(error) = serde_json::to_writer(&mut state.unwritten, &message) {
+            state.unwritten.truncate(start);
+            let problem = format!("a message could not be encoded: {error}");
+            tracing::error!("{problem}");
+            return Err(Error::new(ErrorCode::InternalError.into(), problem));
         }
+        state.unwritten.push(b'\n');
         self.filled.notify_one();
-        state.unwritten.len() - start
+        Ok(state.unwritten.len() - start)
     }
 
     async fn until(&self, holds: impl Fn(&State) -> bool) {

@@ -92,7 +92,8 @@ impl FileAdmin {
         let (session, paused) = (session(self, &job, &state)?, job.is_paused(&state));
         let last_run = runs_in(session.as_ref()).into_iter().next();
         let now = coddy_store::now();
-        let after = state.last_scheduled_utc.map_or(now, |last| last.max(now));
+        let after = coddy_catalog::Schedule::taken_until(now, state.last_scheduled_utc)
+            .map_or(now, |last| last.max(now));
         let is_active = !paused && job.trust == JobTrust::Trusted;
         Ok(JobRow {
             obstacle: job.obstacle(&*self.config.current()?),

@@ -10,6 +10,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::definition::Layout;
 
+/// A clock that is set back by no more than this runs no slot twice.
+const LONGEST_CLOCK_STEP: jiff::SignedDuration = jiff::SignedDuration::from_hours(3);
+
 const MAX_PROMPT_BYTES: usize = 64 << 10;
 
 /// The frontmatter. A misspelt `mode` or `paused` must not go unnoticed, so unknown keys are refused.
@@ -76,11 +79,17 @@ impl Schedule {
         })
     }
 
+    /// The time up to which slots have been taken. A `last` slot that lies far ahead was taken
+    /// under a wrong clock, and must not hold the job up until then.
+    pub fn taken_until(now: Timestamp, last: Option<Timestamp>) -> Option<Timestamp> {
+        last.filter(|last| last.duration_since(now) <= LONGEST_CLOCK_STEP)
+    }
+
     /// The minute that `now` is in, if it is a slot and later than the `last` one taken.
     pub fn due(&self, now: Timestamp, last: Option<Timestamp>) -> Option<Timestamp> {
         let slot = Timestamp::from_second(now.as_second().div_euclid(60) * 60).ok()?;
         let matches = self.0.is_time_matching(&TimeZone::UTC.to_datetime(slot)).ok()?;
-        (matches && last < Some(slot)).then_some(slot)
+        (matches && Self::taken_until(now, last) < Some(slot)).then_some(slot)
     }
 
     pub fn next_after(&self, now: Timestamp) -> Option<Timestamp> {

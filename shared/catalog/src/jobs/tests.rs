@@ -22,6 +22,8 @@ fn a_slot_is_due_once_and_only_within_its_minute() {
         ("*/5 * * * 1-4", "10:05:01", None, None),
         // The clock was set back.
         ("* * * * *", "09:00:00", Some("10:00:00"), None),
+        // It had been far ahead.
+        ("* * * * *", "06:59:00", Some("10:00:00"), Some("06:59:00")),
     ] {
         let due = Schedule::parse(schedule).unwrap().due(at(now), last.map(at));
         assert_eq!(due, expected.map(at), "{schedule} at {now}");

@@ -19,6 +19,7 @@ mod scheduled;
 mod spawn;
 pub(crate) mod tools;
 
+use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, OnceLock};
 
 use coddy_catalog::{Approved, Capabilities, Guidance, Hooks};
@@ -64,6 +65,8 @@ pub(crate) struct Delegation {
     pub observer: Observer,
     /// Cancelled when the chat's turn that led to this run has ended.
     pub chat_turn_over: CancellationToken,
+    /// How many children that turn has started, at any depth.
+    pub spawns: Arc<AtomicUsize>,
 }
 
 fn check_size(what: &str, text: &str) -> Result<(), String> {

@@ -162,7 +162,7 @@ pub(super) fn count_spawn(turn: &Turn) -> Result<(), String> {
         return Ok(());
     }
     Err(format!(
-        "this turn has started {limit} subagents, which is the limit \
+        "this turn has started {limit} subagents, at any depth, which is the limit \
          (subagents.max_spawns_per_turn); finish with what they reported"
     ))
 }

@@ -1,6 +1,7 @@
 //! One run of a child: a task of its parent, and one turn of a session of its own.
 
 use std::pin::{Pin, pin};
+use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -28,6 +29,7 @@ pub(super) struct Origin {
     /// Ends a foreground run.
     pub turn_cancel: CancellationToken,
     pub chat_turn_over: CancellationToken,
+    pub spawns: Arc<AtomicUsize>,
 }
 
 impl Origin {
@@ -37,6 +39,7 @@ impl Origin {
             call_id: Some(call_id.to_owned()),
             turn_cancel: turn.cancel.clone(),
             chat_turn_over: turn.chat_turn_over().clone(),
+            spawns: turn.spawns.clone(),
         }
     }
 }
@@ -97,6 +100,7 @@ pub(super) fn start(plan: Plan, claimed: Claimed, origin: Origin) -> Result<Arc<
         observer: Observer::new(task.clone(), &parent.bundle),
         task: task.clone(),
         chat_turn_over: origin.chat_turn_over.clone(),
+        spawns: origin.spawns.clone(),
     };
     let (engine, workspace) = (parent.engine.clone(), parent.workspace());
     let choices = Choices::new(meta.clone(), &plan.config);

@@ -120,8 +120,13 @@ impl Engine {
         // No chat's turn has led to this run.
         let over = CancellationToken::new();
         over.cancel();
-        let origin =
-            Origin { parent, call_id: None, turn_cancel: over.clone(), chat_turn_over: over };
+        let origin = Origin {
+            parent,
+            call_id: None,
+            turn_cancel: over.clone(),
+            chat_turn_over: over,
+            spawns: Arc::default(),
+        };
         let task = run::start(plan, claimed, origin).map_err(failed)?;
         if let Err(error) = bundle.forget_old_runs(config.scheduler.retain_sessions, |_| true) {
             tracing::warn!("{error}");

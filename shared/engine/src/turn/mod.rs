@@ -52,8 +52,8 @@ pub(crate) struct Turn {
     pub cancel: CancellationToken,
     pub guidance: Arc<Guidance>,
     pub hooks: Arc<Hooks>,
-    /// Counted against `subagents.max_spawns_per_turn`.
-    pub spawns: AtomicUsize,
+    /// Counted against `subagents.max_spawns_per_turn`, for the whole tree below a chat's turn.
+    pub spawns: Arc<AtomicUsize>,
     /// This turn's memory run, until its report has been taken.
     memory: Option<Arc<Task>>,
     toolbox: Toolbox,
@@ -99,6 +99,7 @@ impl Turn {
         Ok(Self {
             model: session.engine.providers.model(&config, &row.model)?,
             toolbox: Toolbox::new(capabilities, &row, &config),
+            spawns: session.delegation.as_ref().map_or_else(Arc::default, |run| run.spawns.clone()),
             course: Mutex::new(Some(Course::default())),
             guidance: match &session.delegation {
                 Some(run) if run.worktree.get().is_none() => run.guidance.clone(),
@@ -113,7 +114,6 @@ impl Turn {
             config,
             cancel,
             max_rounds,
-            spawns: AtomicUsize::new(0),
             memory: None,
             over: CancellationToken::new(),
         })

@@ -58,6 +58,9 @@ impl Workspace {
         if !root.is_dir() {
             return Err(io::ErrorKind::NotADirectory.into());
         }
+        if root.to_str().is_none() {
+            return Err(io::Error::other("its real path is not UTF-8, so it has to be renamed"));
+        }
         let real = |path: &Path| links::resolve(path).unwrap_or_else(|_| path.to_owned());
         let home = real(&config.home.dir);
         let config_file = real(&std::path::absolute(&config.file).unwrap_or_else(|_| home.clone()));
