@@ -356,3 +356,15 @@ Feature: Bots on Telegram and Pachca
     And a host
     When the owner writes to the bot "Hello"
     Then the bot has sent exactly: ["The turn failed: *no secrets*"]
+
+  Scenario: Someone who is taken off the list hears no more of a turn that was running
+    Given a Telegram bot
+    And a host
+    When a colleague writes to the bot "Count"
+    And the chat shows "One,"
+    And the operator has run: coddy config set gateways.telegram.admins '[1]'
+    And the model is released from "go"
+    Then no connection to the model is left
+    When the owner writes to the bot "Hello"
+    And the chat shows "Hi."
+    Then the bot's messages add up to "One,Hi."

@@ -126,3 +126,13 @@ Feature: Who can reach a host
     When the operator has run: curl -si {host}/ {host}/web.js
     Then stdout contains "200 OK", "default-src 'none'; script-src 'self'", 'src="web.js"'
     And stdout lacks "{token}"
+
+  Scenario Outline: In a log file of mode <mode> the page's link has <key>
+    When the operator has run: mkfifo ready; touch log; chmod <mode> log; coddy serve -P 0 > log & s=$!; tail -f log > ready & t=$!; grep -m1 browser ready; kill $t $s
+    Then stdout <verb> "#token="
+    And stdout contains "In a browser"
+
+    Examples:
+      | mode | key    | verb     |
+      | 644  | no key | lacks    |
+      | 600  | a key  | contains |

@@ -203,8 +203,12 @@ impl Chat {
     }
 
     async fn deliver(&mut self, events: Vec<Numbered>) {
+        // Someone who was taken off the list hears nothing more, of a running turn either.
+        let owner = self.outbox.record.owner;
+        let is_listed = owner.is_none_or(|owner| self.bot.settings().admins.contains(&owner));
         for Numbered { event, cursor } in events {
             match &*event {
+                _ if !is_listed => {}
                 Event::Text(text) => {
                     self.answer.push_str(text);
                     self.has_news = true;

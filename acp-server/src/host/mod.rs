@@ -83,11 +83,14 @@ pub async fn serve(
         .home
         .announce_host(listener.url())
         .with_context(|| format!("cannot write {}", address_file.display()))?;
+    let key = match token::is_stdout_shared(&config.env) {
+        true => String::new(),
+        false => format!("#token={}", token.page_key()),
+    };
     println!(
-        "coddy serves {} at {url}\nThe token is {}\nIn a browser, open {url}/#token={}",
+        "coddy serves {} at {url}\nThe token is {}\nIn a browser, open {url}/{key}",
         cwd.display(),
         token.place(),
-        token.page_key(),
         url = listener.url(),
     );
 

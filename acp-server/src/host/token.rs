@@ -72,3 +72,20 @@ fn random() -> anyhow::Result<String> {
     getrandom::fill(&mut bytes).map_err(|error| anyhow::anyhow!("{error}"))?;
     Ok(coddy_config::text::hex(&bytes))
 }
+
+/// Whether stdout goes to the system's journal, or to a file that others can read.
+pub fn is_stdout_shared(env: &coddy_config::Env) -> bool {
+    #[cfg(unix)]
+    {
+        use std::os::fd::AsFd;
+        use std::os::unix::fs::MetadataExt;
+        let stdout = std::io::stdout();
+        let file = stdout.as_fd().try_clone_to_owned().map(std::fs::File::from);
+        let Ok(file) = file.and_then(|file| file.metadata()) else { return true };
+        let place = format!("{}:{}", file.dev(), file.ino());
+        let is_journal = env.get("JOURNAL_STREAM") == Some(&place);
+        is_journal || (file.is_file() && file.mode() & 0o044 != 0)
+    }
+    #[cfg(not(unix))]
+    env.get("JOURNAL_STREAM").is_some()
+}
