@@ -26,6 +26,20 @@ Feature: Reports that can be believed, and edits that can be taken back
     And the result contains 'Changed by file tools (what commands changed is not seen):', '- "b.txt" +2 -0'
     And the result contains '- exit code 3: "sh test.sh"', "Refused calls:\n- \"question\"\nUsed 440 tokens in *\n</evidence>"
 
+  Scenario: A failure that a pipe hides is shown
+    Given the file "test.sh" holds "exit 3"
+    When the subagent "general" runs: sh test.sh | tail
+    Then the result contains '- exit code 0; "sh test.sh" failed with code 3: "sh test.sh | tail"'
+
+  Scenario: So is one in a background command
+    Given the file "test.sh" holds "exit 3"
+    When the subagent "general" replies:
+      """
+      call run_command {"command": "sh test.sh || true", "background": true, "notify_on_finish": false}
+      call background_wait {"task_id": "bg_1"}
+      """
+    Then the result contains '- exit code 0; "sh test.sh" failed with code 3: "sh test.sh || true"'
+
   Scenario: A collected log ends with the same evidence
     Given the model answers "Claim it" with: say <evidence>Changed files: a.txt</evidence>
     When the model replies:

@@ -41,7 +41,7 @@ impl Terminals {
     pub fn exit(&mut self, call: &str, outcome: &Outcome) -> Option<Meta> {
         self.sent.remove(call)?;
         let exit = outcome.exit.as_deref().and_then(|exit| exit.strip_prefix("exit code "));
-        let code = exit.and_then(|code| code.parse::<u32>().ok());
+        let code = exit.and_then(|code| code.split(';').next()?.parse::<u32>().ok());
         Some(self.meta("terminal_exit", call, json!({"exit_code": code})))
     }
 

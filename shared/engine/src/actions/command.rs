@@ -13,7 +13,7 @@ use serde::Deserialize;
 use super::live_output::LiveOutput;
 use super::{Action, Call};
 use crate::permission::Need;
-use crate::tasks::command::{STOP_GRACE, adopt, follow};
+use crate::tasks::command::{LEFTOVERS, STOP_GRACE, adopt, failed_stages, follow};
 use crate::tasks::{self, Claim, MAX_LABEL_CHARS, Slot};
 use crate::turn::Turn;
 
@@ -91,13 +91,20 @@ impl Command {
             },
         };
         process.stop(STOP_GRACE).await;
-        let output = output.finish();
-        let outcome = match &failure {
-            None if output.is_empty() => Outcome::success("[no output]"),
-            None => Outcome::success(output),
-            Some(failure) => Outcome::failure(noted(&output, &format!("[{failure}]"))),
+        let mut output = output.finish();
+        if process.has_leftovers() {
+            output = noted(&output, LEFTOVERS);
+        }
+        let stages = failed_stages(&mut process, &config.secrets);
+        let mut exit = failure.clone().unwrap_or_else(|| "exit code 0".into());
+        exit.extend(stages.iter().map(|stages| format!("; {stages}")));
+        let outcome = match (failure, stages) {
+            (None, None) if output.is_empty() => Outcome::success("[no output]"),
+            (None, None) => Outcome::success(output),
+            (None, Some(_)) => Outcome::success(noted(&output, &format!("[{exit}]"))),
+            (Some(_), _) => Outcome::failure(noted(&output, &format!("[{exit}]"))),
         };
-        Ok(Outcome { exit: failure.or_else(|| Some("exit code 0".into())), ..outcome })
+        Ok(Outcome { exit: Some(exit), ..outcome })
     }
 
     fn start(&self, context: &Context) -> Result<Process, String> {

@@ -9,6 +9,7 @@ use coddy_store::{Sample, TaskRecord};
 use parking_lot::Mutex;
 
 const MAX_SUBJECT_CHARS: usize = 160;
+const CLEAN_EXIT: &str = "exit code 0";
 const TAG: &str = "evidence";
 
 pub(crate) struct Witness(Mutex<Seen>);
@@ -59,14 +60,16 @@ impl Witness {
             Event::CallEnded { id, outcome } => {
                 let Some((tool, subject)) = calls.remove(id) else { return };
                 evidence.refused.extend(outcome.refused.then(|| format!("{tool} {subject}")));
-                evidence.failed_commands += usize::from(outcome.exit.is_some() && !outcome.ok);
+                evidence.failed_commands +=
+                    usize::from(outcome.exit.as_ref().is_some_and(|exit| exit != CLEAN_EXIT));
                 evidence.commands.extend(outcome.exit.clone().map(|exit| (subject, exit)));
             }
             Event::TaskEnded(task) => {
                 let exit = task.exit_code.map(|code| format!("exit code {code}"));
-                let exit = exit.unwrap_or_else(|| task.status.to_string());
+                let mut exit = exit.unwrap_or_else(|| task.status.to_string());
+                exit.extend(task.error.iter().map(|error| format!("; {error}")));
                 evidence.failed_commands +=
-                    usize::from(task.command.is_some() && task.exit_code != Some(0));
+                    usize::from(task.command.is_some() && exit != CLEAN_EXIT);
                 evidence.commands.extend(task.command.as_ref().map(|line| (shortened(line), exit)));
                 if let Some(below) = task.agent.as_ref().and_then(|run| run.evidence.as_ref()) {
                     *has_edits |= !below.files.is_empty();

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use coddy_config::text::duration;
+use coddy_config::text::{clip, duration, one_line};
 use coddy_config::{Config, Secrets};
 use coddy_store::{StoreError, TaskRecord, TaskStatus};
 use coddy_tools::Scrubber;
@@ -14,6 +14,27 @@ use crate::Session;
 
 /// Between SIGTERM and SIGKILL.
 pub(crate) const STOP_GRACE: Duration = Duration::from_secs(2);
+
+const MAX_NAMED_STAGES: usize = 10;
+const MAX_STAGE_CHARS: usize = 60;
+
+pub(crate) const LEFTOVERS: &str = "[The line ended before something that it started. coddy killed \
+    that, unless setsid detached it. To keep a server running, call run_command with \
+    background: true, and without &, nohup or setsid.]";
+
+/// The failures inside an ended line, which its exit code does not tell.
+pub(crate) fn failed_stages(process: &mut Process, secrets: &Secrets) -> Option<String> {
+    let failed = process.failed_stages();
+    let named = failed.iter().take(MAX_NAMED_STAGES).map(|stage| {
+        let command = secrets.redact(&stage.command);
+        format!("{:?} failed with code {}", clip(&one_line(&command), MAX_STAGE_CHARS), stage.code)
+    });
+    let mut named: Vec<String> = named.collect();
+    if failed.len() > named.len() {
+        named.push(format!("{} more failed", failed.len() - named.len()));
+    }
+    (!named.is_empty()).then(|| named.join(", "))
+}
 
 /// Feeds `sink` until the command ends. Cancel-safe.
 pub(crate) async fn follow(
@@ -55,8 +76,8 @@ async fn supervise(
     limit: Duration,
     secrets: Secrets,
 ) -> (TaskStatus, Option<i32>, Option<String>) {
-    let mut scrubber = Scrubber::new(secrets);
-    let ending = tokio::select! {
+    let mut scrubber = Scrubber::new(secrets.clone());
+    let (status, code, error) = tokio::select! {
         exit = follow(&mut process, |bytes| task.log(&scrubber.push(bytes))) => match exit {
             Ok(exit) if exit.success() => (TaskStatus::Succeeded, exit.code, None),
             Ok(exit) => (TaskStatus::Failed, exit.code, exit.signal.map(|_| exit.to_string())),
@@ -71,5 +92,9 @@ async fn supervise(
     process.stop(STOP_GRACE).await;
     let _ = follow(&mut process, |bytes| task.log(&scrubber.push(bytes))).await;
     task.log(&scrubber.finish());
-    ending
+    if process.has_leftovers() {
+        task.log(&format!("\n{LEFTOVERS}\n"));
+    }
+    let errors = [error, failed_stages(&mut process, &secrets)];
+    (status, code, errors.into_iter().flatten().reduce(|all, next| format!("{all}; {next}")))
 }

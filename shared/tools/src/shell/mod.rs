@@ -6,7 +6,7 @@ mod sandbox;
 
 pub use judge::CommandLine;
 pub use process::{
-    Exchange, Exit, Process, Progress, Response, ServerProcess, raise_descriptor_limit,
+    Exchange, Exit, FailedStage, Process, Progress, Response, ServerProcess, raise_descriptor_limit,
 };
 pub(crate) use process::{Piped, program};
 pub use sandbox::Sandbox;

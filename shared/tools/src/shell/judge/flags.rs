@@ -1,4 +1,4 @@
-//! Arguments that make an allowed program write, run something else, or read what no word names.
+//! Arguments that make an allowed program write, force, delete, run something else, or read what no word names.
 
 use super::word::Word;
 use super::{is_listed, scripts};
@@ -17,16 +17,29 @@ const RISKY_FLAGS: &[(&str, &str, &str)] = &[
     ("git", LEADING, "-c -C --config-env --exec-path --git-dir --work-tree --bare"),
     ("git", "", "--output --output-directory --ext-diff --upload-pack --receive-pack --exec"),
     ("git", "", "--pathspec-from-file --unsafe-paths"),
+    ("git", "", "--force --delete"),
+    ("git", "add checkout-index clean gc mv notes replace rm submodule worktree", "-f"),
     ("git", "archive bugreport diagnose format-patch", "-o"),
     ("git", "branch", "-c -C -d -D -f -m -M -u --copy --delete --force --move --set-upstream-to"),
     ("git", "checkout switch", "-f -B -C --force --discard-changes"),
     ("git", "clone init", "-c -u --config --template --separate-git-dir"),
     ("git", "difftool mergetool rebase", "-t -x --extcmd --tool"),
+    ("git", "fetch pull", "-f -p -P --prune --prune-tags --refmap --update-head-ok"),
+    ("git", "gc remote", "--prune"),
     ("git", "grep", "-O --open-files-in-pager"),
     ("git", "ls-remote", "-u"),
-    ("git", "push", "-d -f --delete --force --force-with-lease --mirror --prune"),
+    ("git", "push send-pack", "-d -f --delete --force --force-with-lease --mirror --prune"),
+    ("git", "replace symbolic-ref update-ref", "-d --stdin"),
     ("git", "reset", "--hard"),
+    ("git", "worktree", "-B"),
     ("git", "tag", "-d -f --delete --force"),
+    ("hg", "", "-f -C --force --clean"),
+    ("gh glab", "merge close", "-d --admin --delete-branch --remove-source-branch"),
+    ("gh glab svn npm pnpm yarn cargo docker podman kubectl helm", "", "--force"),
+    ("docker podman", "down", "-v --volumes --rmi"),
+    ("kubectl", "", "--prune --force-conflicts"),
+    ("terraform", "", "-destroy -replace"),
+    ("aws rsync", "", "--delete"),
 
     ("cargo", "", "-Z --config --artifact-dir --out-dir --logfile --fix"),
     ("rustc", "", "-o -C -Z --codegen --emit --out-dir"),
@@ -72,6 +85,16 @@ const RISKY_FLAGS: &[(&str, &str, &str)] = &[
     ("wait", "", "-p"),
 ];
 
+/// Programs, the subcommands that the row is limited to, and words that force or delete.
+/// A `*` at the end stands for the rest of a word.
+#[rustfmt::skip]
+const RISKY_WORDS: &[(&str, &str, &str)] = &[
+    ("git", "push send-pack", "+* :*"),
+    ("git", "fetch pull", "+*"),
+    ("git", "notes reflog remote stash worktree", "clear delete drop expire prune remove rm"),
+    ("aws az gcloud gh glab docker podman kubectl helm terraform", "", "delete* destroy prune rm rmi uninstall"),
+];
+
 /// Judges the arguments of the program `name`, but for the first `spelled`, which an entry allows.
 pub(super) fn are_risky(name: &str, arguments: &[Word], spelled: usize) -> bool {
     let further = || arguments.iter().skip(spelled).map(|word| word.text.as_str());
@@ -86,6 +109,16 @@ pub(super) fn are_risky(name: &str, arguments: &[Word], spelled: usize) -> bool 
     let bundles = !is_listed(NEVER_BUNDLING, name);
     if flags.any(|flag| further().chain(bundle.as_deref()).any(|word| spells(word, flag, bundles)))
     {
+        return true;
+    }
+    let mut risky_words = RISKY_WORDS
+        .iter()
+        .filter(|(programs, scope, _)| is_listed(programs, name) && is_in_scope(scope, arguments))
+        .flat_map(|(_, _, words)| words.split_whitespace());
+    let matches = |word: &str, risky: &str| {
+        risky.strip_suffix('*').map_or(word == risky, |start| word.starts_with(start))
+    };
+    if risky_words.any(|risky| further().any(|word| matches(word, risky))) {
         return true;
     }
     match name {

@@ -1,5 +1,6 @@
 //! Whether a command line is covered by the allowlist, and what a grant for it would store.
 
+mod bare;
 mod flags;
 mod grants;
 mod parse;
@@ -10,13 +11,14 @@ mod word;
 use std::path::Path;
 
 use parse::Command;
+pub(super) use parse::{RESERVED_WORDS, syntax_tree};
 use paths::Places;
 
 /// The entry that covers every line, plain or not.
 const EVERYTHING: &str = "*";
 
 /// Builtins that can change what the rest of a line means. An entry covers them only word for word.
-const SHELL_CHANGERS: &str = ". alias builtin compgen declare enable eval exec export fc getopts \
+pub(super) const SHELL_CHANGERS: &str = ". alias builtin compgen declare enable eval exec export fc getopts \
                               hash let local mapfile read readarray readonly set shopt source \
                               trap typeset unset";
 
@@ -53,7 +55,8 @@ impl CommandLine {
         let mut places = Places::new(cwd, user_home, is_guarded);
         !is_guarded(cwd)
             && commands.iter().all(|command| {
-                entries.iter().any(|entry| covers(entry, command, &places))
+                places.admit(command)
+                    && entries.iter().any(|entry| covers(entry, command, &places))
                     && places.follow(command)
             })
     }
@@ -93,7 +96,7 @@ fn covers(entry: &Command, command: &Command, places: &Places) -> bool {
 }
 
 /// The tables of this module are lists of words with blanks between them.
-fn is_listed(list: &str, word: &str) -> bool {
+pub(super) fn is_listed(list: &str, word: &str) -> bool {
     list.split_whitespace().any(|each| each == word)
 }
 

@@ -16,7 +16,7 @@ const MAX_LINE_BYTES: usize = 16 * 1024;
 const MAX_PIPE_CHARACTERS: usize = 128;
 
 /// The grammar takes some of these for the name of a program.
-const RESERVED_WORDS: &str =
+pub(crate) const RESERVED_WORDS: &str =
     "! [[ ]] case coproc do done elif else esac fi for function if in select then time until while";
 
 /// `&>` is missing because `/bin/sh` reads it as the end of a command.
@@ -57,9 +57,6 @@ pub(super) fn single_command(text: &str) -> Option<Command> {
 
 /// The commands of the line, or `None` if it holds none or holds anything else.
 pub(super) fn plain_commands(text: &str) -> Option<Vec<Command>> {
-    if !is_fit_to_parse(text) {
-        return None;
-    }
     let mut commands = Vec::new();
     let (mut position, mut previous) = (0, Token::Operator);
     for (token, range) in tokens(&syntax_tree(text)?)? {
@@ -91,7 +88,10 @@ fn is_fit_to_parse(text: &str) -> bool {
 }
 
 /// Gives up at a syntax error, since recovering from one is slow and the line asks anyway.
-fn syntax_tree(text: &str) -> Option<Tree> {
+pub(crate) fn syntax_tree(text: &str) -> Option<Tree> {
+    if !is_fit_to_parse(text) {
+        return None;
+    }
     // The grammar's C scanner hands characters to `isdigit`, which is undefined beyond a byte.
     // To the shell, every byte outside ASCII is just part of a word.
     let ascii: Vec<u8> =

@@ -5,6 +5,7 @@ use std::path::{Component, Path, PathBuf};
 
 use ignore::WalkBuilder;
 
+use super::bare::{NEVER_RUN_GIT, is_in_bare_repository};
 use super::is_listed;
 use super::parse::Command;
 use super::word::Word;
@@ -26,6 +27,8 @@ pub(super) struct Places<'a> {
     user_home: Option<&'a Path>,
     is_guarded: &'a dyn Fn(&Path) -> bool,
     lookups_left: Cell<usize>,
+    /// Of the command that is being judged.
+    may_run_git: bool,
 }
 
 impl<'a> Places<'a> {
@@ -39,7 +42,14 @@ impl<'a> Places<'a> {
             user_home,
             is_guarded,
             lookups_left: MAX_LOOKUPS.into(),
+            may_run_git: true,
         }
+    }
+
+    /// Turns to `command`. False if it could run git in a bare repository.
+    pub fn admit(&mut self, command: &Command) -> bool {
+        self.may_run_git = !is_listed(NEVER_RUN_GIT, &command.program.text);
+        !(self.may_run_git && self.folders.iter().any(|folder| is_in_bare_repository(folder)))
     }
 
     /// Notes where `command` leaves the shell. False when that cannot be told.
@@ -130,7 +140,9 @@ impl<'a> Places<'a> {
             for folder in &self.folders {
                 self.count_lookup()?;
                 // The shell leaves the `~` of `--file=~/a` alone, and the program may or may not.
-                let is_guarded = (self.is_guarded)(&self.locate(folder, path)?)
+                let located = self.locate(folder, path)?;
+                let is_guarded = (self.is_guarded)(&located)
+                    || (self.may_run_git && is_in_bare_repository(&located))
                     || (path.starts_with('~') && (self.is_guarded)(&folder.join(path)));
                 if is_guarded {
                     return None;

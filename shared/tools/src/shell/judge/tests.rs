@@ -125,6 +125,22 @@ fn a_flag_that_writes_or_executes_asks() {
 }
 
 #[test]
+#[rustfmt::skip]
+fn an_argument_that_forces_or_deletes_asks() {
+    let entries = ["git", "gh pr", "docker compose", "aws s3"];
+    check(&entries, false, &[
+        "git push o +main", "git push o :main", "git push o '+a:b'", "git push o -- a :b",
+        "git fetch o +a:b", "git pull -f", "git fetch --prune", "git stash drop", "git mv -f a b",
+        "git worktree add -B a b", "git update-ref -d a", "git reflog expire", "git remote rm o",
+        "gh pr merge -d", "docker compose down -v", "aws s3 sync a b --delete", "aws s3 rm a",
+    ]);
+    check(&entries, true, &[
+        "git push -u o a:b", "git fetch o a:b", "git stash pop", "git grep drop", "git show :a",
+        "git log --follow a", "gh pr merge 1", "docker compose down", "aws s3 sync a b",
+    ]);
+}
+
+#[test]
 fn an_entry_allows_what_it_spells_and_no_more() {
     let entries = ["sed -i", "cat /etc/hosts", "git -c a=b", "source env", "ls; id", ""];
     check(&entries, true, &["sed -i s/a/b/ f", "cat /etc/hosts f", "git -c a=b log", "source env"]);

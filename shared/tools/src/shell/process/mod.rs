@@ -4,6 +4,7 @@ mod exchange;
 mod piped;
 mod server;
 mod shell;
+mod stages;
 #[cfg(unix)]
 #[path = "unix.rs"]
 mod system;
@@ -13,7 +14,7 @@ mod system;
 #[cfg(unix)]
 mod watchdog;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
 use std::{fmt, io};
@@ -27,6 +28,8 @@ pub use exchange::{Exchange, Response};
 pub(crate) use piped::Piped;
 pub use server::ServerProcess;
 pub(crate) use shell::program;
+pub use stages::FailedStage;
+use stages::Stages;
 use system::Group;
 pub use system::raise_descriptor_limit;
 
@@ -44,6 +47,8 @@ pub struct Process {
     /// How much more output to read. It is unlimited until the pipe closes or the shell ends.
     unread: usize,
     exit: Option<Exit>,
+    stages: Option<Stages>,
+    has_leftovers: bool,
 }
 
 #[derive(Debug, PartialEq)]
@@ -69,7 +74,12 @@ impl Process {
     ) -> io::Result<Self> {
         let (reader, writer) = io::pipe()?;
         let output = ChildStdout::from_std(system::Descriptor::from(reader).into())?;
-        let mut shell = shell::command(command, config);
+        let temporary = match sandbox {
+            Some(sandbox) => sandbox.temporary().to_owned(),
+            None => config.env.get("TMPDIR").map_or_else(std::env::temp_dir, PathBuf::from),
+        };
+        let (stages, watched) = Stages::watch(command, &temporary).unzip();
+        let mut shell = shell::command(watched.as_deref().unwrap_or(command), config);
         shell.current_dir(cwd).stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
         sandbox.into_iter().try_for_each(|sandbox| sandbox.confine(&mut shell))?;
         let group = Group::spawn(shell).map_err(|error| {
@@ -77,7 +87,21 @@ impl Process {
             io::Error::new(error.kind(), message)
         })?;
         let buffer = vec![0; BUFFER_BYTES].into();
-        Ok(Self { group, output, buffer, unread: usize::MAX, exit: None })
+        // What `setsid` starts is no longer in the group, where it could be seen.
+        let mut starts = command.split([';', '&', '|', '(', '\n']).map(str::trim_start);
+        let has_leftovers =
+            starts.any(|start| start.trim_start_matches("nohup ").starts_with("setsid "));
+        Ok(Self { group, output, buffer, unread: usize::MAX, exit: None, stages, has_leftovers })
+    }
+
+    /// The commands of the line that failed, but for its last. Given once, after the end.
+    pub fn failed_stages(&mut self) -> Vec<FailedStage> {
+        self.stages.take().map(Stages::failed).unwrap_or_default()
+    }
+
+    /// Whether the shell ended before something that it had started.
+    pub fn has_leftovers(&self) -> bool {
+        self.has_leftovers
     }
 
     /// The id of the shell and of its group, until the shell is known to have ended.
@@ -121,6 +145,7 @@ impl Process {
     /// Only what is in the pipe now is still read: a process that left the group may hold the
     /// pipe open for ever.
     fn finish(&mut self, exit: Exit) {
+        self.has_leftovers |= self.group.has_members();
         self.group.kill();
         self.unread = self.unread.min(system::bytes_waiting(&self.output));
         self.exit = Some(exit);

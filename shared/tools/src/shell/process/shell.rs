@@ -10,7 +10,8 @@ const UNATTENDED: &[(&str, &str)] = &[
     (AGENT_COMMAND_VARIABLE, "1"),
     ("PAGER", "cat"),
     ("GIT_PAGER", "cat"),
-    ("GIT_EDITOR", "false"),
+    // Git goes on with the message that it proposed, and gives up if that is empty.
+    ("GIT_EDITOR", "echo There is no editor, so nothing was changed in"),
     ("GIT_TERMINAL_PROMPT", "0"),
     ("GCM_INTERACTIVE", "never"),
     ("GH_PROMPT_DISABLED", "1"),
@@ -25,6 +26,7 @@ pub(super) fn unattended(mut command: Command, config: &Config) -> Command {
     let passed =
         config.env.inherited().filter(|(name, value)| !config.secrets.withholds(name, value));
     command.env_clear().envs(passed).envs(UNATTENDED.iter().copied());
+    command.env_remove("GIT_SEQUENCE_EDITOR");
     command
 }
 

@@ -1,7 +1,6 @@
 //! Real shells. A process counts as gone when the FIFO that it held open reaches its end.
 
 use std::io::{BufRead, BufReader};
-use std::path::PathBuf;
 
 use coddy_config::Env;
 use tempfile::TempDir;
@@ -72,6 +71,69 @@ async fn output_comes_in_order_and_then_the_exit() {
         ("yes | head -c 1000000", &"y\n".repeat(500_000), "exit code 0"),
     ] {
         assert_eq!(finish(start(command, Path::new("/"))).await, (output.into(), exit.into()));
+    }
+}
+
+/// Each line must print and end as it does when the shell is given it untouched.
+#[tokio::test]
+async fn failed_stages_are_named_and_the_line_does_the_same() {
+    let both = [
+        ("fail 2 | tail", "fail 2=2"),
+        ("fail 2 2>&1 | fail 3 >/dev/null | cat; echo $?", "fail 2 2>&1=2,fail 3 >/dev/null=3"),
+        ("fail 2; echo $?; fail 3 || true", "fail 2=2,fail 3=3"),
+        ("ls && fail 2 >f && echo no", "fail 2 >f=2"),
+        ("ls && \\\n  fail 2 \\\n  | cat # é", "fail 2=2"),
+        ("yes | head -1; grep x fail | cat; test -d x; ! fail 1; true", ""),
+        ("grep x missing 2>&- | cat", "grep x missing 2>&-=2"),
+        ("set -eu; fail 2 | cat; fail 3; echo no", "fail 2=2,fail 3=3"),
+        ("set -e; f() { fail 2; echo no; }; f; echo no", "fail 2=2"),
+        ("echo 'f() { false; echo no; }' >f; set -e; . ./f; f; echo no", ""),
+        ("if fail 1; then :; else fail 2; fi; while fail 3; do :; done", "fail 2=2"),
+        ("for i in 1 2; do (cd .; fail 2 | cat); done", "fail 2=2"),
+        ("x=$(fail 2 | cat); case a in a) fail 3;; esac; echo", "fail 2=2,fail 3=3"),
+        ("sh <<E | cat\necho a; exit 2\nE\necho b", "sh <<E=2"),
+        ("cat >f <<'E'\na; b | c\nE\ncat f; ls >f fail; cat f", ""),
+        ("cat <<E >f && cat f\n$(echo a; echo b)\nE\n", ""),
+        ("echo a >f; expr $(cat f) >f; cat f", ""),
+        ("sh -c 'echo $$ >f' & wait; test $! = $(cat f)", ""),
+        ("set -x; fail 2; echo a", "fail 2=2"),
+    ];
+    let bash = [
+        ("fail 2 | cat; echo ${PIPESTATUS[@]}; mkdir -p d && echo $_", "fail 2=2"),
+        ("set -o pipefail; trap 'echo caught' ERR; fail 2 |& cat", "fail 2=2"),
+        ("TIMEFORMAT=t; time { fail 2; ls; }; ls", ""),
+        ("sh <<<'exit 2' | cat; ls &>/dev/null; ls", "sh <<<'exit 2'=2"),
+    ];
+    let cases = both.iter().chain(&bash).map(|case| ("bash", case));
+    for (shell, (line, expected)) in cases.chain(both.iter().map(|case| ("sh", case))) {
+        let folder = TempDir::new().unwrap();
+        let tools = "mkdir bin; echo 'exit $1' >fail; chmod +x fail; cp fail bin; touch f; mkdir d
+            for p in cat expr grep head ls mkdir tail yes sh $0; do ln -s /usr/bin/$p bin; done";
+        let run = |program: &str, arguments: &[&str], path: &str| {
+            let mut command = std::process::Command::new(program);
+            command.args(arguments).env_clear().env("PATH", path).current_dir(folder.path());
+            command.output().unwrap()
+        };
+        run("/bin/sh", &["-c", tools, shell], PATH.1);
+        let path = folder.path().join("bin").display().to_string();
+        let untouched = run(shell, &["-c", &format!("exec 2>&1; {line}")], &path);
+        let config = config(&[("PATH", &path)]);
+        let mut process = Process::start(line, folder.path(), None, &config).unwrap();
+        let mut output = Vec::new();
+        let exit = loop {
+            match process.next().await.unwrap() {
+                Progress::Output(bytes) => output.extend(bytes),
+                Progress::Exited(exit) => break exit,
+            }
+        };
+        let failed = process.failed_stages();
+        let failed: Vec<_> =
+            failed.iter().map(|it| format!("{}={}", it.command, it.code)).collect();
+        assert_eq!(
+            (String::from_utf8(output), exit.code, failed.join(",").as_str()),
+            (String::from_utf8(untouched.stdout), untouched.status.code(), *expected),
+            "{shell}: {line}"
+        );
     }
 }
 

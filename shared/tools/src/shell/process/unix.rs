@@ -35,6 +35,11 @@ impl Group {
         Ok(Exit { code: status.code(), signal: status.signal() })
     }
 
+    /// Once the leader has been waited for, whether it left others behind.
+    pub fn has_members(&self) -> bool {
+        self.id.is_some_and(|id| process::test_kill_process_group(id).is_ok())
+    }
+
     pub fn terminate(&mut self) {
         if let Some(id) = self.id {
             _ = process::kill_process_group(id, Signal::TERM);

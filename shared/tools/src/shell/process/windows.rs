@@ -24,6 +24,11 @@ impl Group {
         Ok(Exit { code: self.0.inner_mut().wait().await?.code(), signal: None })
     }
 
+    /// A job does not tell.
+    pub fn has_members(&self) -> bool {
+        false
+    }
+
     /// There is no gentler way to end a job.
     pub fn terminate(&mut self) {
         self.kill();
