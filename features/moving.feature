@@ -40,6 +40,16 @@ Feature: A chat opens and leaves worktrees
     When the operator runs: git show $(git for-each-ref --format='%(refname)' refs/coddy):new.txt
     Then stdout reads "saved\n"
 
+  Scenario: An ignored file that is no build output keeps it, even on request
+    Given the operator has run: echo '*.csv' > .git/info/exclude
+    When the model calls worktree_open {"branch": "try"}
+    And the model runs: echo 42 > results.csv
+    And the model calls worktree_exit {"action": "remove", "discard_changes": true}
+    Then the result contains 'was not removed: it has files that git does not see*"results.csv"'
+    When the model calls worktree_exit {}
+    Then the result contains "It stays"
+    And ".coddy/worktrees/try/results.csv" exists
+
   Scenario: A commit that was left behind is saved too
     When the model calls worktree_open {"branch": "try"}
     And the model runs: git checkout -q --detach && git commit -q --allow-empty -m stray && git checkout -q try

@@ -36,6 +36,15 @@ Feature: The workspace's secret files
     And the user answers allow
     Then the result contains "made-up-one"
 
+  Scenario: One that the user has mentioned is read unasked
+    Given the model answers "Check this" with: call read {"path": ".env"}
+    When the user sends the blocks:
+      """
+      - {type: text, text: Check this}
+      - {type: resource_link, uri: "file://{workspace}/.env", name: .env}
+      """
+    Then the result contains "made-up-one"
+
   Scenario: An example is read unasked, and so is a folder without secrets
     Given the settings: {tools: {command_allowlist: [grep]}}
     When the model calls read {"path": "src/.env.example"}

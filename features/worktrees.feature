@@ -6,13 +6,13 @@ Feature: A child in a worktree of its own
     Given the setting tools.permission_mode is bypass
     And a user subagent "apart" with "isolation: worktree"
     And the file "src/a.txt" holds "one\n"
-    And the file ".gitignore" holds "*.log\n.env\n"
+    And the file ".gitignore" holds "*.log\n.env\nbuild/\ndata/\n*.pyc\n"
     And the workspace is a git repository
 
   Scenario: A worktree without work goes with its branch, and the report names what went with it
-    When the subagent "apart" runs: pwd && git branch --show-current && touch build.log
+    When the subagent "apart" runs: pwd && git branch --show-current && mkdir -p build data/empty && touch build/app src/a.pyc
     Then the child's result contains "{workspace}/.coddy/worktrees/subagent-apart-*\nsubagent/apart-"
-    And the result contains "held no work, and was removed", 'Ignored files went with it: "build.log"'
+    And the result contains "held no work, and was removed", 'Ignored files went with it: "build/", '
     And no worktree, branch or temporary folder is left
 
   Scenario: Stop ends a checkout that has stalled
@@ -80,6 +80,52 @@ Feature: A child in a worktree of its own
       | a changed link to git       | echo gitdir: /nowhere > .git                                                 | its git links                 |
       | huge settings of git        | truncate -s 1M $(git rev-parse --git-dir)/config.worktree                    | its git links                 |
       | an ignored repository       | git init -q inner.log                                                        | *is a repository of its own   |
+
+  Scenario Outline: Work in <place> keeps it, and the report names it
+    Given the operator has run: git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),lib && git commit -qm more
+    When the subagent "apart" calls <call>
+    Then the result contains 'stays, with the branch *: it has files that git does not see*: "<named>".'
+    When the operator runs: grep -r work .coddy/worktrees/*/<named>
+    Then the exit status is 0
+
+    Examples:
+      | place                     | call                                                        | named         |
+      | an ignored file           | run_command {"command": "echo work > run.log"}              | run.log       |
+      | an ignored folder         | run_command {"command": "mkdir data && echo work > data/a"} | data/         |
+      | a submodule's folder      | run_command {"command": "echo work > lib/new.rs"}           | lib           |
+      | a note among build output | write {"path": "build/note.md", "content": "work"}          | build/note.md |
+
+  Scenario Outline: A program that the repository's <setting> names does not run unasked
+    Given the user sets permission_mode to "accept_edits"
+    And the operator has run: echo '*.txt filter=own' > .git/info/attributes && git config <setting> 'touch {outside}/ran; cat' && <more> && touch src/a.txt
+    When the subagent "apart" calls edit {"path": "src/a.txt", "oldString": "one", "newString": "two"}
+    Then the result contains '- "src/a.txt" +1 -1'
+    And "{outside}/ran" does not exist
+
+    Examples:
+      | setting          | more                                |
+      | filter.own.clean | git config filter.own.required true |
+      | core.fsmonitor   | true                                |
+      | diff.external    | true                                |
+
+  Scenario: A filter that the checkout needs runs only once the user agrees
+    Given the user sets permission_mode to "accept_edits"
+    And the operator has run: echo '*.txt filter=own' > .git/info/attributes && git config filter.own.smudge 'touch {outside}/ran; tr a-z A-Z'
+    When the model spawns "apart"
+    Then the user is asked "[subagent apart] Run: git: filter.own.smudge = touch *"
+    When the user answers reject
+    Then the result contains "its checkout would run filter.own.smudge"
+    And "{outside}/ran" does not exist
+    And no worktree, branch or temporary folder is left
+    When the subagent "apart" calls read {"path": "src/a.txt"}
+    And the user answers allow
+    Then the child's result contains "ONE"
+
+  Scenario: A filter of the user's own settings runs unasked
+    Given the user sets permission_mode to "accept_edits"
+    And the operator has run: echo '*.txt filter=mine' > .git/info/attributes && git config --file {user}/.gitconfig filter.mine.smudge 'tr a-z A-Z'
+    When the subagent "apart" calls read {"path": "src/a.txt"}
+    Then the child's result contains "ONE"
 
   Scenario: The work of a child that went back to the base is found on its branch, and is not undone
     When the subagent "apart" runs: echo two >> src/a.txt && git commit -qam work && git checkout -q --detach main

@@ -12,6 +12,9 @@ use super::{Action, Call};
 use crate::permission::Need;
 use crate::turn::Turn;
 
+const MOVES: &str =
+    "the session moves to another checkout, and git may run the repository's filters";
+
 pub(super) async fn list(turn: &Turn) -> Result<Outcome, String> {
     let here = turn.session.workspace();
     let listed = repository(turn).await?.list().await?;
@@ -26,6 +29,13 @@ pub(super) async fn list(turn: &Turn) -> Result<Outcome, String> {
 /// Asked from the chat's own folder, which no confined child can have changed.
 async fn repository(turn: &Turn) -> Result<Repository, String> {
     Repository::around(turn.session.root().origin.root(), &turn.config).await
+}
+
+/// For a call that has been approved with `MOVES` as the reason.
+async fn approved_repository(turn: &Turn) -> Result<Repository, String> {
+    let mut repository = repository(turn).await?;
+    repository.allow_own_programs();
+    Ok(repository)
 }
 
 fn move_to(place: Option<WorktreePlace>, turn: &Turn) -> Result<(), String> {
@@ -112,11 +122,11 @@ impl Action for Open {
     }
 
     fn need(&self) -> Need<'_> {
-        Need::Approval("the session moves to another checkout")
+        Need::Approval(MOVES)
     }
 
     async fn run(self: Box<Self>, call: &Call<'_>) -> Result<Outcome, String> {
-        let mut place = self.place(&repository(call.turn).await?, call.turn).await?;
+        let mut place = self.place(&approved_repository(call.turn).await?, call.turn).await?;
         if !place.folder().canonicalize().is_ok_and(|real| real.starts_with(&place.path)) {
             place.subfolder.clear();
         }
@@ -164,7 +174,7 @@ impl Exit {
 
     /// The error is why the worktree stays.
     async fn remove(&self, turn: &Turn) -> Result<String, String> {
-        let repository = repository(turn).await?;
+        let repository = approved_repository(turn).await?;
         if !repository.manages(&self.place.path) {
             return Err("it is not under .coddy/worktrees".into());
         }
@@ -182,8 +192,9 @@ impl Exit {
 
     async fn objection(&self, worktree: &Worktree, findings: &Findings) -> Option<String> {
         let objection = match self.fate {
-            Fate::Auto | Fate::Keep => findings.why_it_stays(),
+            Fate::Auto | Fate::Keep => return findings.why_it_stays(),
             _ if findings.hold.is_some() => findings.hold.as_deref(),
+            _ if !findings.unseen.is_empty() => return findings.unseen_work(),
             _ if !worktree.head_is_held().await => Some("no branch holds its commits"),
             Fate::Remove if findings.has_uncommitted => {
                 Some("it has uncommitted changes; commit them, or pass discard_changes")
@@ -208,7 +219,7 @@ impl Action for Exit {
     }
 
     fn need(&self) -> Need<'_> {
-        Need::Approval("the session moves to another checkout")
+        Need::Approval(MOVES)
     }
 
     async fn run(self: Box<Self>, call: &Call<'_>) -> Result<Outcome, String> {

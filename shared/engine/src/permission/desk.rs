@@ -74,7 +74,7 @@ impl Desk {
         self.state.lock().grants = grants.into();
     }
 
-    fn add_grant(&self, grant: &Grant) {
+    pub fn add_grant(&self, grant: &Grant) {
         let mut state = self.state.lock();
         state.grants = state.grants.iter().chain([grant]).cloned().collect();
     }

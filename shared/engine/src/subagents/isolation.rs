@@ -1,9 +1,13 @@
 //! A child's worktree of its own: where it will be, checking it out, and what becomes of it.
 
-use coddy_config::text::shell_word;
-use coddy_store::{ChangedFile, SessionId, SessionMeta, WorktreePlace};
+use coddy_config::PermissionMode;
+use coddy_config::text::{printable, shell_word};
+use coddy_store::{
+    Asker, Card, ChangedFile, Choice, Edits, Event, Prompt, SessionId, SessionMeta, WorktreePlace,
+};
 use coddy_tools::git::{Findings, Repository, Worktree};
 use coddy_tools::shell::Sandbox;
+use coddy_tools::wait_in_line;
 use tokio_util::sync::CancellationToken;
 
 use super::Delegation;
@@ -57,6 +61,50 @@ pub(super) async fn locate(mut plan: Plan, parent: &Session) -> Result<Plan, Str
     Ok(plan)
 }
 
+/// Outside bypass, the user decides whether git may run what the repository's settings name.
+async fn ask_to_run(
+    programs: &[String],
+    child: &Session,
+    run: &Delegation,
+    cancel: &CancellationToken,
+) -> Result<(), String> {
+    if child.permission_mode() == PermissionMode::Bypass {
+        return Ok(());
+    }
+    let programs = printable(&child.engine.config_source().secrets().redact(&programs.join(", ")))
+        .replace('\n', "\\n");
+    let (stage, session) = (child.prompt_stage(), child.id().clone());
+    let id = format!("{session}:checkout-{}", run.task.id);
+    let prompt = Prompt {
+        id: id.clone(),
+        card: Card { tool: "git".into(), subject: programs.clone(), location: None },
+        asker: Some(Asker { name: run.definition.name.clone(), session, task: Some(run.task.id) }),
+        reason: Some(
+            "checking out a worktree runs these programs, which the repository's git settings name"
+                .into(),
+        ),
+        preview: None,
+        choices: vec![Choice::Allow, Choice::Reject],
+    };
+    let (over, _paused) = (&run.chat_turn_over, child.pause_clocks());
+    // Once the chat's turn is over a prompt may wait for minutes, so it holds up no other.
+    let floor = wait_in_line(cancel, over.run_until_cancelled(stage.desk().arbiter.lock())).await;
+    let floor = floor.ok_or("the run was cancelled")?;
+    let holding_the_floor = async {
+        over.cancelled().await;
+        drop(floor);
+        std::future::pending().await
+    };
+    run.observer.set_asking(true);
+    let decision = tokio::select! {
+        decision = stage.ask(prompt, cancel, over) => decision.map_err(|error| error.to_string())?,
+        never = holding_the_floor => never,
+    };
+    run.observer.set_asking(false);
+    stage.record_or_log(Event::RelayEnded { id, ok: decision.is_ok() });
+    decision.map_err(|why| format!("its checkout would run {programs}, and {why}"))
+}
+
 impl Checkout {
     /// For the first answer of a background spawn.
     pub fn announcement(&self) -> String {
@@ -73,6 +121,11 @@ impl Checkout {
         cancel: &CancellationToken,
     ) -> Result<(), String> {
         let Self { repository, place, stash } = self;
+        let programs = repository.programs_for_checkout().await?;
+        if !programs.is_empty() {
+            ask_to_run(&programs, child, run, cancel).await?;
+            repository.allow_own_programs();
+        }
         *stash = repository.stash().await;
         let mut worktree = if place.path.exists() {
             Worktree::at(repository, place)?
@@ -107,7 +160,15 @@ impl Checkout {
     /// Removes the worktree if the child left nothing there. Returns what git says was changed.
     pub async fn leave(&mut self, child: &Session, run: &Delegation) -> Option<Vec<ChangedFile>> {
         let (worktree, witness) = (run.worktree.get()?, &run.observer.witness);
-        let (findings, stash) = tokio::join!(worktree.inspect(), self.repository.stash());
+        let (mut findings, stash) = tokio::join!(worktree.inspect(), self.repository.stash());
+        if !findings.ignored.is_empty() {
+            let written = Edits::of(&run.parent.bundle, &run.task.record())
+                .ok()
+                .and_then(|it| it.files().ok());
+            for file in written.into_iter().flatten() {
+                findings.count_as_work(&self.place.folder().join(file.path), &worktree.path);
+            }
+        }
         let owns_branch = self.place.owns_branch;
         if let Some(branch) = findings.branch.clone().filter(|it| *it != self.place.branch) {
             (self.place.branch, self.place.owns_branch) = (branch, false);
@@ -120,7 +181,7 @@ impl Checkout {
             let was = self.stash.as_deref().unwrap_or("empty");
             format!("the stash, which all worktrees share, has changed (it was {was})")
         });
-        let why = stashed.or(findings.why_it_stays().map(str::to_owned));
+        let why = stashed.or(findings.why_it_stays());
         let removal = match why.or_else(|| child.other_use_of(&worktree.path)) {
             Some(why) => Err(why),
             None => worktree.remove(owns_branch).await,
@@ -142,8 +203,11 @@ impl Checkout {
         let changes =
             worktree.changes(tip).await.inspect_err(|why| witness.note(why.clone())).ok()?;
         changes.patch.iter().for_each(|patch| witness.keep_patch(patch));
-        let included =
-            findings.included.iter().map(|it| ChangedFile { path: it.into(), lines: None });
+        let included = findings
+            .included
+            .iter()
+            .chain(&findings.unseen)
+            .map(|it| ChangedFile { path: it.into(), lines: None });
         Some(changes.files.into_iter().chain(included).collect())
     }
 

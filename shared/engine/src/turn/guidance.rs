@@ -1,11 +1,11 @@
 //! Brings instruction files, rules and skills to the model at the moment that they apply.
 
 use std::fmt::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use coddy_catalog::{Guidance, Page};
 use coddy_config::Config;
-use coddy_store::{Input, Outcome, Part, Sender, StoreError, tokens_in};
+use coddy_store::{Grant, Input, Outcome, Part, Sender, StoreError, tokens_in};
 use coddy_tools::Access;
 
 use super::Turn;
@@ -24,6 +24,13 @@ impl Session {
         if input.from != Sender::User || self.delegation.is_some() {
             return;
         }
+        // A secret file that the user has linked is theirs to share.
+        let workspace = self.workspace();
+        let linked = input.texts().filter_map(|text| workspace.resolve(&linked_file(text)?).ok());
+        let shared = linked.filter(|path| path.starts_with(workspace.root()) && path.is_file());
+        for path in shared.filter(|path| !self.may_read(path)) {
+            self.desk().add_grant(&Grant::Read(path));
+        }
         for Page { path, text } in
             guidance.mentioned_in(&input.texts().collect::<Vec<_>>().join(" "))
         {
@@ -35,6 +42,12 @@ impl Session {
     fn may_read(&self, path: &Path) -> bool {
         self.workspace().reading(path) == Access::Ordinary
     }
+}
+
+/// An editor's mention of a file arrives as a part that holds only `[name](file://…)`.
+fn linked_file(part: &str) -> Option<PathBuf> {
+    let (_, address) = part.strip_prefix('[')?.strip_suffix(')')?.split_once("](")?;
+    reqwest::Url::parse(address).ok().filter(|url| url.scheme() == "file")?.to_file_path().ok()
 }
 
 impl Turn {

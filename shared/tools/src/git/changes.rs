@@ -8,6 +8,7 @@ use tempfile::NamedTempFile;
 
 use super::Worktree;
 use super::program::Git;
+use super::repository::NOT_INTO_SUBMODULES;
 
 pub struct Changes {
     pub files: Vec<ChangedFile>,
@@ -20,11 +21,24 @@ impl Worktree {
     pub async fn changes(&self, tip: Option<&str>) -> Result<Changes, String> {
         let index = self.copy_index().map_err(|error| format!("cannot read its index: {error}"))?;
         let git = Git { index: Some(index.path().to_owned()), ..self.git.clone() };
+        // `add` would run git in each submodule, under that one's settings.
+        let entries = git.fields(["ls-files", "-z", "--stage"]).await?;
+        let submodules =
+            entries.iter().filter_map(|it| it.strip_prefix("160000 ")?.split_once('\t'));
+        let others =
+            Vec::from_iter(submodules.map(|(_, name)| format!(":(exclude,literal){name}")));
         // So that new files show in a diff. A nested repository fails this, and only for itself.
-        git.feed(["add", "--intent-to-add", "--ignore-errors", "."], "", &[0, 1]).await?;
+        let add = ["add", "--intent-to-add", "--ignore-errors", "."].map(str::to_owned);
+        git.feed(add.into_iter().chain(others), "", &[0, 1]).await?;
         let diff = |form: [&'static str; 2]| {
             let plain = ["diff", "--no-color", "--no-renames", "--no-ext-diff", "--no-textconv"];
-            plain.into_iter().chain(form).chain([&*self.base]).chain(tip).chain(["--"])
+            plain
+                .into_iter()
+                .chain([NOT_INTO_SUBMODULES, "--submodule=short"])
+                .chain(form)
+                .chain([&*self.base])
+                .chain(tip)
+                .chain(["--"])
         };
         let (counts, patch) = tokio::join!(
             git.fields(diff(["--numstat", "-z"])),

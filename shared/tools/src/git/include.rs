@@ -38,7 +38,7 @@ pub(super) async fn changed(worktree: &Worktree) -> Result<Vec<String>, String> 
 }
 
 /// A piece at a time, since a file may be larger than the memory.
-fn differ(paths: [PathBuf; 2]) -> io::Result<bool> {
+pub(super) fn differ(paths: [PathBuf; 2]) -> io::Result<bool> {
     let [ours, theirs] = paths.map(|path| path.is_file().then(|| File::open(path)).transpose());
     let (ours, theirs) = match (ours?, theirs?) {
         (Some(ours), Some(theirs)) => (ours, theirs),

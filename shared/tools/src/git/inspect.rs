@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
-use super::{Worktree, include};
+use super::repository::NOT_INTO_SUBMODULES;
+use super::{Worktree, include, unseen};
 
 const MAX_NAMED: usize = 10;
 const MAX_HEAD_LOG_BYTES: u64 = 16 << 20;
@@ -13,6 +14,8 @@ const MAX_HEAD_LOG_BYTES: u64 = 16 << 20;
 pub struct Findings {
     /// Files of `.worktreeinclude` that differ from the main checkout's.
     pub included: Vec<String>,
+    /// Ignored paths and submodules' folders that hold more than caches and build output.
+    pub unseen: Vec<String>,
     pub has_uncommitted: bool,
     /// A commit was made or checked out, wherever it is now.
     pub has_commits: bool,
@@ -31,21 +34,46 @@ pub struct Findings {
 impl Findings {
     /// A sentence on the ignored files, with a space before it. Empty if there are none.
     pub fn what_goes_with_it(&self) -> String {
-        let named: Vec<_> =
-            self.ignored.iter().take(MAX_NAMED).map(|it| format!("{it:?}")).collect();
-        match self.ignored.len() {
-            0 => String::new(),
-            1..=MAX_NAMED => format!(" Ignored files went with it: {}.", named.join(", ")),
-            all => format!(" {all} ignored paths went with it, such as {}.", named.join(", ")),
+        if self.ignored.is_empty() {
+            return String::new();
+        }
+        format!(" Ignored files went with it: {}.", named(&self.ignored))
+    }
+
+    /// What was written by hand is work, also in a folder of build output.
+    pub fn count_as_work(&mut self, file: &Path, worktree: &Path) {
+        let Ok(name) = file.strip_prefix(worktree) else { return };
+        let is_in = |paths: &[String]| paths.iter().any(|it| name.starts_with(it));
+        if file.exists() && is_in(&self.ignored) && !is_in(&self.unseen) && !is_in(&self.included) {
+            self.unseen.push(name.display().to_string());
         }
     }
 
-    pub fn why_it_stays(&self) -> Option<&str> {
+    /// No commit or snapshot would save these files, so they keep it even on request.
+    pub fn unseen_work(&self) -> Option<String> {
+        (!self.unseen.is_empty()).then(|| {
+            format!(
+                "it has files that git does not see, to be moved or deleted first: {}",
+                named(&self.unseen)
+            )
+        })
+    }
+
+    pub fn why_it_stays(&self) -> Option<String> {
         let commits = self.has_commits.then_some("it has commits");
-        self.hold
-            .as_deref()
-            .or(commits)
-            .or(self.has_uncommitted.then_some("it has uncommitted changes"))
+        let uncommitted = self.has_uncommitted.then_some("it has uncommitted changes");
+        match (self.hold.as_deref().or(commits).or(uncommitted), self.unseen_work()) {
+            (Some(why), Some(unseen)) => Some(format!("{why}, and {unseen}")),
+            (why, unseen) => why.map(str::to_owned).or(unseen),
+        }
+    }
+}
+
+fn named(paths: &[String]) -> String {
+    let first = Vec::from_iter(paths.iter().take(MAX_NAMED).map(|it| format!("{it:?}"))).join(", ");
+    match paths.len().saturating_sub(MAX_NAMED) {
+        0 => first,
+        more => format!("{first} and {more} more"),
     }
 }
 
@@ -81,7 +109,7 @@ impl Worktree {
             "--no-renames",
             "--untracked-files=normal",
             "--ignored=matching",
-            "--ignore-submodules=none",
+            NOT_INTO_SUBMODULES,
         ];
         let own_branch = format!("refs/heads/{}", self.branch);
         let (status, index, tips, branch, included) = tokio::join!(
@@ -95,16 +123,23 @@ impl Worktree {
         let (ignored, changed): (Vec<_>, Vec<_>) =
             status.iter().partition(|entry| entry.starts_with("!! "));
         let name = |entry: &String| entry.get(3..).unwrap_or_default().to_owned();
+        let ignored: Vec<_> = ignored.into_iter().map(name).collect();
+        let hold = self.hold(&index, status.iter().map(name));
+        let others = Vec::from_iter(ignored.iter().filter(|it| !included.contains(it)).cloned());
+        let worktree = self.clone();
+        let unseen = tokio::task::spawn_blocking(move || unseen::work(&worktree, &others, &index));
+        let unseen = unseen.await.map_err(|error| error.to_string())?;
         Ok(Findings {
+            unseen,
             has_uncommitted: !changed.is_empty() || !included.is_empty(),
             has_commits: tips.lines().any(|tip| tip != self.base)
                 || self.visited()?.iter().any(|commit| *commit != self.base),
-            ignored: ignored.into_iter().map(name).collect(),
+            ignored,
             has_stepped_back: changed.is_empty()
                 && tips.lines().map(|tip| tip == self.base).eq([true, false]),
             branch: branch.ok(),
             is_in_doubt: false,
-            hold: self.hold(&index, status.iter().map(name)),
+            hold,
             included,
         })
     }

@@ -3,11 +3,14 @@
 mod changes;
 mod include;
 mod inspect;
+mod own_programs;
 mod program;
 mod repository;
+mod unseen;
 mod worktree;
 
 pub use changes::Changes;
 pub use inspect::Findings;
+pub(crate) use repository::tracked_but_ignored;
 pub use repository::{Listed, Repository, root_and_branch};
 pub use worktree::Worktree;

@@ -1,6 +1,7 @@
-//! Running `git` so that nothing in a repository runs with it: no hooks and no file monitor.
+//! Running `git` so that nothing in a repository runs with it: no hooks, no file monitor, and
+//! none of its own programs unless the user has agreed.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,17 +11,23 @@ use coddy_config::text::{clip, one_line};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
 
+use super::own_programs::OwnPrograms;
 use crate::shell::{self, Piped, Sandbox};
 
 const TIME_LIMIT: Duration = Duration::from_secs(600);
 const MAX_OUTPUT_BYTES: u64 = 32 << 20;
-const REDIRECTIONS: [&str; 4] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"];
+const REDIRECTIONS: [&str; 5] =
+    ["GIT_CONFIG", "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"];
 const SETTINGS: [&str; 4] = [
     if cfg!(windows) { "core.hooksPath=NUL" } else { "core.hooksPath=/dev/null" },
     "core.fsmonitor=false",
     "gc.auto=0",
     "checkout.workers=0",
 ];
+
+/// Commands that neither read nor write the content of files, and so run no filter.
+const BOOKKEEPING: &str = "branch check-ignore check-ref-format config for-each-ref ls-files \
+                           rev-list rev-parse symbolic-ref";
 
 /// `git`, aimed at one checkout.
 #[derive(Clone)]
@@ -32,6 +39,7 @@ pub(super) struct Git {
     pub sandbox: Option<Arc<Sandbox>>,
     /// A copy of the index, to leave the real one as it is.
     pub index: Option<PathBuf>,
+    pub may_run_own_programs: bool,
 }
 
 impl Git {
@@ -42,6 +50,7 @@ impl Git {
             git_dir: None,
             sandbox: None,
             index: None,
+            may_run_own_programs: false,
         }
     }
 
@@ -61,15 +70,51 @@ impl Git {
         Ok(self.run(arguments).await?.split_terminator('\0').map(str::to_owned).collect())
     }
 
-    /// Past the time limit, or when the future is dropped, git is killed with its filters.
     pub async fn feed<S: AsRef<OsStr>>(
         &self,
         arguments: impl IntoIterator<Item = S>,
         input: &str,
         good_codes: &[i32],
     ) -> Result<String, String> {
+        let arguments: Vec<OsString> = arguments.into_iter().map(|it| it.as_ref().into()).collect();
         let mut command = self.command()?;
+        if !self.may_run_own_programs {
+            let is_bookkeeping =
+                BOOKKEEPING.split(' ').any(|it| arguments.first().is_some_and(|first| first == it));
+            let own =
+                if is_bookkeeping { OwnPrograms::default() } else { self.own_programs().await? };
+            // `-c` cannot name a key that holds `=`.
+            for (number, (key, value)) in own.overrides().into_iter().enumerate() {
+                let variable = format!("CODDY_GIT_SETTING_{number}");
+                command.arg(format!("--config-env={key}={variable}")).env(variable, value);
+            }
+            // In a partial clone, any command may fetch.
+            if is_bookkeeping || own.act_on_fetch() {
+                command.env("GIT_ALLOW_PROTOCOL", "none");
+            }
+        }
         command.args(arguments);
+        self.execute(command, input, good_codes).await
+    }
+
+    /// Asked each time, since a setting can depend on the folder and on the branch.
+    pub async fn own_programs(&self) -> Result<OwnPrograms, String> {
+        let mut command = self.command()?;
+        command.args(["config", "--list", "--show-scope", "-z"]);
+        let listing = self.execute(command, "", &[0]).await?;
+        OwnPrograms::among(
+            &Vec::from_iter(listing.split_terminator('\0').map(str::to_owned)),
+            &self.config,
+        )
+    }
+
+    /// Past the time limit, or when the future is dropped, git is killed with its filters.
+    async fn execute(
+        &self,
+        command: Command,
+        input: &str,
+        good_codes: &[i32],
+    ) -> Result<String, String> {
         let Piped { mut group, mut stdin, stdout, stderr } =
             Piped::spawn(command).map_err(|error| format!("cannot run git: {error}"))?;
         let write = async move { _ = stdin.write_all(input.as_bytes()).await };
@@ -124,7 +169,8 @@ mod tests {
     async fn git_may_neither_flood_nor_hang() {
         let env = coddy_config::Env::from_iter([("PATH", "/usr/bin:/bin")]);
         let dir = tempfile::tempdir().unwrap();
-        let git = Git::at(dir.path(), &Arc::new(Config { env, ..Config::default() }));
+        let mut git = Git::at(dir.path(), &Arc::new(Config { env, ..Config::default() }));
+        git.may_run_own_programs = true;
         let flood = git.run(["-c", "alias.x=!head -c 33554433 /dev/zero", "x"]).await;
         assert_eq!(flood.err().unwrap(), "git printed more than 32 MiB");
         // It waits for the other end of the FIFO.

@@ -14,6 +14,8 @@ use super::program::Git;
 
 const WORKTREES: &str = ".coddy/worktrees";
 pub(super) const NOT_WORKTREES: &str = ":(exclude).coddy/worktrees";
+/// A submodule has settings of its own, and so programs of its own.
+pub(super) const NOT_INTO_SUBMODULES: &str = "--ignore-submodules=dirty";
 
 #[derive(Clone)]
 pub struct Repository {
@@ -41,6 +43,13 @@ pub async fn root_and_branch(
     let git = Git::at(folder, config);
     let root = git.run(["rev-parse", "--show-toplevel"]).await.ok()?;
     Some((root, git.run(["branch", "--show-current"]).await.ok().filter(|it| !it.is_empty())))
+}
+
+/// The files under `folder` that git tracks although an ignore rule matches them.
+pub async fn tracked_but_ignored(folder: PathBuf, config: Arc<Config>) -> Vec<PathBuf> {
+    let question = ["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"];
+    let names = Git::at(&folder, &config).fields(question).await.unwrap_or_default();
+    names.iter().map(|name| folder.join(name)).collect()
 }
 
 impl Repository {
@@ -95,6 +104,20 @@ impl Repository {
         }
     }
 
+    /// The programs in its own settings that a checkout cannot do without, as `key = command`.
+    pub async fn programs_for_checkout(&self) -> Result<Vec<String>, String> {
+        if self.git.may_run_own_programs {
+            return Ok(Vec::new());
+        }
+        let uses_lfs = self.common.join("lfs").exists();
+        Ok(self.git.own_programs().await?.needed_for_checkout(uses_lfs))
+    }
+
+    /// Once the user has agreed. It holds for the worktrees that are opened from here on.
+    pub fn allow_own_programs(&mut self) {
+        self.git.may_run_own_programs = true;
+    }
+
     /// Whether coddy made the worktree, and so may remove it.
     pub fn manages(&self, path: &Path) -> bool {
         path.parent() == Some(&self.main.join(WORKTREES))
@@ -102,7 +125,14 @@ impl Repository {
 
     pub async fn has_uncommitted_changes(&self) -> bool {
         self.git
-            .run(["status", "--porcelain", "--untracked-files=normal", "--", NOT_WORKTREES])
+            .run([
+                "status",
+                "--porcelain",
+                "--untracked-files=normal",
+                NOT_INTO_SUBMODULES,
+                "--",
+                NOT_WORKTREES,
+            ])
             .await
             .is_ok_and(|changes| !changes.is_empty())
     }
@@ -196,7 +226,8 @@ impl Repository {
 
     /// For the bookkeeping of worktrees, which no child's checkout may influence.
     pub(super) fn main_git(&self) -> Git {
-        Git::at(&self.main, &self.git.config)
+        let may_run_own_programs = self.git.may_run_own_programs;
+        Git { may_run_own_programs, ..Git::at(&self.main, &self.git.config) }
     }
 
     /// Git's own bookkeeping of worktrees does not bear two changes at once, from any process.

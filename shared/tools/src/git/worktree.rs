@@ -47,7 +47,8 @@ impl Worktree {
         let git_dir = known.map(|entry| entry.path()).find(names_it);
         let git_dir = git_dir
             .ok_or_else(|| format!("{} is not a worktree of this repository", path.display()))?;
-        let git = Git { git_dir: Some(git_dir.clone()), ..Git::at(path, &repository.git.config) };
+        let git =
+            Git { dir: path.clone(), git_dir: Some(git_dir.clone()), ..repository.main_git() };
         let (path, branch, base) = (path.to_owned(), branch.to_owned(), base.to_owned());
         let mut worktree = Self {
             path,

@@ -1,20 +1,21 @@
 //! What the threads of a search have found: bounded, and the same whichever thread ran first.
 
-use std::collections::BinaryHeap;
+use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use parking_lot::Mutex;
 
+use super::walk::Missed;
 use crate::{Capture, Context};
 
 /// The most results that a search keeps, counting those that only go to the saved file.
 pub const MAX_FINDINGS: usize = 10_000;
 
-/// Keeps the items that sort first.
+/// Keeps the items that sort first, each once.
 pub struct Findings<T> {
     limit: usize,
     /// One more than the limit, which tells that there were too many.
-    kept: Mutex<BinaryHeap<T>>,
+    kept: Mutex<BTreeSet<T>>,
 }
 
 impl<T: Ord> Findings<T> {
@@ -25,23 +26,26 @@ impl<T: Ord> Findings<T> {
     /// False if the item sorts too late to be kept, as will every item after it.
     pub fn offer(&self, item: T) -> bool {
         let mut kept = self.kept.lock();
-        if kept.len() <= self.limit {
-            kept.push(item);
-            return true;
+        if kept.len() > self.limit && kept.last().is_some_and(|last| item >= *last) {
+            return false;
         }
-        kept.peek_mut().filter(|last| item < **last).map(|mut last| *last = item).is_some()
+        kept.insert(item);
+        if kept.len() > self.limit + 1 {
+            kept.pop_last();
+        }
+        true
     }
 
     /// One line for each item, or `nothing`, and then what the search has missed.
     pub fn report(
         self,
         nothing: &str,
-        unreadable: usize,
+        Missed { unreadable, untracked }: Missed,
         max_lines: usize,
         context: &Context,
         line: impl Fn(&T) -> String,
     ) -> String {
-        let items = self.kept.into_inner().into_sorted_vec();
+        let items = Vec::from_iter(self.kept.into_inner());
         let lines = String::from_iter(items.iter().take(self.limit).map(|item| line(item) + "\n"));
         let mut capture = Capture::new(max_lines, context);
         capture.push(if items.is_empty() { nothing } else { &lines }.as_bytes());
@@ -52,13 +56,16 @@ impl<T: Ord> Findings<T> {
         if unreadable > 0 {
             _ = write!(report, "\n[Files or folders that could not be read: {unreadable}.]");
         }
+        if untracked {
+            report += "\n[This repository ignores whatever it does not track or list. To search another folder in it, give that as `path`.]";
+        }
         report
     }
 }
 
 impl Findings<String> {
     pub fn in_one_line(self) -> String {
-        let mut items = self.kept.into_inner().into_sorted_vec();
+        let mut items = Vec::from_iter(self.kept.into_inner());
         if let Some(one_too_many) = items.get_mut(self.limit) {
             *one_too_many = "and more".into();
         }

@@ -48,7 +48,7 @@ impl Glob {
         }
         let mut walk = Walk::new(&start.path, context);
         if self.is_anchored && !self.pattern.contains("**") {
-            walk.options.max_depth(Some(self.pattern.split('/').count()));
+            walk.max_depth = Some(self.pattern.split('/').count());
         }
         // Judging a path costs more than matching it, so plain files are matched first.
         let (early, root) = (matcher.clone(), start.path.clone());
@@ -57,7 +57,7 @@ impl Glob {
                 || found.path().strip_prefix(&root).is_ok_and(|path| early.is_match(path))
         });
         let findings = Findings::new(MAX_FINDINGS);
-        let unreadable = walk.run(|| {
+        let missed = walk.run(|| {
             |entry| {
                 if entry.is_file && matcher.is_match(entry.relative) {
                     let modified = entry.path.metadata()?.modified()?;
@@ -67,7 +67,7 @@ impl Glob {
             }
         })?;
         let max_lines = context.config.tools.output_limits.glob;
-        Ok(findings.report(NOTHING, unreadable, max_lines, context, |(_, path)| {
+        Ok(findings.report(NOTHING, missed, max_lines, context, |(_, path)| {
             context.workspace.relative(Path::new(path)).display().to_string()
         }))
     }

@@ -47,7 +47,7 @@ impl Grep {
             Some(most) => most.min(MAX_FINDINGS as u64) as usize,
         });
         let secrets = Findings::new(MAX_SECRETS_NAMED);
-        let unreadable = Walk::new(&start.path, context).run(|| {
+        let missed = Walk::new(&start.path, context).run(|| {
             // A copy has its own cache, which threads would otherwise contend for.
             let (regex, findings, secrets) = (regex.clone(), &findings, &secrets);
             let mut searcher = SearcherBuilder::new()
@@ -76,15 +76,10 @@ impl Grep {
             }
         })?;
         let max_lines = context.config.tools.output_limits.grep;
-        let report = findings.report(
-            "No matches.",
-            unreadable,
-            max_lines,
-            context,
-            |(path, number, text)| {
+        let report =
+            findings.report("No matches.", missed, max_lines, context, |(path, number, text)| {
                 format!("{}:{number}:{text}", context.workspace.relative(Path::new(path)).display())
-            },
-        );
+            });
         Ok(match secrets.in_one_line().as_str() {
             "" => report,
             names => format!(

@@ -1,5 +1,6 @@
 //! The tools that look through many files: `glob`, `grep` and `print_tree`.
 
+mod catch_all;
 mod findings;
 mod glob;
 mod grep;

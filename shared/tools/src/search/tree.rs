@@ -41,10 +41,11 @@ pub struct Listing {
 impl Listing {
     pub fn run(self, folder: &Target, context: &Context) -> Result<String, String> {
         let mut walk = Walk::new(&folder.path, context);
-        walk.options.standard_filters(!self.shows_ignored).hidden(!self.shows_hidden);
-        walk.options.max_depth(self.depth);
+        walk.shows_ignored = self.shows_ignored;
+        walk.shows_hidden = self.shows_hidden;
+        walk.max_depth = self.depth;
         let findings = Findings::new(MAX_FINDINGS);
-        let unreadable = walk.run(|| {
+        let missed = walk.run(|| {
             |entry| {
                 let mark = match &entry.link {
                     Some(target) => format!(" → {}", context.workspace.relative(target).display()),
@@ -55,16 +56,10 @@ impl Listing {
             }
         })?;
         let nothing = "The folder has nothing to show.";
-        Ok(findings.report(
-            nothing,
-            unreadable,
-            self.max_lines,
-            context,
-            |(path, link, is_folder)| {
-                let indent = "  ".repeat(path.iter().skip(1).count());
-                let name = path.file_name().unwrap_or_default().display();
-                format!("{indent}{name}{link}{}", if *is_folder { "/" } else { "" })
-            },
-        ))
+        Ok(findings.report(nothing, missed, self.max_lines, context, |(path, link, is_folder)| {
+            let indent = "  ".repeat(path.iter().skip(1).count());
+            let name = path.file_name().unwrap_or_default().display();
+            format!("{indent}{name}{link}{}", if *is_folder { "/" } else { "" })
+        }))
     }
 }

@@ -1,18 +1,30 @@
 //! The parallel walk under every search, and what it leaves out.
 
+use std::collections::BTreeSet;
+use std::fs::FileType;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use ignore::{DirEntry, WalkBuilder, WalkState};
+use ignore::{WalkBuilder, WalkState};
+use parking_lot::Mutex;
+use tokio::runtime::Handle;
+use tokio::task::JoinHandle;
 
-use crate::Context;
+use super::catch_all::CatchAll;
+use crate::{Context, git};
+
+/// How many repositories of one search are asked for their tracked files.
+const MAX_REPOSITORIES: usize = 64;
 
 pub struct Walk<'a> {
     /// Resolved, and already allowed.
     start: &'a Path,
     context: &'a Context,
     pub options: WalkBuilder,
+    pub max_depth: Option<usize>,
+    pub shows_hidden: bool,
+    pub shows_ignored: bool,
 }
 
 pub struct Entry<'a> {
@@ -31,34 +43,74 @@ impl Entry<'_> {
     }
 }
 
+/// What a walk could not look at.
+pub struct Missed {
+    pub unreadable: usize,
+    pub untracked: bool,
+}
+
 impl<'a> Walk<'a> {
     pub fn new(start: &'a Path, context: &'a Context) -> Self {
-        let mut options = WalkBuilder::new(start);
-        // Asking for a repository makes rules from above it stop at its top, as in git. Without
-        // one, a `.gitignore` still says what is noise.
-        let is_in_repository = start.ancestors().any(|folder| folder.join(".git").exists());
-        options.hidden(false).require_git(is_in_repository).current_dir(context.workspace.root());
-        Self { start, context, options }
+        let options = WalkBuilder::new(start);
+        Self { start, context, options, max_depth: None, shows_hidden: true, shows_ignored: false }
     }
 
-    /// Gives each thread a visitor, and returns how many entries could not be read.
-    pub fn run<Visitor>(&self, new_visitor: impl Fn() -> Visitor) -> Result<usize, String>
+    /// Gives each thread a visitor. A tracked file may be visited twice.
+    pub fn run<Visitor>(mut self, new_visitor: impl Fn() -> Visitor) -> Result<Missed, String>
     where
         Visitor: FnMut(&Entry<'_>) -> io::Result<()> + Send,
     {
-        let unreadable = &AtomicUsize::new(0);
+        // Asking for a repository makes rules from above it stop at its top, as in git. Without
+        // one, a `.gitignore` still says what is noise.
+        let is_in_repository = self.start.ancestors().any(|folder| folder.join(".git").exists());
+        self.options.standard_filters(!self.shows_ignored).require_git(is_in_repository);
+        self.options.hidden(!self.shows_hidden).max_depth(self.max_depth);
+        self.options.current_dir(self.context.workspace.root());
+        let follows_rules = !self.shows_ignored && self.start.is_dir();
+        let catch_all = if follows_rules {
+            CatchAll::lift(self.start, &mut self.options)
+        } else {
+            CatchAll::default()
+        };
+        // Git answers while the walk goes on.
+        let answers = Mutex::new(Vec::new());
+        let runtime = Handle::current();
+        let ask_git = |folder: &Path| {
+            let mut answers = answers.lock();
+            if follows_rules && answers.len() < MAX_REPOSITORIES {
+                answers.push(runtime.spawn(git::tracked_but_ignored(
+                    folder.to_owned(),
+                    self.context.config.clone(),
+                )));
+            }
+        };
+        if is_in_repository {
+            ask_git(self.start);
+        }
+        let unreadable = AtomicUsize::new(0);
         self.options.build_parallel().run(|| {
             let mut visit = new_visitor();
+            let (walk, catch_all, ask_git, unreadable) = (&self, &catch_all, &ask_git, &unreadable);
             Box::new(move |found| {
-                if self.context.cancel.is_cancelled() {
+                if walk.context.cancel.is_cancelled() {
                     return WalkState::Quit;
                 }
                 let has_failed = match &found {
                     Ok(found) if found.depth() == 0 && found.path().is_dir() => false,
-                    Ok(found) => match self.admit(found) {
-                        Some(entry) => visit(&entry).is_err(),
-                        None => return WalkState::Skip,
-                    },
+                    Ok(found) if found.depth() > 0 && found.file_name() == ".git" => {
+                        if let Some(nested) = found.path().parent().filter(|it| *it != walk.start) {
+                            ask_git(nested);
+                        }
+                        return WalkState::Skip;
+                    }
+                    Ok(found) => {
+                        match found.file_type().and_then(|kind| walk.admit(found.path(), kind)) {
+                            Some(entry) if !catch_all.ignores(entry.path, entry.is_folder) => {
+                                visit(&entry).is_err()
+                            }
+                            _ => return WalkState::Skip,
+                        }
+                    }
                     // A bad line in an ignore file is reported here too, and loses nothing.
                     Err(error) => error.is_io(),
                 };
@@ -68,17 +120,54 @@ impl<'a> Walk<'a> {
                 WalkState::Continue
             })
         });
+        let unreadable =
+            unreadable.into_inner() + self.visit_tracked(answers.into_inner(), new_visitor())?;
         self.context.check_cancelled()?;
-        Ok(unreadable.load(Ordering::Relaxed))
+        Ok(Missed { unreadable, untracked: catch_all.hides_untracked })
     }
 
-    fn admit<'e>(&self, found: &'e DirEntry) -> Option<Entry<'e>> {
+    /// Visits the files that git names and the folders on the way. Returns how many failed.
+    fn visit_tracked(
+        &self,
+        answers: Vec<JoinHandle<Vec<PathBuf>>>,
+        mut visit: impl FnMut(&Entry<'_>) -> io::Result<()>,
+    ) -> Result<usize, String> {
+        let (mut unreadable, mut entered) = (0, BTreeSet::new());
+        let wait =
+            |answer| Handle::current().block_on(self.context.cancel.run_until_cancelled(answer));
+        for file in answers.into_iter().filter_map(wait).flatten().flatten() {
+            self.context.check_cancelled()?;
+            let mut path = self.start.to_owned();
+            let names = file.strip_prefix(self.start).into_iter().flatten();
+            for name in names.take(self.max_depth.unwrap_or(usize::MAX)) {
+                path.push(name);
+                if entered.contains(&path) {
+                    continue;
+                }
+                // An index can hold any name.
+                let is_left_out = name == ".."
+                    || name == ".git"
+                    || !self.shows_hidden && name.as_encoded_bytes().starts_with(b".");
+                let kind = path.symlink_metadata().ok().filter(|_| !is_left_out);
+                let Some(entry) = kind.and_then(|it| self.admit(&path, it.file_type())) else {
+                    break;
+                };
+                unreadable += usize::from(visit(&entry).is_err());
+                if entry.link.is_some() || !entry.is_folder {
+                    break;
+                }
+                entered.insert(path.clone());
+            }
+        }
+        Ok(unreadable)
+    }
+
+    fn admit<'e>(&self, path: &'e Path, mut kind: FileType) -> Option<Entry<'e>> {
         let Context { workspace, unguarded, .. } = self.context;
         let shows = |path: &Path| {
             workspace.shows(path, self.start, *unguarded) && !self.context.hides(path)
         };
-        let (path, mut kind) = (found.path(), found.file_type()?);
-        if (found.depth() > 0 && found.file_name() == ".git") || !shows(path) {
+        if !shows(path) {
             return None;
         }
         let mut link = None;

@@ -6,7 +6,7 @@ const NAMES: &str = "target build dist node_modules bower_components __pycache__
                      .nox .eggs .pytest_cache .mypy_cache .ruff_cache .hypothesis .cache .gradle \
                      .next .nuxt .turbo .parcel-cache .svelte-kit .angular .dart_tool .zig-cache \
                      zig-out _build .build .stack-work dist-newstyle CMakeFiles htmlcov .coverage \
-                     .nyc_output .eslintcache .DS_Store";
+                     .nyc_output .eslintcache .DS_Store Cargo.lock package-lock.json uv.lock";
 const EXTENSIONS: &str = "pyc pyo o a so dylib dll exe class rlib egg-info tsbuildinfo gcda gcno";
 
 /// Goes by the name, or by the tag with which a tool marks its folder.
