@@ -138,3 +138,40 @@ Feature: Configuration
     Given there is no config file
     When the operator runs: OPENAI_BASE_URL={server}/v1 coddy -p Hello
     Then stderr contains "the provider openai has no model: pass --model"
+
+  Scenario: A provider with its own key does not pass over a base URL in silence
+    Given the variable OPENAI_BASE_URL is "{server}/v1"
+    And the settings:
+      """
+      providers: [{name: openai, type: openai, api_key: "{key}", proxy: "{server}"}]
+      """
+    When the operator runs: coddy -p Hello
+    Then the exit status is 1
+    And stderr contains "error: provider openai cannot be used: OPENAI_BASE_URL*give it api_base"
+    When the operator has run: coddy config check
+    Then stderr contains "provider openai cannot be used: OPENAI_BASE_URL"
+
+  Scenario Outline: A key with a dollar arrives whole from <place>
+    Given the file "{home}/.env" holds "MY_KEY=abc$def"
+    And the settings:
+      """
+      providers: [{name: openai, type: openai, api_base: "{server}/v1", api_key: "<written>"}]
+      """
+    When the model replies: say Hi.
+    Then the headers match: {authorization: "Bearer abc$def"}
+
+    Examples:
+      | place       | written   |
+      | .env        | ${MY_KEY} |
+      | config.yaml | abc$def   |
+
+  Scenario: A value that loses a part to an unset variable is named
+    Given the file "{home}/.env" holds "MY_KEY=abc${def}"
+    When the operator has run: coddy config check
+    Then stderr contains "MY_KEY in .env is cut short*single quotes"
+
+  Scenario: What the home's .env holds is redacted, unless it is plainly no secret
+    Given the file "{home}/.env" holds "STRIPE=made-up-0001\nDB=postgres://me:made-up-0002@db/app\nWIKI=https://wiki.example/a\nMY_MODEL=qwen3-coder"
+    And the file "log.txt" holds "made-up-0001 made-up-0002 https://wiki.example/a qwen3-coder"
+    When the model calls read {"path": "log.txt"}
+    Then the result contains "[redacted by coddy] [redacted by coddy] https://wiki.example/a qwen3-coder"

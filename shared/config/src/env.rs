@@ -11,7 +11,22 @@ pub struct Env {
     inherited: BTreeMap<OsString, OsString>,
     /// From `<home>/.env`. These fill gaps for coddy itself and are never handed to commands.
     from_file: BTreeMap<String, String>,
+    /// The file's variables that lost a part of their value to one that is not set.
+    pub(crate) cut_short: Vec<String>,
 }
+
+/// A value with its variables filled in.
+#[derive(Default)]
+pub(crate) struct Expanded {
+    pub text: String,
+    /// The first variable that has no value.
+    pub unset: Option<String>,
+    /// Something was left out that may have been meant as text.
+    pub is_cut: bool,
+}
+
+/// Marks a dollar of the file that is neither quoted nor escaped.
+const LIVE_DOLLAR: char = '\0';
 
 impl Env {
     pub fn of_process() -> Self {
@@ -48,9 +63,13 @@ impl Env {
     pub(crate) fn with_file(&self, file: &Path) -> Result<Self, ConfigError> {
         let content = text::read_if_present(file)?.unwrap_or_default();
         let content = text::without_bom(&content);
-        let variables = dotenvy::from_read_iter(content.as_bytes()).collect::<Result<_, _>>();
+        // The parser would drop the `$def` of `abc$def`, so it gets only empty references. Each
+        // vanishes where a dollar is live, and stays where it is quoted or escaped.
+        let marker = format!("${{}}{LIVE_DOLLAR}");
+        let content = content.replace('$', &marker);
+        let variables = dotenvy::from_read_iter(content.as_bytes()).collect::<Result<Vec<_>, _>>();
         // The parser's own message quotes the line, which is likely to hold a key.
-        let from_file = variables.map_err(|error| {
+        let variables = variables.map_err(|error| {
             let quoted = match &error {
                 dotenvy::Error::LineParse(quoted, _) => quoted.lines().next().unwrap_or_default(),
                 _ => "",
@@ -62,54 +81,68 @@ impl Env {
                 problem: "expected KEY=VALUE, with quotes around a value that has spaces".into(),
             }
         })?;
-        Ok(Self { inherited: self.inherited.clone(), from_file })
+        let mut env = Self { inherited: self.inherited.clone(), ..Self::default() };
+        let home = file.parent().unwrap_or(file);
+        for (name, value) in variables {
+            let value = env.fill(&value.replace(&marker, "$"), LIVE_DOLLAR, home);
+            if value.is_cut {
+                env.cut_short.push(name.clone());
+            }
+            env.from_file.insert(name, value.text);
+        }
+        Ok(env)
     }
 
     /// Replaces `${NAME}` and `$NAME`, and `$$` with a dollar. `${CWD}` waits for a session.
-    pub(crate) fn expand(&self, text: &str, home: &Path) -> String {
-        self.expand_noting(text, home, &mut None)
+    pub(crate) fn expand(&self, text: &str, home: &Path) -> Expanded {
+        self.fill(text, '$', home)
     }
 
     /// The first variable in `text` that has no value.
     pub(crate) fn first_unset(&self, text: &str) -> Option<String> {
-        let mut unset = None;
-        self.expand_noting(text, Path::new(""), &mut unset);
-        unset
+        self.expand(text, Path::new("")).unset
     }
 
-    fn expand_noting(&self, text: &str, home: &Path, unset: &mut Option<String>) -> String {
+    /// Inside a longer value, a `$name` that is not set is text, as in a password.
+    fn fill(&self, text: &str, dollar: char, home: &Path) -> Expanded {
         let is_name = |c: char| c.is_ascii_alphanumeric() || c == '_';
-        let mut expanded = String::with_capacity(text.len());
-        let mut rest = text;
-        while let Some((before, after)) = rest.split_once('$') {
-            expanded.push_str(before);
+        let (mut filled, mut rest) = (Expanded::default(), text);
+        while let Some((before, after)) = rest.split_once(dollar) {
+            filled.text.push_str(before);
             let braced = after.strip_prefix('{').and_then(|inner| inner.split_once('}'));
             let bare = after.split_at(after.find(|c| !is_name(c)).unwrap_or(after.len()));
             let (name, tail) = braced.unwrap_or(bare);
             let is_variable = name.starts_with(|c: char| is_name(c) && !c.is_ascii_digit());
             if !is_variable || !name.chars().all(is_name) {
-                expanded.push('$');
-                rest = after.strip_prefix('$').unwrap_or(after);
+                filled.text.push('$');
+                rest = after.strip_prefix('$').filter(|_| dollar == '$').unwrap_or(after);
                 continue;
             }
-            match name {
-                "CWD" => expanded.push_str("${CWD}"),
-                "CODDY_HOME" => expanded.push_str(&home.to_string_lossy()),
-                _ => match self.get(name) {
-                    Some(value) => expanded.push_str(value),
-                    None => _ = unset.get_or_insert_with(|| name.to_owned()),
-                },
+            match (name, self.get(name)) {
+                ("CWD", _) => filled.text.push_str("${CWD}"),
+                ("CODDY_HOME", _) => filled.text.push_str(&home.to_string_lossy()),
+                (_, Some(value)) => filled.text.push_str(value),
+                (_, None) => {
+                    filled.unset.get_or_insert_with(|| name.to_owned());
+                    let is_whole = after.len() + 1 == text.len() && tail.is_empty();
+                    match (braced.is_some(), is_whole) {
+                        (false, false) => filled.text.extend(["$", name]),
+                        (false, true) => filled.is_cut = name.contains(char::is_lowercase),
+                        (true, _) => filled.is_cut = !is_whole,
+                    }
+                }
             }
             rest = tail;
         }
-        expanded + rest
+        filled.text.push_str(rest);
+        filled
     }
 }
 
 impl<K: Into<OsString>, V: Into<OsString>> FromIterator<(K, V)> for Env {
     fn from_iter<I: IntoIterator<Item = (K, V)>>(variables: I) -> Self {
         let inherited = variables.into_iter().map(|(k, v)| (k.into(), v.into())).collect();
-        Self { inherited, from_file: BTreeMap::new() }
+        Self { inherited, ..Self::default() }
     }
 }
 
@@ -124,11 +157,33 @@ mod tests {
             ("${A}-$A/x", "1-1/x"),
             ("$$A costs 5$ or $5", "$A costs 5$ or $5"),
             ("${MISSING}x", "x"),
+            ("abc$def", "abc$def"),
+            ("$MISSING", ""),
             ("$NESTED", "$A"),
             ("${CWD}/a:${CODDY_HOME}/b", "${CWD}/a:/h/b"),
             ("${unclosed", "${unclosed"),
         ] {
-            assert_eq!(env.expand(text, Path::new("/h")), expected);
+            assert_eq!(env.expand(text, Path::new("/h")).text, expected);
+        }
+    }
+
+    #[test]
+    fn a_dollar_in_the_file_is_text_unless_it_names_a_variable() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        for (written, expected, is_cut) in [
+            ("abc$def", Some("abc$def"), false),
+            ("\"pa$$word$\"", Some("pa$$word$"), false),
+            ("$2b$10$N9q.x", Some("$2b$10$N9q.x"), false),
+            ("$MY_A/${B}", Some("1/2"), false),
+            ("'$MY_A${}'", Some("$MY_A${}"), false),
+            ("\"\\$MY_A\\\\$B\"", Some("$MY_A\\2"), false),
+            ("${MISSING}", None, false),
+            ("$ecret", None, true),
+            ("abc${def}", Some("abc"), true),
+        ] {
+            std::fs::write(&file, format!("B=2 # $5\nK={written}\n")).unwrap();
+            let env = Env::from_iter([("MY_A", "1")]).with_file(file.path()).unwrap();
+            assert_eq!((env.get("K"), env.cut_short == ["K"]), (expected, is_cut), "{written}");
         }
     }
 

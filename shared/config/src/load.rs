@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use serde_path_to_error::Segment;
 
 use crate::models::PROVIDER_TYPES;
-use crate::secrets::names_a_secret;
+use crate::secrets::{names_a_secret, secrets_in};
 use crate::yaml::{self, Node, Step};
 use crate::{
     Config, ConfigError, Env, HOSTED_PROVIDERS, Home, Lookup, PermissionMode, ProviderConfig,
@@ -58,16 +58,25 @@ impl Loader<'_> {
             problem: format!("not valid YAML: {}", explain(&error, self.text)),
         })?;
         let written = tree.clone();
-        self.expand("", &mut tree);
+        let mut cut_short = BTreeSet::new();
+        self.expand("", &mut tree, &mut cut_short);
         let mut config = self.read(tree)?;
+        let in_env_file = self.env.cut_short.iter().map(|name| (name, "in .env", "single quotes"));
+        let in_config = cut_short.iter().map(|key| (key, "in this file", "$$"));
+        config.warnings.extend(in_env_file.chain(in_config).map(|(name, place, remedy)| {
+            format!(
+                "{name} {place} is cut short, since it names a variable that is not set; set \
+                 that, or keep the dollar with {remedy}"
+            )
+        }));
         (config.home, config.file) = (self.home.clone(), self.file.to_owned());
         (config.env, config.secrets) = (std::mem::take(&mut self.env), self.secrets.clone());
         slips::note(&written, &mut config);
         self.check(&config)?;
         config.fill_zeroes();
-        config.warnings.extend(unsupported_features(&config));
         let lists_models = !config.models.is_empty();
         providers::complete(&mut config);
+        config.warnings.extend(unsupported_features(&config));
         attach_facts(&mut config);
         apply(self.overrides, &mut config);
         choice::choose_model(self.overrides.model.as_ref(), lists_models, &mut config)?;
@@ -76,16 +85,23 @@ impl Loader<'_> {
     }
 
     /// Expands variables inside values, where they cannot change the shape of the document.
-    fn expand(&self, key: &str, node: &mut Node) {
+    fn expand(&self, key: &str, node: &mut Node, cut_short: &mut BTreeSet<String>) {
         match node {
             Node::Null => {}
             Node::List(items) => {
-                items.iter_mut().for_each(|item| self.expand(key, item));
+                items.iter_mut().for_each(|item| self.expand(key, item, cut_short));
                 items.retain(|item| *item != Node::Null);
             }
-            Node::Map(entries) => entries.iter_mut().for_each(|(key, node)| self.expand(key, node)),
+            Node::Map(entries) => {
+                entries.iter_mut().for_each(|(key, node)| self.expand(key, node, cut_short))
+            }
             Node::Scalar(text) => {
-                *text = self.env.expand(text, &self.home.dir);
+                let expanded = self.env.expand(text, &self.home.dir);
+                // A lost address fails its provider, in words of its own.
+                if expanded.is_cut && key != "api_base" {
+                    cut_short.insert(key.to_owned());
+                }
+                *text = expanded.text;
                 if text.is_empty() {
                     *node = Node::Null;
                 } else if names_a_secret(key) {
@@ -246,8 +262,9 @@ fn remember_secret_variables(config: &Config) {
         config.secrets.add_variable(name, config.env.get(name));
     }
     config.host_token().iter().for_each(|token| config.secrets.add(token.expose()));
-    let in_file = config.env.file_variables().filter(|(name, _)| names_a_secret(name));
-    in_file.for_each(|(_, value)| config.secrets.add(value));
+    for (name, value) in config.env.file_variables() {
+        secrets_in(name, value.trim()).iter().for_each(|secret| config.secrets.add(secret));
+    }
 }
 
 #[cfg(test)]

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use parking_lot::RwLock;
 use serde::{Deserialize, Serialize, Serializer};
+use url::Url;
 
 pub const REDACTED: &str = "[redacted by coddy]";
 
@@ -26,6 +27,16 @@ const PLACEHOLDERS: &[&str] = &[
     "placeholder",
     "sk-no-key-required",
 ];
+
+/// How the names of variables end that hold a secret, whatever it looks like.
+const SECRET_ENDINGS: &[&str] = &["key", "pass", "passphrase", "passwd", "pin", "pwd"];
+/// The last words of variables that hold a setting. Hiding one would corrupt ordinary text.
+const SETTING_WORDS: &str = "agent branch bucket deployment dir domain editor email env \
+    environment file format host hostname lang language level locale location log mode model \
+    models name namespace org owner path profile project provider proxy region repo timezone tz \
+    user username version zone";
+/// A run of this many letters and digits in a path is taken for a token, as in a webhook's URL.
+const MIN_TOKEN_CHARS: usize = 16;
 
 /// A value that is neither printed nor serialised.
 #[derive(Clone, Default, PartialEq, Deserialize)]
@@ -126,9 +137,61 @@ pub(crate) fn names_a_secret(name: &str) -> bool {
         .any(|end| name.ends_with(end))
 }
 
+/// What to hide of a variable in the home's `.env`: all of it, unless it is plainly no secret.
+pub(crate) fn secrets_in(name: &str, value: &str) -> Vec<String> {
+    let name = name.to_ascii_lowercase();
+    let is_token = |word: &str| word.len() >= MIN_TOKEN_CHARS && word.contains(char::is_numeric);
+    let has_token = |path: &str| path.split(['/', '\\', '.', ':']).any(is_token);
+    let url = Url::parse(value).ok().filter(Url::has_host);
+    let is_plain = if names_a_secret(&name) || SECRET_ENDINGS.iter().any(|it| name.ends_with(it)) {
+        value.starts_with(['/', '~']) && std::path::Path::new(value).exists()
+    } else if let Some(url) = &url {
+        let has_login = !url.username().is_empty() || url.password().is_some();
+        !has_login && url.query().is_none() && !has_token(url.path())
+    } else {
+        let is_path = ["/", "~/", "./", "../"].iter().any(|start| value.starts_with(start))
+            || value.get(1..3) == Some(":\\");
+        let is_number = value.len() < MIN_TOKEN_CHARS && value.parse::<f64>().is_ok();
+        let is_address = value.parse::<std::net::IpAddr>().is_ok()
+            || value.parse::<std::net::SocketAddr>().is_ok();
+        let is_setting = SETTING_WORDS.split(' ').any(|it| name.rsplit('_').next() == Some(it));
+        let has_login = value.split_once('@').is_some_and(|(login, _)| login.contains(':'));
+        (is_path && !has_token(value)) || is_number || is_address || (is_setting && !has_login)
+    };
+    if is_plain {
+        return Vec::new();
+    }
+    // A password of letters alone, such as `postgres`, is also an ordinary word.
+    let password = url.as_ref().and_then(Url::password);
+    let password = password.filter(|word| !word.chars().all(|c| c.is_ascii_lowercase()));
+    [value].into_iter().chain(password).map(str::to_owned).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_value_of_the_env_file_is_a_secret_unless_it_is_plainly_none() {
+        for (name, value, hidden) in [
+            ("STRIPE", "made-up-0002", 1),
+            ("AWS_SECRET_ACCESS_KEY", "/made/up", 1),
+            ("CARD_PIN", "12345678", 1),
+            ("DB", "postgres://me:made-up-1@db/app", 2),
+            ("DB", "postgres://postgres:postgres@db/app", 1),
+            ("HTTPS_PROXY", "me:made-up-1@proxy:80", 1),
+            ("HOOK", "https://chat.example/services/T1/abcdefgh12345678", 1),
+            ("FEED", "https://example.com/?sig=x", 1),
+            ("OPENAI_BASE_URL", "http://localhost:8080/v1", 0),
+            ("CERTS", "/etc/ssl/certs.pem", 0),
+            ("MAX_TOKENS", "10000000", 0),
+            ("BOX", "10.0.0.1:8080", 0),
+            ("MY_MODEL", "claude-sonnet-5-6", 0),
+            ("NO_PROXY", "localhost,.example.com", 0),
+        ] {
+            assert_eq!(secrets_in(name, value).len(), hidden, "{name}={value}");
+        }
+    }
 
     #[test]
     fn real_keys_are_hidden_and_placeholders_are_not() {

@@ -16,7 +16,10 @@ pub(super) fn complete(config: &mut Config) {
     for provider in &mut config.providers {
         provider.kind.make_ascii_lowercase();
         if provider.api_base.is_none() {
-            provider.api_base = default_address(provider, &config.env);
+            match default_address(provider, &config.env) {
+                Ok(address) => provider.api_base = address,
+                Err(fault) => _ = provider.fault.get_or_insert(fault),
+            }
         }
         if provider.kind == "openai" && vendors::at_address(provider) == Some("openai") {
             provider.kind = "openai_responses".into();
@@ -65,21 +68,23 @@ fn add_hosted(config: &mut Config) {
 /// holds. A gateway's names start with `deepseek/` or `gemini/` too.
 fn is_for_another_program(hosted: &HostedProvider, env: &Env) -> bool {
     let has_own_api = |hosted: &HostedProvider| hosted.name == hosted.kind;
-    let is_redirected = |hosted: &HostedProvider| {
-        let api_base = env.get(hosted.base_variable).map(str::to_owned);
-        let provider = ProviderConfig { api_base, ..Default::default() };
-        provider.api_base.is_some() && vendors::at_address(&provider) != Some(hosted.name)
-    };
     let is_stored = |(name, key): (&str, &str)| name == hosted.key_variable && !key.is_empty();
     !has_own_api(hosted)
-        && HOSTED_PROVIDERS.iter().any(|other| has_own_api(other) && is_redirected(other))
+        && HOSTED_PROVIDERS.iter().any(|other| has_own_api(other) && is_redirected(other, env))
         && !env.file_variables().any(is_stored)
 }
 
-/// None leaves it to the type.
-fn default_address(provider: &ProviderConfig, env: &Env) -> Option<String> {
+fn is_redirected(hosted: &HostedProvider, env: &Env) -> bool {
+    let api_base = env.get(hosted.base_variable).map(str::to_owned);
+    let provider = ProviderConfig { api_base, ..Default::default() };
+    provider.api_base.is_some() && vendors::at_address(&provider) != Some(hosted.name)
+}
+
+/// None leaves it to the type. It fails where the work may be meant for one address, and the key
+/// for another.
+fn default_address(provider: &ProviderConfig, env: &Env) -> Result<Option<String>, String> {
     if provider.kind == "ollama" {
-        return Some(ollama_address(env.get("OLLAMA_HOST")));
+        return Ok(Some(ollama_address(env.get("OLLAMA_HOST"))));
     }
     let of_its_type = || HOSTED_PROVIDERS.iter().filter(|it| provider.kind.starts_with(it.kind));
     // A base variable goes with its key variable. Another key must not be sent there.
@@ -88,12 +93,24 @@ fn default_address(provider: &ProviderConfig, env: &Env) -> Option<String> {
         key.is_some() && key == env.get(hosted.key_variable).map(str::trim)
     };
     let by_name = of_its_type().find(|hosted| hosted.name.eq_ignore_ascii_case(&provider.name));
-    let hosted = by_name.or_else(|| of_its_type().find(has_key_of))?;
+    let Some(hosted) = by_name.or(of_its_type().find(has_key_of)).or(of_its_type().next()) else {
+        return Ok(None);
+    };
     let own = (hosted.name != hosted.kind).then_some(hosted.api_base);
     let has_own_key = provider.api_key_command.is_some()
         || provider.api_key.as_ref().is_some_and(|key| !key.expose().is_empty());
-    let base = env.get(hosted.base_variable).filter(|_| !has_own_key || has_key_of(&hosted));
-    base.map(str::trim).or(own).map(str::to_owned)
+    if has_key_of(&hosted) || (by_name.is_some() && !has_own_key) {
+        return Ok(env.get(hosted.base_variable).map(str::trim).or(own).map(str::to_owned));
+    }
+    if is_redirected(hosted, env) {
+        let HostedProvider { base_variable, key_variable, api_base, .. } = hosted;
+        return Err(format!(
+            "{base_variable} names another server, but this entry does not use {key_variable}, so \
+             its address is in doubt; give it api_base: \"${{{base_variable}}}\" for that server, \
+             or api_base: {api_base} for the vendor"
+        ));
+    }
+    Ok(own.map(str::to_owned))
 }
 
 /// Reads `OLLAMA_HOST` as Ollama does: any of scheme, host, port and path may be left out.

@@ -213,3 +213,20 @@ fn an_address_decides_the_api_and_a_variable_may_supply_it() {
         assert_eq!((&*provider.kind, provider.api_base.as_deref()), expected, "{entry}");
     }
 }
+
+#[test]
+fn an_entry_that_would_ignore_a_base_variable_must_say_its_address() {
+    for (entry, (variable, base), fails) in [
+        ("name: openai, type: openai, api_key: own", ("OPENAI", "http://box"), true),
+        ("name: a, type: openai_responses", ("OPENAI", "http://box"), true),
+        ("name: a, type: anthropic, api_key_command: x", ("ANTHROPIC", "http://box"), true),
+        ("name: gemini, type: openai, api_key: own", ("GEMINI", "http://box"), true),
+        ("name: gemini, type: openai, api_key: own", ("OPENAI", "http://box"), false),
+        ("name: a, type: openai, api_key: own", ("OPENAI", "https://api.openai.com/v1"), false),
+        ("name: a, type: openai, api_base: 'http://b'", ("OPENAI", "http://box"), false),
+    ] {
+        let variable = format!("{variable}_BASE_URL");
+        let config = load(&format!("providers: [{{{entry}}}]"), &[(&variable, base)], None);
+        assert_eq!(config.unwrap().warnings.concat().contains(&variable), fails, "{entry}");
+    }
+}
