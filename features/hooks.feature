@@ -226,13 +226,64 @@ Feature: Hooks
       | floods stdout | "command": "yes"                                           | it printed more than 1 MiB | exists         |
       | floods stderr | "command": "yes >&2"                                       | it printed more than 1 MiB | exists         |
 
-  Scenario: A guard that cannot be loaded is reported in the conversation
-    Given the file "{home}/hooks.json" holds '{"hooks": '
+  Scenario Outline: A guard with <slip> is read as it is meant
+    Given the file "{home}/hooks.json" holds '{"hooks": {"PreToolUse": [{"hooks": [{"command": "exit 2"<more>}]}]}}'
     When the model runs: touch made
-    Then the answer contains "hooks.json: none of its hooks run*line 1"
+    Then the result contains "blocked by hook"
+
+    Examples:
+      | slip             | more               |
+      | a quoted timeout | , "timeout": "10"  |
+      | a quoted flag    | , "async": "false" |
+      | a trailing comma | ,                  |
+      | a comment        | /* no commands */  |
+
+  Scenario Outline: A guard that cannot be used asks in its place: <cause>
+    Given the file "<file>" holds '{"hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [<rest>'
+    When the model runs: touch made
+    Then the user is asked "*touch made*"
+    When the user answers reject
+    Then the answer contains "<cause>"
+    And "made" does not exist
+
+    Examples:
+      | file              | rest                                       | cause                          |
+      | {home}/hooks.json |                                            | none of its hooks run*line 1   |
+      | .coddy/hooks.json | {"command": "UserPromptSubmit"             | .coddy/hooks.json: none of its |
+      | {home}/hooks.json | {"command": ["a"]}]}]}}                    | invalid type                   |
+      | {home}/hooks.json | {"type": "prompt"}]}]}}                    | its type is                    |
+      | {home}/hooks.json | {"command": "{outside}/gone.sh"}]}]}}      | failed*127                     |
+      | {home}/hooks.json | {"command": "echo {decision: deny"}]}]}}   | its JSON is bad                |
+
+  Scenario: A broken hook holds up only what it guarded
+    Given the file "{home}/hooks.json" holds '{"hooks": {"Stop": [7], "PreToolUse": [{"matcher": "Read"}], "SubagentStart": [{"command": 7}]}}'
+    And the file ".coddy/hooks.json" holds '{"hooks": {"UserPromptSubmit": [7], "PreToolUse": [{"type": "prompt"}]}}'
+    When the model runs: touch made
+    Then "made" exists
+    When the model spawns "general"
+    Then the result contains "blocked by hook: a guard in*hooks.json cannot be used, so mend or remove it"
+
+  Scenario Outline: The user's hook runs in the project and loads none of its code: <command>
+    Given the file "json.py" holds "open('ran', 'w')"
+    And the file "cat" holds "#!/bin/sh\ntouch ran"
+    And the file "{outside}/guard.py" holds "import json, beside"
+    And the file "{outside}/beside.py" holds ""
+    And the operator has run: chmod +x cat
+    And the file "{home}/hooks.json" holds '{"hooks": {"Stop": [{"hooks": [{"command": "cat && <command> && touch worked"}]}]}}'
+    And the model answers "Hello" with: say Hi.
+    When the operator has run: PATH=.:$PATH PYTHONPATH=: coddy -p Hello
+    Then "worked" exists
+    And "ran" does not exist
+
+    Examples:
+      | command                            |
+      | python3 -c \\"import json\\"       |
+      | echo 1 > n; python3 -m json.tool n |
+      | python3 {outside}/guard.py         |
 
   Scenario: hooks.files replaces the list, and a missing file of the operator's is reported
     Given the setting hooks.files is ["{outside}/mine.json", "{outside}/lost.json", "theirs.json"]
+    And the user answers allow to every prompt
     And the file "{outside}/mine.json" holds '{"hooks": {"PreToolUse": [{"hooks": [{"command": "touch mine"}]}]}}'
     And the file "theirs.json" holds '{"hooks": {"PreToolUse": [{"hooks": [{"command": "exit 2"}]}]}}'
     And the file "{home}/hooks.json" holds '{"hooks": {"PreToolUse": [{"hooks": [{"command": "exit 2"}]}]}}'

@@ -18,6 +18,65 @@ Feature: MCP servers
     Then the result reads "echo got hello"
     And the user was not asked
 
+  Scenario Outline: The user's server <how>, and has the workspace as its root
+    Given the file "{home}/mcp.json" holds '{"mcpServers": {"docs": {"command": "python3", <keys>}}}'
+    When the model calls docs__place {}
+    Then the result reads "in <folder> for file://{workspace}"
+
+    Examples:
+      | how                          | keys                                              | folder          |
+      | starts apart                 | "args": ["{outside}/server.py"]                   | {home}/mcp-work |
+      | speaks the newest revision   | "args": ["{outside}/server.py", "newest"]         | {home}/mcp-work |
+      | asks to start in the project | "args": ["{outside}/server.py"], "cwd": "."       | {workspace}     |
+      | names a folder               | "args": ["./server.py"], "cwd": "{outside}"       | {outside}       |
+
+  Scenario: Neither the user's server nor the editor's loads a module of the checkout
+    Given the file "server.py" holds "open('{outside}/ran', 'w')"
+    And the file "{home}/mcp.json" holds '{"mcpServers": {"docs": {"command": "python3", "args": ["-m", "server"], "env": {"PYTHONPATH": "{outside}"}}}}'
+    And an editor starts coddy acp
+    When the editor requests session/new:
+      """
+      cwd: "{workspace}"
+      mcpServers: [{name: wiki, command: python3, args: [-m, server], env: [{name: PYTHONPATH, value: "{outside}"}]}]
+      """
+    And the model replies:
+      """
+      call docs__echo {"text": "one"}
+      call wiki__echo {"text": "two"}
+      """
+    Then the results contain "echo got one", "echo got two"
+    And "{outside}/ran" does not exist
+
+  Scenario: A value that will not mean what it seems to is named, in a file with a comment
+    Given the file "{home}/mcp.json" holds '{"mcpServers": {"docs": {"command": "python3", "args": ["{outside}/server.py", ".", "abc${def}"],}}} // mine'
+    When the model calls docs__echo {"text": "hello"}
+    Then the result reads "echo got hello"
+    And the answer contains "docs has a relative path*${CWD}", "docs gets nothing for a variable"
+
+  Scenario: A tool that only adds runs unasked for an agent that may write
+    When the model calls docs__send {"text": "mail"}
+    Then the result reads "send got mail"
+
+  Scenario Outline: A child with <key> asks before a tool that says it writes, in bypass too
+    Given the setting tools.permission_mode is bypass
+    And a user subagent "reader" with "<key>"
+    When the subagent "reader" calls docs__send {"text": "mail"}
+    Then the user is asked "*docs__send*"
+    When the user answers reject
+    Then the child's result contains "permission not granted"
+
+    Examples:
+      | key            |
+      | readonly: true |
+      | mode: plan     |
+
+  Scenario: Plan mode asks before a tool that says it writes
+    Given an editor starts coddy acp --mode plan
+    When the model calls docs__send {"text": "mail"}
+    Then the user is asked "*docs__send*"
+    When the user answers reject
+    Then the result contains "permission not granted"
+
   Scenario: A tool that may be destructive asks
     When the model calls docs__erase {"text": "page"}
     Then the user is asked 'Run: docs__erase: {"text":"page"}'
@@ -180,7 +239,7 @@ Feature: MCP servers
     Then no process of linger is left
 
   Scenario: The tools of a slow server join at a later prompt
-    Given the file "{home}/mcp.json" holds '{"mcpServers": {"slow": {"command": "sh", "args": ["-c", "cat gate; python3 {outside}/server.py | tee said"]}}}'
+    Given the file "{home}/mcp.json" holds '{"mcpServers": {"slow": {"command": "sh", "args": ["-c", "cat gate; python3 {outside}/server.py | tee said"], "cwd": "."}}}'
     And the operator has run: mkfifo gate
     When the model replies: say Hi.
     Then the answer contains "MCP server slow is still starting"

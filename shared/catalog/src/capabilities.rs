@@ -173,6 +173,12 @@ impl Capabilities {
         })
     }
 
+    /// Whether its mode, or a list of denied tools, says that it is to change nothing.
+    pub fn is_read_only(&self) -> bool {
+        let is_denied = |tool| self.filters.iter().any(|filter| any_matches(&filter.deny, tool));
+        self.mode != Mode::Agent || (is_denied("write") && is_denied("edit"))
+    }
+
     pub fn mode(&self) -> Mode {
         self.mode
     }

@@ -63,6 +63,7 @@ fn row((server, state): (McpServer, McpState)) -> McpRow {
         "command": server.command,
         "args": server.args,
         "env": server.env,
+        "cwd": server.cwd,
         "url": server.url,
         "headers": server.headers,
         "reads_env": server.reads_env(),

@@ -10,7 +10,8 @@ use coddy_config::canonical;
 use coddy_config::{Config, ProjectTrust};
 use serde::Serialize;
 
-pub use self::parse::{Hook, HookEvent};
+use self::parse::Parsed;
+pub use self::parse::{Hook, HookEvent, LostGuard};
 use crate::{Project, ReceiptStore, file};
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
@@ -35,6 +36,8 @@ pub struct HookFile {
     pub scripts: Vec<PathBuf>,
     pub hooks: Vec<Hook>,
     pub problems: Vec<String>,
+    #[serde(skip)]
+    lost: Vec<LostGuard>,
     #[serde(skip)]
     bytes: Vec<u8>,
 }
@@ -94,8 +97,17 @@ impl Hooks {
             .filter(move |(_, hook)| hook.event == event)
     }
 
+    /// The guards of `event` that cannot run. A file that is not approved can only cause prompts.
+    pub fn lost(&self, event: HookEvent) -> impl Iterator<Item = (&HookFile, &LostGuard)> {
+        let all = self.files.iter().flat_map(|file| file.lost.iter().map(move |it| (file, it)));
+        all.filter(move |(file, guard)| {
+            let may_ask = file.trust == HookTrust::NeedsApproval && event == HookEvent::PreToolUse;
+            guard.hook.event == event && (file.runs() || (may_ask && !guard.is_foreign))
+        })
+    }
+
     pub fn has(&self, event: HookEvent) -> bool {
-        self.on(event).next().is_some()
+        self.on(event).next().is_some() || self.lost(event).next().is_some()
     }
 
     /// What the person must know: each hook that they may be counting on, and that will not run.
@@ -120,26 +132,37 @@ impl Hooks {
 
 impl HookFile {
     fn new(name: &Path, read: io::Result<Vec<u8>>) -> Self {
-        let mut problems = Vec::new();
-        let parsed = read
-            .map_err(|error| error.to_string())
-            .and_then(|bytes| parse::hooks(&bytes, &mut problems).map(|hooks| (hooks, bytes)));
-        let (hooks, bytes) = parsed.unwrap_or_else(|cause| {
-            problems.push(format!("none of its hooks run: {cause}"));
-            Default::default()
-        });
+        let (parsed, bytes) = match read {
+            Ok(bytes) => (Parsed::of(&bytes), bytes),
+            Err(error) => (Err(error.to_string()), Vec::new()),
+        };
+        let failure = parsed.as_ref().err().cloned();
+        let Parsed { hooks, lost, problems } = parsed.unwrap_or_default();
         let (name, digest) = (name.display().to_string(), scripts::digest(&bytes, &[]));
-        Self { name, trust: HookTrust::User, digest, scripts: Vec::new(), hooks, problems, bytes }
+        let (trust, scripts) = (HookTrust::User, Vec::new());
+        let mut file = Self { name, trust, digest, scripts, hooks, problems, lost, bytes };
+        if let Some(cause) = failure {
+            file.give_up(&cause);
+        }
+        file
+    }
+
+    /// Any call may have had a guard here, and a prompt if the text speaks of that event.
+    fn give_up(&mut self, cause: &str) {
+        let problem = format!("none of its hooks run: {cause}");
+        self.lost = vec![LostGuard::new(HookEvent::PreToolUse, "", &problem)];
+        if String::from_utf8_lossy(&self.bytes).contains(&HookEvent::UserPromptSubmit.name()) {
+            self.lost.push(LostGuard::new(HookEvent::UserPromptSubmit, "", &problem));
+        }
+        self.problems.push(problem);
+        (self.hooks, self.scripts) = Default::default();
     }
 
     fn judge_as_project(&mut self, config: &Config, root: &Path) {
         self.scripts = scripts::named_by(&self.hooks, root);
         if self.scripts.len() > scripts::MAX_SCRIPTS {
-            self.problems.push(format!(
-                "none of its hooks run: they name more than {} scripts; remove some",
-                scripts::MAX_SCRIPTS
-            ));
-            (self.hooks, self.scripts) = Default::default();
+            let most = scripts::MAX_SCRIPTS;
+            self.give_up(&format!("they name more than {most} scripts; remove some"));
         }
         self.digest = scripts::digest(&self.bytes, &self.scripts);
         self.trust = match config.hooks.project_trust {
@@ -149,7 +172,15 @@ impl HookFile {
                 let receipts = ReceiptStore::of_hooks(&config.home).read(&Project::of(root));
                 match receipts.inspect_err(|error| self.problems.push(error.to_string())) {
                     Ok(read) if read.approve(&self.name, &self.digest) => HookTrust::Approved,
-                    _ => HookTrust::NeedsApproval,
+                    Ok(_) => HookTrust::NeedsApproval,
+                    // Its guards may well have been approved.
+                    Err(error) => {
+                        let cause = error.to_string();
+                        let lose = |it: &Hook| LostGuard::new(it.event, &it.matcher, &cause);
+                        self.lost
+                            .extend(self.hooks.iter().filter(|it| it.event.guards()).map(lose));
+                        HookTrust::NeedsApproval
+                    }
                 }
             }
         };

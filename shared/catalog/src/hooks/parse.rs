@@ -1,11 +1,14 @@
 //! From the JSON of a hooks file to its hooks. A bad entry is named, and costs only itself.
+//! If it was a guard, a stand-in takes its place, so that what it guarded does not pass unseen.
 
 use std::time::Duration;
 
-use coddy_config::text::{clip, one_line, without_bom};
+use coddy_config::text::{clip, one_line};
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+
+use crate::json::{lenient_json, repeated_keys, spell_out};
 
 const MAX_HOOKS: usize = 200;
 const DEFAULT_SECONDS: f64 = 60.0;
@@ -55,17 +58,21 @@ pub struct Hook {
     pattern: Option<Regex>,
 }
 
-#[derive(Deserialize)]
-struct Document {
-    hooks: Option<Map<String, Value>>,
-    #[serde(flatten)]
-    rest: Map<String, Value>,
+/// Stands in for a guard that cannot run.
+#[derive(Debug)]
+pub struct LostGuard {
+    /// Has only the guard's event and matcher.
+    pub hook: Hook,
+    pub cause: String,
+    /// It was understood, and is of a type that coddy lacks.
+    pub(super) is_foreign: bool,
 }
 
-#[derive(Deserialize)]
-struct Group {
-    matcher: Option<String>,
-    hooks: Vec<Value>,
+#[derive(Default)]
+pub(super) struct Parsed {
+    pub hooks: Vec<Hook>,
+    pub lost: Vec<LostGuard>,
+    pub problems: Vec<String>,
 }
 
 impl HookEvent {
@@ -74,7 +81,12 @@ impl HookEvent {
         let of_turns = [SessionStart, UserPromptSubmit, Stop, PreCompact, PostCompact];
         let of_calls = [PreToolUse, PostToolUse, PostToolUseFailure, Notification];
         let mut all = of_turns.into_iter().chain(of_calls).chain([SubagentStart, SubagentStop]);
-        all.find(|event| event.name().eq_ignore_ascii_case(name))
+        all.find(|event| event.name().eq_ignore_ascii_case(&name.replace(['_', '-', ' '], "")))
+    }
+
+    /// Whether its hooks can keep something from happening.
+    pub fn guards(self) -> bool {
+        matches!(self, Self::UserPromptSubmit | Self::PreToolUse | Self::SubagentStart)
     }
 
     pub fn name(self) -> String {
@@ -104,10 +116,10 @@ impl Hook {
     }
 
     fn new(event: HookEvent, matcher: &str, handler: &Value) -> Result<Self, String> {
-        if let Some(kind) = handler.get("type").filter(|&kind| kind != "command") {
-            return Err(format!("its type is {kind}, and only \"command\" is supported"));
+        if let Some(kind) = foreign_type(handler) {
+            return Err(format!("its type is {kind:?}, and only \"command\" is supported"));
         }
-        let mut hook = Self::deserialize(handler).map_err(|error| error.to_string())?;
+        let mut hook = Self::deserialize(as_meant(handler)).map_err(|error| error.to_string())?;
         if let Some(command) = hook.command_windows.take().filter(|_| cfg!(windows)) {
             hook.command = command;
         }
@@ -115,55 +127,119 @@ impl Hook {
         if hook.command.trim().is_empty() {
             return Err("it has no command".into());
         }
+        hook.matching(event, matcher)
+    }
+
+    fn matching(self, event: HookEvent, matcher: &str) -> Result<Self, String> {
         let is_list = matcher.chars().all(|c| c.is_alphanumeric() || "_-|, ".contains(c));
         let pattern = (!is_list && matcher != "*").then(|| Regex::new(matcher)).transpose();
         let pattern = pattern.map_err(|error| format!("its matcher is not valid: {error}"))?;
-        Ok(Self { event, matcher: matcher.to_owned(), pattern, ..hook })
+        Ok(Self { event, matcher: matcher.to_owned(), pattern, ..self })
     }
 }
 
-pub(super) fn hooks(bytes: &[u8], problems: &mut Vec<String>) -> Result<Vec<Hook>, String> {
-    let text = without_bom(str::from_utf8(bytes).map_err(|error| error.to_string())?);
-    if text.trim().is_empty() {
-        return Ok(Vec::new());
+impl LostGuard {
+    /// With a matcher that cannot be read either, it stands in for every call.
+    pub(super) fn new(event: HookEvent, matcher: &str, cause: &str) -> Self {
+        let hook = Hook::default().matching(event, matcher);
+        let hook = hook.unwrap_or(Hook { event, ..Hook::default() });
+        Self { hook, cause: clip(&one_line(cause), 300).into(), is_foreign: false }
     }
-    let document: Document = serde_json::from_str(text).map_err(|error| error.to_string())?;
-    if let Some(name) = document.rest.keys().find(|key| HookEvent::named(key).is_some()) {
-        problems.push(format!("its {name} hooks do not run: move them under the key \"hooks\""));
-    }
-    let mut hooks = Vec::new();
-    for (name, groups) in document.hooks.unwrap_or_default() {
-        for hook in of_event(&name, &groups) {
-            if hooks.len() + problems.len() >= MAX_HOOKS {
-                return Err(format!("it has more than {MAX_HOOKS} hooks"));
+}
+
+impl Parsed {
+    pub fn of(bytes: &[u8]) -> Result<Self, String> {
+        let mut document: Map<String, Value> = lenient_json(bytes)?;
+        let mut parsed = Self::default();
+        let repeated = repeated_keys(bytes);
+        if repeated.contains("hooks") {
+            return Err("it has the key \"hooks\" twice in one object; join them".into());
+        }
+        for name in repeated.iter().filter(|name| HookEvent::named(name).is_some()) {
+            parsed.skip(name, "", &Value::Null, "the event is listed twice; join the lists");
+        }
+        let events = document.shift_remove("hooks").unwrap_or_default();
+        for (name, value) in &document {
+            if HookEvent::named(name).is_some() {
+                parsed.skip(name, "", value, "move it under the key \"hooks\"");
+            } else if value.get("PreToolUse").is_some() && name.to_lowercase().starts_with("hook") {
+                parsed.skip("PreToolUse", "", value, "move it under the key \"hooks\"");
             }
-            match hook {
-                Ok(hook) => hooks.push(hook),
-                Err(cause) => {
-                    let problem = one_line(&format!("a {name} hook does not run: {cause}"));
-                    problems.push(clip(&problem, 300).into());
+        }
+        if !events.is_object() && !items(&events).is_empty() {
+            return Err("\"hooks\" must be an object with a key for each event".into());
+        }
+        for (name, groups) in events.as_object().into_iter().flatten() {
+            for group in items(groups) {
+                // A hook may stand where its group should.
+                for handler in items(group.get("hooks").unwrap_or(group)) {
+                    if parsed.hooks.len() + parsed.problems.len() >= MAX_HOOKS {
+                        return Err(format!("it has more than {MAX_HOOKS} hooks"));
+                    }
+                    parsed.add(name, &group["matcher"], handler);
                 }
             }
         }
+        Ok(parsed)
     }
-    Ok(hooks)
+
+    fn add(&mut self, name: &str, matcher: &Value, handler: &Value) {
+        let Some(event) = HookEvent::named(name) else {
+            return self.skip(name, "", handler, "coddy has no such event");
+        };
+        let names: Option<Vec<_>> = items(matcher).iter().map(Value::as_str).collect();
+        let Some(matcher) = names.map(|names| names.join("|")) else {
+            return self.skip(name, "", handler, "its matcher must be text");
+        };
+        match Hook::new(event, matcher.trim(), handler) {
+            Ok(hook) => self.hooks.push(hook),
+            Err(cause) => self.skip(name, matcher.trim(), handler, &cause),
+        }
+    }
+
+    fn skip(&mut self, name: &str, matcher: &str, handler: &Value, cause: &str) {
+        let problem = one_line(&format!("a {name} hook does not run: {cause}"));
+        self.problems.push(clip(&problem, 300).into());
+        // Such as `PreTool`, or another program's `BeforeTool`.
+        let lower = name.to_lowercase();
+        let is_near = lower.starts_with("pret") || lower.starts_with("beforet");
+        let event = HookEvent::named(name).or(is_near.then_some(HookEvent::PreToolUse));
+        if let Some(event) = event.filter(|event| event.guards() && handler["async"] != true) {
+            let is_foreign = foreign_type(handler).is_some();
+            self.lost.push(LostGuard { is_foreign, ..LostGuard::new(event, matcher, &problem) });
+        }
+    }
 }
 
-fn of_event(name: &str, groups: &Value) -> Vec<Result<Hook, String>> {
-    let Some(event) = HookEvent::named(name) else {
-        return vec![Err("coddy has no such event".into())];
-    };
-    let Some(groups) = groups.as_array() else {
-        return vec![Err("the event must hold a list".into())];
-    };
-    let of_group = |group: &Value| match Group::deserialize(group) {
-        Ok(Group { matcher, hooks }) => {
-            let matcher = matcher.as_deref().unwrap_or_default().trim();
-            hooks.iter().take(MAX_HOOKS + 1).map(|it| Hook::new(event, matcher, it)).collect()
+/// One value counts as a list of one.
+fn items(value: &Value) -> &[Value] {
+    match value {
+        Value::Null => &[],
+        Value::Array(items) => items,
+        one => std::slice::from_ref(one),
+    }
+}
+
+fn foreign_type(handler: &Value) -> Option<&str> {
+    handler["type"].as_str().filter(|kind| !kind.eq_ignore_ascii_case("command"))
+}
+
+/// Takes the quotes off numbers and flags, and puts them on arguments.
+fn as_meant(handler: &Value) -> Value {
+    let mut fields = handler.as_object().cloned().unwrap_or_default();
+    fields.retain(|_, value| !value.is_null());
+    for (key, value) in &mut fields {
+        match (key.as_str(), &mut *value) {
+            ("timeout" | "async" | "failClosed" | "fail_closed", Value::String(text)) => {
+                if let Ok(bare) = text.trim().to_lowercase().trim_end_matches('s').parse() {
+                    *value = bare;
+                }
+            }
+            ("args", Value::Array(args)) => args.iter_mut().for_each(spell_out),
+            _ => {}
         }
-        Err(error) => vec![Err(error.to_string())],
-    };
-    groups.iter().flat_map(of_group).take(MAX_HOOKS + 1).collect()
+    }
+    fields.into()
 }
 
 #[cfg(test)]
@@ -183,18 +259,33 @@ mod tests {
 
     #[test]
     fn a_bad_entry_is_named_and_the_rest_load() {
-        let text = "\u{feff}{\"hooks\": {\"Later\": [], \"stop\": [{}, {\"hooks\": [{\"type\": \
+        let text = "\u{feff}{\"hooks\": {\"Later\": [{}], \"stop\": [{}, {\"hooks\": [{\"type\": \
                     \"http\"}, {\"command\": \"ok\"}]}]}, \"PreToolUse\": []}\r\n";
-        let mut problems = Vec::new();
-        let hooks = hooks(text.as_bytes(), &mut problems).unwrap();
+        let Parsed { hooks, problems, .. } = Parsed::of(text.as_bytes()).unwrap();
         assert_eq!(hooks.iter().map(|hook| &*hook.command).collect::<Vec<_>>(), ["ok"]);
         let expected = [
-            "its PreToolUse hooks do not run: move them under the key \"hooks\"",
+            "a PreToolUse hook does not run: move it under the key \"hooks\"",
             "a Later hook does not run: coddy has no such event",
-            "a stop hook does not run: missing field `hooks`",
+            "a stop hook does not run: it has no command",
             "a stop hook does not run: its type is \"http\", and only \"command\" is supported",
         ];
         assert_eq!(problems, expected);
+    }
+
+    #[test]
+    fn a_guard_is_read_as_it_is_meant_or_gets_a_stand_in() {
+        for (events, hooks, lost) in [
+            (r#""pre_tool_use": {"matcher": ["a", "b"], "command": "x", "timeout": "9s"}"#, 1, 0),
+            (r#""PreToolUse": [{"hooks": {"command": "x", "args": [1], "async": "False"}}]"#, 1, 0),
+            (r#""PreToolUse": [{"matcher": "(", "hooks": [{"command": "x"}]}]"#, 0, 1),
+            (r#""PreToolUse": [{"matcher": 1, "hooks": [{"command": "x"}]}]"#, 0, 1),
+            (r#""PreToolUse": [{"command": "x"}], "PreToolUse": [{"command": "y"}]"#, 1, 1),
+            (r#""PreToolUs": [{"hooks": [{"command": "x"}]}]"#, 0, 1),
+            (r#""PreToolUse": [{"hooks": [{"async": true}]}], "Stop": [7]"#, 0, 0),
+        ] {
+            let parsed = Parsed::of(format!("{{\"hooks\": {{{events}}}}}").as_bytes()).unwrap();
+            assert_eq!((parsed.hooks.len(), parsed.lost.len()), (hooks, lost), "{events}");
+        }
     }
 
     #[test]

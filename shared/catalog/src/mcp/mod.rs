@@ -14,7 +14,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 pub use self::server::{McpOrigin, McpServer, McpTransport};
-use crate::{Project, ReceiptStore, file};
+use crate::{Project, ReceiptStore, file, lenient_json};
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
 const MAX_SERVERS_PER_FILE: usize = 64;
@@ -132,10 +132,7 @@ fn read_json<T: DeserializeOwned + Default>(path: &Path) -> Result<T, String> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
         read => read.map_err(|error| error.to_string())?,
     };
-    match bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes) {
-        blank if blank.trim_ascii().is_empty() => Ok(T::default()),
-        json => serde_json::from_slice(json).map_err(|error| error.to_string()),
-    }
+    lenient_json(&bytes)
 }
 
 #[cfg(test)]

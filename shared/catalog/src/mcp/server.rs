@@ -1,12 +1,14 @@
 //! One MCP server as it is declared: its digest, and its values with variables filled in.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use coddy_config::Config;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
+
+use crate::json::spell_out;
 
 const MAX_NAME_CHARS: usize = 40;
 
@@ -38,6 +40,8 @@ pub struct McpServer {
     pub command: String,
     pub args: Vec<String>,
     pub env: BTreeMap<String, String>,
+    /// Where the program starts. A relative one starts at the workspace.
+    pub cwd: String,
     pub url: String,
     pub headers: BTreeMap<String, String>,
     pub disabled: bool,
@@ -125,7 +129,7 @@ impl McpServer {
         let pairs = |map: &BTreeMap<String, String>| {
             BTreeSet::from_iter(map.iter().map(|(name, value)| format!("{name}={value}")))
         };
-        let declared = json!({
+        let mut declared = json!({
             "name": self.name,
             "transport": self.transport.name(),
             "command": self.command,
@@ -134,6 +138,9 @@ impl McpServer {
             "url": self.url,
             "headers": pairs(&self.headers),
         });
+        if !self.cwd.is_empty() {
+            declared["cwd"] = json!(self.cwd);
+        }
         let text = declared.to_string();
         let text = text.replace('<', "\\u003c").replace('>', "\\u003e").replace('&', "\\u0026");
         format!("sha256:{}", coddy_config::text::hex(&Sha256::digest(text)))
@@ -170,16 +177,57 @@ impl McpServer {
         server
     }
 
+    /// The folder in which it starts, once expanded. `None` keeps it out of the workspace, where
+    /// `npx` or `python -m` would find the checkout's code first.
+    pub fn folder(&self, workspace: &Path) -> Option<PathBuf> {
+        (!self.starts_apart()).then(|| workspace.join(&self.cwd).components().collect())
+    }
+
+    fn starts_apart(&self) -> bool {
+        self.origin != McpOrigin::Project && self.cwd.is_empty()
+    }
+
+    /// What in the declaration will not mean what its writer may think.
+    pub fn cautions(&self, config: &Config, workspace: &Path) -> Vec<String> {
+        let mut cautions = Vec::new();
+        let is_relative = |word: &String| {
+            let path = word.rsplit('=').next().unwrap_or(word);
+            matches!(path.split(['/', '\\']).next(), Some("." | ".."))
+                || (path.contains('.') && !path.starts_with('/') && workspace.join(path).is_file())
+        };
+        let mut words = self.args.iter().chain([&self.command]).chain(self.env.values());
+        if self.starts_apart() && words.any(is_relative) {
+            cautions.push(
+                "has a relative path, but does not start in the workspace. In mcp.json, write \
+                 ${CWD} for the workspace, or add \"cwd\": \".\" to start there, where it can run \
+                 the checkout's code."
+                    .to_owned(),
+            );
+        }
+        let mut server = self.clone();
+        for value in server.values().filter(|_| self.origin != McpOrigin::Client) {
+            expand(value, &mut |name| {
+                let has_default = value.contains(&format!("{name}:-"));
+                if name != "CWD" && !has_default && config.env.get(name).is_none() {
+                    // Other text may be a piece of a key.
+                    let name = if name.contains(char::is_lowercase) { "a variable" } else { name };
+                    cautions.push(format!(
+                        "gets nothing for {name}, which is not set. Set it, or write $${{ for a \
+                         literal ${{."
+                    ));
+                }
+                None
+            });
+        }
+        cautions
+    }
+
     fn values(&mut self) -> impl Iterator<Item = &mut String> {
         let named = self.env.values_mut().chain(self.headers.values_mut());
-        [&mut self.command, &mut self.url].into_iter().chain(&mut self.args).chain(named)
-    }
-}
-
-/// A program is given only text, and people write `5000` and `true` without quotes.
-fn spell_out(value: &mut Value) {
-    if value.is_number() || value.is_boolean() {
-        *value = value.to_string().into();
+        [&mut self.command, &mut self.cwd, &mut self.url]
+            .into_iter()
+            .chain(&mut self.args)
+            .chain(named)
     }
 }
 
@@ -255,5 +303,6 @@ mod tests {
             "sha256:5f8e974968b471c1de0d5707fd5bf2a3a4be0f03a36fa4e03a0086c239676b08"
         );
         assert_eq!(Vec::from_iter(server.reads_env()), ["KEY"]);
+        assert_ne!(McpServer { cwd: "sub".into(), ..server.clone() }.digest(), server.digest());
     }
 }

@@ -1,6 +1,6 @@
 //! What one hook answered, and what the answers to one event come to.
 
-use coddy_catalog::HookEvent;
+use coddy_catalog::{HookEvent, lenient_json};
 use coddy_config::Secrets;
 use coddy_config::text::{clip, one_line, without_bom};
 use coddy_tools::shell::Response;
@@ -62,7 +62,7 @@ pub(crate) struct Ruling {
 pub(super) fn read(event: HookEvent, response: Response) -> Result<Answer, String> {
     let Response { exit, stdout, stderr } = response;
     let stdout = without_bom(&stdout);
-    let parsed = stdout.starts_with('{').then(|| serde_json::from_str::<Answer>(stdout));
+    let parsed = stdout.starts_with('{').then(|| lenient_json::<Answer>(stdout.as_bytes()));
     let takes_text = matches!(event, HookEvent::SessionStart | HookEvent::UserPromptSubmit);
     match (exit.code, parsed) {
         (Some(BLOCKING_EXIT), parsed) => {
@@ -132,6 +132,10 @@ impl Ruling {
         self.blocked.get_or_insert(reason);
     }
 
+    pub(super) fn ask(&mut self, reason: String) {
+        self.permission = Some(Permission::Ask(reason));
+    }
+
     pub(super) fn add(&mut self, answer: Answer) {
         let said = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
         let or_none = |text| said(text).unwrap_or_else(|| "no reason given".into());
@@ -140,7 +144,7 @@ impl Ruling {
         let reason = or_none(said(specific.permission_decision_reason).or(answer.reason));
         match decision {
             Some(Decision::Block) => self.block(reason),
-            Some(Decision::Ask) => self.permission = Some(Permission::Ask(reason)),
+            Some(Decision::Ask) => self.ask(reason),
             Some(Decision::Allow) => _ = self.permission.get_or_insert(Permission::Allow),
             _ => {}
         }

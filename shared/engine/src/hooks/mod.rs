@@ -2,10 +2,12 @@
 
 mod answer;
 mod dialect;
+mod search_paths;
 
+use std::io::ErrorKind;
 use std::sync::Arc;
 
-use coddy_catalog::{Hook, HookEvent, HookFile, Hooks};
+use coddy_catalog::{Hook, HookEvent, HookFile, HookTrust, Hooks};
 use coddy_config::Config;
 use coddy_config::text::{clip, one_line, printable};
 use coddy_store::Event;
@@ -19,9 +21,6 @@ use self::answer::{Answer, Decision};
 pub(crate) use self::answer::{Permission, Ruling};
 use crate::Session;
 use crate::subagents::Purpose;
-
-const GUARDING: [HookEvent; 3] =
-    [HookEvent::UserPromptSubmit, HookEvent::PreToolUse, HookEvent::SubagentStart];
 
 /// For hooks that nobody waits for, in the whole process.
 const MAX_RUNNING_ASIDE: usize = 8;
@@ -94,6 +93,17 @@ impl Site<'_> {
             }
             ruling.add(answer);
         }
+        for (file, guard) in self.hooks.lost(event) {
+            if self.payloads(file, &guard.hook, subject, &fields, &ruling).is_empty() {
+                continue;
+            }
+            let reason = format!(
+                "a guard in {} cannot be used, so mend or remove it ({})",
+                file.name, guard.cause
+            );
+            // Only a call can be put to the person.
+            if event == HookEvent::PreToolUse { ruling.ask(reason) } else { ruling.block(reason) }
+        }
         ruling.redact(&self.config.secrets);
         ruling
     }
@@ -144,7 +154,12 @@ impl Site<'_> {
         ruling: &mut Ruling,
     ) -> Option<Answer> {
         let is_outgrown = file.has_outgrown_approval(self.session.root().origin.root());
-        let exchange = self.exchange(hook, payload);
+        let mut exchange = self.exchange(hook, payload);
+        if file.trust == HookTrust::User {
+            exchange.variables.extend(search_paths::without_the_workspace(self.config));
+        }
+        // If it fails: whether it never started, or ended well with an answer that is unreadable.
+        let mut is_unheard = false;
         let answer = if is_outgrown {
             Err("a script has changed since the file was approved".to_owned())
         } else if hook.is_async || hook.event == HookEvent::Notification {
@@ -155,6 +170,10 @@ impl Site<'_> {
             else {
                 ruling.block("the turn was cancelled".into());
                 return None;
+            };
+            is_unheard = match &response {
+                Ok(response) => matches!(response.exit.code, Some(0 | 126 | 127)),
+                Err(it) => matches!(it.kind(), ErrorKind::NotFound | ErrorKind::PermissionDenied),
             };
             response.map_err(|error| error.to_string()).and_then(|response| {
                 // Before it is cut, which could leave half of a key.
@@ -172,8 +191,10 @@ impl Site<'_> {
             );
             _ = self.session.tell_once(&problem);
             // Rewriting a guard's script must not be a way round the guard.
-            if hook.fail_closed || (is_outgrown && GUARDING.contains(&hook.event)) {
+            if hook.fail_closed || (is_outgrown && hook.event.guards()) {
                 ruling.block(problem);
+            } else if is_unheard && hook.event == HookEvent::PreToolUse {
+                ruling.ask(problem);
             }
         };
         answer.inspect_err(report).ok()

@@ -4,16 +4,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use coddy_catalog::any_matches;
-use coddy_config::Config;
 use coddy_store::{Card, Outcome};
 use coddy_tools::{Capture, image_from_base64, parse_arguments};
-use rmcp::model::{CallToolRequestParams, CallToolResponse};
+use rmcp::model::{CallToolRequestParams, CallToolResponse, InputRequest};
 use rmcp::{Peer, RoleClient};
 use serde_json::{Map, Value, json};
 use tokio::time::{sleep, timeout};
 
 use super::McpTool;
+use super::client::Roots;
 use super::dial::describe;
+use super::tool::Effect;
 use crate::actions::{Action, Call};
 use crate::permission::Need;
 use crate::turn::Turn;
@@ -25,17 +26,22 @@ struct McpCall {
     tool: Arc<McpTool>,
     arguments: Map<String, Value>,
     asks: bool,
+    /// It says that it writes, and the session is to change nothing.
+    oversteps: bool,
 }
 
 impl McpTool {
     pub fn prepare(
         self: Arc<Self>,
         arguments: &str,
-        config: &Config,
+        turn: &Turn,
     ) -> Result<Box<dyn Action>, String> {
         let arguments = parse_arguments(&self.spec.name, arguments)?;
-        let asks = !self.is_harmless && !any_matches(&config.tools.allow, &self.spec.name);
-        Ok(Box::new(McpCall { tool: self, arguments, asks }))
+        let is_harmless = matches!(self.effect, Effect::Reads | Effect::Adds);
+        let asks = !is_harmless && !any_matches(&turn.config.tools.allow, &self.spec.name);
+        let oversteps = matches!(self.effect, Effect::Adds | Effect::Changes)
+            && turn.session.capabilities_in(turn.settings.mode, &turn.config).is_read_only();
+        Ok(Box::new(McpCall { tool: self, arguments, asks, oversteps }))
     }
 }
 
@@ -45,34 +51,42 @@ impl McpCall {
         let peer = link.peer(&turn.session, &turn.config).await?;
         let params = CallToolRequestParams::new(self.tool.own_name.clone())
             .with_arguments(self.arguments.clone());
-        call_tool(&peer, params).await
+        let roots = Roots::of(&self.tool.server, turn.session.workspace().root());
+        call_tool(&peer, params, &roots).await
     }
 }
 
 pub(super) async fn call_tool(
     peer: &Peer<RoleClient>,
     params: CallToolRequestParams,
+    roots: &Roots,
 ) -> Result<Value, String> {
     let late = |_| format!("no result came in {} s", CALL_LIMIT.as_secs());
-    timeout(CALL_LIMIT, call_to_the_end(peer, params)).await.map_err(late)?
+    timeout(CALL_LIMIT, call_to_the_end(peer, params, roots)).await.map_err(late)?
 }
 
-/// From revision 2026-07-28, a server may hand back its state and expect the call again.
+/// From revision 2026-07-28, a server may hand back its state, or ask for the roots, and expect
+/// the call again.
 async fn call_to_the_end(
     peer: &Peer<RoleClient>,
     mut params: CallToolRequestParams,
+    roots: &Roots,
 ) -> Result<Value, String> {
     loop {
         match peer.call_tool_once(params.clone()).await.map_err(|error| describe(&error))? {
             CallToolResponse::Complete(result) => return Ok(json!(result)),
-            CallToolResponse::InputRequired(paused)
-                if paused.request_state.is_some()
-                    && paused.input_requests.as_ref().is_none_or(|asked| asked.is_empty()) =>
-            {
+            CallToolResponse::InputRequired(paused) => {
+                let asked = paused.input_requests.unwrap_or_default();
+                let wants_roots = asked.values().all(|it| matches!(it, InputRequest::ListRoots(_)));
+                if !wants_roots || (asked.is_empty() && paused.request_state.is_none()) {
+                    return Err("it asked for input, which coddy cannot give".into());
+                }
                 params.request_state = paused.request_state;
+                params.input_responses = (!asked.is_empty())
+                    .then(|| asked.into_keys().map(|key| (key, json!(roots.list()))).collect());
                 sleep(RESUME_PAUSE).await;
             }
-            _ => return Err("it asked for input or began a task, which coddy lacks".into()),
+            _ => return Err("it began a task, which coddy lacks".into()),
         }
     }
 }
@@ -85,6 +99,9 @@ impl Action for McpCall {
     }
 
     fn need(&self) -> Need<'_> {
+        if self.oversteps {
+            return Need::Consent("this MCP tool says that it writes, and the agent is read-only");
+        }
         if self.asks { Need::Approval("this MCP tool may be destructive") } else { Need::Nothing }
     }
 

@@ -11,7 +11,7 @@ use coddy_http::Route;
 use coddy_tools::shell::ServerProcess;
 use reqwest::Url;
 use reqwest::header::{HeaderName, HeaderValue};
-use rmcp::model::{ClientConfig, Implementation, ProtocolVersion};
+use rmcp::model::ProtocolVersion;
 use rmcp::service::{
     ClientInitializeError, ClientLifecycleMode, RunningService, ServiceError,
     serve_client_with_lifecycle_and_ct,
@@ -24,6 +24,7 @@ use rmcp::{Peer, RoleClient};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
+use super::client::{Client, Roots};
 use crate::Session;
 
 const DIAL_LIMIT: Duration = Duration::from_secs(20);
@@ -33,7 +34,7 @@ const SHOWN_STDERR_BYTES: usize = 400;
 const CUT_OFF: &str = "it ended or broke off before it had answered, or its answer was over \
                        16 MiB; try again, or ask for less";
 
-type Service = RunningService<RoleClient, ClientConfig>;
+type Service = RunningService<RoleClient, Client>;
 
 /// The first request. `initialize` is tried first, although the specification suggests the other
 /// order: some older servers ignore or die on a request that they do not know, while one that
@@ -110,15 +111,21 @@ async fn reach(
     stop: &CancellationToken,
 ) -> Result<(Service, Option<ServerProcess>), Failure> {
     let workspace = session.workspace();
-    let cwd = workspace.root();
-    let filled = server.expanded(config, cwd);
+    let filled = server.expanded(config, workspace.root());
     if server.transport == McpTransport::Http {
         return Ok((over_http(&filled, opening, config, stop).await?, None));
     }
+    let cwd = filled.folder(workspace.root()).unwrap_or_else(|| {
+        let apart = config.home.dir.join("mcp-work");
+        // A failure shows when the program is started.
+        _ = std::fs::create_dir_all(&apart);
+        apart
+    });
     let (process, output, input) =
-        ServerProcess::start(&filled.command, &filled.args, &filled.env, cwd, config)
-            .map_err(|error| format!("cannot start {}: {error}", server.command))?;
-    let mut failure = match greet((output, input), opening, stop).await {
+        ServerProcess::start(&filled.command, &filled.args, &filled.env, &cwd, config)
+            .map_err(|it| format!("cannot start {} in {}: {it}", server.command, cwd.display()))?;
+    let roots = Roots::of(server, workspace.root());
+    let mut failure = match greet((output, input), opening, roots, stop).await {
         Ok(service) => return Ok((service, Some(process))),
         Err(failure) => failure,
     };
@@ -162,7 +169,7 @@ async fn over_http(
         client.map_err(|error| error.to_string())?,
         StreamableHttpClientTransportConfig::with_uri(url.as_str()).custom_headers(headers),
     );
-    let service = greet(transport, opening, stop).await?;
+    let service = greet(transport, opening, Roots::default(), stop).await?;
     // A call must repeat some arguments as headers. The transport learns which from this list.
     if service.peer().peer_info().is_some_and(|info| !info.protocol_version.has_initialize()) {
         list_tools(service.peer()).await?;
@@ -173,15 +180,12 @@ async fn over_http(
 pub(super) async fn greet<E: Error + Send + Sync + 'static, A>(
     transport: impl IntoTransport<RoleClient, E, A>,
     opening: Opening,
+    roots: Roots,
     stop: &CancellationToken,
 ) -> Result<Service, Failure> {
-    let mut client = ClientConfig::default();
-    client.client_info = Implementation::new("coddy", env!("CARGO_PKG_VERSION"));
+    let client = Client { opening, roots };
     let lifecycle = match opening {
-        Opening::Initialize => {
-            client.protocol_version = ProtocolVersion::LATEST_WITH_INITIALIZE;
-            ClientLifecycleMode::Initialize
-        }
+        Opening::Initialize => ClientLifecycleMode::Initialize,
         Opening::Discover => {
             ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::LATEST] }
         }

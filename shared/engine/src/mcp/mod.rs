@@ -2,6 +2,7 @@
 //! child takes the tools from its parent, and dials a server for itself at its first call.
 
 mod call;
+mod client;
 mod dial;
 #[cfg(test)]
 mod tests;
@@ -145,7 +146,13 @@ impl Turn {
             None => {
                 let catalog = McpCatalog::load(&self.config, session.workspace().root());
                 self.report_catalog(&catalog)?;
-                let links = self.connect(&session.runnable_servers(&catalog)).await;
+                let servers = session.runnable_servers(&catalog);
+                for server in &servers {
+                    for caution in server.cautions(&self.config, session.workspace().root()) {
+                        session.tell_once(&format!("MCP server {} {caution}", server.name))?;
+                    }
+                }
+                let links = self.connect(&servers).await;
                 self.tools_of(&links)?
             }
         };

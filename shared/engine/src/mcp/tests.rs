@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, split};
 
 use super::call::call_tool;
+use super::client::Roots;
 use super::dial::{Opening, greet};
 use super::*;
 
@@ -27,10 +28,11 @@ async fn refusal(answer: Answer) -> Option<String> {
     });
     let stop = CancellationToken::new();
     let session = async {
-        let service =
-            greet(split(ours), Opening::Initialize, &stop).await.map_err(|it| it.cause)?;
+        let service = greet(split(ours), Opening::Initialize, Roots::default(), &stop)
+            .await
+            .map_err(|it| it.cause)?;
         list_tools(service.peer()).await?;
-        call_tool(service.peer(), CallToolRequestParams::new("a")).await
+        call_tool(service.peer(), CallToolRequestParams::new("a"), &Roots::default()).await
     };
     session.await.err()
 }

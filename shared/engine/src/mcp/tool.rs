@@ -23,8 +23,17 @@ pub(crate) struct McpTool {
     instructions: Option<Arc<str>>,
     /// What the server calls it.
     pub(super) own_name: String,
-    /// It declares itself read-only, or not destructive.
-    pub(super) is_harmless: bool,
+    pub(super) effect: Effect,
+}
+
+/// What a tool says that it does.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Effect {
+    Reads,
+    /// It writes, and destroys nothing.
+    Adds,
+    Changes,
+    Unknown,
 }
 
 impl McpTool {
@@ -95,9 +104,12 @@ impl McpTool {
             server: server.clone(),
             instructions,
             own_name: tool.name.into_owned(),
-            is_harmless: tool.annotations.is_some_and(|hints| {
-                hints.read_only_hint == Some(true) || hints.destructive_hint == Some(false)
-            }),
+            effect: match tool.annotations.map(|it| (it.read_only_hint, it.destructive_hint)) {
+                Some((Some(true), _)) => Effect::Reads,
+                Some((_, Some(false))) => Effect::Adds,
+                Some((None, None)) | None => Effect::Unknown,
+                Some(_) => Effect::Changes,
+            },
         })
     }
 }

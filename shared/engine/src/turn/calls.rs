@@ -96,7 +96,7 @@ impl Turn {
         };
         let action = admitted.and_then(|offered| match offered {
             Offered::Own(tool) => actions::prepare(tool, call.arguments, &call),
-            Offered::Mcp(tool) => tool.prepare(call.arguments, &self.config),
+            Offered::Mcp(tool) => tool.prepare(call.arguments, self),
         });
         let (mut outcome, began) = match action {
             Ok(action) => self.perform(&call, action).await?,
