@@ -199,9 +199,11 @@ impl Printer {
     }
 
     fn follow_spawn(&mut self, update: &ToolCallUpdate) -> io::Result<()> {
-        let has_task = extra(&update.meta, "task").is_some();
+        if extra(&update.meta, "task").is_some() {
+            self.spawns.remove(&update.tool_call_id);
+        }
         let has_failed = update.fields.status == Some(ToolCallStatus::Failed);
-        if (has_task || has_failed) && self.spawns.remove(&update.tool_call_id) && !has_task {
+        if has_failed && self.spawns.remove(&update.tool_call_id) {
             let why = update.fields.content.iter().flatten().find_map(|shown| match shown {
                 ToolCallContent::Content(Content { content: ContentBlock::Text(why), .. }) => {
                     Some(why.text.trim_matches(['`', '\n']))
