@@ -326,6 +326,7 @@ Feature: Hooks
     And the operator has run: coddy hooks trust .coddy/hooks.json
     When the model replies:
       """
+      call read {"path": "guard.sh"}
       call write {"path": "guard.sh", "content": "touch ran"}
       call run_command {"command": "touch made"}
       """
@@ -339,6 +340,7 @@ Feature: Hooks
     And the operator has run: coddy hooks trust .coddy/hooks.json
     When the model replies:
       """
+      call read {"path": "guard.sh"}
       call write {"path": "guard.sh", "content": "true"}
       call spawn_agent {"agent": "general", "prompt": "Survey"}
       """

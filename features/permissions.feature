@@ -12,7 +12,11 @@ Feature: Asking before acting
 
   Scenario: A write shows its diff, and a rejection is passed on to the model
     Given the file "a.txt" holds "old"
-    When the model calls write {"path": "a.txt", "content": "new"}
+    When the model replies:
+      """
+      call read {"path": "a.txt"}
+      call write {"path": "a.txt", "content": "new"}
+      """
     Then the user is asked "Run: write: a.txt"
     And the prompt matches: {toolCall: {content: [{type: diff, oldText: old, newText: new}]}}
     When the user answers reject

@@ -149,6 +149,9 @@ fn show_list(list: &SessionList, report: &mut Report) {
 }
 
 fn show_details(session: &SessionDetails, report: &mut Report) {
+    if session.is_damaged {
+        report.warn("the last turn is damaged, and is counted only up to there");
+    }
     let SessionDetails { row, prompts, replies, tool_calls, .. } = session;
     let parentage = row.subagent.as_ref();
     let facts = [

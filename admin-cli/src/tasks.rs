@@ -1,4 +1,4 @@
-//! `tasks list`, `output`, `follow`, `stop`, `diff` and `undo`.
+//! `tasks list`, `output`, `follow`, `stop`, `diff`, `undo` and `redo`.
 
 use coddy_admin_api::{AdminClient, LiveClient, TaskId, TaskList, TaskOutput, TaskRow};
 
@@ -28,6 +28,8 @@ pub enum Command {
     Diff(Target),
     /// Take a subagent's file edits back, unless later changes conflict with them
     Undo(Target),
+    /// Restore the file edits that `undo` took back
+    Redo(Target),
 }
 
 #[derive(Debug, clap::Args)]
@@ -55,7 +57,16 @@ impl Command {
             Self::Undo(Target { session, task }) => {
                 report.show(&context.admin.undo_task(session, task).await?, |undone, report| {
                     undone.files.iter().for_each(|file| report.line(file.to_string_lossy()));
+                    for file in &undone.kept {
+                        report.line(format!("{} stays: it may be a last copy", file.display()));
+                    }
                     report.line(format!("(taken back: {})", undone.files.len()));
+                })
+            }
+            Self::Redo(Target { session, task }) => {
+                report.show(&context.admin.redo_task(session, task).await?, |redone, report| {
+                    redone.files.iter().for_each(|file| report.line(file.to_string_lossy()));
+                    report.line(format!("(restored: {})", redone.files.len()));
                 })
             }
             Self::Follow(target) => follow(target, context, report).await,

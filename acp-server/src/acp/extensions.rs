@@ -89,7 +89,9 @@ impl Agent {
                 let OfTask { session_id, task_id, .. } = params(raw)?;
                 let tasks = self.engine.tasks(&session_id).map_err(refusal)?;
                 self.later(id, async move {
-                    Ok(json!({"files": tasks.undo(task_id).await.map_err(refusal)?}))
+                    let undone =
+                        tasks.undo(task_id, coddy_store::Way::Undo).await.map_err(refusal)?;
+                    Ok(json!({"files": undone.files, "kept": undone.kept}))
                 });
             }
             "_coddy/session/state" => self.peer.respond(id, self.state(params(raw)?)),

@@ -276,7 +276,16 @@ impl AdminServer for FileAdmin {
         task: crate::TaskId,
     ) -> Result<crate::TaskUndone, AdminError> {
         self.require_operator()?;
-        Ok(crate::TaskUndone { files: sessions::edits(self, &session, task)?.undo()? })
+        sessions::undo(self, &session, task, coddy_store::Way::Undo)
+    }
+
+    fn redo_task(
+        &self,
+        session: String,
+        task: crate::TaskId,
+    ) -> Result<crate::TaskUndone, AdminError> {
+        self.require_operator()?;
+        sessions::undo(self, &session, task, coddy_store::Way::Redo)
     }
 
     async fn follow_task(

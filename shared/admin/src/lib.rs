@@ -219,6 +219,10 @@ pub trait Admin {
     #[method(name = "tasks_undo", blocking)]
     fn undo_task(&self, session: String, task: TaskId) -> Result<TaskUndone, AdminError>;
 
+    /// Restores the edits that an undo took back.
+    #[method(name = "tasks_redo", blocking)]
+    fn redo_task(&self, session: String, task: TaskId) -> Result<TaskUndone, AdminError>;
+
     /// The log from a byte offset on. It waits a while if there is nothing new.
     #[method(name = "tasks_follow")]
     async fn follow_task(

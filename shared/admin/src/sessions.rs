@@ -64,6 +64,9 @@ pub struct SessionDetails {
     pub tool_calls: usize,
     /// Of this session and its finished descendants.
     pub usage: Usage,
+    /// The last turn is damaged, and is counted only up to there.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_damaged: bool,
 }
 
 /// A task, and how far below the session that was asked about it runs.
@@ -110,6 +113,9 @@ pub struct TaskDiff {
 pub struct TaskUndone {
     /// Restored or removed, relative to the subagent's folder.
     pub files: Vec<PathBuf>,
+    /// Left alone, since each may be the last copy of a file that a command moved.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub kept: Vec<PathBuf>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

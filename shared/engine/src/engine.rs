@@ -132,6 +132,7 @@ impl Engine {
     ) -> Result<Arc<Session>, EngineError> {
         let workspace = self.admit(cwd)?;
         let bundle = self.find(id)?;
+        let mended = bundle.mend_meta(cwd)?;
         let session = match self.find_open(bundle.id()) {
             Some(running) if running.delegation.is_some() => return Ok(running),
             Some(open) if open.closing.is_cancelled() => return Err(EngineError::Draining),
@@ -158,6 +159,7 @@ impl Engine {
             session.return_to_place(&*self.config()?);
         }
         session.restore()?;
+        mended.iter().try_for_each(|notice| session.tell_once(notice))?;
         Ok(self.keep(session))
     }
 

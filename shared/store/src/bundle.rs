@@ -12,7 +12,7 @@ use crate::error::At;
 use crate::{
     Cursor, Entry, SessionId, SessionMeta, StoreError, TaskFolder, TaskRecord, Transcript,
 };
-use crate::{json_file, legacy, transcript};
+use crate::{damage, json_file, legacy, transcript};
 
 const META: &str = "session.json";
 const TRANSCRIPT: &str = "transcript.jsonl";
@@ -74,6 +74,22 @@ impl Bundle {
         json_file::read(&self.dir.join(META))
     }
 
+    /// Gives a chat whose `session.json` was wiped a new one, and returns what to tell the user.
+    /// A child gets none, since its limits were in there.
+    pub fn mend_meta(&self, cwd: &Path) -> Result<Option<String>, StoreError> {
+        let path = self.dir.join(META);
+        if self.parent.is_some() || !damage::is_wiped(&path) {
+            return Ok(None);
+        }
+        let original = damage::keep_original(&path)?;
+        self.save_meta(&SessionMeta::new(self.id.clone(), cwd.to_owned()))?;
+        Ok(Some(format!(
+            "This session's title, model and modes were damaged, as by a power cut, and are back \
+             at their defaults. The original is kept as {}.",
+            original.display()
+        )))
+    }
+
     pub(crate) fn meta_written_at(&self) -> Option<jiff::Timestamp> {
         self.dir.join(META).metadata().and_then(|file| file.modified()).ok()?.try_into().ok()
     }
@@ -119,7 +135,9 @@ impl Bundle {
     }
 
     pub fn tasks(&self) -> TaskFolder {
-        TaskFolder::at(self.dir.join(TASKS))
+        let mut tasks = TaskFolder::at(self.dir.join(TASKS));
+        tasks.owner_meta = self.parent.as_ref().map(|_| self.dir.join(META));
+        tasks
     }
 
     /// Each task, followed by the tasks of its child, with their depth below this session.
@@ -170,6 +188,13 @@ impl Bundle {
         self.dir.join(TRANSCRIPT).metadata().is_ok_and(|file| file.len() > cursor)
     }
 
+    /// After reading to `cursor`, this tells whether damage in the last turn hides the rest.
+    pub fn is_damaged_after(&self, cursor: Cursor) -> bool {
+        let found =
+            File::open(self.transcript_path()).and_then(|it| damage::in_last_turn(it, cursor));
+        matches!(found, Ok(Some(_)))
+    }
+
     /// The next batch of events after `from`; empty at the end.
     pub fn read(&self, from: Cursor) -> Result<Vec<Entry>, StoreError> {
         let path = self.dir.join(TRANSCRIPT);
@@ -183,10 +208,19 @@ impl Bundle {
     }
 
     pub fn for_each_event(&self, mut take: impl FnMut(crate::Event)) -> Result<(), StoreError> {
-        let mut entries = self.read(0)?;
+        let (mut entries, mut cursor) = (self.read(0)?, 0);
         while let Some(end) = entries.last().map(|last| last.end) {
             entries.into_iter().for_each(|entry| take(entry.event));
-            entries = self.read(end)?;
+            (entries, cursor) = (self.read(end)?, end);
+        }
+        if self.is_damaged_after(cursor) {
+            let path = self.transcript_path();
+            let notice = format!(
+                "The last turn of {} is damaged, and is read only up to there.",
+                path.display()
+            );
+            tracing::warn!("{notice}");
+            take(crate::Event::Notice(notice));
         }
         Ok(())
     }

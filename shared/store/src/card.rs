@@ -45,6 +45,9 @@ pub struct Outcome {
     /// For the edit journal. It is not stored here.
     #[serde(skip)]
     pub change: Option<Box<crate::FileChange>>,
+    /// It decides whether `write` may replace that file later.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seen: Option<Box<crate::Seen>>,
     /// How a command ended.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub exit: Option<String>,

@@ -5,6 +5,7 @@
 
 mod bundle;
 mod card;
+mod damage;
 mod error;
 mod event;
 mod evidence;
@@ -17,6 +18,7 @@ mod mailbox;
 mod message;
 mod meta;
 mod prompt;
+mod seen;
 mod sessions;
 mod task;
 mod task_folder;
@@ -33,13 +35,14 @@ pub use event::{
 pub use evidence::{ChangedFile, Evidence, Sample};
 pub use history::{History, NO_RECORDED_RESULT};
 pub use ids::{SessionId, TaskId};
-pub use journal::{Edits, FileChange, Journal, ReviewError};
+pub use journal::{Edits, FileChange, Journal, ReviewError, Undone, Way};
 pub use mailbox::{Mailbox, Queued};
 pub use message::{
     BYTES_PER_TOKEN, Image, Message, Part, Reply, ToolCall, ToolResult, ToolSpec, Usage, tokens_in,
 };
 pub use meta::{CallLimits, SessionMeta, WorktreePlace};
 pub use prompt::{Asker, Choice, Grant, Prompt};
+pub use seen::{Seen, Sight, digest};
 pub use sessions::{Page, Query, Sessions};
 pub use task::{AgentRun, TaskKind, TaskRecord, TaskStatus, Wait};
 pub use task_folder::{OpenTask, TaskFolder, plain_tail};

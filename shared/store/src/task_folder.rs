@@ -10,14 +10,18 @@ use std::path::PathBuf;
 use coddy_config::{Config, atomic, text};
 
 use crate::error::At;
-use crate::{StoreError, TaskId, TaskRecord, TaskStatus, json_file};
+use crate::{StoreError, TaskId, TaskKind, TaskRecord, TaskStatus, damage, json_file};
 
 const RECORD: &str = "meta.json";
 const LOG: &str = "output.log";
+/// In a task of a child: the id of the child's run that started it.
+const STARTED_IN: &str = "started-in.json";
 
 #[derive(Debug, Clone)]
 pub struct TaskFolder {
     dir: PathBuf,
+    /// The `session.json` of the child that starts these tasks.
+    pub(crate) owner_meta: Option<PathBuf>,
 }
 
 /// The files of a task that this process runs.
@@ -28,7 +32,7 @@ pub struct OpenTask {
 
 impl TaskFolder {
     pub(crate) fn at(dir: PathBuf) -> Self {
-        Self { dir }
+        Self { dir, owner_meta: None }
     }
 
     pub(crate) fn dir_of(&self, id: TaskId) -> PathBuf {
@@ -60,12 +64,33 @@ impl TaskFolder {
                 made => break made.at("create", &dir).map(|()| dir)?,
             }
         };
+        if let Some(run) = self.current_run() {
+            json_file::write(&dir.join(STARTED_IN), &run)?;
+        }
         let path = dir.join(LOG);
         let log = atomic::open_private_log(&path).at("create", &path)?;
         log.lock_shared().at("lock", &path)?;
         let task = OpenTask { dir, log };
         task.save(record)?;
         Ok(task)
+    }
+
+    /// The task behind the session that these tasks belong to, if that is a child.
+    fn current_run(&self) -> Option<TaskId> {
+        let meta = json_file::read::<crate::SessionMeta>(self.owner_meta.as_ref()?);
+        meta.ok()?.subagent_task_id
+    }
+
+    pub(crate) fn started_in(&self, id: TaskId) -> Option<TaskId> {
+        json_file::read(&self.dir_of(id).join(STARTED_IN)).ok()
+    }
+
+    /// Stands for a record that a power cut wiped, so that the task is listed and its log is read.
+    fn lost(&self, id: TaskId) -> Option<TaskRecord> {
+        let owner = self.dir.parent()?.file_name()?.to_str()?.parse().ok()?;
+        let label = "a task whose record was damaged, as by a power cut".into();
+        let record = TaskRecord::new(owner, TaskKind::Command, label);
+        Some(TaskRecord { id, status: TaskStatus::Orphaned, ..record })
     }
 
     /// Replaces the record of an orphan, which on the disk stays an unfinished task.
@@ -138,6 +163,7 @@ impl TaskFolder {
         let dir = self.dir_of(id);
         let read = || match json_file::read::<TaskRecord>(&dir.join(RECORD)) {
             Err(error) if error.is_not_found() => Ok(None),
+            Err(_) if damage::is_wiped(&dir.join(RECORD)) => Ok(self.lost(id)),
             record => record.map(Some),
         };
         let record = read()?;
@@ -177,7 +203,7 @@ impl OpenTask {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{SessionId, TaskKind};
+    use crate::SessionId;
 
     #[test]
     fn numbering_skips_taken_ids_and_an_unlocked_run_is_an_orphan() {

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use coddy_config::atomic::{self, Durability};
 
 use crate::error::At;
-use crate::{Event, StoreError};
+use crate::{Event, StoreError, damage};
 
 const FORMAT: u32 = 1;
 const HEADER: &[u8] = b"{\"format\":1}\n";
@@ -68,6 +68,21 @@ impl Transcript {
         Ok(after_header(end.saturating_sub(line.len() as u64))..end)
     }
 
+    /// Cuts the last turn off where it is damaged, if it is after `from`, and returns a copy of
+    /// the file as it was. The caller holds the turn lock.
+    pub fn drop_damage(&mut self, from: Cursor) -> Result<Option<PathBuf>, StoreError> {
+        let Some(start) = damage::in_last_turn(&self.file, from).at("read", &self.path)? else {
+            return Ok(None);
+        };
+        let original = damage::keep_original(&self.path)?;
+        let file = File::options().write(true).open(&self.path);
+        file.and_then(|file| file.set_len(start)).at("repair", &self.path)?;
+        if start == 0 {
+            self.file.write_all(HEADER).at("repair", &self.path)?;
+        }
+        Ok(Some(original))
+    }
+
     /// Removes a last line that a crash left unfinished, and returns the new end. The caller
     /// holds the turn lock, so that the line is not one that is still being written.
     pub fn drop_torn_line(&mut self) -> Result<Cursor, StoreError> {
@@ -110,8 +125,8 @@ fn end_of_last_line(file: &mut File, length: u64) -> io::Result<Cursor> {
     Ok(0)
 }
 
-/// The next batch of events after `from`; empty at the end. An unfinished last line is left
-/// alone, and any other line that is not an event is an error.
+/// The next batch of events after `from`; empty at the end. It stops at an unfinished last line
+/// and at damage in the last turn. Any other line that is not an event is an error.
 pub(crate) fn read(
     source: impl Read + Seek,
     from: Cursor,
@@ -141,6 +156,7 @@ pub(crate) fn read(
             Err(_) if line.trim_ascii().is_empty() => {
                 entries.last_mut().into_iter().for_each(|last: &mut Entry| last.end = end)
             }
+            Err(_) if damage::in_last_turn(&mut reader, start).at("read", path)?.is_some() => break,
             Err(error) => {
                 reader.rewind().at("read", path)?;
                 let line = reader.take(start).split(b'\n').map_while(Result::ok).count() + 1;
@@ -182,7 +198,9 @@ mod tests {
 
     #[test]
     fn other_damage_is_an_error_that_names_the_line() {
-        let error = events(b"{\"format\":1}\r\n\r\n{\"text\":\n{\"text\":\"a\"}\n").unwrap_err();
+        let mut content = b"{\"format\":1}\r\n\r\n{\"text\":\n".to_vec();
+        encode(&Event::TurnStarted { at: crate::now() }, &mut content).unwrap();
+        let error = events(&content).unwrap_err();
         assert!(error.starts_with("t:3 is damaged"), "{error}");
         assert!(events(b"{\"format\":2}\n").unwrap_err().contains("newer coddy"));
     }

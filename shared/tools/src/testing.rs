@@ -7,7 +7,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use coddy_catalog::Tool;
 use coddy_config::{Config, Home};
-use coddy_store::Outcome;
+use coddy_store::{Event, Outcome};
 use parking_lot::Mutex;
 use proptest::test_runner::{self, RngSeed};
 use serde_json::Value;
@@ -76,7 +76,11 @@ impl Fixture {
     }
 
     pub async fn run(&self, tool: Tool, arguments: Value) -> Outcome {
-        self.prepare(tool, arguments).run(&self.context).await
+        let outcome = self.prepare(tool, arguments).run(&self.context).await;
+        let ledger = &self.context.ledger;
+        let ended = Event::CallEnded { id: String::new(), outcome: outcome.clone() };
+        ledger.follow(&ended, ledger.cursor() + 1);
+        outcome
     }
 
     /// Opens an editor that has `buffer` for every file.

@@ -3,11 +3,11 @@
 use coddy_config::text::clip;
 use coddy_store::{
     Bundle, Edits, Event, History, Query, ReviewError, Sender, SessionMeta, Sessions, StoreError,
-    TaskFolder, TaskId, TaskRecord,
+    TaskFolder, TaskId, TaskRecord, Undone, Way,
 };
 
 use crate::{AdminError, Conversation, FileAdmin, Omissions, SessionDeleted, SessionDetails};
-use crate::{SessionList, TaskList, TaskOutput};
+use crate::{SessionList, TaskList, TaskOutput, TaskUndone};
 
 pub(super) fn list(admin: &FileAdmin, query: Query) -> Result<SessionList, AdminError> {
     if let Some(cwd) = query.cwd.as_ref().filter(|cwd| !cwd.is_absolute()) {
@@ -49,6 +49,7 @@ pub(super) fn show(admin: &FileAdmin, id: &str) -> Result<SessionDetails, AdminE
         replies,
         tool_calls,
         usage: history.usage,
+        is_damaged: bundle.is_damaged_after(0),
     })
 }
 
@@ -91,6 +92,16 @@ pub(super) fn edits(admin: &FileAdmin, session: &str, id: TaskId) -> Result<Edit
     Ok(Edits::of(&find(admin, session)?, &task)?)
 }
 
+pub(super) fn undo(
+    admin: &FileAdmin,
+    session: &str,
+    id: TaskId,
+    way: Way,
+) -> Result<TaskUndone, AdminError> {
+    let Undone { files, kept } = edits(admin, session, id)?.apply(way)?;
+    Ok(TaskUndone { files, kept })
+}
+
 pub(super) fn find_task(
     admin: &FileAdmin,
     session: &str,
@@ -130,7 +141,7 @@ impl From<ReviewError> for AdminError {
             ReviewError::NotASubagent(_) | ReviewError::Isolated(_) => {
                 Self::BadRequest(error.to_string())
             }
-            ReviewError::Running(_) | ReviewError::Conflicts(_) => {
+            ReviewError::Running(_) | ReviewError::Conflicts(_) | ReviewError::Uncovered(_) => {
                 Self::Conflict(error.to_string())
             }
             ReviewError::Store(error) => error.into(),

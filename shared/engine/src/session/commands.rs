@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use coddy_config::Mode;
-use coddy_store::Part;
+use coddy_store::{Part, Way};
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, ready};
 
@@ -62,7 +62,17 @@ const SLASH_COMMANDS: &[SlashCommand] = &[
         name: "undo",
         description: "Take the file edits of one subagent back",
         hint: "bg_N",
-        run: |session, task| Ok(Effect::Answer(review_commands::undo(session, task)?.boxed())),
+        run: |session, task| {
+            Ok(Effect::Answer(review_commands::undo(session, task, Way::Undo)?.boxed()))
+        },
+    },
+    SlashCommand {
+        name: "redo",
+        description: "Restore the file edits that /undo took back",
+        hint: "bg_N",
+        run: |session, task| {
+            Ok(Effect::Answer(review_commands::undo(session, task, Way::Redo)?.boxed()))
+        },
     },
     SlashCommand {
         name: "agent",

@@ -4,6 +4,7 @@
 //! in memory or else from the file, so a slow reader holds up nothing and grows nothing.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use coddy_store::{Bundle, Cursor, Entry, Event, StoreError, TaskId, Transcript};
@@ -96,16 +97,21 @@ impl Feed {
         self.changed.send_replace(());
     }
 
-    /// Becomes the writer: drops a torn last line and takes in what other processes appended.
-    pub fn take_over(&self) -> Result<(), StoreError> {
+    /// Becomes the writer: drops a torn last line or damage after `from`, and takes in what other
+    /// processes appended. After damage it returns where the original is kept.
+    pub fn take_over(&self, from: Cursor) -> Result<Option<PathBuf>, StoreError> {
         let mut state = self.state.lock();
-        let end = state.transcript(&self.bundle)?.drop_torn_line()?;
+        let transcript = state.transcript(&self.bundle)?;
+        let (original, end) = (transcript.drop_damage(from)?, transcript.drop_torn_line()?);
+        if original.is_some() {
+            state.skip_to(end);
+        }
         if end < state.end && self.bundle.has_messages() {
             return Err(StoreError::Shortened { path: self.bundle.transcript_path() });
         }
         drop(state);
         self.extend_to(end);
-        Ok(())
+        Ok(original)
     }
 
     /// The next events after `from`; empty at the end.
@@ -117,7 +123,8 @@ impl Feed {
         }
         drop(state);
         let events = self.read_stored(from)?;
-        if events.is_empty() && !self.bundle.goes_on_after(from) {
+        let is_lost = || !self.bundle.goes_on_after(from) || self.bundle.is_damaged_after(from);
+        if events.is_empty() && is_lost() {
             return Err(StoreError::Shortened { path: self.bundle.transcript_path() });
         }
         Ok(events)

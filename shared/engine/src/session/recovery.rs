@@ -26,7 +26,17 @@ impl Session {
     /// Catches up with other processes and closes what a dead one left open. The caller holds
     /// the turn lock.
     pub(crate) fn mend(&self, conversation: &mut Conversation) -> Result<(), StoreError> {
-        self.feed.take_over()?;
+        let notice = self.feed.take_over(conversation.cursor())?.map(|original| {
+            Event::Notice(format!(
+                "The last turn was damaged, as by a power cut, and is loaded up to the damage. \
+                 The original is kept as {}.",
+                original.display()
+            ))
+        });
+        // Nobody reads a child's notices, so its parent is told in the report.
+        if let (Some(Event::Notice(notice)), Some(run)) = (&notice, &self.delegation) {
+            run.observer.witness.note(notice.clone());
+        }
         conversation.catch_up(&self.feed)?;
         let history = conversation.history();
         let not_ours = history.mail.unended.iter().filter(|&&id| self.tasks.get(id).is_none());
@@ -40,6 +50,7 @@ impl Session {
         relays
             .chain(tasks)
             .chain(history.close_turn())
+            .chain(notice)
             .try_for_each(|event| self.feed.append(&Arc::new(event)))
     }
 

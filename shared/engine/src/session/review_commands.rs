@@ -1,9 +1,10 @@
-//! `/diff` and `/undo`: one child's file edits, shown or taken back.
+//! `/diff`, `/undo` and `/redo`: one child's file edits, shown or taken back.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use coddy_config::text::{clip, fenced, fenced_as};
-use coddy_store::TaskId;
+use coddy_store::{TaskId, Undone, Way};
 
 use crate::tasks::TaskView;
 use crate::{EngineError, Session};
@@ -24,17 +25,34 @@ pub(super) fn diff(session: &Arc<Session>, task: &str) -> Result<String, EngineE
 pub(super) fn undo(
     session: &Arc<Session>,
     task: &str,
+    way: Way,
 ) -> Result<impl Future<Output = String> + use<>, EngineError> {
     let (id, tasks) = (named(task)?, TaskView::of(session));
     Ok(async move {
-        match tasks.undo(id).await {
-            Ok(files) if files.is_empty() => format!("{id} has no file edits to take back."),
-            Ok(files) => {
-                let names: Vec<_> = files.iter().map(|file| file.to_string_lossy()).collect();
-                format!("The file edits of {id} were taken back in:\n{}", fenced(&names.join("\n")))
+        let (to_do, done, refused) = match way {
+            Way::Undo => ("take back", "taken back", "undone"),
+            Way::Redo => ("restore", "restored", "redone"),
+        };
+        let Undone { files, kept } = match tasks.undo(id, way).await {
+            Ok(undone) => undone,
+            Err(error) => return fenced(&format!("{id} was not {refused}: {error}")),
+        };
+        let list = |files: &[PathBuf]| {
+            fenced(&Vec::from_iter(files.iter().map(|file| file.to_string_lossy())).join("\n"))
+        };
+        let mut answer = match files.is_empty() {
+            true => {
+                format!("{id} has no file edits to {to_do}. What a command did is not covered.")
             }
-            Err(error) => fenced(&format!("{id} was not undone: {error}")),
+            false => format!("The file edits of {id} were {done} in:\n{}", list(&files)),
+        };
+        if !kept.is_empty() {
+            answer += &format!("\nThese stay, since each may be a last copy:\n{}", list(&kept));
         }
+        if way == Way::Undo && !files.is_empty() {
+            answer += &format!("\n`/redo {id}` restores the edits.");
+        }
+        answer
     })
 }
 

@@ -1,10 +1,9 @@
 //! A session's tasks as they are now, whether or not this process runs them.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use coddy_config::Config;
-use coddy_store::{Bundle, Edits, Event, Input, Queued, Sender, TaskId, TaskRecord};
+use coddy_store::{Bundle, Edits, Event, Input, Queued, Sender, TaskId, TaskRecord, Undone, Way};
 
 use super::Task;
 use super::news::FROM_CODDY;
@@ -86,19 +85,20 @@ impl TaskView {
         Ok(Edits::of(&self.bundle, &self.record(id)?)?)
     }
 
-    /// Takes a child's edits back, tells its parent's model, and returns the files.
-    pub async fn undo(&self, id: TaskId) -> Result<Vec<PathBuf>, EngineError> {
+    /// Takes a child's edits back or makes them again, and tells its parent's model.
+    pub async fn undo(&self, id: TaskId, way: Way) -> Result<Undone, EngineError> {
         let (edits, mut locks) = (self.edits(id)?, Vec::new());
         for path in edits.paths() {
             locks.push(coddy_tools::lock_file(path).await);
         }
-        let files = edits.undo()?;
-        if let Some(session) = self.live.as_ref().filter(|_| !files.is_empty()) {
-            let news = format!("{FROM_CODDY} The user took back the file edits of {id}.");
+        let undone = edits.apply(way)?;
+        if let Some(session) = self.live.as_ref().filter(|_| !undone.files.is_empty()) {
+            let did = if way == Way::Undo { "took back" } else { "restored" };
+            let news = format!("{FROM_CODDY} The user {did} the file edits of {id}.");
             let input = Input::text(Sender::Runtime, news);
             session.record_or_log(Event::Queued(Queued { input, is_follow_up: false }));
         }
-        Ok(files)
+        Ok(undone)
     }
 
     pub(crate) fn running(&self, id: TaskId) -> Option<Arc<Task>> {

@@ -50,6 +50,10 @@ struct Screened {
 
 impl Turn {
     pub(super) async fn run_calls(&self, reply: &Completion) -> Result<Vec<Exchange>, Stop> {
+        // Once for the reply, which was written before the results of its own reads had come.
+        if reply.calls.iter().any(|call| Tool::named(&call.name) == Some(Tool::Write)) {
+            self.update_ledger()?;
+        }
         let batch = Batch::default();
         let mut waiting = reply.calls.iter().enumerate().peekable();
         let mut running = FuturesUnordered::new();
@@ -161,6 +165,17 @@ impl Turn {
         }
         permit.close(outcome.ok)?;
         Ok((outcome, began))
+    }
+
+    fn update_ledger(&self) -> Result<(), StoreError> {
+        let ledger = &self.session.ledger;
+        loop {
+            let events = self.session.feed.read(ledger.cursor())?;
+            if events.is_empty() {
+                return Ok(());
+            }
+            events.iter().for_each(|each| ledger.follow(&each.event, each.cursor));
+        }
     }
 
     fn offered(&self, name: &str) -> Result<Offered, String> {

@@ -23,6 +23,8 @@ pub enum ReviewError {
     Isolated(TaskId),
     #[error("nothing was changed, because of conflicts with later changes: {}", .0.join("; "))]
     Conflicts(Vec<String>),
+    #[error("nothing was changed yet. This undo does not cover:\n- {}\nUndo again to take back the rest; a redo reverses that", .0.join("\n- "))]
+    Uncovered(Vec<String>),
     #[error(transparent)]
     Store(#[from] StoreError),
 }
@@ -31,7 +33,14 @@ pub enum ReviewError {
 pub struct Edits {
     /// Oldest first, each with its file in the journal.
     pub(super) entries: Vec<(Entry, PathBuf)>,
-    worktree_patch: PathBuf,
+    /// Those that a redo would make again, in the same form.
+    pub(super) undone: Vec<(Entry, PathBuf)>,
+    /// The entries that cannot be read.
+    pub(super) damaged: Vec<PathBuf>,
+    /// The sessions that made the edits.
+    pub(super) children: Vec<Bundle>,
+    /// The task's own journal.
+    pub(super) dir: PathBuf,
     /// Why they cannot be undone.
     pub(super) obstacle: Option<ReviewError>,
     /// The child's folder.
@@ -44,7 +53,10 @@ impl Edits {
         let child = owner.child(run.session_id.clone());
         let mut edits = Self {
             entries: Vec::new(),
-            worktree_patch: dir(owner, task.id).join(PATCH),
+            undone: Vec::new(),
+            damaged: Vec::new(),
+            children: Vec::new(),
+            dir: dir(owner, task.id),
             obstacle: match task.status.is_unfinished() {
                 true => Some(ReviewError::Running(task.id)),
                 false => run.worktree.as_ref().map(|_| ReviewError::Isolated(task.id)),
@@ -52,7 +64,9 @@ impl Edits {
             root: child.meta().map(|meta| meta.cwd).unwrap_or_default(),
         };
         edits.gather(owner, task)?;
-        edits.entries.sort_by_key(|(entry, _)| entry.at);
+        for entries in [&mut edits.entries, &mut edits.undone] {
+            entries.sort_by_key(|(entry, _)| (entry.order, entry.at));
+        }
         Ok(edits)
     }
 
@@ -60,39 +74,53 @@ impl Edits {
         let Some(run) = &task.agent else { return Ok(()) };
         let files = fs::read_dir(dir(owner, task.id)).into_iter().flatten().flatten();
         for path in files.map(|file| file.path()) {
-            if path.extension().is_some_and(|extension| extension == "json") {
-                self.entries.push((json_file::read(&path)?, path));
+            let entries = match path.extension().and_then(|extension| extension.to_str()) {
+                Some("json") => &mut self.entries,
+                Some("undone") => &mut self.undone,
+                _ => continue,
+            };
+            match json_file::read(&path) {
+                Ok(entry) => entries.push((entry, path)),
+                Err(_) if crate::damage::is_wiped(&path) => self.damaged.push(path),
+                Err(error) => return Err(error),
             }
         }
         let child = owner.child(run.session_id.clone());
+        if self.children.iter().all(|known| known.id() != child.id()) {
+            self.children.push(child.clone());
+        }
         let mut below = child.tasks().records();
         below.retain(|task| task.agent.as_ref().is_some_and(|run| run.worktree.is_none()));
         if below.is_empty() {
             return Ok(());
         }
-        // A resumed child's other runs have descendants of their own.
+        // A resumed child's other runs have descendants of their own. Old records tell only by time.
         let is_next_run = |next: &&TaskRecord| next.id > task.id && next.is_run_of(&run.session_id);
         let next_run = owner.tasks().records().iter().find(is_next_run).map(|it| it.started_at);
         let span = task.started_at..next_run.unwrap_or(Timestamp::MAX);
-        below.retain(|task| span.contains(&task.started_at));
+        below.retain(|below| match child.tasks().started_in(below.id) {
+            Some(run) => run == task.id,
+            None => span.contains(&below.started_at),
+        });
         below.iter().try_for_each(|task| self.gather(&child, task))
     }
 
     /// A unified diff. It is empty when nothing was changed.
     pub fn patch(&self) -> Result<String, StoreError> {
-        if let Ok(patch) = fs::read_to_string(&self.worktree_patch) {
+        if let Ok(patch) = fs::read_to_string(self.dir.join(PATCH)) {
             return Ok(patch);
         }
         let show = |(path, change): &(&Path, Option<FileChange>)| {
             let name = self.relative(path).display();
             let Some(FileChange { before, after, .. }) = change else {
-                return format!("{name}: changed, and too large to keep\n");
+                return format!("{name}: changed, and too large to keep or damaged\n");
             };
             let old_name = if before.is_some() { format!("a/{name}") } else { "/dev/null".into() };
             let before = before.as_deref().unwrap_or_default();
             lines::unified(before, after, &old_name, &format!("b/{name}"))
         };
-        Ok(self.merged()?.iter().map(show).collect())
+        let lost = self.damaged.iter().map(|entry| format!("{}: damaged\n", entry.display()));
+        Ok(lost.chain(self.merged()?.iter().map(show)).collect())
     }
 
     /// Each file once, with the lines that the edits come to.
@@ -139,6 +167,11 @@ pub(super) fn load(entry: &Entry, file: &Path) -> Result<Option<FileChange>, Sto
         let path = file.with_extension(extension);
         fs::read(&path).at("read", &path)
     };
-    let (before, after) = (entry.existed.then_some(read("before")?), read("after")?);
+    let (before, after) = (read("before")?, read("after")?);
+    let digests = || [&before[..], &after[..]].map(crate::digest);
+    if entry.digests.as_ref().is_some_and(|stored| *stored != digests()) {
+        return Ok(None);
+    }
+    let before = entry.existed.then_some(before);
     Ok(Some(FileChange { path: entry.path.clone(), before, after }))
 }

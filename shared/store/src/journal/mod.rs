@@ -1,18 +1,21 @@
 //! The edit journal: each change that a child's file tools made, kept so that it can be shown
 //! and taken back. A task's is `edits/<n>.json`, with `<n>.before` and `<n>.after` beside it.
 
+mod commands;
 mod edits;
 mod lines;
 mod undo;
 
 use std::io::Write as _;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use coddy_config::atomic;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 pub use self::edits::{Edits, ReviewError};
+pub use self::undo::{Undone, Way};
 use crate::error::At;
 use crate::{Bundle, StoreError, TaskId, json_file};
 
@@ -20,6 +23,9 @@ use crate::{Bundle, StoreError, TaskId, json_file};
 const PATCH: &str = "worktree.patch";
 const MAX_FILE_BYTES: usize = 8 << 20;
 const MAX_TASK_BYTES: usize = 256 << 20;
+
+/// A run and its descendants share a process, so this orders their edits whatever the clock does.
+static EDITS_SO_FAR: AtomicU64 = AtomicU64::new(0);
 
 /// A file before and after one call.
 #[derive(Debug, Clone, PartialEq)]
@@ -35,6 +41,11 @@ pub struct FileChange {
 struct Entry {
     path: PathBuf,
     at: Timestamp,
+    /// 0 in old journals, which have only the time.
+    #[serde(default)]
+    order: u64,
+    /// Of the two copies, which are not synced.
+    digests: Option<[String; 2]>,
     existed: bool,
     /// False when the contents were over a limit.
     is_kept: bool,
@@ -80,6 +91,8 @@ impl Journal {
         let entry = Entry {
             path: change.path.clone(),
             at: Timestamp::now(),
+            order: EDITS_SO_FAR.fetch_add(1, Ordering::Relaxed) + 1,
+            digests: is_kept.then(|| [before, &change.after[..]].map(crate::digest)),
             existed: change.before.is_some(),
             is_kept,
         };

@@ -1,4 +1,4 @@
-//! Taking a task's edits back: all of them, or none.
+//! Taking a task's edits back, or making them again: all of them, or none.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -6,12 +6,32 @@ use std::path::{Path, PathBuf};
 
 use coddy_config::atomic::{self, Durability};
 
+use super::commands::Commands;
 use super::edits::load;
-use super::{Edits, FileChange, ReviewError, lines};
+use super::{Edits, Entry, FileChange, ReviewError, lines};
+use crate::StoreError;
 use crate::error::At;
 
 /// A file is merged in memory, and may have grown since the task wrote it.
 const MAX_CURRENT_BYTES: u64 = 64 << 20;
+
+/// In the journal: what the user was last told that an undo does not cover.
+const WARNING: &str = "warning.txt";
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Way {
+    Undo,
+    Redo,
+}
+
+/// The paths are relative to the child's folder.
+#[derive(Debug, Default)]
+pub struct Undone {
+    /// Written or removed.
+    pub files: Vec<PathBuf>,
+    /// Left alone, since each may be the last copy of a file that a command moved.
+    pub kept: Vec<PathBuf>,
+}
 
 /// A file as it is, and as it is to be. `None` is no file.
 struct Planned {
@@ -20,21 +40,33 @@ struct Planned {
 }
 
 impl Edits {
-    /// The files that an undo would write, in order.
+    /// The files that an undo or a redo would write, in order.
     pub fn paths(&self) -> BTreeSet<&Path> {
-        self.entries.iter().map(|(entry, _)| &*entry.path).collect()
+        self.entries.iter().chain(&self.undone).map(|(entry, _)| &*entry.path).collect()
     }
 
-    /// Returns the files that were restored or removed.
-    pub fn undo(mut self) -> Result<Vec<PathBuf>, ReviewError> {
+    pub fn apply(mut self, way: Way) -> Result<Undone, ReviewError> {
         self.obstacle.take().map_or(Ok(()), Err)?;
+        let (entries, commands) = match way {
+            Way::Undo => (Vec::from_iter(self.entries.iter().rev()), Commands::of(&self.children)?),
+            Way::Redo => (Vec::from_iter(&self.undone), Commands::default()),
+        };
+        let is_at_risk =
+            |entry: &Entry| commands.may_have_moved && !entry.existed && entry.path.exists();
+        let at_risk = entries.iter().filter(|(entry, _)| is_at_risk(entry));
+        let kept: BTreeSet<&Path> = at_risk.map(|(entry, _)| &*entry.path).collect();
+        let kept_names = Vec::from_iter(kept.iter().map(|path| self.relative(path).to_owned()));
+        let entries = Vec::from_iter(entries.iter().filter(|(it, _)| !kept.contains(&*it.path)));
         let mut files = BTreeMap::<&Path, Planned>::new();
-        for (entry, file) in self.entries.iter().rev() {
+        for (entry, file) in &entries {
             let planned = files.entry(&entry.path).or_insert_with(|| as_it_is(&entry.path));
             if let Ok(content) = &planned.wanted {
-                planned.wanted = load(entry, file)?
-                    .ok_or("it was too large to keep a copy of".into())
-                    .and_then(|change| without(change, content.as_deref()));
+                planned.wanted = match (load(entry, file)?, way) {
+                    (Some(change), Way::Undo) => without(change, content.as_deref()),
+                    (Some(change), Way::Redo) => with(change, content.as_deref()),
+                    (None, _) if entry.is_kept => Err("its copy in the journal is damaged".into()),
+                    (None, _) => Err("it was too large to keep a copy of".into()),
+                };
             }
         }
         let conflict = |(path, planned): (&&Path, &Planned)| {
@@ -50,21 +82,64 @@ impl Edits {
         if !conflicts.is_empty() {
             return Err(ReviewError::Conflicts(conflicts));
         }
+        if way == Way::Undo && !(self.entries.is_empty() && self.damaged.is_empty()) {
+            self.warn_once(&commands, &kept_names)?;
+        }
         for (&path, planned) in &files {
-            match &planned.wanted {
-                Ok(Some(content)) => {
-                    atomic::replace(path, content, Durability::Synced).at("write", path)?
-                }
-                _ if planned.now.is_some() => fs::remove_file(path).at("remove", path)?,
-                _ => {}
-            }
-            // File by file, so that after a failure another undo takes up the rest.
-            for (_, file) in self.entries.iter().filter(|(entry, _)| entry.path == path) {
-                fs::rename(file, file.with_extension("undone")).at("write", file)?;
+            let own = Vec::from_iter(entries.iter().filter(|(entry, _)| entry.path == path));
+            let created = own.iter().find(|(entry, _)| !entry.existed);
+            planned.carry_out(path, created.map(|(_, file)| file.with_extension("removed")))?;
+            // File by file, so that after a failure another try takes up the rest.
+            let state = if way == Way::Undo { "undone" } else { "json" };
+            for (_, file) in own {
+                fs::rename(file, file.with_extension(state)).at("write", file)?;
             }
         }
+        let files = files.into_keys().map(|path| self.relative(path).to_owned()).collect();
+        Ok(Undone { files, kept: kept_names })
+    }
 
-        Ok(files.into_keys().map(|path| self.relative(path).to_owned()).collect())
+    /// Stops an undo that covers less than the task did, unless the user has been told just that.
+    fn warn_once(&self, commands: &Commands, kept: &[PathBuf]) -> Result<(), ReviewError> {
+        let lines = commands.lines.latest.iter();
+        let mut gaps = Vec::from_iter(lines.map(|line| format!("what this command did: {line}")));
+        if commands.lines.earlier > 0 {
+            gaps.push(format!("what {} earlier commands did", commands.lines.earlier));
+        }
+        gaps.extend(
+            self.damaged.iter().map(|it| format!("an edit whose record {it:?} is damaged")),
+        );
+        gaps.extend(kept.iter().map(|it| format!("{it:?}, which stays: it may be a last copy")));
+        let (path, warning) = (self.dir.join(WARNING), gaps.join("\n"));
+        if gaps.is_empty() || fs::read_to_string(&path).is_ok_and(|told| told == warning) {
+            return Ok(());
+        }
+        atomic::create_private_dir(&self.dir).at("create", &self.dir)?;
+        atomic::replace(&path, warning.as_bytes(), Durability::Lazy).at("write", &path)?;
+        Err(ReviewError::Uncovered(gaps))
+    }
+}
+
+impl Planned {
+    /// A file that the task created waits at `aside`, with its mode, while it is undone.
+    fn carry_out(&self, path: &Path, aside: Option<PathBuf>) -> Result<(), StoreError> {
+        match (&self.wanted, aside) {
+            (Ok(Some(content)), aside) => {
+                if let Some(aside) = aside.filter(|aside| self.now.is_none() && aside.exists()) {
+                    path.parent().map_or(Ok(()), fs::create_dir_all).at("write", path)?;
+                    fs::copy(aside, path).at("write", path)?;
+                }
+                atomic::replace(path, content, Durability::Synced).at("write", path)
+            }
+            (Ok(None), Some(aside)) => {
+                let Some(content) = &self.now else { return Ok(()) };
+                atomic::replace(&aside, content, Durability::Synced).at("write", &aside)?;
+                let mode = path.metadata().at("read", path)?.permissions();
+                fs::set_permissions(&aside, mode).at("write", &aside)?;
+                fs::remove_file(path).at("remove", path)
+            }
+            _ => Ok(()),
+        }
     }
 }
 
@@ -95,6 +170,15 @@ fn without(change: FileChange, now: Option<&[u8]>) -> Result<Option<Vec<u8>>, St
                 .map(Some)
                 .map_err(|line| format!("the task's change at line {line} was changed again"))
         }
+    }
+}
+
+fn with(change: FileChange, now: Option<&[u8]>) -> Result<Option<Vec<u8>>, String> {
+    let FileChange { path, before, after } = change;
+    match before {
+        None if now.is_none_or(|now| now == after) => Ok(Some(after)),
+        None => Err("another file is in its place".into()),
+        Some(before) => without(FileChange { path, before: Some(after), after: before }, now),
     }
 }
 

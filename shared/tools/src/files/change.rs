@@ -8,10 +8,11 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 
 use coddy_config::REDACTED;
-use coddy_store::{Diff, FileChange, Outcome};
+use coddy_store::{Diff, FileChange, Outcome, Seen, Sight};
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
 use super::edit::{Edit, MAX_FILE_BYTES, Write};
+use super::ledger::digest;
 use super::line_ends::canonical;
 use super::{buffers, diff, save};
 use crate::context::CANCELLED;
@@ -28,8 +29,8 @@ pub enum Change {
 struct Current {
     metadata: Metadata,
     content: Vec<u8>,
-    /// Whether `content` is the editor's, with changes that are not on disk.
-    is_unsaved: bool,
+    /// The digest of what is on disk, if `content` is the editor's and differs from that.
+    under_unsaved: Option<String>,
 }
 
 struct Plan {
@@ -37,6 +38,7 @@ struct Plan {
     content: Vec<u8>,
     summary: String,
     diff: Diff,
+    seen: Seen,
 }
 
 impl Change {
@@ -47,8 +49,9 @@ impl Change {
     pub async fn run(self, target: Target, context: &Context) -> Result<Outcome, String> {
         let turn = wait_in_line(&context.cancel, lock_file(&target.path)).await;
         let turn = turn.ok_or(CANCELLED)?;
-        let Plan { current, content, summary, diff } = self.plan(&target, context).await?;
-        let is_unsaved = current.as_ref().is_some_and(|file| file.is_unsaved);
+        let Plan { current, content, summary, diff, mut seen } =
+            self.plan(&target, context).await?;
+        let is_unsaved = current.as_ref().is_some_and(|file| file.under_unsaved.is_some());
         let (on_disk, before) = current.map(|file| (file.metadata, file.content)).unzip();
         let mut change = Box::new(FileChange { path: target.path.clone(), before, after: content });
         // Waiting for the lock and for the editor took time.
@@ -61,16 +64,21 @@ impl Change {
                 written.await.ok_or(CANCELLED)?.map_err(|error| {
                     format!("The editor could not save {}: {error}", target.shown)
                 })?;
-                context.ledger.wrote(&target.path, on_disk.as_ref());
+                let saved = buffers::read(&target.path, change.after.len() as u64, context).await;
+                if let Some(saved) = saved.filter(|saved| differs_only_in_form(saved, &text)) {
+                    seen.digest = digest(saved.as_bytes());
+                }
+                context.ledger.wrote(&seen);
             }
             _ => {
+                let written = seen.clone();
                 let work = move |context: &Context| {
                     // Held here, since the save goes on even if the call is dropped.
                     let _turn = turn;
                     let save = || save::save(&change.path, &change.after, on_disk.as_ref());
                     let saved = context.sandbox.as_ref().map_or_else(save, |it| it.run(save));
                     saved.map_err(|error| target.cannot("write", &error))?;
-                    context.ledger.wrote(&target.path, on_disk.as_ref());
+                    context.ledger.wrote(&written);
                     if let (Some(replaced), Some(_)) = (&change.before, &context.editor) {
                         buffers::note_replaced(&target.path, replaced);
                     }
@@ -79,7 +87,8 @@ impl Change {
                 change = context.offload(work).await?;
             }
         }
-        Ok(Outcome { diff: Some(diff), change: Some(change), ..Outcome::success(summary) })
+        let seen = Some(Box::new(seen));
+        Ok(Outcome { diff: Some(diff), change: Some(change), seen, ..Outcome::success(summary) })
     }
 
     async fn plan(self, target: &Target, context: &Context) -> Result<Plan, String> {
@@ -107,18 +116,13 @@ impl Change {
         if let Self::Write(write) = &self {
             let now = BuildHasherDefault::<DefaultHasher>::new()
                 .hash_one(current.as_ref().map(|file| &file.content));
-            let unseen = current
-                .as_ref()
-                .and_then(|file| context.ledger.unseen_change(&target.path, &file.metadata));
-            if let Some(change) = unseen {
-                return Err(format!("{change}. Read it again, or use edit."));
-            }
             if *write.previewed.get_or_init(|| now) != now {
                 return Err(
                     "it changed while the user was being asked. Read it again first.".into()
                 );
             }
         }
+        let is_write = matches!(self, Self::Write(_));
         let (content, summary) = match (self, &current) {
             (Self::Write(write), None) => (write.content.into_bytes(), format!("Created {name}.")),
             (Self::Write(write), Some(file)) => {
@@ -140,10 +144,34 @@ impl Change {
                  destroy the secret. Use edit on the text beside it."
             ));
         }
+        let (path, after) = (target.path.to_string_lossy().into_owned(), digest(&content));
+        let mut seen = Seen { path, on_disk: after.clone(), digest: after, sight: Sight::Whole };
+        if let Some(file) = &current {
+            let before = digest(&file.content);
+            let on_disk = file.under_unsaved.as_ref().unwrap_or(&before);
+            let loses_nothing =
+                file.under_unsaved.is_none() && (before == seen.digest || before == digest(b""));
+            if is_write
+                && !loses_nothing
+                && let Some(objection) = context.ledger.objection(&seen.path, &before, on_disk)
+            {
+                return Err(objection);
+            }
+            seen.on_disk = file.under_unsaved.clone().unwrap_or(seen.on_disk);
+            if !is_write {
+                seen.sight = Sight::EditOf(before);
+            }
+        }
         let path = context.workspace.for_client(&target.path);
         let diff = diff::diff(path, old.as_ref().map(|old| &*old.text), &new.text);
-        Ok(Plan { current, content, summary, diff })
+        Ok(Plan { current, content, summary, diff, seen })
     }
+}
+
+/// A formatter moves blanks and punctuation. New words are someone's typing.
+fn differs_only_in_form(one: &str, other: &str) -> bool {
+    let is_wording = |letter: &char| letter.is_alphanumeric();
+    one.chars().filter(is_wording).eq(other.chars().filter(is_wording))
 }
 
 impl Current {
@@ -172,9 +200,10 @@ impl Current {
             && let Some(buffer) = buffers::read(&target.path, size, context).await
             && canonical(buffer.as_bytes()) != canonical(&content)
         {
-            return Ok(Some(Self { metadata, content: buffer.into_bytes(), is_unsaved: true }));
+            let under_unsaved = Some(digest(&content));
+            return Ok(Some(Self { metadata, content: buffer.into_bytes(), under_unsaved }));
         }
-        Ok(Some(Self { metadata, content, is_unsaved: false }))
+        Ok(Some(Self { metadata, content, under_unsaved: None }))
     }
 }
 

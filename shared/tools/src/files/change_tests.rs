@@ -22,6 +22,10 @@ fn write(content: &str) -> Call {
     (Tool::Write, json!({"path": "f", "content": content}))
 }
 
+fn read() -> Call {
+    (Tool::Read, json!({"path": "f"}))
+}
+
 async fn run(fixture: &Fixture, (tool, arguments): Call) -> Outcome {
     fixture.run(tool, arguments).await
 }
@@ -45,6 +49,7 @@ async fn a_file_keeps_its_conventions() {
     for (before, call, after) in rows {
         let fixture = Fixture::new();
         let file = fixture.file("f", before);
+        run(&fixture, read()).await;
         let outcome = run(&fixture, call).await;
         let now = fs::read(file).unwrap();
         assert_eq!(now.escape_ascii().to_string(), after.escape_ascii().to_string(), "{outcome:?}");
@@ -166,6 +171,44 @@ async fn only_unsaved_work_is_written_through_the_editor() {
     assert_eq!(fixture.text("f"), "\u{feff}x\r\ny \r\n");
 }
 
+#[tokio::test]
+async fn a_buffer_does_not_hide_a_change_on_disk() {
+    let mut fixture = Fixture::new();
+    fixture.file("f", "old");
+    fixture.open_editor("old");
+    run(&fixture, read()).await;
+    fixture.file("f", "by another program");
+    assert!(run(&fixture, write("new")).await.text.contains("it changed since you read it"));
+}
+
+/// Adds its text to whatever it saves.
+struct Tidy(parking_lot::Mutex<String>, &'static str);
+
+#[async_trait::async_trait]
+impl crate::Editor for Tidy {
+    async fn read(&self, _: &std::path::Path) -> Option<String> {
+        Some(self.0.lock().clone())
+    }
+
+    async fn write(&self, _: &std::path::Path, text: &str) -> Result<(), String> {
+        *self.0.lock() = format!("{text}{}", self.1);
+        Ok(())
+    }
+}
+
+#[tokio::test]
+async fn formatting_on_save_needs_no_new_reading_and_typing_does() {
+    for (added, may_write) in [(" ;\n", true), (" typed", false)] {
+        let mut fixture = Fixture::new();
+        fixture.file("f", "saved");
+        let editor = Tidy(parking_lot::Mutex::new("unsaved".into()), added);
+        fixture.context.editor = Some(std::sync::Arc::new(editor));
+        run(&fixture, read()).await;
+        assert!(run(&fixture, write("one")).await.ok);
+        assert_eq!(run(&fixture, write("two")).await.ok, may_write);
+    }
+}
+
 proptest! {
     #![proptest_config(seeded())]
 
@@ -188,6 +231,7 @@ proptest! {
 async fn a_write_does_not_replace_what_its_preview_did_not_show() {
     let fixture = Fixture::new();
     fixture.file("f", "old");
+    run(&fixture, read()).await;
     let (tool, arguments) = write("new");
     let action = fixture.prepare(tool, arguments);
     action.preview(&fixture.context).await.unwrap();

@@ -5,11 +5,12 @@ use std::io::{self, BufRead, BufReader, Read as _};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use coddy_config::text::without_bom;
-use coddy_store::{Image, Outcome};
+use coddy_store::{Image, Outcome, Seen, Sight};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde::Deserialize;
 
 use super::buffers;
+use super::ledger::digest;
 use super::page::page;
 use crate::output::Limits;
 use crate::search::Listing;
@@ -20,6 +21,8 @@ use crate::{Context, lenient};
 const MAX_IMAGE_BYTES: u64 = 5_000_000;
 /// How much of a file is looked at to tell what it is.
 const HEAD_BYTES: u64 = 8 * 1024;
+/// No context holds more, so a larger file is never seen whole and needs no digest.
+const MAX_SEEN_BYTES: u64 = 4 * 1024 * 1024;
 
 #[derive(Debug, Clone, Copy, Default, Deserialize)]
 #[serde(default)]
@@ -35,7 +38,7 @@ pub struct Read {
 }
 
 enum Content {
-    Text(String),
+    Text { page: (String, Sight), digest: Option<String> },
     Image(Image),
     LargeImage,
     Binary,
@@ -47,19 +50,26 @@ impl Read {
         if metadata.is_dir() {
             return context.offload(move |context| self.list(&target, context)).await;
         }
-        context.ledger.saw(&target.path, &metadata);
         let (size, file) = (metadata.len(), target.clone());
         let load = move |context: &Context| {
             self.load(&file, size, context).map_err(|error| file.cannot("read", &error))
         };
         let name = &target.shown;
         match context.offload_if_large(size, load).await? {
-            Content::Text(on_disk) => {
-                let Some(buffer) = buffers::read(&target.path, size, context).await else {
-                    return Ok(Outcome::success(on_disk));
-                };
-                let text = self.page(without_bom(&buffer).as_bytes(), context);
-                text.map(Outcome::success).map_err(|error| target.cannot("read", &error))
+            Content::Text { mut page, digest: on_disk } => {
+                let mut in_buffer = None;
+                if let Some(buffer) = buffers::read(&target.path, size, context).await {
+                    let text = self.page(without_bom(&buffer).as_bytes(), context);
+                    page = text.map_err(|error| target.cannot("read", &error))?;
+                    in_buffer = Some(digest(buffer.as_bytes()));
+                }
+                let (text, sight) = page;
+                let seen = on_disk.map(|on_disk| {
+                    let digest = in_buffer.unwrap_or_else(|| on_disk.clone());
+                    let path = target.path.to_string_lossy().into();
+                    Box::new(Seen { path, digest, on_disk, sight })
+                });
+                Ok(Outcome { seen, ..Outcome::success(text) })
             }
             Content::Image(image) => {
                 let text = format!("{name} is an image ({}, {size} bytes).", image.media_type);
@@ -98,23 +108,28 @@ impl Read {
             let base64 = BASE64_STANDARD.encode(head);
             return Ok(Content::Image(Image { media_type: media_type.into(), base64 }));
         }
-        let rest = file.take(if (head.len() as u64) < HEAD_BYTES { 0 } else { u64::MAX });
+        let mut is_all = (head.len() as u64) < HEAD_BYTES;
+        if !is_all && size <= MAX_SEEN_BYTES {
+            file.by_ref().take(MAX_SEEN_BYTES).read_to_end(&mut head)?;
+            is_all = head.len() as u64 <= MAX_SEEN_BYTES;
+        }
+        let rest = file.take(if is_all { 0 } else { u64::MAX });
         // Drops a byte order mark, and decodes UTF-16 that has one.
         let decoded = DecodeReaderBytesBuilder::new()
             .utf8_passthru(true)
             .strip_bom(true)
             .build(head.as_slice().chain(rest));
-        let mut start = Vec::with_capacity(head.len());
+        let mut start = Vec::with_capacity(head.len().min(HEAD_BYTES as usize));
         let mut decoded = decoded.take(HEAD_BYTES);
         decoded.read_to_end(&mut start)?;
         if start.contains(&0) {
             return Ok(Content::Binary);
         }
         let text = start.as_slice().chain(BufReader::new(decoded.into_inner()));
-        self.page(text, context).map(Content::Text)
+        Ok(Content::Text { page: self.page(text, context)?, digest: is_all.then(|| digest(&head)) })
     }
 
-    fn page(self, text: impl BufRead, context: &Context) -> io::Result<String> {
+    fn page(self, text: impl BufRead, context: &Context) -> io::Result<(String, Sight)> {
         let mut limits = Limits::of_lines(context.config.tools.output_limits.read, context);
         if let Some(limit @ 1..) = self.limit {
             limits.lines = limits.lines.min(limit.try_into().unwrap_or(usize::MAX));

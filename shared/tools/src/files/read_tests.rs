@@ -26,7 +26,9 @@ async fn text_is_numbered_and_paged() {
     for (content, offset, limit, expected) in rows {
         fixture.file("f", content);
         let arguments = json!({"path": "f", "offset": offset, "limit": limit});
-        assert_eq!(fixture.run(Tool::Read, arguments).await, Outcome::success(expected));
+        let outcome = fixture.run(Tool::Read, arguments).await;
+        assert_eq!(outcome.seen.is_none(), expected.contains("binary"), "{expected}");
+        assert_eq!(Outcome { seen: None, ..outcome }, Outcome::success(expected));
     }
 }
 
