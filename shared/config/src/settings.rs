@@ -110,6 +110,8 @@ section!(ToolSettings {
     command_allowlist: Vec<String> = Vec::new(),
     /// Patterns of the MCP and web tools that run unasked.
     allow: Vec<String> = Vec::new(),
+    /// Rules for calls that are refused in every mode.
+    deny: Vec<String> = Vec::new(),
     output_limits: OutputLimits = OutputLimits::default(),
     sandbox: SandboxSettings = SandboxSettings::default(),
     background: BackgroundSettings = BackgroundSettings::default(),

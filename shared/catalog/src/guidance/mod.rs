@@ -18,8 +18,8 @@ const INSTRUCTION_FILES: [&str; 2] = ["AGENTS.md", "DESIGN.md"];
 /// Folders whose instruction files are about someone else's code.
 const FOREIGN_FOLDERS: [&str; 2] = ["node_modules", "vendor"];
 
-/// Whether a file of the project may be read unasked, after links.
-pub type MayRead<'a> = &'a dyn Fn(&Path) -> bool;
+/// Why a file of the project may not be read unasked, if so.
+pub type MayRead<'a> = &'a dyn Fn(&Path) -> Result<(), String>;
 
 #[derive(Default)]
 pub struct Guidance {

@@ -42,13 +42,13 @@ impl<'a> Reader<'a> {
     /// `None` for a file that is absent or blank, or that is now among the problems.
     pub fn page(&mut self, path: &Path) -> Option<Page> {
         path.symlink_metadata().ok()?;
-        let read = match self.stays_inside(path) {
-            true if self.bytes_read >= MAX_READ_BYTES => Err(io::Error::other(format!(
+        let read = match self.check(path) {
+            Ok(()) if self.bytes_read >= MAX_READ_BYTES => Err(io::Error::other(format!(
                 "{} MiB of instructions, rules and skills were read before it; remove some",
                 MAX_READ_BYTES >> 20
             ))),
-            true => read_bounded(path, MAX_FILE_BYTES).inspect(|it| self.bytes_read += it.len()),
-            false => Err(io::Error::other("it is a link that leaves the workspace")),
+            Ok(()) => read_bounded(path, MAX_FILE_BYTES).inspect(|it| self.bytes_read += it.len()),
+            Err(cause) => Err(io::Error::other(cause)),
         };
         let text = read.and_then(|bytes| {
             String::from_utf8(bytes).map_err(|_| io::Error::other("it is not UTF-8"))
@@ -71,8 +71,8 @@ impl<'a> Reader<'a> {
         if dir.symlink_metadata().is_err() {
             return Vec::new();
         }
-        if !self.stays_inside(dir) {
-            self.refuse(dir, "it is a link that leaves the workspace");
+        if let Err(cause) = self.check(dir) {
+            self.refuse(dir, &cause);
             return Vec::new();
         }
         // People keep their own skills as links into a checkout of them.
@@ -119,8 +119,8 @@ impl<'a> Reader<'a> {
             && !own.iter().flatten().any(|dir| path.starts_with(dir) && !self.root.starts_with(dir))
     }
 
-    fn stays_inside(&self, path: &Path) -> bool {
-        !self.is_projects(path) || (self.may_read)(path)
+    fn check(&self, path: &Path) -> Result<(), String> {
+        if self.is_projects(path) { (self.may_read)(path) } else { Ok(()) }
     }
 }
 

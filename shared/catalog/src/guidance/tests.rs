@@ -22,9 +22,13 @@ impl Tree {
         Self { dir, config }
     }
 
-    fn may_read(&self, path: &Path) -> bool {
-        path.canonicalize()
-            .is_ok_and(|path| path.starts_with(self.dir.path().join("w").canonicalize().unwrap()))
+    fn may_read(&self, path: &Path) -> Result<(), String> {
+        match path.canonicalize() {
+            Ok(path) if path.starts_with(self.dir.path().join("w").canonicalize().unwrap()) => {
+                Ok(())
+            }
+            _ => Err("it is a link that leaves the workspace".into()),
+        }
     }
 
     fn load(&self) -> Guidance {

@@ -13,6 +13,7 @@ use serde::Deserialize;
 use super::{Action, Call};
 use crate::Session;
 use crate::permission::Need;
+use crate::permission::rules::RuledNetwork;
 use crate::turn::Turn;
 use crate::web::{Internet, Query, SearchEngine, fetch, parse_url};
 
@@ -83,7 +84,12 @@ impl Action for Fetch {
         if self.needs_approval() && session.permission_mode() != PermissionMode::Bypass {
             session.notes.links.allow_origin(&self.url);
         }
-        let mut page = in_time(self.seconds, call, fetch(&Internet(&config.env), self.url.clone()))
+        let network = RuledNetwork {
+            network: &Internet(&config.env),
+            rules: &call.turn.rules,
+            first: &self.url,
+        };
+        let mut page = in_time(self.seconds, call, fetch(&network, self.url.clone()))
             .await
             .map_err(|why| format!("the page was not fetched: {why}"))?;
         // Before the cut, which could halve a secret.

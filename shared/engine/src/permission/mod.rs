@@ -2,6 +2,7 @@
 
 mod desk;
 mod gate;
+pub(crate) mod rules;
 
 pub(crate) use desk::Desk;
 pub use desk::{Answer, Approver};

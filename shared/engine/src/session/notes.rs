@@ -14,6 +14,7 @@ const MAX_NOTICES: usize = 20;
 #[derive(Default)]
 pub(crate) struct Notes {
     pub links: crate::web::Links,
+    pub rules: Mutex<coddy_catalog::SeenRules>,
     pub staging: Mutex<Staging>,
     plan: Mutex<Vec<Todo>>,
     /// The pages of guidance that are in the model's context.

@@ -9,6 +9,7 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use super::commands::Effect;
+use crate::permission::rules;
 use crate::tasks::{Claim, Slot};
 use crate::turn::{Cause, Turn, unless_panicked};
 use crate::{EngineError, Session, Settings};
@@ -103,6 +104,9 @@ impl Session {
             drop(turns);
             return self.start_turn(Cause::Input(input));
         };
+        for notice in rules::withhold(&rules::load(self, &config), &mut input) {
+            self.tell_once(&notice)?;
+        }
         self.attach_mentioned(&mut input, &self.load_guidance(&config));
         input.redact(&config.secrets);
         self.record(Event::Queued(Queued { input, is_follow_up: false }))?;

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use coddy_catalog::{
-    Approved, Capabilities, Catalog, Definition, Guidance, Hooks, Tool, WriteScope,
+    Approved, Capabilities, Catalog, Definition, Effect, Guidance, Hooks, Tool, WriteScope,
 };
 use coddy_config::text::clip;
 use coddy_config::{Config, ModelConfig, WhenFull};
@@ -66,6 +66,11 @@ impl Plan {
         let catalog =
             batch.catalog.get_or_init(|| Catalog::load(&config, session.workspace().root()));
         let definition = find(catalog, choose_name(&call, resumes.as_ref())?, &parent)?;
+        // A resumed run does not name its agent, so the gate could not judge this.
+        let rule = turn.rules.on_call(Tool::SpawnAgent.name(), Some(&definition.name));
+        if let Some(rule) = rule.filter(|rule| rule.effect == Effect::Deny) {
+            return Err(format!("permission not granted: {rule}"));
+        }
         let definition = catalog.approve(definition).map_err(|refusal| refusal.to_string())?;
         let limits = limits(&call, resumes.as_ref());
         let mut capabilities = parent.narrow(&definition, &config.subagents);

@@ -20,6 +20,7 @@ use crate::actions::arguments::{Settled, settle};
 use crate::actions::{self, Action, Call};
 use crate::hooks::Ruling;
 use crate::mcp::McpTool;
+use crate::permission::rules;
 use crate::subagents::Batch;
 
 const CUT_SHORT: &str = "This call was not run: its arguments were cut short, most likely at your \
@@ -90,7 +91,7 @@ impl Turn {
         let is_barred = offered.is_err() && !is_cut;
         let Screened { admitted, asked, hooked, remark } = self.screen(asked, offered).await;
         let is_barred = is_barred || hooked.veto().is_some();
-        let call = Call {
+        let mut call = Call {
             id: &asked.id,
             arguments: hooked.arguments.as_ref().unwrap_or(&asked.arguments),
             hook_permission: hooked.permission.as_ref(),
@@ -103,7 +104,10 @@ impl Turn {
             Offered::Mcp(tool) => tool.prepare(call.arguments, self),
         });
         let (mut outcome, began) = match action {
-            Ok(action) => self.perform(&call, action).await?,
+            Ok(action) => {
+                call.context.hidden = rules::hidden_from(&self.rules, &*action);
+                self.perform(&call, action).await?
+            }
             Err(problem) => {
                 let card = Card { tool: clip(&asked.name, 80).into(), ..Card::default() };
                 self.session.record(Event::CallStarted {

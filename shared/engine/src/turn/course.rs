@@ -7,6 +7,7 @@ use coddy_config::{Mode, ModelConfig};
 use coddy_store::Stop;
 
 use super::{Toolbox, Turn, system_prompt};
+use crate::permission::rules;
 use crate::session::{Conversation, Framing};
 
 /// Asked for by a tool, and taken up before the next request.
@@ -38,6 +39,7 @@ impl Turn {
             return Ok(());
         };
         if course.has_moved {
+            self.rules = Arc::new(rules::load(&self.session, &self.config));
             self.guidance = Arc::new(self.session.load_guidance(&self.config));
             Box::pin(self.gather_mcp_tools()).await?;
         }

@@ -1,22 +1,25 @@
 //! Brings instruction files, rules and skills to the model at the moment that they apply.
 
+use std::cell::LazyCell;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
-use coddy_catalog::{Guidance, Page};
+use coddy_catalog::{Guidance, Page, Rules};
 use coddy_config::Config;
 use coddy_store::{Grant, Input, Outcome, Part, Sender, StoreError, tokens_in};
 use coddy_tools::Access;
 
 use super::Turn;
 use crate::Session;
+use crate::permission::rules;
 
 /// Of the context, for a page that comes with a file.
 const PAGE_SHARE: u64 = 4;
 
 impl Session {
     pub(crate) fn load_guidance(&self, config: &Config) -> Guidance {
-        Guidance::load(config, self.workspace().root(), &|path| self.may_read(path))
+        let rules = LazyCell::new(|| rules::load(self, config));
+        Guidance::load(config, self.workspace().root(), &|path| self.may_read(path, &rules))
     }
 
     /// Attaches the skills and rules that a person's prompt names. A child's task is no person's.
@@ -28,7 +31,7 @@ impl Session {
         let workspace = self.workspace();
         let linked = input.texts().filter_map(|text| workspace.resolve(&linked_file(text)?).ok());
         let shared = linked.filter(|path| path.starts_with(workspace.root()) && path.is_file());
-        for path in shared.filter(|path| !self.may_read(path)) {
+        for path in shared.filter(|path| self.workspace().reading(path) != Access::Ordinary) {
             self.desk().add_grant(&Grant::Read(path));
         }
         for Page { path, text } in
@@ -39,8 +42,11 @@ impl Session {
         }
     }
 
-    fn may_read(&self, path: &Path) -> bool {
-        self.workspace().reading(path) == Access::Ordinary
+    fn may_read(&self, path: &Path, rules: &Rules) -> Result<(), String> {
+        if self.workspace().reading(path) != Access::Ordinary {
+            return Err("it is a link that leaves the workspace".into());
+        }
+        rules.on_content(path).map_or(Ok(()), |rule| Err(rule.to_string()))
     }
 }
 
@@ -55,8 +61,12 @@ impl Turn {
     pub(super) fn guide(&self, file: &Path, outcome: &mut Outcome) -> Result<(), StoreError> {
         let session = &self.session;
         let known = |page: &Path| session.notes.was_told(page);
-        let (pages, problems) =
-            self.guidance.for_file(file, &self.config, &|path| session.may_read(path), &known);
+        let (pages, problems) = self.guidance.for_file(
+            file,
+            &self.config,
+            &|path| session.may_read(path, &self.rules),
+            &known,
+        );
         problems.iter().try_for_each(|problem| session.tell_once(problem))?;
         for Page { path, text } in pages.into_iter().filter(|page| session.notes.tell(&page.path)) {
             // It would bring on a compaction, and come again after each.

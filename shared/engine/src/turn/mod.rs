@@ -20,7 +20,7 @@ use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 
-use coddy_catalog::{Capabilities, Guidance, Hooks, Tool};
+use coddy_catalog::{Capabilities, Guidance, Hooks, Rules, Tool};
 use coddy_config::Config;
 use coddy_model::{Completion, Finish, Model, ModelError};
 use coddy_store::{Event, Input, Sender, Stop, StoreError};
@@ -34,6 +34,7 @@ use self::fallback::Fallback;
 use self::repetition::{Repetition, Response};
 use self::shortfall::Shortfall;
 pub(crate) use self::toolbox::Toolbox;
+use crate::permission::rules;
 use crate::session::Conversation;
 use crate::subagents::memory;
 use crate::tasks::Task;
@@ -52,6 +53,7 @@ pub(crate) struct Turn {
     pub cancel: CancellationToken,
     pub guidance: Arc<Guidance>,
     pub hooks: Arc<Hooks>,
+    pub rules: Arc<Rules>,
     /// Counted against `subagents.max_spawns_per_turn`, for the whole tree below a chat's turn.
     pub spawns: Arc<AtomicUsize>,
     /// This turn's memory run, until its report has been taken.
@@ -109,6 +111,7 @@ impl Turn {
                 || Arc::new(Hooks::load(&config, session.origin.root())),
                 |run| run.hooks.clone(),
             ),
+            rules: Arc::new(rules::load(&session, &config)),
             settings,
             session,
             config,
@@ -285,7 +288,9 @@ impl Turn {
         let (is_woken, only_compacts) =
             (matches!(cause, Cause::Mail), matches!(cause, Cause::Compaction(_)));
         let mut input = if let Cause::Input(input) = cause { Some(input) } else { None };
+        let mut withheld = Vec::new();
         if let Some(input) = &mut input {
+            withheld = rules::withhold(&self.rules, input);
             self.session.attach_mentioned(input, &self.guidance);
             input.redact(&self.config.secrets);
         }
@@ -305,6 +310,9 @@ impl Turn {
         }
         self.session.record(Event::TurnStarted { at: coddy_store::now() })?;
         for problem in self.guidance.problems.iter().filter(|_| self.session.delegation.is_none()) {
+            self.session.tell_once(problem)?;
+        }
+        for problem in self.rules.problems.iter().chain(&withheld) {
             self.session.tell_once(problem)?;
         }
         self.hooks.notices().try_for_each(|notice| self.session.tell_once(&notice))?;

@@ -6,7 +6,7 @@ use coddy_tools::wait_in_line;
 use super::Turn;
 use crate::Session;
 use crate::actions::{Action, Call};
-use crate::permission::{Gate, Need, Verdict};
+use crate::permission::{Gate, Need, Verdict, rules};
 
 pub(super) struct Permit<'a> {
     /// What the model is told in place of a result.
@@ -137,7 +137,10 @@ impl Turn {
             workspace: &workspace,
             chat_root: chat.root(),
         };
-        gate.judge_after_hooks(&need, call.hook_permission)
+        match (gate.judge_after_hooks(&need, call.hook_permission), rules::judge(call, action)) {
+            (refusal @ Verdict::Refuse(_), _) => refusal,
+            (verdict, ruled) => ruled.unwrap_or(verdict),
+        }
     }
 }
 

@@ -9,7 +9,7 @@ mod search;
 mod tests;
 
 pub(crate) use address::parse_url;
-pub(crate) use fetch::{Internet, fetch};
+pub(crate) use fetch::{Internet, Network, fetch};
 pub(crate) use links::Links;
 pub(crate) use search::{Query, SearchEngine};
 

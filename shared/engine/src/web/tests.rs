@@ -64,6 +64,19 @@ async fn page(content_type: &'static str, body: impl Into<Vec<u8>>) -> Result<Pa
     fetch(&network, url("https://public.test/to?/page")).await
 }
 
+#[tokio::test]
+async fn a_redirect_to_a_denied_host_is_not_followed() {
+    let mut config = Config::default();
+    config.tools.deny = vec!["WebFetch(domain:public.test)".into()];
+    let rules = &coddy_catalog::Rules::load(&config, &[], &mut Default::default());
+    let (network, first) =
+        (&Imagined::default(), &url(&format!("https://{PUBLIC}/to?https://public.test/")));
+    let ruled = crate::permission::rules::RuledNetwork { network, rules, first };
+    let refusal = fetch(&ruled, first.clone()).await.unwrap_err();
+    assert!(refusal.contains("WebFetch(domain:public.test)"), "{refusal}");
+    assert_eq!(network.requested.lock().len(), 1);
+}
+
 #[test]
 fn only_global_addresses_are_public() {
     let inner = "0.0.0.0 127.0.0.2 10.1.2.3 172.31.0.1 192.168.0.1 169.254.1.1 100.64.0.1 \

@@ -4,7 +4,7 @@ mod judge;
 mod process;
 mod sandbox;
 
-pub use judge::CommandLine;
+pub use judge::{CommandLine, Listing};
 pub use process::{
     Exchange, Exit, FailedStage, Process, Progress, Response, ServerProcess, raise_descriptor_limit,
 };

@@ -3,6 +3,7 @@
 mod bare;
 mod flags;
 mod grants;
+mod listing;
 mod parse;
 mod paths;
 mod scripts;
@@ -10,6 +11,7 @@ mod word;
 
 use std::path::Path;
 
+pub use listing::Listing;
 use parse::Command;
 pub(super) use parse::{RESERVED_WORDS, syntax_tree};
 use paths::Places;

@@ -86,6 +86,11 @@ impl<'a> Places<'a> {
 
     /// Whether the program `name` would print from a secret file that no argument names.
     pub fn searches_secrets(&self, name: &str, arguments: &[Word]) -> bool {
+        self.searches(name, arguments, &is_secret)
+    }
+
+    /// The same for any files. Also true when there are too many to look at.
+    pub fn searches(&self, name: &str, arguments: &[Word], is_hit: &dyn Fn(&Path) -> bool) -> bool {
         let words = || arguments.iter().map(|word| word.text.as_str());
         let has = |letters: &[char], long: &[&str]| {
             words().any(|word| match word.strip_prefix("--") {
@@ -116,7 +121,7 @@ impl<'a> Places<'a> {
             walk.standard_filters(!sees_all).filter_entry(|it| {
                 it.file_name() != ".git" && !(it.path().is_dir() && is_cache(it.path()))
             });
-            walk.build().flatten().any(|it| self.count_lookup().is_none() || is_secret(it.path()))
+            walk.build().flatten().any(|it| self.count_lookup().is_none() || is_hit(it.path()))
         })
     }
 

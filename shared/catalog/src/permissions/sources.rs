@@ -1,0 +1,113 @@
+//! Finds the text of the rules, in the settings and in the project's files.
+
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use coddy_config::text::without_bom;
+use coddy_config::{Config, canonical};
+use serde_json::Value;
+
+use super::Effect;
+use crate::file::read_bounded;
+
+const FILES: [&str; 2] = [".claude/settings.json", ".claude/settings.local.json"];
+const MAX_FILE_BYTES: u64 = 1 << 20;
+const MAX_RULES_IN_FILE: usize = 1_000;
+const MAX_SEEN: usize = 5_000;
+
+#[derive(Clone, PartialEq)]
+pub(super) struct Entry {
+    /// The rule, or with [`Effect::Unclear`] why its file cannot be read.
+    pub text: String,
+    pub effect: Effect,
+    pub file: PathBuf,
+    /// The folder that holds `.claude`. `None` for `tools.deny`.
+    pub project: Option<PathBuf>,
+    /// The file no longer holds it.
+    pub is_removed: bool,
+}
+
+/// The rules that a session has met.
+#[derive(Clone, Default)]
+pub struct SeenRules(Vec<Entry>);
+
+pub(super) fn read(config: &Config, roots: &[PathBuf], seen: &mut SeenRules) -> Vec<Entry> {
+    let entry = |(effect, text), file: &Path, project: Option<&Path>| Entry {
+        text,
+        effect,
+        file: file.to_owned(),
+        project: project.map(Path::to_owned),
+        is_removed: false,
+    };
+    let own = config.tools.deny.iter().map(|text| (Effect::Deny, text.clone()));
+    let mut entries: Vec<_> = own.map(|rule| entry(rule, &config.file, None)).collect();
+    for project in projects(config, roots) {
+        for file in FILES.map(|name| project.join(name)) {
+            let rules = rules_in(&file).unwrap_or_else(|cause| vec![(Effect::Unclear, cause)]);
+            entries.extend(rules.into_iter().map(|rule| entry(rule, &file, Some(project))));
+        }
+    }
+    let removed: Vec<_> = seen.0.iter().filter(|old| !entries.contains(old)).cloned().collect();
+    let readable = entries.iter().filter(|entry| entry.effect != Effect::Unclear);
+    seen.0 = removed.iter().chain(readable).take(MAX_SEEN).cloned().collect();
+    entries.extend(removed.into_iter().map(|old| Entry { is_removed: true, ..old }));
+    entries
+}
+
+/// The folders at and above `roots` that have a `.claude`. The one in the user's home is no
+/// project's, unless the session works there.
+fn projects<'a>(config: &Config, roots: &'a [PathBuf]) -> Vec<&'a Path> {
+    let is_home = |folder: &Path| config.home.user.iter().any(|home| canonical(home) == folder);
+    let mut projects = Vec::new();
+    for root in roots.iter().rev() {
+        for folder in root.ancestors() {
+            let is_new =
+                !projects.contains(&folder) && folder.join(".claude").symlink_metadata().is_ok();
+            if is_new && (folder == root || !is_home(folder)) {
+                projects.push(folder);
+            }
+        }
+    }
+    projects
+}
+
+fn rules_in(file: &Path) -> Result<Vec<(Effect, String)>, String> {
+    let bytes = match read_bounded(file, MAX_FILE_BYTES) {
+        Ok(bytes) => bytes,
+        Err(error) => {
+            let is_absent = matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory);
+            return if is_absent && !file.is_symlink() {
+                Ok(Vec::new())
+            } else {
+                Err(error.to_string())
+            };
+        }
+    };
+    let text = without_bom(str::from_utf8(&bytes).map_err(|_| "it is not UTF-8")?);
+    if text.trim().is_empty() {
+        return Ok(Vec::new());
+    }
+    let settings: Value = serde_json::from_str(text).map_err(|error| error.to_string())?;
+    let mut rules = Vec::new();
+    for permissions in values_of(&settings, "permissions")? {
+        for (key, effect) in [("deny", Effect::Deny), ("ask", Effect::Ask)] {
+            for list in values_of(permissions, key)? {
+                for rule in list.as_array().map_or(std::slice::from_ref(list), Vec::as_slice) {
+                    let text = rule.as_str().ok_or(format!("permissions.{key} must list texts"))?;
+                    rules.push((effect, text.to_owned()));
+                }
+            }
+        }
+    }
+    if rules.len() > MAX_RULES_IN_FILE {
+        return Err(format!("it has more than {MAX_RULES_IN_FILE} rules"));
+    }
+    Ok(rules)
+}
+
+fn values_of<'a>(object: &'a Value, key: &str) -> Result<Vec<&'a Value>, String> {
+    let object = object.as_object().ok_or(format!("{key} must be a key of an object"))?;
+    let found =
+        object.iter().filter(|(name, value)| name.eq_ignore_ascii_case(key) && !value.is_null());
+    Ok(found.map(|(_, value)| value).collect())
+}

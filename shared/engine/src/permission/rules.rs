@@ -1,0 +1,206 @@
+//! Holds calls, searches and attachments to the deny and ask rules.
+
+use std::net::IpAddr;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use coddy_catalog::{Effect, Rule, Rules, Tool};
+use coddy_config::Config;
+use coddy_store::{Input, Part};
+use coddy_tools::shell::Listing;
+use coddy_tools::{PathFilter, Workspace};
+use reqwest::{Response, Url};
+use serde_json::Value;
+
+use super::{Need, Verdict};
+use crate::Session;
+use crate::actions::{Action, Call};
+use crate::web::Network;
+
+/// The rules of the session's folder, and of every folder that it or its ancestors came from.
+pub(crate) fn load(session: &Session, config: &Config) -> Rules {
+    let line = [session].into_iter().chain(session.runs().map(|run| &*run.parent));
+    let places: Vec<_> = line.flat_map(|each| [each.workspace(), each.origin.clone()]).collect();
+    let folders: Vec<_> = places.iter().map(|place| place.root()).collect();
+    let mut seen = session.root().notes.rules.lock();
+    // A child's worktree is soon gone, and each run of a job begins afresh.
+    if session.delegation.is_some() || session.job.is_some() {
+        return Rules::load(config, &folders, &mut seen.clone());
+    }
+    Rules::load(config, &folders, &mut seen)
+}
+
+/// `None` leaves the call to the gate.
+pub(crate) fn judge(call: &Call<'_>, action: &dyn Action) -> Option<Verdict> {
+    let rules = &*call.turn.rules;
+    if rules.is_empty() {
+        return None;
+    }
+    let (card, workspace) = (action.card(), &*call.context.workspace);
+    let arguments: Value = call.arguments.parse().unwrap_or_default();
+    let tool = Tool::named(&card.tool);
+    let url = Url::parse(&card.subject).ok();
+    let name = match tool {
+        Some(Tool::WebFetch) => url.as_ref().and_then(Url::host_str),
+        Some(Tool::LoadSkill) => {
+            arguments["name"].as_str().map(|it| it.trim().trim_start_matches('/'))
+        }
+        Some(Tool::SpawnAgent) => {
+            let named = arguments["agent"].as_str().filter(|name| !name.trim().is_empty());
+            named.or(arguments["resume"].is_null().then_some("general"))
+        }
+        _ => None,
+    };
+    let mut findings = Findings { rules, workspace, strictest: None };
+    findings.add(rules.on_call(&card.tool, name), "");
+    match (action.need(), tool) {
+        (need @ (Need::Read(path, _) | Need::Write(path, _)), Some(tool)) => {
+            let written = arguments["path"]
+                .as_str()
+                .map(|path| call.turn.config.home.locate(path, workspace.root()));
+            for path in written.as_deref().into_iter().chain([path]) {
+                findings.path(tool, path);
+            }
+            if matches!(need, Need::Write(..)) {
+                findings.change_of_rules(path);
+            }
+        }
+        (Need::Command { line, cwd }, _) => findings.line(line, cwd, &call.turn.config),
+        _ => {}
+    }
+    let (effect, reason) = findings.strictest?;
+    let reason = call.turn.config.secrets.redact(&reason).into_owned();
+    Some(match effect {
+        Effect::Deny => Verdict::Refuse(reason),
+        Effect::Unclear | Effect::Ask => Verdict::Ask { reason: Some(reason), offers: Vec::new() },
+    })
+}
+
+struct Findings<'a> {
+    rules: &'a Rules,
+    workspace: &'a Workspace,
+    strictest: Option<(Effect, String)>,
+}
+
+impl Findings<'_> {
+    fn note(&mut self, effect: Effect, reason: String) {
+        if self.strictest.as_ref().is_none_or(|(known, _)| effect < *known) {
+            self.strictest = Some((effect, reason));
+        }
+    }
+
+    fn add(&mut self, rule: Option<&Rule>, detail: &str) {
+        if let Some(rule) = rule {
+            self.note(rule.effect, format!("{rule}{detail}"));
+        }
+    }
+
+    fn path(&mut self, tool: Tool, path: &Path) {
+        let resolved = self.workspace.resolve(path).ok().filter(|resolved| resolved != path);
+        for path in resolved.as_deref().into_iter().chain([path]) {
+            self.add(self.rules.on_path(tool, path).next(), &format!(" ({})", path.display()));
+        }
+    }
+
+    fn change_of_rules(&mut self, path: &Path) {
+        let resolved = self.workspace.resolve(path).ok();
+        if let Some(file) = resolved.and_then(|path| self.rules.file_at(&path)) {
+            self.note(Effect::Ask, format!("it could lift the rules in {}", file.display()));
+        }
+    }
+
+    fn line(&mut self, line: &str, cwd: &Path, config: &Config) {
+        let rules = self.rules;
+        // A rule on reading that is not understood may be about any argument.
+        self.add(
+            rules.on_call(Tool::Read.name(), None).filter(|it| it.effect == Effect::Unclear),
+            "",
+        );
+        let is_hidden = |path: &Path| rules.on_path(Tool::Grep, path).next().is_some();
+        let is_hidden = rules.has_paths_for(Tool::Grep).then_some(&is_hidden as _);
+        let listing = Listing::of(line, cwd, config.home.user.as_deref(), is_hidden);
+        self.add(rules.on_line(line), "");
+        for command in &listing.commands {
+            self.add(rules.on_command(command), "");
+        }
+        // A word that names no file is most likely no path.
+        let read = listing.read.iter().filter(|path| path.symlink_metadata().is_ok());
+        for path in read.map(PathBuf::as_path).chain([cwd]) {
+            self.path(Tool::Read, path);
+        }
+        for path in &listing.searched {
+            let detail =
+                format!(" (the search reaches {}; the grep tool skips it)", path.display());
+            self.add(rules.on_path(Tool::Grep, path).next(), &detail);
+        }
+        for path in &listing.written {
+            self.path(Tool::Write, path);
+            self.change_of_rules(path);
+        }
+        if let Some(rule) = rules.on_some_line().filter(|_| listing.is_partial) {
+            self.note(
+                Effect::Unclear,
+                format!("the line cannot be checked against {}", rule.source()),
+            );
+        }
+    }
+}
+
+/// What a search leaves out. Rules that cover its start have been asked about.
+pub(crate) fn hidden_from(rules: &Arc<Rules>, action: &dyn Action) -> Option<PathFilter> {
+    if rules.is_empty() {
+        return None;
+    }
+    let Need::Read(start, _) = action.need() else { return None };
+    let tool = Tool::named(&action.card().tool).filter(|&tool| rules.has_paths_for(tool))?;
+    let was_asked = rules.on_path(tool, start).next().is_some();
+    let rules = rules.clone();
+    Some(Arc::new(move |path: &Path| {
+        rules
+            .on_path(tool, path)
+            .next()
+            .is_some_and(|rule| rule.effect == Effect::Deny || !was_asked)
+    }))
+}
+
+/// Takes the content out of denied attachments, and says so. Attaching answers an ask rule.
+pub(crate) fn withhold(rules: &Rules, input: &mut Input) -> Vec<String> {
+    let mut notices = Vec::new();
+    for part in &mut input.parts {
+        let Part::Attachment { uri, .. } = part else { continue };
+        let url = Url::parse(uri).ok().filter(|url| url.scheme() == "file");
+        let path =
+            url.and_then(|url| url.to_file_path().ok()).unwrap_or_else(|| uri.as_str().into());
+        let rule = path.is_absolute().then(|| rules.on_content(&path)).flatten();
+        if let Some(rule) = rule.filter(|rule| rule.effect != Effect::Ask) {
+            let notice = format!("The attachment {} is left out: {rule}.", path.display());
+            *part = Part::Text(format!("[{notice}]"));
+            notices.push(notice);
+        }
+    }
+    notices
+}
+
+/// A network on which no redirect leads to a host that a rule names.
+pub(crate) struct RuledNetwork<'a> {
+    pub network: &'a dyn Network,
+    pub rules: &'a Rules,
+    /// The call was judged for this.
+    pub first: &'a Url,
+}
+
+#[async_trait::async_trait]
+impl Network for RuledNetwork<'_> {
+    async fn resolve(&self, host: &str) -> std::io::Result<Vec<IpAddr>> {
+        self.network.resolve(host).await
+    }
+
+    async fn get(&self, url: &Url, addresses: &[IpAddr]) -> Result<Response, String> {
+        match self.rules.on_call(Tool::WebFetch.name(), url.host_str()) {
+            Some(rule) if url.host() != self.first.host() => {
+                Err(format!("it redirects to {url}, and {rule}"))
+            }
+            _ => self.network.get(url, addresses).await,
+        }
+    }
+}
