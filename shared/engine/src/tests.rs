@@ -54,10 +54,11 @@ fn engine(dir: &Path, batches: &[Vec<Value>]) -> Arc<Engine> {
         json!({"when": format!("go {n}."), "replies": [{"calls": calls}, {"text": "ok"}]})
     });
     let news = json!({"when": "these tasks have ended", "replies": [{"text": "noted"}]});
+    let still_empty = json!({"when": "your reply was empty", "replies": [{"text": " "}]});
     let children = children()
         .into_iter()
         .map(|(when, replies, pace)| json!({"when": when, "replies": replies, "pace_ms": pace}));
-    let script: Value = parents.chain([news]).chain(children).collect();
+    let script: Value = parents.chain([news, still_empty]).chain(children).collect();
     let engine = replaying(dir, CONFIG, &script);
     std::fs::write(dir.join("work/config.yaml"), "a file to read").unwrap();
     engine

@@ -214,9 +214,10 @@ async fn memory_runs_are_bounded_in_number_and_time() {
 
 #[tokio::test(start_paused = true)]
 async fn a_memory_run_is_bounded_in_rounds_and_in_what_it_sees_and_recalls() {
-    let list = json!({"calls": [call("coddy_memory_list", &json!({"path": "global:"}))]});
+    let list =
+        |n| json!({"calls": [call("coddy_memory_list", &json!({"path": format!("global:{n}")}))]});
     let others = [
-        json!({"when": "[CDATA[\ngo round", "replies": vec![list; 13]}),
+        json!({"when": "[CDATA[\ngo round", "replies": Vec::from_iter((0..13).map(list))}),
         json!({"when": "The user wrote", "replies": [{"text": "x".repeat(8_001)}]}),
         json!({"when": "Recalled", "replies": [{"text": "ok"}]}),
     ];
