@@ -70,6 +70,13 @@ Feature: MCP servers
       | readonly: true |
       | mode: plan     |
 
+  Scenario: A child that lists only readers and a server asks before a tool that adds
+    Given a user subagent "reader" with "tools: read, docs__*"
+    When the subagent "reader" calls docs__send {"text": "mail"}
+    Then the user is asked "*docs__send*"
+    When the user answers reject
+    Then the child's result contains "permission not granted"
+
   Scenario: Plan mode asks before a tool that says it writes
     Given an editor starts coddy acp --mode plan
     When the model calls docs__send {"text": "mail"}

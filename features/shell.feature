@@ -7,7 +7,7 @@ Feature: Commands do what was allowed, and say what happened
     Background:
       Given the workspace is a git repository
       And the operator has run: git init -q --bare fixtures/r.git && ln -s fixtures/r.git/refs link
-      And the setting tools.command_allowlist is [git status, git log, git push, git -C, cd, ls]
+      And the setting tools.command_allowlist is [git status, git log, git pull, git push, git -C, cd, ls]
 
     Scenario Outline: It asks for <command> in <folder>
       When the model calls run_command {"command": "<command>", "cwd": "<folder>"}
@@ -21,6 +21,12 @@ Feature: Commands do what was allowed, and say what happened
         | cd link && git log              | .                   |
         | git -C fixtures/r.git status    | .                   |
         | git push fixtures/r HEAD        | .                   |
+
+    Scenario: A folder that the line itself may bring is not trusted
+      When the model runs: git pull; git status
+      Then the user was not asked
+      When the model runs: git pull && cd new && git status
+      Then the user is asked "Run: run_command: git pull && cd new && git status"
 
     Scenario: Looking at it does not ask, and git works there once allowed
       When the model runs: git status && ls fixtures/r.git

@@ -179,6 +179,11 @@ impl Capabilities {
         self.mode != Mode::Agent || (is_denied("write") && is_denied("edit"))
     }
 
+    /// Whether it has a built-in tool that changes files.
+    pub fn has_writing_tool(&self) -> bool {
+        ["write", "edit", "run_command"].iter().any(|tool| self.allows(tool))
+    }
+
     pub fn mode(&self) -> Mode {
         self.mode
     }

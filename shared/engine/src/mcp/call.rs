@@ -37,10 +37,13 @@ impl McpTool {
         turn: &Turn,
     ) -> Result<Box<dyn Action>, String> {
         let arguments = parse_arguments(&self.spec.name, arguments)?;
-        let is_harmless = matches!(self.effect, Effect::Reads | Effect::Adds);
+        let capabilities = turn.session.capabilities_in(turn.settings.mode, &turn.config);
+        // A list such as `read, docs__*` may well have been meant for reading only.
+        let is_harmless = self.effect == Effect::Reads
+            || (self.effect == Effect::Adds && capabilities.has_writing_tool());
         let asks = !is_harmless && !any_matches(&turn.config.tools.allow, &self.spec.name);
-        let oversteps = matches!(self.effect, Effect::Adds | Effect::Changes)
-            && turn.session.capabilities_in(turn.settings.mode, &turn.config).is_read_only();
+        let oversteps =
+            matches!(self.effect, Effect::Adds | Effect::Changes) && capabilities.is_read_only();
         Ok(Box::new(McpCall { tool: self, arguments, asks, oversteps }))
     }
 }

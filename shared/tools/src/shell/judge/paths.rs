@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 
 use ignore::WalkBuilder;
 
-use super::bare::{NEVER_RUN_GIT, is_in_bare_repository};
+use super::bare::{BRING_FILES, NEVER_RUN_GIT, is_checkout, is_in_bare_repository};
 use super::is_listed;
 use super::parse::Command;
 use super::word::Word;
@@ -29,6 +29,8 @@ pub(super) struct Places<'a> {
     lookups_left: Cell<usize>,
     /// Of the command that is being judged.
     may_run_git: bool,
+    /// After an earlier command, any folder but the top of a checkout may be a bare repository.
+    has_new_files: bool,
 }
 
 impl<'a> Places<'a> {
@@ -43,11 +45,19 @@ impl<'a> Places<'a> {
             is_guarded,
             lookups_left: MAX_LOOKUPS.into(),
             may_run_git: true,
+            has_new_files: false,
         }
     }
 
     /// Turns to `command`. False if it could run git in a bare repository.
     pub fn admit(&mut self, command: &Command) -> bool {
+        if command.name() == "git" {
+            if self.has_new_files && !self.folders.iter().all(|folder| is_checkout(folder)) {
+                return false;
+            }
+            let subcommand = command.arguments.iter().find(|word| !word.text.starts_with('-'));
+            self.has_new_files |= subcommand.is_some_and(|word| is_listed(BRING_FILES, &word.text));
+        }
         self.may_run_git = !is_listed(NEVER_RUN_GIT, &command.program.text);
         !(self.may_run_git && self.folders.iter().any(|folder| is_in_bare_repository(folder)))
     }

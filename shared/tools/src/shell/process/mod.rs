@@ -78,7 +78,7 @@ impl Process {
             Some(sandbox) => sandbox.temporary().to_owned(),
             None => config.env.get("TMPDIR").map_or_else(std::env::temp_dir, PathBuf::from),
         };
-        let (stages, watched) = Stages::watch(command, &temporary).unzip();
+        let (stages, watched) = Stages::watch(command, &temporary, shell::is_bash(config)).unzip();
         let mut shell = shell::command(watched.as_deref().unwrap_or(command), config);
         shell.current_dir(cwd).stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
         sandbox.into_iter().try_for_each(|sandbox| sandbox.confine(&mut shell))?;

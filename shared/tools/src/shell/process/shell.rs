@@ -22,6 +22,10 @@ pub(super) fn command(line: &str, config: &Config) -> Command {
     unattended(shell(line, config), config)
 }
 
+pub(super) fn is_bash(config: &Config) -> bool {
+    on_path("bash", config).is_some()
+}
+
 pub(super) fn unattended(mut command: Command, config: &Config) -> Command {
     let passed =
         config.env.inherited().filter(|(name, value)| !config.secrets.withholds(name, value));

@@ -1,7 +1,8 @@
 //! The failures that a line's exit code hides, as in `pytest | tail` or `make; ls`.
 //!
 //! Each command of the line becomes `{ command || (note the code; exit with it); }`, which means
-//! the same to bash and to `sh`. What is not clearly understood is left as it was written.
+//! the same to bash and to `sh`. That turns `set -e` off inside a function, so what may be one has
+//! other forms. What is not clearly understood is left as it was written.
 
 use std::collections::{BTreeMap, HashMap};
 use std::io::{BufRead, BufReader, Read};
@@ -43,6 +44,19 @@ const CONTAINERS: &str = "program list pipeline redirected_statement heredoc_red
      while_statement do_group case_statement case_item function_definition variable_assignment \
      string command_substitution";
 
+/// These would show the line as it was rewritten.
+const SHOW_THE_LINE: &[&str] = &["BASH_COMMAND", "declare -f", "typeset -f", "set -v"];
+
+/// When a command's code is noted.
+#[derive(Clone, Copy)]
+enum Moment {
+    OnFailure,
+    /// For what may be a function. If `set -e` ends the shell first, the line has its code.
+    Afterwards,
+    /// For what may be a function, ahead of a pipe. There it has a shell of its own.
+    AtExit,
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct FailedStage {
     pub command: String,
@@ -56,20 +70,31 @@ pub(super) struct Stages {
 
 impl Stages {
     /// Also gives the line to run. `None` if there is nothing to watch, or no way to.
-    pub fn watch(line: &str, temporary: &Path) -> Option<(Self, String)> {
+    pub fn watch(line: &str, temporary: &Path, is_bash: bool) -> Option<(Self, String)> {
         let is_compound = line.trim_end().contains([';', '|', '&', '\n']);
-        // That variable would show the line as it was rewritten.
-        if cfg!(windows) || !is_compound || line.contains("BASH_COMMAND") {
+        if cfg!(windows) || !is_compound || SHOW_THE_LINE.iter().any(|it| line.contains(it)) {
             return None;
         }
-        let ranges = watched_commands(line).filter(|ranges| !ranges.is_empty())?;
+        let ranges = watched_commands(line, is_bash).filter(|ranges| !ranges.is_empty())?;
         let notes = tempfile::Builder::new().prefix(".coddy-").tempfile_in(temporary).ok()?;
         let file = notes.path().to_str().filter(|path| !path.contains(['\'', '\n']))?;
         let (mut watched, mut commands, mut position) = (String::new(), Vec::new(), 0);
-        for (index, range) in ranges.into_iter().enumerate() {
+        for (index, (range, moment)) in ranges.into_iter().enumerate() {
             let (gap, command) = (line.get(position..range.start)?, line.get(range.clone())?);
-            let note = format!(r#"set -- "$?"; echo {index} "$1" >>'{file}' || :; exit "$1""#);
-            watched += &format!("{gap}{{ {command} || ({note}) 2>/dev/null; }}");
+            let note = format!(
+                r#"(set -- "$?"; [ "$1" = 0 ] || echo {index} "$1" >>'{file}' || :; exit "$1")"#
+            );
+            // Ahead of `&&`, the code that is handed on springs no `trap … ERR` a second time.
+            let quiet_note = format!("{{ {note} && (:); }} 2>/dev/null");
+            let body = match moment {
+                Moment::OnFailure => format!("{command} || {note} 2>/dev/null"),
+                Moment::Afterwards => format!("{command}; {quiet_note}"),
+                Moment::AtExit => {
+                    let action = quiet_note.replace('\'', r"'\''");
+                    format!("{{ trap '{action}' EXIT; }} 2>/dev/null; {command}")
+                }
+            };
+            watched += &format!("{gap}{{ {body}; }}");
             commands.push(command.to_owned());
             position = range.end;
         }
@@ -97,7 +122,7 @@ fn is_failure(command: &str, code: i32) -> bool {
 }
 
 /// Where each command stands, with its redirections.
-fn watched_commands(line: &str) -> Option<Vec<Range<usize>>> {
+fn watched_commands(line: &str, is_bash: bool) -> Option<Vec<(Range<usize>, Moment)>> {
     let tree = syntax_tree(line)?;
     let name = |node: Node<'_>| line.get(node.child_by_field_name("name")?.byte_range());
     let (mut commands, mut functions, mut ends) = (Vec::new(), Vec::new(), HashMap::new());
@@ -119,21 +144,85 @@ fn watched_commands(line: &str) -> Option<Vec<Range<usize>>> {
     if runs("{ }") || commands.iter().any(|(name, _)| is_keyword(name)) {
         return None;
     }
-    // `||` turns `set -e` off inside a function, and a file that is read may define any.
-    let has_unknown_functions = runs("source . eval") && runs("set");
+    // The grammar ends some here-documents early, and takes the rest of their text for commands.
+    let documents = here_documents(line);
+    let is_text = |place| documents.iter().any(|document| document.contains(&place));
+    if commands.iter().any(|(_, range)| is_text(range.start) || is_text(range.end)) {
+        return None;
+    }
+    // With `set -E`, a `trap … ERR` would spring inside a pipe and print into it.
+    let mut settings = commands.iter().filter(|(name, _)| *name == "set");
+    let traces_errors = |set: &str| set.contains('E') || set.contains("errtrace");
+    if runs("trap") && settings.any(|(_, set)| line.get(set.clone()).is_some_and(traces_errors)) {
+        return None;
+    }
+    // A file that is read may define any function, and turn `set -e` on.
+    let has_unknown_functions = runs("source . eval");
     let ranges = commands.iter().filter_map(|(name, range)| {
         let end = ends.get(&range.end).copied().unwrap_or(range.end);
         let (before, after) = (line.get(..range.start)?, line.get(end..)?);
         let is_piped = after.trim_start().starts_with('|') && !after.trim_start().starts_with("||");
+        let (mut name, mut command) = (*name, line.get(range.start..end)?);
+        if is_bash && name == "time" {
+            command = timed_command(before, command)?;
+            name = command.split_whitespace().next()?;
+        }
+        let may_be_function =
+            has_unknown_functions || (!functions.is_empty() && name.contains(['$', '"', '\'']));
+        let moment = match (may_be_function, is_piped) {
+            (false, _) => Moment::OnFailure,
+            (true, false) => Moment::Afterwards,
+            (true, true) => Moment::AtExit,
+        };
         let is_left_alone = is_listed(UNWATCHED, name)
             || is_listed(SHELL_CHANGERS, name)
-            || functions.contains(name)
-            || (has_unknown_functions && !is_piped)
+            || functions.contains(&name)
+            // Setting the trap changes these.
+            || (may_be_function && is_piped && (command.contains("$?") || command.contains("$_")))
             // The last command gives the line its exit code.
             || after.trim().is_empty();
-        (!is_left_alone && stands_alone(before, after)).then_some(range.start..end)
+        (!is_left_alone && stands_alone(before, after))
+            .then_some((end - command.len()..end, moment))
     });
     Some(ranges.collect())
+}
+
+/// What the shell may take for the text of a here-document, with its closing word.
+fn here_documents(line: &str) -> Vec<Range<usize>> {
+    let mut documents: Vec<Range<usize>> = Vec::new();
+    for (place, _) in line.match_indices("<<") {
+        let rest = &line[place + 2..];
+        if rest.starts_with('<') || documents.iter().any(|document| document.contains(&place)) {
+            continue;
+        }
+        let Some((opening, text)) = rest.split_once('\n') else { break };
+        let indent: &[char] = if opening.starts_with('-') { &['\t'] } else { &[] };
+        let opening = opening.strip_prefix('-').unwrap_or(opening).trim_start();
+        let word = opening.split(|c| " \t;&|<>()".contains(c)).next().unwrap_or_default();
+        let word = word.replace(['\'', '"', '\\'], "");
+        let start = (line.len() - text.len()).max(documents.last().map_or(0, |last| last.end));
+        let mut end = start;
+        for row in line[start..].split_inclusive('\n') {
+            end += row.len();
+            if row.trim_start_matches(indent).trim_end_matches('\n') == word {
+                break;
+            }
+        }
+        documents.push(start..end);
+    }
+    documents
+}
+
+/// Bash's `time` measures a whole pipeline, so it stays outside. After a pipe it names a program.
+fn timed_command<'a>(before: &str, command: &'a str) -> Option<&'a str> {
+    let before = before.trim_end_matches([' ', '\t', '\n', '\\']);
+    let follows_pipe = before.ends_with("|&") || (before.ends_with('|') && !before.ends_with("||"));
+    let timed = command.strip_prefix("time ")?.trim_start();
+    let name = timed.split_whitespace().next()?;
+    let is_program = name.starts_with(|c: char| c.is_alphanumeric() || "./".contains(c))
+        && !name.contains('=')
+        && !is_listed(RESERVED_WORDS, name);
+    (is_program && !follows_pipe).then_some(timed)
 }
 
 /// Leaves out conditions, which may fail, and jobs started with `&`, whose `$!` must stay theirs.
