@@ -44,6 +44,48 @@ Feature: Deny and ask rules
     Then the result contains "rm private.txt", "locked", "needle open"
     And the user was not asked
 
+  Scenario: A search that is limited to other kinds of file runs
+    Given the file "a.py" holds "needle in code"
+    When the model runs: grep -rn needle --include='*.py' .
+    Then the result contains "needle in code"
+    And the user was not asked
+
+  Scenario Outline: A filter that may let a denied file in does not help: <line>
+    When the model runs: <line>
+    Then the result contains "permission not granted", "Read(./private.txt)"
+
+    Examples:
+      | line                                            |
+      | grep -r needle --include='*.py' --include=*.txt |
+      | grep -r needle --include='*.py' --include='p*'  |
+      | grep -r needle --exclude=b --include='*.py'     |
+      | grep -r -e needle -e --include='*.py'           |
+      | grep -r -- --include='*.py'                     |
+      | rg needle -g '!*.py'                            |
+
+  Scenario Outline: Taking a whole folder asks if it holds a denied file: <line>
+    Given the setting tools.deny is ["Read(./conf/db/key.txt)"]
+    And the file "conf/db/key.txt" holds "key"
+    And the user answers reject to every prompt
+    When the model runs: <line>
+    Then the user was asked <prompts> times
+    And "conf/db/key.txt" exists
+
+    Examples:
+      | line                             | prompts |
+      | /bin/cp -r conf copy             | 1       |
+      | cd src && cp -a ../conf/ copy    | 1       |
+      | tar czf all.tgz .                | 1       |
+      | mv conf old                      | 1       |
+      | cp -r src conf && mv src conf/db | 0       |
+      | tar czf src.tgz src              | 0       |
+
+  Scenario: Removing a folder asks if it holds a denied file
+    Given the file ".claude/settings.json" holds '{"permissions": {"deny": ["Edit(src/*.txt)"]}}'
+    When the model runs: rm -rf src
+    And the user answers reject
+    Then "src/open.txt" exists
+
   Scenario: Searches and listings skip denied files, and those that would ask
     Given the file "notes/plan.txt" holds "needle"
     When the model replies:

@@ -224,6 +224,17 @@ Feature: A child in a worktree of its own
     Then the child's result contains "mine\nkept"
     And the result contains "stays, with the branch mine"
 
+  Scenario: A note among build output still keeps it after a resume
+    When the subagent "apart" calls write {"path": "build/note.md", "content": "work"}
+    And the model calls spawn_agent {"agent": "apart", "prompt": "Go on", "resume": "bg_1"}
+    And the operator runs: grep work .coddy/worktrees/*/build/note.md
+    Then the exit status is 0
+
+  Scenario: What a test run leaves does not keep it, even if git does not ignore that
+    When the subagent "apart" runs: mkdir __pycache__ target coverage && touch __pycache__/a target/CACHEDIR.TAG coverage/coverage-final.json .coverage coverage.xml
+    Then the result contains "held no work, and was removed", '"coverage.xml"'
+    And no worktree, branch or temporary folder is left
+
   Scenario: A worktree that was removed is checked out again for a resume
     Given the model answers "Where" with: call run_command {"command": "git branch --show-current"}
     When the model spawns "apart"

@@ -28,4 +28,4 @@ pub use files::{Ledger, image_from_base64, lock_file};
 pub use output::{Capture, Scrubber, result_bytes};
 pub use spec::file_tool_spec;
 pub use waiting::wait_in_line;
-pub use workspace::{Access, Workspace};
+pub use workspace::{Access, Workspace, paths_below};

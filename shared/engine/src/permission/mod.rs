@@ -1,6 +1,7 @@
 //! Whether a call may run. The gate decides what needs a person, and the desk asks one.
 
 mod desk;
+mod folders;
 mod gate;
 pub(crate) mod rules;
 

@@ -8,14 +8,17 @@ use coddy_catalog::{Effect, Rule, Rules, Tool};
 use coddy_config::Config;
 use coddy_store::{Input, Part};
 use coddy_tools::shell::Listing;
-use coddy_tools::{PathFilter, Workspace};
+use coddy_tools::{PathFilter, Workspace, paths_below};
 use reqwest::{Response, Url};
 use serde_json::Value;
 
-use super::{Need, Verdict};
+use super::{Need, Verdict, folders};
 use crate::Session;
 use crate::actions::{Action, Call};
 use crate::web::Network;
+
+/// A line whose folders hold more than this asks instead.
+const MAX_PATHS_BELOW: usize = 20_000;
 
 /// The rules of the session's folder, and of every folder that it or its ancestors came from.
 pub(crate) fn load(session: &Session, config: &Config) -> Rules {
@@ -137,7 +140,23 @@ impl Findings<'_> {
             self.path(Tool::Write, path);
             self.change_of_rules(path);
         }
-        if let Some(rule) = rules.on_some_line().filter(|_| listing.is_partial) {
+        let mut whole = folders::taken_whole(&listing);
+        whole.retain(|(tool, _)| rules.has_paths_for(*tool));
+        let mut below = whole.into_iter().flat_map(|(tool, folder)| {
+            let folder = self.workspace.resolve(folder).unwrap_or_else(|_| folder.to_owned());
+            paths_below(&folder).map(move |path| (tool, path))
+        });
+        let reached = below.by_ref().take(MAX_PATHS_BELOW).find_map(|(tool, path)| {
+            let rule = rules.on_path(tool, &path).next()?;
+            Some(format!("it may reach {}, which is under {}", path.display(), rule.source()))
+        });
+        let is_partial = listing.is_partial || reached.is_none() && below.next().is_some();
+        drop(below);
+        // It only asks, since an option such as `--exclude` may leave the file out.
+        if let Some(reason) = reached {
+            self.note(Effect::Ask, reason);
+        }
+        if let Some(rule) = rules.on_some_line().filter(|_| is_partial) {
             self.note(
                 Effect::Unclear,
                 format!("the line cannot be checked against {}", rule.source()),

@@ -162,7 +162,7 @@ impl Checkout {
         let (worktree, witness) = (run.worktree.get()?, &run.observer.witness);
         let (mut findings, stash) = tokio::join!(worktree.inspect(), self.repository.stash());
         if !findings.ignored.is_empty() {
-            let written = Edits::of(&run.parent.bundle, &run.task.record())
+            let written = Edits::of_all_runs(&run.parent.bundle, &run.task.record())
                 .ok()
                 .and_then(|it| it.files().ok());
             for file in written.into_iter().flatten() {

@@ -70,6 +70,18 @@ impl Edits {
         Ok(edits)
     }
 
+    /// With those of the child's earlier runs, whose files a resumed run finds in its worktree.
+    pub fn of_all_runs(owner: &Bundle, task: &TaskRecord) -> Result<Self, ReviewError> {
+        let mut edits = Self::of(owner, task)?;
+        let run = task.agent.as_ref().ok_or(ReviewError::NotASubagent(task.id))?;
+        for earlier in owner.tasks().records() {
+            if earlier.id < task.id && earlier.is_run_of(&run.session_id) {
+                edits.gather(owner, &earlier)?;
+            }
+        }
+        Ok(edits)
+    }
+
     fn gather(&mut self, owner: &Bundle, task: &TaskRecord) -> Result<(), StoreError> {
         let Some(run) = &task.agent else { return Ok(()) };
         let files = fs::read_dir(dir(owner, task.id)).into_iter().flatten().flatten();

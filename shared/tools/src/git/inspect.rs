@@ -6,6 +6,7 @@ use std::path::Path;
 
 use super::repository::NOT_INTO_SUBMODULES;
 use super::{Worktree, include, unseen};
+use crate::workspace::is_surely_cache;
 
 const MAX_NAMED: usize = 10;
 const MAX_HEAD_LOG_BYTES: u64 = 16 << 20;
@@ -120,8 +121,10 @@ impl Worktree {
             include::changed(self),
         );
         let (status, index, tips, included) = (status?, index?, tips?, included?);
-        let (ignored, changed): (Vec<_>, Vec<_>) =
-            status.iter().partition(|entry| entry.starts_with("!! "));
+        let is_left_by_a_tool = |name: &str| is_surely_cache(&self.path.join(name));
+        let (ignored, changed): (Vec<_>, Vec<_>) = status.iter().partition(|entry| {
+            entry.starts_with("!! ") || entry.strip_prefix("?? ").is_some_and(is_left_by_a_tool)
+        });
         let name = |entry: &String| entry.get(3..).unwrap_or_default().to_owned();
         let ignored: Vec<_> = ignored.into_iter().map(name).collect();
         let hold = self.hold(&index, status.iter().map(name));

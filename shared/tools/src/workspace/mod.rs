@@ -1,5 +1,6 @@
 //! The folder that a session works in, and which paths are ordinary from there.
 
+mod below;
 mod caches;
 mod links;
 mod secrets;
@@ -10,7 +11,8 @@ use std::path::{Path, PathBuf};
 
 use coddy_config::{Config, Home};
 
-pub(crate) use caches::is_cache;
+pub use below::paths_below;
+pub(crate) use caches::{is_cache, is_surely_cache};
 use links::{entries, is_within, links_to};
 pub(crate) use secrets::is_secret;
 

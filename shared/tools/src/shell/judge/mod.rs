@@ -1,6 +1,7 @@
 //! Whether a command line is covered by the allowlist, and what a grant for it would store.
 
 mod bare;
+mod endings;
 mod flags;
 mod grants;
 mod listing;

@@ -126,6 +126,7 @@ impl<'a> Places<'a> {
         if !ends_in_path {
             starts.extend(self.folders.iter().cloned());
         }
+        let is_hit = |path: &Path| super::endings::may_open(name, arguments, path) && is_hit(path);
         starts.iter().any(|start| {
             let mut walk = WalkBuilder::new(start);
             walk.standard_filters(!sees_all).filter_entry(|it| {
