@@ -1,6 +1,6 @@
 Feature: No history is fatal
   Whatever happened in a session, its next prompt has to be accepted, by whichever model the user
-  picks and at the first try. docs/reliability.md says what is mixed, and how to run more.
+  picks and at the first try. docs/internals/reliability.md says what is mixed, and how to run more.
 
   Scenario Outline: Random cancels, compactions, models, modes, images and restarts from seed <seed>
     Given the settings:

@@ -1,6 +1,6 @@
 Feature: Nothing is lost or left behind, whatever goes wrong
   People leave coddy at work in their repositories, so its promises have to hold in orders of events
-  that nobody thought of. docs/reliability.md says what each audit checks, and how to run more.
+  that nobody thought of. docs/internals/reliability.md says what each audit checks, and how to run more.
 
   @linux
   Scenario Outline: Random spawns, prompts, cancels, timeouts, resets, 429s and stops
