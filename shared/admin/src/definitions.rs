@@ -1,11 +1,12 @@
 //! One definition in full, and the results of writing, checking and deleting definition files.
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::Subagent;
 
 /// All that a person needs to decide on an approval, from one read of the file.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct SubagentDetail {
     pub item: Subagent,
     /// The built-in tools that it gets from a parent that has them all.
@@ -21,7 +22,7 @@ pub struct SubagentDetail {
     pub receipt_error: Option<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct LastApproval {
     pub digest: String,
     pub approved_at: Option<String>,

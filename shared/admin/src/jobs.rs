@@ -6,6 +6,7 @@ use coddy_catalog::{JobSpec, JobTrust, Scope};
 use coddy_store::{SessionId, TaskRecord};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 /// Without a scope, the home's job of that id, else the project's.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -14,7 +15,7 @@ pub struct JobName {
     pub scope: Option<Scope>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "object", rename = "coddy.job_list")]
 pub struct JobList {
     pub jobs: Vec<JobRow>,
@@ -22,10 +23,11 @@ pub struct JobList {
     pub warnings: Vec<String>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct JobRow {
     pub job_id: String,
     pub scope: Scope,
+    #[schema(value_type = String)]
     pub path: PathBuf,
     pub digest: String,
     pub trust: JobTrust,
@@ -44,7 +46,7 @@ pub struct JobRow {
 }
 
 /// The newest first.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "object", rename = "coddy.job_runs")]
 pub struct JobRuns {
     pub runs: Vec<TaskRecord>,

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use coddy_store::{Prompt, SessionId, TaskId, TaskRecord};
 use jsonrpsee::proc_macros::rpc;
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::{AdminError, JobName, SessionDeleted, TaskList, TaskOutput};
 
@@ -57,12 +58,12 @@ pub trait Live {
 }
 
 /// By session, and within one the oldest first.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct PromptList {
     pub prompts: Vec<WaitingPrompt>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct WaitingPrompt {
     /// The chat in which it is shown.
     pub session: SessionId,

@@ -6,8 +6,9 @@ use coddy_config::Mode;
 use coddy_store::{SessionId, SessionMeta, TaskId, TaskRecord, Usage};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "object", rename = "coddy.session_list", rename_all = "camelCase")]
 pub struct SessionList {
     pub sessions: Vec<SessionRow>,
@@ -18,18 +19,19 @@ pub struct SessionList {
     pub warnings: Vec<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct SessionRow {
     pub id: SessionId,
     pub title: String,
     pub updated_at: Option<Timestamp>,
+    #[schema(value_type = String)]
     pub cwd: PathBuf,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub subagent: Option<Parentage>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Parentage {
     pub parent_session_id: SessionId,
@@ -49,11 +51,12 @@ impl From<SessionMeta> for SessionRow {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct SessionDetails {
     #[serde(flatten)]
     pub row: SessionRow,
+    #[schema(value_type = String)]
     pub path: PathBuf,
     pub created_at: Option<Timestamp>,
     pub mode: Mode,
@@ -70,7 +73,7 @@ pub struct SessionDetails {
 }
 
 /// A task, and how far below the session that was asked about it runs.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct TaskRow {
     pub depth: usize,
     #[serde(flatten)]
@@ -78,7 +81,7 @@ pub struct TaskRow {
 }
 
 /// Each task is followed by the tasks of its child.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct TaskList {
     pub tasks: Vec<TaskRow>,
 }
@@ -89,7 +92,7 @@ impl From<Vec<(usize, TaskRecord)>> for TaskList {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct LogPiece {
     pub task: TaskRecord,
     pub output: String,
@@ -97,28 +100,30 @@ pub struct LogPiece {
     pub next: Option<u64>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct TaskOutput {
     pub task: TaskRecord,
     pub output: String,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct TaskDiff {
     /// Empty when it changed nothing.
     pub patch: String,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct TaskUndone {
     /// Restored or removed, relative to the subagent's folder.
+    #[schema(value_type = Vec<String>)]
     pub files: Vec<PathBuf>,
     /// Left alone, since each may be the last copy of a file that a command moved.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schema(value_type = Vec<String>)]
     pub kept: Vec<PathBuf>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "object", rename = "coddy.session_deleted")]
 pub struct SessionDeleted {
     pub id: SessionId,

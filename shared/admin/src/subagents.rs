@@ -7,8 +7,9 @@ use std::path::Path;
 use coddy_catalog::{Definition, Scope, Skipped};
 use coddy_config::{Mode, PermissionMode, ProjectTrust};
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "object", rename = "coddy.subagent_list")]
 pub struct SubagentList {
     pub workspace: String,
@@ -26,7 +27,7 @@ pub struct SubagentList {
     pub approval_command: String,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Subagent {
     pub name: String,
     pub description: String,
@@ -71,20 +72,20 @@ pub struct Subagent {
     pub warnings: Vec<String>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Trust {
     Trusted,
     NeedsApproval,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct SkippedFile {
     pub path: String,
     pub cause: String,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "object", rename = "coddy.subagent")]
 pub struct Approval {
     pub item: Subagent,
@@ -92,7 +93,7 @@ pub struct Approval {
     pub receipt: String,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "object", rename = "coddy.subagent")]
 pub struct Revocation {
     /// Absent when a receipt was all that was left of the definition.

@@ -13,6 +13,7 @@ use std::path::PathBuf;
 
 use coddy_config::{Mode, PermissionMode};
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 pub use keys::KEYS;
 pub(crate) use layout::Layout;
@@ -24,7 +25,7 @@ pub(crate) const MAX_FILE_BYTES: u64 = 256 << 10;
 
 use crate::WriteScope;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Scope {
     Builtin,

@@ -3,14 +3,16 @@
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
 pub struct Evidence {
     /// The files are what git shows, and not only what the file tools changed.
     pub is_from_git: bool,
     pub files: Sample<ChangedFile>,
     /// Each with how it ended.
+    #[schema(value_type = Sample<Vec<String>>)]
     pub commands: Sample<(String, String)>,
     pub failed_commands: usize,
     pub refused: Sample<String>,
@@ -20,15 +22,16 @@ pub struct Evidence {
     pub next_steps: Vec<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct ChangedFile {
+    #[schema(value_type = String)]
     pub path: PathBuf,
     /// Added and removed. `None` for a binary or a very large file.
     pub lines: Option<(u32, u32)>,
 }
 
 /// The latest few of something, and how many there were before those.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Sample<T> {
     pub latest: Vec<T>,
     pub earlier: usize,

@@ -7,11 +7,13 @@ use std::sync::Arc;
 
 use coddy_config::text::clip;
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 const MAX_SESSION_ID_BYTES: usize = 255;
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
 #[serde(try_from = "String")]
+#[schema(value_type = String, pattern = "^[A-Za-z0-9_-]{1,255}$")]
 pub struct SessionId(Arc<str>);
 
 impl SessionId {
@@ -60,8 +62,11 @@ impl fmt::Display for SessionId {
 }
 
 /// `bg_<n>`, counted for each session.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema,
+)]
 #[serde(try_from = "String", into = "String")]
+#[schema(value_type = String, pattern = "^bg_[0-9]{1,9}$")]
 pub struct TaskId(pub u32);
 
 impl FromStr for TaskId {

@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::{Card, Diff, SessionId, TaskId};
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Prompt {
     /// The id of the call. A child's is `<child session>:<call>`, unique in the whole tree.
     pub id: String,
@@ -35,7 +36,7 @@ impl Prompt {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Asker {
     pub name: String,
     pub session: SessionId,
@@ -44,7 +45,7 @@ pub struct Asker {
     pub task: Option<TaskId>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Choice {
     Allow,
@@ -53,19 +54,23 @@ pub enum Choice {
 }
 
 /// A standing permission, which lasts as long as its session.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Grant {
+    #[schema(value_type = String)]
     Read(PathBuf),
+    #[schema(value_type = String)]
     Write(PathBuf),
     /// This very command line, in this folder.
     Command {
         line: String,
+        #[schema(value_type = String)]
         cwd: PathBuf,
     },
     /// Allowlist entries, in this workspace.
     Programs {
         entries: Vec<String>,
+        #[schema(value_type = String)]
         workspace: PathBuf,
     },
 }

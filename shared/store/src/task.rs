@@ -8,6 +8,7 @@ use std::time::Duration;
 use coddy_config::text::duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::meta::or_default;
 use crate::{SessionId, TaskId, Usage};
@@ -15,7 +16,7 @@ use crate::{SessionId, TaskId, Usage};
 const MAX_WAITS: usize = 100;
 const QUIET_AFTER: Duration = Duration::from_secs(60);
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct TaskRecord {
     pub id: TaskId,
     /// The session that started it.
@@ -51,16 +52,18 @@ pub struct TaskRecord {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub command: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>)]
     pub cwd: Option<PathBuf>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pid: Option<u32>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub agent: Option<AgentRun>,
     #[serde(flatten)]
+    #[schema(ignore)]
     pub unknown: serde_json::Map<String, serde_json::Value>,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum TaskKind {
     #[default]
@@ -68,7 +71,7 @@ pub enum TaskKind {
     Agent,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum TaskStatus {
     Queued,
@@ -81,7 +84,7 @@ pub enum TaskStatus {
     Orphaned,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct AgentRun {
     pub name: String,
     /// The child's session.
@@ -110,11 +113,13 @@ pub struct AgentRun {
     pub waits: Vec<Wait>,
     /// The paths of the evidence, up to a hundred.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schema(value_type = Vec<String>)]
     pub changed_files: Vec<PathBuf>,
     /// Of this run and its descendants, once it has ended.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub evidence: Option<crate::Evidence>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>)]
     pub worktree: Option<PathBuf>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub branch: Option<String>,
@@ -126,13 +131,14 @@ pub struct AgentRun {
     pub notes: Vec<String>,
     /// Messages that came too late for this run. A resumed one reads them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<u32>)]
     pub unread_messages: Option<NonZeroU32>,
     /// Where in the log the report starts.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub report_at: Option<u64>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Wait {
     pub from: Timestamp,
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -13,6 +13,7 @@ use coddy_config::text::hex;
 use coddy_config::{Config, Home, ProjectTrust};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
+use utoipa::ToSchema;
 
 pub use self::spec::{JobSpec, Schedule};
 pub use self::state::{JobLock, JobState};
@@ -47,7 +48,7 @@ pub struct Job {
     state_file: PathBuf,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum JobTrust {
     Trusted,

@@ -7,6 +7,7 @@ use croner::parser::{CronParser, Seconds, Year};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::definition::Layout;
 
@@ -16,7 +17,7 @@ const LONGEST_CLOCK_STEP: jiff::SignedDuration = jiff::SignedDuration::from_hour
 const MAX_PROMPT_BYTES: usize = 64 << 10;
 
 /// The frontmatter. A misspelt `mode` or `paused` must not go unnoticed, so unknown keys are refused.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct JobSpec {
     pub description: Option<String>,
