@@ -15,6 +15,17 @@ Feature: Children as sessions of their own
     Then the updates lack "subagent_update", "session_message"
     And the card matches: {status: completed, _meta: {coddy: {task: {status: succeeded}}}}
 
+  Scenario: Every update of a call names its tool
+    When the model calls spawn_agent {"agent": "general", "prompt": "Test it"}
+    And the user answers allow
+    Then the updates match:
+      """
+      - {sessionUpdate: tool_call, _meta: {coddy: {tool: spawn_agent}}}
+      - {sessionUpdate: tool_call, _meta: {coddy: {tool: run_command}}}
+      - {sessionUpdate: tool_call_update, status: completed, _meta: {coddy: {tool: run_command}}}
+      - {sessionUpdate: tool_call_update, status: completed, _meta: {coddy: {tool: spawn_agent}}}
+      """
+
   Rule: With the capability
 
     Background:

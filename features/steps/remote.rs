@@ -103,7 +103,7 @@ fn transcript(view: &View, updates_before: usize, prompts_before: usize) -> Vec<
     let is_steady = |update: &&Value| {
         let kind = update["sessionUpdate"].as_str().unwrap_or_default();
         !matches!(kind, "usage_update" | "available_commands_update")
-            && !update["_meta"].to_string().contains("\"task\"")
+            && (update["content"].is_array() || update["_meta"]["coddy"]["task"].is_null())
     };
     let mut lines: Vec<String> = Vec::new();
     for update in view.updates[updates_before..].iter().filter(is_steady) {

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use agent_client_protocol_schema::v1::*;
 use coddy_store::{Event, Printed, Prompt, Sender, TaskRecord};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::terminals::Terminals;
 use super::wire::Peer;
-use super::{cards, content, meta};
+use super::{abandoned, cards, content, extras, meta};
 
 /// Longer arguments are a file's content, which the diff shows better.
 const MAX_RAW_INPUT_BYTES: usize = 16 << 10;
@@ -33,7 +33,7 @@ pub struct Updates {
     /// A client knows its own prompt, and is told those of others.
     pub is_prompting: bool,
     /// The calls that this client knows. An update for any other would be an error to it.
-    statuses: HashMap<String, ToolCallStatus>,
+    calls: HashMap<String, KnownCall>,
     /// The arguments of the last reply's calls, until they are announced.
     arguments: HashMap<String, String>,
     /// Editors glue text to the text before it, so a new message opens with a blank line.
@@ -41,6 +41,12 @@ pub struct Updates {
     replayed_failure: Option<String>,
     /// `None` for a client that shows no live output.
     terminals: Option<Terminals>,
+}
+
+struct KnownCall {
+    /// Its `_meta.coddy`. Each update repeats it, since clients replace `_meta` whole.
+    extras: Value,
+    status: ToolCallStatus,
 }
 
 #[derive(PartialEq)]
@@ -52,14 +58,13 @@ enum LastText {
 
 impl Updates {
     pub fn new(sink: Arc<dyn Sink>, session: SessionId) -> Self {
-        let (statuses, arguments) = Default::default();
         Self {
             sink,
             session,
             is_replaying: false,
             is_prompting: false,
-            statuses,
-            arguments,
+            calls: HashMap::new(),
+            arguments: HashMap::new(),
             last_text: LastText::None,
             replayed_failure: None,
             terminals: None,
@@ -111,10 +116,7 @@ impl Updates {
             Event::CallStarted { id, card, asks } => {
                 let status =
                     if *asks { ToolCallStatus::Pending } else { ToolCallStatus::InProgress };
-                let input = self
-                    .arguments
-                    .remove(id)
-                    .and_then(|text| text.parse::<serde_json::Value>().ok());
+                let input = self.arguments.remove(id).and_then(|text| text.parse::<Value>().ok());
                 let mut call = cards::call(id, card, status).raw_input(input);
                 if let Some(terminals) = &mut self.terminals
                     && call.kind == ToolKind::Execute
@@ -154,14 +156,14 @@ impl Updates {
 
     /// A client must know a call before it is asked about it, and it has not seen a child's.
     pub fn announce_prompted(&mut self, prompt: &Prompt) {
-        if !self.statuses.contains_key(&prompt.id) {
+        if !self.calls.contains_key(&prompt.id) {
             self.announce(cards::prompted_call(prompt));
         }
     }
 
     /// The prompt took the place of a command's terminal, which now comes back.
     pub fn allow(&mut self, id: &str) {
-        if self.statuses.get(id).is_some_and(is_open) {
+        if self.calls.get(id).is_some_and(is_open) {
             let terminal = self.terminals.as_ref().and_then(|all| all.content(id));
             self.update(id, ToolCallStatus::InProgress, terminal, None);
         }
@@ -169,14 +171,15 @@ impl Updates {
 
     /// For a run that is over. Only one that died with its process leaves calls open.
     pub fn close_calls(&mut self) {
-        for (id, _) in std::mem::take(&mut self.statuses).into_iter().filter(|(_, s)| is_open(s)) {
-            let fields = ToolCallUpdateFields::new().status(ToolCallStatus::Failed);
-            self.send(SessionUpdate::ToolCallUpdate(ToolCallUpdate::new(id, fields)));
+        for (id, call) in std::mem::take(&mut self.calls) {
+            if is_open(&call) {
+                self.send(abandoned(id, call.extras));
+            }
         }
     }
 
     fn show_output(&mut self, printed: &Printed) {
-        if self.statuses.get(&printed.id).is_some_and(is_open)
+        if self.calls.get(&printed.id).is_some_and(is_open)
             && let Some(output) = self.terminals.as_mut().and_then(|all| all.output(printed))
         {
             self.update(&printed.id, ToolCallStatus::InProgress, None, Some(output));
@@ -185,7 +188,8 @@ impl Updates {
 
     fn announce(&mut self, call: ToolCall) {
         self.last_text = LastText::None;
-        self.statuses.insert(call.tool_call_id.to_string(), call.status);
+        let extras = extras(&call.meta).cloned().unwrap_or_default();
+        self.calls.insert(call.tool_call_id.to_string(), KnownCall { extras, status: call.status });
         self.send(SessionUpdate::ToolCall(call));
     }
 
@@ -194,23 +198,26 @@ impl Updates {
         id: &str,
         status: ToolCallStatus,
         content: Option<Vec<ToolCallContent>>,
-        meta: Option<Meta>,
+        terminal: Option<Meta>,
     ) {
-        if let Some(known) = self.statuses.get_mut(id) {
-            *known = status;
+        if let Some(call) = self.calls.get_mut(id) {
+            call.status = status;
+            let mut meta = meta(call.extras.clone());
+            meta.extend(terminal.unwrap_or_default());
             let fields = ToolCallUpdateFields::new().status(status).content(content);
             let update = ToolCallUpdate::new(id.to_owned(), fields).meta(meta);
             self.send(SessionUpdate::ToolCallUpdate(update));
         }
     }
 
-    fn show_task(&self, task: &TaskRecord) {
+    fn show_task(&mut self, task: &TaskRecord) {
         // The status is repeated, since some clients take an update without one as the end.
-        if let Some((id, &status)) =
-            task.tool_call_id.as_ref().and_then(|id| self.statuses.get_key_value(id))
+        if let Some(id) = &task.tool_call_id
+            && let Some(KnownCall { extras, status }) = self.calls.get_mut(id)
         {
-            let fields = ToolCallUpdateFields::new().status(status).title(cards::task_title(task));
-            let update = ToolCallUpdate::new(id.clone(), fields).meta(meta(json!({"task": task})));
+            extras["task"] = json!(task);
+            let fields = ToolCallUpdateFields::new().status(*status).title(cards::task_title(task));
+            let update = ToolCallUpdate::new(id.clone(), fields).meta(meta(extras.clone()));
             self.send(SessionUpdate::ToolCallUpdate(update));
         }
     }
@@ -244,8 +251,8 @@ fn notice_mark() -> Meta {
     meta(json!({"notice": true}))
 }
 
-fn is_open(status: &ToolCallStatus) -> bool {
-    matches!(status, ToolCallStatus::Pending | ToolCallStatus::InProgress)
+fn is_open(call: &KnownCall) -> bool {
+    matches!(call.status, ToolCallStatus::Pending | ToolCallStatus::InProgress)
 }
 
 fn ended(ok: bool) -> ToolCallStatus {

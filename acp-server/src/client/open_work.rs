@@ -1,13 +1,14 @@
 //! What a client has open on a host, read from the lines that pass between the two.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use agent_client_protocol_schema::v1::*;
 use serde::Deserialize;
-use serde_json::json;
 use serde_json::value::RawValue;
+use serde_json::{Value, json};
 
 use crate::acp::wire::{Incoming, Peer, decode, params};
+use crate::acp::{abandoned, extras};
 
 /// Marks the bridge's own requests, whose responses the client must not see.
 const OWN_REQUEST: &str = "coddy-bridge";
@@ -18,8 +19,8 @@ pub struct OpenWork {
     greeting: Option<Box<RawValue>>,
     sessions: BTreeSet<String>,
     requests: HashSet<RequestId>,
-    /// By session and id.
-    calls: BTreeSet<(String, String)>,
+    /// The `_meta.coddy` of each call, by session and id.
+    calls: BTreeMap<(String, String), Value>,
 }
 
 #[derive(Deserialize)]
@@ -36,6 +37,8 @@ struct Update {
     session_update: String,
     tool_call_id: Option<String>,
     status: Option<ToolCallStatus>,
+    #[serde(rename = "_meta")]
+    meta: Option<Meta>,
 }
 
 impl OpenWork {
@@ -54,7 +57,7 @@ impl OpenWork {
             "initialize" => self.greeting = raw,
             "session/close" | "session/delete" => {
                 if let Ok(About { session_id, .. }) = params(raw.as_deref()) {
-                    self.calls.retain(|(session, _)| *session != session_id);
+                    self.calls.retain(|(session, _), _| *session != session_id);
                     self.sessions.remove(&session_id);
                 }
             }
@@ -80,7 +83,10 @@ impl OpenWork {
             (Some(id), Some(ToolCallStatus::Completed | ToolCallStatus::Failed)) => {
                 self.calls.remove(&(session_id, id));
             }
-            (Some(id), _) => drop(self.calls.insert((session_id, id))),
+            (Some(id), _) => {
+                let extras = extras(&update.meta).cloned().unwrap_or_default();
+                self.calls.insert((session_id, id), extras);
+            }
             // The list of commands follows every opening of a session.
             _ if update.session_update == "available_commands_update" => {
                 self.sessions.insert(session_id);
@@ -103,10 +109,9 @@ impl OpenWork {
 
     /// Ends what the host never will. A failed call also takes its prompt off the screen.
     pub fn fail(&mut self, client: &Peer, why: &str) {
-        for (session, id) in std::mem::take(&mut self.calls) {
-            let failed = ToolCallUpdateFields::new().status(ToolCallStatus::Failed);
-            let update = SessionUpdate::ToolCallUpdate(ToolCallUpdate::new(id, failed));
-            client.notify("session/update", SessionNotification::new(session, update));
+        for ((session, id), extras) in std::mem::take(&mut self.calls) {
+            client
+                .notify("session/update", SessionNotification::new(session, abandoned(id, extras)));
         }
         for id in self.requests.drain() {
             client.refuse(&id, Error::new(ErrorCode::InternalError.into(), why));

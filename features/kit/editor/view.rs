@@ -154,10 +154,13 @@ impl View {
                 // The protocol's default, which its own types leave off the wire.
                 call.as_object_mut().unwrap().entry("kind").or_insert("other".into());
                 self.cards.push(Card { session: session.clone(), call });
+                require(update["_meta"]["coddy"]["tool"].is_string(), "a call names its tool")?;
                 require(update["title"] != "", "a tool call needs a title")
             }
             (Some("tool_call_update"), None) => Err("this call was never announced".into()),
             (Some("tool_call_update"), Some(card)) => {
+                let tool = |call: &Value| call["_meta"]["coddy"]["tool"].clone();
+                require(tool(update) == tool(&card.call), "every update names the call's tool")?;
                 card.call.as_object_mut().unwrap().extend(update.as_object().unwrap().clone());
                 require(update["status"].is_string(), "every update repeats the status")
             }
