@@ -1,201 +1,173 @@
 //! The `_coddy/…` methods: what our own clients need and ACP lacks.
 
-use std::path::PathBuf;
+mod shapes;
+
+use std::future::ready;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use agent_client_protocol_schema::v1::*;
-use coddy_admin_api::{AdminError, AdminServer, FileAdmin};
-use coddy_engine::Session;
-use coddy_store::{Cursor, TaskId};
-use serde::{Deserialize, Serialize};
+use agent_client_protocol_schema::v1::{Error, ErrorCode, RequestId, Result};
+use coddy_admin_api::{AdminError, AdminServer, Approval, ConfigUpdate, FileAdmin, JobList};
+use coddy_admin_api::{Revocation, SubagentDetail, SubagentList, TaskDiff, TaskOutput};
+use coddy_engine::{Engine, EngineError, Session};
+use coddy_store::{Undone, Way};
 use serde_json::value::RawValue;
-use serde_json::{Value, json};
+use utoipa::ToSchema;
+use utoipa::openapi::{RefOr, Schema};
 
+use self::shapes::*;
 use super::Agent;
 use super::errors::{error, refusal};
 use super::wire::params;
 
 const MAX_BUSY_CHATS: usize = 64;
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct OfSession {
-    session_id: String,
-    #[serde(default)]
-    cursor: Cursor,
-}
+/// Adds the schemas of a type and of its parts to a list, and returns the type's name.
+pub type Describe = fn(&mut Vec<(String, RefOr<Schema>)>) -> String;
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct OfTask {
-    session_id: String,
-    task_id: TaskId,
-    tail: Option<usize>,
-}
+/// One table gives the dispatch and the description, so that they cannot differ. A body starts the
+/// work, and its value is the future of the reply.
+macro_rules! methods {
+    ($agent:ident; $($name:literal($given:tt: $params:ty) -> $reply:ty $body:block)*) => {
+        /// The name, the parameters and the reply of each method.
+        #[cfg_attr(not(test), allow(dead_code))]
+        pub const METHODS: &[(&str, Describe, Describe)] =
+            &[$(($name, describe::<$params>, describe::<$reply>)),*];
 
-#[derive(Deserialize)]
-struct OfWorkspace {
-    cwd: PathBuf,
-}
-
-#[derive(Deserialize)]
-struct OfDefinition {
-    name: String,
-}
-
-/// A client must say what it showed.
-#[derive(Deserialize)]
-struct Consent {
-    name: String,
-    digest: String,
-}
-
-#[derive(Default, Deserialize)]
-struct OfSettings {
-    key: Option<String>,
-}
-
-#[derive(Deserialize)]
-struct NewSetting {
-    key: String,
-    // Without this, a value that was left out would be null and remove the key.
-    #[serde(deserialize_with = "Value::deserialize")]
-    value: Value,
-}
-
-impl Agent {
-    /// False when there is no such method.
-    pub(super) fn extension(
-        &self,
-        id: &RequestId,
-        method: &str,
-        raw: Option<&RawValue>,
-    ) -> Result<bool> {
-        match method {
-            "_coddy/tasks/list" => self.peer.respond(id, self.list_tasks(params(raw)?)),
-            "_coddy/tasks/output" => self.peer.respond(id, self.task_output(params(raw)?)),
-            "_coddy/tasks/stop" => {
-                let OfTask { session_id, task_id, .. } = params(raw)?;
-                let tasks = self.engine.tasks(&session_id).map_err(refusal)?;
-                self.later(id, async move {
-                    Ok(json!({"task": tasks.stop(task_id).await.map_err(refusal)?}))
-                });
+        /// False when there is no such method.
+        pub(super) fn serve(
+            $agent: &Agent,
+            id: &RequestId,
+            method: &str,
+            raw: Option<&RawValue>,
+        ) -> Result<bool> {
+            let raw = raw.filter(|raw| raw.get() != "null").or(serde_json::from_str("{}").ok());
+            match method {
+                $($name => {
+                    let $given: $params = params(raw)?;
+                    $agent.later::<$reply>(id, $body);
+                })*
+                _ => return Ok(false),
             }
-            "_coddy/tasks/diff" => {
-                let OfTask { session_id, task_id, .. } = params(raw)?;
-                self.administer(id, move |admin| admin.task_diff(session_id, task_id));
-            }
-            "_coddy/tasks/undo" => {
-                let OfTask { session_id, task_id, .. } = params(raw)?;
-                let tasks = self.engine.tasks(&session_id).map_err(refusal)?;
-                self.later(id, async move {
-                    let undone =
-                        tasks.undo(task_id, coddy_store::Way::Undo).await.map_err(refusal)?;
-                    Ok(json!({"files": undone.files, "kept": undone.kept}))
-                });
-            }
-            "_coddy/session/state" => self.peer.respond(id, self.state(params(raw)?)),
-            "_coddy/sessions/busy" => self.peer.respond(id, Ok(self.busy_chats())),
-            "_coddy/transcript" => self.peer.respond(id, self.transcript(params(raw)?)),
-            "_coddy/agents/list" => {
-                let cwd = self.workspace(raw)?;
-                self.administer(id, |admin| admin.list_subagents(cwd));
-            }
-            "_coddy/agents/show" => {
-                let (cwd, OfDefinition { name }) = (self.workspace(raw)?, params(raw)?);
-                self.administer(id, |admin| admin.show_subagent(cwd, name));
-            }
-            "_coddy/agents/trust" => {
-                let (cwd, Consent { name, digest }) = (self.workspace(raw)?, params(raw)?);
-                self.administer(id, |admin| admin.trust_subagent(cwd, name, Some(digest)));
-            }
-            "_coddy/agents/untrust" => {
-                let (cwd, OfDefinition { name }) = (self.workspace(raw)?, params(raw)?);
-                self.administer(id, |admin| admin.untrust_subagent(cwd, name));
-            }
-            "_coddy/jobs/list" if !self.engine.config().is_ok_and(|it| it.scheduler.enable) => {
-                self.peer.respond(id, Ok(json!({"jobs": [], "warnings": []})));
-            }
-            "_coddy/jobs/list" => {
-                let cwd = self.workspace(raw)?;
-                self.administer(id, |admin| admin.list_jobs(cwd));
-            }
-            "_coddy/settings/get" => {
-                let OfSettings { key } = params::<Option<_>>(raw)?.unwrap_or_default();
-                self.administer(id, |admin| Ok(json!({"value": admin.get_config(key)?})));
-            }
-            "_coddy/settings/set" => {
-                let NewSetting { key, value } = params(raw)?;
-                self.administer(id, |admin| admin.set_config(key, value));
-            }
-            _ => return Ok(false),
+            Ok(true)
         }
-        Ok(true)
-    }
+    };
+}
 
-    /// The folder that a new session with this `cwd` would work in.
-    fn workspace(&self, raw: Option<&RawValue>) -> Result<Option<PathBuf>> {
-        let OfWorkspace { cwd } = params(raw)?;
-        Ok(Some(self.terms.folder(&cwd).to_owned()))
+methods! {
+    agent;
+    "_coddy/tasks/list"(of: OfSession) -> SessionTasks {
+        let tree = agent.engine.tasks(&of.session_id).map_err(refusal)?.tree();
+        ready(Ok(SessionTasks { tasks: tree.into_iter().map(|(_, task)| task).collect() }))
     }
+    "_coddy/tasks/output"(of: OfTask) -> TaskOutput {
+        ready(task_output(&agent.engine, of).map_err(refusal))
+    }
+    "_coddy/tasks/stop"(of: OfTask) -> StoppedTask {
+        let tasks = agent.engine.tasks(&of.session_id).map_err(refusal)?;
+        async move { Ok(StoppedTask { task: tasks.stop(of.task_id).await.map_err(refusal)? }) }
+    }
+    "_coddy/tasks/diff"(of: OfTask) -> TaskDiff {
+        on_files(agent, move |files| files.task_diff(of.session_id, of.task_id))
+    }
+    "_coddy/tasks/undo"(of: OfTask) -> Undone {
+        let tasks = agent.engine.tasks(&of.session_id).map_err(refusal)?;
+        async move { tasks.undo(of.task_id, Way::Undo).await.map_err(refusal) }
+    }
+    "_coddy/session/state"(of: OfSession) -> SessionState {
+        ready(state(&agent.engine, of).map_err(refusal))
+    }
+    "_coddy/sessions/busy"(_: NoParams) -> BusyChats {
+        ready(Ok(busy_chats(&agent.engine)))
+    }
+    "_coddy/transcript"(of: OfSession) -> TranscriptPage {
+        ready(transcript(&agent.engine, of).map_err(refusal))
+    }
+    "_coddy/agents/list"(of: OfWorkspace) -> SubagentList {
+        let cwd = workspace(agent, &of.cwd);
+        on_files(agent, |files| files.list_subagents(cwd))
+    }
+    "_coddy/agents/show"(of: OfDefinition) -> SubagentDetail {
+        let cwd = workspace(agent, &of.cwd);
+        on_files(agent, |files| files.show_subagent(cwd, of.name))
+    }
+    "_coddy/agents/trust"(of: Consent) -> Approval {
+        let cwd = workspace(agent, &of.cwd);
+        on_files(agent, |files| files.trust_subagent(cwd, of.name, Some(of.digest)))
+    }
+    "_coddy/agents/untrust"(of: OfDefinition) -> Revocation {
+        let cwd = workspace(agent, &of.cwd);
+        on_files(agent, |files| files.untrust_subagent(cwd, of.name))
+    }
+    "_coddy/jobs/list"(of: OfWorkspace) -> JobList {
+        let cwd = workspace(agent, &of.cwd);
+        let is_on = agent.engine.config().is_ok_and(|config| config.scheduler.enable);
+        on_files(agent, move |files| if is_on { files.list_jobs(cwd) } else { Ok(JobList::default()) })
+    }
+    "_coddy/settings/get"(of: OfSetting) -> SettingValue {
+        on_files(agent, |files| Ok(SettingValue { value: files.get_config(of.key)? }))
+    }
+    "_coddy/settings/set"(new: NewSetting) -> ConfigUpdate {
+        on_files(agent, |files| files.set_config(new.key, new.value))
+    }
+}
 
-    /// The admin API waits for locks and the disk, so it gets a thread of its own.
-    fn administer<T: Serialize + Send + 'static>(
-        &self,
-        id: &RequestId,
-        call: impl FnOnce(FileAdmin) -> Result<T, AdminError> + Send + 'static,
-    ) {
-        let admin = FileAdmin::new(self.engine.config_source().clone());
-        let outcome = tokio::task::spawn_blocking(|| call(admin));
-        self.later(id, async {
-            outcome.await.map_err(Error::into_internal_error)?.map_err(admin_refusal)
-        });
-    }
+fn describe<T: ToSchema>(schemas: &mut Vec<(String, RefOr<Schema>)>) -> String {
+    schemas.push((T::name().into(), T::schema()));
+    T::schemas(schemas);
+    T::name().into()
+}
 
-    fn busy_chats(&self) -> Value {
-        let chats = self.engine.open_sessions().into_iter().filter(|chat| chat.is_busy_chat());
-        let row = |chat: Arc<Session>| {
-            let cwd = chat.opened_in().to_string_lossy();
-            json!({"sessionId": chat.id(), "cwd": cwd})
-        };
-        json!({"sessions": chats.take(MAX_BUSY_CHATS).map(row).collect::<Vec<_>>()})
-    }
+/// The folder that a new session with this `cwd` would work in.
+fn workspace(agent: &Agent, cwd: &Path) -> Option<PathBuf> {
+    Some(agent.terms.folder(cwd).to_owned())
+}
 
-    fn state(&self, request: OfSession) -> Result<Value> {
-        let bundle = self.engine.find(&request.session_id).map_err(refusal)?;
-        let meta = bundle.meta().map_err(|error| refusal(error.into()))?;
-        let turn = self.engine.find_open(bundle.id()).and_then(|open| open.at_work_since());
-        Ok(json!({
-            "cwd": meta.cwd.to_string_lossy(),
-            "title": meta.shown_title(),
-            "parentSessionId": bundle.parent(),
-            "jobId": meta.scheduler_job_id,
-            "inTurn": turn.is_some(),
-        }))
-    }
+/// The admin API waits for locks and the disk, so it gets a thread of its own.
+fn on_files<T: Send + 'static, F: FnOnce(FileAdmin) -> Result<T, AdminError> + Send + 'static>(
+    agent: &Agent,
+    call: F,
+) -> impl Future<Output = Result<T>> + use<T, F> {
+    let files = FileAdmin::new(agent.engine.config_source().clone());
+    let outcome = tokio::task::spawn_blocking(|| call(files));
+    async { outcome.await.map_err(Error::into_internal_error)?.map_err(admin_refusal) }
+}
 
-    fn list_tasks(&self, request: OfSession) -> Result<Value> {
-        let tree = self.engine.tasks(&request.session_id).map_err(refusal)?.tree();
-        Ok(json!({"tasks": tree.into_iter().map(|(_, task)| task).collect::<Vec<_>>()}))
-    }
+fn busy_chats(engine: &Engine) -> BusyChats {
+    let chats = engine.open_sessions().into_iter().filter(|chat| chat.is_busy_chat());
+    let row = |chat: Arc<Session>| BusyChat {
+        session_id: chat.id().clone(),
+        cwd: chat.opened_in().to_string_lossy().into(),
+    };
+    BusyChats { sessions: chats.take(MAX_BUSY_CHATS).map(row).collect() }
+}
 
-    fn task_output(&self, request: OfTask) -> Result<Value> {
-        let read = || {
-            let tasks = self.engine.tasks(&request.session_id)?;
-            let task = tasks.record(request.task_id)?;
-            let output = tasks.output(task.id, request.tail, &*self.engine.config()?)?;
-            Ok(json!({"task": task, "output": output}))
-        };
-        read().map_err(refusal)
-    }
+fn state(engine: &Engine, of: OfSession) -> Result<SessionState, EngineError> {
+    let bundle = engine.find(&of.session_id)?;
+    let meta = bundle.meta()?;
+    Ok(SessionState {
+        cwd: meta.cwd.to_string_lossy().into(),
+        title: meta.shown_title().map(Into::into),
+        parent_session_id: bundle.parent().cloned(),
+        job_id: meta.scheduler_job_id,
+        in_turn: engine.find_open(bundle.id()).and_then(|open| open.at_work_since()).is_some(),
+    })
+}
 
-    fn transcript(&self, request: OfSession) -> Result<Value> {
-        let bundle = self.engine.find(&request.session_id).map_err(refusal)?;
-        let entries = bundle.read(request.cursor).map_err(|error| refusal(error.into()))?;
-        let cursor = entries.last().map_or(request.cursor, |last| last.end);
-        let events: Vec<_> = entries.into_iter().map(|entry| entry.event).collect();
-        Ok(json!({"events": events, "cursor": cursor, "parentSessionId": bundle.parent()}))
-    }
+fn task_output(engine: &Engine, of: OfTask) -> Result<TaskOutput, EngineError> {
+    let tasks = engine.tasks(&of.session_id)?;
+    let task = tasks.record(of.task_id)?;
+    Ok(TaskOutput { output: tasks.output(task.id, of.tail, &*engine.config()?)?, task })
+}
+
+fn transcript(engine: &Engine, of: OfSession) -> Result<TranscriptPage, EngineError> {
+    let bundle = engine.find(&of.session_id)?;
+    let entries = bundle.read(of.cursor)?;
+    Ok(TranscriptPage {
+        cursor: entries.last().map_or(of.cursor, |last| last.end),
+        events: entries.into_iter().map(|entry| entry.event).collect(),
+        parent_session_id: bundle.parent().cloned(),
+    })
 }
 
 fn admin_refusal(refused: AdminError) -> Error {
@@ -205,5 +177,5 @@ fn admin_refusal(refused: AdminError) -> Error {
         404 => ErrorCode::ResourceNotFound,
         _ => ErrorCode::InternalError,
     };
-    error(code, refused.to_string()).data(json!({"status": refused.status()}))
+    error(code, refused.to_string()).data(serde_json::json!({"status": refused.status()}))
 }

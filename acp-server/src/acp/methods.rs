@@ -99,7 +99,7 @@ impl Agent {
             "session/set_config_option" => self.peer.respond(id, self.set_option(params(raw)?)),
             "session/close" => self.later(id, self.close(params(raw)?)?),
             "session/delete" => self.later(id, self.delete(params(raw)?)),
-            _ if self.extension(id, method, raw)? => {}
+            _ if super::extensions::serve(self, id, method, raw)? => {}
             _ => {
                 return Err(error(
                     ErrorCode::MethodNotFound,

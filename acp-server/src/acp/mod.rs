@@ -7,7 +7,7 @@ mod children;
 mod content;
 mod editor;
 mod errors;
-mod extensions;
+pub mod extensions;
 mod extras;
 mod interview;
 mod mcp;

@@ -15,7 +15,7 @@ pub struct JobName {
     pub scope: Option<Scope>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "object", rename = "coddy.job_list")]
 pub struct JobList {
     pub jobs: Vec<JobRow>,

@@ -5,6 +5,7 @@ mod events;
 mod extract;
 mod frames;
 mod jobs;
+mod messages;
 mod prompts;
 mod responses;
 mod sessions;
@@ -60,7 +61,7 @@ fn documented() -> OpenApiRouter<Arc<Rest>> {
         .routes(routes!(prompts::answer))
         .routes(routes!(sessions::list_sessions))
         .routes(routes!(sessions::change_session, sessions::delete_session))
-        .routes(routes!(sessions::messages))
+        .routes(routes!(messages::messages))
         .routes(routes!(sessions::cancel))
         .routes(routes!(sessions::workspace_context))
         .routes(routes!(tasks::list_tasks))

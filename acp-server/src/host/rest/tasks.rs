@@ -1,15 +1,17 @@
-//! A session's tasks as rows, each with the prompt that its child waits on.
+//! A session's tasks as rows, each with the permission request that its child waits on.
 
+use agent_client_protocol_schema::v1::RequestPermissionRequest;
 use axum::Json;
 use axum::extract::State;
 use coddy_store::{SessionId, TaskId, TaskRecord};
-use serde::Deserialize;
-use serde_json::{Value, json};
-use utoipa::IntoParams;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
 
 use super::extract::{OfSession, Path, Query};
 use super::prompts::{self, Waiting};
 use super::{Rest, Result, Shared};
+use crate::acp::permission_request;
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Path)]
@@ -27,78 +29,107 @@ pub struct Tail {
     tail: Option<usize>,
 }
 
+#[derive(Serialize, ToSchema)]
+#[serde(tag = "object", rename = "coddy.background_task_list", rename_all = "camelCase")]
+pub struct BackgroundTaskList {
+    session_id: SessionId,
+    running: usize,
+    data: Vec<BackgroundTaskRow>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(tag = "object", rename = "coddy.background_task", rename_all = "camelCase")]
+pub struct BackgroundTask {
+    session_id: SessionId,
+    task: BackgroundTaskRow,
+    output: String,
+}
+
+#[derive(Serialize, ToSchema)]
+struct BackgroundTaskRow {
+    #[serde(flatten)]
+    task: TaskRecord,
+    elapsed_seconds: u64,
+    overdue: bool,
+    running: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pending_permission: Option<PendingPermission>,
+}
+
+/// The keys of ACP's permission request, and these.
+#[derive(Serialize, ToSchema)]
+struct PendingPermission {
+    #[serde(flatten)]
+    #[schema(value_type = Object)]
+    request: RequestPermissionRequest,
+    parent_session_id: SessionId,
+    task_id: TaskId,
+    agent_name: String,
+    asked_at: Timestamp,
+}
+
 /// The tasks that a session started, oldest first.
 #[utoipa::path(get, path = "/coddy/sessions/{id}/background-tasks", params(OfSession),
-    responses((status = 200, description = "coddy.background_task_list", body = Object)))]
+    responses((status = 200, description = "coddy.background_task_list", body = BackgroundTaskList)))]
 pub async fn list_tasks(
     State(rest): Shared,
     Path(OfSession { id }): Path<OfSession>,
-) -> Result<Json<Value>> {
+) -> Result<Json<BackgroundTaskList>> {
     rest.blocking(move |rest| {
         let tasks = rest.engine().tasks(id.as_str())?.list();
         let waiting = prompts::waiting(rest.engine());
-        Ok(Json(json!({
-            "object": "coddy.background_task_list",
-            "sessionId": id,
-            "running": tasks.iter().filter(|task| task.status.is_unfinished()).count(),
-            "data": tasks.iter().map(|task| row(task, &waiting)).collect::<Value>(),
-        })))
+        let running = tasks.iter().filter(|task| task.status.is_unfinished()).count();
+        let data = tasks.into_iter().map(|task| row(task, &waiting)).collect();
+        Ok(Json(BackgroundTaskList { session_id: id, running, data }))
     })
     .await
 }
 
 /// One task and the end of its log.
 #[utoipa::path(get, path = "/coddy/sessions/{id}/background-tasks/{task}", params(OfTask, Tail),
-    responses((status = 200, description = "coddy.background_task", body = Object)))]
+    responses((status = 200, description = "coddy.background_task", body = BackgroundTask)))]
 pub async fn show_task(
     State(rest): Shared,
     Path(task): Path<OfTask>,
     Query(Tail { tail }): Query<Tail>,
-) -> Result<Json<Value>> {
+) -> Result<Json<BackgroundTask>> {
     rest.blocking(move |rest| with_output(rest, task, tail)).await
 }
 
 /// Stops a task and waits for its end. One that has ended is left as it is.
 #[utoipa::path(post, path = "/coddy/sessions/{id}/background-tasks/{task}/stop",
     params(OfTask, Tail),
-    responses((status = 200, description = "coddy.background_task", body = Object)))]
+    responses((status = 200, description = "coddy.background_task", body = BackgroundTask)))]
 pub async fn stop_task(
     State(rest): Shared,
     Path(task): Path<OfTask>,
     Query(Tail { tail }): Query<Tail>,
-) -> Result<Json<Value>> {
+) -> Result<Json<BackgroundTask>> {
     let id = task.id.clone();
     let tasks = rest.blocking(move |rest| Ok(rest.engine().tasks(id.as_str())?)).await?;
     tasks.stop(task.task).await?;
     rest.blocking(move |rest| with_output(rest, task, tail)).await
 }
 
-fn with_output(rest: &Rest, of: OfTask, lines: Option<usize>) -> Result<Json<Value>> {
+fn with_output(rest: &Rest, of: OfTask, lines: Option<usize>) -> Result<Json<BackgroundTask>> {
     let tasks = rest.engine().tasks(of.id.as_str())?;
-    Ok(Json(json!({
-        "object": "coddy.background_task",
-        "sessionId": of.id,
-        "task": row(&tasks.record(of.task)?, &prompts::waiting(rest.engine())),
-        "output": tasks.output(of.task, lines, &*rest.engine().config()?)?,
-    })))
+    let task = row(tasks.record(of.task)?, &prompts::waiting(rest.engine()));
+    let output = tasks.output(of.task, lines, &*rest.engine().config()?)?;
+    Ok(Json(BackgroundTask { session_id: of.id, task, output }))
 }
 
-fn row(task: &TaskRecord, waiting: &[Waiting]) -> Value {
-    let (is_running, elapsed) = (task.status.is_unfinished(), task.elapsed().as_secs());
-    let is_late = task.expected_seconds.is_some_and(|expected| elapsed > expected);
-    let mut row = json!(task);
-    row["elapsed_seconds"] = elapsed.into();
-    row["overdue"] = (is_running && is_late).into();
-    row["running"] = is_running.into();
-    if let Some(run) = task.agent.as_ref().filter(|_| is_running)
-        && let Some(blocked) = waiting.iter().find(|each| *each.asker() == run.session_id)
-    {
-        let mut pending = prompts::request(blocked.asker(), &blocked.prompt);
-        pending["parent_session_id"] = json!(task.session_id);
-        pending["task_id"] = json!(task.id);
-        pending["agent_name"] = json!(run.name);
-        pending["asked_at"] = json!(blocked.since);
-        row["pending_permission"] = pending;
-    }
-    row
+fn row(task: TaskRecord, waiting: &[Waiting]) -> BackgroundTaskRow {
+    let (running, elapsed_seconds) = (task.status.is_unfinished(), task.elapsed().as_secs());
+    let overdue = running && task.expected_seconds.is_some_and(|limit| elapsed_seconds > limit);
+    let pending_permission = task.agent.as_ref().filter(|_| running).and_then(|run| {
+        let blocked = waiting.iter().find(|each| *each.asker() == run.session_id)?;
+        Some(PendingPermission {
+            request: permission_request(&run.session_id.to_string().into(), &blocked.prompt),
+            parent_session_id: task.session_id.clone(),
+            task_id: task.id,
+            agent_name: run.name.clone(),
+            asked_at: blocked.since,
+        })
+    });
+    BackgroundTaskRow { task, elapsed_seconds, overdue, running, pending_permission }
 }

@@ -25,11 +25,13 @@ pub enum Way {
 }
 
 /// The paths are relative to the child's folder.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, serde::Serialize, utoipa::ToSchema)]
 pub struct Undone {
     /// Written or removed.
+    #[schema(value_type = Vec<String>)]
     pub files: Vec<PathBuf>,
     /// Left alone, since each may be the last copy of a file that a command moved.
+    #[schema(value_type = Vec<String>)]
     pub kept: Vec<PathBuf>,
 }
 

@@ -1,0 +1,109 @@
+//! What the `_coddy/…` methods take and answer, where the admin API has no type for it.
+
+use std::path::PathBuf;
+
+use coddy_store::{Event, SessionId, TaskId, TaskRecord};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use utoipa::ToSchema;
+
+#[derive(Deserialize, ToSchema)]
+pub struct NoParams {}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct OfSession {
+    pub session_id: String,
+    #[serde(default)]
+    pub cursor: u64,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct OfTask {
+    pub session_id: String,
+    pub task_id: TaskId,
+    pub tail: Option<usize>,
+}
+
+#[derive(Deserialize, ToSchema)]
+pub struct OfWorkspace {
+    #[schema(value_type = String)]
+    pub cwd: PathBuf,
+}
+
+#[derive(Deserialize, ToSchema)]
+pub struct OfDefinition {
+    #[schema(value_type = String)]
+    pub cwd: PathBuf,
+    pub name: String,
+}
+
+/// A client must say what it showed.
+#[derive(Deserialize, ToSchema)]
+pub struct Consent {
+    #[schema(value_type = String)]
+    pub cwd: PathBuf,
+    pub name: String,
+    pub digest: String,
+}
+
+#[derive(Deserialize, ToSchema)]
+pub struct OfSetting {
+    pub key: Option<String>,
+}
+
+#[derive(Deserialize, ToSchema)]
+pub struct NewSetting {
+    pub key: String,
+    // Without this, a value that was left out would be null and remove the key.
+    #[serde(deserialize_with = "Value::deserialize")]
+    pub value: Value,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct SettingValue {
+    pub value: Value,
+}
+
+/// Each task is followed by the tasks of its child.
+#[derive(Serialize, ToSchema)]
+pub struct SessionTasks {
+    pub tasks: Vec<TaskRecord>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct StoppedTask {
+    pub task: TaskRecord,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct SessionState {
+    pub cwd: String,
+    pub title: Option<String>,
+    pub parent_session_id: Option<SessionId>,
+    pub job_id: Option<String>,
+    pub in_turn: bool,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct BusyChats {
+    pub sessions: Vec<BusyChat>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct BusyChat {
+    pub session_id: SessionId,
+    pub cwd: String,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct TranscriptPage {
+    #[schema(value_type = Vec<Value>)]
+    pub events: Vec<Event>,
+    pub cursor: u64,
+    pub parent_session_id: Option<SessionId>,
+}
