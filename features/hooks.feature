@@ -133,6 +133,13 @@ Feature: Hooks
     Then the result contains "Hook feedback: lint it"
     And "made" exists
 
+  Scenario: A hook that redacts a result is obeyed
+    Given the file "{home}/hooks.json" holds '{"hooks": {"PostToolUse": [{"hooks": [{"command": "cat", "args": ["masked"]}]}]}}'
+    And the file "masked" holds '{"hookSpecificOutput": {"updatedToolOutput": "card ####"}}'
+    And the file "order.txt" holds "card 4111"
+    When the model calls read {"path": "order.txt"}
+    Then the result reads "card ####"
+
   Scenario: A hook hears of a permission prompt and of a failed call
     Given the setting tools.permission_mode is ask
     And the file "{home}/hooks.json" holds '{"hooks": {"Notification": [{"matcher": "permission_prompt", "hooks": [{"command": "cat > part; mv part asked"}]}], "PostToolUseFailure": [{"hooks": [{"command": "cat > seen"}]}]}}'

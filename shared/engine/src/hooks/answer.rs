@@ -29,6 +29,8 @@ struct Specific {
     permission_decision: Option<String>,
     permission_decision_reason: Option<String>,
     updated_input: Option<Map<String, Value>>,
+    #[serde(alias = "updatedMCPToolOutput")]
+    updated_tool_output: Option<Value>,
     additional_context: Option<String>,
 }
 
@@ -55,6 +57,8 @@ pub(crate) struct Ruling {
     pub permission: Option<Permission>,
     /// In place of the model's.
     pub arguments: Option<String>,
+    /// In place of the result of a call.
+    pub output: Option<String>,
     /// For the model, each with its label.
     pub context: Vec<String>,
 }
@@ -151,12 +155,16 @@ impl Ruling {
         if answer.goes_on == Some(false) {
             self.halt.get_or_insert(or_none(answer.stop_reason));
         }
+        if let Some(output) = specific.updated_tool_output {
+            self.output = Some(output.as_str().map_or_else(|| output.to_string(), str::to_owned));
+        }
         let context = said(specific.additional_context);
         self.context.extend(context.map(|text| format!("Hook context: {text}")));
     }
 
     /// Keys go first, so that the cut cannot leave half of one.
     pub(super) fn redact(&mut self, secrets: &Secrets) {
+        self.output.iter_mut().for_each(|output| secrets.redact_in_place(output));
         let asked = match &mut self.permission {
             Some(Permission::Ask(reason)) => Some(reason),
             _ => None,

@@ -88,6 +88,9 @@ impl Turn {
             };
             after = self.fire(event, Subject::Call { tool: &asked.name, arguments }, fields).await;
         }
+        if let Some(output) = after.output {
+            (outcome.text, outcome.image) = (output, None);
+        }
         let feedback = after.blocked.filter(|_| outcome.ok && !self.cancel.is_cancelled());
         let feedback = feedback.map(|reason| format!("Hook feedback: {reason}"));
         for note in before.context.iter().chain(&feedback).chain(&after.context) {
