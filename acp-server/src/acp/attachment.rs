@@ -59,7 +59,7 @@ impl Unattended {
     fn new(session: Arc<Session>) -> Self {
         let config = session.engine().config().ok();
         let found = config.map(|config| session.settings(&config).permission_mode);
-        Self { found, _absence: session.never_wake(), session }
+        Self { found, _absence: session.clients().never_wake(), session }
     }
 }
 
@@ -83,7 +83,7 @@ impl Attachment {
         let output_flag = client.meta.as_ref().and_then(|meta| meta.get("terminal_output"));
         let shows_output = output_flag.is_some_and(|flag| flag == true);
         if shows_output {
-            session.show_output();
+            session.clients().show_output();
         }
         let children = (client.subagents.is_some() && session.is_chat())
             .then(|| Children::new(session.clone(), peer.clone(), shows_output));
@@ -105,7 +105,7 @@ impl Attachment {
             asking: HashMap::new(),
         };
         let _pump = AbortOnDropHandle::new(tokio::spawn(pump.run(requested, delivered.clone())));
-        let _approver = session.is_chat().then(|| session.attach_approver());
+        let _approver = session.is_chat().then(|| session.desk().attach_approver());
         let _unattended = is_unattended.then(|| Unattended::new(session.clone()));
         let following =
             Mutex::new(Some(Following { _pump, _approver, _unattended, interviewer: None }));
@@ -150,7 +150,7 @@ impl Attachment {
             let forms = Forms { peer, session: self.session.id().to_string(), left: left.clone() };
             (Arc::new(forms), left.drop_guard())
         });
-        self.session.set_interviewer(forms);
+        self.session.clients().set_interviewer(forms);
     }
 
     pub fn leave(&self) {
@@ -223,12 +223,12 @@ impl Pump {
 
     /// A prompt may be newer than the replay, and its call must be announced before it.
     async fn ask_what_waits(&mut self) {
-        let mut waiting = self.session.waiting_prompts();
+        let mut waiting = self.session.desk().waiting();
         if !waiting.is_empty() && self.catch_up().await.is_ok() {
             if let Some(children) = &mut self.children {
                 children.catch_up().await;
             }
-            waiting.retain(|prompt| self.session.is_waiting(&prompt.id));
+            waiting.retain(|prompt| self.session.desk().is_waiting(&prompt.id));
             waiting.iter().for_each(|prompt| self.ask(prompt));
         }
     }
@@ -292,7 +292,9 @@ impl Pump {
             }
             match &*numbered.event {
                 _ if self.updates.is_replaying => {}
-                Event::Asked(prompt) if self.session.is_waiting(&prompt.id) => self.ask(prompt),
+                Event::Asked(prompt) if self.session.desk().is_waiting(&prompt.id) => {
+                    self.ask(prompt)
+                }
                 Event::Settled { id, .. } => drop(self.asking.remove(id)),
                 Event::SettingsChanged => self.show_settings(),
                 Event::TurnStarted { .. } if self.lacks_model => self.show_settings(),
@@ -312,7 +314,7 @@ impl Pump {
         let response = self.peer.request("session/request_permission", request);
         let (session, id) = (self.session.clone(), prompt.id.clone());
         let answering = tokio::spawn(async move {
-            session.answer(&id, answer(response.await));
+            session.desk().answer(&id, answer(response.await));
         });
         self.asking.insert(prompt.id.clone(), AbortOnDropHandle::new(answering));
     }

@@ -193,8 +193,8 @@ impl Agent {
         opening: Opening,
     ) {
         if !self.is_hosted {
-            session.set_mcp_servers(servers);
-            session.set_editor(ClientBuffers::offered(
+            session.clients().set_mcp_servers(servers);
+            session.clients().set_editor(ClientBuffers::offered(
                 &self.client.lock().fs,
                 &self.peer,
                 session.id(),
@@ -248,7 +248,8 @@ impl Agent {
     ) -> Result<impl Future<Output = Result<PromptResponse>> + use<>> {
         let attachment = self.attachment(&request.session_id)?;
         let prompting = attachment.prompting();
-        let turn = attachment.session.prompt(content::to_parts(request.prompt)?);
+        let turn =
+            coddy_engine::ops::prompt(&attachment.session, content::to_parts(request.prompt)?);
         if let Err(EngineError::Model(_) | EngineError::Config(_)) = &turn {
             auth::require_first_key(&*self.engine.config().map_err(refusal)?)?;
         }

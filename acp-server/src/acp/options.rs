@@ -95,10 +95,11 @@ pub fn of(session: &Session) -> Result<Options> {
 }
 
 pub fn commands(session: &Session) -> SessionUpdate {
-    let commands = session.slash_commands().into_iter().map(|[name, description, hint]| {
-        let input = (!hint.is_empty())
-            .then(|| AvailableCommandInput::Unstructured(UnstructuredCommandInput::new(hint)));
-        AvailableCommand::new(name, coddy_config::text::printable(&description)).input(input)
-    });
+    let commands =
+        coddy_engine::ops::slash_commands(session).into_iter().map(|[name, description, hint]| {
+            let input = (!hint.is_empty())
+                .then(|| AvailableCommandInput::Unstructured(UnstructuredCommandInput::new(hint)));
+            AvailableCommand::new(name, coddy_config::text::printable(&description)).input(input)
+        });
     SessionUpdate::AvailableCommandsUpdate(AvailableCommandsUpdate::new(commands.collect()))
 }

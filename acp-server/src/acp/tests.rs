@@ -66,7 +66,11 @@ async fn only_so_many_busy_chats_are_listed() {
         engine("providers: [{name: p, type: replay, script: s.yaml}]\nmodels: [{model: p/m}]");
     std::fs::write(home.path().join("s.yaml"), "[{pace_ms: 9000, replies: [{text: a}]}]").unwrap();
     for _ in 0..65 {
-        engine.new_session(home.path()).unwrap().prompt(vec![Part::Text("a".into())]).unwrap();
+        coddy_engine::ops::prompt(
+            &engine.new_session(home.path()).unwrap(),
+            vec![Part::Text("a".into())],
+        )
+        .unwrap();
     }
     let all = responses(engine, 1, "_coddy/sessions/busy", json!({})).await;
     assert_eq!(all[0]["result"]["sessions"].as_array().unwrap().len(), 64);

@@ -85,14 +85,14 @@ async fn open(bot: &Bot, outbox: &Outbox) -> Result<Arc<Session>, EngineError> {
 impl Chat {
     async fn attach(bot: Arc<Bot>, mut outbox: Outbox, session: Arc<Session>) -> Self {
         let seen = outbox.bind(&session).await;
-        for prompt in session.waiting_prompts() {
+        for prompt in session.desk().waiting() {
             outbox.offer(&prompt, seen).await;
         }
         Self {
             bot,
             outbox,
             events: session.subscribe(seen),
-            _approver: session.attach_approver(),
+            _approver: session.desk().attach_approver(),
             session,
             seen,
             answer: String::new(),
@@ -182,7 +182,10 @@ impl Chat {
         let outcome = action.and_then(|action| match action {
             Action::Prompt => {
                 self.ending.clear();
-                self.started = Some(self.session.prompt(vec![Part::Text(letter.text.clone())])?);
+                self.started = Some(coddy_engine::ops::prompt(
+                    &self.session,
+                    vec![Part::Text(letter.text.clone())],
+                )?);
                 Ok((String::new(), None))
             }
             Action::Reply(reply) => Ok((reply, None)),
@@ -220,7 +223,7 @@ impl Chat {
                     self.ending = wording::ending(stop);
                     self.conclude(&self.ending.clone(), cursor).await
                 }
-                Event::Asked(prompt) if self.session.is_waiting(&prompt.id) => {
+                Event::Asked(prompt) if self.session.desk().is_waiting(&prompt.id) => {
                     self.conclude("", self.seen).await;
                     self.outbox.offer(prompt, cursor).await;
                 }
@@ -255,7 +258,7 @@ impl Chat {
         let offer = self.outbox.record.offers.iter().find(|offer| offer.message == tap.message);
         let Some(id) = offer.map(|offer| offer.prompt.clone()) else { return };
         let verdict = if tap.choice == "allow" { "Allowed" } else { "Rejected" };
-        let is_first = self.session.answer(&id, Answer::Chosen(tap.choice));
+        let is_first = self.session.desk().answer(&id, Answer::Chosen(tap.choice));
         self.outbox.retire(&id, if is_first { verdict } else { wording::WITHDRAWN }).await;
     }
 }

@@ -79,7 +79,7 @@ impl LiveServer for LiveAdmin {
         let answer = || {
             let chat = self.host.engine.find_open(&session.parse().ok()?)?;
             let waiting = waiting_in(&chat).find(|each| each.prompt.id == prompt)?;
-            chat.answer(&prompt, Answer::Chosen(choice.id().into())).then_some(waiting)
+            chat.desk().answer(&prompt, Answer::Chosen(choice.id().into())).then_some(waiting)
         };
         answer().ok_or_else(|| {
             AdminError::NotFound(format!(
@@ -100,7 +100,7 @@ impl LiveAdmin {
 }
 
 fn waiting_in(chat: &Session) -> impl Iterator<Item = WaitingPrompt> {
-    let prompts = chat.waiting_prompts().into_iter();
+    let prompts = chat.desk().waiting().into_iter();
     prompts.map(|prompt| WaitingPrompt { session: chat.id().clone(), prompt })
 }
 

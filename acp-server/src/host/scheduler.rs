@@ -28,7 +28,8 @@ pub async fn start(host: Arc<Host>) {
 
 async fn tick(host: &Arc<Host>) {
     let host = host.clone();
-    let start_due = move || host.engine.start_due_jobs(&host.cwd, jiff::Timestamp::now());
+    let start_due =
+        move || coddy_engine::ops::start_due_jobs(&host.engine, &host.cwd, jiff::Timestamp::now());
     if let Err(error) = tokio::task::spawn_blocking(start_due).await {
         tracing::error!("the scheduler missed a minute: {error}");
     }
@@ -50,10 +51,12 @@ impl Host {
         if !self.schedules() {
             return Err(AdminError::Denied(OFF.into()));
         }
-        self.engine.start_job(&files.find_job(cwd, name)?).map_err(|refusal| match refusal {
-            JobRefusal::NotApproved(why) => AdminError::Denied(why),
-            JobRefusal::NotNow(why) => AdminError::Conflict(why),
-            JobRefusal::Failed(why) => AdminError::Invalid(why),
+        coddy_engine::ops::start_job(&self.engine, &files.find_job(cwd, name)?).map_err(|refusal| {
+            match refusal {
+                JobRefusal::NotApproved(why) => AdminError::Denied(why),
+                JobRefusal::NotNow(why) => AdminError::Conflict(why),
+                JobRefusal::Failed(why) => AdminError::Invalid(why),
+            }
         })
     }
 }

@@ -1,39 +1,40 @@
-//! Sessions, the turn loop, permissions, tasks and subagents.
+//! Sessions, the turn loop, permissions, tools and the runs of subagents.
 //!
-//! The engine knows no surface. It takes commands on an [`Engine`] or a [`Session`] and emits
-//! [`coddy_store::Event`]s, which a surface reads through a [`Subscription`].
+//! The engine knows no surface. It takes commands on an [`Engine`], a [`Session`] or through
+//! [`ops`], and emits [`coddy_store::Event`]s, which a surface reads through a [`Subscription`].
+//!
+//! Each folder uses only those below it, in the order that `.ci/layers` lists and checks.
 
-mod actions;
-mod activity;
-mod direct;
-mod engine;
+mod arguments;
 mod error;
 mod hooks;
-mod lanes;
 mod mcp;
+pub mod ops;
 mod permission;
-mod scribe;
-mod served;
+mod runs;
 mod session;
-mod subagents;
-mod tasks;
 #[cfg(test)]
 mod tests;
+mod tools;
 mod turn;
 mod web;
+mod workflows;
 
-pub use actions::{Interviewer, Question, QuestionOption};
-pub use activity::Activity;
-pub use direct::{DirectReply, KeyVerdict, try_key};
-pub use engine::Engine;
 pub use error::EngineError;
-pub use permission::{Answer, Approver};
-pub use served::LocalModels;
+pub use ops::{DirectReply, KeyVerdict, LocalModels, try_key};
+pub use permission::{Answer, Approver, Desk, Interviewer, Question, QuestionOption};
+pub use session::tasks::TaskView;
 pub use session::{
-    Absence, Numbered, Session, Setting, Settings, Subscription, TurnEnd, TurnHandle,
+    Absence, Activity, Clients, Engine, Numbered, Session, Setting, Settings, Subscription,
+    TurnEnd, TurnHandle,
 };
-pub use subagents::JobRefusal;
-pub use tasks::TaskView;
+pub use workflows::jobs::JobRefusal;
 
 /// The target of the log's copies of what a session has told its client.
 pub const NOTICE_TARGET: &str = "notice";
+
+impl Engine {
+    pub fn new(config: std::sync::Arc<coddy_config::ConfigSource>) -> std::sync::Arc<Self> {
+        Self::with_chat_turns(config, ops::admit_chat_turn)
+    }
+}

@@ -11,7 +11,7 @@ use coddy_config::{ConfigSource, Env, Overrides};
 use coddy_store::{Event, Part, TaskKind, TaskRecord, TaskStatus};
 use serde_json::{Value, json};
 
-use crate::tasks::Task;
+use crate::session::tasks::Task;
 use crate::{Engine, Session, TaskView};
 
 const CONFIG: &str = "
@@ -99,12 +99,12 @@ async fn every_way_out_frees_its_slot_and_is_reported_once() {
     let mut endings = BTreeMap::<String, usize>::new();
     for n in 0..batches.len() {
         let session = engine.new_session(&dir.path().join("work")).unwrap();
-        session.set_editor(Some(Arc::new(PanickingEditor)));
+        session.clients().set_editor(Some(Arc::new(PanickingEditor)));
         if random.u8(..10) == 0 {
             std::fs::write(session.bundle.dir().join("subagents"), "no child can be stored")
                 .unwrap();
         }
-        let turn = session.prompt(vec![Part::Text(format!("go {n}."))]).unwrap();
+        let turn = crate::ops::prompt(&session, vec![Part::Text(format!("go {n}."))]).unwrap();
         tokio::time::sleep(Duration::from_millis(random.u64(1..3_000))).await;
         match random.u8(..5) {
             0 => session.cancel(),
@@ -122,7 +122,7 @@ async fn every_way_out_frees_its_slot_and_is_reported_once() {
         assert!(engine.slots.are_all_free() && session.running_turn().is_none(), "batch {n}");
 
         let session = engine.open_session(session.id().as_str(), &dir.path().join("work")).unwrap();
-        session.prompt(vec![Part::Text("succeed".into())]).unwrap().ended().await;
+        crate::ops::prompt(&session, vec![Part::Text("succeed".into())]).unwrap().ended().await;
         let mut reported = Vec::new();
         let collect = |event| match event {
             Event::Input(input) => reported.extend(input.reports),
@@ -163,7 +163,7 @@ async fn waiting_for_a_slot_or_a_provider_counts_against_no_timeout() {
     let dir = tempfile::tempdir().unwrap();
     let session =
         engine(dir.path(), &[vec![spawn; 7]]).new_session(&dir.path().join("work")).unwrap();
-    session.prompt(vec![Part::Text("go 0.".into())]).unwrap();
+    crate::ops::prompt(&session, vec![Part::Text("go 0.".into())]).unwrap();
     settle(&session).await;
     let statuses: Vec<_> = TaskView::of(&session).list().iter().map(|task| task.status).collect();
     assert_eq!(statuses, [TaskStatus::Succeeded; 7]);

@@ -146,7 +146,7 @@ impl Follower {
         self.updates.translate(event);
         let mut made = std::mem::take(&mut *self.made.0.lock());
         match &**event {
-            Event::Asked(prompt) if self.session.is_waiting(&prompt.id) => {
+            Event::Asked(prompt) if self.session.desk().is_waiting(&prompt.id) => {
                 made.push(Frame::Named("permission", prompts::request(self.session.id(), prompt)));
             }
             Event::TurnEnded { stop, .. } if self.is_catching_up => self.end.stop = stop.clone(),

@@ -40,8 +40,12 @@ impl Waiting {
 
 pub fn waiting(engine: &Engine) -> Vec<Waiting> {
     let in_chat = |chat: Arc<Session>| {
-        chat.waiting_prompts().into_iter().filter_map(move |prompt| {
-            Some(Waiting { since: chat.waiting_since(&prompt.id)?, chat: chat.clone(), prompt })
+        chat.desk().waiting().into_iter().filter_map(move |prompt| {
+            Some(Waiting {
+                since: chat.desk().waiting_since(&prompt.id)?,
+                chat: chat.clone(),
+                prompt,
+            })
         })
     };
     engine.open_sessions().into_iter().filter(|chat| chat.is_chat()).flat_map(in_chat).collect()
@@ -64,7 +68,7 @@ pub async fn answer(
     waiting.retain(|each| *each.chat.id() == id || *each.asker() == id);
     if let Some(Waiting { chat, prompt, .. }) =
         waiting.iter().find(|each| each.prompt.id == given.tool_call_id)
-        && chat.answer(&prompt.id, given.choice(prompt)?)
+        && chat.desk().answer(&prompt.id, given.choice(prompt)?)
     {
         return Ok(StatusCode::NO_CONTENT);
     }

@@ -139,8 +139,8 @@ fn start(
     ];
     session.change_all(settings.into_iter().flatten().collect())?;
     let (author, from) = (author_of(&session)?, session.cursor());
-    let absence = (!is_streamed).then(|| session.never_ask());
-    let turn = session.prompt(parts)?;
+    let absence = (!is_streamed).then(|| session.clients().never_ask());
+    let turn = coddy_engine::ops::prompt(&session, parts)?;
     Ok(Reply {
         author,
         session: Some(session.id().clone()),

@@ -1,5 +1,6 @@
 //! What one hook answered, and what the answers to one event come to.
 
+use crate::permission::HookPermission;
 use coddy_catalog::{HookEvent, lenient_json};
 use coddy_config::Secrets;
 use coddy_config::text::{clip, one_line, without_bom};
@@ -42,19 +43,13 @@ pub(super) enum Decision {
     Block,
 }
 
-/// A hook's word on a call that it did not block.
-pub(crate) enum Permission {
-    Allow,
-    Ask(String),
-}
-
 #[derive(Default)]
 pub(crate) struct Ruling {
     /// The first reason to block.
     pub blocked: Option<String>,
     /// Why the whole turn must end.
     pub halt: Option<String>,
-    pub permission: Option<Permission>,
+    pub permission: Option<HookPermission>,
     /// In place of the model's.
     pub arguments: Option<String>,
     /// In place of the result of a call.
@@ -137,7 +132,7 @@ impl Ruling {
     }
 
     pub(super) fn ask(&mut self, reason: String) {
-        self.permission = Some(Permission::Ask(reason));
+        self.permission = Some(HookPermission::Ask(reason));
     }
 
     pub(super) fn add(&mut self, answer: Answer) {
@@ -149,7 +144,7 @@ impl Ruling {
         match decision {
             Some(Decision::Block) => self.block(reason),
             Some(Decision::Ask) => self.ask(reason),
-            Some(Decision::Allow) => _ = self.permission.get_or_insert(Permission::Allow),
+            Some(Decision::Allow) => _ = self.permission.get_or_insert(HookPermission::Allow),
             _ => {}
         }
         if answer.goes_on == Some(false) {
@@ -166,7 +161,7 @@ impl Ruling {
     pub(super) fn redact(&mut self, secrets: &Secrets) {
         self.output.iter_mut().for_each(|output| secrets.redact_in_place(output));
         let asked = match &mut self.permission {
-            Some(Permission::Ask(reason)) => Some(reason),
+            Some(HookPermission::Ask(reason)) => Some(reason),
             _ => None,
         };
         let reasons = self.blocked.iter_mut().chain(&mut self.halt).chain(asked);

@@ -7,8 +7,6 @@ use coddy_config::PermissionMode;
 use coddy_tools::{Workspace, lenient};
 use serde_json::{Map, Value};
 
-use crate::actions::arguments::as_run;
-
 /// Claude Code's name for an argument, and ours. Of two, the first is the usual one.
 type Argument = (&'static str, &'static [&'static str]);
 
@@ -145,6 +143,5 @@ pub(super) fn take_back(tool: &str, mut input: Map<String, Value>, shown: &Value
     if timeout.is_some() {
         input.remove("timeout");
     }
-    // The next hook, too, must see what would run.
-    as_run(tool, &Value::from(input).to_string()).into_owned()
+    Value::from(input).to_string()
 }

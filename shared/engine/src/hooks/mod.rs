@@ -10,17 +10,17 @@ use std::sync::Arc;
 use coddy_catalog::{Hook, HookEvent, HookFile, HookTrust, Hooks};
 use coddy_config::Config;
 use coddy_config::text::{clip, one_line, printable};
-use coddy_store::Event;
+use coddy_store::{Event, ToolSpec};
 use coddy_tools::shell::{Exchange, Response};
 use coddy_tools::wait_in_line;
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
+pub(crate) use self::answer::Ruling;
 use self::answer::{Answer, Decision};
-pub(crate) use self::answer::{Permission, Ruling};
 use crate::Session;
-use crate::subagents::Purpose;
+use crate::session::Purpose;
 
 /// For hooks that nobody waits for, in the whole process.
 const MAX_RUNNING_ASIDE: usize = 8;
@@ -33,7 +33,12 @@ static ADMITTED_ASIDE: Semaphore = Semaphore::const_new(MAX_ADMITTED_ASIDE);
 pub(crate) enum Subject<'a> {
     Any,
     Name(&'a str),
-    Call { tool: &'a str, arguments: &'a str },
+    /// `spec` settles the arguments that a hook writes back.
+    Call {
+        tool: &'a str,
+        arguments: &'a str,
+        spec: Option<&'a ToolSpec>,
+    },
 }
 
 /// Where an event happens.
@@ -60,7 +65,7 @@ impl Site<'_> {
 
     /// Whether a hook that is waited for sees this call, and so can change it.
     pub fn may_rewrite(&self, tool: &str, arguments: &str) -> bool {
-        let (call, fields) = (Subject::Call { tool, arguments }, json!({}));
+        let (call, fields) = (Subject::Call { tool, arguments, spec: None }, json!({}));
         self.hooks.on(HookEvent::PreToolUse).any(|(file, hook)| {
             !hook.is_async
                 && !self.payloads(file, hook, call, &fields, &Ruling::default()).is_empty()
@@ -88,8 +93,12 @@ impl Site<'_> {
             if let Some(message) = &answer.system_message {
                 self.tell(message);
             }
-            if let (Subject::Call { tool, .. }, Some(input)) = (subject, answer.updated_input()) {
-                ruling.arguments = Some(dialect::take_back(tool, input.clone(), &shown));
+            if let (Subject::Call { tool, spec, .. }, Some(input)) =
+                (subject, answer.updated_input())
+            {
+                let written = dialect::take_back(tool, input.clone(), &shown);
+                // The next hook, too, must see what would run.
+                ruling.arguments = Some(crate::arguments::as_run(spec, &written).into_owned());
             }
             ruling.add(answer);
         }
@@ -129,7 +138,7 @@ impl Site<'_> {
         let (tool, arguments) = match subject {
             Subject::Name(name) if !hook.matches(name) => return Vec::new(),
             Subject::Name(_) | Subject::Any => return vec![payload(false)],
-            Subject::Call { tool, arguments } => (tool, arguments),
+            Subject::Call { tool, arguments, .. } => (tool, arguments),
         };
         let input =
             dialect::show(tool, so_far.arguments.as_deref().unwrap_or(arguments), workspace);
@@ -153,7 +162,7 @@ impl Site<'_> {
         payload: Value,
         ruling: &mut Ruling,
     ) -> Option<Answer> {
-        let is_outgrown = file.has_outgrown_approval(self.session.root().origin.root());
+        let is_outgrown = file.has_outgrown_approval(self.session.root().opened_in());
         let mut exchange = self.exchange(hook, payload);
         if file.trust == HookTrust::User {
             exchange.variables.extend(search_paths::without_the_workspace(self.config));
@@ -226,7 +235,7 @@ impl Site<'_> {
     fn exchange(&self, hook: &Hook, mut payload: Value) -> Exchange {
         let (session, event) = (self.session, hook.event.name());
         // Not a worktree, where a confined child could change what an unconfined hook runs.
-        let (root, settings) = (session.root().origin.root(), session.settings(self.config));
+        let (root, settings) = (session.root().opened_in(), session.settings(self.config));
         let dir = root.to_string_lossy();
         payload["session_id"] = json!(session.id());
         payload["hook_event_name"] = json!(event);
@@ -235,7 +244,7 @@ impl Site<'_> {
         payload["turn"] = json!(*session.notes.turn.lock());
         payload["mode"] = json!(settings.mode);
         payload["model"] = json!(settings.model.map(|row| row.model));
-        if let Some(run) = &session.delegation {
+        if let Some(run) = session.run() {
             payload["subagent"] = json!({
                 "name": run.definition.name,
                 "parent_session_id": run.parent.id(),

@@ -14,9 +14,9 @@ use rmcp::{ClientHandler, ErrorData, RoleClient};
 use super::dial::Opening;
 
 #[derive(Clone, Default)]
-pub(super) struct Roots(Option<Url>);
+pub(crate) struct Roots(Option<Url>);
 
-pub(super) struct Client {
+pub(crate) struct Client {
     pub opening: Opening,
     pub roots: Roots,
 }

@@ -1,7 +1,7 @@
 //! Starts or reaches one MCP server, and ends it when its session no longer wants it.
 
 use std::error::Error;
-use std::sync::{Arc, Weak};
+use std::path::Path;
 use std::time::Duration;
 
 use coddy_catalog::{McpServer, McpTransport};
@@ -25,7 +25,6 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::client::{Client, Roots};
-use crate::Session;
 
 const DIAL_LIMIT: Duration = Duration::from_secs(20);
 const STOP_GRACE: Duration = Duration::from_secs(2);
@@ -68,14 +67,40 @@ impl Failure {
     }
 }
 
-/// The connection lasts until `stop`, until the server leaves, or until its chat lies unused.
-pub(super) async fn dial(
+pub(crate) struct Connection {
+    service: Service,
+    process: Option<ServerProcess>,
+}
+
+impl Connection {
+    pub fn peer(&self) -> &Peer<RoleClient> {
+        self.service.peer()
+    }
+
+    /// Keeps it until `stop`, until the server leaves, or until it is `unused`.
+    pub async fn keep(self, stop: CancellationToken, unused: impl Future<Output = ()>) {
+        let overdue = async {
+            stop.cancelled().await;
+            sleep(STOP_GRACE).await;
+        };
+        tokio::select! {
+            _ = self.service.waiting() => {}
+            () = overdue => {}
+            () = unused => {}
+        }
+        if let Some(process) = self.process {
+            process.end(STOP_GRACE).await;
+        }
+    }
+}
+
+pub(crate) async fn dial(
     server: &McpServer,
-    session: &Arc<Session>,
+    workspace: &Path,
     config: &Config,
     stop: &CancellationToken,
-) -> Result<Peer<RoleClient>, String> {
-    let reach = |opening| reach(server, opening, session, config, stop);
+) -> Result<Connection, String> {
+    let reach = |opening| reach(server, opening, workspace, config, stop);
     let (service, process) = match reach(Opening::Initialize).await {
         Ok(reached) => reached,
         Err(first) if first.was_answered => {
@@ -83,39 +108,21 @@ pub(super) async fn dial(
         }
         Err(failure) => return Err(failure.cause),
     };
-    let (peer, stop) = (service.peer().clone(), stop.clone());
-    let (chat, idle) = (Arc::downgrade(session), config.mcp.idle_timeout_seconds);
-    let may_idle = session.delegation.is_none() && idle > 0;
-    session.spawn(async move {
-        let overdue = async {
-            stop.cancelled().await;
-            sleep(STOP_GRACE).await;
-        };
-        tokio::select! {
-            _ = service.waiting() => {}
-            () = overdue => {}
-            () = unused_for(Duration::from_secs(idle), &chat), if may_idle => {}
-        }
-        if let Some(process) = process {
-            process.end(STOP_GRACE).await;
-        }
-    });
-    Ok(peer)
+    Ok(Connection { service, process })
 }
 
 async fn reach(
     server: &McpServer,
     opening: Opening,
-    session: &Session,
+    workspace: &Path,
     config: &Config,
     stop: &CancellationToken,
 ) -> Result<(Service, Option<ServerProcess>), Failure> {
-    let workspace = session.workspace();
-    let filled = server.expanded(config, workspace.root());
+    let filled = server.expanded(config, workspace);
     if server.transport == McpTransport::Http {
         return Ok((over_http(&filled, opening, config, stop).await?, None));
     }
-    let cwd = filled.folder(workspace.root()).unwrap_or_else(|| {
+    let cwd = filled.folder(workspace).unwrap_or_else(|| {
         let apart = config.home.dir.join("mcp-work");
         // A failure shows when the program is started.
         _ = std::fs::create_dir_all(&apart);
@@ -124,7 +131,7 @@ async fn reach(
     let (process, output, input) =
         ServerProcess::start(&filled.command, &filled.args, &filled.env, &cwd, config)
             .map_err(|it| format!("cannot start {} in {}: {it}", server.command, cwd.display()))?;
-    let roots = Roots::of(server, workspace.root());
+    let roots = Roots::of(server, workspace);
     let mut failure = match greet((output, input), opening, roots, stop).await {
         Ok(service) => return Ok((service, Some(process))),
         Err(failure) => failure,
@@ -137,19 +144,6 @@ async fn reach(
         failure.cause = format!("{}; it wrote: {words}", failure.cause);
     }
     Err(failure)
-}
-
-/// A server may hold state, such as an open browser, so a chat that someone has open keeps it.
-async fn unused_for(period: Duration, chat: &Weak<Session>) {
-    let cursor = || chat.upgrade().map(|chat| chat.cursor());
-    loop {
-        let before = cursor();
-        sleep(period).await;
-        // The one reference is the engine's.
-        if chat.strong_count() <= 1 && cursor() == before {
-            return;
-        }
-    }
 }
 
 async fn over_http(
@@ -209,7 +203,7 @@ fn was_answered(error: &ClientInitializeError) -> bool {
     }
 }
 
-pub(super) async fn list_tools(peer: &Peer<RoleClient>) -> Result<Vec<rmcp::model::Tool>, String> {
+pub(crate) async fn list_tools(peer: &Peer<RoleClient>) -> Result<Vec<rmcp::model::Tool>, String> {
     let late = |_| format!("it did not list its tools in {} s", DIAL_LIMIT.as_secs());
     let listed = timeout(DIAL_LIMIT, peer.list_all_tools()).await.map_err(late)?;
     listed.map_err(|error| describe(&error))

@@ -3,6 +3,7 @@
 use rmcp::model::CallToolRequestParams;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, split};
+use tokio_util::sync::CancellationToken;
 
 use super::call::call_tool;
 use super::client::Roots;

@@ -18,17 +18,17 @@ const MAX_SCHEMA_BYTES: usize = 128 * 1024;
 
 pub(crate) struct McpTool {
     pub spec: Arc<ToolSpec>,
-    pub(super) server: Arc<McpServer>,
+    pub(crate) server: Arc<McpServer>,
     /// What its server says about the use of all its tools.
     instructions: Option<Arc<str>>,
     /// What the server calls it.
-    pub(super) own_name: String,
-    pub(super) effect: Effect,
+    pub(crate) own_name: String,
+    pub(crate) effect: Effect,
 }
 
 /// What a tool says that it does.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Effect {
+pub(crate) enum Effect {
     Reads,
     /// It writes, and destroys nothing.
     Adds,
@@ -38,7 +38,7 @@ pub(super) enum Effect {
 
 impl McpTool {
     /// In the order of their names, so that requests stay alike.
-    pub(super) fn all_of(
+    pub(crate) fn all_of(
         server: &McpServer,
         instructions: Option<&str>,
         mut listed: Vec<rmcp::model::Tool>,

@@ -7,7 +7,11 @@ use coddy_store::Grant;
 use coddy_tools::shell::CommandLine;
 use coddy_tools::{Access, Workspace};
 
-use crate::hooks::Permission;
+/// A hook's word on a call that it did not block.
+pub(crate) enum HookPermission {
+    Allow,
+    Ask(String),
+}
 
 /// What a call needs to be allowed to do.
 pub(crate) enum Need<'a> {
@@ -84,15 +88,15 @@ impl Gate<'_> {
     }
 
     /// A hook can add a prompt in any mode. It lifts no refusal, and only an everyday prompt.
-    pub fn judge_after_hooks(&self, need: &Need<'_>, hook: Option<&Permission>) -> Verdict {
+    pub fn judge_after_hooks(&self, need: &Need<'_>, hook: Option<&HookPermission>) -> Verdict {
         let is_everyday = matches!(need, Need::Read(..) | Need::Write(_, Access::Ordinary))
             || (matches!(need, Need::Command { .. }) && !self.config.decisions.enable);
         match (self.judge(need), hook) {
             (refusal @ Verdict::Refuse(_), _) => refusal,
-            (_, Some(Permission::Ask(why))) => {
+            (_, Some(HookPermission::Ask(why))) => {
                 Verdict::Ask { reason: Some(format!("a hook asks: {why}")), offers: Vec::new() }
             }
-            (_, Some(Permission::Allow)) if is_everyday => Verdict::Allow,
+            (_, Some(HookPermission::Allow)) if is_everyday => Verdict::Allow,
             (verdict, _) => verdict,
         }
     }

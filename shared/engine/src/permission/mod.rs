@@ -1,10 +1,11 @@
-//! Whether a call may run. The gate decides what needs a person, and the desk asks one.
+//! Whether a call may run. The rules and the gate decide what needs a person, and the desk asks one.
 
 mod desk;
 mod folders;
 mod gate;
+mod question;
 pub(crate) mod rules;
 
-pub(crate) use desk::Desk;
-pub use desk::{Answer, Approver};
-pub(crate) use gate::{Gate, Need, Verdict};
+pub use desk::{Answer, Approver, Desk};
+pub(crate) use gate::{Gate, HookPermission, Need, Verdict};
+pub use question::{Interviewer, Question, QuestionOption};

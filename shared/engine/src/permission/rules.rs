@@ -1,46 +1,31 @@
 //! Holds calls, searches and attachments to the deny and ask rules.
 
-use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use coddy_catalog::{Effect, Rule, Rules, Tool};
 use coddy_config::Config;
-use coddy_store::{Input, Part};
+use coddy_store::{Card, Input, Part};
 use coddy_tools::shell::Listing;
-use coddy_tools::{PathFilter, Workspace, paths_below};
-use reqwest::{Response, Url};
+use coddy_tools::{Context, PathFilter, Workspace, paths_below};
+use reqwest::Url;
 use serde_json::Value;
 
 use super::{Need, Verdict, folders};
-use crate::Session;
-use crate::actions::{Action, Call};
-use crate::web::Network;
 
 /// A line whose folders hold more than this asks instead.
 const MAX_PATHS_BELOW: usize = 20_000;
 
-/// The rules of the session's folder, and of every folder that it or its ancestors came from.
-pub(crate) fn load(session: &Session, config: &Config) -> Rules {
-    let line = [session].into_iter().chain(session.runs().map(|run| &*run.parent));
-    let places: Vec<_> = line.flat_map(|each| [each.workspace(), each.origin.clone()]).collect();
-    let folders: Vec<_> = places.iter().map(|place| place.root()).collect();
-    let mut seen = session.root().notes.rules.lock();
-    // A child's worktree is soon gone, and each run of a job begins afresh.
-    if session.delegation.is_some() || session.job.is_some() {
-        return Rules::load(config, &folders, &mut seen.clone());
-    }
-    Rules::load(config, &folders, &mut seen)
-}
-
 /// `None` leaves the call to the gate.
-pub(crate) fn judge(call: &Call<'_>, action: &dyn Action) -> Option<Verdict> {
-    let rules = &*call.turn.rules;
-    if rules.is_empty() {
-        return None;
-    }
-    let (card, workspace) = (action.card(), &*call.context.workspace);
-    let arguments: Value = call.arguments.parse().unwrap_or_default();
+pub(crate) fn judge(
+    rules: &Rules,
+    card: &Card,
+    need: Need<'_>,
+    arguments: &str,
+    context: &Context,
+) -> Option<Verdict> {
+    let (workspace, config) = (&*context.workspace, &*context.config);
+    let arguments: Value = arguments.parse().unwrap_or_default();
     let tool = Tool::named(&card.tool);
     let url = Url::parse(&card.subject).ok();
     let name = match tool {
@@ -56,11 +41,10 @@ pub(crate) fn judge(call: &Call<'_>, action: &dyn Action) -> Option<Verdict> {
     };
     let mut findings = Findings { rules, workspace, strictest: None };
     findings.add(rules.on_call(&card.tool, name), "");
-    match (action.need(), tool) {
+    match (need, tool) {
         (need @ (Need::Read(path, _) | Need::Write(path, _)), Some(tool)) => {
-            let written = arguments["path"]
-                .as_str()
-                .map(|path| call.turn.config.home.locate(path, workspace.root()));
+            let written =
+                arguments["path"].as_str().map(|path| config.home.locate(path, workspace.root()));
             for path in written.as_deref().into_iter().chain([path]) {
                 findings.path(tool, path);
             }
@@ -68,11 +52,11 @@ pub(crate) fn judge(call: &Call<'_>, action: &dyn Action) -> Option<Verdict> {
                 findings.change_of_rules(path);
             }
         }
-        (Need::Command { line, cwd }, _) => findings.line(line, cwd, &call.turn.config),
+        (Need::Command { line, cwd }, _) => findings.line(line, cwd, config),
         _ => {}
     }
     let (effect, reason) = findings.strictest?;
-    let reason = call.turn.config.secrets.redact(&reason).into_owned();
+    let reason = config.secrets.redact(&reason).into_owned();
     Some(match effect {
         Effect::Deny => Verdict::Refuse(reason),
         Effect::Unclear | Effect::Ask => Verdict::Ask { reason: Some(reason), offers: Vec::new() },
@@ -166,12 +150,9 @@ impl Findings<'_> {
 }
 
 /// What a search leaves out. Rules that cover its start have been asked about.
-pub(crate) fn hidden_from(rules: &Arc<Rules>, action: &dyn Action) -> Option<PathFilter> {
-    if rules.is_empty() {
-        return None;
-    }
-    let Need::Read(start, _) = action.need() else { return None };
-    let tool = Tool::named(&action.card().tool).filter(|&tool| rules.has_paths_for(tool))?;
+pub(crate) fn hidden_from(rules: &Arc<Rules>, tool: &str, need: Need<'_>) -> Option<PathFilter> {
+    let Need::Read(start, _) = need else { return None };
+    let tool = Tool::named(tool).filter(|&tool| rules.has_paths_for(tool))?;
     let was_asked = rules.on_path(tool, start).next().is_some();
     let rules = rules.clone();
     Some(Arc::new(move |path: &Path| {
@@ -198,28 +179,4 @@ pub(crate) fn withhold(rules: &Rules, input: &mut Input) -> Vec<String> {
         }
     }
     notices
-}
-
-/// A network on which no redirect leads to a host that a rule names.
-pub(crate) struct RuledNetwork<'a> {
-    pub network: &'a dyn Network,
-    pub rules: &'a Rules,
-    /// The call was judged for this.
-    pub first: &'a Url,
-}
-
-#[async_trait::async_trait]
-impl Network for RuledNetwork<'_> {
-    async fn resolve(&self, host: &str) -> std::io::Result<Vec<IpAddr>> {
-        self.network.resolve(host).await
-    }
-
-    async fn get(&self, url: &Url, addresses: &[IpAddr]) -> Result<Response, String> {
-        match self.rules.on_call(Tool::WebFetch.name(), url.host_str()) {
-            Some(rule) if url.host() != self.first.host() => {
-                Err(format!("it redirects to {url}, and {rule}"))
-            }
-            _ => self.network.get(url, addresses).await,
-        }
-    }
 }

@@ -4,17 +4,34 @@ use std::sync::Arc;
 
 use coddy_catalog::{Capabilities, ToolFilter};
 use coddy_config::{Config, Mode};
-use coddy_store::{Grant, SessionId, TaskRecord};
+use coddy_store::{Asker, Grant, SessionId, TaskRecord};
+use coddy_tools::git::Worktree;
 
-use super::Session;
-use crate::permission::Desk;
-use crate::subagents::{Delegation, Purpose};
-use crate::tasks::Pause;
+use super::tasks::Pause;
+use super::{Child, Kind, Purpose, Session};
 
 impl Session {
     /// False for a child and for a job's session, which can be read and not prompted.
     pub fn is_chat(&self) -> bool {
-        self.job.is_none() && self.owner().is_none()
+        matches!(self.kind, Kind::Chat)
+    }
+
+    pub(crate) fn run(&self) -> Option<&Child> {
+        if let Kind::Child(run) = &self.kind { Some(run) } else { None }
+    }
+
+    /// The scheduled job whose runs are this session's tasks.
+    pub(crate) fn job(&self) -> Option<&String> {
+        if let Kind::Job(id) = &self.kind { Some(id) } else { None }
+    }
+
+    pub(crate) fn can_wake(&self) -> bool {
+        self.is_chat() && self.clients.all_stay()
+    }
+
+    /// The worktree outside which this session may not write: its own, or an ancestor's.
+    pub(crate) fn confinement(&self) -> Option<&Worktree> {
+        self.runs().find_map(|run| run.worktree.get())
     }
 
     /// At any depth, each before its own children.
@@ -28,12 +45,14 @@ impl Session {
 
     /// The task of a running child.
     pub fn task(&self) -> Option<TaskRecord> {
-        self.delegation.as_ref().map(|run| run.task.record())
+        self.run().map(|run| run.task.record())
     }
 
     /// Ends the run of a child, with all that it started.
     pub fn stop_run(&self) {
-        self.delegation.iter().for_each(|run| run.task.stop.cancel());
+        if let Some(run) = self.run() {
+            run.task.stop.cancel();
+        }
     }
 
     /// Whether this is a chat with a turn running, or a task other than coddy's own.
@@ -42,17 +61,8 @@ impl Session {
         self.is_chat() && (self.running_turn().is_some() || has_work())
     }
 
-    /// The parent of a child session, whether that is running or stored.
-    pub(crate) fn owner(&self) -> Option<SessionId> {
-        self.bundle.parent().cloned().or_else(|| self.choices.lock().meta.parent_session_id.clone())
-    }
-
     pub(crate) fn root(&self) -> &Session {
-        self.delegation.as_ref().map_or(self, |run| run.parent.root())
-    }
-
-    pub(crate) fn desk(&self) -> &Desk {
-        &self.root().desk
+        self.run().map_or(self, |run| run.parent.root())
     }
 
     /// Where this session's prompts are shown: in its chat, or for a detached chat that nobody
@@ -63,6 +73,15 @@ impl Session {
             .get()
             .filter(|_| !root.desk.has_approver())
             .map_or(root, |sponsor| sponsor.prompt_stage())
+    }
+
+    /// Who is named in a prompt of this session that `stage` shows. A chat's own needs no name.
+    pub(crate) fn as_asker_in(&self, stage: &Session) -> Option<Asker> {
+        (stage.id() != self.id()).then(|| Asker {
+            name: self.run().map_or("detached", |run| &run.definition.name).to_owned(),
+            session: self.id().clone(),
+            task: self.run().map(|run| run.task.id),
+        })
     }
 
     pub(crate) fn set_sponsor(&self, sponsor: &Arc<Session>) {
@@ -76,11 +95,11 @@ impl Session {
     /// Every open chat and running child in this workspace, this session included.
     pub(crate) fn neighbours(&self) -> Vec<Arc<Session>> {
         // What runs unattended reaches only its own family.
-        if self.root().job.is_some() {
+        if self.root().job().is_some() {
             return self.root().tasks.descendants();
         }
         let is_here =
-            |chat: &Arc<Session>| chat.is_chat() && chat.origin.root() == self.root().origin.root();
+            |chat: &Arc<Session>| chat.is_chat() && chat.opened_in() == self.root().opened_in();
         let chats = self.engine.open_sessions().into_iter().filter(is_here);
         let all = chats.flat_map(|chat| [chat.clone()].into_iter().chain(chat.tasks.descendants()));
         all.filter(|other| other.runs().all(|run| run.purpose == Purpose::Delegated)).collect()
@@ -93,16 +112,16 @@ impl Session {
 
     /// A child's are fixed. A chat's follow from `mode`, and from its workspace's toolset.
     pub(crate) fn capabilities_in(&self, mode: Mode, config: &Config) -> Capabilities {
-        if let Some(run) = &self.delegation {
+        if let Some(run) = self.run() {
             return run.capabilities.capped_at(self.permission_mode());
         }
-        let bound = config.workspace_toolset(self.origin.root()).map(ToolFilter::of_toolset);
+        let bound = config.workspace_toolset(self.opened_in()).map(ToolFilter::of_toolset);
         Capabilities::root(mode, self.permission_mode(), &config.subagents, bound)
     }
 
     /// The standing grants that hold for this session's calls.
     pub(crate) fn grants(&self) -> Arc<[Grant]> {
-        let uses_grants = self.delegation.as_ref().is_none_or(|run| run.uses_grants);
+        let uses_grants = self.run().is_none_or(|run| run.uses_grants);
         if uses_grants { self.desk().grants() } else { Arc::default() }
     }
 
@@ -112,7 +131,7 @@ impl Session {
     }
 
     /// This session's run, and each run above it.
-    pub(crate) fn runs(&self) -> impl Iterator<Item = &Delegation> {
-        std::iter::successors(self.delegation.as_ref(), |run| run.parent.delegation.as_ref())
+    pub(crate) fn runs(&self) -> impl Iterator<Item = &Child> {
+        std::iter::successors(self.run(), |run| run.parent.run())
     }
 }

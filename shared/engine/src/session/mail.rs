@@ -3,10 +3,9 @@
 //! Mail is recorded in the transcript first. A running turn finds it there at its next step.
 
 use std::sync::Arc;
-
 use std::time::Duration;
 
-use coddy_store::{Event, Queued, StoreError};
+use coddy_store::{Cursor, Event, Queued};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
@@ -70,21 +69,17 @@ impl Session {
         self.turns.lock().has_new_cause = true;
     }
 
-    /// Stops the turn with that token from taking mail, unless `has_mail`. Nothing can be
-    /// posted between the look and the decision.
-    pub(crate) fn end_turn_unless(
-        &self,
-        turn_cancel: &CancellationToken,
-        has_mail: impl FnOnce() -> Result<bool, StoreError>,
-    ) -> Result<bool, StoreError> {
+    /// Stops the turn with that token from taking mail. It refuses if anything was recorded after
+    /// `read_until`, since that may be mail which the turn has not seen.
+    pub(crate) fn close_mail(&self, turn: &CancellationToken, read_until: Option<Cursor>) -> bool {
         let mut turns = self.turns.lock();
-        let has_mail = has_mail()?;
-        turns
-            .running
-            .iter_mut()
-            .filter(|turn| turn.is(turn_cancel))
-            .for_each(|turn| turn.is_ending = !has_mail);
-        Ok(has_mail)
+        if read_until.is_some_and(|cursor| cursor < self.cursor()) {
+            return false;
+        }
+        if let Some(running) = turns.running.as_mut().filter(|running| running.is(turn)) {
+            running.is_ending = true;
+        }
+        true
     }
 
     async fn start_woken_turn(self: &Arc<Self>) {
@@ -105,7 +100,7 @@ impl Session {
             match self
                 .refresh_settings()
                 .map_err(EngineError::from)
-                .and_then(|()| self.start_turn(crate::turn::Cause::Mail))
+                .and_then(|()| self.start_turn(super::Cause::Mail))
             {
                 Ok(_) | Err(EngineError::Busy(_) | EngineError::Draining) => return,
                 Err(EngineError::BusyElsewhere(_) | EngineError::Full(_))

@@ -1,120 +1,118 @@
-//! The one session type. A chat and a child differ only in the [`Delegation`] that a child has.
+//! The one session type, and what it owns: its log, its conversation, its mail and its tasks.
 
-mod absence;
-mod commands;
+mod activity;
+pub(crate) mod asking;
+mod clients;
 mod conversation;
+mod disk_queue;
+mod engine;
 mod family;
 mod feed;
+mod kind;
 mod mail;
-mod model_command;
 mod notes;
 mod omissions;
 mod place;
+mod provider_state;
 mod recovery;
-mod review_commands;
+mod roster;
+pub(crate) mod servers;
 mod settings;
-mod task_commands;
+pub(crate) mod tasks;
 mod turns;
 
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, OnceLock, Weak};
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
 
-use coddy_store::{Bundle, Cursor, Event, SessionId, StoreError, WorktreePlace};
-use coddy_tools::{Editor, Ledger, Workspace};
+use coddy_store::{Bundle, Cursor, Event, SessionId, StoreError};
+use coddy_tools::{Ledger, Workspace};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-pub use self::absence::Absence;
-
+pub use self::activity::Activity;
+pub use self::clients::{Absence, Clients};
 pub(crate) use self::conversation::{Conversation, Framing, Placed};
+pub use self::engine::Engine;
 pub(crate) use self::feed::Feed;
 pub use self::feed::{Numbered, Subscription};
+pub(crate) use self::kind::{Child, Kind, Purpose, Trigger, Watcher};
+pub(crate) use self::notes::{Staging, numbered_todos};
 pub(crate) use self::omissions::leave_out;
 pub(crate) use self::settings::Choices;
 pub use self::settings::{Setting, Settings};
+use self::tasks::Tasks;
+pub(crate) use self::turns::{AdmittedTurn, Cause, unless_panicked};
 pub use self::turns::{TurnEnd, TurnHandle};
 use crate::permission::Desk;
-use crate::subagents::{Delegation, Roster};
-use crate::tasks::Tasks;
-use crate::{Engine, Interviewer};
 
 pub struct Session {
     pub(crate) engine: Arc<Engine>,
+    pub(crate) kind: Kind,
     pub(crate) bundle: Bundle,
-    /// The folder that it was opened in, or that its parent was in.
-    pub(crate) origin: Arc<Workspace>,
-    /// The worktree that it works in instead.
-    moved: Mutex<Option<(WorktreePlace, Arc<Workspace>)>>,
+    pub(crate) place: place::Place,
     pub(crate) ledger: Arc<Ledger>,
     pub(crate) feed: Arc<Feed>,
     pub(crate) tasks: Tasks,
-    pub(crate) roster: Roster,
-    pub(crate) mcp: crate::mcp::Servers,
+    pub(crate) roster: roster::Roster,
+    pub(crate) mcp: servers::Servers,
     pub(crate) notes: notes::Notes,
-    pub(crate) delegation: Option<Delegation>,
-    /// The scheduled job whose runs are its tasks. Such a session never runs a turn.
-    pub(crate) job: Option<String>,
     /// Rung for a message that should cut a wait short.
     pub(crate) mail_came: Notify,
-    /// The turn holds this, which also keeps turns apart.
+    /// Held by the running turn.
     pub(crate) conversation: tokio::sync::Mutex<Conversation>,
     /// Ends the session's turn and all its tasks.
     pub(crate) closing: CancellationToken,
     work: TaskTracker,
-    interviewer: Mutex<Option<Weak<dyn Interviewer>>>,
     choices: Mutex<Choices>,
+    /// Keeps the changes of `session.json` in order.
     saving: Mutex<()>,
     turns: Mutex<turns::Turns>,
-    absences: absence::Absences,
     /// The chat that started this one, if it is detached.
     sponsor: OnceLock<Arc<Session>>,
-    /// These three are the root's, for its whole tree.
-    desk: Desk,
-    shows_output: AtomicBool,
-    editor: Mutex<Option<Arc<dyn Editor>>>,
+    /// These two are shared by a whole tree of sessions.
+    desk: Arc<Desk>,
+    clients: Arc<Clients>,
 }
 
 impl Session {
     pub(crate) fn new(
         engine: Arc<Engine>,
+        kind: Kind,
         bundle: Bundle,
         choices: Choices,
         workspace: Arc<Workspace>,
-        delegation: Option<Delegation>,
     ) -> Arc<Self> {
-        let above = delegation.as_ref().map_or(&engine.draining, |run| &run.task.stop);
-        let name = match &delegation {
-            Some(run) => format!("subagent {} (session {})", run.definition.name, bundle.id()),
-            None => format!("the chat {}", bundle.id()),
+        let (name, above, (desk, clients)) = match &kind {
+            Kind::Child(run) => (
+                format!("subagent {} (session {})", run.definition.name, bundle.id()),
+                &run.task.stop,
+                (run.parent.desk.clone(), run.parent.clients.clone()),
+            ),
+            _ => (format!("the chat {}", bundle.id()), &engine.draining, Default::default()),
         };
         Arc::new(Self {
             ledger: Arc::new(Ledger::new(&name)),
-            job: choices.meta.scheduler_job_id.clone().filter(|_| bundle.parent().is_none()),
             closing: above.child_token(),
             feed: Arc::new(Feed::new(bundle.clone())),
             tasks: Tasks::new(bundle.tasks()),
-            engine,
-            bundle,
-            origin: workspace,
-            moved: Mutex::default(),
-            delegation,
+            place: place::Place::new(workspace),
             conversation: tokio::sync::Mutex::default(),
             work: TaskTracker::new(),
             choices: Mutex::new(choices),
             saving: Mutex::default(),
             turns: Mutex::default(),
-            absences: absence::Absences::default(),
             sponsor: OnceLock::new(),
-            roster: Roster::default(),
-            mcp: crate::mcp::Servers::default(),
+            roster: roster::Roster::default(),
+            mcp: servers::Servers::default(),
             notes: notes::Notes::default(),
-            interviewer: Mutex::default(),
             mail_came: Notify::new(),
-            desk: Desk::default(),
-            shows_output: AtomicBool::new(false),
-            editor: Mutex::default(),
+            engine,
+            kind,
+            bundle,
+            desk,
+            clients,
         })
     }
 
@@ -130,13 +128,21 @@ impl Session {
         &self.bundle
     }
 
-    /// From now on, foreground commands of this chat and its children emit [`Event::Printed`].
-    pub fn show_output(&self) {
-        self.root().shows_output.store(true, Ordering::Relaxed);
+    pub fn desk(&self) -> &Arc<Desk> {
+        &self.desk
     }
 
-    pub(crate) fn shows_output(&self) -> bool {
-        self.root().shows_output.load(Ordering::Relaxed)
+    pub fn clients(&self) -> &Clients {
+        &self.clients
+    }
+
+    /// The folder that it was opened in, or that its parent was in.
+    pub fn opened_in(&self) -> &Path {
+        self.place.origin.root()
+    }
+
+    pub(crate) fn workspace(&self) -> Arc<Workspace> {
+        self.place.workspace()
     }
 
     /// Where the next event will go.
@@ -149,28 +155,10 @@ impl Session {
         Subscription::new(self.feed.clone(), from)
     }
 
-    /// Lets the file tools of this session and its children see an editor's unsaved buffers.
-    pub fn set_editor(&self, editor: Option<Arc<dyn Editor>>) {
-        *self.editor.lock() = editor;
-    }
-
-    /// Lets the model ask questions with a form, for as long as `interviewer` lives.
-    pub fn set_interviewer(&self, interviewer: &Arc<dyn Interviewer>) {
-        *self.interviewer.lock() = Some(Arc::downgrade(interviewer));
-    }
-
-    pub(crate) fn interviewer(&self) -> Option<Arc<dyn Interviewer>> {
-        self.interviewer.lock().as_ref()?.upgrade()
-    }
-
-    pub(crate) fn editor(&self) -> Option<Arc<dyn Editor>> {
-        self.root().editor.lock().clone()
-    }
-
     /// Stores an event, and only then lets anyone see it.
     pub(crate) fn record(&self, event: Event) -> Result<(), StoreError> {
         // No model reads a job's session, and its transcript would outgrow the runs that are kept.
-        if self.job.is_some() {
+        if matches!(self.kind, Kind::Job(_)) {
             self.feed.pass_over(&event);
             return Ok(());
         }
@@ -180,9 +168,11 @@ impl Session {
         let event = Arc::new(event);
         self.feed.append(&event)?;
         self.engine.activities.tell(self, &event);
-        if let Some(run) = &self.delegation {
-            run.observer.see(&event);
-            self.runs().for_each(|run| run.budget.see(&event));
+        if let Some(run) = self.run() {
+            run.watcher.see(&event);
+        }
+        for run in self.runs() {
+            run.watcher.see_spending(&event);
         }
         Ok(())
     }
@@ -192,6 +182,23 @@ impl Session {
         if let Err(error) = self.record(event) {
             tracing::warn!("{error}");
         }
+    }
+
+    /// Tells the person of a problem with their files, once while the session is open. Past a
+    /// screenful, the rest are only logged.
+    pub(crate) fn tell_once(&self, problem: &str) -> Result<(), StoreError> {
+        let root = self.root();
+        let mut notices = root.notes.notices.lock();
+        if notices.len() >= notes::MAX_NOTICES {
+            self.engine.warn_once(problem.to_owned());
+        } else if notices.insert(problem.to_owned()) {
+            if self.engine.is_new_warning(problem) {
+                tracing::warn!(target: crate::NOTICE_TARGET, "{problem}");
+            }
+            let problem = self.engine.config_source().secrets().redact(problem);
+            root.record(Event::Notice(coddy_config::text::printable(&problem).into()))?;
+        }
+        Ok(())
     }
 
     /// Starts work that closing the session, and shutting down, wait for.

@@ -4,12 +4,11 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use coddy_store::{Event, History, StoreError, Todo};
+use coddy_config::{Change, Draft};
+use coddy_store::{History, Todo, TodoStatus};
 use parking_lot::Mutex;
 
-use crate::actions::config::Staging;
-
-const MAX_NOTICES: usize = 20;
+pub(super) const MAX_NOTICES: usize = 20;
 
 #[derive(Default)]
 pub(crate) struct Notes {
@@ -19,7 +18,7 @@ pub(crate) struct Notes {
     plan: Mutex<Vec<Todo>>,
     /// The pages of guidance that are in the model's context.
     told: Mutex<HashSet<PathBuf>>,
-    notices: Mutex<HashSet<String>>,
+    pub(super) notices: Mutex<HashSet<String>>,
     /// What `SessionStart` hooks gave and the model has not read. `None` before they have run.
     pub opening_context: Mutex<Option<Vec<String>>>,
     /// What the system prompt says. It is decided once, so clients that come and go reset no cache.
@@ -52,21 +51,22 @@ impl Notes {
     }
 }
 
-impl super::Session {
-    /// Tells the person of a problem with their files, once while the session is open. Past a
-    /// screenful, the rest are only logged.
-    pub(crate) fn tell_once(&self, problem: &str) -> Result<(), StoreError> {
-        let root = self.root();
-        let mut notices = root.notes.notices.lock();
-        if notices.len() >= MAX_NOTICES {
-            self.engine.warn_once(problem.to_owned());
-        } else if notices.insert(problem.to_owned()) {
-            if self.engine.is_new_warning(problem) {
-                tracing::warn!(target: crate::NOTICE_TARGET, "{problem}");
-            }
-            let problem = self.engine.config_source().secrets().redact(problem);
-            root.record(Event::Notice(coddy_config::text::printable(&problem).into()))?;
-        }
-        Ok(())
-    }
+/// Changes to the config that the model has staged. They last while the session is open.
+#[derive(Default)]
+pub(crate) struct Staging {
+    pub changes: Vec<Change>,
+    pub last_commit: Option<Draft>,
+}
+
+pub(crate) fn numbered_todos(plan: &[Todo]) -> String {
+    let mark = |status| match status {
+        TodoStatus::Pending => ' ',
+        TodoStatus::InProgress => '~',
+        TodoStatus::Completed => 'x',
+    };
+    let lines = plan
+        .iter()
+        .enumerate()
+        .map(|(index, todo)| format!("{index}. [{}] {}", mark(todo.status), todo.content));
+    lines.collect::<Vec<_>>().join("\n")
 }

@@ -34,8 +34,8 @@ impl Session {
             ))
         });
         // Nobody reads a child's notices, so its parent is told in the report.
-        if let (Some(Event::Notice(notice)), Some(run)) = (&notice, &self.delegation) {
-            run.observer.witness.note(notice.clone());
+        if let (Some(Event::Notice(notice)), Some(run)) = (&notice, self.run()) {
+            run.watcher.attest(notice.clone());
         }
         conversation.catch_up(&self.feed)?;
         let history = conversation.history();

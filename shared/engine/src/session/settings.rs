@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use coddy_config::text::{clip, one_line};
 use coddy_config::{Config, Mode, ModelConfig, PermissionMode};
-use coddy_store::{Event, Part, SessionMeta, StoreError};
+use coddy_store::{Event, Part, SessionMeta, StoreError, WorktreePlace};
 
 use crate::{EngineError, Session};
 
@@ -22,7 +22,7 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub(super) fn summary(&self) -> String {
+    pub(crate) fn summary(&self) -> String {
         format!(
             "Model: {}, reasoning: {}, permissions: {}",
             self.model.as_ref().map_or("none", |model| &model.model),
@@ -183,7 +183,7 @@ impl Session {
     /// when the operator narrows the chat.
     pub(crate) fn permission_mode(&self) -> PermissionMode {
         let of_chat = self.root().choices.lock().permission_mode;
-        let own = self.delegation.as_ref().map(|run| run.capabilities.permission_mode());
+        let own = self.run().map(|run| run.capabilities.permission_mode());
         own.map_or(of_chat, |own| own.min(of_chat))
     }
 
@@ -205,7 +205,7 @@ impl Session {
             Some(shortened(line))
         });
         let (session, model) = (self.clone(), model.to_owned());
-        self.engine.scribe.later(move || {
+        self.engine.disk_queue.later(move || {
             session.update_meta(|meta| {
                 meta.updated_at = Some(coddy_store::now());
                 if meta.selected_model_id == earlier {
@@ -217,6 +217,12 @@ impl Session {
             })
         });
         Ok(())
+    }
+
+    /// For a chat, which is found there again when it is next opened. `None` is its origin.
+    pub(crate) fn move_to(&self, place: Option<WorktreePlace>) -> Result<(), EngineError> {
+        self.place.go_to(place.clone(), &*self.engine.config()?)?;
+        Ok(self.update_meta(|meta| meta.worktree_place = place)?)
     }
 
     /// Takes in what another process has chosen for this session.

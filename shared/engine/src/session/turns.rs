@@ -1,18 +1,36 @@
 //! Starting, joining, awaiting and cancelling a session's turn.
 
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
-use coddy_catalog::{HookEvent, Hooks};
-use coddy_store::{Cursor, Event, Input, Part, Queued, Sender, Stop, TurnLock};
+use coddy_config::Config;
+use coddy_store::{Cursor, Event, Input, Queued, Sender, Stop, TurnLock};
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
 use jiff::Timestamp;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use super::commands::Effect;
-use crate::permission::rules;
-use crate::tasks::{Claim, Slot};
-use crate::turn::{Cause, Turn, unless_panicked};
-use crate::{EngineError, Session, Settings};
+use super::tasks::{Claim, Slot};
+use super::{Kind, Session, Settings};
+use crate::EngineError;
+
+/// Why a turn starts.
+pub(crate) enum Cause {
+    Input(Input),
+    /// Reports or messages are waiting.
+    Mail,
+    /// `/compact`, with the words that followed it.
+    Compaction(String),
+}
+
+/// A turn that is ready to run, as its session sees it.
+pub(crate) struct AdmittedTurn {
+    pub settings: Settings,
+    pub config: Arc<Config>,
+    pub cancel: CancellationToken,
+    pub run: Box<dyn FnOnce(Cause) -> BoxFuture<'static, Stop> + Send>,
+}
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct TurnEnd {
@@ -36,7 +54,8 @@ pub(super) struct Turns {
     /// Mail has come that should start a turn, unless the running one takes it first.
     pub wants_waking: bool,
     pub wakes_in_a_row: u32,
-    /// Since the last wake, a task was started or a message came: the stuff of endless waking.
+    /// Since the last wake, a task was started or a message came. Only such wakes can go on for
+    /// ever, so only they are counted.
     pub has_new_cause: bool,
     pub waiting_messages: usize,
 }
@@ -77,42 +96,33 @@ impl TurnHandle {
 }
 
 impl Session {
-    /// Starts a turn, or joins one that mail started. It goes on whether or not it is awaited.
-    pub fn prompt(self: &Arc<Self>, mut parts: Vec<Part>) -> Result<TurnHandle, EngineError> {
-        self.require_chat()?;
-        self.refresh_settings()?;
-        match self.run_slash_command(&mut parts)? {
-            Some(Effect::Answer(answer)) => return Ok(self.answer_with(answer)),
-            Some(Effect::Compaction(focus)) => return self.start_turn(Cause::Compaction(focus)),
-            _ => {}
-        }
-        let mut input = Input::new(Sender::User, parts);
-        let config = self.engine.config()?;
-        let settings = self.settings(&config);
+    /// Hands a person's prompt to a turn that mail started, if one runs that can take it. Such a
+    /// turn is cancelled instead if the person has changed what a turn runs with, or if hooks
+    /// must see the prompt.
+    pub(crate) fn join_woken_turn(
+        &self,
+        input: Input,
+        settings: &Settings,
+        needs_own_turn: bool,
+    ) -> Result<Option<TurnHandle>, EngineError> {
         let mut turns = self.turns.lock();
-        turns.wakes_in_a_row = 0;
-        // The prompt needs a turn of its own if the person has changed what a turn runs with, or
-        // if hooks must see it.
-        let is_screened =
-            || Hooks::load(&config, self.origin.root()).has(HookEvent::UserPromptSubmit);
-        let outdated = turns.running.iter().filter(|turn| {
-            turn.is_woken && (!turn.settings.frames_like(&settings) || is_screened())
-        });
-        outdated.for_each(|turn| turn.handle.cancel.cancel());
-        let Some(woken) = turns.running.as_mut().filter(|turn| turn.is_woken && turn.takes_mail())
-        else {
-            drop(turns);
-            return self.start_turn(Cause::Input(input));
-        };
-        for notice in rules::withhold(&rules::load(self, &config), &mut input) {
-            self.tell_once(&notice)?;
+        let woken = turns.running.as_mut().filter(|turn| turn.is_woken && turn.takes_mail());
+        let Some(woken) = woken else { return Ok(None) };
+        if needs_own_turn || !woken.settings.frames_like(settings) {
+            woken.handle.cancel.cancel();
+            return Ok(None);
         }
-        self.attach_mentioned(&mut input, &self.load_guidance(&config));
-        input.redact(&config.secrets);
         self.record(Event::Queued(Queued { input, is_follow_up: false }))?;
         self.mail_came.notify_waiters();
         woken.is_woken = false;
-        Ok(woken.handle.clone())
+        Ok(Some(woken.handle.clone()))
+    }
+
+    /// A person has spoken, so waking counts from zero. Says whether a turn is running.
+    pub(crate) fn note_prompt(&self) -> bool {
+        let mut turns = self.turns.lock();
+        turns.wakes_in_a_row = 0;
+        turns.running.is_some()
     }
 
     /// Ends the running turn, with its foreground commands and children. Background tasks go on.
@@ -143,27 +153,35 @@ impl Session {
         }
     }
 
+    /// For a chat. The turn goes on whether or not it is awaited.
     pub(crate) fn start_turn(self: &Arc<Self>, cause: Cause) -> Result<TurnHandle, EngineError> {
-        let cancel = self.closing.child_token();
-        let turn = Turn::admit(self.clone(), cancel.clone())?;
+        self.run_turn((self.engine.admit_chat_turn)(self)?, cause)
+    }
+
+    pub(crate) fn run_turn(
+        self: &Arc<Self>,
+        turn: AdmittedTurn,
+        cause: Cause,
+    ) -> Result<TurnHandle, EngineError> {
+        let AdmittedTurn { settings, config, cancel, run } = turn;
         let (announce, end) = watch::channel(None);
         let handle =
             TurnHandle { from: self.cursor(), started_at: coddy_store::now(), cancel, end };
         let is_persons =
             !matches!(cause, Cause::Mail | Cause::Input(Input { from: Sender::Agent { .. }, .. }));
-        let claim = || self.engine.slots.claim(Claim::for_detached(&turn.config)).now();
+        let claim = || self.engine.slots.claim(Claim::for_detached(&config)).now();
         let slot = (self.is_detached() && !is_persons)
             .then(claim)
             .transpose()
             .map_err(EngineError::Full)?;
-        self.occupy(&handle, matches!(cause, Cause::Mail), slot, turn.settings.clone())?;
+        self.occupy(&handle, matches!(cause, Cause::Mail), slot, settings)?;
         let (session, own) = (self.clone(), handle.clone());
         self.spawn(async move {
-            let stop = unless_panicked(turn.run(cause)).await.unwrap_or_else(|stop| stop);
+            let stop = unless_panicked(run(cause)).await.unwrap_or_else(|stop| stop);
             session.vacate(&own, &stop);
             announce.send_replace(Some(TurnEnd { stop, cursor: session.cursor() }));
             let bundle = session.bundle.clone();
-            session.engine.scribe.later(move || bundle.sync());
+            session.engine.disk_queue.later(move || bundle.sync());
         });
         Ok(handle)
     }
@@ -181,7 +199,7 @@ impl Session {
             _ if self.closing.is_cancelled() => return Err(EngineError::Draining),
             Some(last) if !is_woken && !last.takes_mail() => last.lock.take(),
             Some(_) => return Err(EngineError::Busy(self.id().clone())),
-            None if self.delegation.is_some() => None,
+            None if self.run().is_some() => None,
             None => {
                 let busy = || EngineError::BusyElsewhere(self.id().clone());
                 Some(self.bundle.lock_turn()?.ok_or_else(busy)?)
@@ -217,7 +235,7 @@ impl Session {
     }
 
     /// What a slash command has in place of a turn.
-    fn answer_with(
+    pub(crate) fn answer_with(
         self: &Arc<Self>,
         answer: impl Future<Output = String> + Send + 'static,
     ) -> TurnHandle {
@@ -232,9 +250,21 @@ impl Session {
         TurnHandle { from, started_at: coddy_store::now(), cancel: CancellationToken::new(), end }
     }
 
-    pub(super) fn require_chat(&self) -> Result<(), EngineError> {
-        self.job.clone().map(EngineError::JobSession).map_or(Ok(()), Err)?;
-        let read_only = |parent| EngineError::ReadOnly { child: self.id().clone(), parent };
-        self.owner().map(read_only).map_or(Ok(()), Err)
+    pub(crate) fn require_chat(&self) -> Result<(), EngineError> {
+        let parent = match &self.kind {
+            Kind::Chat => return Ok(()),
+            Kind::Job(id) => return Err(EngineError::JobSession(id.clone())),
+            Kind::Child(run) => run.parent.id(),
+            Kind::StoredChild { parent } => parent,
+        };
+        Err(EngineError::ReadOnly { child: self.id().clone(), parent: parent.clone() })
     }
+}
+
+pub(crate) async fn unless_panicked<T>(work: impl Future<Output = T>) -> Result<T, Stop> {
+    AssertUnwindSafe(work).catch_unwind().await.map_err(|panic| {
+        let text = panic.downcast_ref::<String>().map(String::as_str);
+        let text = text.or_else(|| panic.downcast_ref::<&str>().copied());
+        Stop::Failed(format!("coddy panicked: {}", text.unwrap_or("no message")))
+    })
 }

@@ -39,7 +39,7 @@ fn endless(when: &str) -> Value {
 /// Runs a turn, and returns the [`texts`] that it added.
 async fn say(session: &Arc<Session>, prompt: &str) -> Vec<String> {
     let before = texts(session).len();
-    session.prompt(vec![Part::Text(prompt.into())]).unwrap().ended().await;
+    crate::ops::prompt(&session, vec![Part::Text(prompt.into())]).unwrap().ended().await;
     texts(session).split_off(before)
 }
 
@@ -92,7 +92,7 @@ async fn a_call_past_a_limit_is_refused_or_cut() {
     ];
     let (_dir, session) = chat("", &rows.clone().map(|row| (row.0, row.1)), &[]);
     let person: Arc<dyn Interviewer> = Arc::new(Talkative);
-    session.set_interviewer(&person);
+    session.clients().set_interviewer(&person);
     let results = say(&session, "go").await;
     assert_eq!(results.len(), rows.len());
     for ((tool, _, expected), result) in rows.iter().zip(results) {
@@ -105,7 +105,7 @@ async fn a_search_of_the_manual_and_a_title_are_cut() {
     let (_dir, session) =
         chat("", &[("coddy_docs_search", json!({"query": "the", "limit": 99}))], &[]);
     assert_eq!(say(&session, &format!("{} go", "x".repeat(60))).await[0].lines().count(), 30);
-    session.engine.scribe.flush().await;
+    session.engine.disk_queue.flush().await;
     assert_eq!(session.title(), cut(60));
 }
 

@@ -1,5 +1,6 @@
 //! The calls of one reply: each is checked, shown, permitted, run and answered.
 
+use std::borrow::Cow;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
@@ -8,20 +9,18 @@ use coddy_catalog::{Pace, Tool};
 use coddy_config::PermissionMode;
 use coddy_config::text::clip;
 use coddy_model::Completion;
-use coddy_store::{Card, Event, Outcome, Stop, StoreError, ToolCall};
+use coddy_store::{Card, Event, Outcome, Stop, StoreError, ToolCall, ToolSpec};
 use coddy_tools::Context;
 use coddy_tools::git::Worktree;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 
-use super::Turn;
 use super::repetition::Exchange;
-use crate::actions::arguments::{Settled, settle};
-use crate::actions::{self, Action, Call};
+use super::{Action, Batch, Call, Turn};
+use crate::arguments::{as_run, settle};
 use crate::hooks::Ruling;
 use crate::mcp::McpTool;
 use crate::permission::rules;
-use crate::subagents::Batch;
 
 const CUT_SHORT: &str = "This call was not run: its arguments were cut short, most likely at your \
                          output limit. Make it again, in smaller pieces if it was large.";
@@ -29,16 +28,6 @@ const CUT_SHORT: &str = "This call was not run: its arguments were cut short, mo
 enum Offered {
     Own(Tool),
     Mcp(Arc<McpTool>),
-}
-
-impl Offered {
-    fn settle(&self, arguments: &str) -> Result<Settled, String> {
-        let spec = match self {
-            Self::Own(tool) => actions::spec(*tool).ok_or("this tool has no schema")?,
-            Self::Mcp(tool) => tool.spec.clone(),
-        };
-        settle(&spec, arguments)
-    }
 }
 
 struct Screened {
@@ -100,12 +89,12 @@ impl Turn {
             context: self.tool_context(),
         };
         let action = admitted.and_then(|offered| match offered {
-            Offered::Own(tool) => actions::prepare(tool, call.arguments, &call),
-            Offered::Mcp(tool) => tool.prepare(call.arguments, self),
+            Offered::Own(tool) => self.profile.tools.prepare(tool, &call),
+            Offered::Mcp(tool) => self.profile.tools.prepare_mcp(tool, &call),
         });
         let (mut outcome, began) = match action {
             Ok(action) => {
-                call.context.hidden = rules::hidden_from(&self.rules, &*action);
+                call.context.hidden = rules::hidden_from(&self.rules, &asked.name, action.need());
                 self.perform(&call, action).await?
             }
             Err(problem) => {
@@ -132,15 +121,21 @@ impl Turn {
         let (mut asked, mut hooked, mut remark) = (asked.clone(), Ruling::default(), None);
         let admit = async {
             let offered = offered?;
-            let settled = offered.settle(&asked.arguments)?;
+            let spec = match &offered {
+                Offered::Own(tool) => {
+                    self.profile.tools.spec(*tool).ok_or("this tool has no schema")?
+                }
+                Offered::Mcp(tool) => tool.spec.clone(),
+            };
+            let settled = settle(&spec, &asked.arguments)?;
             (asked.arguments, remark) = (settled.arguments, settled.remark);
-            hooked = self.before_call(&asked).await;
+            hooked = self.before_call(&asked, &spec).await;
             if let Some(reason) = hooked.veto() {
                 return Err(format!("blocked by hook: {reason}"));
             }
             if let Some(rewritten) = &mut hooked.arguments {
                 let blame = |problem| format!("A hook's updatedInput is at fault. {problem}");
-                *rewritten = offered.settle(rewritten).map_err(blame)?.arguments;
+                *rewritten = settle(&spec, rewritten).map_err(blame)?.arguments;
             }
             Ok(offered)
         };
@@ -161,14 +156,21 @@ impl Turn {
             Some(refusal) => Outcome::refusal(refusal),
             None => action.run(call).await.unwrap_or_else(Outcome::failure),
         };
-        if let (Some(change), Some(run)) = (outcome.change.take(), &self.session.delegation) {
-            run.observer.witness.edited(&change);
+        if let (Some(change), Some(watcher)) = (outcome.change.take(), &self.profile.watcher) {
+            watcher.edited(&change);
         }
         if let Some(file) = file.filter(|_| outcome.ok) {
             self.guide(&file, &mut outcome)?;
         }
         permit.close(outcome.ok)?;
         Ok((outcome, began))
+    }
+
+    /// The arguments that a built-in tool was given for a call as the transcript has it.
+    pub fn as_run<'a>(&self, tool: &str, written: &'a str) -> Cow<'a, str> {
+        let spec: Option<Arc<ToolSpec>> =
+            Tool::named(tool).and_then(|it| self.profile.tools.spec(it));
+        as_run(spec.as_deref(), written)
     }
 
     fn update_ledger(&self) -> Result<(), StoreError> {
@@ -196,7 +198,7 @@ impl Turn {
             ledger: self.session.ledger.clone(),
             sandbox: self.session.confinement().and_then(Worktree::sandbox),
             spill_dir: self.session.bundle.spill_dir().into(),
-            editor: self.session.editor(),
+            editor: self.session.clients().editor(),
             unguarded: self.session.permission_mode() == PermissionMode::Bypass,
             hidden: None,
             context_tokens: self.context_tokens(),

@@ -1,13 +1,12 @@
 //! The models that stand in for a turn's own while that is overloaded, out of quota or down.
 
-use coddy_catalog::{Scope, Tool, ToolFilter};
+use coddy_catalog::{Tool, ToolFilter};
 use coddy_config::text::clip;
 use coddy_config::{Config, ModelConfig};
 use coddy_model::{ErrorKind, ModelError};
 use coddy_store::Stop;
 
 use super::Turn;
-use crate::subagents::Purpose;
 
 const MAX_FALLBACK_MODELS: usize = 8;
 
@@ -46,7 +45,7 @@ impl Fallback {
         if let Some(next) = fallback.untried.next() {
             let level = next.reasoning(fallback.own.1.as_deref()).or_else(|_| next.reasoning(None));
             turn.note(&format!("{failed}, so {} takes over.", next.model), &error, &next.model)?;
-            turn.change_course(|course| course.model = Some((next, level.ok().flatten())));
+            turn.reframe(|change| change.model = Some((next, level.ok().flatten())));
             return Ok(Step::Switched);
         }
         let Some(Self { own, own_error, .. }) =
@@ -55,7 +54,7 @@ impl Fallback {
             return Ok(Step::Exhausted(error));
         };
         turn.note(&format!("{failed}, and no other model is left to try."), &error, &own.0.model)?;
-        turn.change_course(|course| course.model = Some(own));
+        turn.reframe(|change| change.model = Some(own));
         Ok(Step::Exhausted(own_error))
     }
 
@@ -81,15 +80,8 @@ impl Fallback {
 
 /// The run's own list and then its model's, each name with whether one of the user's files has it.
 fn named(turn: &Turn) -> impl Iterator<Item = (&str, bool)> {
-    let (of_run, is_users) = match &turn.session.delegation {
-        Some(run) if run.purpose == Purpose::Memory => {
-            (&turn.config.memory.fallback_models[..], true)
-        }
-        Some(run) => (&run.definition.fallback_models[..], run.definition.scope != Scope::Project),
-        None => (&[][..], true),
-    };
     let of_model = turn.model.row().fallback_models.iter().map(|id| (id.as_str(), true));
-    of_run.iter().map(move |id| (id.as_str(), is_users)).chain(of_model)
+    turn.profile.fallback_models.iter().map(|it| (it.name.as_str(), it.is_users)).chain(of_model)
 }
 
 fn admit(id: &str, is_users: bool, turn: &Turn) -> Result<ModelConfig, String> {
@@ -114,7 +106,7 @@ fn admit(id: &str, is_users: bool, turn: &Turn) -> Result<ModelConfig, String> {
     if let Some(tool) = tools.find(|tool| would_have(tool) && !has_now(tool)) {
         return Err(format!("its toolset has {tool}, which that of {} lacks", own.model));
     }
-    coddy_catalog::require_toolsets(config, &row, turn.session.origin.root())?;
+    coddy_catalog::require_toolsets(config, &row, turn.session.opened_in())?;
     turn.session.engine.providers.model(config, &row.model).map_err(|error| error.message)?;
     Ok(row)
 }

@@ -16,23 +16,43 @@ use crate::permission::rules;
 /// Of the context, for a page that comes with a file.
 const PAGE_SHARE: u64 = 4;
 
-impl Session {
-    pub(crate) fn load_guidance(&self, config: &Config) -> Guidance {
-        let rules = LazyCell::new(|| rules::load(self, config));
-        Guidance::load(config, self.workspace().root(), &|path| self.may_read(path, &rules))
+/// The rules of the session's folder, and of every folder that it or its ancestors came from.
+pub(crate) fn load_rules(session: &Session, config: &Config) -> Rules {
+    let line = [session].into_iter().chain(session.runs().map(|run| &*run.parent));
+    let places: Vec<_> =
+        line.flat_map(|each| [each.workspace(), each.place.origin.clone()]).collect();
+    let folders: Vec<_> = places.iter().map(|place| place.root()).collect();
+    let mut seen = session.root().notes.rules.lock().clone();
+    let rules = Rules::load(config, &folders, &mut seen);
+    // A child's worktree is soon gone, and each run of a job begins afresh.
+    if session.is_chat() {
+        *session.notes.rules.lock() = seen;
     }
+    rules
+}
 
-    /// Attaches the skills and rules that a person's prompt names. A child's task is no person's.
-    pub(crate) fn attach_mentioned(&self, input: &mut Input, guidance: &Guidance) {
-        if input.from != Sender::User || self.delegation.is_some() {
-            return;
-        }
+pub(crate) fn load(session: &Session, config: &Config) -> Guidance {
+    let rules = LazyCell::new(|| load_rules(session, config));
+    Guidance::load(config, session.workspace().root(), &|path| may_read(path, session, &rules))
+}
+
+/// Makes an input fit to be stored, and says which attachments a rule has withheld. A person's
+/// prompt also gets the skills and rules that it names, from `mentions`.
+pub(crate) fn admit_input(
+    input: &mut Input,
+    session: &Session,
+    rules: &Rules,
+    mentions: Option<&Guidance>,
+    config: &Config,
+) -> Vec<String> {
+    let withheld = rules::withhold(rules, input);
+    if let Some(guidance) = mentions.filter(|_| input.from == Sender::User) {
         // A secret file that the user has linked is theirs to share.
-        let workspace = self.workspace();
+        let workspace = session.workspace();
         let linked = input.texts().filter_map(|text| workspace.resolve(&linked_file(text)?).ok());
         let shared = linked.filter(|path| path.starts_with(workspace.root()) && path.is_file());
-        for path in shared.filter(|path| self.workspace().reading(path) != Access::Ordinary) {
-            self.desk().add_grant(&Grant::Read(path));
+        for path in shared.filter(|path| session.workspace().reading(path) != Access::Ordinary) {
+            session.desk().add_grant(&Grant::Read(path));
         }
         for Page { path, text } in
             guidance.mentioned_in(&input.texts().collect::<Vec<_>>().join(" "))
@@ -41,13 +61,15 @@ impl Session {
             input.guidance.push(path);
         }
     }
+    input.redact(&config.secrets);
+    withheld
+}
 
-    fn may_read(&self, path: &Path, rules: &Rules) -> Result<(), String> {
-        if self.workspace().reading(path) != Access::Ordinary {
-            return Err("it is a link that leaves the workspace".into());
-        }
-        rules.on_content(path).map_or(Ok(()), |rule| Err(rule.to_string()))
+fn may_read(path: &Path, session: &Session, rules: &Rules) -> Result<(), String> {
+    if session.workspace().reading(path) != Access::Ordinary {
+        return Err("it is a link that leaves the workspace".into());
     }
+    rules.on_content(path).map_or(Ok(()), |rule| Err(rule.to_string()))
 }
 
 /// An editor's mention of a file arrives as a part that holds only `[name](file://…)`.
@@ -64,7 +86,7 @@ impl Turn {
         let (pages, problems) = self.guidance.for_file(
             file,
             &self.config,
-            &|path| session.may_read(path, &self.rules),
+            &|path| may_read(path, session, &self.rules),
             &known,
         );
         problems.iter().try_for_each(|problem| session.tell_once(problem))?;

@@ -3,13 +3,13 @@
 use std::time::Instant;
 
 use coddy_catalog::HookEvent;
-use coddy_store::{Event, Input, Message, Outcome, Prompt, Sender, Stop, ToolCall};
+use coddy_store::{Event, Input, Message, Outcome, Prompt, Sender, Stop, ToolCall, ToolSpec};
 use serde_json::{Value, json};
 
 use super::{Trigger, Turn};
 use crate::hooks::{Ruling, Site, Subject};
 use crate::session::Conversation;
-use crate::tasks::news::FROM_STOP_HOOK;
+use crate::session::tasks::news::FROM_STOP_HOOK;
 
 /// How often `Stop` hooks can send the model back to work in one turn.
 const MAX_SEND_BACKS: u32 = 8;
@@ -62,8 +62,9 @@ impl Turn {
         Ok((!context.is_empty()).then(|| Input::text(Sender::Runtime, context.join("\n\n"))))
     }
 
-    pub(super) async fn before_call(&self, asked: &ToolCall) -> Ruling {
-        let subject = Subject::Call { tool: &asked.name, arguments: &asked.arguments };
+    pub(super) async fn before_call(&self, asked: &ToolCall, spec: &ToolSpec) -> Ruling {
+        let subject =
+            Subject::Call { tool: &asked.name, arguments: &asked.arguments, spec: Some(spec) };
         self.fire(HookEvent::PreToolUse, subject, || json!({"tool_use_id": asked.id})).await
     }
 
@@ -86,7 +87,9 @@ impl Turn {
                 let duration = began.elapsed().as_millis() as u64;
                 json!({"tool_use_id": asked.id, "duration_ms": duration, field: outcome.text})
             };
-            after = self.fire(event, Subject::Call { tool: &asked.name, arguments }, fields).await;
+            after = self
+                .fire(event, Subject::Call { tool: &asked.name, arguments, spec: None }, fields)
+                .await;
         }
         if let Some(output) = after.output {
             (outcome.text, outcome.image) = (output, None);
@@ -99,7 +102,7 @@ impl Turn {
         }
     }
 
-    pub(super) async fn announce_prompt(&self, call: &crate::actions::Call<'_>, prompt: &Prompt) {
+    pub(super) async fn announce_prompt(&self, call: &super::Call<'_>, prompt: &Prompt) {
         let tool = &prompt.card.tool;
         let fields = || {
             json!({
@@ -109,7 +112,7 @@ impl Turn {
                 "tool_use_id": call.id,
             })
         };
-        let subject = Subject::Call { tool, arguments: call.arguments };
+        let subject = Subject::Call { tool, arguments: call.arguments, spec: None };
         self.fire(HookEvent::Notification, subject, fields).await;
     }
 

@@ -4,7 +4,7 @@ use coddy_store::{Event, Input, Sender, StoreError};
 
 use super::Turn;
 use crate::session::Conversation;
-use crate::tasks::news;
+use crate::session::tasks::news;
 
 impl Turn {
     /// Follow-ups wait until the model has nothing else to do.
@@ -29,9 +29,14 @@ impl Turn {
 
     /// From here on a prompt starts a new turn, unless this one finds mail and goes on.
     pub(super) fn finds_mail(&self, conversation: &mut Conversation) -> Result<bool, StoreError> {
-        self.session.end_turn_unless(&self.cancel, || {
+        loop {
             conversation.catch_up(&self.session.feed)?;
-            Ok(!conversation.history().mail.is_empty())
-        })
+            if !conversation.history().mail.is_empty() {
+                return Ok(true);
+            }
+            if self.session.close_mail(&self.cancel, Some(conversation.cursor())) {
+                return Ok(false);
+            }
+        }
     }
 }

@@ -2,23 +2,23 @@
 
 mod calls;
 mod compaction;
-mod course;
 mod fallback;
-mod guidance;
+mod framing;
+pub(crate) mod guidance;
 mod hooks;
 mod mail;
 mod patience;
 mod permit;
+mod profile;
 mod refit;
 mod repetition;
 mod reply;
 mod shortfall;
 mod system_prompt;
 mod toolbox;
+mod tools;
 
-use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
 
 use coddy_catalog::{Capabilities, Guidance, Hooks, Rules, Tool};
 use coddy_config::Config;
@@ -29,16 +29,16 @@ use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use self::compaction::Trigger;
-use self::course::Course;
 use self::fallback::Fallback;
+use self::framing::FrameChange;
+pub(crate) use self::profile::{Audience, FallbackModel, Lineage, Memory, Profile, Role};
 use self::repetition::{Repetition, Response};
 use self::shortfall::Shortfall;
 pub(crate) use self::toolbox::Toolbox;
-use crate::permission::rules;
-use crate::session::Conversation;
-use crate::subagents::memory;
-use crate::tasks::Task;
-use crate::tasks::news::FROM_CODDY;
+pub(crate) use self::tools::{Action, Batch, Call, Tools};
+use crate::session::tasks::Task;
+use crate::session::tasks::news::FROM_CODDY;
+use crate::session::{AdmittedTurn, Cause, Conversation, unless_panicked};
 use crate::{EngineError, Session, Settings};
 
 /// How often in a row a reply that falls short is asked for again.
@@ -54,24 +54,12 @@ pub(crate) struct Turn {
     pub guidance: Arc<Guidance>,
     pub hooks: Arc<Hooks>,
     pub rules: Arc<Rules>,
-    /// Counted against `subagents.max_spawns_per_turn`, for the whole tree below a chat's turn.
-    pub spawns: Arc<AtomicUsize>,
+    pub lineage: Lineage,
+    pub profile: Profile,
     /// This turn's memory run, until its report has been taken.
-    memory: Option<Arc<Task>>,
+    memory_run: Option<Arc<Task>>,
     toolbox: Toolbox,
-    course: Mutex<Option<Course>>,
-    /// 0 is no cap.
-    max_rounds: u32,
-    over: CancellationToken,
-}
-
-/// Why a turn starts.
-pub(crate) enum Cause {
-    Input(Input),
-    /// Reports or messages are waiting.
-    Mail,
-    /// `/compact`, with the words that followed it.
-    Compaction(String),
+    frame_change: Mutex<Option<FrameChange>>,
 }
 
 #[derive(Default)]
@@ -89,55 +77,55 @@ struct Progress {
 }
 
 impl Turn {
-    pub fn admit(session: Arc<Session>, cancel: CancellationToken) -> Result<Self, EngineError> {
-        let config = session.engine.config()?;
+    pub fn admit(session: Arc<Session>, profile: Profile) -> Result<AdmittedTurn, EngineError> {
+        let (config, cancel) = (profile.config.clone(), session.closing.child_token());
         let settings = session.settings(&config);
         let row = settings.model.clone().ok_or_else(|| config.no_model())?;
-        coddy_catalog::require_toolsets(&config, &row, session.origin.root())
+        coddy_catalog::require_toolsets(&config, &row, session.opened_in())
             .map_err(EngineError::Invalid)?;
-        let capabilities = session.capabilities_in(settings.mode, &config);
-        let max_rounds =
-            session.delegation.as_ref().map_or(config.agent.max_turns, |run| run.max_turns);
-        Ok(Self {
+        let turn = Self {
             model: session.engine.providers.model(&config, &row.model)?,
-            toolbox: Toolbox::new(capabilities, &row, &config),
-            spawns: session.delegation.as_ref().map_or_else(Arc::default, |run| run.spawns.clone()),
-            course: Mutex::new(Some(Course::default())),
-            guidance: match &session.delegation {
-                Some(run) if run.worktree.get().is_none() => run.guidance.clone(),
-                _ => Arc::new(session.load_guidance(&config)),
-            },
-            hooks: session.delegation.as_ref().map_or_else(
-                || Arc::new(Hooks::load(&config, session.origin.root())),
-                |run| run.hooks.clone(),
-            ),
-            rules: Arc::new(rules::load(&session, &config)),
-            settings,
+            toolbox: Toolbox::new(session.capabilities_in(settings.mode, &config), &row, &config),
+            frame_change: Mutex::new(Some(FrameChange::default())),
+            guidance: profile.guidance.clone(),
+            hooks: profile.hooks.clone(),
+            rules: Arc::new(guidance::load_rules(&session, &config)),
+            lineage: profile.lineage.clone().unwrap_or_default(),
+            settings: settings.clone(),
+            config: config.clone(),
+            cancel: cancel.clone(),
+            memory_run: None,
             session,
+            profile,
+        };
+        Ok(AdmittedTurn {
+            settings,
             config,
             cancel,
-            max_rounds,
-            memory: None,
-            over: CancellationToken::new(),
+            run: Box::new(|cause| turn.run(cause).boxed()),
         })
     }
 
     /// Whatever happens, the turn ends with a stop reason and a result for every call.
-    pub async fn run(mut self, cause: Cause) -> Stop {
-        let _over = self.over.clone().drop_guard();
+    async fn run(mut self, cause: Cause) -> Stop {
+        let begins_lineage = self.profile.lineage.is_none();
+        let _over = begins_lineage.then(|| self.lineage.chat_turn_over.clone().drop_guard());
         let session = self.session.clone();
         let mut conversation = session.conversation.lock().await;
-        let focus = if let Cause::Compaction(focus) = &cause { Some(focus.clone()) } else { None };
-
-        let message =
-            if let Cause::Input(input) = &cause { memory::message(input, &self) } else { None };
+        let (mut focus, mut to_recall) = (None, None);
+        match (&cause, self.profile.memory) {
+            (Cause::Compaction(words), _) => focus = Some(words.clone()),
+            (Cause::Input(input), Some(memory)) if input.from == Sender::User => {
+                to_recall = Some((memory, input.texts().collect::<Vec<_>>().join("\n")));
+            }
+            _ => {}
+        }
         if let Err(stop) = self.begin(&mut conversation, cause).await {
             return stop;
         }
         let work = async {
-            if let Some(message) = message {
-                let message = self.config.secrets.redact(&message);
-                self.memory = Box::pin(memory::consult(&message, &self)).await;
+            if let Some((memory, prompt)) = to_recall {
+                self.memory_run = memory.consult(&prompt, &self).await;
             }
             match focus {
                 Some(focus) => self.compact_on_command(&mut conversation, &focus).await,
@@ -158,10 +146,11 @@ impl Turn {
         while self.has_round_after(progress.round) && !self.cancel.is_cancelled() {
             progress.round += 1;
             self.deliver_mail(conversation, std::mem::take(&mut is_idle))?;
-            if let Some(run) = self.memory.take_if(|run| !run.record().status.is_unfinished()) {
-                memory::deliver(&run.record(), self)?;
+            let recalled = self.memory_run.take_if(|run| !run.record().status.is_unfinished());
+            if let Some((run, memory)) = recalled.zip(self.profile.memory) {
+                memory.deliver(&run.record(), self)?;
             }
-            self.keep_course(conversation).await?;
+            self.frame_request(conversation).await?;
             self.ensure_room(&mut progress, conversation).await?;
             let Some(mut reply) = self.next_reply(&mut progress, conversation).await? else {
                 continue;
@@ -239,24 +228,23 @@ impl Turn {
     /// Says what was changed so that the turn can go on, now with `model`. A child's report gets
     /// the note without the server's words.
     fn note(&self, note: &str, cause: &ModelError, model: &str) -> Result<(), Stop> {
-        if let Some(run) = &self.session.delegation {
-            run.observer.note(note, model);
+        if let Some(watcher) = &self.profile.watcher {
+            watcher.note(note, model);
         }
         Ok(self.session.record(Event::Notice(format!("{note} ({cause})")))?)
     }
 
     fn has_round_after(&self, round: u32) -> bool {
-        self.max_rounds == 0 || round < self.max_rounds
+        self.profile.max_rounds == 0 || round < self.profile.max_rounds
+    }
+
+    fn is_persons(&self) -> bool {
+        self.profile.audience == Audience::Person
     }
 
     /// What a child of this turn starts from: the admitted mode, and the permission mode of now.
     pub fn capabilities(&self, config: &Config) -> Capabilities {
         self.session.capabilities_in(self.toolbox.capabilities().mode(), config)
-    }
-
-    /// Cancelled when the chat's turn from which this one descends has ended.
-    pub fn chat_turn_over(&self) -> &CancellationToken {
-        self.session.delegation.as_ref().map_or(&self.over, |run| &run.chat_turn_over)
     }
 
     /// Whether the model will be woken for a background task that it starts.
@@ -290,9 +278,9 @@ impl Turn {
         let mut input = if let Cause::Input(input) = cause { Some(input) } else { None };
         let mut withheld = Vec::new();
         if let Some(input) = &mut input {
-            withheld = rules::withhold(&self.rules, input);
-            self.session.attach_mentioned(input, &self.guidance);
-            input.redact(&self.config.secrets);
+            let mentions = self.is_persons().then_some(&*self.guidance);
+            withheld =
+                guidance::admit_input(input, &self.session, &self.rules, mentions, &self.config);
         }
         self.session.mend(conversation)?;
         // What was to wake the session may have been collected since.
@@ -304,12 +292,12 @@ impl Turn {
             Some(input) => self.screen_prompt(input).await?,
             None => None,
         };
-        if self.session.delegation.is_none() {
+        if self.is_persons() {
             let parts = input.as_ref().map_or(&[][..], |input| &input.parts);
             self.session.touch(parts, &self.model.row().model)?;
         }
         self.session.record(Event::TurnStarted { at: coddy_store::now() })?;
-        for problem in self.guidance.problems.iter().filter(|_| self.session.delegation.is_none()) {
+        for problem in self.guidance.problems.iter().filter(|_| self.is_persons()) {
             self.session.tell_once(problem)?;
         }
         for problem in self.rules.problems.iter().chain(&withheld) {
@@ -327,7 +315,7 @@ impl Turn {
     }
 
     fn end(&self, conversation: &mut Conversation, stop: Stop) -> Result<(), Stop> {
-        self.session.end_turn_unless(&self.cancel, || Ok(false))?;
+        self.session.close_mail(&self.cancel, None);
         conversation.catch_up(&self.session.feed)?;
         let unanswered = match stop {
             Stop::Failed(_) => coddy_store::NO_RECORDED_RESULT,
@@ -350,12 +338,4 @@ impl Turn {
         self.session.record(Event::Notice(notice.to_owned()))?;
         Ok(stop)
     }
-}
-
-pub(crate) async fn unless_panicked<T>(work: impl Future<Output = T>) -> Result<T, Stop> {
-    AssertUnwindSafe(work).catch_unwind().await.map_err(|panic| {
-        let text = panic.downcast_ref::<String>().map(String::as_str);
-        let text = text.or_else(|| panic.downcast_ref::<&str>().copied());
-        Stop::Failed(format!("coddy panicked: {}", text.unwrap_or("no message")))
-    })
 }

@@ -1,12 +1,12 @@
 //! Takes one call through the gate and, where it must ask, to the desk of the root session.
 
-use coddy_store::{Asker, Card, Choice, Event, Grant, Prompt, StoreError};
+use coddy_store::{Card, Choice, Event, Grant, Prompt, StoreError};
 use coddy_tools::wait_in_line;
 
-use super::Turn;
+use super::{Action, Call, Turn};
 use crate::Session;
-use crate::actions::{Action, Call};
 use crate::permission::{Gate, Need, Verdict, rules};
+use crate::session::asking;
 
 pub(super) struct Permit<'a> {
     /// What the model is told in place of a result.
@@ -40,18 +40,18 @@ impl Turn {
             Verdict::Allow => Ok(unrelayed(None)),
             Verdict::Refuse(reason) => Ok(unrelayed(Some(not_granted(reason)))),
             Verdict::Ask { .. } => {
-                let run = self.session.delegation.as_ref();
-                run.inspect(|run| run.observer.set_asking(true));
+                let watcher = self.profile.watcher.as_ref();
+                watcher.inspect(|watcher| watcher.set_asking(true));
                 let _paused = self.session.pause_clocks();
                 let permit = Box::pin(self.ask(call, action)).await;
-                run.inspect(|run| run.observer.set_asking(false));
+                watcher.inspect(|watcher| watcher.set_asking(false));
                 permit
             }
         }
     }
 
     async fn ask(&self, call: &Call<'_>, action: &dyn Action) -> Result<Permit<'_>, StoreError> {
-        let (stage, over) = (self.session.prompt_stage(), self.chat_turn_over());
+        let (stage, over) = (self.session.prompt_stage(), &self.lineage.chat_turn_over);
         // Once the chat's turn is over a prompt may wait for minutes, so it holds up no other.
         let queued = async {
             let floor = over.run_until_cancelled(stage.desk().arbiter.lock()).await;
@@ -84,7 +84,7 @@ impl Turn {
             std::future::pending().await
         };
         let decision = tokio::select! {
-            decision = stage.ask(prompt, &self.cancel, over) => decision?,
+            decision = asking::ask(stage, prompt, &self.cancel, over) => decision?,
             never = holding_the_floor => never,
         };
         let refusal = decision.err().map(not_granted);
@@ -98,13 +98,7 @@ impl Turn {
         mut offers: Vec<Grant>,
         stage: &Session,
     ) -> Prompt {
-        let session = self.session.id();
-        let run = self.session.delegation.as_ref();
-        let asker = (stage.id() != session).then(|| Asker {
-            name: run.map_or("detached", |run| &run.definition.name).to_owned(),
-            session: session.clone(),
-            task: run.map(|run| run.task.id),
-        });
+        let (session, asker) = (self.session.id(), self.session.as_asker_in(stage));
         let mut id = call.id.to_owned();
         if asker.is_some() {
             id = format!("{session}:{id}");
@@ -137,7 +131,14 @@ impl Turn {
             workspace: &workspace,
             chat_root: chat.root(),
         };
-        match (gate.judge_after_hooks(&need, call.hook_permission), rules::judge(call, action)) {
+        let verdict = gate.judge_after_hooks(&need, call.hook_permission);
+        if self.rules.is_empty() {
+            return verdict;
+        }
+        match (
+            verdict,
+            rules::judge(&self.rules, &action.card(), need, call.arguments, &call.context),
+        ) {
             (refusal @ Verdict::Refuse(_), _) => refusal,
             (verdict, ruled) => ruled.unwrap_or(verdict),
         }

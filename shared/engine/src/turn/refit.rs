@@ -14,8 +14,8 @@ use coddy_store::{Cursor, Event, LeftOut, Message, Part, Refused, Stop, ToolSpec
 use super::Turn;
 use super::compaction::{Extent, Trigger};
 use super::reply::Listener;
+use crate::session::tasks::news::FROM_AGENT;
 use crate::session::{Conversation, Placed, leave_out};
-use crate::tasks::news::FROM_AGENT;
 
 /// For the search among the tools of MCP servers. Those still in doubt after it are left out.
 const MAX_TOOL_PROBES: usize = 24;
@@ -91,7 +91,7 @@ impl<'a> Refit<'a> {
         let prompt = self.open_prompt();
         let is_first = self.conversation.compaction().is_none()
             && (prompt == Some(0) || self.messages.len() == 1);
-        let is_attended = self.turn.session.delegation.is_none() && prompt.is_some();
+        let is_attended = self.turn.is_persons() && prompt.is_some();
         if is_first && !is_attended && !is_overflow {
             return Ok(());
         }
@@ -151,7 +151,7 @@ impl<'a> Refit<'a> {
         if let Some(start) = self.conversation.open_prompt() {
             return self.messages.iter().rposition(|placed| placed.start == start);
         }
-        self.turn.session.delegation.as_ref()?;
+        self.turn.session.run()?;
         let Message::User(parts) = &self.messages.last()?.message else { return None };
         matches!(parts.first(), Some(Part::Text(text)) if text.starts_with(FROM_AGENT))
             .then_some(self.messages.len() - 1)
@@ -288,7 +288,7 @@ impl<'a> Refit<'a> {
         let names = refused.iter().map(|tool| tool.name.as_str()).collect::<Vec<_>>().join(", ");
         let note = format!("Tools that {model} refuses are left out: {}.", clip(&names, 400));
         turn.note(&note, &self.error, model)?;
-        turn.session.engine.lanes.learn_refused_tools(model, refused);
+        turn.session.engine.provider_state.learn_refused_tools(model, refused);
         end(Refitted::Reframed)
     }
 

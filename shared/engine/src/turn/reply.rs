@@ -10,9 +10,8 @@ use futures_util::FutureExt;
 use super::fallback::{Fallback, Step};
 use super::refit::{Refit, Refitted};
 use super::shortfall::Shortfall;
-use super::{Progress, Turn, patience};
+use super::{Audience, Progress, Turn, patience};
 use crate::session::Conversation;
-use crate::subagents::Purpose;
 
 const MAX_OVERFLOWS_IN_A_ROW: u32 = 4;
 
@@ -92,14 +91,14 @@ impl Turn {
             return Ok(None);
         }
         conversation.catch_up(&self.session.feed)?;
-        let is_attended = self.session.delegation.is_none() && conversation.history().is_prompted;
+        let is_attended = self.is_persons() && conversation.history().is_prompted;
         if (may_shrink || error.kind == ErrorKind::Refused)
             && !conversation.history().is_mid_reply()
         {
             error = match Refit::run(self, conversation, error).await? {
                 Refitted::Answered(reply) => return Ok(Some(reply)),
                 Refitted::Reframed => {
-                    self.change_course(|_| {});
+                    self.reframe(|_| {});
                     progress.round -= 1;
                     return Ok(None);
                 }
@@ -144,14 +143,13 @@ impl Turn {
         failures: u32,
         is_attended: bool,
     ) -> Option<Retry> {
-        let is_awaited =
-            is_attended || self.session.runs().any(|run| run.purpose == Purpose::Memory);
+        let is_awaited = is_attended || self.profile.audience == Audience::HeldUpTurn;
         patience::recovery(error, failures, is_awaited, &self.config.agent)
     }
 
     pub(super) fn show_spending(&self, conversation: &Conversation) {
         let history = conversation.history();
-        if history.context_tokens > 0 && self.session.delegation.is_none() {
+        if history.context_tokens > 0 && self.is_persons() {
             self.session.feed.show(Event::Spent(Spending {
                 context_tokens: history.context_tokens,
                 context_limit: self.context_tokens(),
@@ -194,24 +192,25 @@ impl Turn {
         listener: &mut Listener<'_>,
         retries: u32,
     ) -> Attempt {
-        let observer = self.session.delegation.as_ref().map(|run| &run.observer);
-        let mut entering = std::pin::pin!(self.session.engine.lanes.enter(model.provider()));
+        let watcher = self.profile.watcher.as_ref();
+        let mut entering =
+            std::pin::pin!(self.session.engine.provider_state.enter(model.provider()));
         let _permit = match entering.as_mut().now_or_never() {
             Some(permit) => permit,
             None => {
-                observer.inspect(|observer| observer.requested(0));
+                watcher.inspect(|watcher| watcher.requested(0));
                 let _paused = self.session.pause_clocks();
                 wait_in_line(&self.cancel, entering).await.ok_or(Stop::Cancelled)?
             }
         };
-        self.session.runs().try_for_each(|run| run.budget.check()).map_err(Stop::Failed)?;
-        observer.inspect(|observer| observer.requested(tokens_in(prompt.bytes())));
+        self.session.runs().try_for_each(|run| run.watcher.check_budget()).map_err(Stop::Failed)?;
+        watcher.inspect(|watcher| watcher.requested(tokens_in(prompt.bytes())));
         let attempt = self.stream(model, prompt, listener).await?;
         // Before the permit goes to the next in line, and whether or not this one tries again.
         if let Err(error @ ModelError { kind: ErrorKind::RateLimited { .. }, .. }) = &attempt
             && let Some(pause) = patience::backoff(error, retries, &self.config.agent)
         {
-            self.session.engine.lanes.close_for(model.provider(), pause);
+            self.session.engine.provider_state.close_for(model.provider(), pause);
         }
         Ok(attempt)
     }

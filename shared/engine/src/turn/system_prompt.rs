@@ -6,8 +6,7 @@ use std::fmt::Write;
 use coddy_catalog::{Catalog, Tool};
 use coddy_config::Mode;
 
-use super::Turn;
-use crate::subagents::Purpose;
+use super::{Role, Turn};
 
 const GENERAL: &str = "\
 You are coddy, a coding agent working in the user's project.
@@ -54,29 +53,11 @@ turn: nothing wakes you.
 ";
 
 pub(super) fn write(turn: &Turn) -> String {
-    let mut prompt = String::new();
-    if let Some(run) = &turn.session.delegation {
-        if run.purpose == Purpose::Memory {
-            return format!("{}\n{}", run.definition.role, turn.config.memory.additional_prompt);
-        }
-        let _ = match &run.parent.job {
-            Some(job) => write!(
-                prompt,
-                "## Your role as a scheduled job\nYou are the scheduled job {job}, started \
-                 unattended. Nobody can answer a question or grant a permission. Finish with a \
-                 concise report, which the user reads later."
-            ),
-            None => write!(
-                prompt,
-                "## Your role as a subagent\nYou are the subagent {}, spawned by a parent agent to \
-                 complete one self-contained task. You see nothing of its conversation and cannot \
-                 ask the user questions. Only your final message reaches the parent, so finish \
-                 with a concise report.",
-                run.definition.name
-            ),
-        };
-        let _ = write!(prompt, "\n\n{}\n\n", run.definition.role.trim());
-    }
+    let mut prompt = match &turn.profile.role {
+        Role::Assistant => String::new(),
+        Role::Preamble(words) => format!("{words}\n\n"),
+        Role::Only(words) => return words.clone(),
+    };
     prompt += GENERAL;
     prompt += match turn.toolbox.capabilities().mode() {
         Mode::Agent => "",
@@ -88,7 +69,7 @@ pub(super) fn write(turn: &Turn) -> String {
     // Costs one cache miss a day. A host runs for weeks, and its jobs need to know what day it is.
     let today = coddy_store::now().strftime("%F");
     let _ = writeln!(prompt, "\nWorkspace: {root}\nSystem: {system}\nDate: {today}");
-    if let Some(place) = turn.session.place() {
+    if let Some(place) = turn.session.place.worktree() {
         let _ = writeln!(
             prompt,
             "This is a git worktree. Work here, also on what your task names under {}.",

@@ -8,7 +8,7 @@ use coddy_config::text::clip;
 use coddy_config::{Config, ModelConfig};
 use coddy_store::ToolSpec;
 
-use crate::actions::spec;
+use super::Tools;
 use crate::mcp::McpTool;
 
 pub(crate) struct Toolbox {
@@ -96,9 +96,9 @@ impl Toolbox {
         Tool::ALL.iter().copied().filter(|&tool| self.offers(tool))
     }
 
-    pub fn specs(&self) -> Vec<Arc<ToolSpec>> {
+    pub fn specs(&self, tools: &dyn Tools) -> Vec<Arc<ToolSpec>> {
         let of_servers = self.mcp.iter().map(|tool| tool.spec.clone());
-        self.offered().filter_map(spec).chain(of_servers).collect()
+        self.offered().filter_map(|tool| tools.spec(tool)).chain(of_servers).collect()
     }
 
     /// Takes those of `tools` that the capabilities and the toolset let through.

@@ -4,6 +4,7 @@ mod address;
 mod fetch;
 mod links;
 mod page;
+mod ruled;
 mod search;
 #[cfg(test)]
 mod tests;
@@ -20,3 +21,4 @@ const MAX_BODY_BYTES: usize = 4 << 20;
 async fn read_body(mut response: reqwest::Response) -> Result<(Vec<u8>, bool), String> {
     coddy_http::read_body(&mut response, MAX_BODY_BYTES).await.map_err(coddy_http::describe)
 }
+pub(crate) use self::ruled::RuledNetwork;

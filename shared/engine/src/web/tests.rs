@@ -71,7 +71,7 @@ async fn a_redirect_to_a_denied_host_is_not_followed() {
     let rules = &coddy_catalog::Rules::load(&config, &[], &mut Default::default());
     let (network, first) =
         (&Imagined::default(), &url(&format!("https://{PUBLIC}/to?https://public.test/")));
-    let ruled = crate::permission::rules::RuledNetwork { network, rules, first };
+    let ruled = super::RuledNetwork { network, rules, first };
     let refusal = fetch(&ruled, first.clone()).await.unwrap_err();
     assert!(refusal.contains("WebFetch(domain:public.test)"), "{refusal}");
     assert_eq!(network.requested.lock().len(), 1);

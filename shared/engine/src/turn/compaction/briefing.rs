@@ -9,10 +9,9 @@ use coddy_store::{BYTES_PER_TOKEN, Compacted, Mailbox, Message, Part, ToolCall};
 use serde_json::Value;
 
 use crate::Session;
-use crate::actions::arguments::as_run;
-use crate::actions::todo;
 use crate::session::Placed;
-use crate::tasks::news::{FROM_AGENT, FROM_CODDY, FROM_STOP_HOOK};
+use crate::session::tasks::news::{FROM_AGENT, FROM_CODDY, FROM_STOP_HOOK};
+use crate::turn::Turn;
 
 /// Of the context, for the task in its own words and for kept results.
 const TASK_SHARE: u64 = 8;
@@ -53,10 +52,11 @@ pub(super) fn kept(
     messages: &[Placed],
     old: usize,
     mut kept: Vec<String>,
-    context_tokens: u64,
+    turn: &Turn,
 ) -> Vec<String> {
-    let arguments =
-        |call: &ToolCall| as_run(&call.name, &call.arguments).parse::<Value>().unwrap_or_default();
+    let arguments = |call: &ToolCall| {
+        turn.as_run(&call.name, &call.arguments).parse::<Value>().unwrap_or_default()
+    };
     let calls = |placed: &'_ Placed| match &placed.message {
         Message::Assistant(reply) => reply.calls.clone(),
         _ => Vec::new(),
@@ -79,7 +79,7 @@ pub(super) fn kept(
             }
         }
     }
-    let mut room = (context_tokens / KEPT_SHARE) as usize * BYTES_PER_TOKEN;
+    let mut room = (turn.context_tokens() / KEPT_SHARE) as usize * BYTES_PER_TOKEN;
     let fitting = kept
         .into_iter()
         .rev()
@@ -110,7 +110,7 @@ pub(super) fn write(
     );
     section("Notes", &compacted.summary);
     section("Kept results", &compacted.kept.join("\n\n"));
-    section("Your todo list", &todo::numbered(&session.notes.plan()));
+    section("Your todo list", &crate::session::numbered_todos(&session.notes.plan()));
     let running = session.tasks.running().into_iter().map(|task| task.record());
     let running: Vec<_> =
         running.filter(|task| !task.is_system()).map(|task| task.line()).collect();

@@ -41,7 +41,7 @@ impl Turn {
 
     /// The known size, or less if the provider has refused a smaller request.
     fn context_of(&self, model: &Model) -> u64 {
-        let learned = self.session.engine.lanes.known_context(&model.row().model);
+        let learned = self.session.engine.provider_state.known_context(&model.row().model);
         model.context_tokens().min(learned.unwrap_or(u64::MAX))
     }
 
@@ -151,7 +151,10 @@ impl Turn {
     }
 
     fn note_overflow(&self, model: &str, tokens: u64) {
-        self.session.engine.lanes.learn_context(model, (tokens / 4 * 3).max(MIN_CONTEXT_TOKENS));
+        self.session
+            .engine
+            .provider_state
+            .learn_context(model, (tokens / 4 * 3).max(MIN_CONTEXT_TOKENS));
     }
 
     /// Summarises the first `old` of `messages`. False when there are none, or a hook objects.
@@ -203,7 +206,7 @@ impl Turn {
         let (summary, usage) = summary::write(self, &earlier.summary, old, brief).await?;
         let mut compacted = Compacted {
             keep_from,
-            kept: briefing::kept(messages, old.len(), earlier.kept, self.context_tokens()),
+            kept: briefing::kept(messages, old.len(), earlier.kept, self),
             briefing: String::new(),
             summary,
             task,

@@ -86,7 +86,7 @@ impl Writer<'_> {
             } else if error.kind == ErrorKind::Refused && can_shrink && refusals < MAX_REFUSALS {
                 (piece_bytes, refusals) = (piece.len() / 2, refusals + 1);
             } else {
-                let is_attended = self.turn.session.delegation.is_none();
+                let is_attended = self.turn.is_persons();
                 let recovery = self.turn.recovery(&error, failures, is_attended);
                 self.turn.pause(recovery.ok_or_else(|| failed(&error.message))?).await?;
                 failures += 1;

@@ -1,0 +1,166 @@
+//! Slash commands: what a person can do in a chat without the model.
+
+use std::sync::Arc;
+
+use coddy_config::Mode;
+use coddy_store::{Part, Way};
+use futures_util::FutureExt;
+use futures_util::future::{BoxFuture, ready};
+
+use super::{model_command, review_commands, task_commands};
+use crate::{EngineError, Session, Setting};
+
+struct SlashCommand {
+    name: &'static str,
+    description: &'static str,
+    /// What may follow the name.
+    hint: &'static str,
+    run: fn(&Arc<Session>, &str) -> Result<Effect, EngineError>,
+}
+
+pub(super) enum Effect {
+    /// What to tell the person, when the command is done.
+    Answer(BoxFuture<'static, String>),
+    /// The words after the command are a prompt.
+    Prompt(String),
+    /// A turn that only compacts, minding these words.
+    Compaction(String),
+}
+
+impl Effect {
+    pub(super) fn answer(text: String) -> Self {
+        Self::Answer(ready(text).boxed())
+    }
+}
+
+const SLASH_COMMANDS: &[SlashCommand] = &[
+    SlashCommand {
+        name: "compact",
+        description: "Replace the older conversation with a summary",
+        hint: "what to keep in mind (optional)",
+        run: |_, focus| Ok(Effect::Compaction(focus.into())),
+    },
+    SlashCommand {
+        name: "tasks",
+        description: "List this session's subagents and background commands",
+        hint: "",
+        run: |session, _| Ok(Effect::answer(task_commands::list(session))),
+    },
+    SlashCommand {
+        name: "stop",
+        description: "Stop a background task, or all of them",
+        hint: "bg_N or all",
+        run: |session, target| Ok(Effect::Answer(task_commands::stop(session, target)?.boxed())),
+    },
+    SlashCommand {
+        name: "diff",
+        description: "Show the file edits of one subagent",
+        hint: "bg_N",
+        run: |session, task| Ok(Effect::answer(review_commands::diff(session, task)?)),
+    },
+    SlashCommand {
+        name: "undo",
+        description: "Take the file edits of one subagent back",
+        hint: "bg_N",
+        run: |session, task| {
+            Ok(Effect::Answer(review_commands::undo(session, task, Way::Undo)?.boxed()))
+        },
+    },
+    SlashCommand {
+        name: "redo",
+        description: "Restore the file edits that /undo took back",
+        hint: "bg_N",
+        run: |session, task| {
+            Ok(Effect::Answer(review_commands::undo(session, task, Way::Redo)?.boxed()))
+        },
+    },
+    SlashCommand {
+        name: "agent",
+        description: "Switch to agent mode, which can change files",
+        hint: "a prompt (optional)",
+        run: |session, rest| switch_mode(session, Mode::Agent, rest),
+    },
+    SlashCommand {
+        name: "plan",
+        description: "Switch to plan mode, which investigates and proposes",
+        hint: "a prompt (optional)",
+        run: |session, rest| switch_mode(session, Mode::Plan, rest),
+    },
+    SlashCommand {
+        name: "ask",
+        description: "Switch to ask mode, which only reads",
+        hint: "a prompt (optional)",
+        run: |session, rest| switch_mode(session, Mode::Ask, rest),
+    },
+    SlashCommand {
+        name: "model",
+        description: "List the models, or choose one",
+        hint: "a name, or provider/id",
+        run: model_command::run,
+    },
+    SlashCommand {
+        name: "reasoning",
+        description: "Show or choose the reasoning level",
+        hint: "a level, off or default",
+        run: |session, level| choose(session, "reasoning", level),
+    },
+    SlashCommand {
+        name: "permissions",
+        description: "Show or choose which calls ask first",
+        hint: "ask, accept_edits or bypass",
+        run: |session, mode| choose(session, "permission_mode", mode),
+    },
+];
+
+/// The name, description and hint of each command and each skill.
+pub fn slash_commands(session: &Session) -> Vec<[String; 3]> {
+    let own = SLASH_COMMANDS
+        .iter()
+        .map(|each| [each.name, each.description, each.hint].map(str::to_owned));
+    let skills = session
+        .engine
+        .config()
+        .map(|config| crate::turn::guidance::load(session, &config).skills)
+        .unwrap_or_default();
+    let skills =
+        skills.into_iter().filter(|skill| SLASH_COMMANDS.iter().all(|own| own.name != skill.name));
+    own.chain(skills.map(|skill| [skill.name, skill.description, "the task".into()])).collect()
+}
+
+/// Runs the command that a prompt starts with, if any. Nothing is returned if a prompt is left.
+pub(super) fn run(
+    session: &Arc<Session>,
+    parts: &mut [Part],
+) -> Result<Option<Effect>, EngineError> {
+    let [Part::Text(text), attached @ ..] = parts else { return Ok(None) };
+    let Some(line) = text.trim().strip_prefix('/') else { return Ok(None) };
+    let (name, rest) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
+    let Some(command) = SLASH_COMMANDS.iter().find(|command| command.name == name) else {
+        return Ok(None);
+    };
+    let has_more =
+        attached.iter().any(|part| !matches!(part, Part::Text(text) if text.trim().is_empty()));
+    *text = match (command.run)(session, rest.trim())? {
+        Effect::Answer(_) if has_more => String::new(),
+
+        Effect::Prompt(prompt) => prompt,
+        effect => return Ok(Some(effect)),
+    };
+    Ok(None)
+}
+
+fn switch_mode(session: &Arc<Session>, mode: Mode, prompt: &str) -> Result<Effect, EngineError> {
+    session.change(Setting::Mode(mode))?;
+    Ok(if prompt.is_empty() {
+        Effect::answer(format!("Mode: {mode}"))
+    } else {
+        Effect::Prompt(prompt.into())
+    })
+}
+
+fn choose(session: &Arc<Session>, key: &str, value: &str) -> Result<Effect, EngineError> {
+    if !value.is_empty() {
+        session.change(Setting::parse(key, value)?)?;
+    }
+    Ok(Effect::answer(session.settings(&*session.engine.config()?).summary()))
+}

@@ -1,0 +1,82 @@
+//! What a surface may ask of the engine.
+
+mod commands;
+mod direct;
+mod model_command;
+mod review_commands;
+mod served;
+mod task_commands;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use coddy_catalog::{HookEvent, Hooks, Job};
+use coddy_store::{Input, Part, Sender, TaskRecord};
+
+use self::commands::Effect;
+pub use self::commands::slash_commands;
+pub use self::direct::{DirectReply, KeyVerdict, try_key};
+pub use self::served::LocalModels;
+use crate::session::{AdmittedTurn, Cause};
+use crate::tools::AllTools;
+use crate::turn::{Audience, Memory, Profile, Role, Turn, guidance};
+use crate::workflows::jobs::Scheduler;
+use crate::workflows::memory::NoteKeeper;
+use crate::{Engine, EngineError, JobRefusal, Session, TurnHandle};
+
+/// Starts a turn, or joins one that mail started. It goes on whether or not it is awaited.
+pub fn prompt(chat: &Arc<Session>, mut parts: Vec<Part>) -> Result<TurnHandle, EngineError> {
+    chat.require_chat()?;
+    chat.refresh_settings()?;
+    match commands::run(chat, &mut parts)? {
+        Some(Effect::Answer(answer)) => return Ok(chat.answer_with(answer)),
+        Some(Effect::Compaction(focus)) => return chat.start_turn(Cause::Compaction(focus)),
+        _ => {}
+    }
+    let input = Input::new(Sender::User, parts);
+    if chat.note_prompt()
+        && let Some(turn) = join_running_turn(chat, input.clone())?
+    {
+        return Ok(turn);
+    }
+    chat.start_turn(Cause::Input(input))
+}
+
+fn join_running_turn(chat: &Session, mut input: Input) -> Result<Option<TurnHandle>, EngineError> {
+    let config = chat.engine.config()?;
+    let is_screened = Hooks::load(&config, chat.opened_in()).has(HookEvent::UserPromptSubmit);
+    let (rules, mentions) = (guidance::load_rules(chat, &config), guidance::load(chat, &config));
+    for notice in guidance::admit_input(&mut input, chat, &rules, Some(&mentions), &config) {
+        chat.tell_once(&notice)?;
+    }
+    chat.join_woken_turn(input, &chat.settings(&config), is_screened)
+}
+
+pub(crate) fn admit_chat_turn(chat: &Arc<Session>) -> Result<AdmittedTurn, EngineError> {
+    let config = chat.engine.config()?;
+    let profile = Profile {
+        role: Role::Assistant,
+        audience: Audience::Person,
+        max_rounds: config.agent.max_turns,
+        tools: &AllTools,
+        mcp_tools: None,
+        guidance: Arc::new(guidance::load(chat, &config)),
+        hooks: Arc::new(Hooks::load(&config, chat.opened_in())),
+        fallback_models: Vec::new(),
+        lineage: None,
+        memory: config.memory.enable.then_some(&NoteKeeper as &dyn Memory),
+        watcher: None,
+        config,
+    };
+    Turn::admit(chat.clone(), profile)
+}
+
+/// Starts each job of the home and of `cwd` whose slot is the minute of `now`. It blocks on files.
+pub fn start_due_jobs(engine: &Arc<Engine>, cwd: &Path, now: jiff::Timestamp) {
+    Scheduler { engine, tools: &AllTools }.start_due_jobs(cwd, now);
+}
+
+/// Starts a run outside the schedule. It blocks on files.
+pub fn start_job(engine: &Arc<Engine>, job: &Job) -> Result<TaskRecord, JobRefusal> {
+    Scheduler { engine, tools: &AllTools }.start_job(job)
+}

@@ -1,0 +1,62 @@
+//! `/diff`, `/undo` and `/redo`: one child's file edits, shown or taken back.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use coddy_config::text::{clip, fenced, fenced_as};
+use coddy_store::{TaskId, Undone, Way};
+
+use crate::session::tasks::TaskView;
+use crate::{EngineError, Session};
+
+/// `coddy tasks diff` prints more.
+const MAX_SHOWN_CHARS: usize = 200_000;
+
+pub(super) fn diff(session: &Arc<Session>, task: &str) -> Result<String, EngineError> {
+    let id = named(task)?;
+    let patch = TaskView::of(session).edits(id)?.patch()?;
+    if patch.is_empty() {
+        return Ok(format!("{id} has no file edits to show."));
+    }
+    let patch = session.engine.config()?.secrets.redact(&patch).into_owned();
+    Ok(fenced_as("diff", &clip(&patch, MAX_SHOWN_CHARS)))
+}
+
+pub(super) fn undo(
+    session: &Arc<Session>,
+    task: &str,
+    way: Way,
+) -> Result<impl Future<Output = String> + use<>, EngineError> {
+    let (id, tasks) = (named(task)?, TaskView::of(session));
+    Ok(async move {
+        let (to_do, done, refused) = match way {
+            Way::Undo => ("take back", "taken back", "undone"),
+            Way::Redo => ("restore", "restored", "redone"),
+        };
+        let Undone { files, kept } = match tasks.undo(id, way).await {
+            Ok(undone) => undone,
+            Err(error) => return fenced(&format!("{id} was not {refused}: {error}")),
+        };
+        let list = |files: &[PathBuf]| {
+            fenced(&Vec::from_iter(files.iter().map(|file| file.to_string_lossy())).join("\n"))
+        };
+        let mut answer = match files.is_empty() {
+            true => {
+                format!("{id} has no file edits to {to_do}. What a command did is not covered.")
+            }
+            false => format!("The file edits of {id} were {done} in:\n{}", list(&files)),
+        };
+        if !kept.is_empty() {
+            answer += &format!("\nThese stay, since each may be a last copy:\n{}", list(&kept));
+        }
+        if way == Way::Undo && !files.is_empty() {
+            answer += &format!("\n`/redo {id}` restores the edits.");
+        }
+        answer
+    })
+}
+
+fn named(task: &str) -> Result<TaskId, EngineError> {
+    let unnamed = |_| EngineError::Invalid("name a task, such as bg_3; /tasks lists them".into());
+    task.parse().map_err(unnamed)
+}

@@ -1,0 +1,102 @@
+//! What the runtime saw a child do: gathered while it runs.
+
+use std::collections::HashMap;
+
+use coddy_store::TaskRecord;
+use coddy_store::{Bundle, ChangedFile, Edits, Event, Evidence, FileChange, Journal};
+use parking_lot::Mutex;
+
+use crate::session::tasks::evidence::shortened;
+
+const CLEAN_EXIT: &str = "exit code 0";
+
+pub(crate) struct Witness(Mutex<Seen>);
+
+struct Seen {
+    journal: Journal,
+    has_edits: bool,
+    /// The tool and the subject of each running call.
+    calls: HashMap<String, (String, String)>,
+    evidence: Evidence,
+}
+
+impl Witness {
+    pub fn new(journal: Journal) -> Self {
+        let (calls, evidence) = Default::default();
+        Self(Mutex::new(Seen { journal, has_edits: false, calls, evidence }))
+    }
+
+    pub fn note(&self, fact: String) {
+        self.0.lock().evidence.notes.extend([fact]);
+    }
+
+    pub fn advise(&self, next_steps: Vec<String>) {
+        self.0.lock().evidence.next_steps = next_steps;
+    }
+
+    pub fn edited(&self, change: &FileChange) {
+        let seen = &mut *self.0.lock();
+        seen.has_edits = true;
+        if let Err(error) = seen.journal.add(change) {
+            let path = &change.path;
+            seen.evidence.notes.extend([format!("An edit of {path:?} is not listed: {error}")]);
+        }
+    }
+
+    pub fn keep_patch(&self, patch: &str) {
+        if let Err(error) = self.0.lock().journal.keep_patch(patch) {
+            tracing::warn!("{error}");
+        }
+    }
+
+    pub fn see(&self, event: &Event) {
+        let Seen { calls, evidence, has_edits, .. } = &mut *self.0.lock();
+        match event {
+            Event::CallStarted { id, card, .. } => {
+                calls.insert(id.clone(), (card.tool.clone(), shortened(&card.subject)));
+            }
+            Event::CallEnded { id, outcome } => {
+                let Some((tool, subject)) = calls.remove(id) else { return };
+                evidence.refused.extend(outcome.refused.then(|| format!("{tool} {subject}")));
+                evidence.failed_commands +=
+                    usize::from(outcome.exit.as_ref().is_some_and(|exit| exit != CLEAN_EXIT));
+                evidence.commands.extend(outcome.exit.clone().map(|exit| (subject, exit)));
+            }
+            Event::TaskEnded(task) => {
+                let exit = task.exit_code.map(|code| format!("exit code {code}"));
+                let mut exit = exit.unwrap_or_else(|| task.status.to_string());
+                exit.extend(task.error.iter().map(|error| format!("; {error}")));
+                evidence.failed_commands +=
+                    usize::from(task.command.is_some() && exit != CLEAN_EXIT);
+                evidence.commands.extend(task.command.as_ref().map(|line| (shortened(line), exit)));
+                if let Some(below) = task.agent.as_ref().and_then(|run| run.evidence.as_ref()) {
+                    *has_edits |= !below.files.is_empty();
+                    evidence.commands.absorb(&below.commands);
+                    evidence.failed_commands += below.failed_commands;
+                    evidence.refused.absorb(&below.refused);
+                    evidence.notes.absorb(&below.notes);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// The evidence, and all of its files. Without those `from_git`, the journal gives them.
+    pub fn conclude(
+        &self,
+        from_git: Option<Vec<ChangedFile>>,
+        (owner, task): (&Bundle, &TaskRecord),
+    ) -> (Evidence, Vec<ChangedFile>) {
+        let Seen { evidence, has_edits, .. } = &mut *self.0.lock();
+        evidence.is_from_git = from_git.is_some();
+        let files = match from_git {
+            None if *has_edits => Edits::of(owner, task).and_then(|edits| Ok(edits.files()?)),
+            files => Ok(files.unwrap_or_default()),
+        };
+        let unlisted = files.as_ref().err().map(|error| format!("Edits are not listed: {error}"));
+        evidence.notes.extend(unlisted);
+        let files = files.unwrap_or_default();
+        evidence.files.extend(files.iter().cloned());
+        (std::mem::take(evidence), files)
+    }
+}

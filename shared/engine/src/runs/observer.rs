@@ -1,0 +1,234 @@
+//! Follows a child's events, and turns them into its task's log, progress and report.
+
+use std::collections::HashMap;
+
+use std::sync::Arc;
+
+use coddy_store::{Bundle, Event, FileChange, Journal, Sender, Stop, Usage, tokens_in};
+
+use parking_lot::Mutex;
+
+use super::budget::Budget;
+use super::evidence::Witness;
+use crate::session::Watcher;
+use crate::session::tasks::Task;
+
+/// In one report.
+const MAX_NOTES: usize = 8;
+
+pub(crate) struct Observer {
+    task: Arc<Task>,
+    pub witness: Witness,
+    budget: Budget,
+    seen: Mutex<Seen>,
+}
+
+#[derive(Default)]
+struct Seen {
+    turns: u32,
+    /// What the provider has reported, for this run and its finished descendants.
+    usage: Usage,
+    /// The request in flight: its estimated input tokens, and the bytes streamed so far. One
+    /// that fails counts for nothing.
+    in_flight: (u64, usize),
+    /// The tool of each running call.
+    calls: HashMap<String, String>,
+    activity: Option<String>,
+    open_prompts: u32,
+    /// The latest message that had any text.
+    words: String,
+    /// Final messages after which a follow-up came. They are part of the report.
+    earlier_answers: String,
+    has_requested: bool,
+    unread_messages: u32,
+    speech: Speech,
+    has_concluded: bool,
+    is_mid_line: bool,
+}
+
+#[derive(Default, PartialEq)]
+enum Speech {
+    #[default]
+    Silent,
+    Flowing,
+    /// It was cut short. More text continues the message, and without any it is a fragment.
+    BrokenOff,
+}
+
+impl Observer {
+    pub fn new(task: Arc<Task>, owner: &Bundle, budget: Budget) -> Self {
+        Self {
+            witness: Witness::new(Journal::of(owner, task.id)),
+            task,
+            budget,
+            seen: Mutex::default(),
+        }
+    }
+
+    pub fn report(&self) -> String {
+        let seen = self.seen.lock();
+        format!("{}{}", seen.earlier_answers, seen.words.trim()).trim_end().to_owned()
+    }
+
+    pub fn unread_messages(&self) -> Option<std::num::NonZeroU32> {
+        self.seen.lock().unread_messages.try_into().ok()
+    }
+
+    /// Whether the last reply was a whole message, as opposed to calls, a fragment or nothing.
+    pub fn has_concluded(&self) -> bool {
+        self.seen.lock().has_concluded
+    }
+
+    fn say(&self, seen: &mut Seen, text: &str) {
+        seen.in_flight.1 += text.len();
+        let is_blank = text.trim().is_empty();
+        if seen.speech == Speech::Silent {
+            if is_blank {
+                return;
+            }
+            seen.words.clear();
+        }
+        if !is_blank {
+            seen.speech = Speech::Flowing;
+        }
+        seen.words.push_str(text);
+        let was_mid_line = std::mem::replace(&mut seen.is_mid_line, true);
+        self.task.log(&if was_mid_line { text.to_owned() } else { format!("[assistant] {text}") });
+    }
+
+    /// Logs `line` after ending the child's own, if that is still open.
+    fn line(&self, seen: &mut Seen, line: &str) {
+        if std::mem::take(&mut seen.is_mid_line) {
+            self.task.log(&format!("\n{line}"));
+        } else if !line.is_empty() {
+            self.task.log(line);
+        }
+    }
+
+    fn publish(&self, seen: &Seen) {
+        let (input_tokens, streamed_bytes) = seen.in_flight;
+        let mut usage =
+            Usage { input_tokens, output_tokens: tokens_in(streamed_bytes), ..Usage::default() };
+        usage += seen.usage;
+        self.task.update(|record| {
+            if let Some(run) = &mut record.agent {
+                (run.turns, run.usage) = (seen.turns, usage);
+                run.activity.clone_from(&seen.activity);
+            }
+        });
+    }
+}
+
+impl Watcher for Observer {
+    fn has_requested(&self) -> bool {
+        self.seen.lock().has_requested
+    }
+
+    fn requested(&self, input_tokens: u64) {
+        let mut seen = self.seen.lock();
+        (seen.in_flight, seen.has_requested) = ((input_tokens, 0), true);
+        self.publish(&seen);
+    }
+
+    fn set_asking(&self, asking: bool) {
+        let open = &mut self.seen.lock().open_prompts;
+        *open = if asking { *open + 1 } else { open.saturating_sub(1) };
+        self.task
+            .update(|record| record.agent.iter_mut().for_each(|run| run.set_asking(*open > 0)));
+    }
+
+    fn note(&self, note: &str, model: &str) {
+        self.line(&mut self.seen.lock(), &format!("note: {note}\n"));
+        self.task.update(|record| {
+            let Some(run) = &mut record.agent else { return };
+            run.model = model.to_owned();
+            if run.notes.len() < MAX_NOTES && !run.notes.iter().any(|known| known == note) {
+                run.notes.push(note.to_owned());
+            }
+        });
+    }
+
+    fn see(&self, event: &Event) {
+        self.witness.see(event);
+        let mut seen = self.seen.lock();
+        match event {
+            Event::Text(text) => self.say(&mut seen, text),
+            Event::Input(input) if seen.has_requested && input.from != Sender::Runtime => {
+                if std::mem::take(&mut seen.has_concluded) {
+                    let answer = std::mem::take(&mut seen.words);
+                    seen.earlier_answers += &format!("{}\n\n", answer.trim());
+                }
+                seen.unread_messages = seen.unread_messages.saturating_sub(1);
+                self.line(&mut seen, "✉ message\n");
+            }
+            Event::Compacted(compacted) => {
+                seen.usage += compacted.usage;
+                self.line(&mut seen, "⇣ context compacted\n");
+            }
+            Event::Discarded(usage) => seen.usage += *usage,
+            Event::Queued(_) => seen.unread_messages += 1,
+            Event::Thought(text) => seen.in_flight.1 += text.len(),
+            Event::Replied(replied) => {
+                seen.turns += 1;
+                seen.usage += replied.usage;
+                seen.in_flight = (0, 0);
+                let speech = std::mem::take(&mut seen.speech);
+                let is_last = replied.calls.is_empty();
+                seen.has_concluded = is_last && speech == Speech::Flowing && !replied.is_cut;
+                if is_last && !seen.has_concluded && speech != Speech::Silent {
+                    seen.speech = Speech::BrokenOff;
+                }
+                self.line(&mut seen, "");
+            }
+            Event::Retrying(retry) => {
+                seen.in_flight = (0, 0);
+                if seen.speech == Speech::Flowing {
+                    seen.speech = Speech::BrokenOff;
+                }
+                self.line(&mut seen, &format!("{retry}\n"));
+            }
+            Event::CallStarted { id, card, .. } => {
+                seen.calls.insert(id.clone(), card.tool.clone());
+                seen.activity = Some(card.tool.clone());
+                self.line(&mut seen, &format!("→ {}\n", card.tool));
+            }
+            Event::CallEnded { id, outcome } => {
+                let tool = seen.calls.remove(id).unwrap_or_default();
+                self.line(
+                    &mut seen,
+                    &if outcome.ok {
+                        format!("✓ {tool}\n")
+                    } else {
+                        format!("✗ {tool} (failed)\n")
+                    },
+                );
+            }
+            Event::TaskEnded(task) => seen.usage += task.usage(),
+            Event::TurnEnded { stop, .. } => {
+                if matches!(stop, Stop::ProviderFailed(_) | Stop::NeedsKey(_)) {
+                    seen.in_flight = (0, 0);
+                }
+                seen.activity = None;
+                self.line(&mut seen, "");
+            }
+            _ => return,
+        }
+        self.publish(&seen);
+    }
+
+    fn see_spending(&self, event: &Event) {
+        self.budget.see(event);
+    }
+
+    fn check_budget(&self) -> Result<(), String> {
+        self.budget.check()
+    }
+
+    fn edited(&self, change: &FileChange) {
+        self.witness.edited(change);
+    }
+
+    fn attest(&self, fact: String) {
+        self.witness.note(fact);
+    }
+}

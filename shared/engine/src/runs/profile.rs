@@ -1,0 +1,66 @@
+//! What a child's turn is given.
+
+use std::sync::Arc;
+
+use coddy_catalog::{McpCatalog, Scope};
+
+use super::{Origin, Plan};
+use crate::session::{Child, Purpose, Session};
+use crate::turn::{Audience, FallbackModel, Profile, Role, guidance};
+
+/// For a child that is where it will work.
+pub(super) fn of_child(child: &Session, run: &Child, plan: &Plan, origin: &Origin) -> Profile {
+    let (config, is_memory) = (&plan.config, run.purpose == Purpose::Memory);
+    let (fallbacks, is_users) = match is_memory {
+        true => (&config.memory.fallback_models, true),
+        false => (&run.definition.fallback_models, run.definition.scope != Scope::Project),
+    };
+    // The parent's, so that siblings share their prefix and nothing is read again.
+    let (mut guidance, mut mcp_tools) = (plan.guidance.clone(), run.parent.mcp.tools());
+    if run.worktree.get().is_some() {
+        guidance = Arc::new(guidance::load(child, config));
+        let catalog = McpCatalog::load(config, child.workspace().root());
+        let declared = child.clients().runnable_servers(&catalog);
+        mcp_tools.retain(|tool| declared.contains(&tool.server));
+    }
+    Profile {
+        config: config.clone(),
+        role: role(run, plan),
+        audience: if is_memory { Audience::HeldUpTurn } else { Audience::Nobody },
+        max_rounds: plan.max_turns(),
+        tools: origin.tools,
+        // A job's session has no tools to hand down, so its run finds them as a chat does.
+        mcp_tools: run.parent.job().is_none().then_some(mcp_tools),
+        guidance,
+        hooks: plan.hooks.clone(),
+        fallback_models: fallbacks
+            .iter()
+            .cloned()
+            .map(|name| FallbackModel { name, is_users })
+            .collect(),
+        lineage: Some(origin.lineage.clone()),
+        memory: None,
+        watcher: Some(run.watcher.clone()),
+    }
+}
+
+fn role(run: &Child, plan: &Plan) -> Role {
+    let (name, role) = (&run.definition.name, &run.definition.role);
+    if run.purpose == Purpose::Memory {
+        return Role::Only(format!("{role}\n{}", plan.config.memory.additional_prompt));
+    }
+    let situation = match run.parent.job() {
+        Some(job) => format!(
+            "## Your role as a scheduled job\nYou are the scheduled job {job}, started \
+             unattended. Nobody can answer a question or grant a permission. Finish with a \
+             concise report, which the user reads later."
+        ),
+        None => format!(
+            "## Your role as a subagent\nYou are the subagent {name}, spawned by a parent agent to \
+             complete one self-contained task. You see nothing of its conversation and cannot \
+             ask the user questions. Only your final message reaches the parent, so finish \
+             with a concise report."
+        ),
+    };
+    Role::Preamble(format!("{situation}\n\n{}", role.trim()))
+}

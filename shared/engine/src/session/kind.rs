@@ -1,0 +1,88 @@
+//! What kind of session this is, and what a running child has that others lack.
+
+use std::sync::{Arc, OnceLock};
+
+use coddy_catalog::{Approved, Capabilities};
+use coddy_store::{Bundle, Event, FileChange, SessionId, SessionMeta};
+use coddy_tools::git::Worktree;
+
+use super::Session;
+use super::tasks::Task;
+
+pub(crate) enum Kind {
+    /// It takes prompts.
+    Chat,
+    /// Its tasks are the runs of the scheduled job with this id. It never runs a turn.
+    Job(String),
+    /// A child at work.
+    Child(Box<Child>),
+    /// A child that was opened from the disk, to be read.
+    StoredChild { parent: SessionId },
+}
+
+impl Kind {
+    pub fn of_stored(bundle: &Bundle, meta: &SessionMeta) -> Self {
+        match (bundle.parent().or(meta.parent_session_id.as_ref()), &meta.scheduler_job_id) {
+            (Some(parent), _) => Self::StoredChild { parent: parent.clone() },
+            (None, Some(job)) => Self::Job(job.clone()),
+            (None, None) => Self::Chat,
+        }
+    }
+}
+
+/// Decided once, when the run starts.
+pub(crate) struct Child {
+    pub parent: Arc<Session>,
+    pub purpose: Purpose,
+    pub definition: Approved,
+    pub capabilities: Capabilities,
+    /// Whether the chat's standing grants hold here: not below a step to a stricter mode.
+    pub uses_grants: bool,
+    /// Its own, once that has been checked out.
+    pub worktree: OnceLock<Worktree>,
+    pub task: Arc<Task>,
+    pub watcher: Arc<dyn Watcher>,
+}
+
+/// Why a run was started.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Purpose {
+    /// A model asked for it.
+    Delegated,
+    Memory,
+    /// A run of the job whose session is the parent.
+    Scheduled(Trigger),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Trigger {
+    Cron,
+    Manual,
+}
+
+impl Trigger {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Cron => "cron",
+            Self::Manual => "manual",
+        }
+    }
+}
+
+/// Follows a child for the run that started it.
+pub(crate) trait Watcher: Send + Sync {
+    /// An event of the child itself.
+    fn see(&self, event: &Event);
+    /// An event of the child or of a descendant, which may have cost something.
+    fn see_spending(&self, event: &Event);
+    /// Fails with the reason when no further request may be made.
+    fn check_budget(&self) -> Result<(), String>;
+    fn requested(&self, input_tokens: u64);
+    fn has_requested(&self) -> bool;
+    fn set_asking(&self, is_asking: bool);
+    fn edited(&self, change: &FileChange);
+    /// Something that the report is to say, and the model that the run has from now on.
+    fn note(&self, note: &str, model: &str);
+    /// A fact for the evidence.
+    fn attest(&self, fact: String);
+}

@@ -1,0 +1,156 @@
+//! `send_message`. A sender reaches its parent, its descendants, and those in its workspace that
+//! can do no more than it can: a message must not borrow another session's powers.
+
+use std::sync::Arc;
+
+use coddy_catalog::Capabilities;
+use coddy_config::PermissionMode;
+use coddy_store::{Grant, Input, Queued, Sender, SessionId};
+use coddy_tools::lenient;
+use serde::Deserialize;
+
+use crate::Session;
+use crate::runs::spawn::start_in_background;
+use crate::runs::{Origin, Plan, Spawn, check_size, resume};
+use crate::session::tasks::news::FROM_AGENT;
+use crate::session::tasks::report;
+use crate::turn::Batch;
+use crate::turn::Turn;
+
+#[derive(Deserialize)]
+pub(super) struct Message {
+    message: String,
+    #[serde(default, deserialize_with = "lenient::text")]
+    behavior: Option<String>,
+}
+
+pub(super) fn sender(session: &Session) -> Sender {
+    let name = session.run().map_or_else(|| session.title(), |run| run.definition.name.clone());
+    Sender::Agent { name, session: session.id().clone() }
+}
+
+pub(super) fn marked(sender: &Sender, text: &str) -> String {
+    match sender {
+        Sender::Agent { name, session } => format!("{FROM_AGENT} {name:?} ({session})]\n{text}"),
+        _ => text.to_owned(),
+    }
+}
+
+pub(super) async fn send(
+    id: &SessionId,
+    message: Message,
+    turn: &Turn,
+    call_id: &str,
+    batch: &Batch,
+) -> Result<String, String> {
+    check_size("message", &message.message)?;
+    let is_follow_up =
+        match message.behavior.map(|word| word.to_lowercase().replace('_', "")).as_deref() {
+            None | Some("steer") => false,
+            Some("followup") => true,
+            _ => return Err("behavior is either steer or followUp".into()),
+        };
+    let (caller, from) = (&turn.session, sender(&turn.session));
+    let words = turn.config.secrets.redact(&message.message);
+    // Going up, a message meets wider powers, so like a report it cannot pose as anything else.
+    let goes_up = caller.run().is_some_and(|run| run.parent.id() == id);
+    let text = marked(&from, &if goes_up { report::cdata(&words).into() } else { words });
+    if let Some(target) = caller.neighbours().into_iter().find(|other| other.id() == id) {
+        let queued = Queued { input: Input::text(from.clone(), &text), is_follow_up };
+        if let Some(delivered) = deliver(&target, queued, turn).await? {
+            return Ok(delivered);
+        }
+    }
+    let call = Spawn::resuming(id, from, text);
+
+    let idle = caller
+        .neighbours()
+        .into_iter()
+        .find_map(|parent| Some((parent.roster.idle_plan(id)?, parent)));
+    match idle.filter(|(plan, parent)| {
+        let grants = if plan.uses_grants { parent.grants() } else { Arc::default() };
+        is_no_wider(&plan.capabilities, &grants, turn) && plan.still_holds(parent)
+    }) {
+        Some((plan, parent)) => {
+            let resumes = Some(resume::find(&parent, id.as_str())?);
+            let call_id = (parent.id() == caller.id()).then(|| call_id.to_owned());
+            let notifies = plan.notifies || (!plan.is_background && parent.can_wake());
+            let (config, origin) = (turn.config.clone(), Origin::of(turn, ""));
+            let plan = Plan {
+                call,
+                config,
+                resumes,
+                is_background: true,
+                notifies,
+                notes: Vec::new(),
+                hooks: turn.hooks.clone(),
+                ..plan
+            };
+            let plan = plan.clear(&parent, turn).await?;
+            start_in_background(plan, Origin { parent, call_id, ..origin })
+        }
+        None if caller.bundle.child(id.clone()).exists() => {
+            let plan = Plan::check(call, turn, batch)?.clear(caller, turn).await?;
+            start_in_background(plan, Origin::of(turn, call_id))
+        }
+        None => Err(format!(
+            "{id} is not active in this workspace, and only its parent can resume a stopped \
+             agent; check_agents lists those that can be reached"
+        )),
+    }
+}
+
+/// `None` when the target is a child whose run ended before it could take the message.
+async fn deliver(
+    target: &Arc<Session>,
+    message: Queued,
+    turn: &Turn,
+) -> Result<Option<String>, String> {
+    let (caller, id) = (&turn.session, target.id());
+    let own_run = caller.run().filter(|run| run.parent.id() == id);
+    if id == caller.id() {
+        return Err("a session cannot message itself".into());
+    }
+    let is_narrow = is_no_wider(&target.capabilities(&turn.config), &target.grants(), turn);
+    if own_run.is_none() && !is_narrow && !is_descendant(id, turn) {
+        return Err(format!(
+            "{id} can do more than this session can, so it takes no messages from it"
+        ));
+    }
+    let when = if message.is_follow_up {
+        "when it has finished what it is doing"
+    } else {
+        "at its next step"
+    };
+    if target.post(message, target.run().is_none())? {
+        return Ok(Some(format!("Sent. {id} reads it {when}.")));
+    }
+    match target.run() {
+        Some(run) if run.watcher.has_requested() && own_run.is_none() => Ok(turn
+            .cancel
+            .run_until_cancelled(run.task.finished())
+            .await
+            .map(|()| None)
+            .ok_or("cancelled")?),
+        Some(_) => Err(format!("{id} is queued or ending, so it takes no messages now")),
+        None if target.can_wake()
+            && own_run.is_none_or(|run| run.task.record().notify_on_finish) =>
+        {
+            target.wake();
+            Ok(Some(format!("Sent. It starts a turn in {id}.")))
+        }
+        None => Ok(Some(format!("Sent. {id} is idle, and reads it in its next turn."))),
+    }
+}
+
+pub(super) fn is_descendant(id: &SessionId, turn: &Turn) -> bool {
+    turn.session.tasks.find_child(id).is_some() || turn.session.bundle.find(id).is_some()
+}
+
+/// Whether a session with those capabilities and grants can do no more than the caller.
+pub(super) fn is_no_wider(capabilities: &Capabilities, grants: &[Grant], turn: &Turn) -> bool {
+    let (own, own_grants) = (turn.capabilities(&turn.config), turn.session.grants());
+    let is_ours =
+        |grant| own.permission_mode() == PermissionMode::Bypass || own_grants.contains(grant);
+    capabilities.is_within(&own) && grants.iter().all(is_ours)
+}

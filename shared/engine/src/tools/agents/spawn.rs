@@ -1,0 +1,59 @@
+//! The `spawn_agent` tool.
+
+use coddy_catalog::Tool;
+use coddy_store::{Card, Outcome};
+use coddy_tools::wait_in_line;
+
+use super::detached;
+use crate::permission::Need;
+use crate::runs::spawn::start_in_background;
+use crate::runs::{Origin, Plan, Spawn, run};
+use crate::session::tasks::{Claimed, report};
+use crate::turn::{Action, Call, Turn};
+
+pub fn prepare(arguments: &str, turn: &Turn) -> Result<Spawn, String> {
+    let call = Spawn::parse(arguments)?;
+    if call.detached == Some(true) {
+        detached::check(&call, turn)?;
+    }
+    Ok(call)
+}
+
+#[async_trait::async_trait]
+impl Action for Spawn {
+    fn card(&self) -> Card {
+        let subject = match self.detached {
+            Some(true) => format!("a detached session: {}", self.prompt),
+            _ => self.label(self.agent.as_deref().unwrap_or("?")),
+        };
+        Card { tool: Tool::SpawnAgent.name().into(), subject, location: None }
+    }
+
+    /// Starting a child changes nothing, and each of its calls meets the gate itself.
+    fn need(&self) -> Need<'_> {
+        match self.detached {
+            Some(true) => Need::Consent(
+                "a detached session outlives this chat and can spawn subagents of its own",
+            ),
+            _ => Need::Nothing,
+        }
+    }
+
+    async fn run(self: Box<Self>, call: &Call<'_>) -> Result<Outcome, String> {
+        let Call { turn, id: call_id, batch, .. } = call;
+        if self.detached == Some(true) {
+            return detached::start(*self, turn).await.map(Outcome::success);
+        }
+        let plan = Plan::check(*self, turn, batch)?.clear(&turn.session, turn).await?;
+        let origin = Origin::of(turn, call_id);
+        if plan.is_background {
+            return start_in_background(plan, origin).map(Outcome::success);
+        }
+        let claimed = turn.session.engine.slots.claim(plan.claim(&turn.session, Some(batch.id)));
+        let slot = wait_in_line(&turn.cancel, claimed.slot()).await;
+        let slot = slot.ok_or("cancelled before the subagent started")??;
+        let task = run::start(plan, Claimed::Decided(Ok(slot)), origin)?;
+        task.finished().await;
+        Ok(report::envelope(&task.record(), &turn.session.bundle))
+    }
+}

@@ -1,0 +1,54 @@
+//! What the turn loop needs of tools. They are handed in, since they stand above it.
+
+use std::sync::{Arc, OnceLock};
+
+use coddy_catalog::{Catalog, Tool};
+use coddy_store::{Card, Diff, Outcome, ToolSpec};
+use coddy_tools::Context;
+
+use super::Turn;
+use crate::mcp::McpTool;
+use crate::permission::{HookPermission, Need};
+use crate::session::tasks::BatchId;
+
+pub(crate) trait Tools: Sync {
+    fn spec(&self, tool: Tool) -> Option<Arc<ToolSpec>>;
+    /// Reads the call's arguments. An error is what the model is told in place of a result.
+    fn prepare(&self, tool: Tool, call: &Call<'_>) -> Result<Box<dyn Action>, String>;
+    fn prepare_mcp(&self, tool: Arc<McpTool>, call: &Call<'_>) -> Result<Box<dyn Action>, String>;
+}
+
+/// What the spawns of one message share: their place in line, and one reading of the catalog.
+#[derive(Default)]
+pub(crate) struct Batch {
+    pub id: BatchId,
+    pub catalog: OnceLock<Catalog>,
+}
+
+/// The surroundings of one call.
+pub(crate) struct Call<'a> {
+    pub id: &'a str,
+    /// As they are after the hooks.
+    pub arguments: &'a str,
+    pub hook_permission: Option<&'a HookPermission>,
+    pub turn: &'a Turn,
+    pub batch: &'a Batch,
+    pub context: Context,
+}
+
+/// A call whose arguments have been read, and which has not touched anything yet. An error is
+/// what the model is told in place of a result.
+#[async_trait::async_trait]
+pub(crate) trait Action: Send + Sync {
+    fn card(&self) -> Card;
+
+    fn need(&self) -> Need<'_>;
+
+    /// The change to show in a prompt. After an error nobody is asked.
+    async fn preview(&self, _: &Call<'_>) -> Result<Option<Diff>, String> {
+        Ok(None)
+    }
+
+    /// Returns soon after the turn is cancelled.
+    async fn run(self: Box<Self>, call: &Call<'_>) -> Result<Outcome, String>;
+}

@@ -1,0 +1,4 @@
+//! Callers of runs that are no tool call.
+
+pub(crate) mod jobs;
+pub(crate) mod memory;
