@@ -10,7 +10,7 @@ use anyhow::Context;
 use coddy_config::text::printable;
 use coddy_config::{ConfigSource, Env, Overrides, ProjectTrust};
 
-use super::{Backend, Client, Screen, text_of};
+use super::{Backend, Client, Screen, content_text, text_of};
 use crate::acp::extra;
 use crate::cli::SessionOptions;
 
@@ -118,14 +118,6 @@ impl Narrator {
         let texts: Vec<_> = result.filter_map(content_text).collect();
         texts.iter().try_for_each(|text| self.line(&format!("\n{}\n", quoted_report(text))))
     }
-}
-
-fn content_text(content: &ToolCallContent) -> Option<&str> {
-    let ToolCallContent::Content(Content { content: ContentBlock::Text(text), .. }) = content
-    else {
-        return None;
-    };
-    Some(&text.text)
 }
 
 fn quoted_report(envelope: &str) -> String {

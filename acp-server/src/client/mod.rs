@@ -58,6 +58,11 @@ struct Connection {
     _writing: AbortOnDropHandle<std::io::Result<()>>,
 }
 
+enum FromAgent {
+    Update(Result<SessionNotification>),
+    Asks(RequestId, RequestPermissionRequest),
+}
+
 impl Connection {
     /// Starts the agent, or the bridge to it.
     fn open(backend: Backend) -> Self {
@@ -67,6 +72,27 @@ impl Connection {
         let peer = Arc::<Peer>::default();
         let _writing = peer.write_in_background(writer);
         Self { peer, lines: Lines::new(reader), agent, _writing }
+    }
+
+    /// Deals with all but updates and permission requests itself. Cancel-safe.
+    async fn next(&mut self) -> anyhow::Result<Option<FromAgent>> {
+        match self.lines.next().await?.context("the connection to the agent has ended")? {
+            Incoming::Response { id, result } => self.peer.resolve(&id, result),
+            Incoming::Notification { method, params: raw } if method == "session/update" => {
+                return Ok(Some(FromAgent::Update(params(raw.as_deref()))));
+            }
+            Incoming::Request { id, method, params: raw }
+                if method == "session/request_permission" =>
+            {
+                match params(raw.as_deref()) {
+                    Ok(request) => return Ok(Some(FromAgent::Asks(id, request))),
+                    Err(error) => self.peer.refuse(&id, error),
+                }
+            }
+            Incoming::Request { id, .. } => self.peer.refuse(&id, Error::method_not_found()),
+            Incoming::Notification { .. } | Incoming::Invalid { .. } => {}
+        }
+        Ok(None)
     }
 
     async fn leave(mut self) {
@@ -118,7 +144,7 @@ impl<S: Screen> Client<S> {
             tokio::select! {
                 biased;
                 response = &mut response => return response.map_err(|error| anyhow!(error.message)),
-                message = self.connection.lines.next() => self.take(message?.context("the agent has gone")?).await?,
+                message = self.connection.next() => self.take(message?).await?,
             }
         }
     }
@@ -146,30 +172,29 @@ impl<S: Screen> Client<S> {
         self.connection.leave().await;
     }
 
-    async fn take(&mut self, message: Incoming) -> anyhow::Result<()> {
+    async fn take(&mut self, message: Option<FromAgent>) -> anyhow::Result<()> {
         match message {
-            Incoming::Response { id, result } => self.connection.peer.resolve(&id, result),
-            Incoming::Notification { method, params: raw } if method == "session/update" => {
-                self.screen.show(params::<SessionNotification>(raw.as_deref())?.update)?;
-            }
-            Incoming::Request { id, method, params: raw }
-                if method == "session/request_permission" =>
-            {
-                let chosen = self.screen.decide(params(raw.as_deref())?).await;
-                let outcome = chosen.map(|id| {
-                    RequestPermissionOutcome::Selected(SelectedPermissionOutcome::new(id))
-                });
+            Some(FromAgent::Update(notification)) => self.screen.show(notification?.update)?,
+            Some(FromAgent::Asks(id, request)) => {
                 let refusal = |why| Error::new(ErrorCode::RequestCancelled.into(), why);
-                self.connection
-                    .peer
-                    .respond(&id, outcome.map(RequestPermissionResponse::new).map_err(refusal));
+                let chosen = self.screen.decide(request).await;
+                self.connection.peer.respond(&id, chosen.map(selected).map_err(refusal));
             }
-            Incoming::Request { id, .. } => {
-                self.connection.peer.refuse(&id, Error::method_not_found())
-            }
-            Incoming::Notification { .. } | Incoming::Invalid { .. } => {}
+            None => {}
         }
         Ok(())
+    }
+}
+
+fn selected(option: impl Into<PermissionOptionId>) -> RequestPermissionResponse {
+    let outcome = SelectedPermissionOutcome::new(option);
+    RequestPermissionResponse::new(RequestPermissionOutcome::Selected(outcome))
+}
+
+fn content_text(content: &ToolCallContent) -> Option<&str> {
+    match content {
+        ToolCallContent::Content(Content { content: ContentBlock::Text(it), .. }) => Some(&it.text),
+        _ => None,
     }
 }
 

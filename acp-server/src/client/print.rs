@@ -12,7 +12,7 @@ use coddy_config::text::{one_line, printable, without_bom};
 use coddy_store::{TaskRecord, TaskStatus};
 use serde::de::IgnoredAny;
 
-use super::{Backend, Client, Screen, flags_as_requests, text_of};
+use super::{Backend, Client, Screen, content_text, flags_as_requests, text_of};
 use crate::acp::extra;
 use crate::cli::SessionOptions;
 
@@ -204,14 +204,9 @@ impl Printer {
         }
         let has_failed = update.fields.status == Some(ToolCallStatus::Failed);
         if has_failed && self.spawns.remove(&update.tool_call_id) {
-            let why = update.fields.content.iter().flatten().find_map(|shown| match shown {
-                ToolCallContent::Content(Content { content: ContentBlock::Text(why), .. }) => {
-                    Some(why.text.trim_matches(['`', '\n']))
-                }
-                _ => None,
-            });
-            return self
-                .remark(&format!("a spawn was refused: {}", one_line(why.unwrap_or_default())));
+            let why = update.fields.content.iter().flatten().find_map(content_text);
+            let why = one_line(why.unwrap_or_default().trim_matches(['`', '\n']));
+            return self.remark(&format!("a spawn was refused: {why}"));
         }
         Ok(())
     }

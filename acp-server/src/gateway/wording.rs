@@ -24,15 +24,9 @@ pub fn question(prompt: &Prompt) -> String {
 /// Empty for a turn whose answer, or notice, says it all.
 pub fn ending(stop: &Stop) -> String {
     match stop {
-        Stop::EndTurn | Stop::MaxTokens | Stop::MaxTurns => String::new(),
         Stop::Refusal => "The model refused that message.".into(),
         Stop::Cancelled | Stop::Interrupted => "The turn was stopped before its end.".into(),
-        Stop::Rejected(error)
-        | Stop::ProviderFailed(error)
-        | Stop::NeedsKey(error)
-        | Stop::Failed(error) => {
-            format!("The turn failed: {error}")
-        }
+        _ => stop.error().map(|error| format!("The turn failed: {error}")).unwrap_or_default(),
     }
 }
 

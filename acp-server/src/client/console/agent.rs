@@ -10,8 +10,7 @@ use serde::de::IgnoredAny;
 use serde_json::json;
 
 use super::{Chat, Console, Modal, Picker, Start};
-use crate::acp::wire::{Incoming, params};
-use crate::client::{flags_as_requests, text_of};
+use crate::client::{FromAgent, flags_as_requests, text_of};
 
 pub enum Reply {
     Greeted(Result<IgnoredAny>, Start),
@@ -162,28 +161,15 @@ impl Console {
         self.take_back_queue();
     }
 
-    pub(super) fn take_message(&mut self, message: Incoming) {
+    pub(super) fn take_message(&mut self, message: Option<FromAgent>) {
         match message {
-            Incoming::Response { id, result } => self.peer.resolve(&id, result),
-            Incoming::Notification { method, params: raw } if method == "session/update" => {
-                params(raw.as_deref()).into_iter().for_each(|update| self.take_update(update));
+            Some(FromAgent::Update(Ok(notification))) => self.take_update(notification),
+            Some(FromAgent::Asks(id, request)) => {
+                // A session that is loaded again asks again.
+                self.withdraw(&request.session_id, &request.tool_call.tool_call_id);
+                self.modals.push_back(Modal::new(id, request));
             }
-            Incoming::Request { id, method, params: raw }
-                if method == "session/request_permission" =>
-            {
-                match params::<RequestPermissionRequest>(raw.as_deref()) {
-                    Ok(request) => {
-                        // A session that is loaded again asks again.
-                        self.withdraw(&request.session_id, &request.tool_call.tool_call_id);
-                        self.modals.push_back(Modal::new(id, request));
-                    }
-                    Err(error) => self.peer.refuse(&id, error),
-                }
-            }
-            Incoming::Request { id, .. } => {
-                self.peer.refuse(&id, Error::method_not_found());
-            }
-            Incoming::Notification { .. } | Incoming::Invalid { .. } => {}
+            Some(FromAgent::Update(Err(_))) | None => {}
         }
     }
 

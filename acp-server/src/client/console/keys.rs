@@ -1,9 +1,9 @@
 //! What keys and the console's own slash commands do.
 
-use agent_client_protocol_schema::v1::*;
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 
 use super::{Console, Leaving, Modal, Start};
+use crate::client::selected;
 
 const HELP: &str = "\
 - **Enter** sends; **Ctrl-J** or **Alt-Enter** breaks the line; **Up** and **Down** recall prompts
@@ -54,9 +54,7 @@ impl Console {
         let Some(modal) = self.modals.front_mut() else { return false };
         let is_taken = modal.press(key.code);
         if let Some(option) = modal.answer.take() {
-            let outcome =
-                RequestPermissionOutcome::Selected(SelectedPermissionOutcome::new(option));
-            self.peer.respond(&modal.id, Ok(RequestPermissionResponse::new(outcome)));
+            self.peer.respond(&modal.id, Ok(selected(option)));
             self.modals.pop_front();
         }
         is_taken

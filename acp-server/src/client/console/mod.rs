@@ -48,6 +48,7 @@ pub enum Start {
     Session(SessionId),
 }
 
+#[derive(Default)]
 struct Console {
     peer: Arc<Peer>,
     /// The responses that are still to come.
@@ -85,8 +86,9 @@ struct Picker {
     list: ListState,
 }
 
-#[derive(PartialEq)]
+#[derive(Default, PartialEq)]
 enum Leaving {
+    #[default]
     No,
     AtNextInterrupt,
     Now,
@@ -107,22 +109,8 @@ pub async fn run(
         }
     };
     let mut connection = Connection::open(backend);
-    let mut console = Console {
-        peer: connection.peer.clone(),
-        replies: FuturesUnordered::new(),
-        cwd,
-        place,
-        flags: Some(flags),
-        chat: Chat::default(),
-        is_opening: true,
-        turns: Vec::new(),
-        children: Children::default(),
-        modals: VecDeque::new(),
-        picker: None,
-        input: Input::default(),
-        queue: VecDeque::new(),
-        leaving: Leaving::No,
-    };
+    let (peer, flags) = (connection.peer.clone(), Some(flags));
+    let mut console = Console { peer, cwd, place, flags, is_opening: true, ..Console::default() };
     console.greet(start);
     let ended = console.attend(&mut connection).await;
     connection.leave().await;
@@ -149,9 +137,7 @@ impl Console {
                 }
                 event = events.next() => self.take_event(event.context("the terminal has gone")??),
                 Some(reply) = self.replies.next() => self.take_reply(reply)?,
-                message = connection.lines.next() => {
-                    self.take_message(message?.context("the connection to the agent has ended")?);
-                }
+                message = connection.next() => self.take_message(message?),
                 Some(()) = OptionFuture::from(arms_at.map(sleep_until)) => {
                     self.modals.iter_mut().take(1).for_each(Modal::arm);
                 }

@@ -1,12 +1,13 @@
 //! From lines of any length to the rows of a screen. This is where text is made printable.
 
-use agent_client_protocol_schema::v1::{Content, ContentBlock, Diff, ToolCallContent};
+use agent_client_protocol_schema::v1::{Diff, ToolCallContent};
 use coddy_config::text::printable;
 use ratatui::style::{Style, Stylize};
 use ratatui::text::{Line, Span};
 use similar::{ChangeTag, TextDiff};
 
 use super::markdown;
+use crate::client::content_text;
 
 const DIFF_CONTEXT_LINES: usize = 2;
 /// After this, a diff is still right but may not be the shortest.
@@ -19,11 +20,8 @@ pub fn plain(text: &str, style: Style) -> Vec<Line<'static>> {
 /// The lines of a call's result, or of what it asks to do.
 pub fn content(content: &[ToolCallContent]) -> Vec<Line<'static>> {
     let lines = |part: &ToolCallContent| match part {
-        ToolCallContent::Content(Content { content: ContentBlock::Text(text), .. }) => {
-            markdown::lines(&text.text)
-        }
         ToolCallContent::Diff(change) => diff(change),
-        _ => Vec::new(),
+        _ => content_text(part).map(markdown::lines).unwrap_or_default(),
     };
     content.iter().flat_map(lines).collect()
 }
