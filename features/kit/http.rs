@@ -14,6 +14,8 @@ pub struct Http {
     pub call: String,
     /// The id of the latest frame that had one.
     pub last_event_id: String,
+    /// Once it is here, replies are checked against it.
+    pub document: Option<super::openapi::Document>,
 }
 
 pub struct EventStream {

@@ -9,6 +9,7 @@ pub mod local_server;
 pub mod matching;
 pub mod messenger;
 pub mod model;
+pub mod openapi;
 pub mod picture;
 pub mod proxy;
 pub mod runner;

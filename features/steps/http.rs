@@ -10,6 +10,7 @@ use tokio::net::TcpStream;
 
 use crate::kit::http::{EventStream, client, data};
 use crate::kit::matching::{has, text_of};
+use crate::kit::openapi::Document;
 use crate::kit::wait::within_deadline;
 use crate::kit::world::World;
 
@@ -51,6 +52,47 @@ async fn exchange(world: &mut World, request: RequestBuilder) -> u16 {
 async fn gets(world: &mut World, route: String, expected: u16, body: String, #[step] step: &Step) {
     let request = request(world, &route, &world.block(&body, step));
     assert_eq!(exchange(world, request).await, expected, "{}", world.response);
+    if let Some(document) = &mut world.http.document {
+        document.check_reply(&route, &world.response["result"]);
+    }
+}
+
+#[given("that replies are checked against the OpenAPI document")]
+async fn fetch_document(world: &mut World) {
+    exchange(world, request(world, "GET /openapi.json", "")).await;
+    world.http.document = Some(Document::new(world.response["result"].take()));
+}
+
+#[then(regex = r"^every reply has a schema with named fields, but for (.+)$")]
+fn all_typed(world: &mut World, free_form: String) {
+    let document = world.http.document.as_ref().unwrap();
+    let has_fields = |schema: &Value| {
+        let name = schema["$ref"].as_str().and_then(|name| document.json.pointer(&name[1..]));
+        name.is_some_and(|it| it["properties"].is_object() || it["allOf"].is_array())
+    };
+    let untyped = document.replies().into_iter().filter(|(_, schema)| !has_fields(schema));
+    assert_eq!(untyped.map(|(name, _)| name).collect::<Vec<_>>().join(" and "), free_form);
+}
+
+/// `{digest}` is that of the definition in the reply before.
+#[then(regex = r"^the editor gets the documented reply to (\S+):(.*)$")]
+async fn documented_reply(world: &mut World, method: String, rest: String, step: &Step) {
+    let rest = rest.replace("{digest}", &text_of(&world.response["result"]["item"]["digest"]));
+    world.call(&method, world.data(&rest, step)).await;
+    world.http.document.as_mut().unwrap().check_reply(&method, &world.response["result"]);
+}
+
+#[then("the extras of the editor's updates are as documented")]
+async fn documented_extras(world: &mut World) {
+    let extras = |update: &Value| update.pointer("/_meta/coddy").cloned();
+    let all = world.editor().await.view(|view| view.updates.iter().filter_map(extras).collect());
+    let one = json!({"$ref": "#/components/schemas/Extras", "unevaluatedProperties": false});
+    world.http.document.as_ref().unwrap().check(&json!({"items": one, "minItems": 1}), &all);
+}
+
+#[then("no documented reply is left unchecked")]
+fn all_checked(world: &mut World) {
+    assert_eq!(world.http.document.as_ref().unwrap().unchecked, Default::default());
 }
 
 #[when(regex = r"^the stream (\w+) is opened by ([A-Z]+ /\S*)( where it was cut|)(?: for:(.*))?$")]

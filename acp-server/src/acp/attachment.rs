@@ -78,8 +78,7 @@ impl Attachment {
         opening: Opening,
         client: &ClientCapabilities,
     ) -> Self {
-        let is_unattended =
-            super::extra(&client.meta, "unattended").is_some_and(|flag| flag == true);
+        let is_unattended = super::Extras::of(&client.meta).unattended == Some(true);
         let output_flag = client.meta.as_ref().and_then(|meta| meta.get("terminal_output"));
         let shows_output = output_flag.is_some_and(|flag| flag == true);
         if shows_output {

@@ -6,9 +6,8 @@ use agent_client_protocol_schema::v1::*;
 use coddy_catalog::Tool;
 use coddy_config::text::{clip, fence, fenced, printable};
 use coddy_store::{Card, Choice, Outcome, Prompt, TaskRecord, Todo, TodoStatus};
-use serde_json::json;
 
-use super::meta;
+use super::Extras;
 
 const MAX_TITLE_CHARS: usize = 2_000;
 const MAX_SHOWN_OUTPUT_CHARS: usize = 16_000;
@@ -34,7 +33,7 @@ pub fn call(id: &str, card: &Card, status: ToolCallStatus) -> ToolCall {
         .kind(kind(card))
         .status(status)
         .locations(location.collect())
-        .meta(meta(json!({"tool": card.tool})))
+        .meta(Extras { tool: Some(card.tool.clone()), ..Extras::default() }.meta())
 }
 
 /// Editors read most titles as Markdown, and those of commands and edits as they are.
@@ -61,7 +60,7 @@ pub fn prompted_call(prompt: &Prompt) -> ToolCall {
     let mut call = call(&prompt.id, &prompt.card, ToolCallStatus::Pending);
     let subject = shown(&prompt.card.subject);
     let is_literal = matches!(call.kind, ToolKind::Execute | ToolKind::Edit);
-    call.title = prompt.title_with(&if is_literal { subject } else { inert(&subject) });
+    call.title = prompt.title_with(&if is_literal { subject.clone() } else { inert(&subject) });
     call.content.push(match &prompt.preview {
         Some(preview) => diff(preview),
         None => fenced(&prompt.card.subject).into(),
@@ -69,9 +68,9 @@ pub fn prompted_call(prompt: &Prompt) -> ToolCall {
     call.content.extend(
         prompt.reason.iter().map(|why| format!("Asked because {}.", inert(&shown(why))).into()),
     );
-    call.meta(meta(
-        json!({"subagent": prompt.asker, "reason": prompt.reason, "tool": prompt.card.tool}),
-    ))
+    let (subagent, reason) = (prompt.asker.clone(), prompt.reason.clone());
+    let extras = Extras { subagent, reason, subject: Some(subject), ..Extras::of(&call.meta) };
+    call.meta(extras.meta())
 }
 
 pub fn permission_request(session: &SessionId, prompt: &Prompt) -> RequestPermissionRequest {

@@ -12,12 +12,11 @@ use coddy_engine::{Numbered, Session};
 use coddy_store::{Bundle, Cursor, Event, Input, Prompt, Sender, TaskRecord, TaskStatus};
 use futures_util::StreamExt;
 use futures_util::stream::{self, AbortHandle, BoxStream, SelectAll};
-use serde_json::json;
 
 use super::errors::error;
 use super::updates::{Sink, Updates};
 use super::wire::Peer;
-use super::{content, meta};
+use super::{Extras, content};
 
 pub struct Children {
     chat: Arc<Session>,
@@ -241,7 +240,7 @@ impl Children {
             .capabilities(SubagentSessionCapabilities::new().cancel(cancel))
             .state(child.state())
             .cwd(run.worktree.clone().filter(|path| task.status.is_unfinished() || path.exists()))
-            .meta(meta(json!({"task": task})));
+            .meta(Extras { task: Some(Box::new(task.clone())), ..Extras::default() }.meta());
         self.send(&task.session_id, SessionUpdate::SubagentUpdate(update));
     }
 

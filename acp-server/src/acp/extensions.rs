@@ -15,7 +15,7 @@ use serde_json::value::RawValue;
 use utoipa::ToSchema;
 use utoipa::openapi::{RefOr, Schema};
 
-use self::shapes::*;
+pub use self::shapes::*;
 use super::Agent;
 use super::errors::{error, refusal};
 use super::wire::params;
@@ -30,7 +30,6 @@ pub type Describe = fn(&mut Vec<(String, RefOr<Schema>)>) -> String;
 macro_rules! methods {
     ($agent:ident; $($name:literal($given:tt: $params:ty) -> $reply:ty $body:block)*) => {
         /// The name, the parameters and the reply of each method.
-        #[cfg_attr(not(test), allow(dead_code))]
         pub const METHODS: &[(&str, Describe, Describe)] =
             &[$(($name, describe::<$params>, describe::<$reply>)),*];
 
@@ -112,7 +111,7 @@ methods! {
     }
 }
 
-fn describe<T: ToSchema>(schemas: &mut Vec<(String, RefOr<Schema>)>) -> String {
+pub fn describe<T: ToSchema>(schemas: &mut Vec<(String, RefOr<Schema>)>) -> String {
     schemas.push((T::name().into(), T::schema()));
     T::schemas(schemas);
     T::name().into()

@@ -1,24 +1,49 @@
 //! `_meta.coddy`, where we put what ACP has no field for.
 
 use agent_client_protocol_schema::v1::*;
-use serde_json::Value;
+use coddy_store::{Asker, TaskRecord, Usage};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use utoipa::ToSchema;
 
-/// Our additions to a message, under `_meta.coddy`.
-pub fn meta(extras: Value) -> Meta {
-    Meta::from_iter([("coddy".to_owned(), extras)])
+/// What coddy adds to an ACP message, under `_meta.coddy`. A key that does not apply is left out.
+#[derive(Clone, Default, Serialize, Deserialize, ToSchema)]
+pub struct Extras {
+    /// On a call and each of its updates.
+    pub tool: Option<String>,
+    /// The task that a call has started.
+    pub task: Option<Box<TaskRecord>>,
+    /// On a permission request: the child that asks.
+    pub subagent: Option<Asker>,
+    /// On a permission request: the command, path or pattern that the call acts on.
+    pub subject: Option<String>,
+    /// On a permission request: why it asks, beyond the kind of call.
+    pub reason: Option<String>,
+    /// On a chunk whose words are coddy's and not the model's.
+    pub notice: Option<bool>,
+    /// On `usage_update`: of the session and its children.
+    pub usage: Option<Usage>,
+    /// On the capabilities of a client that leaves when its turn ends.
+    pub unattended: Option<bool>,
+}
+
+impl Extras {
+    pub fn of(meta: &Option<Meta>) -> Self {
+        let ours = meta.as_ref().and_then(|meta| meta.get("coddy"));
+        ours.and_then(|ours| Self::deserialize(ours).ok()).unwrap_or_default()
+    }
+
+    pub fn meta(&self) -> Meta {
+        let mut ours = json!(self);
+        if let Some(keys) = ours.as_object_mut() {
+            keys.retain(|_, value| !value.is_null());
+        }
+        Meta::from_iter([("coddy".to_owned(), ours)])
+    }
 }
 
 /// Ends a call whose own end will never come.
-pub fn abandoned(id: String, extras: Value) -> SessionUpdate {
+pub fn abandoned(id: String, extras: Extras) -> SessionUpdate {
     let failed = ToolCallUpdateFields::new().status(ToolCallStatus::Failed);
-    SessionUpdate::ToolCallUpdate(ToolCallUpdate::new(id, failed).meta(meta(extras)))
-}
-
-pub fn extras(meta: &Option<Meta>) -> Option<&Value> {
-    meta.as_ref()?.get("coddy")
-}
-
-/// One of our additions to a message.
-pub fn extra<'a>(meta: &'a Option<Meta>, key: &str) -> Option<&'a Value> {
-    extras(meta)?.get(key).filter(|value| !value.is_null())
+    SessionUpdate::ToolCallUpdate(ToolCallUpdate::new(id, failed).meta(extras.meta()))
 }

@@ -35,7 +35,7 @@ use tokio_util::task::TaskTracker;
 
 use self::attachment::Attachment;
 pub use self::cards::{permission_request, task_title};
-pub use self::extras::{abandoned, extra, extras, meta};
+pub use self::extras::{Extras, abandoned};
 pub use self::stdio::{serve_stdio, stdio};
 pub use self::terms::Terms;
 pub use self::updates::{Sink, Updates};

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use agent_client_protocol_schema::v1::*;
 use coddy_store::{Event, Printed, Prompt, Sender, TaskRecord};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::terminals::Terminals;
 use super::wire::Peer;
-use super::{abandoned, cards, content, extras, meta};
+use super::{Extras, abandoned, cards, content};
 
 /// Longer arguments are a file's content, which the diff shows better.
 const MAX_RAW_INPUT_BYTES: usize = 16 << 10;
@@ -45,7 +45,7 @@ pub struct Updates {
 
 struct KnownCall {
     /// Its `_meta.coddy`. Each update repeats it, since clients replace `_meta` whole.
-    extras: Value,
+    extras: Extras,
     status: ToolCallStatus,
 }
 
@@ -147,7 +147,7 @@ impl Updates {
             Event::Spent(spent) => {
                 let usage = UsageUpdate::new(spent.context_tokens, spent.context_limit)
                     .cost(spent.total.cost.map(|dollars| Cost::new(dollars, "USD")))
-                    .meta(meta(json!({"usage": spent.total})));
+                    .meta(Extras { usage: Some(spent.total), ..Extras::default() }.meta());
                 self.send(SessionUpdate::UsageUpdate(usage));
             }
             _ => {}
@@ -188,7 +188,7 @@ impl Updates {
 
     fn announce(&mut self, call: ToolCall) {
         self.last_text = LastText::None;
-        let extras = extras(&call.meta).cloned().unwrap_or_default();
+        let extras = Extras::of(&call.meta);
         self.calls.insert(call.tool_call_id.to_string(), KnownCall { extras, status: call.status });
         self.send(SessionUpdate::ToolCall(call));
     }
@@ -202,7 +202,7 @@ impl Updates {
     ) {
         if let Some(call) = self.calls.get_mut(id) {
             call.status = status;
-            let mut meta = meta(call.extras.clone());
+            let mut meta = call.extras.meta();
             meta.extend(terminal.unwrap_or_default());
             let fields = ToolCallUpdateFields::new().status(status).content(content);
             let update = ToolCallUpdate::new(id.to_owned(), fields).meta(meta);
@@ -215,9 +215,9 @@ impl Updates {
         if let Some(id) = &task.tool_call_id
             && let Some(KnownCall { extras, status }) = self.calls.get_mut(id)
         {
-            extras["task"] = json!(task);
+            extras.task = Some(Box::new(task.clone()));
             let fields = ToolCallUpdateFields::new().status(*status).title(cards::task_title(task));
-            let update = ToolCallUpdate::new(id.clone(), fields).meta(meta(extras.clone()));
+            let update = ToolCallUpdate::new(id.clone(), fields).meta(extras.meta());
             self.send(SessionUpdate::ToolCallUpdate(update));
         }
     }
@@ -248,7 +248,7 @@ impl Updates {
 
 /// Tells coddy's words from the model's.
 fn notice_mark() -> Meta {
-    meta(json!({"notice": true}))
+    Extras { notice: Some(true), ..Extras::default() }.meta()
 }
 
 fn is_open(call: &KnownCall) -> bool {

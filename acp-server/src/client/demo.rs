@@ -11,7 +11,7 @@ use coddy_config::text::printable;
 use coddy_config::{ConfigSource, Env, Overrides, ProjectTrust};
 
 use super::{Backend, Client, Screen, content_text, text_of};
-use crate::acp::extra;
+use crate::acp::Extras;
 use crate::cli::SessionOptions;
 
 macro_rules! sample_files {
@@ -100,11 +100,9 @@ impl Narrator {
     }
 
     fn follow(&mut self, update: ToolCallUpdate) -> io::Result<()> {
-        if let (Some(task), Some(title)) = (extra(&update.meta, "task"), &update.fields.title) {
-            let doing = format!(
-                "{} {} {}",
-                task["status"], task["agent"]["activity"], task["agent"]["asking"]
-            );
+        if let (Some(task), Some(title)) = (Extras::of(&update.meta).task, &update.fields.title) {
+            let activity = task.agent.map(|run| (run.activity, run.asking));
+            let doing = format!("{} {activity:?}", task.status);
             let has_changed =
                 self.children.insert(update.tool_call_id, doing.clone()) != Some(doing);
             return if has_changed { self.line(&format!("  {title}")) } else { Ok(()) };
@@ -134,7 +132,7 @@ impl Screen for Narrator {
                 write!(io::stdout(), "{}", printable(text_of(&chunk)))
                     .and_then(|()| io::stdout().flush())
             }
-            SessionUpdate::ToolCall(call) if extra(&call.meta, "subagent").is_none() => {
+            SessionUpdate::ToolCall(call) if Extras::of(&call.meta).subagent.is_none() => {
                 self.line(&format!("→ {}", call.title))
             }
             SessionUpdate::ToolCallUpdate(update) => self.follow(update),

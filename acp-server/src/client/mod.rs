@@ -20,8 +20,8 @@ use tokio::io::{DuplexStream, ReadHalf};
 use tokio::task::JoinHandle;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::acp::Terms;
 use crate::acp::wire::{Incoming, Lines, Peer, params};
+use crate::acp::{Extras, Terms};
 use crate::cli::SessionOptions;
 
 const PIPE_BYTES: usize = 64 << 10;
@@ -124,7 +124,7 @@ impl<S: Screen> Client<S> {
         let mut client = Self { screen, connection: Connection::open(backend) };
         // These clients leave when their turn ends.
         let offer = ClientCapabilities::new()
-            .meta(crate::acp::meta(serde_json::json!({"unattended": true})));
+            .meta(Extras { unattended: Some(true), ..Extras::default() }.meta());
         let _: InitializeResponse = client
             .call(
                 "initialize",

@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use agent_client_protocol_schema::v1::*;
 use serde::Deserialize;
+use serde_json::json;
 use serde_json::value::RawValue;
-use serde_json::{Value, json};
 
 use crate::acp::wire::{Incoming, Peer, decode, params};
-use crate::acp::{abandoned, extras};
+use crate::acp::{Extras, abandoned};
 
 /// Marks the bridge's own requests, whose responses the client must not see.
 const OWN_REQUEST: &str = "coddy-bridge";
@@ -20,7 +20,7 @@ pub struct OpenWork {
     sessions: BTreeSet<String>,
     requests: HashSet<RequestId>,
     /// The `_meta.coddy` of each call, by session and id.
-    calls: BTreeMap<(String, String), Value>,
+    calls: BTreeMap<(String, String), Extras>,
 }
 
 #[derive(Deserialize)]
@@ -83,10 +83,7 @@ impl OpenWork {
             (Some(id), Some(ToolCallStatus::Completed | ToolCallStatus::Failed)) => {
                 self.calls.remove(&(session_id, id));
             }
-            (Some(id), _) => {
-                let extras = extras(&update.meta).cloned().unwrap_or_default();
-                self.calls.insert((session_id, id), extras);
-            }
+            (Some(id), _) => drop(self.calls.insert((session_id, id), Extras::of(&update.meta))),
             // The list of commands follows every opening of a session.
             _ if update.session_update == "available_commands_update" => {
                 self.sessions.insert(session_id);

@@ -13,7 +13,8 @@ use coddy_store::{TaskRecord, TaskStatus};
 use serde::de::IgnoredAny;
 
 use super::{Backend, Client, Screen, content_text, flags_as_requests, text_of};
-use crate::acp::extra;
+use crate::acp::Extras;
+use crate::acp::extensions::SessionTasks;
 use crate::cli::SessionOptions;
 
 const MAX_INPUT_BYTES: u64 = 8 << 20;
@@ -152,12 +153,8 @@ async fn converse(
 
 /// At any depth. When they cannot be listed, the turn's own outcome says why.
 async fn tasks(client: &mut Client<Printer>, session: &SessionId) -> Vec<TaskRecord> {
-    #[derive(serde::Deserialize)]
-    struct Listed {
-        tasks: Vec<TaskRecord>,
-    }
     let listed = client.call("_coddy/tasks/list", serde_json::json!({"sessionId": session})).await;
-    listed.map(|listed: Listed| listed.tasks).unwrap_or_default()
+    listed.map(|listed: SessionTasks| listed.tasks).unwrap_or_default()
 }
 
 #[derive(Default)]
@@ -199,7 +196,7 @@ impl Printer {
     }
 
     fn follow_spawn(&mut self, update: &ToolCallUpdate) -> io::Result<()> {
-        if extra(&update.meta, "task").is_some() {
+        if Extras::of(&update.meta).task.is_some() {
             self.spawns.remove(&update.tool_call_id);
         }
         let has_failed = update.fields.status == Some(ToolCallStatus::Failed);
@@ -216,7 +213,7 @@ impl Screen for Printer {
     fn show(&mut self, update: SessionUpdate) -> io::Result<()> {
         match update {
             SessionUpdate::AgentMessageChunk(chunk) | SessionUpdate::AgentThoughtChunk(chunk)
-                if extra(&chunk.meta, "notice").is_some() =>
+                if Extras::of(&chunk.meta).notice.is_some() =>
             {
                 self.follows_notice = true;
                 writeln!(io::stderr(), "coddy: {}", printable(text_of(&chunk).trim()))
@@ -231,9 +228,7 @@ impl Screen for Printer {
                 stdout.write_all(printable(text).as_bytes()).and_then(|()| stdout.flush())
             }
             SessionUpdate::ToolCall(call) => {
-                let is_spawn =
-                    extra(&call.meta, "tool").is_some_and(|it| it == Tool::SpawnAgent.name());
-                if is_spawn {
+                if Extras::of(&call.meta).tool.is_some_and(|it| it == Tool::SpawnAgent.name()) {
                     self.spawns.insert(call.tool_call_id);
                 }
                 self.end_line()
@@ -248,23 +243,21 @@ impl Screen for Printer {
         request: RequestPermissionRequest,
     ) -> std::result::Result<&'static str, String> {
         let call = &request.tool_call;
-        let is_plain_edit =
-            call.fields.kind == Some(ToolKind::Edit) && extra(&call.meta, "reason").is_none();
-        let tool = extra(&call.meta, "tool").and_then(|tool| tool.as_str()).unwrap_or_default();
+        let Extras { tool, reason, subagent, .. } = Extras::of(&call.meta);
+        let tool = tool.unwrap_or_default();
         let flag = match call.fields.kind {
             _ if tool == "webfetch" || tool.contains("__") => {
                 &format!("--permission-mode bypass, or {tool} in tools.allow,")
             }
-            _ if is_plain_edit => "--permission-mode accept_edits",
+            Some(ToolKind::Edit) if reason.is_none() => "--permission-mode accept_edits",
             Some(ToolKind::Execute) => {
                 "--permission-mode bypass, or an entry in tools.command_allowlist,"
             }
             Some(ToolKind::SwitchMode) => "going on with -c --mode agent",
             _ => "--permission-mode bypass",
         };
-        let unless = extra(&call.meta, "subagent")
-            .map_or("", |_| ", unless the subagent's definition sets a stricter mode");
-        let reason = extra(&call.meta, "reason").and_then(|reason| reason.as_str());
+        let unless =
+            subagent.map_or("", |_| ", unless the subagent's definition sets a stricter mode");
         let remedy = match reason {
             Some(reason) if reason.starts_with("decisions.enable") => {
                 format!("{reason}; switch it off")

@@ -1,5 +1,6 @@
 // The shell of the page that `coddy serve` serves.
 
+import type { WorkspaceContext } from "./api";
 import { mount } from "./index";
 import { type Channel, type Listener, Unauthorized } from "./shell";
 
@@ -31,7 +32,7 @@ async function connect(listener: Listener): Promise<Channel> {
       "The host refused that. Its link changes when it restarts: open the new one, or enter its token.",
     );
   }
-  const body = (await response.json()) as { path: string; error?: { message: string } };
+  const body = (await response.json()) as WorkspaceContext & { error?: { message: string } };
   if (body.error) throw new Error(body.error.message);
 
   const address = new URL(`acp?access_token=${encodeURIComponent(token)}`, location.href);

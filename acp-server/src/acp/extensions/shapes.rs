@@ -67,7 +67,7 @@ pub struct SettingValue {
 }
 
 /// Each task is followed by the tasks of its child.
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct SessionTasks {
     pub tasks: Vec<TaskRecord>,
 }

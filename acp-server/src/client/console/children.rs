@@ -4,10 +4,9 @@ use agent_client_protocol_schema::v1::Meta;
 use coddy_store::TaskRecord;
 use ratatui::style::Stylize;
 use ratatui::text::Line;
-use serde::Deserialize;
 
 use super::markdown;
-use crate::acp::{extra, task_title};
+use crate::acp::{Extras, task_title};
 
 /// Of every session that the console has open, in the order in which they started.
 #[derive(Default)]
@@ -22,8 +21,8 @@ struct Child {
 impl Children {
     /// Takes the task record that an update may carry.
     pub fn note(&mut self, meta: &Option<Meta>) {
-        let task = extra(meta, "task").and_then(|task| TaskRecord::deserialize(task).ok());
-        let Some(task @ TaskRecord { agent: Some(run), .. }) = &task else { return };
+        let task = Extras::of(meta).task;
+        let Some(task @ TaskRecord { agent: Some(run), .. }) = task.as_deref() else { return };
         let child = Child {
             session: run.session_id.to_string(),
             parent: task.session_id.to_string(),

@@ -9,7 +9,7 @@ use ratatui::text::Line;
 
 use super::markdown;
 use super::rows::{self, Scroll};
-use crate::acp::extra;
+use crate::acp::Extras;
 use crate::client::text_of;
 
 /// Older ones leave the screen. The session keeps them.
@@ -69,7 +69,7 @@ impl Transcript {
     pub fn apply(&mut self, update: SessionUpdate) {
         match update {
             SessionUpdate::AgentMessageChunk(chunk) | SessionUpdate::AgentThoughtChunk(chunk)
-                if extra(&chunk.meta, "notice").is_some() =>
+                if Extras::of(&chunk.meta).notice.is_some() =>
             {
                 self.add_note(text_of(&chunk));
             }
@@ -169,7 +169,7 @@ impl Item {
 
 impl Call {
     fn update(&mut self, ToolCallUpdate { fields, meta, .. }: ToolCallUpdate) {
-        self.is_spawn |= extra(&meta, "task").is_some_and(|task| task["agent"].is_object());
+        self.is_spawn |= Extras::of(&meta).task.is_some_and(|task| task.agent.is_some());
         let printed = meta.as_ref().and_then(|meta| meta.get("terminal_output")?["data"].as_str());
         let output = std::mem::take(&mut self.live_output) + printed.unwrap_or_default();
         self.card.update(fields);

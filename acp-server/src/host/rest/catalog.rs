@@ -48,7 +48,7 @@ pub struct ConfigChange {
 
 /// The definitions that a workspace sees, with their trust and their bounds.
 #[utoipa::path(get, path = "/coddy/subagents", params(InWorkspace),
-    responses((status = 200, description = "coddy.subagent_list", body = Object)))]
+    responses((status = 200, description = "coddy.subagent_list", body = SubagentList)))]
 pub async fn list_subagents(
     State(rest): Shared,
     Query(InWorkspace { cwd }): Query<InWorkspace>,
@@ -59,7 +59,7 @@ pub async fn list_subagents(
 /// Approves a project definition. A digest that the file no longer has gets 409.
 #[utoipa::path(post, path = "/coddy/subagents/{name}/trust", params(("name" = String, Path)),
     request_body = Option<Decision>,
-    responses((status = 200, description = "coddy.subagent", body = Object)))]
+    responses((status = 200, description = "coddy.subagent", body = Approval)))]
 pub async fn trust(
     State(rest): Shared,
     Path(name): Path<String>,
@@ -72,7 +72,7 @@ pub async fn trust(
 /// Withdraws an approval, if there is one.
 #[utoipa::path(post, path = "/coddy/subagents/{name}/untrust", params(("name" = String, Path)),
     request_body = Option<Decision>,
-    responses((status = 200, description = "coddy.subagent", body = Object)))]
+    responses((status = 200, description = "coddy.subagent", body = Revocation)))]
 pub async fn untrust(
     State(rest): Shared,
     Path(name): Path<String>,
@@ -94,7 +94,7 @@ pub async fn get_config(
 
 /// Changes one setting in the host's config.yaml.
 #[utoipa::path(patch, path = "/coddy/config", request_body = ConfigChange,
-    responses((status = 200, description = "What was changed", body = Object)))]
+    responses((status = 200, description = "What was changed", body = ConfigUpdate)))]
 pub async fn set_config(
     State(rest): Shared,
     Body(ConfigChange { key, value }): Body<ConfigChange>,

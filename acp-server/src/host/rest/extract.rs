@@ -28,7 +28,6 @@ pub struct NoQuery;
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Path)]
 pub struct OfSession {
-    #[param(value_type = String, pattern = "^[A-Za-z0-9_-]{1,255}$")]
     pub id: SessionId,
 }
 

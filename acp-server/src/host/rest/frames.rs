@@ -9,7 +9,9 @@ use coddy_store::{Cursor, Event, Stop};
 use futures_util::stream::{self, BoxStream};
 use futures_util::{FutureExt, StreamExt};
 use parking_lot::Mutex;
+use serde::Serialize;
 use serde_json::{Value, json};
+use utoipa::ToSchema;
 
 use super::prompts;
 use super::streams::named;
@@ -30,6 +32,13 @@ pub type Frames = BoxStream<'static, (Frame, Option<Cursor>)>;
 pub struct Author {
     pub id: String,
     pub model: String,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct TurnMetadata {
+    model: String,
+    /// One of ACP's, or `error`.
+    stop_reason: &'static str,
 }
 
 pub struct Follower {
@@ -197,8 +206,8 @@ impl Author {
         events.boxed()
     }
 
-    pub fn metadata(&self, stop: &Stop) -> Value {
-        let reason = match stop {
+    pub fn metadata(&self, stop: &Stop) -> TurnMetadata {
+        let stop_reason = match stop {
             Stop::EndTurn => "end_turn",
             Stop::MaxTokens => "max_tokens",
             Stop::MaxTurns => "max_turn_requests",
@@ -208,7 +217,7 @@ impl Author {
                 "error"
             }
         };
-        json!({"model": self.model, "stop_reason": reason})
+        TurnMetadata { model: self.model.clone(), stop_reason }
     }
 
     fn closing(&self, stop: &Stop) -> Vec<sse::Event> {

@@ -7,9 +7,10 @@ use axum::extract::{FromRequestParts, State};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
 use coddy_admin_api::{AdminServer, JobList, JobName, JobRow, JobRuns, Scope};
+use coddy_catalog::JobSpec;
 use coddy_store::TaskRecord;
-use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
@@ -33,7 +34,7 @@ struct OfJob {
 #[into_params(parameter_in = Query)]
 struct InScope {
     /// `user` or `project`. Without it, the home's job of that id, else the project's.
-    #[param(value_type = Option<String>)]
+    #[param(nullable = false)]
     scope: Option<Scope>,
 }
 
@@ -42,6 +43,32 @@ struct InScope {
 struct JobConsent {
     /// The digest that the list showed.
     digest: Option<String>,
+}
+
+/// The keys of the frontmatter, and the prompt as `body`.
+// Only a description: the handlers read a map, to tell a null from an absent key.
+#[derive(Serialize, ToSchema)]
+struct JobFields {
+    job_id: Option<String>,
+    body: Option<String>,
+    #[serde(flatten)]
+    keys: JobSpec,
+}
+
+#[derive(Serialize, ToSchema)]
+struct JobDeleted {
+    job_id: String,
+    deleted: bool,
+}
+
+#[derive(Serialize, ToSchema)]
+struct JobCancelled {
+    cancelled: bool,
+}
+
+#[derive(Serialize, ToSchema)]
+struct JobRevoked {
+    revoked: bool,
 }
 
 pub fn routes() -> OpenApiRouter<Arc<Rest>> {
@@ -74,15 +101,15 @@ fn require_scheduler(rest: &Rest) -> Result<()> {
 
 /// The jobs of the home and of the host's folder.
 #[utoipa::path(get, path = "/coddy/scheduler/jobs",
-    responses((status = 200, description = "coddy.job_list", body = Object)))]
+    responses((status = 200, description = "coddy.job_list", body = JobList)))]
 async fn list_jobs(State(rest): Shared) -> Result<Json<JobList>> {
     require_scheduler(&rest)?;
     rest.blocking(|rest| Ok(Json(rest.admin.list_jobs(None)?))).await
 }
 
 /// Writes a job into the home, from `job_id`, `body` and the keys of the frontmatter.
-#[utoipa::path(post, path = "/coddy/scheduler/jobs", request_body = Object,
-    responses((status = 201, description = "The job", body = Object)))]
+#[utoipa::path(post, path = "/coddy/scheduler/jobs", request_body = JobFields,
+    responses((status = 201, description = "The job", body = JobRow)))]
 async fn create_job(
     State(rest): Shared,
     Body(fields): Fields,
@@ -94,7 +121,7 @@ async fn create_job(
 
 /// One job.
 #[utoipa::path(get, path = "/coddy/scheduler/jobs/{job_id}", params(OfJob, InScope),
-    responses((status = 200, description = "The job", body = Object)))]
+    responses((status = 200, description = "The job", body = JobRow)))]
 async fn show_job(State(rest): Shared, Named(name): Named) -> Result<Json<JobRow>> {
     rest.blocking(move |rest| Ok(Json(rest.admin.job_row(rest.admin.find_job(None, &name)?)?)))
         .await
@@ -102,7 +129,7 @@ async fn show_job(State(rest): Shared, Named(name): Named) -> Result<Json<JobRow
 
 /// Replaces a job of the home.
 #[utoipa::path(put, path = "/coddy/scheduler/jobs/{job_id}", params(OfJob, InScope),
-    request_body = Object, responses((status = 200, description = "The job", body = Object)))]
+    request_body = JobFields, responses((status = 200, description = "The job", body = JobRow)))]
 async fn replace_job(
     State(rest): Shared,
     Named(name): Named,
@@ -116,7 +143,7 @@ async fn replace_job(
 
 /// Changes some fields of a job of the home. Null removes a key.
 #[utoipa::path(patch, path = "/coddy/scheduler/jobs/{job_id}", params(OfJob, InScope),
-    request_body = Object, responses((status = 200, description = "The job", body = Object)))]
+    request_body = JobFields, responses((status = 200, description = "The job", body = JobRow)))]
 async fn change_job(
     State(rest): Shared,
     Named(name): Named,
@@ -130,18 +157,18 @@ async fn change_job(
 
 /// Deletes a job of the home with its runs. One that is running gets 409.
 #[utoipa::path(delete, path = "/coddy/scheduler/jobs/{job_id}", params(OfJob, InScope),
-    responses((status = 200, description = "What was deleted", body = Object)))]
-async fn delete_job(State(rest): Shared, Named(name): Named) -> Result<Json<Value>> {
+    responses((status = 200, description = "What was deleted", body = JobDeleted)))]
+async fn delete_job(State(rest): Shared, Named(name): Named) -> Result<Json<JobDeleted>> {
     edit(rest, move |admin| {
         admin.delete_job(&admin.find_job(None, &name)?)?;
-        Ok(Json(json!({"job_id": name.job_id, "deleted": true})))
+        Ok(Json(JobDeleted { job_id: name.job_id, deleted: true }))
     })
     .await
 }
 
 /// Starts a run now. A job that is running or paused gets 409.
 #[utoipa::path(post, path = "/coddy/scheduler/jobs/{job_id}/run", params(OfJob, InScope),
-    responses((status = 202, description = "The run's task", body = Object)))]
+    responses((status = 202, description = "The run's task", body = TaskRecord)))]
 async fn run_job(
     State(rest): Shared,
     Named(name): Named,
@@ -152,26 +179,26 @@ async fn run_job(
 
 /// Stops the run that is in flight, if there is one, and waits for its end.
 #[utoipa::path(post, path = "/coddy/scheduler/jobs/{job_id}/cancel", params(OfJob, InScope),
-    responses((status = 200, description = "Whether a run was stopped", body = Object)))]
-async fn cancel_job(State(rest): Shared, name: Named) -> Result<Json<Value>> {
+    responses((status = 200, description = "Whether a run was stopped", body = JobCancelled)))]
+async fn cancel_job(State(rest): Shared, name: Named) -> Result<Json<JobCancelled>> {
     let Json(JobRuns { runs }) = job_runs(State(rest.clone()), name).await?;
     let in_flight = runs.iter().find(|run| run.status.is_unfinished());
     if let Some(run) = in_flight {
         rest.engine().tasks(run.session_id.as_str())?.stop(run.id).await?;
     }
-    Ok(Json(json!({"cancelled": in_flight.is_some()})))
+    Ok(Json(JobCancelled { cancelled: in_flight.is_some() }))
 }
 
 /// Starts no more runs of a job. One that is in flight goes on.
 #[utoipa::path(post, path = "/coddy/scheduler/jobs/{job_id}/pause", params(OfJob, InScope),
-    responses((status = 200, description = "The job", body = Object)))]
+    responses((status = 200, description = "The job", body = JobRow)))]
 async fn pause_job(State(rest): Shared, Named(name): Named) -> Result<Json<JobRow>> {
     rest.blocking(|rest| Ok(Json(rest.admin.pause_job(None, name, true)?))).await
 }
 
 /// Lets a paused job run again.
 #[utoipa::path(post, path = "/coddy/scheduler/jobs/{job_id}/resume", params(OfJob, InScope),
-    responses((status = 200, description = "The job", body = Object)))]
+    responses((status = 200, description = "The job", body = JobRow)))]
 async fn resume_job(State(rest): Shared, Named(name): Named) -> Result<Json<JobRow>> {
     rest.blocking(|rest| Ok(Json(rest.admin.pause_job(None, name, false)?))).await
 }
@@ -179,7 +206,7 @@ async fn resume_job(State(rest): Shared, Named(name): Named) -> Result<Json<JobR
 /// Approves the project's job of that id. A digest that the file no longer has gets 409.
 #[utoipa::path(post, path = "/coddy/scheduler/jobs/{job_id}/trust", params(OfJob),
     request_body = Option<JobConsent>,
-    responses((status = 200, description = "The job", body = Object)))]
+    responses((status = 200, description = "The job", body = JobRow)))]
 async fn trust_job(
     State(rest): Shared,
     Named(name): Named,
@@ -190,15 +217,15 @@ async fn trust_job(
 
 /// Withdraws the approval of the project's job, if there is one.
 #[utoipa::path(post, path = "/coddy/scheduler/jobs/{job_id}/untrust", params(OfJob),
-    responses((status = 200, description = "Whether there was one", body = Object)))]
-async fn untrust_job(State(rest): Shared, Named(name): Named) -> Result<Json<Value>> {
-    rest.blocking(|rest| Ok(Json(json!({"revoked": rest.admin.untrust_job(None, name.job_id)?}))))
-        .await
+    responses((status = 200, description = "Whether there was one", body = JobRevoked)))]
+async fn untrust_job(State(rest): Shared, Named(name): Named) -> Result<Json<JobRevoked>> {
+    let revoked = rest.blocking(|rest| Ok(rest.admin.untrust_job(None, name.job_id)?)).await?;
+    Ok(Json(JobRevoked { revoked }))
 }
 
 /// The runs that are kept, the newest first.
 #[utoipa::path(get, path = "/coddy/scheduler/jobs/{job_id}/runs", params(OfJob, InScope),
-    responses((status = 200, description = "coddy.job_runs", body = Object)))]
+    responses((status = 200, description = "coddy.job_runs", body = JobRuns)))]
 async fn job_runs(State(rest): Shared, Named(name): Named) -> Result<Json<JobRuns>> {
     rest.blocking(|rest| Ok(Json(rest.admin.job_runs(None, name)?))).await
 }

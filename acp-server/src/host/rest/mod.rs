@@ -1,4 +1,4 @@
-//! The REST and SSE routes, and the OpenAPI document that is derived from their handlers.
+//! The REST and SSE routes.
 
 mod catalog;
 mod events;
@@ -6,6 +6,7 @@ mod extract;
 mod frames;
 mod jobs;
 mod messages;
+mod openapi;
 mod prompts;
 mod responses;
 mod sessions;
@@ -20,7 +21,8 @@ use axum::{Json, Router};
 use coddy_admin_api::{AdminError, FileAdmin};
 use coddy_engine::Engine;
 use parking_lot::Mutex;
-use serde_json::{Value, json};
+use serde::Serialize;
+use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
@@ -53,7 +55,7 @@ pub fn routes(host: &Arc<Host>) -> Router<Arc<Host>> {
 fn documented() -> OpenApiRouter<Arc<Rest>> {
     OpenApiRouter::new()
         .routes(routes!(health))
-        .routes(routes!(openapi))
+        .routes(routes!(openapi::document))
         .routes(routes!(responses::models))
         .routes(routes!(responses::respond))
         .routes(routes!(responses::composer_stream))
@@ -109,28 +111,13 @@ pub async fn wrong_method(method: Method) -> ApiError {
     ApiError::new(StatusCode::METHOD_NOT_ALLOWED, message)
 }
 
-/// Whether the host is up. It needs no token.
-#[utoipa::path(get, path = "/health", security(()), responses((status = 200, body = Object)))]
-async fn health() -> Json<Value> {
-    Json(json!({"status": "ok"}))
+#[derive(Serialize, ToSchema)]
+struct Health {
+    status: &'static str,
 }
 
-/// This document.
-#[utoipa::path(get, path = "/openapi.json", responses((status = 200, body = Object)))]
-async fn openapi() -> Json<Value> {
-    let mut document = json!(documented().into_openapi());
-    document["info"] = json!({"title": "coddy", "version": env!("CARGO_PKG_VERSION")});
-    document["security"] = json!([{"token": []}]);
-    let components = &mut document["components"];
-    components["securitySchemes"] = json!({"token": {"type": "http", "scheme": "bearer"}});
-    let holding =
-        |key: &str, value| json!({"type": "object", "required": [key], "properties": {key: value}});
-    let schema = holding("error", holding("message", json!({"type": "string"})));
-    components["responses"]["Refusal"] =
-        json!({"description": "A refusal", "content": {"application/json": {"schema": schema}}});
-    let paths = document["paths"].as_object_mut().into_iter().flat_map(|paths| paths.values_mut());
-    for operation in paths.filter_map(Value::as_object_mut).flat_map(|path| path.values_mut()) {
-        operation["responses"]["default"] = json!({"$ref": "#/components/responses/Refusal"});
-    }
-    Json(document)
+/// Whether the host is up. It needs no token.
+#[utoipa::path(get, path = "/health", security(()), responses((status = 200, body = Health)))]
+async fn health() -> Json<Health> {
+    Json(Health { status: "ok" })
 }

@@ -10,12 +10,11 @@ use coddy_config::Mode;
 use coddy_engine::{Absence, EngineError, Session, Setting, TurnHandle};
 use coddy_store::{Cursor, Input, Part, Sender, SessionId, Stop};
 use futures_util::{StreamExt, stream};
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::extract::{Body, OfSession, Path, SESSION_HEADER, header, named_session};
-use super::frames::{self, Author, Follower, Frame, Frames};
+use super::frames::{self, Author, Follower, Frame, Frames, TurnMetadata};
 use super::streams::Seat;
 use super::{ApiError, Rest, Result, Shared};
 
@@ -43,6 +42,38 @@ pub struct Attachment {
     text: String,
 }
 
+#[derive(Serialize, ToSchema)]
+pub struct ModelList {
+    object: &'static str,
+    data: Vec<ModelRow>,
+    default_agent_model: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct ModelRow {
+    id: String,
+    object: &'static str,
+    owned_by: String,
+}
+
+/// A turn that was not streamed.
+#[derive(Serialize, ToSchema)]
+struct TurnReply {
+    id: String,
+    object: &'static str,
+    /// `completed`, `incomplete` or `cancelled`.
+    status: &'static str,
+    model: String,
+    metadata: TurnMetadata,
+    output: Vec<TurnOutput>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum TurnOutput {
+    Text { text: String },
+}
+
 struct Reply {
     author: Author,
     frames: Frames,
@@ -63,18 +94,16 @@ impl Drop for Awaited {
 }
 
 /// The modes, and then the models on offer.
-#[utoipa::path(get, path = "/v1/models", responses((status = 200, body = Object)))]
-pub async fn models(State(rest): Shared) -> Result<Json<Value>> {
+#[utoipa::path(get, path = "/v1/models", responses((status = 200, body = ModelList)))]
+pub async fn models(State(rest): Shared) -> Result<Json<ModelList>> {
     let config = rest.engine().config()?;
-    let row = |id: &str, owner: &str| json!({"id": id, "object": "model", "owned_by": owner});
+    let row =
+        |id: &str, owner: &str| ModelRow { id: id.into(), object: "model", owned_by: owner.into() };
     let modes = Mode::ALL.iter().map(|mode| row(mode.as_str(), "coddy"));
     let ids = config.catalog().offered();
     let models = ids.iter().map(|id| row(id, id.split('/').next().unwrap_or_default()));
-    Ok(Json(json!({
-        "object": "list",
-        "data": modes.chain(models).collect::<Value>(),
-        "default_agent_model": config.default_model().ok().map(|each| &each.model),
-    })))
+    let default_agent_model = config.default_model().ok().map(|each| each.model.clone());
+    Ok(Json(ModelList { object: "list", data: modes.chain(models).collect(), default_agent_model }))
 }
 
 /// Runs a turn. A streamed one goes on if its client leaves, and any other is cancelled.
@@ -82,7 +111,7 @@ pub async fn models(State(rest): Shared) -> Result<Json<Value>> {
     params(("X-Coddy-Session-ID" = Option<String>, Header, nullable = false,
         description = "The session to go on in, or to create")),
     responses((status = 200,
-        content((Object = "application/json"), (String = "text/event-stream")))))]
+        content((TurnReply = "application/json"), (String = "text/event-stream")))))]
 pub async fn respond(
     State(rest): Shared,
     headers: HeaderMap,
@@ -108,7 +137,7 @@ pub async fn respond(
     let session = reply.session.take().map(|id| [(SESSION_HEADER, id.to_string())]);
     Ok(match seat {
         Some(seat) => (session, seat.stream(reply.author.events(reply.frames))).into_response(),
-        None => (session, gather(reply, &model).await).into_response(),
+        None => (session, gather(reply, model).await).into_response(),
     })
 }
 
@@ -170,7 +199,7 @@ async fn call_directly(
     Ok(Reply { author, frames: frames::of_direct(reply), session: None, _awaited: None })
 }
 
-async fn gather(mut reply: Reply, model: &str) -> Result<Json<Value>> {
+async fn gather(mut reply: Reply, model: String) -> Result<Json<TurnReply>> {
     let (mut text, mut stop) = (String::new(), Stop::Interrupted);
     // A call's card parts the texts around it, and this reply has no cards.
     let mut gap = "";
@@ -191,14 +220,8 @@ async fn gather(mut reply: Reply, model: &str) -> Result<Json<Value>> {
         Stop::MaxTokens | Stop::MaxTurns | Stop::Refusal => "incomplete",
         Stop::EndTurn => "completed",
     };
-    Ok(Json(json!({
-        "id": reply.author.id,
-        "object": "response",
-        "status": status,
-        "model": model,
-        "metadata": reply.author.metadata(&stop),
-        "output": [{"type": "text", "text": text}],
-    })))
+    let (metadata, output) = (reply.author.metadata(&stop), vec![TurnOutput::Text { text }]);
+    Ok(Json(TurnReply { id: reply.author.id, object: "response", status, model, metadata, output }))
 }
 
 /// The running turn from its start, or all that came after `Last-Event-ID`.

@@ -16,9 +16,7 @@ use crate::acp::permission_request;
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Path)]
 pub struct OfTask {
-    #[param(value_type = String, pattern = "^[A-Za-z0-9_-]{1,255}$")]
     id: SessionId,
-    #[param(value_type = String, pattern = "^bg_[0-9]{1,9}$")]
     task: TaskId,
 }
 

@@ -3,6 +3,7 @@
 import type * as acp from "@agentclientprotocol/sdk";
 import { useState } from "preact/hooks";
 
+import type { Extras } from "../api";
 import { useClient } from "../parts/context";
 import { Diff } from "../parts/diff";
 import { Icon, StateIcon } from "../parts/icon";
@@ -12,28 +13,26 @@ import { stateOf, titleOf } from "../state/task";
 import { type Call, textOf } from "../state/thread";
 import { Facts } from "../tasks/facts";
 
-const RELAYED = /^\[subagent (\S+)\] Run: (?:run_command: )?(.*)/s;
-
-export function CallCard({ entry: { call, task, output } }: { entry: Call }) {
+export function CallCard({ entry: { call, extras, output } }: { entry: Call }) {
   const client = useClient();
   const [chosen, setOpen] = useState<boolean>();
   const isLive = call.status === "in_progress" && !!output;
   const isEdit = call.status === "completed" && !!call.content?.some((it) => it.type === "diff");
   const isOpen = chosen ?? (isLive || isEdit);
   const [place] = call.locations ?? [];
-  const child = task?.agent;
   // A child's call is in this chat only because it asked here.
-  const [, asker, title = call.title] =
-    RELAYED.exec(call.toolCallId.includes(":") ? call.title : "") ?? [];
+  const { task, subagent: asker } = extras;
+  const child = task?.agent;
+  const title = asker ? askedTitle(extras) : call.title;
   return (
     <div class="call">
       <button class="row" aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
         <StateIcon state={task ? stateOf(task) : (call.status ?? "pending")} />
-        {(child || asker) && <span class="tag">{child?.name ?? asker}</span>}
+        {(child || asker) && <span class="tag">{child?.name ?? asker?.name}</span>}
         <span class={call.kind === "execute" ? "title mono" : "title"}>
           {child ? (
             titleOf(task)
-          ) : isLiteral(call) ? (
+          ) : asker || isLiteral(call) ? (
             title.replace(/\n+/g, " ⏎ ")
           ) : (
             <Title text={title} />
@@ -59,6 +58,10 @@ export function CallCard({ entry: { call, task, output } }: { entry: Call }) {
       )}
     </div>
   );
+}
+
+function askedTitle({ tool, subject }: Extras): string {
+  return tool === "run_command" ? `${subject}` : `${tool}: ${subject}`;
 }
 
 function isLiteral(call: acp.ToolCall): boolean {

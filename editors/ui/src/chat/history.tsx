@@ -1,6 +1,5 @@
 // The list of stored chats.
 
-import type * as acp from "@agentclientprotocol/sdk";
 import { useState } from "preact/hooks";
 
 import { useClient, useRequest } from "../parts/context";
@@ -22,11 +21,7 @@ function Page({ cursor }: { cursor?: string }) {
   const [showsNext, setShowsNext] = useState(false);
   // An editor has one project open, and a host may serve several.
   const cwd = client.shell.openFile && client.cwd;
-  const { value, error } = useRequest<acp.ListSessionsResponse>(
-    "session/list",
-    { cwd, cursor },
-    client.historyVersion.value,
-  );
+  const { value, error } = useRequest("session/list", { cwd, cursor }, client.historyVersion.value);
   if (!value?.sessions.length) return <p class="empty">{error ?? (value && "No chats yet.")}</p>;
   return (
     <>

@@ -1,26 +1,14 @@
 // The scheduled jobs. Each opens its session, whose tasks are its runs.
 
+import type { JobRow } from "../api";
 import { useClient, useRequest } from "../parts/context";
 import { when } from "../parts/format";
-
-interface Job {
-  job_id: string;
-  path: string;
-  description: string | null;
-  trust: "trusted" | "needs_approval" | "denied";
-  paused: boolean;
-  running: boolean;
-  next_run_utc: string | null;
-  session_id: string | null;
-  last_error: string | null;
-  obstacle: string | null;
-}
 
 export function Jobs() {
   const client = useClient();
   const thread = client.thread.value;
   const runs = thread?.state.value?.jobId && thread.tasks.value.map((task) => task.status);
-  const { value } = useRequest<{ jobs: Job[]; warnings: string[] }>(
+  const { value } = useRequest(
     "_coddy/jobs/list",
     { cwd: client.cwd },
     `${client.historyVersion.value} ${runs}`,
@@ -50,7 +38,7 @@ export function Jobs() {
   );
 }
 
-function standingOf(job: Job): string {
+function standingOf(job: JobRow): string {
   if (job.running) return "Running";
   if (job.trust !== "trusted") return job.trust === "denied" ? "Denied" : "Needs approval";
   if (job.paused) return "Paused";

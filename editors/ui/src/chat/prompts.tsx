@@ -5,6 +5,7 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import { useClient } from "../parts/context";
 import { Icon } from "../parts/icon";
 import type { Prompt } from "../state/client";
+import { extrasOf } from "../state/methods";
 import { Content } from "./call";
 
 /** A card that has just taken another's place must not get a click or a key meant for that. */
@@ -41,9 +42,8 @@ function PromptCard({ prompt, more }: { prompt: Prompt; more: number }) {
     sizes.observe(box);
     return () => sizes.disconnect();
   }, []);
-  const { title, content, _meta } = prompt.toolCall;
-  const asker = (_meta?.coddy as { subagent?: { name: string } } | undefined)?.subagent;
-  const tool = /Run: ([^\s:]+)/.exec(title ?? "")?.[1];
+  const { title, content } = prompt.toolCall;
+  const { subagent: asker, tool } = extrasOf(prompt.toolCall);
   return (
     <section class="prompt" aria-label={title ?? "Permission"}>
       <header>

@@ -4,6 +4,7 @@ import { createContext } from "preact";
 import { useContext, useEffect, useState } from "preact/hooks";
 
 import type { Client } from "../state/client";
+import type { Method, Params, Result } from "../state/methods";
 import { messageOf } from "../state/rpc";
 
 export const ClientContext = createContext<Client>(undefined as never);
@@ -13,18 +14,18 @@ export function useClient(): Client {
 }
 
 /** The last answer to a request, which is made again when `params` or `version` change. */
-export function useRequest<T>(
-  method: string,
-  params: object,
+export function useRequest<M extends Method>(
+  method: M,
+  params: Params<M>,
   version?: unknown,
-): { value?: T; error?: string } {
+): { value?: Result<M>; error?: string } {
   const client = useClient();
-  const [answer, setAnswer] = useState<{ value?: T; error?: string }>({});
+  const [answer, setAnswer] = useState<{ value?: Result<M>; error?: string }>({});
   const isUp = client.link.value.is === "up";
   useEffect(() => {
     let isWanted = isUp;
     if (isUp) {
-      client.request<T>(method, params).then(
+      client.request(method, params).then(
         (value) => isWanted && setAnswer({ value }),
         (error) => isWanted && setAnswer({ error: messageOf(error) }),
       );

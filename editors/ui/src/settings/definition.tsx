@@ -2,23 +2,12 @@
 
 import { useState } from "preact/hooks";
 
+import type { Subagent } from "../api";
 import { useClient, useRequest } from "../parts/context";
 import { Icon } from "../parts/icon";
 
-export interface Definition {
-  name: string;
-  description: string;
-  scope: "builtin" | "user" | "project";
-  path?: string;
-  digest: string;
-  trusted: boolean;
-  needs_approval: boolean;
-  warnings: string[];
-  [declared: string]: unknown;
-}
-
 /** The key, its label, and what it means when the file leaves it out. */
-const DECLARATIONS: [string, string, string?][] = [
+const DECLARATIONS: [keyof Subagent, string, string?][] = [
   ["model", "Model"],
   ["reasoning", "Reasoning"],
   ["mode", "Mode"],
@@ -38,7 +27,7 @@ const DECLARATIONS: [string, string, string?][] = [
 ];
 
 interface Props {
-  item: Definition;
+  item: Subagent;
   cwd: string;
   /** The policy is `ask`. */
   asks: boolean;
@@ -102,8 +91,7 @@ export function DefinitionRow({ item, cwd, asks, onChanged }: Props) {
 }
 
 function Role({ item: { name, digest }, cwd }: Pick<Props, "item" | "cwd">) {
-  type Shown = { item: Definition; role: string };
-  const { value, error } = useRequest<Shown>("_coddy/agents/show", { cwd, name }, digest);
+  const { value, error } = useRequest("_coddy/agents/show", { cwd, name }, digest);
   const hasChanged = value && value.item.digest !== digest;
   return (
     <pre class="role" tabIndex={0}>

@@ -26,15 +26,11 @@ const FIELDS: [string, string, string[]?][] = [
 export function Form({ version, onSaved }: { version: number; onSaved(): void }) {
   const client = useClient();
   const key = "subagents";
-  const stored = useRequest<{ value: Record<string, Value> }>(
-    "_coddy/settings/get",
-    { key },
-    version,
-  );
+  const stored = useRequest("_coddy/settings/get", { key }, version);
   const [changes, setChanges] = useState<Record<string, Value>>({});
   const [note, setNote] = useState("");
   if (!stored.value) return <p class="failure">{stored.error}</p>;
-  const values = { ...stored.value.value, ...changes };
+  const values = { ...(stored.value.value as Record<string, Value>), ...changes };
   const change = (name: string) => (value: Value) => {
     setChanges({ ...changes, [name]: value });
     setNote("");

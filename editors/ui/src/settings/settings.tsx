@@ -2,17 +2,10 @@
 
 import { useState } from "preact/hooks";
 
+import type { Subagent } from "../api";
 import { useClient, useRequest } from "../parts/context";
-import { type Definition, DefinitionRow } from "./definition";
+import { DefinitionRow } from "./definition";
 import { Form } from "./form";
-
-interface Catalog {
-  workspace: string;
-  policy: string;
-  items: Definition[];
-  skipped: { path: string; cause: string }[];
-  receipt_error?: string;
-}
 
 export function Settings() {
   const client = useClient();
@@ -20,7 +13,7 @@ export function Settings() {
   const readAgain = () => setVersion((now) => now + 1);
   const state = client.thread.value?.state.value;
   const cwd = state && !state.parentSessionId ? state.cwd : client.cwd;
-  const { value: catalog, error } = useRequest<Catalog>("_coddy/agents/list", { cwd }, version);
+  const { value: catalog, error } = useRequest("_coddy/agents/list", { cwd }, version);
   const skipped = catalog?.skipped.map(({ path, cause }) => `${path} was skipped: ${cause}`) ?? [];
   return (
     <div class="settings">
@@ -53,6 +46,6 @@ export function Settings() {
   );
 }
 
-function projectFirst(a: Definition, b: Definition): number {
+function projectFirst(a: Subagent, b: Subagent): number {
   return Number(b.scope === "project") - Number(a.scope === "project");
 }

@@ -4,9 +4,10 @@ import type * as acp from "@agentclientprotocol/sdk";
 import { effect, signal } from "@preact/signals";
 
 import { type Attachment, type Shell, Unauthorized } from "../shell";
+import type { Method, Params, Result } from "./methods";
 import { type Reply, Rpc, messageOf } from "./rpc";
-import { type Task, isUnfinished } from "./task";
-import { type SessionState, Thread, textOf } from "./thread";
+import { isUnfinished } from "./task";
+import { Thread, textOf } from "./thread";
 
 /** How often the tasks are read while something runs, and how soon after an update. */
 const POLL_MS = 1000;
@@ -46,7 +47,7 @@ export class Client {
     return this.rpc.channel?.cwd ?? "";
   }
 
-  request<T>(method: string, params: object): Promise<T> {
+  request<M extends Method>(method: M, params: Params<M>): Promise<Result<M>> {
     return this.rpc.request(method, params);
   }
 
@@ -133,10 +134,7 @@ export class Client {
 
   async choose(thread: Thread, configId: string, value: string): Promise<void> {
     const params = { sessionId: thread.id, configId, value };
-    const chosen = this.request<acp.SetSessionConfigOptionResponse>(
-      "session/set_config_option",
-      params,
-    );
+    const chosen = this.request("session/set_config_option", params);
     await this.attempt(chosen.then((now) => (thread.options.value = now.configOptions)));
   }
 
@@ -144,8 +142,8 @@ export class Client {
   async refresh(thread: Thread): Promise<void> {
     const of = { sessionId: thread.id };
     const read = await Promise.all([
-      this.request<SessionState>("_coddy/session/state", of),
-      this.request<{ tasks: Task[] }>("_coddy/tasks/list", of),
+      this.request("_coddy/session/state", of),
+      this.request("_coddy/tasks/list", of),
     ]).catch(() => undefined);
     if (!read) return this.link.value.is === "up" ? this.pollWithin(5 * POLL_MS) : undefined;
     const [state, { tasks }] = read;
@@ -156,7 +154,7 @@ export class Client {
 
   private async create(): Promise<Thread> {
     const params = { cwd: this.cwd, mcpServers: [] };
-    const made = await this.request<acp.NewSessionResponse>("session/new", params);
+    const made = await this.request("session/new", params);
     const thread = new Thread(made.sessionId);
     thread.options.value = made.configOptions ?? [];
     this.threads.set(thread.id, thread);
@@ -165,7 +163,7 @@ export class Client {
 
   /** The thread is there before its replay has ended. */
   private async load(sessionId: string): Promise<Thread> {
-    const state = await this.request<SessionState>("_coddy/session/state", { sessionId });
+    const state = await this.request("_coddy/session/state", { sessionId });
     const known = this.threads.get(sessionId);
     // A child may have been resumed since, as a run that this connection does not follow.
     if (known && (known.isLoading.value || !state.parentSessionId)) return known;
@@ -174,7 +172,7 @@ export class Client {
     this.threads.set(sessionId, thread);
     // A child's folder may have been a worktree, which is gone.
     const params = { sessionId, cwd: state.parentSessionId ? this.cwd : state.cwd, mcpServers: [] };
-    this.request<acp.LoadSessionResponse>("session/load", params).then(
+    this.request("session/load", params).then(
       (loaded) => {
         [thread.options.value, thread.isLoading.value] = [loaded.configOptions ?? [], false];
         thread.draw();
@@ -190,8 +188,7 @@ export class Client {
 
   /** So that the prompts of chats that are not on screen arrive too. */
   private async followBusyChats(): Promise<void> {
-    type Busy = { sessions: { sessionId: string; cwd: string }[] };
-    const { sessions } = await this.request<Busy>("_coddy/sessions/busy", {});
+    const { sessions } = await this.request("_coddy/sessions/busy", {});
     const others = sessions.filter(({ sessionId }) => !this.threads.has(sessionId));
     await Promise.all(others.map((chat) => this.request("session/resume", chat)));
   }

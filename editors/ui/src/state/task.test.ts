@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 
-import { type Branch, type Task, fanOutsOf, treeOf, waitsOf } from "./task";
+import { type Branch, type Task, fanOutsOf, titleOf, treeOf, waitsOf } from "./task";
 
 const at = (second: number) => new Date(second * 1000).toISOString();
 
@@ -32,3 +32,15 @@ test("a wait that is open lasts until now", () => {
     { from: 3000, to: 7000 },
   ]);
 });
+
+test.each([
+  ["general", false, "agent general: agent x: fix", "agent x: fix"],
+  ["memory", true, "memory: hello", "hello"],
+  ["general", false, "memory: a job", "memory: a job"],
+])(
+  "a title leaves out only the name of its own agent: %s, %s, %s",
+  (name, system, label, title) => {
+    const task = child("s", name, 0);
+    expect(titleOf({ ...task, label, agent: { ...task.agent, system } } as Task)).toBe(title);
+  },
+);

@@ -1,37 +1,8 @@
 // Task records as coddy stores them, and the tree and the timeline that they make.
 
-type Status = "queued" | "running" | "succeeded" | "failed" | "timed_out" | "stopped" | "orphaned";
+import type { TaskRecord as Task, TaskStatus } from "../api";
 
-export interface Task {
-  id: string;
-  /** The session that started it. */
-  session_id: string;
-  label: string;
-  status: Status;
-  started_at: string;
-  finished_at?: string;
-  last_output_at?: string;
-  command?: string;
-  error?: string;
-  agent?: Run;
-}
-
-export interface Run {
-  name: string;
-  session_id: string;
-  model: string;
-  input_tokens: number;
-  output_tokens: number;
-  cost?: number;
-  /** coddy started it for itself. */
-  system?: boolean;
-  activity?: string;
-  asking?: boolean;
-  waits?: { from: string; to?: string }[];
-  changed_files?: string[];
-  worktree?: string;
-  branch?: string;
-}
+export type { Task };
 
 export interface Branch {
   task: Task;
@@ -54,10 +25,12 @@ export function keyOf(task: Task): string {
 
 /** The label, without the `agent name:` that the tag shows. */
 export function titleOf(task: Task): string {
-  return task.agent ? task.label.replace(/^(agent \S+|memory): /, "") : task.label;
+  const { label, agent } = task;
+  const tag = agent && `${agent.system ? "" : "agent "}${agent.name}: `;
+  return tag && label.startsWith(tag) ? label.slice(tag.length) : label;
 }
 
-export function stateOf(task: Task): Status | "waiting" {
+export function stateOf(task: Task): TaskStatus | "waiting" {
   return task.status === "running" && task.agent?.asking ? "waiting" : task.status;
 }
 

@@ -3,6 +3,8 @@
 import type * as acp from "@agentclientprotocol/sdk";
 import { signal } from "@preact/signals";
 
+import type { Extras, SessionState } from "../api";
+import { extrasOf } from "./methods";
 import type { Task } from "./task";
 
 /** Updates that come within this time are drawn together. */
@@ -17,28 +19,14 @@ interface Words {
 export interface Call {
   kind: "call";
   call: acp.ToolCall;
-  /** The task that the call started. */
-  task?: Task;
+  /** Those of the call and of all its updates. */
+  extras: Extras;
   /** What a running command has printed. */
   output?: string;
 }
 
 /** Replaced on each change, so that an unchanged one need not be drawn again. */
 export type Entry = Words | Call;
-
-export interface SessionState {
-  cwd: string;
-  title: string | null;
-  parentSessionId: string | null;
-  /** Of a scheduled job's session, and of its runs. */
-  jobId: string | null;
-  inTurn: boolean;
-}
-
-interface Extras {
-  coddy?: { task?: Task; notice?: boolean };
-  terminal_output?: { data: string };
-}
 
 export class Thread {
   readonly entries = signal<readonly Entry[]>([]);
@@ -58,20 +46,20 @@ export class Thread {
   constructor(readonly id: string) {}
 
   apply(update: acp.SessionUpdate): void {
-    const extras = (update._meta ?? {}) as Extras;
     switch (update.sessionUpdate) {
       case "user_message_chunk":
         return this.add({ kind: "user", text: textOf(update.content) });
       case "agent_message_chunk":
-        if (extras.coddy?.notice) return this.add({ kind: "notice", text: textOf(update.content) });
+        if (extrasOf(update).notice)
+          return this.add({ kind: "notice", text: textOf(update.content) });
         return this.extend("agent", textOf(update.content));
       case "agent_thought_chunk":
         return this.extend("thought", textOf(update.content));
       case "tool_call":
         this.places.set(update.toolCallId, this.all.length);
-        return this.add({ kind: "call", call: update });
+        return this.add({ kind: "call", call: update, extras: extrasOf(update) });
       case "tool_call_update":
-        return this.patch(update, extras);
+        return this.patch(update);
       case "plan":
         this.plan.value = update.entries;
         return;
@@ -102,16 +90,17 @@ export class Thread {
     else this.add({ kind, text });
   }
 
-  private patch(update: acp.ToolCallUpdate, extras: Extras): void {
+  private patch(update: acp.ToolCallUpdate): void {
     const place = this.places.get(update.toolCallId) ?? -1;
     const known = this.all[place];
     if (known?.kind !== "call") return;
     const given = Object.entries(update).filter(([, value]) => value !== null);
-    const output = (known.output ?? "") + (extras.terminal_output?.data ?? "");
+    const printed = update._meta?.terminal_output as { data: string } | undefined;
+    const output = (known.output ?? "") + (printed?.data ?? "");
     this.put(place, {
       kind: "call",
       call: { ...known.call, ...Object.fromEntries(given) },
-      task: extras.coddy?.task ?? known.task,
+      extras: { ...known.extras, ...extrasOf(update) },
       output: output.slice(-MAX_LIVE_OUTPUT_CHARS),
     });
   }

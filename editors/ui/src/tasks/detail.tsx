@@ -17,7 +17,7 @@ export function Detail({ task }: { task: Task }) {
   const [note, setNote] = useState<string>();
   const [isAsking, setAsking] = useState(false);
   const named = { sessionId: task.session_id, taskId: task.id };
-  const log = useRequest<{ output: string }>(
+  const log = useRequest(
     "_coddy/tasks/output",
     { ...named, tail: LOG_LINES },
     `${task.status} ${task.last_output_at}`,
@@ -31,14 +31,14 @@ export function Detail({ task }: { task: Task }) {
     client.request("_coddy/tasks/stop", named).then(() => client.pollWithin(0)),
   );
   const diff = noting(async () => {
-    const { patch } = await client.request<{ patch: string }>("_coddy/tasks/diff", named);
+    const { patch } = await client.request("_coddy/tasks/diff", named);
     setNote(patch ? undefined : "It has no file edits to show.");
     if (patch && client.shell.openPatch) client.shell.openPatch(titleOf(task), patch);
     else setPatch(patch);
   });
   const undo = noting(async () => {
     setAsking(false);
-    const { files } = await client.request<{ files: string[] }>("_coddy/tasks/undo", named);
+    const { files } = await client.request("_coddy/tasks/undo", named);
     setPatch(undefined);
     setNote(`Its edits in ${plural(files.length, "file")} were taken back.`);
   });
@@ -47,7 +47,7 @@ export function Detail({ task }: { task: Task }) {
     <div class="body">
       {task.command && <code>{task.command}</code>}
       {run?.branch && (
-        <p class="muted" title={run.worktree}>
+        <p class="muted" title={run.worktree ?? undefined}>
           In a worktree, on <code>{run.branch}</code>
         </p>
       )}

@@ -10,7 +10,7 @@ export function Facts({ task, isBrief }: { task: Task; isBrief?: boolean }) {
   const facts = [
     !isBrief && run?.model,
     run && tokens(run.input_tokens + run.output_tokens),
-    run?.cost !== undefined && dollars(run.cost),
+    typeof run?.cost === "number" && dollars(run.cost),
     !isBrief && duration(time),
   ];
   return (

@@ -1,0 +1,849 @@
+// Generated from coddy's OpenAPI document by `npm run types`. Do not edit.
+
+export type paths = Record<string, never>;
+export type webhooks = Record<string, never>;
+export interface components {
+    schemas: {
+        AgentRun: components["schemas"]["Usage"] & {
+            /** @description The tool that it called last, while it runs. */
+            activity?: string | null;
+            /** @description That tool waits for a person's answer. */
+            asking?: boolean;
+            branch?: string | null;
+            /** @description The paths of the evidence, up to a hundred. */
+            changed_files?: string[];
+            evidence?: components["schemas"]["Evidence"] | null;
+            model?: string;
+            name: string;
+            /** @description What was changed so that it could go on, such as its model. */
+            notes?: string[];
+            /** @description The provider ended the run, and its task did not. */
+            provider_failed?: boolean;
+            reasoning?: string | null;
+            /**
+             * Format: int64
+             * @description Where in the log the report starts.
+             */
+            report_at?: number | null;
+            /** @description The child's session. */
+            session_id: components["schemas"]["SessionId"];
+            /** @description coddy started it for itself, and no model is told of it. */
+            system?: boolean;
+            /**
+             * Format: int32
+             * @description The replies that this run wrote.
+             */
+            turns?: number;
+            /**
+             * Format: int32
+             * @description Messages that came too late for this run. A resumed one reads them.
+             */
+            unread_messages?: number | null;
+            /** @description When it waited for a slot or for an answer: the first hundred times. */
+            waits?: components["schemas"]["Wait"][];
+            worktree?: string | null;
+        };
+        Approval: {
+            /** @constant */
+            object: "coddy.subagent";
+        } & {
+            item: components["schemas"]["Subagent"];
+            /** @description The file that holds the receipt. */
+            receipt: string;
+        };
+        Attachment: {
+            text: string;
+            uri: string;
+        };
+        BackgroundTask: {
+            /** @constant */
+            object: "coddy.background_task";
+        } & {
+            output: string;
+            sessionId: components["schemas"]["SessionId"];
+            task: components["schemas"]["BackgroundTaskRow"];
+        };
+        BackgroundTaskList: {
+            /** @constant */
+            object: "coddy.background_task_list";
+        } & {
+            data: components["schemas"]["BackgroundTaskRow"][];
+            running: number;
+            sessionId: components["schemas"]["SessionId"];
+        };
+        BackgroundTaskRow: components["schemas"]["TaskRecord"] & {
+            /** Format: int64 */
+            elapsed_seconds: number;
+            overdue: boolean;
+            pending_permission?: components["schemas"]["PendingPermission"] | null;
+            running: boolean;
+        };
+        ChangedSession: {
+            /** @constant */
+            object: "coddy.session";
+        } & {
+            id: components["schemas"]["SessionId"];
+            mode: components["schemas"]["Mode"];
+            permissionMode: components["schemas"]["PermissionMode"];
+            selectedModelId?: string | null;
+            selectedReasoning?: string | null;
+            title: string;
+        };
+        ConfigChange: {
+            key: string;
+            /** @description An object merges with what is there, and null removes the key. */
+            value: unknown;
+        };
+        /** @description A configuration that loads. One that does not is an error. */
+        ConfigCheck: components["schemas"]["ConfigFile"] & {
+            warnings: string[];
+        };
+        ConfigFile: {
+            exists: boolean;
+            path: string;
+        };
+        ConfigUpdate: components["schemas"]["ConfigCheck"] & {
+            key: string;
+            /** @description In force from now on. Null for what was removed and has no default. */
+            value: unknown;
+        };
+        /** @description A misspelt `digest` must not approve a file unseen, so unknown keys are refused. */
+        Decision: {
+            cwd?: string | null;
+            /** @description The digest that the catalog showed. */
+            digest?: string | null;
+        };
+        Evidence: {
+            /**
+             * @description Each with how it ended.
+             * @default {
+             *       "latest": [],
+             *       "earlier": 0
+             *     }
+             */
+            commands: components["schemas"]["Sample_Vec_String"];
+            /** @default 0 */
+            failed_commands: number;
+            /**
+             * @default {
+             *       "latest": [],
+             *       "earlier": 0
+             *     }
+             */
+            files: components["schemas"]["Sample_ChangedFile"];
+            /**
+             * @description The files are what git shows, and not only what the file tools changed.
+             * @default false
+             */
+            is_from_git: boolean;
+            /**
+             * @description For its parent alone.
+             * @default []
+             */
+            next_steps: string[];
+            /**
+             * @description Facts about the run's surroundings: its worktree and its sandbox.
+             * @default {
+             *       "latest": [],
+             *       "earlier": 0
+             *     }
+             */
+            notes: components["schemas"]["Sample_String"];
+            /**
+             * @default {
+             *       "latest": [],
+             *       "earlier": 0
+             *     }
+             */
+            refused: components["schemas"]["Sample_String"];
+        };
+        Function: {
+            arguments: string;
+            name: string;
+        };
+        FunctionCall: {
+            function: components["schemas"]["Function"];
+            id: string;
+            type: string;
+        };
+        Health: {
+            status: string;
+        };
+        JobCancelled: {
+            cancelled: boolean;
+        };
+        JobConsent: {
+            /** @description The digest that the list showed. */
+            digest?: string | null;
+        };
+        JobDeleted: {
+            deleted: boolean;
+            job_id: string;
+        };
+        /** @description The keys of the frontmatter, and the prompt as `body`. */
+        JobFields: components["schemas"]["JobSpec"] & {
+            body?: string | null;
+            job_id?: string | null;
+        };
+        JobList: {
+            /** @constant */
+            object: "coddy.job_list";
+        } & {
+            jobs: components["schemas"]["JobRow"][];
+            /** @description Each file that gives no job, with the cause. */
+            warnings: string[];
+        };
+        JobRevoked: {
+            revoked: boolean;
+        };
+        JobRow: components["schemas"]["JobSpec"] & {
+            body: string;
+            digest: string;
+            job_id: string;
+            /** @description Why the latest slot started no run. */
+            last_error?: string | null;
+            last_run?: components["schemas"]["TaskRecord"] | null;
+            /** Format: date-time */
+            next_run_utc?: string | null;
+            /** @description Why no run would start now: its folder, model or subagent is not there. */
+            obstacle?: string | null;
+            path: string;
+            running: boolean;
+            scope: components["schemas"]["Scope"];
+            session_id?: components["schemas"]["SessionId"] | null;
+            trust: components["schemas"]["JobTrust"];
+        };
+        JobRuns: {
+            /** @constant */
+            object: "coddy.job_runs";
+        } & {
+            runs: components["schemas"]["TaskRecord"][];
+        };
+        /** @description The frontmatter. A misspelt `mode` or `paused` must not go unnoticed, so unknown keys are refused. */
+        JobSpec: {
+            /** @default null */
+            agent: string | null;
+            /** @default null */
+            cwd: string | null;
+            /** @default null */
+            description: string | null;
+            /** @default agent */
+            mode: components["schemas"]["Mode"];
+            /** @default null */
+            model: string | null;
+            /** @default false */
+            paused: boolean;
+            /** @default ask */
+            permission_mode: components["schemas"]["PermissionMode"];
+            /** @default  */
+            schedule: string;
+        };
+        /** @enum {string} */
+        JobTrust: "trusted" | "needs_approval" | "denied";
+        MessageRow: {
+            content: string;
+            /** @enum {string} */
+            role: "user";
+        } | {
+            content: string;
+            reasoning?: string;
+            /** @enum {string} */
+            role: "assistant";
+            tool_calls?: components["schemas"]["FunctionCall"][];
+        } | {
+            content: string;
+            /** @enum {string} */
+            role: "tool";
+            tool_call_id: string;
+        };
+        Messages: {
+            /** @constant */
+            object: "coddy.messages";
+        } & {
+            messages: components["schemas"]["MessageRow"][];
+            messagesRev: number;
+            model?: string | null;
+            readOnly?: boolean;
+            selectedModelId?: string | null;
+            sessionId: components["schemas"]["SessionId"];
+            subagent?: components["schemas"]["Parentage"] | null;
+        };
+        /**
+         * @description What a session is for. It decides which tools exist, not which of them ask.
+         * @enum {string}
+         */
+        Mode: "agent" | "plan" | "ask";
+        ModelChoice: {
+            model?: string | null;
+            reasoning?: string | null;
+        };
+        ModelList: {
+            data: components["schemas"]["ModelRow"][];
+            default_agent_model?: string | null;
+            object: string;
+        };
+        ModelRow: {
+            id: string;
+            object: string;
+            owned_by: string;
+        };
+        Parentage: {
+            name: string;
+            parentSessionId: components["schemas"]["SessionId"];
+            taskId?: components["schemas"]["TaskId"] | null;
+        };
+        /** @description The keys of ACP's permission request, and these. */
+        PendingPermission: {
+            [key: string]: unknown;
+        } & {
+            agent_name: string;
+            /** Format: date-time */
+            asked_at: string;
+            parent_session_id: components["schemas"]["SessionId"];
+            task_id: components["schemas"]["TaskId"];
+        };
+        PermissionAnswer: {
+            /** @description One of the prompt's options. */
+            optionId?: string | null;
+            /** @description In place of an option: `allow` or `cancelled`. */
+            outcome?: string | null;
+            toolCallId: string;
+        };
+        /**
+         * @description Which calls run unasked, ordered from the strictest: `a.min(b)` is the stricter one.
+         * @enum {string}
+         */
+        PermissionMode: "ask" | "accept_edits" | "bypass";
+        /**
+         * @description How files that arrive with a checkout are treated.
+         * @enum {string}
+         */
+        ProjectTrust: "ask" | "allow" | "deny";
+        ResponseRequest: {
+            attachments?: components["schemas"]["Attachment"][] | null;
+            /** @example What does this project do? */
+            input: string;
+            metadata?: components["schemas"]["ModelChoice"] | null;
+            /**
+             * @description The mode of a turn, or a configured model for one call without tools or session.
+             * @example agent
+             */
+            model: string;
+            stream?: boolean | null;
+        };
+        Revocation: {
+            /** @constant */
+            object: "coddy.subagent";
+        } & {
+            item?: components["schemas"]["Subagent"] | null;
+            /** @description Whether there was a receipt. */
+            revoked: boolean;
+        };
+        /** @description The latest few of something, and how many there were before those. */
+        Sample_ChangedFile: {
+            earlier: number;
+            latest: {
+                /** @description Added and removed. `None` for a binary or a very large file. */
+                lines?: [
+                    number,
+                    number
+                ] | null;
+                path: string;
+            }[];
+        };
+        /** @description The latest few of something, and how many there were before those. */
+        Sample_String: {
+            earlier: number;
+            latest: string[];
+        };
+        /** @description The latest few of something, and how many there were before those. */
+        Sample_Vec_String: {
+            earlier: number;
+            latest: string[][];
+        };
+        /** @enum {string} */
+        Scope: "builtin" | "user" | "project";
+        SessionCancelled: {
+            /** @constant */
+            object: "coddy.session_cancelled";
+        } & {
+            id: components["schemas"]["SessionId"];
+        };
+        SessionChange: {
+            mode?: string | null;
+            permissionMode?: string | null;
+            selectedModelId?: string | null;
+            selectedReasoning?: string | null;
+            title?: string | null;
+        };
+        SessionDeleted: {
+            /** @constant */
+            object: "coddy.session_deleted";
+        } & {
+            id: components["schemas"]["SessionId"];
+        };
+        SessionId: string;
+        SessionList: {
+            /** @constant */
+            object: "coddy.session_list";
+        } & {
+            hasMore: boolean;
+            /** @description The offset of the next page. */
+            nextCursor?: string | null;
+            sessions: components["schemas"]["SessionRow"][];
+            /** @description Why sessions that were looked at could not be read. */
+            warnings: string[];
+        };
+        SessionRow: {
+            cwd: string;
+            id: components["schemas"]["SessionId"];
+            subagent?: components["schemas"]["Parentage"] | null;
+            title: string;
+            /** Format: date-time */
+            updatedAt?: string | null;
+        };
+        SkippedFile: {
+            cause: string;
+            path: string;
+        };
+        Subagent: {
+            background?: boolean;
+            builtin: boolean;
+            /** Format: double */
+            cost_budget?: number | null;
+            description: string;
+            digest: string;
+            disallowed_tools?: string[];
+            hidden: boolean;
+            isolation?: string | null;
+            /** Format: int32 */
+            max_turns?: number | null;
+            mode?: components["schemas"]["Mode"] | null;
+            model?: string | null;
+            name: string;
+            needs_approval: boolean;
+            path?: string | null;
+            permission_mode?: components["schemas"]["PermissionMode"] | null;
+            reasoning?: string | null;
+            role_bytes: number;
+            scope: components["schemas"]["Scope"];
+            spawns?: string[];
+            /** Format: int64 */
+            timeout_seconds?: number | null;
+            /** Format: int64 */
+            token_budget?: number | null;
+            tools?: string[] | null;
+            trust: components["schemas"]["Trust"];
+            trusted: boolean;
+            warnings: string[];
+            write_scope?: string[] | null;
+        };
+        SubagentList: {
+            /** @constant */
+            object: "coddy.subagent_list";
+        } & {
+            /** @description The command that approves a definition, with `<name>` to fill in. */
+            approval_command: string;
+            /** @description In the order of their names. */
+            items: components["schemas"]["Subagent"][];
+            /** @description In a linked git worktree, the folder for which approvals are kept. */
+            main_checkout?: string | null;
+            policy: components["schemas"]["ProjectTrust"];
+            /** @description Why the receipt file approves nothing. */
+            receipt_error?: string | null;
+            skipped: components["schemas"]["SkippedFile"][];
+            workspace: string;
+        };
+        /** @description `bg_<n>`, counted for each session. */
+        TaskId: string;
+        /** @enum {string} */
+        TaskKind: "command" | "agent";
+        TaskRecord: {
+            agent?: components["schemas"]["AgentRun"] | null;
+            /** @description No call waits for it. */
+            background?: boolean;
+            command?: string | null;
+            cwd?: string | null;
+            error?: string | null;
+            /** Format: int32 */
+            exit_code?: number | null;
+            /** Format: int64 */
+            expected_seconds?: number | null;
+            /** Format: date-time */
+            finished_at?: string | null;
+            id: components["schemas"]["TaskId"];
+            kind?: components["schemas"]["TaskKind"];
+            label: string;
+            /** Format: date-time */
+            last_output_at?: string | null;
+            notify_on_finish?: boolean;
+            /** Format: int64 */
+            output_bytes?: number;
+            output_truncated?: boolean;
+            /** Format: int32 */
+            pid?: number | null;
+            /** @description The session that started it. */
+            session_id: components["schemas"]["SessionId"];
+            /** Format: date-time */
+            started_at: string;
+            status: components["schemas"]["TaskStatus"];
+            /** Format: int64 */
+            timeout_seconds?: number;
+            tool_call_id?: string | null;
+        };
+        /** @enum {string} */
+        TaskStatus: "queued" | "running" | "succeeded" | "failed" | "timed_out" | "stopped" | "orphaned";
+        /** @enum {string} */
+        Trust: "trusted" | "needs_approval";
+        TurnMetadata: {
+            model: string;
+            /** @description One of ACP's, or `error`. */
+            stop_reason: string;
+        };
+        TurnOutput: {
+            text: string;
+            /** @enum {string} */
+            type: "text";
+        };
+        /** @description A turn that was not streamed. */
+        TurnReply: {
+            id: string;
+            metadata: components["schemas"]["TurnMetadata"];
+            model: string;
+            object: string;
+            output: components["schemas"]["TurnOutput"][];
+            /** @description `completed`, `incomplete` or `cancelled`. */
+            status: string;
+        };
+        Usage: {
+            /**
+             * Format: int64
+             * @default 0
+             */
+            cache_read_tokens: number;
+            /**
+             * Format: int64
+             * @default 0
+             */
+            cache_write_tokens: number;
+            /**
+             * Format: double
+             * @description In US dollars, where a price is known.
+             * @default null
+             */
+            cost: number | null;
+            /**
+             * Format: int64
+             * @description All tokens of the request, cached ones included.
+             * @default 0
+             */
+            input_tokens: number;
+            /**
+             * Format: int64
+             * @default 0
+             */
+            output_tokens: number;
+        };
+        Wait: {
+            /** Format: date-time */
+            from: string;
+            /** Format: date-time */
+            to?: string | null;
+        };
+        WorkspaceContext: {
+            branch?: string | null;
+            is_git_repo: boolean;
+            is_worktree: boolean;
+            name: string;
+            path: string;
+            repo_root?: string | null;
+        };
+        Extensions: {
+            "_coddy/tasks/list": {
+                params: components["schemas"]["OfSession"];
+                result: components["schemas"]["SessionTasks"];
+            };
+            "_coddy/tasks/output": {
+                params: components["schemas"]["OfTask"];
+                result: components["schemas"]["TaskOutput"];
+            };
+            "_coddy/tasks/stop": {
+                params: components["schemas"]["OfTask"];
+                result: components["schemas"]["StoppedTask"];
+            };
+            "_coddy/tasks/diff": {
+                params: components["schemas"]["OfTask"];
+                result: components["schemas"]["TaskDiff"];
+            };
+            "_coddy/tasks/undo": {
+                params: components["schemas"]["OfTask"];
+                result: components["schemas"]["Undone"];
+            };
+            "_coddy/session/state": {
+                params: components["schemas"]["OfSession"];
+                result: components["schemas"]["SessionState"];
+            };
+            "_coddy/sessions/busy": {
+                params: components["schemas"]["NoParams"];
+                result: components["schemas"]["BusyChats"];
+            };
+            "_coddy/transcript": {
+                params: components["schemas"]["OfSession"];
+                result: components["schemas"]["TranscriptPage"];
+            };
+            "_coddy/agents/list": {
+                params: components["schemas"]["OfWorkspace"];
+                result: components["schemas"]["SubagentList"];
+            };
+            "_coddy/agents/show": {
+                params: components["schemas"]["OfDefinition"];
+                result: components["schemas"]["SubagentDetail"];
+            };
+            "_coddy/agents/trust": {
+                params: components["schemas"]["Consent"];
+                result: components["schemas"]["Approval"];
+            };
+            "_coddy/agents/untrust": {
+                params: components["schemas"]["OfDefinition"];
+                result: components["schemas"]["Revocation"];
+            };
+            "_coddy/jobs/list": {
+                params: components["schemas"]["OfWorkspace"];
+                result: components["schemas"]["JobList"];
+            };
+            "_coddy/settings/get": {
+                params: components["schemas"]["OfSetting"];
+                result: components["schemas"]["SettingValue"];
+            };
+            "_coddy/settings/set": {
+                params: components["schemas"]["NewSetting"];
+                result: components["schemas"]["ConfigUpdate"];
+            };
+        };
+        /** @description What coddy adds to an ACP message, under `_meta.coddy`. A key that does not apply is left out. */
+        Extras: {
+            /** @description On a chunk whose words are coddy's and not the model's. */
+            notice?: boolean | null;
+            /** @description On a permission request: why it asks, beyond the kind of call. */
+            reason?: string | null;
+            subagent?: components["schemas"]["Asker"] | null;
+            /** @description On a permission request: the command, path or pattern that the call acts on. */
+            subject?: string | null;
+            task?: components["schemas"]["TaskRecord"] | null;
+            /** @description On a call and each of its updates. */
+            tool?: string | null;
+            /** @description On the capabilities of a client that leaves when its turn ends. */
+            unattended?: boolean | null;
+            usage?: components["schemas"]["Usage"] | null;
+        };
+        Asker: {
+            name: string;
+            session: components["schemas"]["SessionId"];
+            task?: components["schemas"]["TaskId"] | null;
+        };
+        OfSession: {
+            /** Format: int64 */
+            cursor?: number;
+            sessionId: string;
+        };
+        /** @description Each task is followed by the tasks of its child. */
+        SessionTasks: {
+            tasks: components["schemas"]["TaskRecord"][];
+        };
+        OfTask: {
+            sessionId: string;
+            tail?: number | null;
+            taskId: components["schemas"]["TaskId"];
+        };
+        TaskOutput: {
+            output: string;
+            task: components["schemas"]["TaskRecord"];
+        };
+        StoppedTask: {
+            task: components["schemas"]["TaskRecord"];
+        };
+        TaskDiff: {
+            /** @description Empty when it changed nothing. */
+            patch: string;
+        };
+        /** @description The paths are relative to the child's folder. */
+        Undone: {
+            /** @description Written or removed. */
+            files: string[];
+            /** @description Left alone, since each may be the last copy of a file that a command moved. */
+            kept: string[];
+        };
+        SessionState: {
+            cwd: string;
+            inTurn: boolean;
+            jobId?: string | null;
+            parentSessionId?: components["schemas"]["SessionId"] | null;
+            title?: string | null;
+        };
+        NoParams: Record<string, never>;
+        BusyChats: {
+            sessions: components["schemas"]["BusyChat"][];
+        };
+        BusyChat: {
+            cwd: string;
+            sessionId: components["schemas"]["SessionId"];
+        };
+        TranscriptPage: {
+            /** Format: int64 */
+            cursor: number;
+            events: unknown[];
+            parentSessionId?: components["schemas"]["SessionId"] | null;
+        };
+        OfWorkspace: {
+            cwd: string;
+        };
+        OfDefinition: {
+            cwd: string;
+            name: string;
+        };
+        /** @description All that a person needs to decide on an approval, from one read of the file. */
+        SubagentDetail: {
+            /** @description The built-in tools that it gets from a parent that has them all. */
+            effective_tools: string[];
+            item: components["schemas"]["Subagent"];
+            last_approval?: components["schemas"]["LastApproval"] | null;
+            /** @description Why the receipt file approves nothing. */
+            receipt_error?: string | null;
+            role: string;
+            /** @description The definitions of the same name that it replaces. */
+            shadows: components["schemas"]["Subagent"][];
+            /** @description The text of the file. */
+            source: string;
+        };
+        LastApproval: {
+            approved_at?: string | null;
+            digest: string;
+            /** @description The text that was approved, if a copy was kept. */
+            source?: string | null;
+        };
+        /** @description A client must say what it showed. */
+        Consent: {
+            cwd: string;
+            digest: string;
+            name: string;
+        };
+        OfSetting: {
+            key?: string | null;
+        };
+        SettingValue: {
+            value: unknown;
+        };
+        NewSetting: {
+            key: string;
+            value: unknown;
+        };
+    };
+    responses: {
+        /** @description A refusal */
+        Refusal: {
+            headers: {
+                [name: string]: unknown;
+            };
+            content: {
+                "application/json": {
+                    error: {
+                        message: string;
+                    };
+                };
+            };
+        };
+    };
+    parameters: never;
+    requestBodies: never;
+    headers: never;
+    pathItems: never;
+}
+export type AgentRun = components['schemas']['AgentRun'];
+export type Approval = components['schemas']['Approval'];
+export type Attachment = components['schemas']['Attachment'];
+export type BackgroundTask = components['schemas']['BackgroundTask'];
+export type BackgroundTaskList = components['schemas']['BackgroundTaskList'];
+export type BackgroundTaskRow = components['schemas']['BackgroundTaskRow'];
+export type ChangedSession = components['schemas']['ChangedSession'];
+export type ConfigChange = components['schemas']['ConfigChange'];
+export type ConfigCheck = components['schemas']['ConfigCheck'];
+export type ConfigFile = components['schemas']['ConfigFile'];
+export type ConfigUpdate = components['schemas']['ConfigUpdate'];
+export type Decision = components['schemas']['Decision'];
+export type Evidence = components['schemas']['Evidence'];
+export type Function = components['schemas']['Function'];
+export type FunctionCall = components['schemas']['FunctionCall'];
+export type Health = components['schemas']['Health'];
+export type JobCancelled = components['schemas']['JobCancelled'];
+export type JobConsent = components['schemas']['JobConsent'];
+export type JobDeleted = components['schemas']['JobDeleted'];
+export type JobFields = components['schemas']['JobFields'];
+export type JobList = components['schemas']['JobList'];
+export type JobRevoked = components['schemas']['JobRevoked'];
+export type JobRow = components['schemas']['JobRow'];
+export type JobRuns = components['schemas']['JobRuns'];
+export type JobSpec = components['schemas']['JobSpec'];
+export type JobTrust = components['schemas']['JobTrust'];
+export type MessageRow = components['schemas']['MessageRow'];
+export type Messages = components['schemas']['Messages'];
+export type Mode = components['schemas']['Mode'];
+export type ModelChoice = components['schemas']['ModelChoice'];
+export type ModelList = components['schemas']['ModelList'];
+export type ModelRow = components['schemas']['ModelRow'];
+export type Parentage = components['schemas']['Parentage'];
+export type PendingPermission = components['schemas']['PendingPermission'];
+export type PermissionAnswer = components['schemas']['PermissionAnswer'];
+export type PermissionMode = components['schemas']['PermissionMode'];
+export type ProjectTrust = components['schemas']['ProjectTrust'];
+export type ResponseRequest = components['schemas']['ResponseRequest'];
+export type Revocation = components['schemas']['Revocation'];
+export type SampleChangedFile = components['schemas']['Sample_ChangedFile'];
+export type SampleString = components['schemas']['Sample_String'];
+export type SampleVecString = components['schemas']['Sample_Vec_String'];
+export type Scope = components['schemas']['Scope'];
+export type SessionCancelled = components['schemas']['SessionCancelled'];
+export type SessionChange = components['schemas']['SessionChange'];
+export type SessionDeleted = components['schemas']['SessionDeleted'];
+export type SessionId = components['schemas']['SessionId'];
+export type SessionList = components['schemas']['SessionList'];
+export type SessionRow = components['schemas']['SessionRow'];
+export type SkippedFile = components['schemas']['SkippedFile'];
+export type Subagent = components['schemas']['Subagent'];
+export type SubagentList = components['schemas']['SubagentList'];
+export type TaskId = components['schemas']['TaskId'];
+export type TaskKind = components['schemas']['TaskKind'];
+export type TaskRecord = components['schemas']['TaskRecord'];
+export type TaskStatus = components['schemas']['TaskStatus'];
+export type Trust = components['schemas']['Trust'];
+export type TurnMetadata = components['schemas']['TurnMetadata'];
+export type TurnOutput = components['schemas']['TurnOutput'];
+export type TurnReply = components['schemas']['TurnReply'];
+export type Usage = components['schemas']['Usage'];
+export type Wait = components['schemas']['Wait'];
+export type WorkspaceContext = components['schemas']['WorkspaceContext'];
+export type Extensions = components['schemas']['Extensions'];
+export type Extras = components['schemas']['Extras'];
+export type Asker = components['schemas']['Asker'];
+export type OfSession = components['schemas']['OfSession'];
+export type SessionTasks = components['schemas']['SessionTasks'];
+export type OfTask = components['schemas']['OfTask'];
+export type TaskOutput = components['schemas']['TaskOutput'];
+export type StoppedTask = components['schemas']['StoppedTask'];
+export type TaskDiff = components['schemas']['TaskDiff'];
+export type Undone = components['schemas']['Undone'];
+export type SessionState = components['schemas']['SessionState'];
+export type NoParams = components['schemas']['NoParams'];
+export type BusyChats = components['schemas']['BusyChats'];
+export type BusyChat = components['schemas']['BusyChat'];
+export type TranscriptPage = components['schemas']['TranscriptPage'];
+export type OfWorkspace = components['schemas']['OfWorkspace'];
+export type OfDefinition = components['schemas']['OfDefinition'];
+export type SubagentDetail = components['schemas']['SubagentDetail'];
+export type LastApproval = components['schemas']['LastApproval'];
+export type Consent = components['schemas']['Consent'];
+export type OfSetting = components['schemas']['OfSetting'];
+export type SettingValue = components['schemas']['SettingValue'];
+export type NewSetting = components['schemas']['NewSetting'];
+export type ResponseRefusal = components['responses']['Refusal'];
+export type $defs = Record<string, never>;
+export type operations = Record<string, never>;
