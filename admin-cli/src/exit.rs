@@ -1,4 +1,4 @@
-//! How a command ends. Each kind of failure has an exit code, which `docs/admin.md` lists.
+//! How a command ends. Each kind of failure has an exit code, which `docs/reference/cli.md` lists.
 
 use std::io::{self, Write};
 use std::process::ExitCode;
