@@ -90,11 +90,21 @@ Feature: The agent reads its manual and changes its settings
 
   Scenario: The manual is searched and read without a prompt, by a chat and by an explorer
     When the model calls coddy_docs_search {"query": "Subagents.max_depth"}
-    Then the result contains "configuration:*subagents.max_depth"
-    When the subagent "explore" calls coddy_docs_read {"page": "docs/configuration.md#the-home"}
+    Then the result contains "reference/configuration:*subagents.max_depth"
+    When the subagent "explore" calls coddy_docs_read {"page": "docs/reference/configuration.md#the-home"}
     Then the child's result contains "# Configuration"
     And the user was not asked
 
+  Scenario Outline: A page is found by its path, its last name or a link to it
+    When the model calls coddy_docs_read {"page": "<page>"}
+    Then the result contains "# Troubleshooting"
+
+    Examples:
+      | page                        |
+      | guide/troubleshooting       |
+      | Troubleshooting             |
+      | ../guide/troubleshooting.md |
+
   Scenario: An unknown page is answered with the pages that there are
     When the model calls coddy_docs_read {"page": "../README"}
-    Then the result contains "unknown page", "configuration, *crossreview"
+    Then the result contains "unknown page", "glossary, *guide/first-delegation, *reference/configuration"

@@ -1,4 +1,4 @@
-//! Lists the pages of `docs`, a link to the repository's, for `actions/docs.rs` to embed.
+//! Lists the pages under `docs`, a link to the repository's, for `tools/docs.rs` to embed.
 
 use std::error::Error;
 use std::path::Path;
@@ -6,13 +6,18 @@ use std::{env, fs};
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=docs");
-    let folder = fs::read_dir("docs")
-        .map_err(|error| format!("docs: {error}; check out with git's core.symlinks=true"))?;
-    let mut rows = Vec::new();
-    for entry in folder {
-        if let Some(name) = entry?.file_name().to_string_lossy().strip_suffix(".md") {
-            let path = format!(r#"concat!(env!("CARGO_MANIFEST_DIR"), "/docs/{name}.md")"#);
-            rows.push(format!("({name:?}, include_str!({path}))"));
+    let (mut rows, mut folders) = (Vec::new(), vec![String::new()]);
+    while let Some(folder) = folders.pop() {
+        let entries = fs::read_dir(format!("docs/{folder}"))
+            .map_err(|error| format!("docs: {error}; check out with git's core.symlinks=true"))?;
+        for entry in entries {
+            let path = format!("{folder}{}", entry?.file_name().display());
+            if let Some(name) = path.strip_suffix(".md") {
+                let file = format!(r#"concat!(env!("CARGO_MANIFEST_DIR"), "/docs/{path}")"#);
+                rows.push(format!("({name:?}, include_str!({file}))"));
+            } else if Path::new("docs").join(&path).is_dir() {
+                folders.push(path + "/");
+            }
         }
     }
     rows.sort();

@@ -84,7 +84,7 @@ async fn a_call_past_a_limit_is_refused_or_cut() {
         ("question", ask(9, 0), "ask 1 to 8 questions"),
         ("question", ask(1, 21), "at most 20 options"),
         ("question", ask(1, 20), &format!(" {}", cut(8_000))),
-        ("coddy_docs_read", json!({"page": "limits"}), "[The page goes on at offset"),
+        ("coddy_docs_read", json!({"page": "performance"}), "[The page goes on at offset"),
         ("load_skill", json!({"name": "configure-coddy"}), "config_set"),
         ("config_set", json!({"commands": vec!["a"; 101]}), "at most 100 commands"),
         ("config_set", json!({"commands": ["a".repeat(16_385)]}), "at most 16384 bytes"),

@@ -8,7 +8,7 @@ use coddy_store::Outcome;
 use coddy_tools::{lenient, parse_arguments};
 use serde::Deserialize;
 
-/// Each page's name and text.
+/// Each page's path and text.
 const PAGES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/pages.rs"));
 const DEFAULT_HITS: u64 = 10;
 const MAX_HITS: u64 = 30;
@@ -57,13 +57,13 @@ fn search(query: &str, limit: usize) -> String {
         .collect()
 }
 
-/// `page` may be written as a link to it is.
+/// No two pages share a last name, so `page` may be that name, a path or a link.
 fn read(page: &str, first_line: usize) -> Result<String, String> {
     let wanted = page.split(['#', ':']).next().unwrap_or_default().trim().to_lowercase();
-    let wanted = wanted.trim_start_matches("docs/").trim_end_matches(".md");
+    let wanted = wanted.trim_end_matches(".md").rsplit('/').next();
     let (name, text) = PAGES
         .iter()
-        .find(|(name, _)| *name == wanted)
+        .find(|(name, _)| name.rsplit('/').next() == wanted)
         .ok_or_else(|| format!("unknown page {:?}; the pages are: {}", clip(page, 80), names()))?;
     let mut shown = String::new();
     for (index, line) in text.lines().enumerate().skip(first_line - 1) {
