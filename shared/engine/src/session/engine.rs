@@ -180,7 +180,9 @@ impl Engine {
     pub fn list_sessions(&self, query: &Query) -> Result<Page, EngineError> {
         query.cwd.as_deref().map(require_absolute).transpose()?;
         let page = self.store()?.list(query);
-        page.unreadable.iter().for_each(|error| self.warn_once(error.to_string()));
+        for error in &page.unreadable {
+            self.warn_once(error.to_string());
+        }
         Ok(page)
     }
 
@@ -197,7 +199,9 @@ impl Engine {
     /// It starts to close at once, and has closed when the future resolves.
     pub fn close_session(&self, id: &SessionId) -> impl Future<Output = ()> + use<> {
         let open = self.chats.lock().get(id).cloned();
-        open.iter().for_each(|session| session.closing.cancel());
+        if let Some(session) = &open {
+            session.closing.cancel();
+        }
         async move {
             if let Some(session) = open {
                 session.close().await;

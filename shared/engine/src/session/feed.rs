@@ -28,13 +28,14 @@ impl From<Entry> for Numbered {
 
 pub(crate) struct Feed {
     bundle: Bundle,
+    /// Keeps appends and repairs in order. Readers never wait for it.
+    writer: Mutex<Option<Transcript>>,
     state: Mutex<State>,
     changed: watch::Sender<()>,
 }
 
 #[derive(Default)]
 struct State {
-    transcript: Option<Transcript>,
     end: Cursor,
     window: VecDeque<Numbered>,
     window_start: Cursor,
@@ -54,7 +55,12 @@ enum Topic {
 
 impl Feed {
     pub fn new(bundle: Bundle) -> Self {
-        Self { bundle, state: Mutex::default(), changed: watch::Sender::new(()) }
+        Self {
+            bundle,
+            writer: Mutex::default(),
+            state: Mutex::default(),
+            changed: watch::Sender::new(()),
+        }
     }
 
     pub fn end(&self) -> Cursor {
@@ -62,8 +68,9 @@ impl Feed {
     }
 
     pub fn append(&self, event: &Arc<Event>) -> Result<(), StoreError> {
+        let mut writer = self.writer.lock();
+        let written = self.opened(&mut writer)?.append(event)?;
         let mut state = self.state.lock();
-        let written = state.transcript(&self.bundle)?.append(event)?;
         if written.start != state.end {
             state.skip_to(written.start);
         }
@@ -100,16 +107,15 @@ impl Feed {
     /// Becomes the writer: drops a torn last line or damage after `from`, and takes in what other
     /// processes appended. After damage it returns where the original is kept.
     pub fn take_over(&self, from: Cursor) -> Result<Option<PathBuf>, StoreError> {
-        let mut state = self.state.lock();
-        let transcript = state.transcript(&self.bundle)?;
+        let mut writer = self.writer.lock();
+        let transcript = self.opened(&mut writer)?;
         let (original, end) = (transcript.drop_damage(from)?, transcript.drop_torn_line()?);
         if original.is_some() {
-            state.skip_to(end);
+            self.state.lock().skip_to(end);
         }
-        if end < state.end && self.bundle.has_messages() {
+        if end < self.end() && self.bundle.has_messages() {
             return Err(StoreError::Shortened { path: self.bundle.transcript_path() });
         }
-        drop(state);
         self.extend_to(end);
         Ok(original)
     }
@@ -137,6 +143,14 @@ impl Feed {
         Ok(entries.into_iter().map(Numbered::from).collect())
     }
 
+    fn opened<'a>(
+        &self,
+        writer: &'a mut Option<Transcript>,
+    ) -> Result<&'a mut Transcript, StoreError> {
+        let transcript = writer.take().map_or_else(|| self.bundle.open_transcript(), Ok)?;
+        Ok(writer.insert(transcript))
+    }
+
     fn extend_to(&self, end: Cursor) {
         let mut state = self.state.lock();
         if end > state.end {
@@ -147,11 +161,6 @@ impl Feed {
 }
 
 impl State {
-    fn transcript(&mut self, bundle: &Bundle) -> Result<&mut Transcript, StoreError> {
-        let transcript = self.transcript.take().map_or_else(|| bundle.open_transcript(), Ok)?;
-        Ok(self.transcript.insert(transcript))
-    }
-
     fn forget_progress(&mut self, event: &Event) {
         if let Event::TaskEnded(task) = event {
             self.latest.remove(&Topic::Task(task.id));

@@ -188,10 +188,11 @@ impl Session {
     /// screenful, the rest are only logged.
     pub(crate) fn tell_once(&self, problem: &str) -> Result<(), StoreError> {
         let root = self.root();
-        let mut notices = root.notes.notices.lock();
-        if notices.len() >= notes::MAX_NOTICES {
+        let Some(is_new) = root.notes.note_notice(problem) else {
             self.engine.warn_once(problem.to_owned());
-        } else if notices.insert(problem.to_owned()) {
+            return Ok(());
+        };
+        if is_new {
             if self.engine.is_new_warning(problem) {
                 tracing::warn!(target: crate::NOTICE_TARGET, "{problem}");
             }

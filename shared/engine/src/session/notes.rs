@@ -8,7 +8,7 @@ use coddy_config::{Change, Draft};
 use coddy_store::{History, Todo, TodoStatus};
 use parking_lot::Mutex;
 
-pub(super) const MAX_NOTICES: usize = 20;
+const MAX_NOTICES: usize = 20;
 
 #[derive(Default)]
 pub(crate) struct Notes {
@@ -18,7 +18,7 @@ pub(crate) struct Notes {
     plan: Mutex<Vec<Todo>>,
     /// The pages of guidance that are in the model's context.
     told: Mutex<HashSet<PathBuf>>,
-    pub(super) notices: Mutex<HashSet<String>>,
+    notices: Mutex<HashSet<String>>,
     /// What `SessionStart` hooks gave and the model has not read. `None` before they have run.
     pub opening_context: Mutex<Option<Vec<String>>>,
     /// What the system prompt says. It is decided once, so clients that come and go reset no cache.
@@ -39,6 +39,12 @@ impl Notes {
 
     pub fn set_plan(&self, plan: &[Todo]) {
         *self.plan.lock() = plan.to_vec();
+    }
+
+    /// Whether the notice is new, or `None` when there have been too many.
+    pub fn note_notice(&self, notice: &str) -> Option<bool> {
+        let mut notices = self.notices.lock();
+        (notices.len() < MAX_NOTICES).then(|| notices.insert(notice.to_owned()))
     }
 
     pub fn was_told(&self, page: &Path) -> bool {

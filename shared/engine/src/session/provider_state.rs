@@ -6,10 +6,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use coddy_config::ProviderConfig;
+use coddy_model::Model;
 use coddy_store::ToolSpec;
 use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::Instant;
+
+/// No model is taken to have less, however often it overflows.
+const MIN_CONTEXT_TOKENS: u64 = 2_048;
 
 #[derive(Default)]
 pub(crate) struct ProviderState {
@@ -48,11 +52,14 @@ impl ProviderState {
         });
     }
 
-    pub fn known_context(&self, model: &str) -> Option<u64> {
-        self.contexts.lock().get(model).copied()
+    /// The known size, or less if the provider has refused a smaller request.
+    pub fn context_of(&self, model: &Model) -> u64 {
+        let learned = self.contexts.lock().get(&model.row().model).copied();
+        model.context_tokens().min(learned.unwrap_or(u64::MAX))
     }
 
-    pub fn learn_context(&self, model: &str, tokens: u64) {
+    pub fn note_overflow(&self, model: &str, refused_tokens: u64) {
+        let tokens = (refused_tokens / 4 * 3).max(MIN_CONTEXT_TOKENS);
         let mut contexts = self.contexts.lock();
         let known = contexts.entry(model.to_owned()).or_insert(tokens);
         *known = tokens.min(*known);

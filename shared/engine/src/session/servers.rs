@@ -44,7 +44,9 @@ impl Servers {
 
     /// For a session that leaves the folder in which they run.
     pub fn end_all(&self) {
-        self.links.lock().drain(..).for_each(|link| link.stop.cancel());
+        for link in self.links.lock().drain(..) {
+            link.stop.cancel();
+        }
     }
 
     /// For a child, which takes its tools from its parent.
@@ -109,7 +111,9 @@ impl Servers {
         config: &Arc<Config>,
     ) -> Vec<Arc<Link>> {
         let is_stale = |link: &mut Arc<Link>| !wanted.contains(&link.server);
-        self.links.lock().extract_if(.., is_stale).for_each(|link| link.stop.cancel());
+        for link in self.links.lock().extract_if(.., is_stale) {
+            link.stop.cancel();
+        }
         let (mut links, mut awaited) = (Vec::new(), Vec::new());
         // Print mode, a job, a detached session and a plain HTTP request may get no later prompt.
         let is_unwatched =
@@ -174,13 +178,17 @@ impl Link {
         session: &Arc<Session>,
         config: &Config,
     ) -> Result<Peer<RoleClient>, String> {
-        let mut known = self.peer.lock().await;
-        if let Some(peer) = known.as_ref().filter(|peer| !peer.is_transport_closed()) {
-            return Ok(peer.clone());
+        let open = |known: &Option<Peer<_>>| known.clone().filter(|it| !it.is_transport_closed());
+        if let Some(peer) = open(&*self.peer.lock().await) {
+            return Ok(peer);
         }
         let catalog = McpCatalog::load(config, session.workspace().root());
         if !session.clients.runnable_servers(&catalog).contains(&self.server) {
             return Err("its declaration has changed, or is no longer approved".into());
+        }
+        let mut known = self.peer.lock().await;
+        if let Some(peer) = open(&known) {
+            return Ok(peer);
         }
         let connection = dial(&self.server, session.workspace().root(), config, &self.stop).await?;
         let peer = known.insert(connection.peer().clone()).clone();

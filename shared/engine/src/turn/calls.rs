@@ -160,7 +160,7 @@ impl Turn {
             watcher.edited(&change);
         }
         if let Some(file) = file.filter(|_| outcome.ok) {
-            self.guide(&file, &mut outcome)?;
+            super::guidance::add_to_result(self, &file, &mut outcome)?;
         }
         permit.close(outcome.ok)?;
         Ok((outcome, began))

@@ -78,31 +78,33 @@ fn linked_file(part: &str) -> Option<PathBuf> {
     reqwest::Url::parse(address).ok().filter(|url| url.scheme() == "file")?.to_file_path().ok()
 }
 
-impl Turn {
-    /// Adds to a file tool's result what applies to its file and has not been said yet.
-    pub(super) fn guide(&self, file: &Path, outcome: &mut Outcome) -> Result<(), StoreError> {
-        let session = &self.session;
-        let known = |page: &Path| session.notes.was_told(page);
-        let (pages, problems) = self.guidance.for_file(
-            file,
-            &self.config,
-            &|path| may_read(path, session, &self.rules),
-            &known,
+/// Adds to a file tool's result what applies to its file and has not been said yet.
+pub(super) fn add_to_result(
+    turn: &Turn,
+    file: &Path,
+    outcome: &mut Outcome,
+) -> Result<(), StoreError> {
+    let session = &turn.session;
+    let known = |page: &Path| session.notes.was_told(page);
+    let (pages, problems) = turn.guidance.for_file(
+        file,
+        &turn.config,
+        &|path| may_read(path, session, &turn.rules),
+        &known,
+    );
+    problems.iter().try_for_each(|problem| session.tell_once(problem))?;
+    for Page { path, text } in pages.into_iter().filter(|page| session.notes.tell(&page.path)) {
+        // It would bring on a compaction, and come again after each.
+        let text = match tokens_in(text.len()) > turn.context_tokens() / PAGE_SHARE {
+            true => "(Too long for your context. Read the parts that you need.)".into(),
+            false => turn.config.secrets.redact(&text),
+        };
+        let _ = write!(
+            outcome.text,
+            "\n\n[Project instructions that apply here, from {}]\n{text}",
+            path.display()
         );
-        problems.iter().try_for_each(|problem| session.tell_once(problem))?;
-        for Page { path, text } in pages.into_iter().filter(|page| session.notes.tell(&page.path)) {
-            // It would bring on a compaction, and come again after each.
-            let text = match tokens_in(text.len()) > self.context_tokens() / PAGE_SHARE {
-                true => "(Too long for your context. Read the parts that you need.)".into(),
-                false => self.config.secrets.redact(&text),
-            };
-            let _ = write!(
-                outcome.text,
-                "\n\n[Project instructions that apply here, from {}]\n{text}",
-                path.display()
-            );
-            outcome.guidance.push(path);
-        }
-        Ok(())
+        outcome.guidance.push(path);
     }
+    Ok(())
 }

@@ -6,7 +6,7 @@ use coddy_catalog::HookEvent;
 use coddy_store::{Event, Input, Message, Outcome, Prompt, Sender, Stop, ToolCall, ToolSpec};
 use serde_json::{Value, json};
 
-use super::{Trigger, Turn};
+use super::Turn;
 use crate::hooks::{Ruling, Site, Subject};
 use crate::session::Conversation;
 use crate::session::tasks::news::FROM_STOP_HOOK;
@@ -15,7 +15,7 @@ use crate::session::tasks::news::FROM_STOP_HOOK;
 const MAX_SEND_BACKS: u32 = 8;
 
 impl Turn {
-    fn site(&self) -> Site<'_> {
+    pub fn site(&self) -> Site<'_> {
         let Self { session, config, hooks, cancel, .. } = self;
         Site { session, config, hooks, cancel }
     }
@@ -142,33 +142,5 @@ impl Turn {
         let input = Input::text(Sender::Runtime, format!("{FROM_STOP_HOOK} {reason}"));
         self.session.record(Event::Input(input))?;
         Ok(true)
-    }
-
-    /// A vetoed `/compact` ends its turn here.
-    pub(super) async fn may_compact(&self, trigger: Trigger<'_>) -> Result<bool, Stop> {
-        let (name, focus) = describe(trigger);
-        let fields = || json!({"trigger": name, "custom_instructions": focus});
-        let ruling = self.fire(HookEvent::PreCompact, Subject::Name(name), fields).await;
-        let Some(reason) = ruling.veto() else { return Ok(true) };
-        let notice = format!("Compaction blocked by hook: {reason}");
-        if trigger != Trigger::Size {
-            self.site().tell(&notice);
-            return Err(Stop::EndTurn);
-        }
-        self.session.tell_once(&notice)?;
-        Ok(false)
-    }
-
-    pub(super) async fn after_compaction(&self, trigger: Trigger<'_>, summary: &str) {
-        let (name, _) = describe(trigger);
-        let fields = || json!({"trigger": name, "summary": summary, "compact_summary": summary});
-        self.fire(HookEvent::PostCompact, Subject::Name(name), fields).await;
-    }
-}
-
-fn describe(trigger: Trigger<'_>) -> (&'static str, &str) {
-    match trigger {
-        Trigger::Size => ("auto", ""),
-        Trigger::Command(focus) => ("manual", focus),
     }
 }

@@ -28,7 +28,7 @@ use futures_util::FutureExt;
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use self::compaction::Trigger;
+use self::compaction::Compactor;
 use self::fallback::Fallback;
 use self::framing::FrameChange;
 pub(crate) use self::profile::{Audience, FallbackModel, Lineage, Memory, Profile, Role};
@@ -128,7 +128,7 @@ impl Turn {
                 self.memory_run = memory.consult(&prompt, &self).await;
             }
             match focus {
-                Some(focus) => self.compact_on_command(&mut conversation, &focus).await,
+                Some(focus) => Compactor::new(&self, &mut conversation).on_command(&focus).await,
                 None => self.rounds(&mut conversation).await,
             }
         };
@@ -145,13 +145,13 @@ impl Turn {
         Box::pin(self.gather_mcp_tools()).await?;
         while self.has_round_after(progress.round) && !self.cancel.is_cancelled() {
             progress.round += 1;
-            self.deliver_mail(conversation, std::mem::take(&mut is_idle))?;
+            mail::deliver(&self.session, conversation, std::mem::take(&mut is_idle))?;
             let recalled = self.memory_run.take_if(|run| !run.record().status.is_unfinished());
             if let Some((run, memory)) = recalled.zip(self.profile.memory) {
                 memory.deliver(&run.record(), self)?;
             }
             self.frame_request(conversation).await?;
-            self.ensure_room(&mut progress, conversation).await?;
+            Compactor::new(self, conversation).ensure_room(&mut progress).await?;
             let Some(mut reply) = self.next_reply(&mut progress, conversation).await? else {
                 continue;
             };
@@ -170,7 +170,9 @@ impl Turn {
                 Finish::Refusal => return Err(Stop::Failed("the model refused to go on".into())),
                 _ if !reply.calls.is_empty() => self.act(&reply, &mut progress).await?,
                 _ if self.is_sent_back(conversation, &mut sent_back).await? => {}
-                _ if self.has_round_after(progress.round) && self.finds_mail(conversation)? => {
+                _ if self.has_round_after(progress.round)
+                    && mail::finds_any(self, conversation)? =>
+                {
                     is_idle = true
                 }
                 _ => return Ok(Stop::EndTurn),
@@ -205,7 +207,7 @@ impl Turn {
         progress.shortfalls += 1;
         let may_ask = progress.shortfalls <= MAX_SHORTFALLS && self.has_round_after(progress.round);
         let lacks_room = finish == Finish::ContextFull;
-        if may_ask && (!lacks_room || self.make_room(conversation).await?) {
+        if may_ask && (!lacks_room || Compactor::new(self, conversation).make_room().await?) {
             return Ok(self.tell_model(shortfall.request())?);
         }
         Err(match shortfall {
@@ -236,6 +238,10 @@ impl Turn {
 
     fn has_round_after(&self, round: u32) -> bool {
         self.profile.max_rounds == 0 || round < self.profile.max_rounds
+    }
+
+    pub fn context_tokens(&self) -> u64 {
+        self.session.engine.provider_state.context_of(&self.model)
     }
 
     fn is_persons(&self) -> bool {
@@ -284,7 +290,7 @@ impl Turn {
         }
         self.session.mend(conversation)?;
         // What was to wake the session may have been collected since.
-        if is_woken && !self.finds_mail(conversation)? {
+        if is_woken && !mail::finds_any(self, conversation)? {
             return Err(Stop::EndTurn);
         }
         *self.session.notes.turn.lock() = conversation.history().turns + 1;
@@ -309,7 +315,7 @@ impl Turn {
             return Ok(());
         }
         // Older news first, so that the prompt is what the model reads last.
-        self.deliver_mail(conversation, true)?;
+        mail::deliver(&self.session, conversation, true)?;
         let mut inputs = hook_context.into_iter().chain(input);
         Ok(inputs.try_for_each(|input| self.session.record(Event::Input(input)))?)
     }

@@ -12,7 +12,7 @@ use coddy_model::{Completion, ErrorKind, ModelError};
 use coddy_store::{Cursor, Event, LeftOut, Message, Part, Refused, Stop, ToolSpec};
 
 use super::Turn;
-use super::compaction::{Extent, Trigger};
+use super::compaction::{Compactor, Extent, Trigger};
 use super::reply::Listener;
 use crate::session::tasks::news::FROM_AGENT;
 use crate::session::{Conversation, Placed, leave_out};
@@ -98,8 +98,11 @@ impl<'a> Refit<'a> {
         let tools = self.conversation.framing()?.tools.clone();
         if !self.takes(&tools, &[greeting()]).await? {
             if is_overflow {
-                let cause =
-                    format!("{}. {}", self.error, self.turn.lack_of_room(self.conversation));
+                let cause = format!(
+                    "{}. {}",
+                    self.error,
+                    Compactor::new(self.turn, self.conversation).lack_of_room()
+                );
                 return Err(Stop::ProviderFailed(cause).into());
             }
             return Ok(());
@@ -195,7 +198,9 @@ impl<'a> Refit<'a> {
     }
 
     async fn try_compacted(&mut self, extent: Extent, omissions: &[LeftOut]) -> Result<(), End> {
-        let draft = self.turn.draft_compaction(self.conversation, &self.messages, extent).await;
+        let draft = Compactor::new(self.turn, self.conversation)
+            .draft_for_trial(&self.messages, extent)
+            .await;
         let compacted = match draft {
             Ok(Some(compacted)) => compacted,
             Ok(None) | Err(Stop::ProviderFailed(_)) => return Ok(()),
@@ -212,7 +217,7 @@ impl<'a> Refit<'a> {
         if self.conversation.compaction() == before.as_ref() {
             self.turn.session.record(Event::Discarded(usage))?;
         } else {
-            self.turn.settle_compaction(self.conversation, Trigger::Size, &summary).await?;
+            Compactor::new(self.turn, self.conversation).settle(Trigger::Size, &summary).await?;
         }
         tried
     }

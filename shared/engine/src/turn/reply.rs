@@ -7,6 +7,7 @@ use coddy_store::{Event, Replied, Retry, Spending, Stop, Usage, tokens_in};
 use coddy_tools::wait_in_line;
 use futures_util::FutureExt;
 
+use super::compaction::Compactor;
 use super::fallback::{Fallback, Step};
 use super::refit::{Refit, Refitted};
 use super::shortfall::Shortfall;
@@ -86,7 +87,7 @@ impl Turn {
     ) -> Result<Option<Completion>, Stop> {
         let may_shrink =
             error.kind == ErrorKind::ContextOverflow && progress.overflows < MAX_OVERFLOWS_IN_A_ROW;
-        if may_shrink && self.make_room(conversation).await? {
+        if may_shrink && Compactor::new(self, conversation).make_room().await? {
             progress.overflows += 1;
             return Ok(None);
         }

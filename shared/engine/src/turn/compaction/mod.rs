@@ -4,19 +4,19 @@
 mod briefing;
 mod summary;
 
+use coddy_catalog::HookEvent;
 use coddy_config::text::count;
-use coddy_model::Model;
 use coddy_store::{Compacted, Event, Message, Stop, tokens_in};
+use serde_json::json;
 
 use super::{Progress, Turn};
+use crate::hooks::Subject;
 use crate::session::{Conversation, Placed};
 
 /// Of the context: what the latest messages may keep for themselves.
 const TAIL_SHARE: u64 = 4;
 /// Of the context: the least that is worth a summary before any refusal.
 const WORTHWHILE_SHARE: u64 = 8;
-/// No model is taken to have less, however often it overflows.
-const MIN_CONTEXT_TOKENS: u64 = 2_048;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Trigger<'a> {
@@ -34,58 +34,53 @@ pub(super) enum Extent {
     All,
 }
 
-impl Turn {
-    pub fn context_tokens(&self) -> u64 {
-        self.context_of(&self.model)
+pub(super) struct Compactor<'a> {
+    turn: &'a Turn,
+    conversation: &'a mut Conversation,
+}
+
+impl<'a> Compactor<'a> {
+    pub fn new(turn: &'a Turn, conversation: &'a mut Conversation) -> Self {
+        Self { turn, conversation }
     }
 
-    /// The known size, or less if the provider has refused a smaller request.
-    fn context_of(&self, model: &Model) -> u64 {
-        let learned = self.session.engine.provider_state.known_context(&model.row().model);
-        model.context_tokens().min(learned.unwrap_or(u64::MAX))
-    }
-
-    pub(super) fn lack_of_room(&self, conversation: &Conversation) -> String {
+    pub fn lack_of_room(&self) -> String {
         format!(
             "The context of {} is too small: coddy's instructions and tools alone take about {} \
              tokens. To make room, {}",
-            self.model.row().model,
-            count(conversation.opening_tokens()),
-            self.model.context_remedy(),
+            self.turn.model.row().model,
+            count(self.conversation.opening_tokens()),
+            self.turn.model.context_remedy(),
         )
     }
 
     /// Compacts if that is due. A request that cannot fit is not sent: a server might cut it.
-    pub(super) async fn ensure_room(
-        &self,
-        progress: &mut Progress,
-        conversation: &mut Conversation,
-    ) -> Result<(), Stop> {
-        let settings = &self.config.compaction;
-        let (_, tokens) = conversation.prompt(&self.session.feed)?;
-        if conversation.opening_tokens() >= self.model.context_tokens() {
-            return Err(Stop::ProviderFailed(self.lack_of_room(conversation)));
+    pub async fn ensure_room(&mut self, progress: &mut Progress) -> Result<(), Stop> {
+        let settings = &self.turn.config.compaction;
+        let (_, tokens) = self.conversation.prompt(&self.turn.session.feed)?;
+        if self.conversation.opening_tokens() >= self.turn.model.context_tokens() {
+            return Err(Stop::ProviderFailed(self.lack_of_room()));
         }
         let is_due = tokens.saturating_mul(100)
-            >= self.context_tokens().saturating_mul(settings.threshold_percent);
+            >= self.turn.context_tokens().saturating_mul(settings.threshold_percent);
         if !(settings.enable && settings.auto_enable && is_due) || progress.cannot_compact {
             return Ok(());
         }
         let (messages, context) =
-            (conversation.messages(&self.session.feed)?, self.context_tokens());
+            (self.conversation.messages(&self.turn.session.feed)?, self.turn.context_tokens());
         let old = tail_start(&messages, context / TAIL_SHARE, usize::MAX);
         // When instructions and the latest messages fill the context, a summary frees nothing.
         let freed: u64 = messages[..old].iter().map(|placed| placed.message.tokens()).sum();
         if freed < context / WORTHWHILE_SHARE {
             return Ok(());
         }
-        match Box::pin(self.compact(conversation, &messages, old, Trigger::Size)).await {
+        match Box::pin(self.compact(&messages, old, Trigger::Size)).await {
             // What a compacted model reads again is new to it.
             Ok(_) => progress.repetition.forget(),
             // The request may well still fit.
             Err(Stop::ProviderFailed(problem)) => {
                 progress.cannot_compact = true;
-                self.session.record(Event::Notice(format!("Going on as it is: {problem}")))?;
+                self.turn.session.record(Event::Notice(format!("Going on as it is: {problem}")))?;
             }
             Err(stop) => return Err(stop),
         }
@@ -93,103 +88,92 @@ impl Turn {
     }
 
     /// After the provider has refused the request as too long. False when nothing can be dropped.
-    pub(super) async fn make_room(&self, conversation: &mut Conversation) -> Result<bool, Stop> {
-        let (prompt, tokens) = conversation.prompt(&self.session.feed)?;
+    pub async fn make_room(&mut self) -> Result<bool, Stop> {
+        let (prompt, tokens) = self.conversation.prompt(&self.turn.session.feed)?;
         // A request that images made too large says nothing about the model's context.
         let by_size = tokens_in(prompt.bytes());
         if by_size <= tokens.saturating_mul(2) {
-            self.note_overflow(&self.model.row().model, tokens.max(by_size));
+            self.turn
+                .session
+                .engine
+                .provider_state
+                .note_overflow(&self.turn.model.row().model, tokens.max(by_size));
         }
-        let messages = conversation.messages(&self.session.feed)?;
+        let messages = self.conversation.messages(&self.turn.session.feed)?;
         let old = self.extent_in(&messages, tokens, Extent::OlderPart);
-        Ok(self.config.compaction.enable
-            && self.compact(conversation, &messages, old, Trigger::Size).await?)
+        Ok(self.turn.config.compaction.enable
+            && self.compact(&messages, old, Trigger::Size).await?)
     }
 
     /// How many messages of a refused request of `tokens` go. It has to shrink, however little of
     /// the context it takes.
     fn extent_in(&self, messages: &[Placed], tokens: u64, extent: Extent) -> usize {
         let budget = match extent {
-            Extent::OlderPart => tokens.min(self.context_tokens()) / TAIL_SHARE,
+            Extent::OlderPart => tokens.min(self.turn.context_tokens()) / TAIL_SHARE,
             Extent::All => 0,
         };
         tail_start(messages, budget, usize::MAX)
     }
 
     /// A compaction that is not recorded yet, for a request that was refused in unknown words.
-    pub(super) async fn draft_compaction(
-        &self,
-        conversation: &mut Conversation,
+    pub async fn draft_for_trial(
+        &mut self,
         messages: &[Placed],
         extent: Extent,
     ) -> Result<Option<Compacted>, Stop> {
-        if !self.config.compaction.enable {
+        if !self.turn.config.compaction.enable {
             return Ok(None);
         }
-        let (_, tokens) = conversation.prompt(&self.session.feed)?;
+        let (_, tokens) = self.conversation.prompt(&self.turn.session.feed)?;
         let old = self.extent_in(messages, tokens, extent);
-        self.draft(conversation, messages, old, Trigger::Size).await
+        self.draft(messages, old, Trigger::Size).await
     }
 
-    pub(super) async fn compact_on_command(
-        &self,
-        conversation: &mut Conversation,
-        focus: &str,
-    ) -> Result<Stop, Stop> {
-        let settings = &self.config.compaction;
+    pub async fn on_command(&mut self, focus: &str) -> Result<Stop, Stop> {
+        let settings = &self.turn.config.compaction;
         if !settings.enable {
-            return self.explain(Stop::EndTurn, "Compaction is turned off (compaction.enable).");
+            return self
+                .turn
+                .explain(Stop::EndTurn, "Compaction is turned off (compaction.enable).");
         }
-        conversation.catch_up(&self.session.feed)?;
-        let messages = conversation.messages(&self.session.feed)?;
-        let budget = self.context_tokens() / TAIL_SHARE;
+        self.conversation.catch_up(&self.turn.session.feed)?;
+        let messages = self.conversation.messages(&self.turn.session.feed)?;
+        let budget = self.turn.context_tokens() / TAIL_SHARE;
         let old = tail_start(&messages, budget, settings.keep_recent_turns);
-        match self.compact(conversation, &messages, old, Trigger::Command(focus)).await? {
+        match self.compact(&messages, old, Trigger::Command(focus)).await? {
             true => Ok(Stop::EndTurn),
-            false => self.explain(Stop::EndTurn, "There is nothing to compact yet."),
+            false => self.turn.explain(Stop::EndTurn, "There is nothing to compact yet."),
         }
-    }
-
-    fn note_overflow(&self, model: &str, tokens: u64) {
-        self.session
-            .engine
-            .provider_state
-            .learn_context(model, (tokens / 4 * 3).max(MIN_CONTEXT_TOKENS));
     }
 
     /// Summarises the first `old` of `messages`. False when there are none, or a hook objects.
     async fn compact(
-        &self,
-        conversation: &mut Conversation,
+        &mut self,
         messages: &[Placed],
         old: usize,
         trigger: Trigger<'_>,
     ) -> Result<bool, Stop> {
-        let Some(compacted) = self.draft(conversation, messages, old, trigger).await? else {
+        let Some(compacted) = self.draft(messages, old, trigger).await? else {
             return Ok(false);
         };
         let summary = compacted.summary.clone();
-        self.session.record(Event::Compacted(Box::new(compacted)))?;
-        self.settle_compaction(conversation, trigger, &summary).await?;
+        self.turn.session.record(Event::Compacted(Box::new(compacted)))?;
+        self.settle(trigger, &summary).await?;
         Ok(true)
     }
 
     /// What follows a compaction that has been recorded.
-    pub(super) async fn settle_compaction(
-        &self,
-        conversation: &mut Conversation,
-        trigger: Trigger<'_>,
-        summary: &str,
-    ) -> Result<(), Stop> {
-        conversation.catch_up(&self.session.feed)?;
-        self.session.notes.restore(conversation.history());
-        self.after_compaction(trigger, summary).await;
+    pub async fn settle(&mut self, trigger: Trigger<'_>, summary: &str) -> Result<(), Stop> {
+        self.conversation.catch_up(&self.turn.session.feed)?;
+        self.turn.session.notes.restore(self.conversation.history());
+        let (name, _) = describe(trigger);
+        let fields = || json!({"trigger": name, "summary": summary, "compact_summary": summary});
+        self.turn.fire(HookEvent::PostCompact, Subject::Name(name), fields).await;
         Ok(())
     }
 
     async fn draft(
-        &self,
-        conversation: &mut Conversation,
+        &mut self,
         messages: &[Placed],
         old: usize,
         trigger: Trigger<'_>,
@@ -198,28 +182,50 @@ impl Turn {
         if old.is_empty() || !self.may_compact(trigger).await? {
             return Ok(None);
         }
-        let keep_from = tail.first().map_or(conversation.cursor(), |first| first.start);
-        let earlier = conversation.compaction().cloned().unwrap_or_default();
+        let keep_from = tail.first().map_or(self.conversation.cursor(), |first| first.start);
+        let earlier = self.conversation.compaction().cloned().unwrap_or_default();
         let task = briefing::task(messages, old.len(), &earlier);
         let focus = if let Trigger::Command(focus) = trigger { focus } else { "" };
         let brief = summary::Brief { task: task.as_deref().unwrap_or_default(), focus };
-        let (summary, usage) = summary::write(self, &earlier.summary, old, brief).await?;
+        let (summary, usage) = summary::write(self.turn, &earlier.summary, old, brief).await?;
         let mut compacted = Compacted {
             keep_from,
-            kept: briefing::kept(messages, old.len(), earlier.kept, self),
+            kept: briefing::kept(messages, old.len(), earlier.kept, self.turn),
             briefing: String::new(),
             summary,
             task,
             usage,
         };
-        conversation.catch_up(&self.session.feed)?;
+        self.conversation.catch_up(&self.turn.session.feed)?;
         compacted.briefing = briefing::write(
             &compacted,
-            &self.session,
-            &conversation.history().mail,
-            self.context_tokens(),
+            &self.turn.session,
+            &self.conversation.history().mail,
+            self.turn.context_tokens(),
         );
         Ok(Some(compacted))
+    }
+
+    /// A vetoed `/compact` ends its turn here.
+    async fn may_compact(&self, trigger: Trigger<'_>) -> Result<bool, Stop> {
+        let (name, focus) = describe(trigger);
+        let fields = || json!({"trigger": name, "custom_instructions": focus});
+        let ruling = self.turn.fire(HookEvent::PreCompact, Subject::Name(name), fields).await;
+        let Some(reason) = ruling.veto() else { return Ok(true) };
+        let notice = format!("Compaction blocked by hook: {reason}");
+        if trigger != Trigger::Size {
+            self.turn.site().tell(&notice);
+            return Err(Stop::EndTurn);
+        }
+        self.turn.session.tell_once(&notice)?;
+        Ok(false)
+    }
+}
+
+fn describe(trigger: Trigger<'_>) -> (&'static str, &str) {
+    match trigger {
+        Trigger::Size => ("auto", ""),
+        Trigger::Command(focus) => ("manual", focus),
     }
 }
 

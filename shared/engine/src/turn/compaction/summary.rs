@@ -47,7 +47,7 @@ pub(super) async fn write(
         }
     };
     model.learn_context().await;
-    let context = turn.context_of(&model);
+    let context = turn.session.engine.provider_state.context_of(&model);
     let mut writer = Writer { turn, model, context, brief, usage: Usage::default() };
     let notes = writer.merge_all(earlier.to_owned(), &render(messages)).await;
     if notes.is_err() && writer.usage != Usage::default() {
@@ -81,7 +81,8 @@ impl Writer<'_> {
             let can_shrink = piece.len() > MIN_PIECE_BYTES;
             if error.kind == ErrorKind::ContextOverflow && can_shrink {
                 let tokens = tokens_in(self.prompt(&notes, piece, 1).bytes());
-                self.turn.note_overflow(&self.model.row().model, tokens);
+                let providers = &self.turn.session.engine.provider_state;
+                providers.note_overflow(&self.model.row().model, tokens);
                 (piece_bytes, self.context) = (piece.len() / 2, self.context.min(tokens));
             } else if error.kind == ErrorKind::Refused && can_shrink && refusals < MAX_REFUSALS {
                 (piece_bytes, refusals) = (piece.len() / 2, refusals + 1);
