@@ -80,7 +80,8 @@ test("approve a definition, fan out, answer a background child, read its transcr
 
   await say(page, "Fix the discount and test it");
   await seen("The tests are still running.");
-  await seen("Subagent reviewer asks", prompt());
+  await seen("Subagent reviewer asks to use run_command", prompt());
+  await page.locator(".call", { hasText: /^reviewerecho 12 passed$/ }).waitFor();
   await seen("echo 12 passed", prompt());
   await seen("1 waiting for you", tasks());
   await shoot("fan-out");

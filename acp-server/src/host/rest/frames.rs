@@ -201,7 +201,7 @@ impl Author {
                 Frame::Named(name, payload) => named(name, &payload),
                 Frame::End(stop) => return stream::iter(self.closing(&stop)),
             };
-            stream::iter(vec![cursor.iter().fold(event, |event, id| event.id(id.to_string()))])
+            stream::iter(vec![if let Some(id) = cursor { event.id(id.to_string()) } else { event }])
         });
         events.boxed()
     }

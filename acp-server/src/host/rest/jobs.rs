@@ -96,7 +96,10 @@ impl FromRequestParts<Arc<Rest>> for Named {
 }
 
 fn require_scheduler(rest: &Rest) -> Result<()> {
-    rest.host.schedules().then_some(()).ok_or(ApiError::new(StatusCode::SERVICE_UNAVAILABLE, OFF))
+    if !rest.host.schedules() {
+        return Err(ApiError::new(StatusCode::SERVICE_UNAVAILABLE, OFF));
+    }
+    Ok(())
 }
 
 /// The jobs of the home and of the host's folder.
