@@ -39,7 +39,7 @@ fn endless(when: &str) -> Value {
 /// Runs a turn, and returns the [`texts`] that it added.
 async fn say(session: &Arc<Session>, prompt: &str) -> Vec<String> {
     let before = texts(session).len();
-    crate::ops::prompt(&session, vec![Part::Text(prompt.into())]).unwrap().ended().await;
+    crate::ops::prompt(session, vec![Part::Text(prompt.into())]).unwrap().ended().await;
     texts(session).split_off(before)
 }
 
