@@ -114,7 +114,7 @@ Feature: Administering a host
       | allow  | --remote {host} | Allowed  | exists         |
       | reject |                 | Rejected | does not exist |
 
-  Scenario: A task is followed until it is stopped, and only then can its session be deleted
+  Scenario: A task is followed until it is stopped
     Given an editor starts coddy acp --remote {host}
     When a background child replies:
       """
@@ -123,9 +123,7 @@ Feature: Administering a host
       wait for ever
       """
     And the log of bg_1 shows "Looking around.*read"
-    And the operator runs: coddy --remote {host} sessions delete {session}
-    Then the exit status is 4
-    When the operator has run: coddy --remote {host} tasks list {session} --json
+    And the operator has run: coddy --remote {host} tasks list {session} --json
     Then stdout matches: {tasks: [{status: running, agent: {output_tokens: 10}}]}
     When the operator has run:
       """
@@ -134,8 +132,6 @@ Feature: Administering a host
       }
       """
     Then stdout contains "bg_1*stopped", "Looking around."
-    When the operator has run: until coddy --remote {host} sessions delete {session}; do :; done
-    Then "{bundle}" does not exist
 
   Scenario: A client reads the catalog, cannot approve by a stale digest, and changes a setting
     When the editor requests _coddy/agents/trust: {cwd: "{workspace}", name: reviewer, digest: "00"}

@@ -3,9 +3,8 @@
 use coddy_admin_api::{AdminClient, ConfigCheck};
 use serde_json::Value;
 
-use crate::Context;
-use crate::exit::Failure;
 use crate::output::Report;
+use crate::{Context, Failure};
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {

@@ -24,13 +24,12 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use coddy_admin_api::{FileAdmin, LiveClient};
+use coddy_admin_api::{Failure, FileAdmin, LiveClient};
 use coddy_config::{ConfigSource, Env};
 use coddy_http::Remote;
 use serde_json::json;
 
 use connection::Connection;
-use exit::{Failure, Refusal};
 pub use exit::{exit_code, require_usage, usage};
 pub use flags::normalise_flags;
 pub use locations::Locations;
@@ -82,6 +81,8 @@ struct Context {
     admin: Connection,
     /// The workspace, if one was named. Otherwise the other end of the connection chooses.
     cwd: Option<PathBuf>,
+    /// Absent with `--remote`.
+    local: Option<Arc<ConfigSource>>,
 }
 
 impl Command {
@@ -135,9 +136,14 @@ impl Context {
         let admin = if command.needs_host() {
             Connection::Http(Remote::local(&*source.current()?)?)
         } else {
-            Connection::in_process(FileAdmin::new(source))
+            Connection::in_process(FileAdmin::new(source.clone()))
         };
-        Ok(Self { admin, cwd })
+        Ok(Self { admin, cwd, local: Some(source) })
+    }
+
+    /// The host that runs on the files that this command works on, if one does.
+    fn local_host(&self) -> Option<Connection> {
+        Remote::local(&*self.local.as_ref()?.current().ok()?).ok().map(Connection::Http)
     }
 
     /// This machine's folders mean nothing there, so only `--cwd` names the workspace.
@@ -153,7 +159,7 @@ impl Context {
             }
             cwd => cwd.clone(),
         };
-        Ok(Self { admin, cwd })
+        Ok(Self { admin, cwd, local: None })
     }
 }
 
@@ -174,7 +180,7 @@ pub async fn run(
 /// Prints a command's report, which under `--json` holds its error too.
 pub fn conclude(mut report: Report, outcome: anyhow::Result<()>) -> anyhow::Result<ExitCode> {
     if let (Err(error), true) = (&outcome, report.is_json()) {
-        let Refusal { kind, message } = Refusal::of(error);
+        let (kind, message) = exit::classify(error);
         report.show(&json!({"error": {"code": kind, "message": message}}), |_, _| {})?;
     }
     report.flush()?;

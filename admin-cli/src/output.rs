@@ -9,7 +9,7 @@ use clap::builder::styling::{AnsiColor, Style};
 use coddy_config::{Env, text};
 use serde::Serialize;
 
-use crate::exit::Failure;
+use crate::Failure;
 
 const COLUMN_GAP: usize = 2;
 
@@ -157,7 +157,7 @@ impl Report {
     }
 
     pub fn exit_code(&self) -> ExitCode {
-        self.failure.map_or(ExitCode::SUCCESS, Into::into)
+        self.failure.map_or(ExitCode::SUCCESS, |failure| failure.exit_code().into())
     }
 
     fn span(&mut self, span: &Span) {

@@ -5,16 +5,16 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::Context as _;
-use coddy_admin_api::{AdminClient, Omissions, Query, SessionDetails, SessionList};
+use coddy_admin_api::{AdminClient, Omissions, Query, SessionDeleted, SessionDetails, SessionList};
 use coddy_admin_api::{TaskRow, TaskStatus, Usage};
 use coddy_config::text;
 use serde::Serialize;
 use serde_json::json;
 
-use crate::Context;
-use crate::exit::Failure;
+use crate::exit::classify;
 use crate::export::Format;
 use crate::output::{Report, Span, Tone};
+use crate::{Context, Failure};
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
@@ -45,7 +45,7 @@ pub enum Command {
     },
     /// Write a session's conversation as a document
     Export(Export),
-    /// Delete a session with its children and tasks, unless it is at work
+    /// Stop a session and delete it, with its children and tasks
     Delete {
         /// The id of a chat or of a child
         id: String,
@@ -98,7 +98,7 @@ impl Command {
                 report.show(&Tree { session: admin.show_session(id).await?, runs }, show_tree)
             }
             Self::Export(export) => export.run(context, report).await,
-            Self::Delete { id } => report.show(&admin.delete_session(id).await?, |done, report| {
+            Self::Delete { id } => report.show(&delete(context, id).await?, |done, report| {
                 report.line(format!("Deleted {}, with its children and tasks.", done.id))
             }),
         }
@@ -119,6 +119,21 @@ impl Export {
             report.line(format!("Wrote {}", out.display()))
         })
     }
+}
+
+/// Only the process that runs a session can stop it, so a busy one is left to this home's host.
+async fn delete(context: &Context, id: String) -> anyhow::Result<SessionDeleted> {
+    let outcome = context.admin.delete_session(id.clone()).await.map_err(anyhow::Error::from);
+    if outcome.as_ref().is_err_and(|error| classify(error).0 == Failure::Conflict)
+        && let Some(host) = context.local_host()
+        // The host may keep its sessions in another folder.
+        && let Ok(theirs) = host.show_session(id.clone()).await
+        && theirs.path == context.admin.show_session(id.clone()).await?.path
+        && let Ok(deleted) = host.delete_session(id).await
+    {
+        return Ok(deleted);
+    }
+    outcome
 }
 
 /// An export is as private as the session that it comes from.

@@ -1,7 +1,7 @@
 //! The engine's refusals as JSON-RPC errors. Editors show the message, so it says everything.
 
 use agent_client_protocol_schema::v1::{Error, ErrorCode};
-use coddy_config::ConfigError;
+use coddy_admin_api::Failure;
 use coddy_engine::EngineError;
 
 pub fn error(code: ErrorCode, message: impl Into<String>) -> Error {
@@ -9,22 +9,16 @@ pub fn error(code: ErrorCode, message: impl Into<String>) -> Error {
 }
 
 pub fn refusal(refused: EngineError) -> Error {
-    let code = match refused {
-        EngineError::UnknownSession(_) | EngineError::UnknownTask(_) => ErrorCode::ResourceNotFound,
-        EngineError::RelativeCwd(_)
-        | EngineError::Workspace { .. }
-        | EngineError::Invalid(_)
-        | EngineError::Config(ConfigError::UnknownModel { .. }) => ErrorCode::InvalidParams,
-        EngineError::Busy(_)
-        | EngineError::JobSession(_)
-        | EngineError::TaskElsewhere(_)
-        | EngineError::StillRunning(_)
-        | EngineError::BusyElsewhere(_)
-        | EngineError::ReadOnly { .. } => ErrorCode::InvalidRequest,
-        EngineError::Config(ConfigError::NoModel { .. } | ConfigError::NoKey { .. }) => {
-            ErrorCode::AuthRequired
-        }
-        _ => ErrorCode::InternalError,
+    let code = match refused.kind() {
+        Failure::NotFound => ErrorCode::ResourceNotFound,
+        Failure::Usage | Failure::Invalid => ErrorCode::InvalidParams,
+        Failure::Conflict | Failure::Refused => ErrorCode::InvalidRequest,
+        Failure::NeedsLogin => ErrorCode::AuthRequired,
+        Failure::Full | Failure::ShuttingDown | Failure::Failed => ErrorCode::InternalError,
     };
-    error(code, refused.to_string())
+    let mut error = error(code, refused.to_string());
+    if let EngineError::Admin(refused) = refused {
+        error.data = Some(serde_json::json!({"status": refused.kind().status()}));
+    }
+    error
 }

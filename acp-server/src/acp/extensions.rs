@@ -6,18 +6,20 @@ use std::future::ready;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use agent_client_protocol_schema::v1::{Error, ErrorCode, RequestId, Result};
-use coddy_admin_api::{AdminError, AdminServer, Approval, ConfigUpdate, FileAdmin, JobList};
+use agent_client_protocol_schema::v1::{RequestId, Result};
+use coddy_admin_api::{AdminServer, Approval, ConfigUpdate, JobList, undo_edits};
 use coddy_admin_api::{Revocation, SubagentDetail, SubagentList, TaskDiff, TaskOutput};
+use coddy_engine::ops::{self, on_files};
 use coddy_engine::{Engine, EngineError, Session};
 use coddy_store::{Undone, Way};
+use futures_util::TryFutureExt;
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
 use utoipa::openapi::{RefOr, Schema};
 
 pub use self::shapes::*;
 use super::Agent;
-use super::errors::{error, refusal};
+use super::errors::refusal;
 use super::wire::params;
 
 const MAX_BUSY_CHATS: usize = 64;
@@ -28,7 +30,7 @@ pub type Describe = fn(&mut Vec<(String, RefOr<Schema>)>) -> String;
 /// One table gives the dispatch and the description, so that they cannot differ. A body starts the
 /// work, and its value is the future of the reply.
 macro_rules! methods {
-    ($agent:ident; $($name:literal($given:tt: $params:ty) -> $reply:ty $body:block)*) => {
+    ($agent:ident, $engine:ident; $($name:literal($given:tt: $params:ty) -> $reply:ty $body:block)*) => {
         /// The name, the parameters and the reply of each method.
         pub const METHODS: &[(&str, Describe, Describe)] =
             &[$(($name, describe::<$params>, describe::<$reply>)),*];
@@ -41,10 +43,11 @@ macro_rules! methods {
             raw: Option<&RawValue>,
         ) -> Result<bool> {
             let raw = raw.filter(|raw| raw.get() != "null").or(serde_json::from_str("{}").ok());
+            let $engine = &$agent.engine;
             match method {
                 $($name => {
                     let $given: $params = params(raw)?;
-                    $agent.later::<$reply>(id, $body);
+                    $agent.later::<$reply>(id, $body.map_err(refusal));
                 })*
                 _ => return Ok(false),
             }
@@ -54,60 +57,57 @@ macro_rules! methods {
 }
 
 methods! {
-    agent;
+    agent, engine;
     "_coddy/tasks/list"(of: OfSession) -> SessionTasks {
-        let tree = agent.engine.tasks(&of.session_id).map_err(refusal)?.tree();
-        ready(Ok(SessionTasks { tasks: tree.into_iter().map(|(_, task)| task).collect() }))
+        ready(ops::list_tasks(engine, &of.session_id).map(SessionTasks::from))
     }
     "_coddy/tasks/output"(of: OfTask) -> TaskOutput {
-        ready(task_output(&agent.engine, of).map_err(refusal))
+        ready(ops::task_output(engine, &of.session_id, of.task_id, of.tail))
     }
     "_coddy/tasks/stop"(of: OfTask) -> StoppedTask {
-        let tasks = agent.engine.tasks(&of.session_id).map_err(refusal)?;
-        async move { Ok(StoppedTask { task: tasks.stop(of.task_id).await.map_err(refusal)? }) }
+        ops::stop_task(engine, &of.session_id, of.task_id).map_ok(|task| StoppedTask { task })
     }
     "_coddy/tasks/diff"(of: OfTask) -> TaskDiff {
-        on_files(agent, move |files| files.task_diff(of.session_id, of.task_id))
+        on_files(engine, move |files| files.task_diff(of.session_id, of.task_id))
     }
     "_coddy/tasks/undo"(of: OfTask) -> Undone {
-        let tasks = agent.engine.tasks(&of.session_id).map_err(refusal)?;
-        async move { tasks.undo(of.task_id, Way::Undo).await.map_err(refusal) }
+        on_files(engine, move |files| undo_edits(&files, &of.session_id, of.task_id, Way::Undo))
     }
     "_coddy/session/state"(of: OfSession) -> SessionState {
-        ready(state(&agent.engine, of).map_err(refusal))
+        ready(state(engine, of))
     }
     "_coddy/sessions/busy"(_: NoParams) -> BusyChats {
-        ready(Ok(busy_chats(&agent.engine)))
+        ready(Ok(busy_chats(engine)))
     }
     "_coddy/transcript"(of: OfSession) -> TranscriptPage {
-        ready(transcript(&agent.engine, of).map_err(refusal))
+        ready(transcript(engine, of))
     }
     "_coddy/agents/list"(of: OfWorkspace) -> SubagentList {
         let cwd = workspace(agent, &of.cwd);
-        on_files(agent, |files| files.list_subagents(cwd))
+        on_files(engine, |files| files.list_subagents(cwd))
     }
     "_coddy/agents/show"(of: OfDefinition) -> SubagentDetail {
         let cwd = workspace(agent, &of.cwd);
-        on_files(agent, |files| files.show_subagent(cwd, of.name))
+        on_files(engine, |files| files.show_subagent(cwd, of.name))
     }
     "_coddy/agents/trust"(of: Consent) -> Approval {
         let cwd = workspace(agent, &of.cwd);
-        on_files(agent, |files| files.trust_subagent(cwd, of.name, Some(of.digest)))
+        on_files(engine, |files| files.trust_subagent(cwd, of.name, Some(of.digest)))
     }
     "_coddy/agents/untrust"(of: OfDefinition) -> Revocation {
         let cwd = workspace(agent, &of.cwd);
-        on_files(agent, |files| files.untrust_subagent(cwd, of.name))
+        on_files(engine, |files| files.untrust_subagent(cwd, of.name))
     }
     "_coddy/jobs/list"(of: OfWorkspace) -> JobList {
         let cwd = workspace(agent, &of.cwd);
-        let is_on = agent.engine.config().is_ok_and(|config| config.scheduler.enable);
-        on_files(agent, move |files| if is_on { files.list_jobs(cwd) } else { Ok(JobList::default()) })
+        let is_on = engine.config().is_ok_and(|config| config.scheduler.enable);
+        on_files(engine, move |files| if is_on { files.list_jobs(cwd) } else { Ok(JobList::default()) })
     }
     "_coddy/settings/get"(of: OfSetting) -> SettingValue {
-        on_files(agent, |files| Ok(SettingValue { value: files.get_config(of.key)? }))
+        on_files(engine, |files| Ok(SettingValue { value: files.get_config(of.key)? }))
     }
     "_coddy/settings/set"(new: NewSetting) -> ConfigUpdate {
-        on_files(agent, |files| files.set_config(new.key, new.value))
+        on_files(engine, |files| files.set_config(new.key, new.value))
     }
 }
 
@@ -120,16 +120,6 @@ pub fn describe<T: ToSchema>(schemas: &mut Vec<(String, RefOr<Schema>)>) -> Stri
 /// The folder that a new session with this `cwd` would work in.
 fn workspace(agent: &Agent, cwd: &Path) -> Option<PathBuf> {
     Some(agent.terms.folder(cwd).to_owned())
-}
-
-/// The admin API waits for locks and the disk, so it gets a thread of its own.
-fn on_files<T: Send + 'static, F: FnOnce(FileAdmin) -> Result<T, AdminError> + Send + 'static>(
-    agent: &Agent,
-    call: F,
-) -> impl Future<Output = Result<T>> + use<T, F> {
-    let files = FileAdmin::new(agent.engine.config_source().clone());
-    let outcome = tokio::task::spawn_blocking(|| call(files));
-    async { outcome.await.map_err(Error::into_internal_error)?.map_err(admin_refusal) }
 }
 
 fn busy_chats(engine: &Engine) -> BusyChats {
@@ -153,12 +143,6 @@ fn state(engine: &Engine, of: OfSession) -> Result<SessionState, EngineError> {
     })
 }
 
-fn task_output(engine: &Engine, of: OfTask) -> Result<TaskOutput, EngineError> {
-    let tasks = engine.tasks(&of.session_id)?;
-    let task = tasks.record(of.task_id)?;
-    Ok(TaskOutput { output: tasks.output(task.id, of.tail, &*engine.config()?)?, task })
-}
-
 fn transcript(engine: &Engine, of: OfSession) -> Result<TranscriptPage, EngineError> {
     let bundle = engine.find(&of.session_id)?;
     let entries = bundle.read(of.cursor)?;
@@ -167,14 +151,4 @@ fn transcript(engine: &Engine, of: OfSession) -> Result<TranscriptPage, EngineEr
         events: entries.into_iter().map(|entry| entry.event).collect(),
         parent_session_id: bundle.parent().cloned(),
     })
-}
-
-fn admin_refusal(refused: AdminError) -> Error {
-    let code = match refused.status() {
-        400 | 422 => ErrorCode::InvalidParams,
-        403 | 409 => ErrorCode::InvalidRequest,
-        404 => ErrorCode::ResourceNotFound,
-        _ => ErrorCode::InternalError,
-    };
-    error(code, refused.to_string()).data(serde_json::json!({"status": refused.status()}))
 }

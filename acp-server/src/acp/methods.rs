@@ -6,7 +6,7 @@ use std::sync::Arc;
 use agent_client_protocol_schema::ProtocolVersion;
 use agent_client_protocol_schema::v1::*;
 use coddy_config::text::clip;
-use coddy_engine::{EngineError, Session, Setting, TurnHandle};
+use coddy_engine::{EngineError, Session, Setting, TurnHandle, ops};
 use coddy_store::{Page, Query, Stop};
 use futures_util::future::OptionFuture;
 use serde::Serialize;
@@ -248,8 +248,7 @@ impl Agent {
     ) -> Result<impl Future<Output = Result<PromptResponse>> + use<>> {
         let attachment = self.attachment(&request.session_id)?;
         let prompting = attachment.prompting();
-        let turn =
-            coddy_engine::ops::prompt(&attachment.session, content::to_parts(request.prompt)?);
+        let turn = ops::prompt(&attachment.session, content::to_parts(request.prompt)?);
         if let Err(EngineError::Model(_) | EngineError::Config(_)) = &turn {
             auth::require_first_key(&*self.engine.config().map_err(refusal)?)?;
         }
@@ -316,8 +315,10 @@ impl Agent {
                 engine.close_session(attachment.session.id()).await;
                 attachment.caught_up().await;
             }
-            engine.delete_session(&request.session_id.0).await.map_err(refusal)?;
-            Ok(DeleteSessionResponse::new())
+            match ops::delete_session(&engine, &request.session_id.0).await {
+                Ok(_) | Err(EngineError::UnknownSession(_)) => Ok(DeleteSessionResponse::new()),
+                Err(error) => Err(refusal(error)),
+            }
         }
     }
 }

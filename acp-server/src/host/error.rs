@@ -3,7 +3,6 @@
 use axum::Json;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
-use coddy_config::ConfigError;
 use coddy_engine::EngineError;
 use serde_json::json;
 
@@ -27,26 +26,11 @@ impl ApiError {
     }
 }
 
-impl From<EngineError> for ApiError {
-    fn from(error: EngineError) -> Self {
-        use EngineError::*;
-        let status = match error {
-            UnknownSession(_) | UnknownTask(_) => StatusCode::NOT_FOUND,
-            RelativeCwd(_)
-            | Workspace { .. }
-            | Invalid(_)
-            | Config(ConfigError::UnknownModel { .. }) => StatusCode::BAD_REQUEST,
-            JobSession(_)
-            | Busy(_)
-            | BusyElsewhere(_)
-            | ReadOnly { .. }
-            | TaskElsewhere(_)
-            | StillRunning(_) => StatusCode::CONFLICT,
-            Full(_) | TooManySessions(_) => StatusCode::TOO_MANY_REQUESTS,
-            Draining => StatusCode::SERVICE_UNAVAILABLE,
-            _ => StatusCode::INTERNAL_SERVER_ERROR,
-        };
-        Self::new(status, error.to_string())
+impl<E: Into<EngineError>> From<E> for ApiError {
+    fn from(error: E) -> Self {
+        let error: EngineError = error.into();
+        let status = StatusCode::from_u16(error.kind().status());
+        Self::new(status.unwrap_or(StatusCode::INTERNAL_SERVER_ERROR), error.to_string())
     }
 }
 

@@ -1,10 +1,64 @@
-//! Why an admin call was refused.
+//! Why a call was refused, and the kinds of failure that every surface tells apart.
 
 use std::path::PathBuf;
 
 use coddy_catalog::{ReceiptError, Scope};
 use coddy_config::{ConfigError, Env};
 use jsonrpsee::types::ErrorObjectOwned;
+
+/// The one source of HTTP statuses, JSON-RPC codes, ACP codes and exit codes.
+#[derive(Debug, Clone, Copy, PartialEq, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Failure {
+    Failed,
+    Usage,
+    NotFound,
+    Conflict,
+    Refused,
+    Invalid,
+    /// A limit is reached.
+    Full,
+    ShuttingDown,
+    /// No model or no key is set up.
+    NeedsLogin,
+}
+
+impl Failure {
+    /// The HTTP status, which is also the admin API's JSON-RPC code.
+    pub fn status(self) -> u16 {
+        match self {
+            Self::Usage => 400,
+            Self::Refused => 403,
+            Self::NotFound => 404,
+            Self::Conflict => 409,
+            Self::Invalid => 422,
+            Self::Full => 429,
+            Self::Failed | Self::NeedsLogin => 500,
+            Self::ShuttingDown => 503,
+        }
+    }
+
+    /// As far as a command's exit code tells them apart.
+    pub fn of_status(status: i32) -> Self {
+        let known = [Self::Usage, Self::NotFound, Self::Conflict, Self::Refused, Self::Invalid];
+        known.into_iter().find(|kind| status == i32::from(kind.status())).unwrap_or(Self::Failed)
+    }
+
+    pub fn exit_code(self) -> u8 {
+        match self {
+            Self::Failed | Self::Full | Self::ShuttingDown | Self::NeedsLogin => 1,
+            Self::Usage => 2,
+            Self::NotFound => 3,
+            Self::Conflict => 4,
+            Self::Refused => 5,
+            Self::Invalid => 6,
+        }
+    }
+
+    pub fn because<E: From<AdminError>>(self, message: impl Into<String>) -> E {
+        AdminError::Other(self, message.into()).into()
+    }
+}
 
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 pub enum AdminError {
@@ -27,6 +81,18 @@ pub enum AdminError {
          command in their own terminal"
     )]
     NotTheOperator,
+    #[error("there is no session {0}; list the sessions to see those that there are")]
+    UnknownSession(String),
+    #[error("that session has no task {0}; list its tasks to see those that it has")]
+    UnknownTask(coddy_store::TaskId),
+    #[error(
+        "session {0} is still at work and could not be stopped from here, so nothing was \
+         deleted; stop it in the program that runs it"
+    )]
+    AtWork(coddy_store::SessionId),
+    /// From a crate above this one.
+    #[error("{1}")]
+    Other(Failure, String),
     /// A policy forbids it.
     #[error("{0}")]
     Denied(String),
@@ -56,21 +122,24 @@ pub fn require_operator(env: &Env) -> Result<(), AdminError> {
 }
 
 impl AdminError {
-    /// The HTTP status, which is also the JSON-RPC error code.
-    pub fn status(&self) -> u16 {
+    pub fn kind(&self) -> Failure {
+        use AdminError::*;
         match self {
-            Self::BadWorkspace(_) | Self::NeedsNoApproval { .. } | Self::BadRequest(_) => 400,
-            Self::NotTheOperator | Self::Denied(_) => 403,
-            Self::UnknownSubagent { .. } | Self::NotFound(_) => 404,
-            Self::StaleDigest { .. } | Self::Conflict(_) => 409,
-            Self::Invalid(_) => 422,
-            Self::Receipts(_) | Self::Config(_) | Self::Failed(_) => 500,
+            BadWorkspace(_) | NeedsNoApproval { .. } | BadRequest(_) => Failure::Usage,
+            NotTheOperator | Denied(_) => Failure::Refused,
+            UnknownSubagent { .. } | UnknownSession(_) | UnknownTask(_) | NotFound(_) => {
+                Failure::NotFound
+            }
+            StaleDigest { .. } | AtWork(_) | Conflict(_) => Failure::Conflict,
+            Invalid(_) => Failure::Invalid,
+            Receipts(_) | Config(_) | Failed(_) => Failure::Failed,
+            Other(kind, _) => *kind,
         }
     }
 }
 
 impl From<AdminError> for ErrorObjectOwned {
     fn from(error: AdminError) -> Self {
-        Self::owned(error.status().into(), error.to_string(), None::<()>)
+        Self::owned(error.kind().status().into(), error.to_string(), None::<()>)
     }
 }

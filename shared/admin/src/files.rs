@@ -14,8 +14,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use coddy_config::ConfigSource;
+use coddy_store::Way;
+use serde_json::Value;
 
-use crate::{AdminError, AdminServer};
+pub use self::sessions::{delete_if_idle, undo_edits};
+use crate::*;
 
 #[derive(Clone)]
 pub struct FileAdmin {
@@ -40,15 +43,11 @@ impl FileAdmin {
     }
 
     /// A host or an ACP server that an agent has started grants nothing either.
-    pub fn require_operator(&self) -> Result<(), AdminError> {
+    pub fn require_operator(&self) -> Result<()> {
         crate::require_operator(self.config.env())
     }
 
-    pub fn require_task(&self, session: &str, task: crate::TaskId) -> Result<(), AdminError> {
-        sessions::find_task(self, session, task).map(drop)
-    }
-
-    fn workspace(&self, cwd: Option<PathBuf>) -> Result<PathBuf, AdminError> {
+    fn workspace(&self, cwd: Option<PathBuf>) -> Result<PathBuf> {
         let named = cwd.or_else(|| self.default_workspace.clone());
         let cwd = named.or_else(|| std::env::current_dir().ok()).unwrap_or_else(|| ".".into());
         if cwd.is_absolute() && cwd.is_dir() { Ok(cwd) } else { Err(AdminError::BadWorkspace(cwd)) }
@@ -57,7 +56,7 @@ impl FileAdmin {
 
 #[jsonrpsee::core::async_trait]
 impl AdminServer for FileAdmin {
-    fn list_subagents(&self, cwd: Option<PathBuf>) -> Result<crate::SubagentList, AdminError> {
+    fn list_subagents(&self, cwd: Option<PathBuf>) -> Result<SubagentList> {
         subagents::list(self, cwd)
     }
 
@@ -66,24 +65,16 @@ impl AdminServer for FileAdmin {
         cwd: Option<PathBuf>,
         name: String,
         digest: Option<String>,
-    ) -> Result<crate::Approval, AdminError> {
+    ) -> Result<Approval> {
         self.require_operator()?;
         subagents::trust(self, cwd, name, digest)
     }
 
-    fn untrust_subagent(
-        &self,
-        cwd: Option<PathBuf>,
-        name: String,
-    ) -> Result<crate::Revocation, AdminError> {
+    fn untrust_subagent(&self, cwd: Option<PathBuf>, name: String) -> Result<Revocation> {
         subagents::untrust(self, cwd, name)
     }
 
-    fn show_subagent(
-        &self,
-        cwd: Option<PathBuf>,
-        name: String,
-    ) -> Result<crate::SubagentDetail, AdminError> {
+    fn show_subagent(&self, cwd: Option<PathBuf>, name: String) -> Result<SubagentDetail> {
         subagents::show(self, cwd, &name)
     }
 
@@ -91,31 +82,23 @@ impl AdminServer for FileAdmin {
         &self,
         cwd: Option<PathBuf>,
         name: String,
-        scope: crate::Scope,
-    ) -> Result<crate::Creation, AdminError> {
-        if scope == crate::Scope::User {
+        scope: Scope,
+    ) -> Result<Creation> {
+        if scope == Scope::User {
             self.require_operator()?;
         }
         definitions::create(self, cwd, &name, scope)
     }
 
-    fn check_subagents(
-        &self,
-        cwd: Option<PathBuf>,
-        paths: Vec<PathBuf>,
-    ) -> Result<crate::CheckResult, AdminError> {
+    fn check_subagents(&self, cwd: Option<PathBuf>, paths: Vec<PathBuf>) -> Result<CheckResult> {
         definitions::check(self, cwd, paths)
     }
 
-    fn remove_subagent(
-        &self,
-        cwd: Option<PathBuf>,
-        name: String,
-    ) -> Result<crate::Removal, AdminError> {
+    fn remove_subagent(&self, cwd: Option<PathBuf>, name: String) -> Result<Removal> {
         definitions::remove(self, cwd, &name)
     }
 
-    fn list_receipts(&self, cwd: Option<PathBuf>) -> Result<crate::ReceiptList, AdminError> {
+    fn list_receipts(&self, cwd: Option<PathBuf>) -> Result<ReceiptList> {
         receipts::list(self, cwd)
     }
 
@@ -124,37 +107,28 @@ impl AdminServer for FileAdmin {
         cwd: Option<PathBuf>,
         name: Option<String>,
         everywhere: bool,
-    ) -> Result<crate::ReceiptList, AdminError> {
+    ) -> Result<ReceiptList> {
         receipts::revoke(self, cwd, name, everywhere)
     }
 
-    fn prune_receipts(
-        &self,
-        cwd: Option<PathBuf>,
-        dry_run: bool,
-    ) -> Result<crate::ReceiptList, AdminError> {
+    fn prune_receipts(&self, cwd: Option<PathBuf>, dry_run: bool) -> Result<ReceiptList> {
         receipts::prune(self, cwd, dry_run)
     }
 
-    fn list_mcp(&self, cwd: Option<PathBuf>) -> Result<crate::McpList, AdminError> {
+    fn list_mcp(&self, cwd: Option<PathBuf>) -> Result<McpList> {
         mcp::list(self, cwd)
     }
 
-    fn trust_mcp(
-        &self,
-        cwd: Option<PathBuf>,
-        name: String,
-        digest: String,
-    ) -> Result<(), AdminError> {
+    fn trust_mcp(&self, cwd: Option<PathBuf>, name: String, digest: String) -> Result<()> {
         self.require_operator()?;
         mcp::trust(self, cwd, name, &digest)
     }
 
-    fn untrust_mcp(&self, cwd: Option<PathBuf>, name: String) -> Result<bool, AdminError> {
+    fn untrust_mcp(&self, cwd: Option<PathBuf>, name: String) -> Result<bool> {
         mcp::untrust(self, cwd, &name)
     }
 
-    fn list_hooks(&self, cwd: Option<PathBuf>) -> Result<crate::HookList, AdminError> {
+    fn list_hooks(&self, cwd: Option<PathBuf>) -> Result<HookList> {
         hooks::list(self, cwd)
     }
 
@@ -163,33 +137,24 @@ impl AdminServer for FileAdmin {
         cwd: Option<PathBuf>,
         file: String,
         digest: Option<String>,
-    ) -> Result<crate::HookFileRow, AdminError> {
+    ) -> Result<HookFileRow> {
         self.require_operator()?;
         hooks::trust(self, cwd, &file, digest)
     }
 
-    fn untrust_hooks(&self, cwd: Option<PathBuf>, file: String) -> Result<bool, AdminError> {
+    fn untrust_hooks(&self, cwd: Option<PathBuf>, file: String) -> Result<bool> {
         hooks::untrust(self, cwd, &file)
     }
 
-    fn list_jobs(&self, cwd: Option<PathBuf>) -> Result<crate::JobList, AdminError> {
+    fn list_jobs(&self, cwd: Option<PathBuf>) -> Result<JobList> {
         jobs::list(self, cwd)
     }
 
-    fn job_runs(
-        &self,
-        cwd: Option<PathBuf>,
-        job: crate::JobName,
-    ) -> Result<crate::JobRuns, AdminError> {
+    fn job_runs(&self, cwd: Option<PathBuf>, job: JobName) -> Result<JobRuns> {
         jobs::runs(self, &self.find_job(cwd, &job)?)
     }
 
-    fn pause_job(
-        &self,
-        cwd: Option<PathBuf>,
-        job: crate::JobName,
-        paused: bool,
-    ) -> Result<crate::JobRow, AdminError> {
+    fn pause_job(&self, cwd: Option<PathBuf>, job: JobName, paused: bool) -> Result<JobRow> {
         jobs::pause(self, self.find_job(cwd, &job)?, paused)
     }
 
@@ -198,102 +163,74 @@ impl AdminServer for FileAdmin {
         cwd: Option<PathBuf>,
         job_id: String,
         digest: Option<String>,
-    ) -> Result<crate::JobRow, AdminError> {
+    ) -> Result<JobRow> {
         self.require_operator()?;
         jobs::trust(self, cwd, job_id, digest)
     }
 
-    fn untrust_job(&self, cwd: Option<PathBuf>, job_id: String) -> Result<bool, AdminError> {
+    fn untrust_job(&self, cwd: Option<PathBuf>, job_id: String) -> Result<bool> {
         jobs::untrust(self, cwd, &job_id)
     }
 
-    fn config_path(&self) -> Result<crate::ConfigFile, AdminError> {
+    fn config_path(&self) -> Result<ConfigFile> {
         Ok(config::path(self))
     }
 
-    fn get_config(&self, key: Option<String>) -> Result<serde_json::Value, AdminError> {
+    fn get_config(&self, key: Option<String>) -> Result<Value> {
         config::get(self, key)
     }
 
-    fn set_config(
-        &self,
-        key: String,
-        value: serde_json::Value,
-    ) -> Result<crate::ConfigUpdate, AdminError> {
+    fn set_config(&self, key: String, value: Value) -> Result<ConfigUpdate> {
         self.require_operator()?;
         config::set(self, key, value)
     }
 
-    fn check_config(&self, cwd: Option<PathBuf>) -> Result<crate::ConfigCheck, AdminError> {
+    fn check_config(&self, cwd: Option<PathBuf>) -> Result<ConfigCheck> {
         config::check(self, cwd)
     }
 
-    fn list_sessions(&self, query: crate::Query) -> Result<crate::SessionList, AdminError> {
+    fn list_sessions(&self, query: Query) -> Result<SessionList> {
         sessions::list(self, query)
     }
 
-    fn show_session(&self, id: String) -> Result<crate::SessionDetails, AdminError> {
+    fn show_session(&self, id: String) -> Result<SessionDetails> {
         sessions::show(self, &id)
     }
 
-    fn export_session(
-        &self,
-        id: String,
-        omit: crate::Omissions,
-    ) -> Result<crate::Conversation, AdminError> {
+    fn export_session(&self, id: String, omit: Omissions) -> Result<Conversation> {
         sessions::export(self, &id, omit)
     }
 
-    fn delete_session(&self, id: String) -> Result<crate::SessionDeleted, AdminError> {
-        sessions::delete(self, &id)
+    fn delete_session(&self, id: String) -> Result<SessionDeleted> {
+        delete_if_idle(&sessions::find(self, &id)?)
     }
 
-    fn list_tasks(&self, session: String) -> Result<crate::TaskList, AdminError> {
-        sessions::tasks(self, &session)
+    fn list_tasks(&self, session: String) -> Result<TaskList> {
+        Ok(sessions::find(self, &session)?.task_tree().into())
     }
 
     fn task_output(
         &self,
         session: String,
-        task: crate::TaskId,
+        task: TaskId,
         lines: Option<usize>,
-    ) -> Result<crate::TaskOutput, AdminError> {
+    ) -> Result<TaskOutput> {
         sessions::task_output(self, &session, task, lines)
     }
 
-    fn task_diff(
-        &self,
-        session: String,
-        task: crate::TaskId,
-    ) -> Result<crate::TaskDiff, AdminError> {
-        let patch = sessions::edits(self, &session, task)?.patch()?;
-        Ok(crate::TaskDiff { patch: self.config.secrets().redact(&patch).into_owned() })
+    fn task_diff(&self, session: String, task: TaskId) -> Result<TaskDiff> {
+        sessions::diff(self, &session, task)
     }
 
-    fn undo_task(
-        &self,
-        session: String,
-        task: crate::TaskId,
-    ) -> Result<crate::TaskUndone, AdminError> {
-        self.require_operator()?;
-        sessions::undo(self, &session, task, coddy_store::Way::Undo)
+    fn undo_task(&self, session: String, task: TaskId) -> Result<TaskUndone> {
+        Ok(undo_edits(self, &session, task, Way::Undo)?.into())
     }
 
-    fn redo_task(
-        &self,
-        session: String,
-        task: crate::TaskId,
-    ) -> Result<crate::TaskUndone, AdminError> {
-        self.require_operator()?;
-        sessions::undo(self, &session, task, coddy_store::Way::Redo)
+    fn redo_task(&self, session: String, task: TaskId) -> Result<TaskUndone> {
+        Ok(undo_edits(self, &session, task, Way::Redo)?.into())
     }
 
-    async fn follow_task(
-        &self,
-        session: String,
-        task: crate::TaskId,
-        offset: u64,
-    ) -> Result<crate::LogPiece, AdminError> {
+    async fn follow_task(&self, session: String, task: TaskId, offset: u64) -> Result<LogPiece> {
         follow::next_piece(self, &session, task, offset).await
     }
 }

@@ -27,8 +27,8 @@ pub use conversation::{Conversation, Omissions, Passage, PassageKind};
 pub use definitions::{
     CheckResult, Creation, Finding, LastApproval, Removal, Severity, SubagentDetail,
 };
-pub use error::{AdminError, require_operator};
-pub use files::FileAdmin;
+pub use error::{AdminError, Failure, require_operator};
+pub use files::{FileAdmin, delete_if_idle, undo_edits};
 pub use hooks::{HookFileRow, HookList, HookRow};
 pub use jobs::{JobList, JobName, JobRow, JobRuns};
 pub use live::{LiveClient, LiveServer, MAX_RESPONSE_BYTES, PromptList, WaitingPrompt};
@@ -37,6 +37,8 @@ pub use receipts::{ReceiptKind, ReceiptList, ReceiptState, ReceiptStatus};
 pub use sessions::{LogPiece, TaskDiff, TaskList, TaskOutput, TaskRow, TaskUndone};
 pub use sessions::{Parentage, SessionDeleted, SessionDetails, SessionList, SessionRow};
 pub use subagents::{Approval, Revocation, SkippedFile, Subagent, SubagentList, Trust};
+
+type Result<T, E = AdminError> = std::result::Result<T, E>;
 
 /// `cwd` is the absolute path of a workspace; without one, the server uses its own. The methods
 /// block on files and locks.
@@ -196,7 +198,7 @@ pub trait Admin {
     #[method(name = "sessions_export", blocking)]
     fn export_session(&self, id: String, omit: Omissions) -> Result<Conversation, AdminError>;
 
-    /// Removes a session with its children, unless it is at work.
+    /// Removes a session with its children. A host first stops what it runs in it.
     #[method(name = "sessions_delete", blocking)]
     fn delete_session(&self, id: String) -> Result<SessionDeleted, AdminError>;
 

@@ -20,7 +20,7 @@ pub trait Live {
     #[method(name = "host_workspace")]
     fn host_workspace(&self) -> Result<PathBuf, AdminError>;
 
-    /// The session leaves the host's memory too.
+    /// What the host runs in the session is stopped first.
     #[method(name = "sessions_delete")]
     async fn delete_open_session(&self, id: String) -> Result<SessionDeleted, AdminError>;
 
@@ -48,7 +48,7 @@ pub trait Live {
     fn list_prompts(&self) -> Result<PromptList, AdminError>;
 
     /// Allows one call, or rejects it. The first answer from any surface wins.
-    #[method(name = "prompts_answer")]
+    #[method(name = "prompts_answer", blocking)]
     fn answer_prompt(
         &self,
         session: String,

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use coddy_config::Mode;
-use coddy_store::{SessionId, SessionMeta, TaskId, TaskRecord, Usage};
+use coddy_store::{SessionId, SessionMeta, TaskId, TaskRecord, Undone, Usage};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -121,6 +121,12 @@ pub struct TaskUndone {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schema(value_type = Vec<String>)]
     pub kept: Vec<PathBuf>,
+}
+
+impl From<Undone> for TaskUndone {
+    fn from(Undone { files, kept }: Undone) -> Self {
+        Self { files, kept }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]

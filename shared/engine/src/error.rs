@@ -3,6 +3,7 @@
 use std::io;
 use std::path::PathBuf;
 
+use coddy_admin_api::{AdminError, Failure};
 use coddy_config::ConfigError;
 use coddy_model::ModelError;
 use coddy_store::{SessionId, StoreError, TaskId};
@@ -15,8 +16,6 @@ pub enum EngineError {
     UnknownTask(TaskId),
     #[error("task {0} runs in another coddy process; follow or stop it there")]
     TaskElsewhere(TaskId),
-    #[error("session {0} is still at work, here or in another process, so nothing was deleted")]
-    StillRunning(SessionId),
     #[error("cwd must be an absolute path, and {} is not", .0.display())]
     RelativeCwd(PathBuf),
     #[error("cannot work in {}: {cause}; choose a folder that exists", cwd.display())]
@@ -38,6 +37,8 @@ pub enum EngineError {
     #[error("coddy is shutting down or the session is closed, so nothing new starts")]
     Draining,
     #[error(transparent)]
+    Admin(#[from] AdminError),
+    #[error(transparent)]
     Config(#[from] ConfigError),
     #[error("{0}")]
     Model(#[from] ModelError),
@@ -45,11 +46,32 @@ pub enum EngineError {
     Store(#[from] StoreError),
 }
 
-impl From<coddy_store::ReviewError> for EngineError {
-    fn from(error: coddy_store::ReviewError) -> Self {
+impl EngineError {
+    pub fn kind(&self) -> Failure {
+        use EngineError::*;
+        match self {
+            UnknownSession(_) | UnknownTask(_) => Failure::NotFound,
+            RelativeCwd(_) | Workspace { .. } | Invalid(_) => Failure::Usage,
+            Config(ConfigError::UnknownModel { .. }) => Failure::Usage,
+            Config(ConfigError::NoModel { .. } | ConfigError::NoKey { .. }) => Failure::NeedsLogin,
+            JobSession(_) | Busy(_) | BusyElsewhere(_) | ReadOnly { .. } | TaskElsewhere(_) => {
+                Failure::Conflict
+            }
+            Full(_) | TooManySessions(_) => Failure::Full,
+            Draining => Failure::ShuttingDown,
+            Admin(refused) => refused.kind(),
+            Config(_) | Model(_) | Store(_) => Failure::Failed,
+        }
+    }
+}
+
+/// An admin command is refused in the same words with a host as without one.
+impl From<EngineError> for AdminError {
+    fn from(error: EngineError) -> Self {
         match error {
-            coddy_store::ReviewError::Store(error) => error.into(),
-            refusal => Self::Invalid(refusal.to_string()),
+            EngineError::UnknownSession(id) => Self::UnknownSession(id),
+            EngineError::UnknownTask(id) => Self::UnknownTask(id),
+            other => other.kind().because(other.to_string()),
         }
     }
 }

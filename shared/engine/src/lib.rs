@@ -23,7 +23,6 @@ mod workflows;
 pub use error::EngineError;
 pub use ops::{DirectReply, KeyVerdict, LocalModels, try_key};
 pub use permission::{Answer, Approver, Desk, Interviewer, Question, QuestionOption};
-pub use session::tasks::TaskView;
 pub use session::{
     Absence, Activity, Clients, Engine, Numbered, Session, Setting, Settings, Subscription,
     TurnEnd, TurnHandle,

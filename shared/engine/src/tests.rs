@@ -12,7 +12,8 @@ use coddy_store::{Event, Part, TaskKind, TaskRecord, TaskStatus};
 use serde_json::{Value, json};
 
 use crate::session::tasks::Task;
-use crate::{Engine, Session, TaskView};
+use crate::session::tasks::TaskView;
+use crate::{Engine, Session};
 
 const CONFIG: &str = "
 providers: [{name: replay, type: replay, script: script.yaml, max_concurrent: 3}]

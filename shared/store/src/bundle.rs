@@ -1,6 +1,6 @@
 //! One session's folder. A child's is inside its parent's, under `subagents/`.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -18,6 +18,7 @@ const META: &str = "session.json";
 const TRANSCRIPT: &str = "transcript.jsonl";
 const LEGACY_MESSAGES: &str = "messages.json";
 const TASKS: &str = "background";
+const NOTES: &str = "notes";
 const CHILDREN: &str = "subagents";
 
 #[derive(Debug, Clone)]
@@ -168,13 +169,30 @@ impl Bundle {
 
     /// `None` while another process is in a turn.
     pub fn lock_turn(&self) -> Result<Option<TurnLock>, StoreError> {
-        let path = self.dir.join(".coddy-turn.lock");
-        let file = atomic::open_private_log(&path).at("open", &path)?;
-        match file.try_lock() {
-            Ok(()) => Ok(Some(atomic::Locked(file))),
-            Err(TryLockError::WouldBlock) => Ok(None),
-            Err(TryLockError::Error(cause)) => Err(cause).at("lock", &path),
+        try_lock(&self.dir.join(".coddy-turn.lock"), File::try_lock)
+    }
+
+    /// Leaves a line for the session's model, which reads it at its next step in whatever process.
+    /// The transcript would not do: a process that holds no turn lock cannot mend its end.
+    pub fn leave_note(&self, text: &str) -> Result<(), StoreError> {
+        let dir = self.dir.join(NOTES);
+        atomic::create_private_dir(&dir).at("create", &dir)?;
+        let path = dir.join(format!("{:020}.txt", jiff::Timestamp::now().as_nanosecond()));
+        atomic::replace(&path, text.as_bytes(), atomic::Durability::Synced).at("write", &path)
+    }
+
+    /// Oldest first. Each is removed once `record` has stored it.
+    pub fn take_notes(
+        &self,
+        mut record: impl FnMut(String) -> Result<(), StoreError>,
+    ) -> Result<(), StoreError> {
+        let entries = fs::read_dir(self.dir.join(NOTES)).into_iter().flatten().flatten();
+        let paths: BTreeSet<_> = entries.map(|entry| entry.path()).collect();
+        for path in paths.iter().filter(|path| path.extension() == Some("txt".as_ref())) {
+            record(String::from_utf8_lossy(&fs::read(path).at("read", path)?).into())?;
+            fs::remove_file(path).at("remove", path)?;
         }
+        Ok(())
     }
 
     pub fn has_messages(&self) -> bool {
@@ -279,5 +297,18 @@ impl Bundle {
             self.imported.get_or_init(|| content);
         }
         Ok(self.imported.get().map(Vec::as_slice))
+    }
+}
+
+/// `None` while someone else holds the lock.
+pub(crate) fn try_lock(
+    path: &Path,
+    lock: fn(&File) -> Result<(), TryLockError>,
+) -> Result<Option<atomic::Locked>, StoreError> {
+    let file = atomic::open_private_log(path).at("open", path)?;
+    match lock(&file) {
+        Ok(()) => Ok(Some(atomic::Locked(file))),
+        Err(TryLockError::WouldBlock) => Ok(None),
+        Err(TryLockError::Error(cause)) => Err(cause).at("lock", path),
     }
 }

@@ -2,10 +2,17 @@
 
 mod listing;
 
+use std::fs::File;
 use std::path::PathBuf;
 
+use coddy_config::atomic::Locked;
+
 pub use self::listing::{Page, Query};
-use crate::{Bundle, SessionId};
+use crate::bundle::try_lock;
+use crate::{Bundle, SessionId, StoreError};
+
+/// Keeps an undo apart from other undos and from the file tools of every process.
+const EDITS_LOCK: &str = ".edits.lock";
 
 pub struct Sessions {
     dir: PathBuf,
@@ -53,6 +60,16 @@ impl Sessions {
             searched += 1;
         }
         listing::page(&bundles, query)
+    }
+
+    /// Held by any number of file tools at once. `None` during an undo.
+    pub fn lock_for_edit(&self) -> Result<Option<Locked>, StoreError> {
+        try_lock(&self.dir.join(EDITS_LOCK), File::try_lock_shared)
+    }
+
+    /// `None` during an edit or another undo.
+    pub fn lock_for_undo(&self) -> Result<Option<Locked>, StoreError> {
+        try_lock(&self.dir.join(EDITS_LOCK), File::try_lock)
     }
 
     fn chats(&self) -> impl Iterator<Item = Bundle> {

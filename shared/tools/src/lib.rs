@@ -24,7 +24,7 @@ mod workspace;
 pub use action::FileAction;
 pub use arguments::{invalid_arguments, parse_arguments};
 pub use context::{Context, Editor, PathFilter};
-pub use files::{Ledger, image_from_base64, lock_file};
+pub use files::{Ledger, image_from_base64};
 pub use output::{Capture, Scrubber, result_bytes};
 pub use spec::file_tool_spec;
 pub use waiting::wait_in_line;

@@ -5,7 +5,7 @@ use std::future::ready;
 
 use axum::extract::State;
 use axum::response::{Response, sse};
-use coddy_engine::Activity;
+use coddy_engine::{Activity, ops};
 use coddy_store::{Event, Prompt, SessionId};
 use futures_util::{Stream, StreamExt, stream};
 use jiff::Timestamp;
@@ -34,7 +34,7 @@ pub async fn events(State(rest): Shared) -> Result<Response> {
     for chat in rest.engine().open_sessions() {
         replay.extend(chat.at_work_since().and_then(|at| told.started(chat.id(), at)));
     }
-    for waiting in prompts::waiting(rest.engine()) {
+    for waiting in ops::waiting(rest.engine()) {
         replay.extend(told.asked(waiting.chat.id(), &waiting.prompt, waiting.since));
     }
     replay.push(named("ready", &json!({"object": "coddy.events_ready"})));

@@ -187,7 +187,7 @@ async fn cancel_job(State(rest): Shared, name: Named) -> Result<Json<JobCancelle
     let Json(JobRuns { runs }) = job_runs(State(rest.clone()), name).await?;
     let in_flight = runs.iter().find(|run| run.status.is_unfinished());
     if let Some(run) = in_flight {
-        rest.engine().tasks(run.session_id.as_str())?.stop(run.id).await?;
+        coddy_engine::ops::stop_task(rest.engine(), run.session_id.as_str(), run.id).await?;
     }
     Ok(Json(JobCancelled { cancelled: in_flight.is_some() }))
 }

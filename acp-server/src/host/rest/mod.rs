@@ -18,7 +18,7 @@ use std::sync::Arc;
 use axum::extract::State;
 use axum::http::{Method, StatusCode};
 use axum::{Json, Router};
-use coddy_admin_api::{AdminError, FileAdmin};
+use coddy_admin_api::FileAdmin;
 use coddy_engine::Engine;
 use parking_lot::Mutex;
 use serde::Serialize;
@@ -89,19 +89,6 @@ impl Rest {
         let rest = self.clone();
         let failed = |_| ApiError::new(StatusCode::INTERNAL_SERVER_ERROR, "see the host's log");
         tokio::task::spawn_blocking(move || work(&rest)).await.map_err(failed)?
-    }
-}
-
-impl From<AdminError> for ApiError {
-    fn from(error: AdminError) -> Self {
-        let status = StatusCode::from_u16(error.status());
-        Self::new(status.unwrap_or(StatusCode::INTERNAL_SERVER_ERROR), error.to_string())
-    }
-}
-
-impl From<coddy_store::StoreError> for ApiError {
-    fn from(error: coddy_store::StoreError) -> Self {
-        coddy_engine::EngineError::from(error).into()
     }
 }
 

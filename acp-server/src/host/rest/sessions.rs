@@ -8,7 +8,7 @@ use axum::http::HeaderMap;
 use coddy_admin_api::{AdminServer, SessionDeleted, SessionList};
 use coddy_catalog::Project;
 use coddy_config::{Mode, PermissionMode};
-use coddy_engine::{EngineError, Setting};
+use coddy_engine::{EngineError, Setting, ops};
 use coddy_store::SessionId;
 use coddy_tools::git;
 use serde::{Deserialize, Serialize};
@@ -130,12 +130,10 @@ pub async fn delete_session(
     State(rest): Shared,
     Path(OfSession { id }): Path<OfSession>,
 ) -> Result<Json<SessionDeleted>> {
-    // Off the connection, so that a client that leaves does not leave the session half closed.
-    rest.blocking(move |rest| {
-        tokio::runtime::Handle::current().block_on(rest.engine().delete_session(id.as_str()))?;
-        Ok(Json(SessionDeleted { id }))
-    })
-    .await
+    match ops::delete_session(rest.engine(), id.as_str()).await {
+        Ok(_) | Err(EngineError::UnknownSession(_)) => Ok(Json(SessionDeleted { id })),
+        Err(error) => Err(error.into()),
+    }
 }
 
 /// Ends the running turn of a chat, unless another process runs it. Background tasks go on.

@@ -3,13 +3,14 @@
 use agent_client_protocol_schema::v1::RequestPermissionRequest;
 use axum::Json;
 use axum::extract::State;
+use coddy_admin_api::TaskOutput;
+use coddy_engine::ops::{self, Waiting};
 use coddy_store::{SessionId, TaskId, TaskRecord};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use super::extract::{OfSession, Path, Query};
-use super::prompts::{self, Waiting};
 use super::{Rest, Result, Shared};
 use crate::acp::permission_request;
 
@@ -74,10 +75,11 @@ pub async fn list_tasks(
     Path(OfSession { id }): Path<OfSession>,
 ) -> Result<Json<BackgroundTaskList>> {
     rest.blocking(move |rest| {
-        let tasks = rest.engine().tasks(id.as_str())?.list();
-        let waiting = prompts::waiting(rest.engine());
-        let running = tasks.iter().filter(|task| task.status.is_unfinished()).count();
-        let data = tasks.into_iter().map(|task| row(task, &waiting)).collect();
+        let tasks = ops::list_tasks(rest.engine(), id.as_str())?.tasks;
+        let waiting = ops::waiting(rest.engine());
+        let own = tasks.into_iter().filter(|each| each.depth == 0);
+        let data: Vec<_> = own.map(|each| row(each.task, &waiting)).collect();
+        let running = data.iter().filter(|row| row.running).count();
         Ok(Json(BackgroundTaskList { session_id: id, running, data }))
     })
     .await
@@ -103,16 +105,14 @@ pub async fn stop_task(
     Path(task): Path<OfTask>,
     Query(Tail { tail }): Query<Tail>,
 ) -> Result<Json<BackgroundTask>> {
-    let id = task.id.clone();
-    let tasks = rest.blocking(move |rest| Ok(rest.engine().tasks(id.as_str())?)).await?;
-    tasks.stop(task.task).await?;
+    ops::stop_task(rest.engine(), task.id.as_str(), task.task).await?;
     rest.blocking(move |rest| with_output(rest, task, tail)).await
 }
 
 fn with_output(rest: &Rest, of: OfTask, lines: Option<usize>) -> Result<Json<BackgroundTask>> {
-    let tasks = rest.engine().tasks(of.id.as_str())?;
-    let task = row(tasks.record(of.task)?, &prompts::waiting(rest.engine()));
-    let output = tasks.output(of.task, lines, &*rest.engine().config()?)?;
+    let TaskOutput { task, output } =
+        ops::task_output(rest.engine(), of.id.as_str(), of.task, lines)?;
+    let task = row(task, &ops::waiting(rest.engine()));
     Ok(Json(BackgroundTask { session_id: of.id, task, output }))
 }
 

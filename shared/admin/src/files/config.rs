@@ -5,18 +5,18 @@ use std::path::{Path, PathBuf};
 use coddy_config::{Change, Config, ConfigError, EditError};
 use serde_json::Value;
 
-use crate::{AdminError, ConfigCheck, ConfigFile, ConfigUpdate, FileAdmin};
+use crate::{AdminError, ConfigCheck, ConfigFile, ConfigUpdate, FileAdmin, Result};
 
 pub(super) fn path(admin: &FileAdmin) -> ConfigFile {
     let path = admin.config.file().to_owned();
     ConfigFile { exists: path.exists(), path }
 }
 
-pub(super) fn get(admin: &FileAdmin, key: Option<String>) -> Result<Value, AdminError> {
+pub(super) fn get(admin: &FileAdmin, key: Option<String>) -> Result<Value> {
     Ok(admin.config.current()?.shown(key.as_deref())?)
 }
 
-pub(super) fn check(admin: &FileAdmin, cwd: Option<PathBuf>) -> Result<ConfigCheck, AdminError> {
+pub(super) fn check(admin: &FileAdmin, cwd: Option<PathBuf>) -> Result<ConfigCheck> {
     let config = admin.config.read().map_err(|error| match error {
         ConfigError::Invalid { .. } => AdminError::Invalid(error.to_string()),
         _ => error.into(),
@@ -32,11 +32,7 @@ pub(super) fn check(admin: &FileAdmin, cwd: Option<PathBuf>) -> Result<ConfigChe
     Ok(check)
 }
 
-pub(super) fn set(
-    admin: &FileAdmin,
-    key: String,
-    value: Value,
-) -> Result<ConfigUpdate, AdminError> {
+pub(super) fn set(admin: &FileAdmin, key: String, value: Value) -> Result<ConfigUpdate> {
     let config = admin.config.set(&Change::new(&key, value)?)?;
     let value = config.shown(Some(&key)).unwrap_or_default();
     Ok(ConfigUpdate { key, value, check: checked(admin, &config) })

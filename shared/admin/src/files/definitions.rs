@@ -9,7 +9,7 @@ use coddy_config::{ProjectTrust, atomic};
 
 use super::subagents::{catalog, find, item};
 use crate::subagents::path_text;
-use crate::{AdminError, CheckResult, Creation, FileAdmin, Finding, Removal, Severity};
+use crate::{AdminError, CheckResult, Creation, FileAdmin, Finding, Removal, Result, Severity};
 
 const STARTER: &str = include_str!("starter.md");
 
@@ -18,7 +18,7 @@ pub fn create(
     cwd: Option<PathBuf>,
     name: &str,
     scope: Scope,
-) -> Result<Creation, AdminError> {
+) -> Result<Creation> {
     let name = file_safe(name)?;
     let (config, cwd) = (admin.config.current()?, admin.workspace(cwd)?);
     let path = match scope {
@@ -60,7 +60,7 @@ pub fn create(
 }
 
 /// The name becomes a path.
-fn file_safe(name: &str) -> Result<String, AdminError> {
+fn file_safe(name: &str) -> Result<String> {
     if coddy_catalog::is_valid_name(name) {
         return Ok(name.to_ascii_lowercase());
     }
@@ -82,7 +82,7 @@ pub fn check(
     admin: &FileAdmin,
     cwd: Option<PathBuf>,
     mut paths: Vec<PathBuf>,
-) -> Result<CheckResult, AdminError> {
+) -> Result<CheckResult> {
     if admin.is_confined && !paths.is_empty() {
         return Err(AdminError::BadRequest(
             "a host checks only the folders that a workspace reads; leave out the paths, or check \
@@ -118,7 +118,7 @@ pub fn check(
     Ok(result)
 }
 
-pub fn remove(admin: &FileAdmin, cwd: Option<PathBuf>, name: &str) -> Result<Removal, AdminError> {
+pub fn remove(admin: &FileAdmin, cwd: Option<PathBuf>, name: &str) -> Result<Removal> {
     let before = catalog(admin, cwd.clone())?;
     let definition = find(&before, name)?;
     let Some(path) = &definition.path else {

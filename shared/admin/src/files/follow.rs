@@ -7,7 +7,7 @@ use coddy_store::TaskId;
 use tokio::time::{Instant, sleep};
 
 use super::sessions::find_task;
-use crate::{AdminError, FileAdmin, LogPiece};
+use crate::{AdminError, FileAdmin, LogPiece, Result};
 
 const MAX_PIECE_BYTES: usize = 256 << 10;
 /// How long one call waits for news, and how often it looks.
@@ -19,9 +19,9 @@ pub(super) async fn next_piece(
     session: &str,
     id: TaskId,
     offset: u64,
-) -> Result<LogPiece, AdminError> {
-    let (tasks, mut task) = find_task(admin, session, id)?;
-    let secrets = admin.config.secrets();
+) -> Result<LogPiece> {
+    let (owner, mut task) = find_task(admin, session, id)?;
+    let (tasks, secrets) = (owner.tasks(), admin.config.secrets());
     let deadline = Instant::now() + LONGEST_WAIT;
     loop {
         // The record is read first: once it says that the task has ended, the log is whole.

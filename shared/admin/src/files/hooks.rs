@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use coddy_catalog::{HookFile, HookTrust, Hooks, Project, ReceiptStore};
 
-use crate::{AdminError, FileAdmin, HookFileRow, HookList};
+use crate::{AdminError, FileAdmin, HookFileRow, HookList, Result};
 
-pub fn list(admin: &FileAdmin, cwd: Option<PathBuf>) -> Result<HookList, AdminError> {
+pub fn list(admin: &FileAdmin, cwd: Option<PathBuf>) -> Result<HookList> {
     let root = Project::of(&admin.workspace(cwd)?).checkout;
     let hooks = Hooks::load(&*admin.config.current()?, &root);
     Ok(HookList { items: hooks.files.iter().map(row).collect::<Result<_, _>>()? })
@@ -17,7 +17,7 @@ pub fn trust(
     cwd: Option<PathBuf>,
     file: &str,
     digest: Option<String>,
-) -> Result<HookFileRow, AdminError> {
+) -> Result<HookFileRow> {
     let workspace = Project::of(&admin.workspace(cwd)?);
     let name = name_of(file, &workspace.checkout);
     let hooks = Hooks::load(&*admin.config.current()?, &workspace.checkout);
@@ -40,7 +40,7 @@ pub fn trust(
     Ok(approved)
 }
 
-pub fn untrust(admin: &FileAdmin, cwd: Option<PathBuf>, file: &str) -> Result<bool, AdminError> {
+pub fn untrust(admin: &FileAdmin, cwd: Option<PathBuf>, file: &str) -> Result<bool> {
     let workspace = Project::of(&admin.workspace(cwd)?);
     let name = name_of(file, &workspace.checkout);
     Ok(ReceiptStore::of_hooks(admin.config.home()).revoke(&workspace, &name)?)
@@ -51,7 +51,7 @@ fn name_of(file: &str, root: &Path) -> String {
     path.strip_prefix(root).unwrap_or(&path).display().to_string()
 }
 
-fn row(file: &HookFile) -> Result<HookFileRow, AdminError> {
+fn row(file: &HookFile) -> Result<HookFileRow> {
     let row = serde_json::to_value(file).and_then(serde_json::from_value);
     row.map_err(|error| AdminError::Failed(format!("cannot show {}: {error}", file.name)))
 }

@@ -10,12 +10,12 @@ use serde_json::{Map, Value, json};
 
 use super::sessions;
 use crate::AdminError::{self, BadRequest, Conflict, Denied, Failed, Invalid, NotFound};
-use crate::{FileAdmin, JobList, JobName, JobRow, JobRuns};
+use crate::{FileAdmin, JobList, JobName, JobRow, JobRuns, Result};
 
 /// The keys of a job's frontmatter, and its prompt as `body`.
 type Fields = Map<String, Value>;
 
-pub fn list(admin: &FileAdmin, cwd: Option<PathBuf>) -> Result<JobList, AdminError> {
+pub fn list(admin: &FileAdmin, cwd: Option<PathBuf>) -> Result<JobList> {
     let all = Jobs::load(&*admin.config.current()?, &admin.workspace(cwd)?);
     let warnings = all.skipped.iter().map(ToString::to_string).collect();
     let mut list = JobList { jobs: Vec::new(), warnings };
@@ -28,12 +28,12 @@ pub fn list(admin: &FileAdmin, cwd: Option<PathBuf>) -> Result<JobList, AdminErr
     Ok(list)
 }
 
-pub fn runs(admin: &FileAdmin, job: &Job) -> Result<JobRuns, AdminError> {
+pub fn runs(admin: &FileAdmin, job: &Job) -> Result<JobRuns> {
     let session = session(admin, job, &job.state().map_err(Failed)?)?;
     Ok(JobRuns { runs: runs_in(session.as_ref()) })
 }
 
-pub fn pause(admin: &FileAdmin, job: Job, paused: bool) -> Result<JobRow, AdminError> {
+pub fn pause(admin: &FileAdmin, job: Job, paused: bool) -> Result<JobRow> {
     if !paused {
         admin.require_operator()?;
     }
@@ -46,7 +46,7 @@ pub fn trust(
     cwd: Option<PathBuf>,
     job_id: String,
     digest: Option<String>,
-) -> Result<JobRow, AdminError> {
+) -> Result<JobRow> {
     let mut job = admin.find_job(cwd.clone(), &JobName { job_id, scope: Some(Scope::Project) })?;
     if job.trust == JobTrust::Denied {
         job.check_trust().map_err(Denied)?;
@@ -61,13 +61,13 @@ pub fn trust(
     admin.job_row(job)
 }
 
-pub fn untrust(admin: &FileAdmin, cwd: Option<PathBuf>, id: &str) -> Result<bool, AdminError> {
+pub fn untrust(admin: &FileAdmin, cwd: Option<PathBuf>, id: &str) -> Result<bool> {
     let workspace = Project::of(&admin.workspace(cwd)?);
     Ok(ReceiptStore::of_jobs(admin.config.home()).revoke(&workspace, id)?)
 }
 
 impl FileAdmin {
-    pub fn find_job(&self, cwd: Option<PathBuf>, name: &JobName) -> Result<Job, AdminError> {
+    pub fn find_job(&self, cwd: Option<PathBuf>, name: &JobName) -> Result<Job> {
         let all = Jobs::load(&*self.config.current()?, &self.workspace(cwd)?);
         let JobName { job_id, scope } = name;
         let is_meant = |job: &Job| job.id == *job_id && scope.is_none_or(|it| it == job.scope);
@@ -87,7 +87,7 @@ impl FileAdmin {
         }
     }
 
-    pub fn job_row(&self, job: Job) -> Result<JobRow, AdminError> {
+    pub fn job_row(&self, job: Job) -> Result<JobRow> {
         let state = job.state().map_err(Failed)?;
         let (session, paused) = (session(self, &job, &state)?, job.is_paused(&state));
         let last_run = runs_in(session.as_ref()).into_iter().next();
@@ -113,7 +113,7 @@ impl FileAdmin {
     }
 
     /// Writes a job into the home, and overwrites nothing.
-    pub fn create_job(&self, id: &str, fields: Fields) -> Result<JobRow, AdminError> {
+    pub fn create_job(&self, id: &str, fields: Fields) -> Result<JobRow> {
         let path = Job::path_in(self.config.home(), id).map_err(BadRequest)?;
         let name = JobName { job_id: id.into(), scope: Some(Scope::User) };
         if path.exists() || self.find_job(None, &name).is_ok() {
@@ -126,12 +126,7 @@ impl FileAdmin {
     }
 
     /// Replaces a job of the home, or with `keeps_rest` only the given fields of it.
-    pub fn change_job(
-        &self,
-        job: Job,
-        fields: Fields,
-        keeps_rest: bool,
-    ) -> Result<JobRow, AdminError> {
+    pub fn change_job(&self, job: Job, fields: Fields, keeps_rest: bool) -> Result<JobRow> {
         require_own(&job)?;
         let mut kept = Fields::new();
         let is_resumed = !job.is_paused(&job.state().map_err(Failed)?);
@@ -143,7 +138,7 @@ impl FileAdmin {
     }
 
     /// Removes a job of the home with its runs, unless one is in flight.
-    pub fn delete_job(&self, job: &Job) -> Result<(), AdminError> {
+    pub fn delete_job(&self, job: &Job) -> Result<()> {
         require_own(job)?;
         let lock = job.lock().map_err(Failed)?;
         if let Some(bundle) = session(self, job, &lock.state)?
@@ -154,13 +149,7 @@ impl FileAdmin {
         lock.delete().map_err(Failed)
     }
 
-    fn write_job(
-        &self,
-        id: &str,
-        path: PathBuf,
-        mut all: Fields,
-        given: Fields,
-    ) -> Result<JobRow, AdminError> {
+    fn write_job(&self, id: &str, path: PathBuf, mut all: Fields, given: Fields) -> Result<JobRow> {
         self.require_operator()?;
         let paused = given.get("paused").and_then(Value::as_bool);
         all.extend(given);
@@ -184,13 +173,13 @@ impl FileAdmin {
     }
 }
 
-fn require_own(job: &Job) -> Result<(), AdminError> {
+fn require_own(job: &Job) -> Result<()> {
     let refusal =
         || format!("job {} is the project's; change {} there", job.id, job.path.display());
     if job.scope == Scope::User { Ok(()) } else { Err(BadRequest(refusal())) }
 }
 
-fn session(admin: &FileAdmin, job: &Job, state: &JobState) -> Result<Option<Bundle>, AdminError> {
+fn session(admin: &FileAdmin, job: &Job, state: &JobState) -> Result<Option<Bundle>> {
     Ok(sessions::store(admin)?.of_job(&job.id, &state.session_id))
 }
 

@@ -5,20 +5,15 @@ use std::path::PathBuf;
 use coddy_catalog::{McpCatalog, McpOrigin, McpServer, McpState, Project, ReceiptStore};
 use serde_json::json;
 
-use crate::{AdminError, FileAdmin, McpList, McpRow};
+use crate::{AdminError, FileAdmin, McpList, McpRow, Result};
 
-pub fn list(admin: &FileAdmin, cwd: Option<PathBuf>) -> Result<McpList, AdminError> {
+pub fn list(admin: &FileAdmin, cwd: Option<PathBuf>) -> Result<McpList> {
     let McpCatalog { servers, problems } =
         McpCatalog::load(&*admin.config.current()?, &admin.workspace(cwd)?);
     Ok(McpList { items: servers.into_iter().map(row).collect(), problems })
 }
 
-pub fn trust(
-    admin: &FileAdmin,
-    cwd: Option<PathBuf>,
-    name: String,
-    digest: &str,
-) -> Result<(), AdminError> {
+pub fn trust(admin: &FileAdmin, cwd: Option<PathBuf>, name: String, digest: &str) -> Result<()> {
     let cwd = admin.workspace(cwd)?;
     let catalog = McpCatalog::load(&*admin.config.current()?, &cwd);
     let (server, state) = (catalog.servers.iter())
@@ -43,7 +38,7 @@ pub fn trust(
     Ok(store(admin).grant(&Project::of(&cwd), &name, digest, details)?)
 }
 
-pub fn untrust(admin: &FileAdmin, cwd: Option<PathBuf>, name: &str) -> Result<bool, AdminError> {
+pub fn untrust(admin: &FileAdmin, cwd: Option<PathBuf>, name: &str) -> Result<bool> {
     Ok(store(admin).revoke(&Project::of(&admin.workspace(cwd)?), name)?)
 }
 

@@ -8,7 +8,7 @@ use coddy_catalog::{Project, Receipt, ReceiptStore};
 use coddy_config::{Config, ProjectTrust};
 
 use crate::subagents::path_text;
-use crate::{AdminError, FileAdmin, ReceiptKind, ReceiptList, ReceiptState, ReceiptStatus};
+use crate::{AdminError, FileAdmin, ReceiptKind, ReceiptList, ReceiptState, ReceiptStatus, Result};
 
 const KINDS: [ReceiptKind; 4] =
     [ReceiptKind::Subagent, ReceiptKind::Mcp, ReceiptKind::Hooks, ReceiptKind::Job];
@@ -16,7 +16,7 @@ const KINDS: [ReceiptKind; 4] =
 /// The name and digest of all that a project declares of one kind.
 type Declared = Vec<(String, String)>;
 
-pub fn list(admin: &FileAdmin, cwd: Option<PathBuf>) -> Result<ReceiptList, AdminError> {
+pub fn list(admin: &FileAdmin, cwd: Option<PathBuf>) -> Result<ReceiptList> {
     let config = admin.config.current()?;
     let key = cwd.map(|cwd| key_of(&cwd));
     let mut items = Vec::new();
@@ -47,7 +47,7 @@ pub fn revoke(
     cwd: Option<PathBuf>,
     name: Option<String>,
     everywhere: bool,
-) -> Result<ReceiptList, AdminError> {
+) -> Result<ReceiptList> {
     let cwd = match cwd {
         _ if everywhere => None,
         Some(maybe_gone) => Some(maybe_gone),
@@ -66,18 +66,14 @@ pub fn revoke(
     delete(admin, list)
 }
 
-pub fn prune(
-    admin: &FileAdmin,
-    cwd: Option<PathBuf>,
-    dry_run: bool,
-) -> Result<ReceiptList, AdminError> {
+pub fn prune(admin: &FileAdmin, cwd: Option<PathBuf>, dry_run: bool) -> Result<ReceiptList> {
     let mut list = list(admin, cwd)?;
     list.items.retain(|item| item.stale);
     if dry_run { Ok(list) } else { delete(admin, list) }
 }
 
 /// Only these very receipts, so an approval given in the meantime stays.
-fn delete(admin: &FileAdmin, list: ReceiptList) -> Result<ReceiptList, AdminError> {
+fn delete(admin: &FileAdmin, list: ReceiptList) -> Result<ReceiptList> {
     for items in list.items.chunk_by(|a, b| a.kind == b.kind) {
         store(admin, items[0].kind).remove(&items.iter().map(|item| &item.receipt).collect())?;
     }

@@ -1,15 +1,23 @@
 //! Stored sessions and their tasks.
 
+use std::time::{Duration, Instant};
+
+use coddy_config::atomic::Locked;
 use coddy_config::text::clip;
 use coddy_store::{
     Bundle, Edits, Event, History, Query, ReviewError, Sender, SessionMeta, Sessions, StoreError,
-    TaskFolder, TaskId, TaskRecord, Undone, Way,
+    TaskId, TaskRecord, Undone, Way,
 };
 
-use crate::{AdminError, Conversation, FileAdmin, Omissions, SessionDeleted, SessionDetails};
-use crate::{SessionList, TaskList, TaskOutput, TaskUndone};
+use crate::{
+    AdminError, Conversation, FileAdmin, Omissions, Result, SessionDeleted, SessionDetails,
+};
+use crate::{SessionList, TaskDiff, TaskOutput};
 
-pub(super) fn list(admin: &FileAdmin, query: Query) -> Result<SessionList, AdminError> {
+/// How long an undo waits for the edits that are under way.
+const UNDO_WAIT: Duration = Duration::from_secs(15);
+
+pub(super) fn list(admin: &FileAdmin, query: Query) -> Result<SessionList> {
     if let Some(cwd) = query.cwd.as_ref().filter(|cwd| !cwd.is_absolute()) {
         return Err(AdminError::BadWorkspace(cwd.clone()));
     }
@@ -22,7 +30,7 @@ pub(super) fn list(admin: &FileAdmin, query: Query) -> Result<SessionList, Admin
     })
 }
 
-pub(super) fn show(admin: &FileAdmin, id: &str) -> Result<SessionDetails, AdminError> {
+pub(super) fn show(admin: &FileAdmin, id: &str) -> Result<SessionDetails> {
     let bundle = find(admin, id)?;
     let meta = meta_of(&bundle)?;
     let (mut history, mut model) = (History::default(), meta.selected_model_id.clone());
@@ -53,28 +61,15 @@ pub(super) fn show(admin: &FileAdmin, id: &str) -> Result<SessionDetails, AdminE
     })
 }
 
-pub(super) fn export(
-    admin: &FileAdmin,
-    id: &str,
-    omit: Omissions,
-) -> Result<Conversation, AdminError> {
+pub(super) fn export(admin: &FileAdmin, id: &str, omit: Omissions) -> Result<Conversation> {
     let bundle = find(admin, id)?;
     Ok(Conversation::read(&bundle, meta_of(&bundle)?.into(), omit, admin.config.secrets())?)
 }
 
-pub(super) fn delete(admin: &FileAdmin, id: &str) -> Result<SessionDeleted, AdminError> {
-    let bundle = find(admin, id)?;
-    if !bundle.delete_if_idle()? {
-        return Err(AdminError::Conflict(format!(
-            "session {id} is at work, so nothing was deleted; wait for its turn and its tasks to \
-             end, or stop them"
-        )));
-    }
-    Ok(SessionDeleted { id: bundle.id().clone() })
-}
-
-pub(super) fn tasks(admin: &FileAdmin, session: &str) -> Result<TaskList, AdminError> {
-    Ok(find(admin, session)?.task_tree().into())
+/// The last step of every deletion. Stopping the session first is up to the process that runs it.
+pub fn delete_if_idle(bundle: &Bundle) -> Result<SessionDeleted> {
+    let id = bundle.id().clone();
+    if bundle.delete_if_idle()? { Ok(SessionDeleted { id }) } else { Err(AdminError::AtWork(id)) }
 }
 
 pub(super) fn task_output(
@@ -82,46 +77,62 @@ pub(super) fn task_output(
     session: &str,
     id: TaskId,
     lines: Option<usize>,
-) -> Result<TaskOutput, AdminError> {
-    let (tasks, task) = find_task(admin, session, id)?;
-    Ok(TaskOutput { task, output: tasks.output(id, lines, &*admin.config.current()?)? })
+) -> Result<TaskOutput> {
+    let (owner, task) = find_task(admin, session, id)?;
+    Ok(TaskOutput { task, output: owner.tasks().output(id, lines, &*admin.config.current()?)? })
 }
 
-pub(super) fn edits(admin: &FileAdmin, session: &str, id: TaskId) -> Result<Edits, AdminError> {
-    let (_, task) = find_task(admin, session, id)?;
-    Ok(Edits::of(&find(admin, session)?, &task)?)
+pub(super) fn diff(admin: &FileAdmin, session: &str, id: TaskId) -> Result<TaskDiff> {
+    let (owner, task) = find_task(admin, session, id)?;
+    let patch = Edits::of(&owner, &task)?.patch()?;
+    Ok(TaskDiff { patch: admin.config.secrets().redact(&patch).into_owned() })
 }
 
-pub(super) fn undo(
-    admin: &FileAdmin,
-    session: &str,
-    id: TaskId,
-    way: Way,
-) -> Result<TaskUndone, AdminError> {
-    let Undone { files, kept } = edits(admin, session, id)?.apply(way)?;
-    Ok(TaskUndone { files, kept })
+/// Takes a child's edits back or makes them again, and tells its parent's model. It blocks.
+pub fn undo_edits(admin: &FileAdmin, session: &str, id: TaskId, way: Way) -> Result<Undone> {
+    admin.require_operator()?;
+    let (owner, task) = find_task(admin, session, id)?;
+    let _lock = lock_for_undo(&store(admin)?, UNDO_WAIT)?;
+    let undone = Edits::of(&owner, &task)?.apply(way)?;
+    if !undone.files.is_empty() {
+        let did = if way == Way::Undo { "took back" } else { "restored" };
+        owner.leave_note(&format!("The user {did} the file edits of {id}."))?;
+    }
+    Ok(undone)
 }
 
+fn lock_for_undo(store: &Sessions, wait: Duration) -> Result<Locked> {
+    let deadline = Instant::now() + wait;
+    loop {
+        if let Some(lock) = store.lock_for_undo()? {
+            return Ok(lock);
+        }
+        if Instant::now() >= deadline {
+            let problem = "nothing was changed, because an agent is editing files; try again";
+            return Err(AdminError::Conflict(problem.into()));
+        }
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+/// The task, after the session that started it.
 pub(super) fn find_task(
     admin: &FileAdmin,
     session: &str,
     id: TaskId,
-) -> Result<(TaskFolder, TaskRecord), AdminError> {
-    let tasks = find(admin, session)?.tasks();
-    let task = tasks.record(id)?.ok_or_else(|| {
-        AdminError::NotFound(format!("session {session} has no task {id}; see `tasks list`"))
-    })?;
-    Ok((tasks, task))
+) -> Result<(Bundle, TaskRecord)> {
+    let owner = find(admin, session)?;
+    let task = owner.tasks().record(id)?.ok_or(AdminError::UnknownTask(id))?;
+    Ok((owner, task))
 }
 
-pub(super) fn store(admin: &FileAdmin) -> Result<Sessions, AdminError> {
+pub(super) fn store(admin: &FileAdmin) -> Result<Sessions> {
     Ok(Sessions::at(admin.config.current()?.sessions_dir()))
 }
 
-fn find(admin: &FileAdmin, id: &str) -> Result<Bundle, AdminError> {
-    store(admin)?.find(&id.parse().map_err(AdminError::BadRequest)?).ok_or_else(|| {
-        AdminError::NotFound(format!("there is no session {}; see `sessions list`", clip(id, 60)))
-    })
+pub(super) fn find(admin: &FileAdmin, id: &str) -> Result<Bundle> {
+    let found = store(admin)?.find(&id.parse().map_err(AdminError::BadRequest)?);
+    found.ok_or_else(|| AdminError::UnknownSession(clip(id, 60).into()))
 }
 
 /// A copied folder goes by its own name.
@@ -146,5 +157,22 @@ impl From<ReviewError> for AdminError {
             }
             ReviewError::Store(error) => error.into(),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_undo_waits_only_so_long_for_an_edit() {
+        let dir = tempfile::tempdir().unwrap();
+        let store = Sessions::at(dir.path().into());
+        let edit = store.lock_for_edit().unwrap().unwrap();
+        let refusal = lock_for_undo(&store, Duration::ZERO).unwrap_err();
+        assert!(refusal.to_string().contains("an agent is editing files"));
+        drop(edit);
+        let _undo = lock_for_undo(&store, Duration::ZERO).unwrap();
+        assert!(store.lock_for_edit().unwrap().is_none());
     }
 }

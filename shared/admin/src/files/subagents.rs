@@ -8,11 +8,11 @@ use coddy_config::ProjectTrust;
 
 use crate::subagents::path_text;
 use crate::{
-    AdminError, Approval, FileAdmin, LastApproval, Revocation, Subagent, SubagentDetail,
+    AdminError, Approval, FileAdmin, LastApproval, Result, Revocation, Subagent, SubagentDetail,
     SubagentList,
 };
 
-pub fn list(admin: &FileAdmin, cwd: Option<PathBuf>) -> Result<SubagentList, AdminError> {
+pub fn list(admin: &FileAdmin, cwd: Option<PathBuf>) -> Result<SubagentList> {
     let catalog = catalog(admin, cwd)?;
     let workspace = catalog.workspace();
     let items = catalog.with_trust().into_iter();
@@ -27,11 +27,7 @@ pub fn list(admin: &FileAdmin, cwd: Option<PathBuf>) -> Result<SubagentList, Adm
     })
 }
 
-pub fn show(
-    admin: &FileAdmin,
-    cwd: Option<PathBuf>,
-    name: &str,
-) -> Result<SubagentDetail, AdminError> {
+pub fn show(admin: &FileAdmin, cwd: Option<PathBuf>, name: &str) -> Result<SubagentDetail> {
     let config = admin.config.current()?;
     let catalog = Catalog::load(&config, &admin.workspace(cwd)?);
     let definition = find(&catalog, name)?;
@@ -63,7 +59,7 @@ pub fn trust(
     cwd: Option<PathBuf>,
     name: String,
     digest: Option<String>,
-) -> Result<Approval, AdminError> {
+) -> Result<Approval> {
     let catalog = catalog(admin, cwd)?;
     let definition = find(&catalog, &name)?;
     let mut item = Subagent::new(definition, true);
@@ -82,11 +78,7 @@ pub fn trust(
     Ok(Approval { item, receipt: path_text(receipts.file()) })
 }
 
-pub fn untrust(
-    admin: &FileAdmin,
-    cwd: Option<PathBuf>,
-    name: String,
-) -> Result<Revocation, AdminError> {
+pub fn untrust(admin: &FileAdmin, cwd: Option<PathBuf>, name: String) -> Result<Revocation> {
     let catalog = catalog(admin, cwd)?;
     let revoked = catalog.receipts().revoke(catalog.workspace(), &name.to_ascii_lowercase())?;
     let item = catalog.get(&name).map(|each| item(&catalog, each));
@@ -96,7 +88,7 @@ pub fn untrust(
     Ok(Revocation { item, revoked })
 }
 
-pub fn find<'a>(catalog: &'a Catalog, name: &str) -> Result<&'a Arc<Definition>, AdminError> {
+pub fn find<'a>(catalog: &'a Catalog, name: &str) -> Result<&'a Arc<Definition>> {
     catalog.get(name).ok_or_else(|| unknown(catalog, name.to_owned()))
 }
 
@@ -116,6 +108,6 @@ fn unknown(catalog: &Catalog, name: String) -> AdminError {
     AdminError::UnknownSubagent { name, visible: visible.collect(), hint }
 }
 
-pub fn catalog(admin: &FileAdmin, cwd: Option<PathBuf>) -> Result<Catalog, AdminError> {
+pub fn catalog(admin: &FileAdmin, cwd: Option<PathBuf>) -> Result<Catalog> {
     Ok(Catalog::load(&*admin.config.current()?, &admin.workspace(cwd)?))
 }

@@ -2,10 +2,9 @@
 
 use coddy_config::{Env, Overrides};
 use jsonrpsee::MethodsError;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::*;
-use crate::SubagentList;
 
 const REVIEWER: &str = "---\ndescription: Reviews.\ntools: read\nmax_turns: 5\n---\nReview.";
 

@@ -44,7 +44,7 @@ const SLASH_COMMANDS: &[SlashCommand] = &[
         name: "tasks",
         description: "List this session's subagents and background commands",
         hint: "",
-        run: |session, _| Ok(Effect::answer(task_commands::list(session))),
+        run: |session, _| Ok(Effect::answer(task_commands::list(session)?)),
     },
     SlashCommand {
         name: "stop",

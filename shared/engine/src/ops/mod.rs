@@ -3,9 +3,11 @@
 mod commands;
 mod direct;
 mod model_command;
+mod permissions;
 mod review_commands;
 mod served;
 mod task_commands;
+mod tasks;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -16,7 +18,9 @@ use coddy_store::{Input, Part, Sender, TaskRecord};
 use self::commands::Effect;
 pub use self::commands::slash_commands;
 pub use self::direct::{DirectReply, KeyVerdict, try_key};
+pub use self::permissions::{Waiting, answer, waiting};
 pub use self::served::LocalModels;
+pub use self::tasks::{delete_session, list_tasks, on_files, stop_task, task_output};
 use crate::session::{AdmittedTurn, Cause};
 use crate::tools::AllTools;
 use crate::turn::{Audience, Memory, Profile, Role, Turn, guidance};

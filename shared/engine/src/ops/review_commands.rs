@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use coddy_admin_api::{AdminServer, FileAdmin, undo_edits};
 use coddy_config::text::{clip, fenced, fenced_as};
 use coddy_store::{TaskId, Undone, Way};
 
-use crate::session::tasks::TaskView;
+use super::on_files;
 use crate::{EngineError, Session};
 
 /// `coddy tasks diff` prints more.
@@ -14,11 +15,11 @@ const MAX_SHOWN_CHARS: usize = 200_000;
 
 pub(super) fn diff(session: &Arc<Session>, task: &str) -> Result<String, EngineError> {
     let id = named(task)?;
-    let patch = TaskView::of(session).edits(id)?.patch()?;
+    let files = FileAdmin::new(session.engine.config_source().clone());
+    let patch = files.task_diff(session.id().to_string(), id)?.patch;
     if patch.is_empty() {
         return Ok(format!("{id} has no file edits to show."));
     }
-    let patch = session.engine.config()?.secrets.redact(&patch).into_owned();
     Ok(fenced_as("diff", &clip(&patch, MAX_SHOWN_CHARS)))
 }
 
@@ -27,13 +28,14 @@ pub(super) fn undo(
     task: &str,
     way: Way,
 ) -> Result<impl Future<Output = String> + use<>, EngineError> {
-    let (id, tasks) = (named(task)?, TaskView::of(session));
+    let (id, owner) = (named(task)?, session.id().to_string());
+    let undoing = on_files(&session.engine, move |files| undo_edits(&files, &owner, id, way));
     Ok(async move {
         let (to_do, done, refused) = match way {
             Way::Undo => ("take back", "taken back", "undone"),
             Way::Redo => ("restore", "restored", "redone"),
         };
-        let Undone { files, kept } = match tasks.undo(id, way).await {
+        let Undone { files, kept } = match undoing.await {
             Ok(undone) => undone,
             Err(error) => return fenced(&format!("{id} was not {refused}: {error}")),
         };

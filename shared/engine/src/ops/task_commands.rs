@@ -6,23 +6,23 @@ use coddy_config::text::fenced;
 use coddy_store::{SessionId, TaskId};
 use futures_util::future::join_all;
 
+use super::{list_tasks, stop_task};
 use crate::session::tasks::TaskView;
 use crate::{EngineError, Session};
 
 /// Running tasks are always listed, and of the others the latest.
 const LISTED_ROWS: usize = 30;
 
-pub(super) fn list(session: &Arc<Session>) -> String {
-    let rows = TaskView::of(session).tree();
+pub(super) fn list(session: &Session) -> Result<String, EngineError> {
+    let rows = list_tasks(&session.engine, session.id().as_str())?.tasks;
     let old = rows.len().saturating_sub(LISTED_ROWS);
     let shown =
-        rows.iter().enumerate().filter(|(n, (_, task))| *n >= old || task.status.is_unfinished());
-    let tasks = shown.map(|(_, (depth, task))| format!("{}{}", "  ".repeat(*depth), task.line()));
+        rows.iter().enumerate().filter(|(n, row)| *n >= old || row.task.status.is_unfinished());
+    let tasks = shown.map(|(_, row)| format!("{}{}", "  ".repeat(row.depth), row.task.line()));
     let detached = session.roster.busy_detached();
     let detached =
         detached.iter().map(|chat| format!("{} [running] detached: {}", chat.id(), chat.title()));
-    let lines: Vec<_> = tasks.chain(detached).collect();
-    if lines.is_empty() { "This session has no tasks.".into() } else { fenced(&lines.join("\n")) }
+    Ok(listed(tasks.chain(detached).collect(), "This session has no tasks."))
 }
 
 /// `target` is `all`, a task id, or the id of a child or a detached session.
@@ -31,17 +31,14 @@ pub(super) fn stop(
     target: &str,
 ) -> Result<impl Future<Output = String> + use<>, EngineError> {
     let mut detached = session.roster.busy_detached();
-    let mut tasks = session.tasks.running();
+    let running = |chat: &Arc<Session>| chat.tasks.running().into_iter().map(|task| task.record());
+    let mut tasks = Vec::from_iter(running(session));
     if let Ok(id) = target.parse::<TaskId>() {
-        let record = TaskView::of(session).record(id)?;
-        tasks.retain(|task| task.id == id);
+        tasks = vec![TaskView::of(session).record(id)?];
         detached.clear();
-        if tasks.is_empty() && record.status.is_unfinished() {
-            return Err(EngineError::TaskElsewhere(id));
-        }
     } else if !target.eq_ignore_ascii_case("all") {
         let child = target.parse::<SessionId>().ok().and_then(|id| session.tasks.find_child(&id));
-        tasks = Vec::from_iter(child.and_then(|child| Some(child.run()?.task.clone())));
+        tasks = Vec::from_iter(child.and_then(|child| Some(child.run()?.task.record())));
         detached.retain(|chat| chat.id().as_str() == target);
         if tasks.is_empty() && detached.is_empty() {
             return Err(EngineError::Invalid(
@@ -49,20 +46,26 @@ pub(super) fn stop(
             ));
         }
     }
-    tasks.extend(detached.iter().flat_map(|chat| chat.tasks.running()));
-    tasks.iter().for_each(|task| task.stop.cancel());
-    detached.iter().for_each(|chat| chat.cancel());
-    let closing: Vec<_> =
-        detached.iter().filter_map(|chat| Some(chat.running_turn()?.ended())).collect();
+    let mut closing = Vec::new();
+    for chat in &detached {
+        tasks.extend(running(chat));
+        chat.cancel();
+        closing.extend(chat.running_turn().map(|turn| turn.ended()));
+    }
+    let unfinished = tasks.iter().filter(|task| task.status.is_unfinished());
+    let stopping = join_all(
+        unfinished.map(|task| stop_task(&session.engine, task.session_id.as_str(), task.id)),
+    );
     Ok(async move {
-        tokio::join!(join_all(tasks.iter().map(|task| task.finished())), join_all(closing));
-        let tasks = tasks.iter().map(|task| task.record().line());
-        let lines: Vec<_> =
-            tasks.chain(detached.iter().map(|chat| format!("{} [stopped]", chat.id()))).collect();
-        if lines.is_empty() {
-            "Nothing to stop: it is not running.".into()
-        } else {
-            fenced(&lines.join("\n"))
-        }
+        let (ended, _) = tokio::join!(stopping, join_all(closing));
+        let tasks = ended
+            .into_iter()
+            .map(|it| it.map_or_else(|error| error.to_string(), |task| task.line()));
+        let detached = detached.iter().map(|chat| format!("{} [stopped]", chat.id()));
+        listed(tasks.chain(detached).collect(), "Nothing to stop: it is not running.")
     })
+}
+
+fn listed(lines: Vec<String>, otherwise: &str) -> String {
+    if lines.is_empty() { otherwise.into() } else { fenced(&lines.join("\n")) }
 }

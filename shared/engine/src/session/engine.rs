@@ -20,8 +20,6 @@ use super::tasks::{Slots, TaskView};
 use super::{AdmittedTurn, Choices, Kind};
 use crate::{EngineError, Session};
 
-/// How long a deletion waits for what it has cancelled.
-const SETTLE_WAIT: std::time::Duration = std::time::Duration::from_secs(15);
 const KEPT_CHATS: usize = 64;
 const MAX_OPEN_CHATS: usize = 4096;
 const MAX_REMEMBERED_WARNINGS: usize = 1024;
@@ -187,7 +185,7 @@ impl Engine {
     }
 
     /// The tasks of a chat or a child, open or not.
-    pub fn tasks(&self, session: &str) -> Result<TaskView, EngineError> {
+    pub(crate) fn tasks(&self, session: &str) -> Result<TaskView, EngineError> {
         let live = session.parse().ok().and_then(|id| self.find_open(&id));
         live.map_or_else(
             || Ok(TaskView::new(self.find(session)?, None)),
@@ -210,26 +208,6 @@ impl Engine {
                 chats.retain(|_, chat| !Arc::ptr_eq(chat, &session));
             }
         }
-    }
-
-    /// Removes a session with its children. Deleting one that is not there succeeds.
-    pub async fn delete_session(&self, id: &str) -> Result<(), EngineError> {
-        let bundle = match self.find(id) {
-            Err(EngineError::UnknownSession(_)) => return Ok(()),
-            found => found?,
-        };
-        let running = self.find_open(bundle.id());
-        let settled = async {
-            if let Some(run) = running.as_ref().and_then(|child| child.run()) {
-                run.task.stop.cancel();
-                run.task.finished().await;
-            }
-            self.close_session(bundle.id()).await;
-        };
-        if tokio::time::timeout(SETTLE_WAIT, settled).await.is_err() || !bundle.delete_if_idle()? {
-            return Err(EngineError::StillRunning(bundle.id().clone()));
-        }
-        Ok(())
     }
 
     pub fn is_draining(&self) -> bool {

@@ -1,4 +1,4 @@
-//! Puts what has come for the model into its history: reports of tasks, and messages.
+//! Puts what has come for the model into its history: notes, reports of tasks, and messages.
 
 use std::sync::Arc;
 
@@ -15,6 +15,10 @@ pub(super) fn deliver(
     is_idle: bool,
 ) -> Result<(), StoreError> {
     session.open_mail();
+    session.bundle.take_notes(|note| {
+        let text = format!("{} {note}", news::FROM_CODDY);
+        session.record(Event::Input(Input::text(Sender::Runtime, text)))
+    })?;
     conversation.catch_up(&session.feed)?;
     let mail = &conversation.history().mail;
     if !mail.reports.is_empty() {

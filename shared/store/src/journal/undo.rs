@@ -42,11 +42,6 @@ struct Planned {
 }
 
 impl Edits {
-    /// The files that an undo or a redo would write, in order.
-    pub fn paths(&self) -> BTreeSet<&Path> {
-        self.entries.iter().chain(&self.undone).map(|(entry, _)| &*entry.path).collect()
-    }
-
     pub fn apply(mut self, way: Way) -> Result<Undone, ReviewError> {
         self.obstacle.take().map_or(Ok(()), Err)?;
         let (entries, commands) = match way {

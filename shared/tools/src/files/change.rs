@@ -6,9 +6,11 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
+use std::time::Duration;
 
 use coddy_config::REDACTED;
-use coddy_store::{Diff, FileChange, Outcome, Seen, Sight};
+use coddy_config::atomic::Locked;
+use coddy_store::{Diff, FileChange, Outcome, Seen, Sessions, Sight};
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
 use super::edit::{Edit, MAX_FILE_BYTES, Write};
@@ -47,7 +49,7 @@ impl Change {
     }
 
     pub async fn run(self, target: Target, context: &Context) -> Result<Outcome, String> {
-        let turn = wait_in_line(&context.cancel, lock_file(&target.path)).await;
+        let turn = wait_in_line(&context.cancel, lock_file(&target.path, context)).await;
         let turn = turn.ok_or(CANCELLED)?;
         let Plan { current, content, summary, diff, mut seen } =
             self.plan(&target, context).await?;
@@ -224,8 +226,9 @@ impl Redacted {
     }
 }
 
-/// Waits until no other call of this process, in any session, is changing the file.
-pub async fn lock_file(path: &Path) -> OwnedMutexGuard<()> {
+/// Waits until no other call of this process, in any session, is changing the file, and no
+/// process is undoing edits.
+async fn lock_file(path: &Path, context: &Context) -> (OwnedMutexGuard<()>, Option<Locked>) {
     static IN_USE: parking_lot::Mutex<BTreeMap<PathBuf, Weak<Mutex<()>>>> =
         parking_lot::Mutex::new(BTreeMap::new());
     let lock = {
@@ -235,5 +238,12 @@ pub async fn lock_file(path: &Path) -> OwnedMutexGuard<()> {
         in_use.insert(path.to_owned(), Arc::downgrade(&lock));
         lock
     };
-    lock.lock_owned().await
+    let (file, sessions) = (lock.lock_owned().await, Sessions::at(context.config.sessions_dir()));
+    loop {
+        match sessions.lock_for_edit() {
+            Ok(None) => tokio::time::sleep(Duration::from_millis(10)).await,
+            // Where that lock cannot be had at all, an undo refuses to run.
+            outcome => return (file, outcome.ok().flatten()),
+        }
+    }
 }

@@ -10,7 +10,7 @@ mod page;
 mod read;
 mod save;
 
-pub use change::{Change, lock_file};
+pub use change::Change;
 pub use ledger::Ledger;
 pub use read::{Read, image_from_base64};
 

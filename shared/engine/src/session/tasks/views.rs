@@ -3,10 +3,9 @@
 use std::sync::Arc;
 
 use coddy_config::Config;
-use coddy_store::{Bundle, Edits, Event, Input, Queued, Sender, TaskId, TaskRecord, Undone, Way};
+use coddy_store::{Bundle, TaskId, TaskRecord};
 
 use super::Task;
-use super::news::FROM_CODDY;
 use crate::{EngineError, Session};
 
 /// Running tasks are read from memory, which is ahead of their files.
@@ -79,26 +78,6 @@ impl TaskView {
         }
         let record = self.record(id)?;
         if record.status.is_unfinished() { Err(EngineError::TaskElsewhere(id)) } else { Ok(record) }
-    }
-
-    pub(crate) fn edits(&self, id: TaskId) -> Result<Edits, EngineError> {
-        Ok(Edits::of(&self.bundle, &self.record(id)?)?)
-    }
-
-    /// Takes a child's edits back or makes them again, and tells its parent's model.
-    pub async fn undo(&self, id: TaskId, way: Way) -> Result<Undone, EngineError> {
-        let (edits, mut locks) = (self.edits(id)?, Vec::new());
-        for path in edits.paths() {
-            locks.push(coddy_tools::lock_file(path).await);
-        }
-        let undone = edits.apply(way)?;
-        if let Some(session) = self.live.as_ref().filter(|_| !undone.files.is_empty()) {
-            let did = if way == Way::Undo { "took back" } else { "restored" };
-            let news = format!("{FROM_CODDY} The user {did} the file edits of {id}.");
-            let input = Input::text(Sender::Runtime, news);
-            session.record_or_log(Event::Queued(Queued { input, is_follow_up: false }));
-        }
-        Ok(undone)
     }
 
     pub(crate) fn running(&self, id: TaskId) -> Option<Arc<Task>> {
