@@ -14,8 +14,8 @@ Feature: A child's powers only narrow
 
   Scenario: The built-in explorer can only look
     When the model spawns "explore"
-    Then the child's tools contain "read", "glob", "grep", "print_tree"
-    And the child's tools lack "write", "edit", "run_command", "spawn_agent"
+    Then the child's tools contain "read", "glob", "grep", "print_tree", "background_list", "background_output", "background_wait"
+    And the child's tools lack "write", "edit", "run_command", "spawn_agent", "background_stop"
 
   Scenario Outline: A parent in <parent> mode and a definition in <definition> mode make a planner
     Given a user subagent "worker" with "mode: <definition>", "tools: read, write"

@@ -218,6 +218,12 @@ impl Capabilities {
             && self.filters.iter().all(|filter| filter.admits(tool))
     }
 
+    /// Whether its own list of tools has this one by its full name.
+    pub fn lists(&self, tool: Tool) -> bool {
+        let list = self.filters.last().and_then(|filter| filter.allow.as_ref());
+        list.is_some_and(|list| list.iter().any(|name| name == tool.name()))
+    }
+
     /// Fails with the refusal for the model when the session may not spawn at all.
     pub fn check_spawning(&self) -> Result<(), String> {
         if self.allows(Tool::SpawnAgent.name()) {

@@ -1,68 +1,39 @@
 //! One call of a file tool: parsed and judged first, run later.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use coddy_catalog::Tool;
 use coddy_config::text::printable;
 use coddy_store::{Card, Diff, Location, Outcome};
-use serde::Deserialize;
 
 use crate::arguments::invalid;
-use crate::files::{Change, Read};
-use crate::search::{Glob, Grep, Tree};
+use crate::files::{Change, Edit, Read, Write};
+use crate::search::{Glob, Grep, PrintTree};
 use crate::target::Target;
-use crate::{Access, Context, parse_arguments};
+use crate::{Access, Context};
 
 #[derive(Debug)]
 pub struct FileAction {
     target: Target,
-    work: Work,
+    call: FileCall,
     card: Card,
 }
 
 #[derive(Debug)]
-enum Work {
+pub enum FileCall {
     Read(Read),
     Glob(Glob),
     Grep(Grep),
-    Tree(Tree),
-    Change(Change),
-}
-
-/// The argument that all file tools share, beside their own.
-#[derive(Deserialize)]
-struct Place {
-    path: Option<String>,
+    PrintTree(PrintTree),
+    Write(Write),
+    Edit(Edit),
 }
 
 impl FileAction {
-    /// Parses and judges. It touches no content, so nothing leaks before the user is asked.
-    pub fn prepare(tool: Tool, arguments: &str, context: &Context) -> Result<Self, String> {
-        Self::parse(tool, arguments, context).map_err(|problem| redacted(problem, context))
-    }
-
-    fn parse(tool: Tool, arguments: &str, context: &Context) -> Result<Self, String> {
-        let name = tool.name();
-        let Place { path } = parse_arguments(name, arguments)?;
-        let path = path.filter(|path| !path.is_empty());
-        if path.is_none() && matches!(tool, Tool::Read | Tool::Write | Tool::Edit) {
-            return Err(invalid(name, "missing field `path`"));
-        }
-        let mut path = PathBuf::from(path.unwrap_or_default());
-        let work = match tool {
-            Tool::Read => Work::Read(parse_arguments(name, arguments)?),
-            Tool::Glob => Work::Glob(parse_arguments::<Glob>(name, arguments)?.narrow(&mut path)?),
-            Tool::Grep => Work::Grep(parse_arguments(name, arguments)?),
-            Tool::PrintTree => Work::Tree(parse_arguments(name, arguments)?),
-            Tool::Write => Work::Change(Change::Write(parse_arguments(name, arguments)?)),
-            Tool::Edit => Work::Change(Change::Edit(parse_arguments(name, arguments)?)),
-            _ => return Err(format!("{name} is not a file tool.")),
-        };
-        let target = match work {
-            Work::Change(_) => Target::for_writing(&path, context)?,
-            _ => Target::for_reading(&path, context)?,
-        };
-        Ok(Self { card: card(tool, &work, &target, context), target, work })
+    /// Judges the path. It touches no content, so nothing leaks before the user is asked.
+    pub fn prepare(tool: Tool, mut call: FileCall, context: &Context) -> Result<Self, String> {
+        let target = target(tool, &mut call, context).map_err(|why| redacted(why, context))?;
+        Ok(Self { card: card(tool, &call, &target, context), target, call })
     }
 
     pub fn card(&self) -> Card {
@@ -79,15 +50,19 @@ impl FileAction {
     }
 
     pub fn writes(&self) -> bool {
-        matches!(self.work, Work::Change(_))
+        matches!(self.call, FileCall::Write(_) | FileCall::Edit(_))
     }
 
     /// What a write or edit would change, for the permission prompt. An error means that the
     /// call cannot succeed, so nobody needs to be asked.
     pub async fn preview(&self, context: &Context) -> Result<Option<Diff>, String> {
-        let Work::Change(change) = &self.work else { return Ok(None) };
+        let change = match &self.call {
+            FileCall::Write(write) => Change::Write(write.clone()),
+            FileCall::Edit(edit) => Change::Edit(edit.clone()),
+            _ => return Ok(None),
+        };
         self.target.confirm(context).map_err(|problem| redacted(problem, context))?;
-        match change.clone().preview(&self.target, context).await {
+        match change.preview(&self.target, context).await {
             Ok(diff) => Ok(Some(diff)),
             // The diff goes to the user, but an error goes to the model, and "not found" tells
             // it something about a file that it may not read.
@@ -103,20 +78,41 @@ impl FileAction {
     }
 
     async fn perform(self, context: &Context) -> Result<Outcome, String> {
-        let Self { target, work, .. } = self;
+        let Self { target, call, .. } = self;
         target.confirm(context)?;
-        let found = match work {
-            Work::Read(read) => return read.run(target, context).await,
-            Work::Change(change) => return change.run(target, context).await,
-            Work::Glob(glob) => context.offload(move |context| glob.run(&target, context)).await,
-            Work::Grep(grep) => context.offload(move |context| grep.run(&target, context)).await,
-            Work::Tree(tree) => context.offload(move |context| tree.run(&target, context)).await,
+        let found = match call {
+            FileCall::Read(read) => return read.run(target, context).await,
+            FileCall::Write(write) => return Change::Write(write).run(target, context).await,
+            FileCall::Edit(edit) => return Change::Edit(edit).run(target, context).await,
+            FileCall::Glob(glob) => context.offload(move |it| glob.run(&target, it)).await,
+            FileCall::Grep(grep) => context.offload(move |it| grep.run(&target, it)).await,
+            FileCall::PrintTree(tree) => context.offload(move |it| tree.run(&target, it)).await,
         };
         found.map(Outcome::success)
     }
 }
 
-fn card(tool: Tool, work: &Work, target: &Target, context: &Context) -> Card {
+fn target(tool: Tool, call: &mut FileCall, context: &Context) -> Result<Target, String> {
+    match call {
+        FileCall::Read(Read { path, .. })
+        | FileCall::Write(Write { path, .. })
+        | FileCall::Edit(Edit { path, .. })
+            if path.is_empty() =>
+        {
+            Err(invalid(tool.name(), "missing field `path`"))
+        }
+        FileCall::Read(read) => Target::for_reading(read.path.as_ref(), context),
+        FileCall::Glob(glob) => Target::for_reading(&glob.narrow()?, context),
+        FileCall::Grep(Grep { path, .. }) | FileCall::PrintTree(PrintTree { path, .. }) => {
+            Target::for_reading(path.as_deref().unwrap_or_default().as_ref(), context)
+        }
+        FileCall::Write(Write { path, .. }) | FileCall::Edit(Edit { path, .. }) => {
+            Target::for_writing(Path::new(path), context)
+        }
+    }
+}
+
+fn card(tool: Tool, call: &FileCall, target: &Target, context: &Context) -> Card {
     let at = |line: Option<u64>| Location {
         path: context.workspace.for_client(&target.path),
         line: line.and_then(|line| line.try_into().ok()),
@@ -125,11 +121,11 @@ fn card(tool: Tool, work: &Work, target: &Target, context: &Context) -> Card {
         "." => pattern.to_owned(),
         place => format!("{pattern} in {place}"),
     };
-    let (subject, location) = match work {
-        Work::Read(read) => (target.shown.clone(), Some(at(read.offset))),
-        Work::Change(_) => (target.shown.clone(), Some(at(None))),
-        Work::Tree(_) => (target.shown.clone(), None),
-        Work::Glob(Glob { pattern, .. }) | Work::Grep(Grep { pattern, .. }) => {
+    let (subject, location) = match call {
+        FileCall::Read(read) => (target.shown.clone(), Some(at(read.offset))),
+        FileCall::Write(_) | FileCall::Edit(_) => (target.shown.clone(), Some(at(None))),
+        FileCall::PrintTree(_) => (target.shown.clone(), None),
+        FileCall::Glob(Glob { pattern, .. }) | FileCall::Grep(Grep { pattern, .. }) => {
             (search(pattern), None)
         }
     };

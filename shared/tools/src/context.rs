@@ -57,7 +57,7 @@ impl Context {
     }
 
     /// Runs `work` off the async threads.
-    pub(crate) async fn offload<T: Send + 'static>(
+    pub async fn offload<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Self) -> Result<T, String> + Send + 'static,
     ) -> Result<T, String> {

@@ -13,7 +13,6 @@ pub mod notes;
 mod output;
 mod search;
 pub mod shell;
-mod spec;
 mod target;
 #[cfg(test)]
 #[cfg(unix)]
@@ -21,11 +20,11 @@ mod testing;
 mod waiting;
 mod workspace;
 
-pub use action::FileAction;
+pub use action::{FileAction, FileCall};
 pub use arguments::{invalid_arguments, parse_arguments};
 pub use context::{Context, Editor, PathFilter};
-pub use files::{Ledger, image_from_base64};
+pub use files::{Edit, Ledger, Read, Write, image_from_base64};
 pub use output::{Capture, Scrubber, result_bytes};
-pub use spec::file_tool_spec;
+pub use search::{Glob, Grep, PrintTree};
 pub use waiting::wait_in_line;
 pub use workspace::{Access, Workspace, paths_below};

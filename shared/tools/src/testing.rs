@@ -10,10 +10,10 @@ use coddy_config::{Config, Home};
 use coddy_store::{Event, Outcome};
 use parking_lot::Mutex;
 use proptest::test_runner::{self, RngSeed};
-use serde_json::Value;
+use serde_json::{Value, from_value};
 use tempfile::TempDir;
 
-use crate::{Context, Editor, FileAction, Workspace};
+use crate::{Context, Editor, FileAction, FileCall, Workspace};
 
 pub const SECRET: &str = "sk-test-0123456789s";
 
@@ -72,7 +72,16 @@ impl Fixture {
     }
 
     pub fn prepare(&self, tool: Tool, arguments: Value) -> FileAction {
-        FileAction::prepare(tool, &arguments.to_string(), &self.context).unwrap()
+        let call = match tool {
+            Tool::Read => from_value(arguments).map(FileCall::Read),
+            Tool::Glob => from_value(arguments).map(FileCall::Glob),
+            Tool::Grep => from_value(arguments).map(FileCall::Grep),
+            Tool::PrintTree => from_value(arguments).map(FileCall::PrintTree),
+            Tool::Write => from_value(arguments).map(FileCall::Write),
+            Tool::Edit => from_value(arguments).map(FileCall::Edit),
+            _ => panic!("{tool:?} is no file tool"),
+        };
+        FileAction::prepare(tool, call.unwrap(), &self.context).unwrap()
     }
 
     pub async fn run(&self, tool: Tool, arguments: Value) -> Outcome {

@@ -32,7 +32,7 @@ pub(crate) struct Settled {
 
 /// An MCP tool's arguments are only unwrapped, since its server judges their names.
 pub(crate) fn settle(spec: &ToolSpec, written: &str) -> Result<Settled, String> {
-    let mut walk = Walk { tool: Tool::named(&spec.name), idle: Vec::new() };
+    let mut walk = Walk { is_built_in: Tool::named(&spec.name).is_some(), idle: Vec::new() };
     let mut arguments = Value::Object(object(written).map_err(|problem| {
         invalid_arguments(&spec.name, &format!("expected one JSON object ({problem})"))
     })?);
@@ -72,8 +72,7 @@ fn decode(text: &str) -> serde_json::Result<Value> {
 }
 
 struct Walk {
-    /// `None` for an MCP tool.
-    tool: Option<Tool>,
+    is_built_in: bool,
     idle: Vec<String>,
 }
 
@@ -100,8 +99,10 @@ impl Walk {
                 }
             }
             Value::Object(fields) if shape.names("object") => {
-                if let Some(tool) = self.tool {
-                    self.rename(fields, &Names::of(tool, within, shape.properties()), within)?;
+                if self.is_built_in
+                    && let Some(schema) = shape.only()
+                {
+                    self.rename(fields, &Names(schema), within)?;
                 }
                 for (name, field) in fields {
                     self.value(field, &shape.property(name), name, depth + 1)?;
@@ -143,7 +144,7 @@ impl Walk {
             return Ok(());
         }
         let place = if within.is_empty() { String::new() } else { format!(" in `{within}`") };
-        let known = match names.advertised.as_slice() {
+        let known = match names.advertised().as_slice() {
             [] => "it takes none".to_owned(),
             all => format!("the known ones are {}", all.join(", ")),
         };

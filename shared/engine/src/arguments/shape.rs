@@ -26,7 +26,7 @@ impl<'a> Shape<'a> {
             for key in ["anyOf", "oneOf", "allOf"] {
                 waiting.extend(schema[key].as_array().into_iter().flatten());
             }
-            if waiting.len() == before || !schema["type"].is_null() {
+            if waiting.len() == before || !schema["type"].is_null() || is_of(schema, "object") {
                 alternatives.push(schema);
             }
         }
@@ -45,9 +45,9 @@ impl<'a> Shape<'a> {
             || self.alternatives.iter().any(is_open)
     }
 
-    pub fn properties(&self) -> Vec<&'a str> {
-        let all = self.alternatives.iter().filter_map(|&schema| schema["properties"].as_object());
-        all.flat_map(|properties| properties.keys().map(String::as_str)).collect()
+    /// The schemas of built-in tools have no alternatives.
+    pub fn only(&self) -> Option<&'a Value> {
+        self.alternatives.first().copied()
     }
 
     pub fn property(&self, name: &str) -> Self {

@@ -1,10 +1,11 @@
 use serde_json::json;
 
 use super::*;
-use crate::tools::spec;
+use crate::tools::AllTools;
+use crate::turn::Tools;
 
 fn settled(tool: Tool, written: Value) -> Result<Value, String> {
-    Ok(settle(&spec(tool).unwrap(), &written.to_string())?.arguments.parse().unwrap())
+    Ok(settle(AllTools.accepted(tool), &written.to_string())?.arguments.parse().unwrap())
 }
 
 fn encoded(value: Value) -> Value {
@@ -44,8 +45,8 @@ fn a_call_is_read_however_it_is_wrapped_and_spelled() {
 #[test]
 fn every_tool_takes_its_own_arguments_and_refuses_another() {
     for &tool in Tool::ALL {
-        let spec = spec(tool).unwrap();
-        let names = Shape::of(&spec.parameters).properties();
+        let spec = AllTools.advertised(tool);
+        let names = Names(&spec.parameters).advertised();
         let mut call: Value = names.iter().map(|&name| (name, "x")).collect();
         assert_eq!(settled(tool, call.clone()), Ok(call.clone()));
         call["dry_run"] = false.into();

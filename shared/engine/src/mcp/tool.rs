@@ -1,13 +1,12 @@
 //! A server's tool, as the model is told of it.
 
-use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::sync::Arc;
 
 use coddy_catalog::McpServer;
 use coddy_config::text::{clip, printable};
 use coddy_store::ToolSpec;
-use serde_json::{Map, Value, json};
+use serde_json::Value;
 
 const MAX_TOOLS: usize = 512;
 /// The longest name that every provider accepts.
@@ -90,7 +89,7 @@ impl McpTool {
         let plain = tool.name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
         let mut name = format!("{}__{plain}", server.prefix());
         name.truncate(MAX_NAME_BYTES);
-        let parameters = plain_object(Arc::unwrap_or_clone(tool.input_schema));
+        let parameters = Value::from(Arc::unwrap_or_clone(tool.input_schema));
         if parameters.to_string().len() > MAX_SCHEMA_BYTES {
             let most = MAX_SCHEMA_BYTES / 1024;
             return Err(format!(
@@ -114,41 +113,11 @@ impl McpTool {
     }
 }
 
-/// Providers refuse a whole request for one schema that is not an object with properties, or that
-/// has alternatives at its top. The server still checks the arguments.
-fn plain_object(mut schema: Map<String, Value>) -> Value {
-    let of =
-        |schema: Option<&Value>| schema.and_then(Value::as_object).cloned().unwrap_or_default();
-    let mut properties = of(schema.get("properties"));
-    let mut variants = BTreeMap::<String, Vec<Value>>::new();
-    for choices in ["allOf", "anyOf", "oneOf"].iter().filter_map(|key| schema.shift_remove(*key)) {
-        let choices = choices.as_array().into_iter().flatten();
-        for (name, property) in choices.flat_map(|choice| of(choice.get("properties"))) {
-            variants.entry(name).or_default().push(property);
-        }
-    }
-    for (name, all) in variants {
-        properties.entry(name).or_insert(json!({"anyOf": all}));
-    }
-    schema.insert("type".into(), json!("object"));
-    schema.insert("properties".into(), properties.into());
-    schema.into()
-}
-
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use serde_json::json;
 
-    #[test]
-    fn alternatives_at_the_top_become_properties() {
-        let kind = |word| json!({"properties": {"kind": {"const": word}}});
-        let schema = json!({"properties": null, "oneOf": [kind("a"), kind("b")]});
-        let either = json!({"anyOf": [{"const": "a"}, {"const": "b"}]});
-        assert_eq!(
-            plain_object(schema.as_object().unwrap().clone()),
-            json!({"type": "object", "properties": {"kind": either}})
-        );
-    }
+    use super::*;
 
     #[test]
     fn instructions_are_quoted_once_and_bounded() {

@@ -1,23 +1,26 @@
 //! Questions that a model puts to a person as a form.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
+#[schemars(extend("unlisted" = ["custom"]))]
 pub struct Question {
     pub question: String,
     #[serde(default)]
     pub header: Option<String>,
-    /// With none, the answer is free text.
+    #[serde(default)]
+    #[schemars(extend("aliases" = ["multi_select"]))]
+    pub multiple: bool,
+    // With none, the answer is free text.
     #[serde(default)]
     pub options: Vec<QuestionOption>,
-    #[serde(default)]
-    pub multiple: bool,
     /// Whether the person may write an answer of their own.
     #[serde(default = "yes")]
     pub custom: bool,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 pub struct QuestionOption {
     pub label: String,
     #[serde(default)]

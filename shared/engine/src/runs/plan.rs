@@ -16,7 +16,7 @@ use super::isolation::{self, Checkout};
 use super::{Spawn, check_size, hooks, resume};
 use crate::session::tasks::{BatchId, Claim};
 use crate::session::{Purpose, Session};
-use crate::turn::{Batch, Toolbox, Turn};
+use crate::turn::{Batch, Toolbox, Tools, Turn};
 
 /// A spawn that passed every check but the caps.
 #[derive(Clone)]
@@ -86,7 +86,7 @@ impl Plan {
             &config,
             &mut notes,
         )?;
-        check_tools(&definition, &capabilities, model, session, &config)?;
+        check_tools(&definition, &capabilities, model, session, &config, turn.profile.tools)?;
         let reasoning = choose_reasoning(&call, &definition, turn, model, &mut notes)?;
         notes.iter().for_each(|note| {
             session.engine.warn_once(format!("subagent {}: {note}", definition.name))
@@ -191,12 +191,13 @@ pub(crate) fn check_tools(
     capabilities: &Capabilities,
     model: &ModelConfig,
     parent: &Session,
-    config: &Config,
+    config: &Arc<Config>,
+    tools: &'static dyn Tools,
 ) -> Result<(), String> {
     let name = &definition.name;
     let wants_none =
         definition.tools.as_ref().is_some_and(Vec::is_empty) && definition.dropped_tools.is_empty();
-    let mut toolbox = Toolbox::new(capabilities.clone(), model, config);
+    let mut toolbox = Toolbox::new(tools, capabilities.clone(), model, config);
     toolbox.admit_mcp(parent.mcp.tools());
     if wants_none || !toolbox.is_empty() {
         return Ok(());

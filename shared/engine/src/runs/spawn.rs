@@ -4,6 +4,7 @@ use coddy_catalog::Tool;
 use coddy_config::text::{clip, one_line};
 use coddy_store::{Sender, SessionId, TaskStatus};
 use coddy_tools::{invalid_arguments, lenient, parse_arguments};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::isolation::Checkout;
@@ -11,47 +12,66 @@ use super::plan::Plan;
 use super::run::{self, Origin};
 use crate::session::tasks::{self, MAX_LABEL_CHARS};
 
-/// The arguments of one call, in either spelling: `prompt`, or Oppi's `message`.
-#[derive(Clone, Default, Deserialize)]
+/// Delegate a task to a subagent and get its final report.
+#[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(default)]
+#[schemars(extend("required" = ["agent", "prompt"]))]
+// Oppi's spelling.
+#[schemars(extend("unlisted" = ["message", "name", "thinking", "wait"]))]
 pub(crate) struct Spawn {
+    /// A name from the Subagents list
     #[serde(deserialize_with = "lenient::text")]
+    #[schemars(extend("aliases" = ["subagent_type", "agent_type"]))]
     pub(crate) agent: Option<String>,
+    /// The complete task
     pub(crate) prompt: String,
+    /// 3 to 5 words
+    #[serde(deserialize_with = "lenient::text")]
+    pub(crate) description: Option<String>,
+    /// Return at once, with a task id
+    #[serde(deserialize_with = "lenient::flag")]
+    #[schemars(extend("aliases" = ["run_in_background", "is_background"]))]
+    pub(crate) background: Option<bool>,
+    #[serde(deserialize_with = "lenient::positive")]
+    pub(crate) expected_seconds: Option<u64>,
+    #[serde(deserialize_with = "lenient::positive")]
+    pub(crate) timeout_seconds: Option<u64>,
+    /// false: do not wake me
+    #[serde(deserialize_with = "lenient::flag")]
+    pub(crate) notify_on_finish: Option<bool>,
+    /// Omit unless the user names one
+    #[serde(deserialize_with = "lenient::text")]
+    pub(crate) model: Option<String>,
+    /// Omit unless the user names a level
+    #[serde(deserialize_with = "lenient::text")]
+    #[schemars(extend("aliases" = ["reasoning_effort"]))]
+    pub(crate) reasoning: Option<String>,
+    /// worktree: edit a git worktree of its own
+    #[serde(deserialize_with = "lenient::text")]
+    #[schemars(extend("enum" = ["worktree", "none"]))]
+    pub(crate) isolation: Option<String>,
+    /// Globs; its file tools write only there
+    #[serde(deserialize_with = "lenient::list")]
+    pub(crate) write_scope: Vec<String>,
+    #[serde(deserialize_with = "lenient::positive")]
+    pub(crate) token_budget: Option<u64>,
+    /// US dollars
+    #[serde(deserialize_with = "lenient::amount")]
+    pub(crate) cost_budget: Option<f64>,
+    /// The task id of an ended run to continue
+    #[serde(deserialize_with = "lenient::text")]
+    pub(crate) resume: Option<String>,
+    /// Only on request: an independent session that does not report back
+    #[serde(deserialize_with = "lenient::flag")]
+    pub(crate) detached: Option<bool>,
     #[serde(deserialize_with = "lenient::text")]
     message: Option<String>,
     #[serde(deserialize_with = "lenient::text")]
     name: Option<String>,
     #[serde(deserialize_with = "lenient::text")]
     thinking: Option<String>,
-    #[serde(deserialize_with = "lenient::text")]
-    pub(crate) description: Option<String>,
-    #[serde(deserialize_with = "lenient::text")]
-    pub(crate) model: Option<String>,
-    #[serde(deserialize_with = "lenient::text")]
-    pub(crate) reasoning: Option<String>,
-    #[serde(deserialize_with = "lenient::text")]
-    pub(crate) isolation: Option<String>,
-    #[serde(deserialize_with = "lenient::text")]
-    pub(crate) resume: Option<String>,
-    #[serde(deserialize_with = "lenient::flag")]
-    pub(crate) background: Option<bool>,
     #[serde(deserialize_with = "lenient::flag")]
     pub(crate) wait: Option<bool>,
-    #[serde(deserialize_with = "lenient::flag")]
-    pub(crate) detached: Option<bool>,
-    #[serde(deserialize_with = "lenient::flag")]
-    pub(crate) notify_on_finish: Option<bool>,
-    #[serde(deserialize_with = "lenient::positive")]
-    pub(crate) expected_seconds: Option<u64>,
-    #[serde(deserialize_with = "lenient::positive")]
-    pub(crate) timeout_seconds: Option<u64>,
-    #[serde(deserialize_with = "lenient::list")]
-    pub(crate) write_scope: Vec<String>,
-    #[serde(deserialize_with = "lenient::positive")]
-    pub(crate) token_budget: Option<u64>,
-    #[serde(deserialize_with = "lenient::amount")]
-    pub(crate) cost_budget: Option<f64>,
     /// Set when the prompt is another agent's message.
     #[serde(skip)]
     pub(crate) sender: Option<Sender>,
@@ -59,8 +79,11 @@ pub(crate) struct Spawn {
 
 impl Spawn {
     pub(crate) fn parse(arguments: &str) -> Result<Self, String> {
-        let tool = Tool::SpawnAgent.name();
-        let mut call: Self = parse_arguments(tool, arguments)?;
+        parse_arguments::<Self>(Tool::SpawnAgent.name(), arguments)?.in_our_spelling()
+    }
+
+    pub(crate) fn in_our_spelling(self) -> Result<Self, String> {
+        let (tool, mut call) = (Tool::SpawnAgent.name(), self);
         if !call.prompt.is_empty() && call.message.as_ref().is_some_and(|it| *it != call.prompt) {
             return Err(invalid_arguments(
                 tool,

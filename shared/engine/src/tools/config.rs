@@ -5,52 +5,135 @@ use std::path::PathBuf;
 use coddy_catalog::Tool;
 use coddy_config::{Change, ConfigSource, Difference, Draft, EditError};
 use coddy_store::{Card, Diff, Outcome};
-use coddy_tools::{Access, lenient, parse_arguments};
+use coddy_tools::{Access, lenient};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Action, Call};
+use super::{BuiltIn, Named, Prepared, Unasked};
 use crate::Session;
 use crate::permission::Need;
 use crate::session::Staging;
+use crate::turn::{Action, Call, Condition, Offer};
 
 const MAX_STAGED: usize = 100;
 const MAX_COMMAND_BYTES: usize = 16 << 10;
+/// These tools come with the skill `configure-coddy`.
+const ONCE_LOADED: Condition = |toolbox| Offer::when(toolbox.configures);
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Arguments {
-    #[serde(deserialize_with = "lenient::text")]
+/// Read the settings in force, without secrets.
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct ConfigGet {
+    /// A dotted key. Omit for all
+    #[serde(default, deserialize_with = "lenient::text")]
     path: Option<String>,
+}
+
+impl Unasked for ConfigGet {
+    const OFFER: Condition = ONCE_LOADED;
+    const SUBJECT: &str = "path";
+
+    async fn run(self, call: &Call<'_>) -> Result<Outcome, String> {
+        let source = call.turn.session.engine.config_source();
+        let explain = |error| explain(error, source);
+        let config = source.current().map_err(EditError::Unreadable).map_err(explain)?;
+        Ok(Outcome::success(config.shown(self.path.as_deref()).map_err(explain)?.to_string()))
+    }
+}
+
+/// Show the staged changes.
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct ConfigChanges {}
+
+impl Unasked for ConfigChanges {
+    const OFFER: Condition = ONCE_LOADED;
+
+    async fn run(self, call: &Call<'_>) -> Result<Outcome, String> {
+        restage(&call.turn.session, |_| ())
+    }
+}
+
+/// Stage changes to the settings.
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct ConfigSet {
+    /// Each is set KEY=VALUE or delete KEY
     commands: Vec<String>,
 }
 
-/// The tools that leave the file as it is.
-pub(super) fn run(tool: Tool, arguments: &str, session: &Session) -> Result<Outcome, String> {
-    let Arguments { path, commands } = parse_arguments(tool.name(), arguments)?;
+impl Unasked for ConfigSet {
+    const OFFER: Condition = ONCE_LOADED;
+
+    async fn run(self, call: &Call<'_>) -> Result<Outcome, String> {
+        let session = &call.turn.session;
+        check_size(&self.commands, session.notes.staging.lock().changes.len())?;
+        let proposed: Result<Vec<_>, _> =
+            self.commands.iter().map(|it| Change::proposed(it)).collect();
+        let proposed = proposed.map_err(|error| explain(error, session.engine.config_source()))?;
+        restage(session, |changes| changes.extend(proposed))
+    }
+}
+
+/// Drop staged changes.
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct ConfigRevert {
+    /// A dotted key. Omit for all
+    #[serde(default, deserialize_with = "lenient::text")]
+    path: Option<String>,
+}
+
+impl Unasked for ConfigRevert {
+    const OFFER: Condition = ONCE_LOADED;
+    const SUBJECT: &str = "path";
+
+    async fn run(self, call: &Call<'_>) -> Result<Outcome, String> {
+        let session = &call.turn.session;
+        let stays = |change: &Change| self.path.as_ref().is_some_and(|key| !change.is_under(key));
+        session.notes.staging.lock().changes.retain(stays);
+        restage(session, |_| ())
+    }
+}
+
+/// Save the staged changes.
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct ConfigCommit {}
+
+impl BuiltIn for ConfigCommit {
+    const OFFER: Condition = ONCE_LOADED;
+
+    fn prepare(self, call: &Call<'_>) -> Prepared {
+        let session = &call.turn.session;
+        let (source, changes) =
+            (session.engine.config_source(), session.notes.staging.lock().changes.clone());
+        Save::prepare(
+            Self::TOOL,
+            source.draft(&changes).map_err(|error| explain(error, source))?,
+            source,
+        )
+    }
+}
+
+/// Undo this session's last config_commit.
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct ConfigRollback {}
+
+impl BuiltIn for ConfigRollback {
+    const OFFER: Condition = ONCE_LOADED;
+
+    fn prepare(self, call: &Call<'_>) -> Prepared {
+        let session = &call.turn.session;
+        let commit = session.notes.staging.lock().last_commit.clone();
+        let draft = commit.ok_or("this session has no commit to undo")?.reversed();
+        Save::prepare(Self::TOOL, draft, session.engine.config_source())
+    }
+}
+
+/// Says what is staged after `edit`, which is dropped if that would be no valid configuration.
+fn restage(session: &Session, edit: impl FnOnce(&mut Vec<Change>)) -> Result<Outcome, String> {
     let source = session.engine.config_source();
-    let explain = |error| explain(error, source);
-    if tool == Tool::ConfigGet {
-        let config = source.current().map_err(EditError::Unreadable).map_err(explain)?;
-        return Ok(Outcome::success(config.shown(path.as_deref()).map_err(explain)?.to_string()));
-    }
-    let mut staging = session.notes.staging.lock();
-    match tool {
-        Tool::ConfigSet => {
-            check_size(&commands, staging.changes.len())?;
-            let mut changes = staging.changes.clone();
-            for command in &commands {
-                changes.push(Change::proposed(command).map_err(explain)?);
-            }
-            let staged = describe(&changes, source).map_err(explain)?;
-            staging.changes = changes;
-            return Ok(Outcome::success(staged));
-        }
-        Tool::ConfigRevert => {
-            staging.changes.retain(|change| path.as_ref().is_some_and(|key| !change.is_under(key)));
-        }
-        _ => {}
-    }
-    describe(&staging.changes, source).map(Outcome::success).map_err(explain)
+    let mut changes = session.notes.staging.lock().changes.clone();
+    edit(&mut changes);
+    let staged = describe(&changes, source).map_err(|error| explain(error, source))?;
+    session.notes.staging.lock().changes = changes;
+    Ok(Outcome::success(staged))
 }
 
 fn check_size(commands: &[String], staged: usize) -> Result<(), String> {
@@ -81,8 +164,8 @@ fn explain(error: EditError, source: &ConfigSource) -> String {
     source.secrets().redact(&error.to_string()).into_owned()
 }
 
-/// A commit or a rollback. It saves the very text that its prompt was made from.
-pub(super) struct Save {
+/// A commit or a rollback. It saves the very text that the user was shown.
+struct Save {
     tool: Tool,
     file: PathBuf,
     draft: Draft,
@@ -90,18 +173,12 @@ pub(super) struct Save {
 }
 
 impl Save {
-    pub fn prepare(tool: Tool, session: &Session) -> Result<Self, String> {
-        let (source, staging) = (session.engine.config_source(), session.notes.staging.lock());
-        let draft = if tool == Tool::ConfigRollback {
-            staging.last_commit.clone().ok_or("this session has no commit to undo")?.reversed()
-        } else {
-            source.draft(&staging.changes).map_err(|error| explain(error, source))?
-        };
+    fn prepare(tool: Tool, draft: Draft, source: &ConfigSource) -> Prepared {
         if draft.is_empty() {
             return Err("no change is staged; stage one with config_set".into());
         }
         let difference = source.difference(&draft).map_err(|error| explain(error, source))?;
-        Ok(Self { tool, file: source.file().into(), draft, difference })
+        Ok(Box::new(Self { tool, file: source.file().into(), draft, difference }))
     }
 
     fn diff(&self) -> Diff {
@@ -131,9 +208,10 @@ impl Action for Save {
         let save = move || source.commit(&draft).map_err(|error| explain(error, &source));
         tokio::task::spawn_blocking(save).await.map_err(|error| error.to_string())??;
         let mut staging = session.notes.staging.lock();
-        match self.tool {
-            Tool::ConfigRollback => staging.last_commit = None,
-            _ => *staging = Staging { changes: Vec::new(), last_commit: Some(self.draft) },
+        if self.tool == Tool::ConfigRollback {
+            staging.last_commit = None;
+        } else {
+            *staging = Staging { changes: Vec::new(), last_commit: Some(self.draft) };
         }
         Ok(Outcome { diff, ..Outcome::success("Saved. It applies from the next turn or spawn.") })
     }

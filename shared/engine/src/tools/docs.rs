@@ -2,11 +2,14 @@
 
 use std::cmp::Reverse;
 
-use coddy_catalog::Tool;
 use coddy_config::text::clip;
 use coddy_store::Outcome;
-use coddy_tools::{lenient, parse_arguments};
+use coddy_tools::lenient;
+use schemars::JsonSchema;
 use serde::Deserialize;
+
+use super::Unasked;
+use crate::turn::Call;
 
 /// Each page's path and text.
 const PAGES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/pages.rs"));
@@ -16,23 +19,39 @@ const MAX_QUERY_WORDS: usize = 16;
 const MAX_HIT_CHARS: usize = 240;
 const MAX_READ_BYTES: usize = 8 << 10;
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Arguments {
+/// Search coddy's own manual.
+#[derive(Deserialize, JsonSchema)]
+#[schemars(extend("unlisted" = ["limit"], "ignored" = ["lang"]))]
+pub(super) struct DocsSearch {
     query: String,
-    page: String,
-    #[serde(deserialize_with = "lenient::positive")]
+    #[serde(default, deserialize_with = "lenient::positive")]
     limit: Option<u64>,
-    #[serde(deserialize_with = "lenient::positive")]
+}
+
+impl Unasked for DocsSearch {
+    const SUBJECT: &str = "query";
+
+    async fn run(self, _: &Call<'_>) -> Result<Outcome, String> {
+        let limit = self.limit.unwrap_or(DEFAULT_HITS).min(MAX_HITS);
+        Ok(Outcome::success(search(&self.query, limit as usize)))
+    }
+}
+
+/// Read a page of coddy's manual.
+#[derive(Deserialize, JsonSchema)]
+#[schemars(extend("ignored" = ["lang"]))]
+pub(super) struct DocsRead {
+    page: String,
+    #[serde(default, deserialize_with = "lenient::positive")]
     offset: Option<u64>,
 }
 
-pub(super) fn run(tool: Tool, arguments: &str) -> Result<Outcome, String> {
-    let Arguments { query, page, limit, offset } = parse_arguments(tool.name(), arguments)?;
-    Ok(Outcome::success(match tool {
-        Tool::DocsSearch => search(&query, limit.unwrap_or(DEFAULT_HITS).min(MAX_HITS) as usize),
-        _ => read(&page, offset.unwrap_or(1) as usize)?,
-    }))
+impl Unasked for DocsRead {
+    const SUBJECT: &str = "page";
+
+    async fn run(self, _: &Call<'_>) -> Result<Outcome, String> {
+        read(&self.page, self.offset.unwrap_or(1) as usize).map(Outcome::success)
+    }
 }
 
 /// The lines that hold most of the query's words, where a long word counts for more.

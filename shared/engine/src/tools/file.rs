@@ -1,15 +1,29 @@
-//! The file and search tools as actions.
+//! The file and search tools as actions. Their arguments stand with their work, in `coddy_tools`.
 
 use std::time::Duration;
 
 use coddy_store::{Card, Diff, Outcome};
-use coddy_tools::FileAction;
+pub(super) use coddy_tools::{Edit, Glob, Grep, PrintTree, Read, Write};
+use coddy_tools::{FileAction, FileCall};
 
-use super::{Action, Call};
+use super::{BuiltIn, Named, Prepared};
 use crate::permission::Need;
+use crate::turn::{Action, Call};
 
 /// How long a cancel waits for a write, so that its result says what became of the file.
 const WRITE_GRACE: Duration = Duration::from_millis(500);
+
+macro_rules! file_tools {
+    ($($tool:ident),+) => {$(
+        impl BuiltIn for $tool {
+            fn prepare(self, call: &Call<'_>) -> Prepared {
+                Ok(Box::new(FileAction::prepare(Self::TOOL, FileCall::$tool(self), &call.context)?))
+            }
+        }
+    )+};
+}
+
+file_tools!(Read, Glob, Grep, PrintTree, Write, Edit);
 
 #[async_trait::async_trait]
 impl Action for FileAction {

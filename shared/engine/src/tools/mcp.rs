@@ -8,10 +8,9 @@ use coddy_tools::{Capture, image_from_base64, parse_arguments};
 use rmcp::model::CallToolRequestParams;
 use serde_json::{Map, Value, json};
 
-use super::{Action, Call};
 use crate::mcp::{Effect, McpTool, Roots, call_tool};
 use crate::permission::Need;
-use crate::turn::Turn;
+use crate::turn::{Action, Call, Turn};
 
 struct McpCall {
     tool: Arc<McpTool>,

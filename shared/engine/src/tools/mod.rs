@@ -1,68 +1,98 @@
-//! The tools as the turn loop runs them. To add one: a row in the catalog's table, its
-//! description in `specs`, and an arm of `prepare`. An argument that is neither in `specs` nor in
-//! `arguments::names` refuses the call.
+//! The tools that a model can call. A new one is a row in `coddy_catalog::tool_table!`:
+//!
+//! ```text
+//! weather { Weather = "weather" in Agent | Plan | Ask, Read; }
+//! ```
+//!
+//! and the file that the row names, `weather.rs`, without which the engine does not compile:
+//!
+//! ```ignore
+//! /// Say what the weather is like.
+//! #[derive(serde::Deserialize, schemars::JsonSchema)]
+//! pub(super) struct Weather {
+//!     /// With its country
+//!     city: String,
+//! }
+//!
+//! impl super::Unasked for Weather {
+//!     const SUBJECT: &str = "city";
+//!
+//!     async fn run(self, _: &crate::turn::Call<'_>) -> Result<coddy_store::Outcome, String> {
+//!         Ok(coddy_store::Outcome::success(format!("It rains in {}.", self.city)))
+//!     }
+//! }
+//! ```
+//!
+//! The model is sent those doc comments. A tool that may need a person's yes implements
+//! [`BuiltIn`] in place of [`Unasked`]. An unknown argument refuses the call, and
+//! `arguments::names` says how a type declares the others that it takes.
 
-mod agents;
-mod command;
-mod config;
-mod docs;
-mod file;
-mod live_output;
+mod built_in;
 mod mcp;
-mod question;
-mod specs;
-mod steering;
-mod tasks;
-mod todo;
-mod ungated;
-mod web;
-mod worktree;
+mod schema;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use coddy_catalog::Tool;
 use coddy_store::ToolSpec;
-use coddy_tools::FileAction;
+use schemars::JsonSchema;
 
-use self::command::Command;
-pub(crate) use self::specs::spec;
-use self::ungated::Ungated;
+use self::built_in::{BuiltIn, Named, Prepared, Unasked};
+use self::schema::Specs;
 use crate::mcp::McpTool;
-use crate::turn::{Action, Call, Tools};
+use crate::turn::{Call, Condition, Offer, Toolbox, Tools};
+
+struct Entry {
+    schema: fn(&mut schemars::SchemaGenerator) -> schemars::Schema,
+    offer: Condition,
+    prepare: fn(&Call<'_>) -> Prepared,
+}
+
+macro_rules! register {
+    ($($module:ident { $($tool:ident = $name:literal in $($mode:ident)|+, $pace:ident;)+ })+) => {
+        $(mod $module;)+
+
+        $($(impl Named for $module::$tool {
+            const TOOL: Tool = Tool::$tool;
+        })+)+
+
+        /// In the order of `Tool`.
+        const ENTRIES: &[Entry] = &[$($(Entry {
+            schema: $module::$tool::json_schema,
+            offer: <$module::$tool as BuiltIn>::OFFER,
+            prepare: built_in::prepare::<$module::$tool>,
+        },)+)+];
+    };
+}
+
+coddy_catalog::tool_table!(register);
 
 pub(crate) struct AllTools;
 
 impl Tools for AllTools {
-    fn spec(&self, tool: Tool) -> Option<Arc<ToolSpec>> {
-        spec(tool)
+    fn offer(&self, tool: Tool, toolbox: &Toolbox) -> Offer {
+        (ENTRIES[tool as usize].offer)(toolbox)
     }
 
-    fn prepare(&self, tool: Tool, call: &Call<'_>) -> Result<Box<dyn Action>, String> {
-        prepare(tool, call.arguments, call)
+    fn advertised(&self, tool: Tool) -> Arc<ToolSpec> {
+        specs(tool).advertised.clone()
     }
 
-    fn prepare_mcp(&self, tool: Arc<McpTool>, call: &Call<'_>) -> Result<Box<dyn Action>, String> {
+    fn accepted(&self, tool: Tool) -> &'static ToolSpec {
+        &specs(tool).accepted
+    }
+
+    fn prepare(&self, tool: Tool, call: &Call<'_>) -> Prepared {
+        (ENTRIES[tool as usize].prepare)(call)
+    }
+
+    fn prepare_mcp(&self, tool: Arc<McpTool>, call: &Call<'_>) -> Prepared {
         mcp::prepare(tool, call.arguments, call.turn)
     }
 }
 
-fn prepare(tool: Tool, arguments: &str, call: &Call<'_>) -> Result<Box<dyn Action>, String> {
-    use Tool::*;
-    Ok(match tool {
-        Read | Glob | Grep | PrintTree | Write | Edit => {
-            Box::new(FileAction::prepare(tool, arguments, &call.context)?)
-        }
-        WebFetch => Box::new(web::Fetch::prepare(arguments, call.turn)?),
-        WebSearch => Box::new(web::Search::prepare(arguments)?),
-        ConfigCommit | ConfigRollback => Box::new(config::Save::prepare(tool, &call.turn.session)?),
-        RunCommand => Box::new(Command::prepare(arguments, call.turn)?),
-        SpawnAgent => Box::new(agents::spawn::prepare(
-            &call.turn.config.secrets.redact(arguments),
-            call.turn,
-        )?),
-        WorktreeOpen => Box::new(worktree::Open::prepare(arguments)?),
-        WorktreeExit => Box::new(worktree::Exit::prepare(arguments, call.turn)?),
-        PlanExit => Box::new(steering::PlanExit),
-        _ => Box::new(Ungated::new(tool, arguments)),
-    })
+/// Derived when the tool is first offered.
+fn specs(tool: Tool) -> &'static Specs {
+    static SPECS: [OnceLock<Specs>; ENTRIES.len()] = [const { OnceLock::new() }; _];
+    SPECS[tool as usize].get_or_init(|| Specs::derive(tool, ENTRIES[tool as usize].schema))
 }

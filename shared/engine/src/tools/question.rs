@@ -1,44 +1,52 @@
 //! The `question` tool: a form that the person fills in, where the surface can show one.
 
-use coddy_catalog::Tool;
 use coddy_store::Outcome;
-use coddy_tools::parse_arguments;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::Call;
-use crate::permission::Question;
+use super::Unasked;
+use crate::turn::{Call, Condition, Offer};
 
 const MAX_QUESTIONS: usize = 8;
 const MAX_OPTIONS: usize = 20;
 
-pub(super) async fn run(arguments: &str, call: &Call<'_>) -> Result<Outcome, String> {
-    #[derive(Deserialize)]
-    struct Arguments {
-        questions: Vec<Question>,
+/// Ask the user, when you cannot go on without an answer.
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Question {
+    questions: Vec<crate::permission::Question>,
+}
+
+impl Unasked for Question {
+    const OFFER: Condition = |toolbox| Offer::when(toolbox.can_interview);
+
+    async fn run(self, call: &Call<'_>) -> Result<Outcome, String> {
+        let Self { questions } = self;
+        if !(1..=MAX_QUESTIONS).contains(&questions.len())
+            || questions.iter().any(|each| each.options.len() > MAX_OPTIONS)
+        {
+            return Err(format!(
+                "ask 1 to {MAX_QUESTIONS} questions, with at most {MAX_OPTIONS} options each"
+            ));
+        }
+        let interviewer = call
+            .turn
+            .session
+            .clients()
+            .interviewer()
+            .ok_or("nobody can be shown a form; ask in your reply")?;
+        let answers = call
+            .turn
+            .cancel
+            .run_until_cancelled(interviewer.ask(call.id, &questions))
+            .await
+            .ok_or("cancelled")??;
+        let said = questions.iter().zip(answers).map(|(asked, answers)| {
+            let answers =
+                if answers.is_empty() { "(no answer)".into() } else { answers.join(", ") };
+            format!("{}\n→ {}", asked.question, coddy_config::text::clip(&answers, 8_000))
+        });
+        Ok(Outcome::success(
+            call.turn.config.secrets.redact(&said.collect::<Vec<_>>().join("\n\n")),
+        ))
     }
-    let Arguments { questions } = parse_arguments(Tool::Question.name(), arguments)?;
-    if !(1..=MAX_QUESTIONS).contains(&questions.len())
-        || questions.iter().any(|each| each.options.len() > MAX_OPTIONS)
-    {
-        return Err(format!(
-            "ask 1 to {MAX_QUESTIONS} questions, with at most {MAX_OPTIONS} options each"
-        ));
-    }
-    let interviewer = call
-        .turn
-        .session
-        .clients()
-        .interviewer()
-        .ok_or("nobody can be shown a form; ask in your reply")?;
-    let answers = call
-        .turn
-        .cancel
-        .run_until_cancelled(interviewer.ask(call.id, &questions))
-        .await
-        .ok_or("cancelled")??;
-    let said = questions.iter().zip(answers).map(|(asked, answers)| {
-        let answers = if answers.is_empty() { "(no answer)".into() } else { answers.join(", ") };
-        format!("{}\n→ {}", asked.question, coddy_config::text::clip(&answers, 8_000))
-    });
-    Ok(Outcome::success(call.turn.config.secrets.redact(&said.collect::<Vec<_>>().join("\n\n"))))
 }

@@ -5,45 +5,112 @@ use std::time::Duration;
 use coddy_catalog::Tool;
 use coddy_config::text::tail;
 use coddy_store::{Outcome, TaskId, TaskRecord};
-use coddy_tools::{lenient, parse_arguments, result_bytes};
+use coddy_tools::{lenient, result_bytes};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::{Named, Unasked};
 use crate::EngineError;
 use crate::session::tasks::TaskView;
 use crate::session::tasks::report;
-use crate::turn::Turn;
+use crate::turn::{Call, Condition, Offer, Toolbox, Turn};
 
 const TAIL_LINES: usize = 100;
 const WAIT_SECONDS: u64 = 60;
 const MAX_WAIT_SECONDS: u64 = 300;
 const LISTED_FINISHED_TASKS: usize = 50;
 
-#[derive(Deserialize)]
-struct Arguments {
-    task_id: TaskId,
-    #[serde(default, deserialize_with = "lenient::number")]
-    tail_lines: Option<u64>,
-    #[serde(default, deserialize_with = "lenient::number")]
-    timeout_seconds: Option<u64>,
+/// List this session's tasks.
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct BackgroundList {}
+
+impl Unasked for BackgroundList {
+    const OFFER: Condition = offer::<Self>;
+
+    async fn run(self, call: &Call<'_>) -> Result<Outcome, String> {
+        Ok(Outcome::success(list(TaskView::for_model(&call.turn.session).list())))
+    }
 }
 
-pub(crate) async fn run(tool: Tool, arguments: &str, turn: &Turn) -> Result<Outcome, String> {
-    let tasks = TaskView::for_model(&turn.session);
-    if tool == Tool::BackgroundList {
-        return Ok(Outcome::success(list(tasks.list())));
+/// Read the end of a task's log.
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct BackgroundOutput {
+    #[schemars(with = "String", extend("aliases" = ["id"]))]
+    task_id: TaskId,
+    #[serde(default, deserialize_with = "lenient::positive")]
+    tail_lines: Option<u64>,
+}
+
+impl Unasked for BackgroundOutput {
+    const OFFER: Condition = offer::<Self>;
+    const SUBJECT: &str = "task_id";
+
+    async fn run(self, call: &Call<'_>) -> Result<Outcome, String> {
+        let tasks = TaskView::for_model(&call.turn.session);
+        show(&tasks, self.task_id, lines(self.tail_lines), call.turn)
+            .map_err(|error| error.to_string())
     }
-    let Arguments { task_id, tail_lines, timeout_seconds } =
-        parse_arguments(tool.name(), arguments)?;
-    let lines = tail_lines.filter(|&lines| lines > 0).map_or(TAIL_LINES, |lines| lines as usize);
-    let outcome = async {
-        match tool {
-            Tool::BackgroundStop => drop(tasks.stop(task_id).await?),
-            Tool::BackgroundWait => wait(&tasks, task_id, timeout_seconds, turn).await?,
-            _ => {}
-        }
-        show(&tasks, task_id, lines, turn)
-    };
-    outcome.await.map_err(|error: EngineError| error.to_string())
+}
+
+/// Wait for a task to end and read its log.
+#[derive(Deserialize, JsonSchema)]
+#[schemars(extend("unlisted" = ["tail_lines"]))]
+pub(super) struct BackgroundWait {
+    #[schemars(with = "String", extend("aliases" = ["id"]))]
+    task_id: TaskId,
+    /// Default 60, at most 300
+    #[serde(default, deserialize_with = "lenient::positive")]
+    timeout_seconds: Option<u64>,
+    #[serde(default, deserialize_with = "lenient::positive")]
+    tail_lines: Option<u64>,
+}
+
+impl Unasked for BackgroundWait {
+    const OFFER: Condition = offer::<Self>;
+    const SUBJECT: &str = "task_id";
+
+    async fn run(self, call: &Call<'_>) -> Result<Outcome, String> {
+        let tasks = TaskView::for_model(&call.turn.session);
+        let waited = wait(&tasks, self.task_id, self.timeout_seconds, call.turn).await;
+        waited.map_err(|error| error.to_string())?;
+        show(&tasks, self.task_id, lines(self.tail_lines), call.turn)
+            .map_err(|error| error.to_string())
+    }
+}
+
+/// Stop a task.
+#[derive(Deserialize, JsonSchema)]
+#[schemars(extend("unlisted" = ["tail_lines"]))]
+pub(super) struct BackgroundStop {
+    #[schemars(with = "String", extend("aliases" = ["id"]))]
+    task_id: TaskId,
+    #[serde(default, deserialize_with = "lenient::positive")]
+    tail_lines: Option<u64>,
+}
+
+impl Unasked for BackgroundStop {
+    const OFFER: Condition = offer::<Self>;
+    const SUBJECT: &str = "task_id";
+
+    async fn run(self, call: &Call<'_>) -> Result<Outcome, String> {
+        let tasks = TaskView::for_model(&call.turn.session);
+        tasks.stop(self.task_id).await.map_err(|error| error.to_string())?;
+        show(&tasks, self.task_id, lines(self.tail_lines), call.turn)
+            .map_err(|error| error.to_string())
+    }
+}
+
+/// To a session that can start tasks, or whose list of tools asks for this one.
+fn offer<T: Named>(toolbox: &Toolbox) -> Offer {
+    if !toolbox.config.tools.background.enable {
+        return Offer::Off("tools.background.enable");
+    }
+    let starts_tasks = toolbox.offers(Tool::RunCommand) || toolbox.offers(Tool::SpawnAgent);
+    Offer::when(starts_tasks || toolbox.capabilities().lists(T::TOOL))
+}
+
+fn lines(asked: Option<u64>) -> usize {
+    asked.map_or(TAIL_LINES, |lines| lines as usize)
 }
 
 fn list(tasks: Vec<TaskRecord>) -> String {
@@ -69,8 +136,7 @@ async fn wait(
         let is_elsewhere = tasks.record(id)?.status.is_unfinished();
         return if is_elsewhere { Err(EngineError::TaskElsewhere(id)) } else { Ok(()) };
     };
-    let seconds =
-        seconds.filter(|&seconds| seconds > 0).unwrap_or(WAIT_SECONDS).min(MAX_WAIT_SECONDS);
+    let seconds = seconds.unwrap_or(WAIT_SECONDS).min(MAX_WAIT_SECONDS);
     tokio::select! {
         () = task.finished() => {}
         () = tokio::time::sleep(Duration::from_secs(seconds)) => {}

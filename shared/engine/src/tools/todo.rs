@@ -1,68 +1,109 @@
 //! The todo list, which editors show as the agent's plan.
 
-use coddy_catalog::Tool;
 use coddy_config::text::{clip, one_line};
 use coddy_store::{Event, Outcome, Todo, TodoStatus};
-use coddy_tools::{lenient, parse_arguments};
+use coddy_tools::lenient;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::Unasked;
 use crate::Session;
 use crate::session::numbered_todos;
+use crate::turn::Call;
 
 const MAX_ITEMS: usize = 100;
 const MAX_ITEM_CHARS: usize = 300;
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Arguments {
-    markdown: Option<String>,
-    #[serde(deserialize_with = "lenient::text")]
-    content: Option<String>,
+/// Set the todo list that the user sees. For work of several steps.
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct TodoReplace {
+    /// Lines of - [ ] to do, - [~] doing, - [x] done
+    markdown: String,
+}
+
+impl Unasked for TodoReplace {
+    async fn run(self, call: &Call<'_>) -> Result<Outcome, String> {
+        save(self.markdown.lines().filter_map(item).collect(), &call.turn.session)
+    }
+}
+
+/// Add a todo.
+#[derive(Deserialize, JsonSchema)]
+#[schemars(extend("unlisted" = ["status", "after_index"]))]
+pub(super) struct TodoAdd {
+    content: String,
+    #[schemars(skip)]
     status: Option<TodoStatus>,
-    #[serde(deserialize_with = "lenient::number")]
-    index: Option<u64>,
-    #[serde(deserialize_with = "lenient::number")]
+    #[serde(default, deserialize_with = "lenient::number")]
     after_index: Option<u64>,
 }
 
-pub(super) fn run(tool: Tool, arguments: &str, session: &Session) -> Result<Outcome, String> {
-    let mut plan = session.notes.plan();
-    if tool != Tool::TodoRead {
-        change(&mut plan, tool, parse_arguments(tool.name(), arguments)?)?;
-        if plan.len() > MAX_ITEMS {
-            return Err(format!("a todo list holds at most {MAX_ITEMS} items"));
-        }
-        session.record(Event::Plan(plan.clone())).map_err(|error| error.to_string())?;
-        session.notes.set_plan(&plan);
+impl Unasked for TodoAdd {
+    async fn run(self, call: &Call<'_>) -> Result<Outcome, String> {
+        save(self.add_to(call.turn.session.notes.plan())?, &call.turn.session)
     }
-    Ok(Outcome::success(if plan.is_empty() {
-        "The todo list is empty.".into()
-    } else {
-        numbered_todos(&plan)
-    }))
 }
 
-fn change(plan: &mut Vec<Todo>, tool: Tool, given: Arguments) -> Result<(), String> {
-    let content = given.content.as_deref().map(tidy);
-    match tool {
-        Tool::TodoReplace => {
-            *plan = given.markdown.ok_or("markdown is missing")?.lines().filter_map(item).collect()
+impl TodoAdd {
+    fn add_to(self, mut plan: Vec<Todo>) -> Result<Vec<Todo>, String> {
+        if self.content.trim().is_empty() {
+            return Err("content is missing".into());
         }
-        Tool::TodoAdd => {
-            let content = content.ok_or("content is missing")?;
-            let place = given.after_index.map_or(usize::MAX, |it| (it as usize).saturating_add(1));
-            let status = given.status.unwrap_or_default();
-            plan.insert(place.min(plan.len()), Todo { content, status });
-        }
-        _ => {
-            let unknown =
-                format!("index must name one of the {} items, counted from 0", plan.len());
-            let item = given.index.and_then(|index| plan.get_mut(index as usize)).ok_or(unknown)?;
-            item.status = given.status.unwrap_or(item.status);
-            item.content = content.unwrap_or_else(|| item.content.clone());
-        }
+        let place = self.after_index.map_or(usize::MAX, |it| (it as usize).saturating_add(1));
+        let todo = Todo { content: tidy(&self.content), status: self.status.unwrap_or_default() };
+        plan.insert(place.min(plan.len()), todo);
+        Ok(plan)
     }
-    Ok(())
+}
+
+/// Change a todo.
+#[derive(Deserialize, JsonSchema)]
+#[schemars(extend("required" = ["index"]))]
+pub(super) struct TodoUpdate {
+    #[serde(default, deserialize_with = "lenient::number")]
+    index: Option<u64>,
+    #[schemars(with = "Option<String>", extend("enum" = ["pending", "in_progress", "completed"]))]
+    status: Option<TodoStatus>,
+    #[serde(default, deserialize_with = "lenient::text")]
+    content: Option<String>,
+}
+
+impl Unasked for TodoUpdate {
+    async fn run(self, call: &Call<'_>) -> Result<Outcome, String> {
+        let mut plan = call.turn.session.notes.plan();
+        let unknown = format!("index must name one of the {} items, counted from 0", plan.len());
+        let item = self.index.and_then(|index| plan.get_mut(index as usize)).ok_or(unknown)?;
+        item.status = self.status.unwrap_or(item.status);
+        item.content = self.content.as_deref().map_or_else(|| item.content.clone(), tidy);
+        save(plan, &call.turn.session)
+    }
+}
+
+/// Read the todo list.
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct TodoRead {}
+
+impl Unasked for TodoRead {
+    async fn run(self, call: &Call<'_>) -> Result<Outcome, String> {
+        Ok(show(&call.turn.session.notes.plan()))
+    }
+}
+
+fn save(plan: Vec<Todo>, session: &Session) -> Result<Outcome, String> {
+    if plan.len() > MAX_ITEMS {
+        return Err(format!("a todo list holds at most {MAX_ITEMS} items"));
+    }
+    session.record(Event::Plan(plan.clone())).map_err(|error| error.to_string())?;
+    session.notes.set_plan(&plan);
+    Ok(show(&plan))
+}
+
+fn show(plan: &[Todo]) -> Outcome {
+    Outcome::success(if plan.is_empty() {
+        "The todo list is empty.".into()
+    } else {
+        numbered_todos(plan)
+    })
 }
 
 /// A line of a Markdown list, with or without a checkbox.
@@ -94,8 +135,8 @@ mod tests {
     fn an_item_is_added_after_the_one_named_or_last() {
         let mut plan = Vec::new();
         for (content, after_index) in [("a", Some(7)), ("c", None), ("b", Some(0))] {
-            let given = Arguments { content: Some(content.into()), after_index, ..<_>::default() };
-            change(&mut plan, Tool::TodoAdd, given).unwrap();
+            let added = TodoAdd { content: content.into(), status: None, after_index };
+            plan = added.add_to(plan).unwrap();
         }
         assert_eq!(numbered_todos(&plan), "0. [ ] a\n1. [ ] b\n2. [ ] c");
     }

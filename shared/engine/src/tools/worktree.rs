@@ -2,28 +2,38 @@
 
 use std::path::PathBuf;
 
-use coddy_catalog::Tool;
 use coddy_store::{Card, Outcome, WorktreePlace};
 use coddy_tools::git::{Findings, Listed, Repository, Worktree};
-use coddy_tools::{lenient, parse_arguments};
+use coddy_tools::lenient;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Action, Call};
+use super::{BuiltIn, Named, Prepared, Unasked};
 use crate::permission::Need;
-use crate::turn::Turn;
+use crate::turn::{Action, Call, Condition, Offer, Turn};
 
 const MOVES: &str =
     "the session moves to another checkout, and git may run the repository's filters";
+const IN_A_REPOSITORY: Condition = |toolbox| Offer::when(toolbox.is_in_repository);
 
-pub(super) async fn list(turn: &Turn) -> Result<Outcome, String> {
-    let here = turn.session.workspace();
-    let listed = repository(turn).await?.list().await?;
-    let own = listed.iter().map(|it| &it.path).filter(|path| here.root().starts_with(path)).max();
-    let line = |Listed { path, branch }: &Listed| {
-        let mark = if Some(path) == own { " (this session)" } else { "" };
-        format!("{} [{}]{mark}\n", path.display(), branch.as_deref().unwrap_or("detached"))
-    };
-    Ok(Outcome::success(listed.iter().map(line).collect::<String>()))
+/// List the repository's git worktrees.
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct WorktreeList {}
+
+impl Unasked for WorktreeList {
+    const OFFER: Condition = IN_A_REPOSITORY;
+
+    async fn run(self, call: &Call<'_>) -> Result<Outcome, String> {
+        let here = call.turn.session.workspace();
+        let listed = repository(call.turn).await?.list().await?;
+        let own =
+            listed.iter().map(|it| &it.path).filter(|path| here.root().starts_with(path)).max();
+        let line = |Listed { path, branch }: &Listed| {
+            let mark = if Some(path) == own { " (this session)" } else { "" };
+            format!("{} [{}]{mark}\n", path.display(), branch.as_deref().unwrap_or("detached"))
+        };
+        Ok(Outcome::success(listed.iter().map(line).collect::<String>()))
+    }
 }
 
 /// Asked from the chat's own folder, which no confined child can have changed.
@@ -49,29 +59,34 @@ fn end_servers(turn: &Turn) {
     turn.reframe(|change| change.has_moved = true);
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub(super) struct Open {
-    #[serde(deserialize_with = "lenient::text")]
+/// Move this session into a git worktree: of a branch, or the one at a path.
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct WorktreeOpen {
+    #[serde(default, deserialize_with = "lenient::text")]
     branch: Option<String>,
-    #[serde(deserialize_with = "lenient::text")]
+    #[serde(default, deserialize_with = "lenient::text")]
     path: Option<String>,
-    #[serde(deserialize_with = "lenient::text")]
+    /// Where a new branch starts
+    #[serde(default, deserialize_with = "lenient::text")]
+    #[schemars(extend("enum" = ["origin", "head"]))]
     base: Option<String>,
 }
 
-impl Open {
-    pub fn prepare(arguments: &str) -> Result<Self, String> {
-        let open: Self = parse_arguments(Tool::WorktreeOpen.name(), arguments)?;
-        if open.branch.is_some() == open.path.is_some() {
+impl BuiltIn for WorktreeOpen {
+    const OFFER: Condition = IN_A_REPOSITORY;
+
+    fn prepare(self, _: &Call<'_>) -> Prepared {
+        if self.branch.is_some() == self.path.is_some() {
             return Err("worktree_open takes either branch or path".into());
         }
-        match open.base.as_deref() {
-            None | Some("origin" | "head") => Ok(open),
+        match self.base.as_deref() {
+            None | Some("origin" | "head") => Ok(Box::new(self)),
             _ => Err("base is either origin or head".into()),
         }
     }
+}
 
+impl WorktreeOpen {
     async fn place(&self, repository: &Repository, turn: &Turn) -> Result<WorktreePlace, String> {
         let path = self.path.as_ref().map(|path| turn.session.workspace().resolve(path.as_ref()));
         let path: Option<PathBuf> = path.transpose().map_err(|error| error.to_string())?;
@@ -115,10 +130,9 @@ impl Open {
 }
 
 #[async_trait::async_trait]
-impl Action for Open {
+impl Action for WorktreeOpen {
     fn card(&self) -> Card {
-        let subject = self.branch.clone().or(self.path.clone()).unwrap_or_default();
-        Card { tool: Tool::WorktreeOpen.name().into(), subject, location: None }
+        Self::card_about(self.branch.clone().or(self.path.clone()).unwrap_or_default())
     }
 
     fn need(&self) -> Need<'_> {
@@ -136,7 +150,34 @@ impl Action for Open {
     }
 }
 
-pub(super) struct Exit {
+/// Go back from the worktree. auto removes it if it holds no work.
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct WorktreeExit {
+    #[serde(default, deserialize_with = "lenient::text")]
+    #[schemars(extend("enum" = ["auto", "keep", "remove"]))]
+    action: Option<String>,
+    #[serde(default, deserialize_with = "lenient::flag")]
+    discard_changes: Option<bool>,
+}
+
+impl BuiltIn for WorktreeExit {
+    const OFFER: Condition = IN_A_REPOSITORY;
+
+    fn prepare(self, call: &Call<'_>) -> Prepared {
+        let fate = match self.action.as_deref() {
+            None | Some("auto") => Fate::Auto,
+            Some("keep") => Fate::Keep,
+            Some("remove") if self.discard_changes == Some(true) => Fate::Discard,
+            Some("remove") => Fate::Remove,
+            _ => return Err("action is one of auto, keep and remove".into()),
+        };
+        let place =
+            call.turn.session.place.worktree().ok_or("this session has not opened a worktree")?;
+        Ok(Box::new(Exit { place, fate }))
+    }
+}
+
+struct Exit {
     place: WorktreePlace,
     fate: Fate,
 }
@@ -150,29 +191,6 @@ enum Fate {
 }
 
 impl Exit {
-    pub fn prepare(arguments: &str, turn: &Turn) -> Result<Self, String> {
-        #[derive(Default, Deserialize)]
-        #[serde(default)]
-        struct Arguments {
-            #[serde(deserialize_with = "lenient::text")]
-            action: Option<String>,
-            #[serde(deserialize_with = "lenient::flag")]
-            discard_changes: Option<bool>,
-        }
-        let Arguments { action, discard_changes } =
-            parse_arguments(Tool::WorktreeExit.name(), arguments)?;
-        let fate = match action.as_deref() {
-            None | Some("auto") => Fate::Auto,
-            Some("keep") => Fate::Keep,
-            Some("remove") if discard_changes == Some(true) => Fate::Discard,
-            Some("remove") => Fate::Remove,
-            _ => return Err("action is one of auto, keep and remove".into()),
-        };
-        let place =
-            turn.session.place.worktree().ok_or("this session has not opened a worktree")?;
-        Ok(Self { place, fate })
-    }
-
     /// The error is why the worktree stays.
     async fn remove(&self, turn: &Turn) -> Result<String, String> {
         let repository = approved_repository(turn).await?;
@@ -215,8 +233,7 @@ impl Action for Exit {
             Fate::Remove => "remove it",
             Fate::Discard => "remove it with its uncommitted changes",
         };
-        let subject = format!("leave {} and {fate}", self.place.path.display());
-        Card { tool: Tool::WorktreeExit.name().into(), subject, location: None }
+        WorktreeExit::card_about(format!("leave {} and {fate}", self.place.path.display()))
     }
 
     fn need(&self) -> Need<'_> {

@@ -9,7 +9,7 @@ use coddy_catalog::{Pace, Tool};
 use coddy_config::PermissionMode;
 use coddy_config::text::clip;
 use coddy_model::Completion;
-use coddy_store::{Card, Event, Outcome, Stop, StoreError, ToolCall, ToolSpec};
+use coddy_store::{Card, Event, Outcome, Stop, StoreError, ToolCall};
 use coddy_tools::Context;
 use coddy_tools::git::Worktree;
 use futures_util::StreamExt;
@@ -122,20 +122,18 @@ impl Turn {
         let admit = async {
             let offered = offered?;
             let spec = match &offered {
-                Offered::Own(tool) => {
-                    self.profile.tools.spec(*tool).ok_or("this tool has no schema")?
-                }
-                Offered::Mcp(tool) => tool.spec.clone(),
+                Offered::Own(tool) => self.profile.tools.accepted(*tool),
+                Offered::Mcp(tool) => &tool.spec,
             };
-            let settled = settle(&spec, &asked.arguments)?;
+            let settled = settle(spec, &asked.arguments)?;
             (asked.arguments, remark) = (settled.arguments, settled.remark);
-            hooked = self.before_call(&asked, &spec).await;
+            hooked = self.before_call(&asked, spec).await;
             if let Some(reason) = hooked.veto() {
                 return Err(format!("blocked by hook: {reason}"));
             }
             if let Some(rewritten) = &mut hooked.arguments {
                 let blame = |problem| format!("A hook's updatedInput is at fault. {problem}");
-                *rewritten = settle(&spec, rewritten).map_err(blame)?.arguments;
+                *rewritten = settle(spec, rewritten).map_err(blame)?.arguments;
             }
             Ok(offered)
         };
@@ -168,9 +166,7 @@ impl Turn {
 
     /// The arguments that a built-in tool was given for a call as the transcript has it.
     pub fn as_run<'a>(&self, tool: &str, written: &'a str) -> Cow<'a, str> {
-        let spec: Option<Arc<ToolSpec>> =
-            Tool::named(tool).and_then(|it| self.profile.tools.spec(it));
-        as_run(spec.as_deref(), written)
+        as_run(Tool::named(tool).map(|it| self.profile.tools.accepted(it)), written)
     }
 
     fn update_ledger(&self) -> Result<(), StoreError> {

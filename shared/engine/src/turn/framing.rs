@@ -64,7 +64,8 @@ impl Turn {
         let learned = self.cancel.run_until_cancelled(Box::pin(self.model.learn_context())).await;
         learned.ok_or(Stop::Cancelled)?;
         let capabilities = self.session.capabilities_in(self.settings.mode, &self.config);
-        self.toolbox = Toolbox::new(capabilities, self.model.row(), &self.config);
+        self.toolbox =
+            Toolbox::new(self.profile.tools, capabilities, self.model.row(), &self.config);
         let (known, mut tools) = (&self.session.engine.provider_state, self.session.mcp.tools());
         tools.retain(|tool| !known.refuses_tool(&self.model.row().model, &tool.spec));
         self.toolbox.admit_mcp(tools);
@@ -78,7 +79,7 @@ impl Turn {
             provider: self.model.provider().clone(),
             reasoning: self.settings.reasoning.clone(),
             system: self.config.secrets.redact(&system_prompt::write(self)).into_owned(),
-            tools: self.toolbox.specs(self.profile.tools),
+            tools: self.toolbox.specs(),
         };
         conversation.frame(&self.model, framing);
         self.session.notes.restore(conversation.history());

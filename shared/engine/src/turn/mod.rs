@@ -35,7 +35,7 @@ pub(crate) use self::profile::{Audience, FallbackModel, Lineage, Memory, Profile
 use self::repetition::{Repetition, Response};
 use self::shortfall::Shortfall;
 pub(crate) use self::toolbox::Toolbox;
-pub(crate) use self::tools::{Action, Batch, Call, Tools};
+pub(crate) use self::tools::{Action, Batch, Call, Condition, Offer, Tools};
 use crate::session::tasks::Task;
 use crate::session::tasks::news::FROM_CODDY;
 use crate::session::{AdmittedTurn, Cause, Conversation, unless_panicked};
@@ -83,9 +83,10 @@ impl Turn {
         let row = settings.model.clone().ok_or_else(|| config.no_model())?;
         coddy_catalog::require_toolsets(&config, &row, session.opened_in())
             .map_err(EngineError::Invalid)?;
+        let capabilities = session.capabilities_in(settings.mode, &config);
         let turn = Self {
             model: session.engine.providers.model(&config, &row.model)?,
-            toolbox: Toolbox::new(session.capabilities_in(settings.mode, &config), &row, &config),
+            toolbox: Toolbox::new(profile.tools, capabilities, &row, &config),
             frame_change: Mutex::new(Some(FrameChange::default())),
             guidance: profile.guidance.clone(),
             hooks: profile.hooks.clone(),

@@ -8,17 +8,16 @@ use coddy_config::text::clip;
 use coddy_config::{Config, ModelConfig};
 use coddy_store::ToolSpec;
 
-use super::Tools;
+use super::{Offer, Tools};
 use crate::mcp::McpTool;
 
 pub(crate) struct Toolbox {
+    tools: &'static dyn Tools,
     capabilities: Capabilities,
     toolset: Option<(String, ToolFilter)>,
     mcp: Vec<Arc<McpTool>>,
-    has_background: bool,
-    has_search_engine: bool,
-    compacts: bool,
-    has_other_models: bool,
+    pub config: Arc<Config>,
+    pub has_other_models: bool,
     pub has_skills: bool,
     pub can_interview: bool,
     pub is_in_repository: bool,
@@ -27,17 +26,21 @@ pub(crate) struct Toolbox {
 }
 
 impl Toolbox {
-    pub fn new(capabilities: Capabilities, model: &ModelConfig, config: &Config) -> Self {
+    pub fn new(
+        tools: &'static dyn Tools,
+        capabilities: Capabilities,
+        model: &ModelConfig,
+        config: &Arc<Config>,
+    ) -> Self {
         let toolset = model.toolset.as_deref().and_then(|name| config.toolset(name));
         let toolset =
             toolset.map(|toolset| (toolset.name.clone(), ToolFilter::of_toolset(toolset)));
         Self {
+            tools,
             capabilities,
             toolset,
             mcp: Vec::new(),
-            has_background: config.tools.background.enable,
-            has_search_engine: crate::web::SearchEngine::of(config).is_some(),
-            compacts: config.compaction.enable,
+            config: config.clone(),
             has_other_models: config.models.len() > 1 || !model.levels().is_empty(),
             has_skills: false,
             can_interview: false,
@@ -51,44 +54,19 @@ impl Toolbox {
     }
 
     pub fn offers(&self, tool: Tool) -> bool {
-        self.has_use(tool)
-            && self.capabilities.allows(tool.name())
-            && self.excluding_toolset(tool).is_none()
+        self.admits(tool) && self.tools.offer(tool, self) == Offer::Yes
     }
 
-    /// A tool with nothing to work on would only cost tokens.
-    fn has_use(&self, tool: Tool) -> bool {
-        match tool {
-            _ if tool.is_about_tasks() => {
-                self.has_background
-                    && (self.offers(Tool::RunCommand) || self.offers(Tool::SpawnAgent))
-            }
-            Tool::WebSearch => self.has_search_engine,
-            _ if tool.is_about_config() => self.configures,
-            _ if tool.is_about_worktrees() => self.is_in_repository,
-            Tool::LoadSkill => self.has_skills,
-            Tool::KeepResult => {
-                self.compacts && (self.offers(Tool::Read) || self.offers(Tool::Grep))
-            }
-            Tool::Question => self.can_interview,
-            Tool::SwitchModel => self.has_other_models,
-            _ => true,
-        }
+    fn admits(&self, tool: Tool) -> bool {
+        self.capabilities.allows(tool.name()) && self.excluding_toolset(tool).is_none()
     }
 
     /// A tool that would be offered but for a setting, and what that setting is.
     pub fn switched_off(&self) -> Option<(Tool, &'static str)> {
-        let is_admitted = |&tool: &Tool| {
-            self.capabilities.allows(tool.name()) && self.excluding_toolset(tool).is_none()
-        };
-        Tool::ALL.iter().copied().filter(is_admitted).find_map(|tool| match tool {
-            Tool::WebSearch if !self.has_search_engine => {
-                Some((tool, "tools.websearch.searxng_url or tools.websearch.brave_api_key"))
-            }
-            _ if tool.is_about_tasks() && !self.has_background => {
-                Some((tool, "tools.background.enable"))
-            }
-            _ => None,
+        let mut admitted = Tool::ALL.iter().copied().filter(|&tool| self.admits(tool));
+        admitted.find_map(|tool| match self.tools.offer(tool, self) {
+            Offer::Off(setting) => Some((tool, setting)),
+            Offer::Yes | Offer::NothingToWorkOn => None,
         })
     }
 
@@ -96,9 +74,9 @@ impl Toolbox {
         Tool::ALL.iter().copied().filter(|&tool| self.offers(tool))
     }
 
-    pub fn specs(&self, tools: &dyn Tools) -> Vec<Arc<ToolSpec>> {
+    pub fn specs(&self) -> Vec<Arc<ToolSpec>> {
         let of_servers = self.mcp.iter().map(|tool| tool.spec.clone());
-        self.offered().filter_map(|tool| tools.spec(tool)).chain(of_servers).collect()
+        self.offered().map(|tool| self.tools.advertised(tool)).chain(of_servers).collect()
     }
 
     /// Takes those of `tools` that the capabilities and the toolset let through.

@@ -6,16 +6,37 @@ use coddy_catalog::{Catalog, Tool};
 use coddy_store::{Card, Diff, Outcome, ToolSpec};
 use coddy_tools::Context;
 
-use super::Turn;
+use super::{Toolbox, Turn};
 use crate::mcp::McpTool;
 use crate::permission::{HookPermission, Need};
 use crate::session::tasks::BatchId;
 
 pub(crate) trait Tools: Sync {
-    fn spec(&self, tool: Tool) -> Option<Arc<ToolSpec>>;
+    fn offer(&self, tool: Tool, toolbox: &Toolbox) -> Offer;
+    /// What a model is told of the tool.
+    fn advertised(&self, tool: Tool) -> Arc<ToolSpec>;
+    /// What a call's arguments are settled by.
+    fn accepted(&self, tool: Tool) -> &'static ToolSpec;
     /// Reads the call's arguments. An error is what the model is told in place of a result.
     fn prepare(&self, tool: Tool, call: &Call<'_>) -> Result<Box<dyn Action>, String>;
     fn prepare_mcp(&self, tool: Arc<McpTool>, call: &Call<'_>) -> Result<Box<dyn Action>, String>;
+}
+
+/// Whether a tool is worth its tokens in a turn that may use it.
+#[derive(PartialEq)]
+pub(crate) enum Offer {
+    Yes,
+    NothingToWorkOn,
+    /// Until the user changes this setting.
+    Off(&'static str),
+}
+
+pub(crate) type Condition = fn(&Toolbox) -> Offer;
+
+impl Offer {
+    pub fn when(has_use: bool) -> Self {
+        if has_use { Self::Yes } else { Self::NothingToWorkOn }
+    }
 }
 
 /// What the spawns of one message share: their place in line, and one reading of the catalog.
@@ -44,7 +65,7 @@ pub(crate) trait Action: Send + Sync {
 
     fn need(&self) -> Need<'_>;
 
-    /// The change to show in a prompt. After an error nobody is asked.
+    /// The change to show in a permission request. After an error nobody is asked.
     async fn preview(&self, _: &Call<'_>) -> Result<Option<Diff>, String> {
         Ok(None)
     }

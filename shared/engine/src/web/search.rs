@@ -3,10 +3,8 @@
 use coddy_config::text::{clip, one_line};
 use coddy_config::{Config, Secret};
 use coddy_http::{Route, describe};
-use coddy_tools::lenient;
 use reqwest::header::ACCEPT;
 use reqwest::{RequestBuilder, Url};
-use serde::Deserialize;
 use serde_json::Value;
 
 use super::parse_url;
@@ -16,23 +14,13 @@ const DEFAULT_RESULTS: u64 = 8;
 const MAX_RESULTS: u64 = 20;
 const MAX_SNIPPET_CHARS: usize = 400;
 
-#[derive(Deserialize)]
 pub(crate) struct Query {
-    pub query: String,
-    #[serde(default, deserialize_with = "lenient::positive")]
-    page: Option<u64>,
-    #[serde(default, deserialize_with = "lenient::positive")]
-    max_results: Option<u64>,
-    #[serde(default, deserialize_with = "lenient::text")]
-    site: Option<String>,
+    pub words: String,
+    pub page: Option<u64>,
+    pub max_results: Option<u64>,
 }
 
 impl Query {
-    pub fn words(&self) -> String {
-        let site = self.site.as_ref().map(|site| format!(" site:{site}"));
-        format!("{}{}", self.query, site.unwrap_or_default())
-    }
-
     fn count(&self) -> u64 {
         self.max_results.unwrap_or(DEFAULT_RESULTS).min(MAX_RESULTS)
     }
@@ -92,7 +80,7 @@ impl SearchEngine {
         let client = Route::to(&url, None, &config.env).build(|builder| builder);
         let request = (client.map_err(|error| error.to_string())?.get(url))
             .header(ACCEPT, "application/json")
-            .query(&[("q", config.secrets.redact(&query.words()))]);
+            .query(&[("q", config.secrets.redact(&query.words))]);
         let page = query.page.unwrap_or(1);
         Ok(match self {
             Self::Searxng(_) => request.query(&[("format", "json"), ("pageno", &page.to_string())]),

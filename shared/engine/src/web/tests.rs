@@ -194,9 +194,9 @@ fn links_are_known_exactly_and_only_from_the_operator_or_a_page() {
 fn a_brave_search_has_its_key_in_a_header_and_no_secret_in_its_query() {
     let (brave, config) = (SearchEngine::Brave(Secret::new("brave-key")), Config::default());
     config.secrets.add("sk-0123456789");
-    let query = json!({"query": "sk-0123456789", "site": "a.test", "page": 2, "max_results": 99});
-    let request = brave.request(&serde_json::from_value(query).unwrap(), &config);
-    let request = request.unwrap().build().unwrap();
+    let words = "sk-0123456789 site:a.test".into();
+    let query = super::Query { words, page: Some(2), max_results: Some(99) };
+    let request = brave.request(&query, &config).unwrap().build().unwrap();
     let sent = "q=%5Bredacted+by+coddy%5D+site%3Aa.test&count=20&offset=1&text_decorations=false";
     assert_eq!(request.url().query(), Some(sent));
     assert_eq!(request.headers()["x-subscription-token"], "brave-key");

@@ -96,7 +96,7 @@ impl Scheduler<'_> {
         }
         let parent = self.open_job(job, &bundle).map_err(failed)?;
         let label = format!("{} · {} {} UTC", job.id, trigger.as_str(), time.strftime("%F %R"));
-        let plan = plan(job, &parent, config.clone(), trigger, label)?;
+        let plan = plan(job, &parent, config.clone(), trigger, label, self.tools)?;
         let plan = Handle::current().block_on(isolation::locate(plan, &parent)).map_err(failed)?;
         parent.set_job_permissions(plan.capabilities.permission_mode());
 
@@ -154,6 +154,7 @@ fn plan(
     config: Arc<Config>,
     trigger: Trigger,
     label: String,
+    tools: &'static dyn Tools,
 ) -> Result<Plan, JobRefusal> {
     let (spec, root) = (&job.spec, parent.opened_in());
     let definition = definition(job, &config, root)?;
@@ -165,7 +166,7 @@ fn plan(
     let model = model(job, &definition, &config, &mut notes)?;
     // Which MCP tools there are is known only once the run has dialled their servers.
     if !definition.tools.iter().flatten().any(|tool| tool.contains("__")) {
-        check_tools(&definition, &capabilities, &model, parent, &config).map_err(failed)?;
+        check_tools(&definition, &capabilities, &model, parent, &config, tools).map_err(failed)?;
     }
     let reasoning = reasoning_or_default(&model, definition.reasoning.as_deref(), &mut notes);
     let limit = time_limit(&config)?;

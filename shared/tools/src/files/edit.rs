@@ -2,6 +2,7 @@
 
 use coddy_config::REDACTED;
 use memchr::memmem;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::line_ends::{canonical, has_crlf, push_replacement, split_bom, usual_end, with_lf};
@@ -12,18 +13,28 @@ pub const MAX_FILE_BYTES: usize = 64 * 1024 * 1024;
 /// How many of several matches a refusal points to.
 const MAX_LISTED_MATCHES: usize = 5;
 
-#[derive(Debug, Clone, Deserialize)]
+/// Create a file, with its folders, or replace all of it. To change a part, use edit.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 pub struct Write {
+    #[schemars(extend("aliases" = super::PATH_ALIASES))]
+    pub(crate) path: String,
+    #[schemars(extend("aliases" = ["contents", "file_text"]))]
     pub content: String,
     /// A hash of the file under the preview, which shares it with the write that follows.
     #[serde(skip)]
     pub previewed: std::sync::Arc<std::sync::OnceLock<u64>>,
 }
 
-#[derive(Debug, Clone, Deserialize)]
+/// Replace oldString with newString in a file. Copy oldString exactly, with its indentation and
+/// without line numbers. It must occur once, unless replaceAll.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Edit {
+    #[schemars(extend("aliases" = super::PATH_ALIASES))]
+    pub(crate) path: String,
+    #[schemars(extend("aliases" = ["old_str", "old_text"]))]
     old_string: String,
+    #[schemars(extend("aliases" = ["new_str", "new_text"]))]
     pub new_string: String,
     #[serde(default, deserialize_with = "lenient::flag")]
     replace_all: Option<bool>,

@@ -11,8 +11,12 @@ mod read;
 mod save;
 
 pub use change::Change;
+pub use edit::{Edit, Write};
 pub use ledger::Ledger;
 pub use read::{Read, image_from_base64};
+
+/// What other agents call the `path` of a file.
+const PATH_ALIASES: &[&str] = &["file_path", "file", "filename", "target_file", "absolute_path"];
 
 #[cfg(test)]
 #[cfg(unix)]

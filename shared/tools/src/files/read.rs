@@ -7,6 +7,7 @@ use base64::prelude::BASE64_STANDARD;
 use coddy_config::text::without_bom;
 use coddy_store::{Image, Outcome, Seen, Sight};
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::buffers;
@@ -24,16 +25,21 @@ const HEAD_BYTES: u64 = 8 * 1024;
 /// No context holds more, so a larger file is never seen whole and needs no digest.
 const MAX_SEEN_BYTES: u64 = 4 * 1024 * 1024;
 
-#[derive(Debug, Clone, Copy, Default, Deserialize)]
-#[serde(default)]
+/// Read a text file or image, or list a folder. Each line starts with its number and a tab, which
+/// are not in the file. offset is the first line (from 1), limit the number of lines. Paths are
+/// relative to the workspace.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[schemars(extend("unlisted" = ["keep", "recursive", "show_hidden"]))]
 pub struct Read {
-    #[serde(deserialize_with = "lenient::number")]
+    #[schemars(extend("aliases" = super::PATH_ALIASES))]
+    pub(crate) path: String,
+    #[serde(default, deserialize_with = "lenient::number")]
     pub offset: Option<u64>,
-    #[serde(deserialize_with = "lenient::number")]
+    #[serde(default, deserialize_with = "lenient::number")]
     limit: Option<u64>,
-    #[serde(deserialize_with = "lenient::flag")]
+    #[serde(default, deserialize_with = "lenient::flag")]
     recursive: Option<bool>,
-    #[serde(deserialize_with = "lenient::flag")]
+    #[serde(default, deserialize_with = "lenient::flag")]
     show_hidden: Option<bool>,
 }
 
@@ -45,14 +51,14 @@ enum Content {
 }
 
 impl Read {
-    pub async fn run(self, target: Target, context: &Context) -> Result<Outcome, String> {
+    pub(crate) async fn run(self, target: Target, context: &Context) -> Result<Outcome, String> {
         let metadata = target.existing()?;
         if metadata.is_dir() {
             return context.offload(move |context| self.list(&target, context)).await;
         }
-        let (size, file) = (metadata.len(), target.clone());
+        let (size, file, read) = (metadata.len(), target.clone(), self.clone());
         let load = move |context: &Context| {
-            self.load(&file, size, context).map_err(|error| file.cannot("read", &error))
+            read.load(&file, size, context).map_err(|error| file.cannot("read", &error))
         };
         let name = &target.shown;
         match context.offload_if_large(size, load).await? {
@@ -85,7 +91,7 @@ impl Read {
         }
     }
 
-    fn list(self, folder: &Target, context: &Context) -> Result<Outcome, String> {
+    fn list(&self, folder: &Target, context: &Context) -> Result<Outcome, String> {
         let is_recursive = self.recursive == Some(true);
         let listing = Listing {
             depth: (!is_recursive).then_some(1),
@@ -96,7 +102,7 @@ impl Read {
         listing.run(folder, context).map(Outcome::success)
     }
 
-    fn load(self, target: &Target, size: u64, context: &Context) -> io::Result<Content> {
+    fn load(&self, target: &Target, size: u64, context: &Context) -> io::Result<Content> {
         let mut file = target::open(&target.path)?;
         let mut head = Vec::with_capacity(HEAD_BYTES as usize);
         file.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
@@ -129,7 +135,7 @@ impl Read {
         Ok(Content::Text { page: self.page(text, context)?, digest: is_all.then(|| digest(&head)) })
     }
 
-    fn page(self, text: impl BufRead, context: &Context) -> io::Result<(String, Sight)> {
+    fn page(&self, text: impl BufRead, context: &Context) -> io::Result<(String, Sight)> {
         let mut limits = Limits::of_lines(context.config.tools.output_limits.read, context);
         if let Some(limit @ 1..) = self.limit {
             limits.lines = limits.lines.min(limit.try_into().unwrap_or(usize::MAX));

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 
 use globset::{GlobBuilder, GlobMatcher};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::findings::{Findings, MAX_FINDINGS};
@@ -15,32 +16,36 @@ use crate::target::Target;
 const WILDCARDS: [char; 5] = ['*', '?', '[', '{', '\\'];
 const NOTHING: &str = "No files match.";
 
-#[derive(Debug, Deserialize)]
+/// Find files by name, newest first, under the folder path. Patterns: *.rs (any depth),
+/// src/**/*.{ts,tsx}. Skips git-ignored files.
+#[derive(Debug, Deserialize, JsonSchema)]
 pub struct Glob {
+    #[schemars(extend("aliases" = ["glob_pattern"]))]
     pub pattern: String,
+    #[schemars(extend("aliases" = super::PATH_ALIASES))]
+    path: Option<String>,
     /// Whether the pattern named a folder, and so does not match at any depth.
     #[serde(skip)]
     is_anchored: bool,
 }
 
 impl Glob {
-    /// Moves the folders that the pattern starts with to `start`. That path is then judged, and
-    /// the rest is only matched against what lies under it, so no pattern can lead elsewhere.
-    pub fn narrow(self, start: &mut PathBuf) -> Result<Self, String> {
+    /// Moves the folders that the pattern starts with to the end of the path. That is then judged,
+    /// and the rest is only matched against what lies under it, so no pattern can lead elsewhere.
+    pub(crate) fn narrow(&mut self) -> Result<PathBuf, String> {
         let literal = self.pattern.split(WILDCARDS).next().unwrap_or_default();
         let (folders, rest) = self.pattern.split_at(literal.rfind('/').map_or(0, |at| at + 1));
         if rest.split('/').any(|part| part == "..") {
             return Err(invalid("glob", "`pattern`: `..` can only come before the wildcards"));
         }
-        if folders.starts_with("~/") {
-            start.clear();
-        }
-        start.push(folders);
-        let pattern = if rest.is_empty() { "**" } else { rest };
-        Ok(Self { pattern: pattern.into(), is_anchored: self.pattern.contains('/') })
+        let base = self.path.as_deref().filter(|_| !folders.starts_with("~/"));
+        let start = Path::new(base.unwrap_or_default()).join(folders);
+        self.is_anchored = self.pattern.contains('/');
+        self.pattern = if rest.is_empty() { "**" } else { rest }.into();
+        Ok(start)
     }
 
-    pub fn run(self, start: &Target, context: &Context) -> Result<String, String> {
+    pub(crate) fn run(self, start: &Target, context: &Context) -> Result<String, String> {
         let matcher = matcher(&self.pattern, self.is_anchored)
             .map_err(|error| invalid("glob", &format!("`pattern`: {error}")))?;
         if !start.existing()?.is_dir() {

@@ -9,6 +9,7 @@ use grep_matcher::{LineTerminator, Matcher};
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::sinks::Lossy;
 use grep_searcher::{BinaryDetection, SearcherBuilder};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::findings::{Findings, MAX_FINDINGS};
@@ -26,18 +27,26 @@ const MAX_SHOWN_CHARS: usize = 400;
 const LEAD_BYTES: usize = 100;
 const MAX_SECRETS_NAMED: usize = 10;
 
-#[derive(Debug, Deserialize)]
+/// Search file contents for a regex, ignoring case by default. Gives file:line:text. path is a file
+/// or folder; glob (*.rs) picks files. Skips git-ignored files.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[schemars(extend("unlisted" = ["keep"]))]
 pub struct Grep {
+    #[schemars(extend("aliases" = ["regex"]))]
     pub pattern: String,
+    #[schemars(extend("aliases" = super::PATH_ALIASES))]
+    pub(crate) path: Option<String>,
+    #[schemars(extend("aliases" = ["include", "include_pattern"]))]
     glob: Option<String>,
     #[serde(default, deserialize_with = "lenient::flag")]
     case_sensitive: Option<bool>,
     #[serde(default, deserialize_with = "lenient::number")]
+    #[schemars(extend("aliases" = ["head_limit", "limit"]))]
     max_results: Option<u64>,
 }
 
 impl Grep {
-    pub fn run(self, start: &Target, context: &Context) -> Result<String, String> {
+    pub(crate) fn run(self, start: &Target, context: &Context) -> Result<String, String> {
         let regex = self.regex()?;
         let filter = self.glob.as_deref().filter(|glob| !glob.is_empty());
         let filter = &filter.map(Filter::new).transpose()?;

@@ -9,7 +9,10 @@ mod walk;
 
 pub use glob::Glob;
 pub use grep::Grep;
-pub use tree::{Listing, Tree};
+pub use tree::{Listing, PrintTree};
+
+/// What other agents call the `path` at which a search starts.
+const PATH_ALIASES: &[&str] = &["file_path", "directory", "dir_path", "target_directory"];
 
 #[cfg(test)]
 #[cfg(unix)]

@@ -7,8 +7,8 @@ use coddy_catalog::Tool::{self, Glob, Grep, PrintTree};
 use coddy_store::Outcome;
 use serde_json::{Value, json};
 
+use crate::Access;
 use crate::testing::{Fixture, SECRET};
-use crate::{Access, FileAction};
 
 /// The files are listed from old to new.
 fn project() -> Fixture {
@@ -89,7 +89,8 @@ fn a_glob_pattern_cannot_escape_the_judgement() {
         let expected = (Access::Guarded("outside the workspace"), &*fixture.user);
         assert_eq!((action.access(), action.path()), expected, "{pattern}");
     }
-    assert!(FileAction::prepare(Glob, r#"{"pattern":"*/../../*"}"#, &fixture.context).is_err());
+    let mut climbing: super::Glob = serde_json::from_str(r#"{"pattern":"*/../../*"}"#).unwrap();
+    assert!(climbing.narrow().is_err());
 }
 
 #[tokio::test]

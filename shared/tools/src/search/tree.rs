@@ -1,5 +1,6 @@
 //! Folders as indented lists: the `print_tree` tool, and `read` of a folder.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::findings::{Findings, MAX_FINDINGS};
@@ -9,14 +10,18 @@ use crate::{Context, lenient};
 
 const DEFAULT_DEPTH: u64 = 3;
 
-#[derive(Debug, Deserialize)]
-pub struct Tree {
+/// Show a folder as a tree, depth levels deep (default 3).
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct PrintTree {
+    #[schemars(extend("aliases" = super::PATH_ALIASES))]
+    pub(crate) path: Option<String>,
     #[serde(default, deserialize_with = "lenient::number")]
+    #[schemars(extend("aliases" = ["max_depth"]))]
     depth: Option<u64>,
 }
 
-impl Tree {
-    pub fn run(self, start: &Target, context: &Context) -> Result<String, String> {
+impl PrintTree {
+    pub(crate) fn run(self, start: &Target, context: &Context) -> Result<String, String> {
         if !start.existing()?.is_dir() {
             return Err(format!("{} is a file. Use read.", start.shown));
         }

@@ -10,7 +10,7 @@ use crate::session::Cause;
 use crate::turn::Turn;
 
 /// Runs before the operator is asked, so that nobody approves a call that cannot work.
-pub(super) fn check(call: &Spawn, turn: &Turn) -> Result<(), String> {
+pub fn check(call: &Spawn, turn: &Turn) -> Result<(), String> {
     if turn.session.run().is_some() {
         return Err("only a chat session may start a detached one; leave out detached".into());
     }
@@ -49,7 +49,7 @@ fn model_and_level(call: &Spawn, turn: &Turn) -> Result<(String, Option<String>)
     ))
 }
 
-pub(super) async fn start(call: Spawn, turn: &Turn) -> Result<String, String> {
+pub async fn start(call: Spawn, turn: &Turn) -> Result<String, String> {
     count_spawn(turn)?;
     let (model, level) = model_and_level(&call, turn)?;
     let (caller, capabilities) = (&turn.session, turn.capabilities(&turn.config));

@@ -6,27 +6,42 @@ use std::fmt::Write;
 use coddy_config::text::{clip, one_line};
 use coddy_store::{Outcome, SessionId, Stop, TaskId, Trace, TracedCall, TracedTurn};
 use coddy_tools::lenient;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::addressee;
 use super::messages::{is_descendant, is_no_wider};
 use crate::session::tasks::TaskView;
 use crate::session::tasks::report::bounded;
-use crate::turn::Turn;
+use crate::tools::Unasked;
+use crate::turn::{Call, Turn};
 
 const PREVIEW_CHARS: usize = 200;
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub(super) struct Detail {
-    #[serde(deserialize_with = "lenient::positive")]
+/// See what an agent did: an overview, one turn, or one tool call of that turn.
+#[derive(Deserialize, JsonSchema)]
+pub struct InspectAgent {
+    /// Session or task id
+    #[schemars(extend("aliases" = super::ID_ALIASES))]
+    id: String,
+    #[serde(default, deserialize_with = "lenient::positive")]
     turn: Option<u64>,
-    #[serde(deserialize_with = "lenient::positive")]
+    #[serde(default, deserialize_with = "lenient::positive")]
     tool: Option<u64>,
-    #[serde(deserialize_with = "lenient::flag")]
+    /// Its whole answer
+    #[serde(default, deserialize_with = "lenient::flag")]
     response: Option<bool>,
 }
 
-pub(super) fn run(id: &SessionId, detail: Detail, turn: &Turn) -> Result<Outcome, String> {
+impl Unasked for InspectAgent {
+    const SUBJECT: &str = "id";
+
+    async fn run(self, call: &Call<'_>) -> Result<Outcome, String> {
+        inspect(&addressee(&self.id, &call.turn.session)?, self, call.turn)
+    }
+}
+
+fn inspect(id: &SessionId, detail: InspectAgent, turn: &Turn) -> Result<Outcome, String> {
     // A transcript holds whatever its session was allowed to read.
     let known = turn.session.neighbours().into_iter().find_map(|other| match other.id() == id {
         true => Some((other.bundle.clone(), Some(other.capabilities(&turn.config)))),
@@ -62,7 +77,7 @@ pub(super) fn run(id: &SessionId, detail: Detail, turn: &Turn) -> Result<Outcome
     })
 }
 
-fn render(trace: &Trace, detail: &Detail) -> Result<String, String> {
+fn render(trace: &Trace, detail: &InspectAgent) -> Result<String, String> {
     let wants_response = detail.response == Some(true);
     if detail.turn.is_none() && detail.tool.is_none() && !wants_response {
         return Ok(overview(trace));

@@ -5,23 +5,39 @@ use std::sync::Arc;
 
 use coddy_catalog::Capabilities;
 use coddy_config::PermissionMode;
-use coddy_store::{Grant, Input, Queued, Sender, SessionId};
+use coddy_store::{Grant, Input, Outcome, Queued, Sender, SessionId};
 use coddy_tools::lenient;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::addressee;
 use crate::Session;
 use crate::runs::spawn::start_in_background;
 use crate::runs::{Origin, Plan, Spawn, check_size, resume};
 use crate::session::tasks::news::FROM_AGENT;
 use crate::session::tasks::report;
-use crate::turn::Batch;
-use crate::turn::Turn;
+use crate::tools::Unasked;
+use crate::turn::{Call, Turn};
 
-#[derive(Deserialize)]
-pub(super) struct Message {
+/// Message an agent, or "parent". An ended subagent is resumed.
+#[derive(Deserialize, JsonSchema)]
+pub struct SendMessage {
+    /// Session or task id
+    #[schemars(extend("aliases" = super::ID_ALIASES))]
+    id: String,
     message: String,
+    /// At its next step, or when it is done
     #[serde(default, deserialize_with = "lenient::text")]
+    #[schemars(extend("enum" = ["steer", "followUp"]))]
     behavior: Option<String>,
+}
+
+impl Unasked for SendMessage {
+    const SUBJECT: &str = "id";
+
+    async fn run(self, call: &Call<'_>) -> Result<Outcome, String> {
+        send(&addressee(&self.id, &call.turn.session)?, self, call).await.map(Outcome::success)
+    }
 }
 
 pub(super) fn sender(session: &Session) -> Sender {
@@ -36,13 +52,8 @@ pub(super) fn marked(sender: &Sender, text: &str) -> String {
     }
 }
 
-pub(super) async fn send(
-    id: &SessionId,
-    message: Message,
-    turn: &Turn,
-    call_id: &str,
-    batch: &Batch,
-) -> Result<String, String> {
+async fn send(id: &SessionId, message: SendMessage, call: &Call<'_>) -> Result<String, String> {
+    let &Call { turn, id: call_id, batch, .. } = call;
     check_size("message", &message.message)?;
     let is_follow_up =
         match message.behavior.map(|word| word.to_lowercase().replace('_', "")).as_deref() {

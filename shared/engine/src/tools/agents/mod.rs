@@ -1,66 +1,73 @@
 //! `check_agents`, `inspect_agent`, `send_message` and `stop_agent`: views of the task pool and
 //! the store, by agent rather than by task.
 
-mod detached;
+pub(super) mod detached;
 mod inspect;
 mod messages;
-pub(super) mod spawn;
 
 use std::collections::HashSet;
 use std::fmt::Write;
 use std::sync::Arc;
 use std::time::Duration;
 
-use coddy_catalog::Tool;
 use coddy_config::text::duration;
 use coddy_store::{Bundle, Event, History, Outcome, SessionId, StoreError, TaskRecord, TaskStatus};
-use coddy_tools::{lenient, parse_arguments};
+use coddy_tools::lenient;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
+pub(super) use self::inspect::InspectAgent;
+pub(super) use self::messages::SendMessage;
+use super::Unasked;
 use crate::Session;
 use crate::runs::resume::session_named;
 use crate::session::tasks::TaskView;
-use crate::turn::Call;
-use crate::turn::Turn;
+use crate::turn::{Call, Turn};
 
 /// How long providers commonly keep a prompt cached.
 const CACHE_WARM_FOR: Duration = Duration::from_secs(5 * 60);
 const MAX_LISTED: usize = 200;
 const STOPPED_LOG_LINES: usize = 20;
+const ID_ALIASES: &[&str] = &["agent_id", "session_id", "task_id"];
 
-#[derive(Deserialize)]
-struct Check {
+/// List agents with their state and cost.
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct CheckAgents {
     #[serde(default, deserialize_with = "lenient::text")]
+    #[schemars(extend("enum" = ["children", "workspace"]))]
     scope: Option<String>,
 }
 
-#[derive(Deserialize)]
-struct Named {
+impl Unasked for CheckAgents {
+    async fn run(self, call: &Call<'_>) -> Result<Outcome, String> {
+        check(self.scope, &call.turn.session).map(Outcome::success)
+    }
+}
+
+/// Stop a subagent.
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct StopAgent {
+    /// Session or task id
+    #[schemars(extend("aliases" = ID_ALIASES))]
     id: String,
 }
 
-pub(crate) async fn run(tool: Tool, arguments: &str, call: &Call<'_>) -> Result<Outcome, String> {
-    let turn = call.turn;
-    if tool == Tool::CheckAgents {
-        return check(parse_arguments(tool.name(), arguments)?, &turn.session)
-            .map(Outcome::success);
-    }
-    let Named { id } = parse_arguments(tool.name(), arguments)?;
-    let id = match turn.session.run() {
-        Some(run) if id.trim() == "parent" => run.parent.id().clone(),
-        _ => session_named(&turn.session, &id)?,
-    };
-    match tool {
-        Tool::InspectAgent => inspect::run(&id, parse_arguments(tool.name(), arguments)?, turn),
-        Tool::SendMessage => {
-            let message = parse_arguments(tool.name(), arguments)?;
-            messages::send(&id, message, turn, call.id, call.batch).await.map(Outcome::success)
-        }
-        _ => stop(&id, turn).await,
+impl Unasked for StopAgent {
+    const SUBJECT: &str = "id";
+
+    async fn run(self, call: &Call<'_>) -> Result<Outcome, String> {
+        stop(&addressee(&self.id, &call.turn.session)?, call.turn).await
     }
 }
 
-fn check(Check { scope }: Check, session: &Arc<Session>) -> Result<String, String> {
+fn addressee(id: &str, caller: &Arc<Session>) -> Result<SessionId, String> {
+    match caller.run() {
+        Some(run) if id.trim() == "parent" => Ok(run.parent.id().clone()),
+        _ => session_named(caller, id),
+    }
+}
+
+fn check(scope: Option<String>, session: &Arc<Session>) -> Result<String, String> {
     let lines = match scope.as_deref().unwrap_or("children") {
         "children" => children(session),
         "workspace" => session.neighbours().iter().map(|other| describe(other, session)).collect(),

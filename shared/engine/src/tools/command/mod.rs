@@ -1,60 +1,67 @@
 //! The `run_command` tool.
 
+mod live_output;
+
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use coddy_catalog::Tool;
 use coddy_config::text::{clip, duration, one_line};
 use coddy_store::{Card, Outcome, TaskKind, TaskRecord};
 use coddy_tools::shell::Process;
-use coddy_tools::{Capture, Context, lenient, parse_arguments};
+use coddy_tools::{Capture, Context, lenient};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::live_output::LiveOutput;
-use super::{Action, Call};
+use self::live_output::LiveOutput;
+use super::{BuiltIn, Named, Prepared};
 use crate::permission::Need;
 use crate::session::tasks::command::{LEFTOVERS, STOP_GRACE, adopt, failed_stages, follow};
 use crate::session::tasks::{self, Claim, MAX_LABEL_CHARS, Slot};
-use crate::turn::Turn;
+use crate::turn::{Action, Call, Turn};
 
 const FOREGROUND_SECONDS: u64 = 30;
 
-#[derive(Deserialize)]
-pub(super) struct Command {
+/// Run a shell command, without input. One that outlasts its timeout goes on in the background.
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct RunCommand {
     #[serde(rename = "command")]
+    #[schemars(extend("aliases" = ["cmd"]))]
     line: String,
     #[serde(default, rename = "cwd")]
+    #[schemars(extend("aliases" = ["workdir", "working_dir", "working_directory", "directory", "dir_path"]))]
     written_cwd: Option<PathBuf>,
     #[serde(skip)]
     cwd: PathBuf,
+    /// Default 30
     #[serde(default, deserialize_with = "lenient::positive")]
     timeout_seconds: Option<u64>,
+    /// Return at once, with a task id
+    #[serde(default, deserialize_with = "lenient::flag")]
+    #[schemars(extend("aliases" = ["run_in_background", "is_background"]))]
+    background: Option<bool>,
     #[serde(default, deserialize_with = "lenient::positive")]
     expected_seconds: Option<u64>,
-    #[serde(default, deserialize_with = "lenient::flag")]
-    background: Option<bool>,
+    /// false: do not wake me
     #[serde(default, deserialize_with = "lenient::flag")]
     notify_on_finish: Option<bool>,
 }
 
-impl Command {
-    pub fn prepare(arguments: &str, turn: &Turn) -> Result<Self, String> {
-        let mut command: Self = parse_arguments(Tool::RunCommand.name(), arguments)?;
-        if command.line.trim().is_empty() {
+impl BuiltIn for RunCommand {
+    fn prepare(mut self, call: &Call<'_>) -> Prepared {
+        if self.line.trim().is_empty() {
             return Err("run_command needs a command".into());
         }
-        if command.background == Some(true) {
-            turn.check_background()?;
+        if self.background == Some(true) {
+            call.turn.check_background()?;
         }
-        let cwd = command.written_cwd.as_deref().unwrap_or(Path::new("."));
-        command.cwd = turn
-            .session
-            .workspace()
-            .resolve(cwd)
-            .map_err(|e| format!("cwd {}: {e}", cwd.display()))?;
-        Ok(command)
+        let cwd = self.written_cwd.as_deref().unwrap_or(Path::new("."));
+        let resolved = call.turn.session.workspace().resolve(cwd);
+        self.cwd = resolved.map_err(|error| format!("cwd {}: {error}", cwd.display()))?;
+        Ok(Box::new(self))
     }
+}
 
+impl RunCommand {
     async fn run_in_foreground(
         self,
         turn: &Turn,
@@ -128,9 +135,9 @@ impl Command {
 }
 
 #[async_trait::async_trait]
-impl Action for Command {
+impl Action for RunCommand {
     fn card(&self) -> Card {
-        Card { tool: Tool::RunCommand.name().into(), subject: self.line.clone(), location: None }
+        Self::card_about(&self.line)
     }
 
     fn need(&self) -> Need<'_> {

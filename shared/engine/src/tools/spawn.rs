@@ -1,32 +1,37 @@
 //! The `spawn_agent` tool.
 
-use coddy_catalog::Tool;
 use coddy_store::{Card, Outcome};
 use coddy_tools::wait_in_line;
 
-use super::detached;
+use super::agents::detached;
+use super::{BuiltIn, Named, Prepared};
 use crate::permission::Need;
+pub(super) use crate::runs::Spawn as SpawnAgent;
 use crate::runs::spawn::start_in_background;
-use crate::runs::{Origin, Plan, Spawn, run};
+use crate::runs::{Origin, Plan, run};
 use crate::session::tasks::{Claimed, report};
-use crate::turn::{Action, Call, Turn};
+use crate::turn::{Action, Call};
 
-pub fn prepare(arguments: &str, turn: &Turn) -> Result<Spawn, String> {
-    let call = Spawn::parse(arguments)?;
-    if call.detached == Some(true) {
-        detached::check(&call, turn)?;
+impl BuiltIn for SpawnAgent {
+    const REDACTS: bool = true;
+
+    fn prepare(self, call: &Call<'_>) -> Prepared {
+        let spawn = self.in_our_spelling()?;
+        if spawn.detached == Some(true) {
+            detached::check(&spawn, call.turn)?;
+        }
+        Ok(Box::new(spawn))
     }
-    Ok(call)
 }
 
 #[async_trait::async_trait]
-impl Action for Spawn {
+impl Action for SpawnAgent {
     fn card(&self) -> Card {
         let subject = match self.detached {
             Some(true) => format!("a detached session: {}", self.prompt),
             _ => self.label(self.agent.as_deref().unwrap_or("?")),
         };
-        Card { tool: Tool::SpawnAgent.name().into(), subject, location: None }
+        Self::card_about(subject)
     }
 
     /// Starting a child changes nothing, and each of its calls meets the gate itself.
