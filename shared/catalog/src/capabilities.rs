@@ -106,6 +106,7 @@ impl Capabilities {
             Scope::Project => Vec::new(),
         };
         let requested = definition.permission_mode.unwrap_or(self.permission_mode);
+        let write_scopes = self.write_scopes.iter().chain(&definition.write_scope);
         let own_filter = ToolFilter::of_definition(definition);
         Self {
             mode: definition.mode.filter(|mode| is_no_wider(*mode, self.mode)).unwrap_or(self.mode),
@@ -115,12 +116,7 @@ impl Capabilities {
             filters: self.filters.iter().cloned().chain([own_filter]).collect(),
             spawn_bar: self.spawn_bar.or(SpawnBar::at(depth, !spawns.is_empty(), subagents)),
             spawns,
-            write_scopes: self
-                .write_scopes
-                .iter()
-                .chain(&definition.write_scope)
-                .cloned()
-                .collect(),
+            write_scopes: write_scopes.cloned().collect(),
             confined_to: self.confined_to.clone(),
             is_memory: false,
         }
@@ -164,10 +160,8 @@ impl Capabilities {
                 worktree.display()
             ));
         }
-        let excluding = self
-            .write_scopes
-            .iter()
-            .find(|scope| !path.strip_prefix(root).is_ok_and(|path| scope.admits(path)));
+        let admits = |scope: &WriteScope| path.strip_prefix(root).is_ok_and(|it| scope.admits(it));
+        let excluding = self.write_scopes.iter().find(|scope| !admits(scope));
         excluding.map_or(Ok(()), |scope| {
             Err(format!("the path is outside this subagent's write_scope {scope}"))
         })

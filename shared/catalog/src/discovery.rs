@@ -2,11 +2,9 @@
 
 use std::borrow::Cow;
 use std::collections::HashMap;
-use std::io::ErrorKind;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
-use coddy_config::canonical;
-use coddy_config::{Config, ProjectTrust, SubagentSettings};
+use coddy_config::{Config, ProjectTrust, SubagentSettings, canonical, without_dots};
 use walkdir::{DirEntry, WalkDir};
 
 use crate::definition::{Layout, MAX_FILE_BYTES, Reading};
@@ -39,19 +37,18 @@ impl Spent {
     }
 }
 
-pub(crate) struct Folder {
+pub(crate) struct Folder<'a> {
     pub path: PathBuf,
     canonical: PathBuf,
     pub scope: Scope,
-    max_definitions: usize,
+    settings: &'a SubagentSettings,
     /// The workspace, when it lies inside this folder. Its files are still the project's.
     workspace_inside: Option<PathBuf>,
-    reads_project: bool,
 }
 
 /// The folders that exist and may be read, lowest priority first.
-pub(crate) fn folders(config: &Config, cwd: &Path) -> Vec<Folder> {
-    let home = &config.home;
+pub(crate) fn folders<'a>(config: &'a Config, cwd: &Path) -> Vec<Folder<'a>> {
+    let (home, settings) = (&config.home, &config.subagents);
     let shared = home.user.as_ref().map(|user| user.join(".agents/agents"));
     let defaults = [
         (shared, Scope::User),
@@ -83,45 +80,28 @@ pub(crate) fn folders(config: &Config, cwd: &Path) -> Vec<Folder> {
         if is_own_again || (is_project && !reads_project) {
             continue;
         }
-        let inside = workspace.strip_prefix(&canonical).ok().filter(|_| !is_own);
-        let workspace_inside = inside.map(|rest| path.join(rest));
         let scope = if is_project { Scope::Project } else { Scope::User };
         folders.retain(|earlier| earlier.canonical != canonical);
-        let max_definitions = config.subagents.max_definitions;
-        folders.push(Folder {
-            path,
-            canonical,
-            scope,
-            max_definitions,
-            workspace_inside,
-            reads_project,
-        });
+        let inside = workspace.strip_prefix(&canonical).ok().filter(|_| !is_own);
+        let workspace_inside = inside.map(|rest| path.join(rest));
+        folders.push(Folder { path, canonical, scope, workspace_inside, settings });
     }
     folders
 }
 
 /// Any other failure is left for the walk to report.
 fn is_absent(path: &Path) -> bool {
-    let failure = path.metadata().err().map(|error| error.kind());
-    matches!(failure, Some(ErrorKind::NotFound | ErrorKind::NotADirectory))
+    path.metadata().is_err_and(|error| file::is_absent(&error))
 }
 
 /// Whether `path` is spelled as a place in the workspace, wherever its links lead from there.
 fn leads_through(path: &Path, workspace: &Path) -> bool {
-    let mut cleaned = PathBuf::new();
-    for component in path.components() {
-        if component == Component::ParentDir {
-            cleaned.pop();
-        } else {
-            cleaned.push(component);
-        }
-    }
-    cleaned.ancestors().any(|ancestor| canonical(ancestor).starts_with(workspace))
+    without_dots(path).ancestors().any(|ancestor| canonical(ancestor).starts_with(workspace))
 }
 
-impl Folder {
+impl<'a> Folder<'a> {
     /// Any folder or single file, with the scope that the loader gives it or would give it.
-    pub fn at(path: &Path, config: &Config, cwd: &Path) -> Self {
+    pub fn at(path: &Path, config: &'a Config, cwd: &Path) -> Self {
         let (canonical, workspace) = (canonical(path), canonical(cwd));
         let is_own = folders(config, cwd).iter().any(|folder| {
             folder.scope == Scope::User
@@ -131,19 +111,18 @@ impl Folder {
         let is_project =
             !is_own && (canonical.starts_with(&workspace) || leads_through(path, &workspace));
         let inside = workspace.strip_prefix(&canonical).ok().filter(|_| !is_own);
-        Self {
-            path: path.to_owned(),
-            scope: if is_project { Scope::Project } else { Scope::User },
-            max_definitions: config.subagents.max_definitions,
-            workspace_inside: inside.map(|rest| path.join(rest)),
-            reads_project: config.subagents.project_trust != ProjectTrust::Deny,
-            canonical,
-        }
+        let workspace_inside = inside.map(|rest| path.join(rest));
+        let scope = if is_project { Scope::Project } else { Scope::User };
+        Self { path: path.into(), canonical, scope, workspace_inside, settings: &config.subagents }
+    }
+
+    fn reads_project(&self) -> bool {
+        self.settings.project_trust != ProjectTrust::Deny
     }
 
     /// Gives `visit` each file with its bytes, in lexical order. The first to claim a name wins.
     pub fn walk(&self, mut visit: impl FnMut(PathBuf, &[u8], Reading)) {
-        if self.scope == Scope::Project && !self.reads_project {
+        if self.scope == Scope::Project && !self.reads_project() {
             let cause = "it is not opened, as subagents.project_trust is deny";
             return visit(self.path.clone(), &[], Reading::failed(cause));
         }
@@ -192,9 +171,9 @@ impl Folder {
     fn limit_reached(&self, loaded: usize, spent: &Spent) -> Option<String> {
         const RAISE: &str = "raise subagents.max_definitions";
         // A lower setting leaves the other bounds as they are.
-        let room = self.max_definitions.max(SubagentSettings::default().max_definitions);
+        let room = self.settings.max_definitions.max(SubagentSettings::default().max_definitions);
         let limits = [
-            (loaded, self.max_definitions, "definitions", RAISE),
+            (loaded, self.settings.max_definitions, "definitions", RAISE),
             (spent.skipped, MAX_SKIPPED, "skipped files", "move out what is not a definition"),
             (spent.entries, room.saturating_mul(ENTRIES_PER_DEFINITION), "entries", RAISE),
             (spent.marks, room.saturating_mul(MARKS_PER_DEFINITION), "YAML separators", RAISE),
@@ -211,7 +190,7 @@ impl Folder {
 
     fn is_visible(&self, entry: &DirEntry) -> bool {
         !entry.file_name().as_encoded_bytes().starts_with(b".")
-            && (self.reads_project || self.scope_of(entry.path()) != Scope::Project)
+            && (self.reads_project() || self.scope_of(entry.path()) != Scope::Project)
     }
 
     fn read_file(&self, path: &Path, is_nested: bool) -> (Vec<u8>, Reading) {

@@ -225,11 +225,7 @@ fn field<'a>(record: &'a Record, name: &str) -> Option<&'a str> {
     record.get(name).and_then(Value::as_str)
 }
 
-fn null_as_empty<'de, D, T>(deserializer: D) -> Result<T, D::Error>
-where
-    D: Deserializer<'de>,
-    T: Default + Deserialize<'de>,
-{
+fn null_as_empty<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Workspaces, D::Error> {
     Option::deserialize(deserializer).map(Option::unwrap_or_default)
 }
 

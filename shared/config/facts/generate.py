@@ -35,7 +35,6 @@ VENDORS = {
     "together": "together",
     "xai": "xai",
 }
-APIS = {"anthropic": "messages", "openai": "responses"}
 LEVELS = ("minimal", "low", "medium", "high", "xhigh", "max")
 USUAL_LEVELS = ("low", "medium", "high")
 # The newest model of each of these families comes first in a picker.
@@ -68,7 +67,6 @@ class Row:
         columns = [
             self.vendor,
             self.id,
-            APIS.get(self.vendor, "chat"),
             self.context,
             self.output,
             self.prices,

@@ -22,10 +22,12 @@ pub mod text;
 mod vendors;
 pub mod yaml;
 
-pub use edit::{Change, Difference, Draft, EditError, Edited};
+use std::path::{Component, Path, PathBuf};
+
+pub use edit::{Change, Difference, Draft, EditError};
 pub use env::Env;
 pub use error::ConfigError;
-pub use facts::{Api, Facts, Lookup, Temperature, ThinkingFormat};
+pub use facts::{Facts, Lookup, Temperature, ThinkingFormat};
 pub use home::Home;
 pub use load::Overrides;
 pub use models::{ModelConfig, ProviderConfig, Toolset};
@@ -38,8 +40,20 @@ pub use source::ConfigSource;
 pub use vendors::{HOSTED_PROVIDERS, HostedProvider};
 
 /// With links resolved, or as given if it does not exist.
-pub fn canonical(path: &std::path::Path) -> std::path::PathBuf {
+pub fn canonical(path: &Path) -> PathBuf {
     path.canonicalize().unwrap_or_else(|_| path.to_owned())
+}
+
+/// Where an absolute `path` would lead if it held no links.
+pub fn without_dots(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::ParentDir => _ = plain.pop(),
+            _ => plain.push(component),
+        }
+    }
+    plain
 }
 
 /// Set in every command that the agent runs. Commands that grant trust refuse to run under it.

@@ -7,8 +7,6 @@ mod slips;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use serde_path_to_error::Segment;
-
 use crate::models::PROVIDER_TYPES;
 use crate::secrets::{names_a_secret, secrets_in};
 use crate::yaml::{self, Node, Step};
@@ -120,19 +118,12 @@ impl Loader<'_> {
         };
         let read =
             serde_path_to_error::deserialize(serde_ignored::Deserializer::new(tree, &mut note));
-        let mut config: Config = read.map_err(|error| {
-            let steps = error.path().iter().filter_map(|segment| match segment {
-                Segment::Seq { index } => Some(Step::Index(*index)),
-                Segment::Map { key } => Some(Step::Key(key.clone())),
-                _ => None,
-            });
-            self.invalid(&steps.collect::<Vec<_>>(), error.inner().to_string())
-        })?;
+        let mut config: Config = read
+            .map_err(|error| self.invalid(&yaml::steps(error.path()), error.inner().to_string()))?;
         if !ignored.is_empty() {
             let keys = Vec::from_iter(ignored).join(", ");
-            config
-                .warnings
-                .push(format!("these keys are not supported and have no effect: {keys}"));
+            let warning = format!("these keys are not supported and have no effect: {keys}");
+            config.warnings.push(warning);
         }
         Ok(config)
     }
@@ -143,6 +134,7 @@ impl Loader<'_> {
             let path = [Step::Key(list.into()), Step::Index(index), Step::Key(key.into())];
             if holds { Ok(()) } else { Err(self.invalid(&path, format!("expected {expected}"))) }
         };
+        let is_toolset = |name: &str| name == "default" || config.toolset(name).is_some();
         for (n, provider) in config.providers.iter().enumerate() {
             let name = &provider.name;
             let is_new = config.providers[..n].iter().all(|earlier| earlier.name != *name);
@@ -153,13 +145,8 @@ impl Loader<'_> {
             let is_url =
                 |base: &String| base.starts_with("http://") || base.starts_with("https://");
             let has_url = provider.fault.is_some() || provider.api_base.as_ref().is_none_or(is_url);
-            require(
-                has_url,
-                "providers",
-                n,
-                "api_base",
-                "a URL that starts with http:// or https://",
-            )?;
+            let expected = "a URL that starts with http:// or https://";
+            require(has_url, "providers", n, "api_base", expected)?;
         }
         for (n, row) in config.models.iter().enumerate() {
             let is_id = !row.provider_name().is_empty() && !row.api_id().is_empty();
@@ -167,23 +154,16 @@ impl Loader<'_> {
             let is_taken = |alias: &String| config.models[..n].iter().any(|it| it.has_alias(alias));
             let are_new = !row.aliases.iter().any(is_taken);
             require(are_new, "models", n, "aliases", "names that no other model has")?;
-            let is_known = |name: &str| name == "default" || config.toolset(name).is_some();
-            let has_toolset = row.toolset.as_deref().is_none_or(is_known);
+            let has_toolset = row.toolset.as_deref().is_none_or(is_toolset);
             require(has_toolset, "models", n, "toolset", "the name of an entry of toolsets")?;
         }
         for (n, workspace) in config.workspaces.iter().enumerate() {
-            let is_known =
-                workspace.toolset == "default" || config.toolset(&workspace.toolset).is_some();
+            let is_known = is_toolset(&workspace.toolset);
             require(is_known, "workspaces", n, "toolset", "the name of an entry of toolsets")?;
             let is_rooted =
                 workspace.path.starts_with('~') || Path::new(&workspace.path).is_absolute();
-            require(
-                is_rooted,
-                "workspaces",
-                n,
-                "path",
-                "an absolute path, or one that starts with ~",
-            )?;
+            let expected = "an absolute path, or one that starts with ~";
+            require(is_rooted, "workspaces", n, "path", expected)?;
         }
         for (n, toolset) in config.toolsets.iter().enumerate() {
             let is_name = !toolset.name.is_empty() && toolset.name != "default";

@@ -75,11 +75,8 @@ pub struct Config {
 impl Config {
     /// The host's token, if the environment or the file gives one.
     pub fn given_host_token(&self) -> Option<Secret> {
-        let given = self
-            .env
-            .get("CODDY_HTTP_TOKEN")
-            .map(Secret::new)
-            .or_else(|| self.httpserver.auth_token.clone());
+        let of_variable = self.env.get("CODDY_HTTP_TOKEN").map(Secret::new);
+        let given = of_variable.or_else(|| self.httpserver.auth_token.clone());
         given.filter(|token| !token.expose().is_empty())
     }
 
@@ -375,10 +372,8 @@ impl Config {
         fill(&mut subagents.max_concurrent, default.max_concurrent);
         fill(&mut subagents.default_timeout_seconds, default.default_timeout_seconds);
         fill(&mut subagents.startup_grace_seconds, default.startup_grace_seconds);
-        fill(
-            &mut self.compaction.threshold_percent,
-            CompactionSettings::default().threshold_percent,
-        );
+        let (compaction, default) = (&mut self.compaction, CompactionSettings::default());
+        fill(&mut compaction.threshold_percent, default.threshold_percent);
         fill(&mut self.agent.llm_retry_base_ms, AgentSettings::default().llm_retry_base_ms);
     }
 }

@@ -128,19 +128,14 @@ impl ConfigSource {
         config: &'a Config,
     ) -> Result<Vec<(&'a ProviderConfig, String)>, ConfigError> {
         let written = yaml::parse(text::without_bom(&self.text()?)).unwrap_or(Node::Null);
-        let Some(Node::List(entries)) = field(&written, "providers") else { return Ok(Vec::new()) };
+        let Some(Node::List(entries)) = written.get("providers") else { return Ok(Vec::new()) };
         let entries = entries.iter().filter(|entry| matches!(entry, Node::Map(_)));
         let listed = config.providers.iter().zip(entries).map(|(provider, entry)| {
-            let named = field(entry, "api_key").and_then(Node::as_str).and_then(sole_variable);
+            let named = entry.get("api_key").and_then(Node::as_str).and_then(sole_variable);
             (provider, named.map_or_else(|| provider.key_variable(), str::to_owned))
         });
         Ok(listed.collect())
     }
-}
-
-fn field<'a>(node: &'a Node, key: &str) -> Option<&'a Node> {
-    let Node::Map(fields) = node else { return None };
-    fields.iter().find(|(name, _)| name == key).map(|(_, value)| value)
 }
 
 /// The name in `${NAME}` or `$NAME`, if that is all of the text.

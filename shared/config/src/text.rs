@@ -89,6 +89,11 @@ pub fn count(number: u64) -> String {
     }
 }
 
+/// Whether `word` is one of those in `list`, which has blanks between them.
+pub fn is_listed(list: &str, word: &str) -> bool {
+    list.split_whitespace().any(|each| each == word)
+}
+
 pub fn without_bom(text: &str) -> &str {
     text.strip_prefix('\u{feff}').unwrap_or(text)
 }

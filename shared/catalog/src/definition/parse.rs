@@ -4,8 +4,7 @@
 
 use std::path::PathBuf;
 
-use coddy_config::text;
-use coddy_config::text::hex;
+use coddy_config::text::{self, hex};
 use coddy_config::yaml::Node;
 use serde::Deserialize;
 use sha2::{Digest, Sha256};

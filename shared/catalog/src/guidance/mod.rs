@@ -40,10 +40,8 @@ impl Guidance {
             .flat_map(|dir| INSTRUCTION_FILES.map(|name| dir.join(name)));
         let mut standing: Vec<_> = usual.filter_map(|path| reader.page(&path)).collect();
         for path in config.instructions.files.iter().map(|path| config.home.locate(path, root)) {
-            let page = reader
-                .page(&path)
-                .filter(|page| standing.iter().all(|known| known.path != page.path));
-            standing.extend(page);
+            let is_new = standing.iter().all(|known| known.path != path);
+            standing.extend(reader.page(&path).filter(|_| is_new));
         }
         let rules = if config.rules.auto_discover {
             rules::load(config, root, &mut reader)
@@ -65,15 +63,11 @@ impl Guidance {
     /// The skills that a message names as `/name`, and the rules that it names as `@name`.
     pub fn mentioned_in(&self, message: &str) -> Vec<Page> {
         let mut pages: Vec<Page> = Vec::new();
-        for word in message
-            .split_whitespace()
-            .map(|word| word.trim_end_matches([',', '.', ':', ';', '!', '?']))
-        {
+        for word in message.split_whitespace() {
+            let word = word.trim_end_matches([',', '.', ':', ';', '!', '?']);
             let skill = word.strip_prefix('/').and_then(|name| self.skill(name)).map(Skill::page);
-            let rule = word
-                .strip_prefix('@')
-                .and_then(|name| self.rules.iter().find(|rule| rule.is_named(name)));
-            let page = skill.or_else(|| rule.map(|rule| rule.page.clone()));
+            let rule = |name| self.rules.iter().find(|rule| rule.is_named(name));
+            let page = skill.or_else(|| Some(rule(word.strip_prefix('@')?)?.page.clone()));
             pages.extend(page.filter(|page| !pages.contains(page)));
         }
         pages
@@ -91,11 +85,8 @@ impl Guidance {
         let Ok(relative) = file.strip_prefix(&self.root) else { return Default::default() };
         let mut reader = Reader::new(&self.root, &config.home, may_read);
         let is_ours = |name: &str| !name.starts_with('.') && !FOREIGN_FOLDERS.contains(&name);
-        let folders = relative
-            .parent()
-            .into_iter()
-            .flatten()
-            .take_while(|name| is_ours(&name.to_string_lossy()));
+        let names = relative.parent().into_iter().flatten();
+        let folders = names.take_while(|name| is_ours(&name.to_string_lossy()));
         let folders = folders.scan(self.root.clone(), |folder, name| {
             folder.push(name);
             Some(folder.clone())

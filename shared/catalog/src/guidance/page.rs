@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use coddy_config::Home;
 use coddy_config::text::without_bom;
 use coddy_config::yaml::{self, Node};
+use walkdir::{DirEntry, WalkDir};
 
 use super::MayRead;
 use crate::definition::Layout;
@@ -76,15 +77,11 @@ impl<'a> Reader<'a> {
             return Vec::new();
         }
         // People keep their own skills as links into a checkout of them.
-        let walk = walkdir::WalkDir::new(dir)
-            .min_depth(1)
-            .max_depth(depth)
-            .follow_links(!self.is_projects(dir));
-        let visible = walk
-            .into_iter()
-            .filter_entry(|entry| !entry.file_name().to_string_lossy().starts_with('.'));
+        let walk = WalkDir::new(dir).min_depth(1).max_depth(depth);
+        let walk = walk.follow_links(!self.is_projects(dir)).into_iter();
+        let visible = walk.filter_entry(|it| !it.file_name().to_string_lossy().starts_with('.'));
         let mut paths: Vec<_> =
-            visible.take(MAX_ENTRIES + 1).flatten().map(walkdir::DirEntry::into_path).collect();
+            visible.take(MAX_ENTRIES + 1).flatten().map(DirEntry::into_path).collect();
         if paths.len() > MAX_ENTRIES {
             self.refuse(dir, &format!("only its first {MAX_ENTRIES} entries are looked at"));
         }
@@ -95,15 +92,14 @@ impl<'a> Reader<'a> {
 
     pub fn keep_within_budget(&mut self, pages: &mut Vec<Page>) {
         let mut left = MAX_TOTAL_BYTES;
-        pages.retain(|page| match left.checked_sub(page.text.len()) {
-            Some(rest) => {
-                left = rest;
-                true
-            }
-            None => {
+        pages.retain(|page| {
+            let fits = page.text.len() <= left;
+            if fits {
+                left -= page.text.len();
+            } else {
                 self.refuse(&page.path, "instructions and rules may total 512 KiB");
-                false
             }
+            fits
         });
     }
 
@@ -136,17 +132,11 @@ impl Page {
             return Ok(None);
         }
         let Layout { keys: header, body, .. } = Layout::of(&self.text)?;
-        let by_lines = |_| {
-            let entries = header
-                .lines()
-                .filter(|line| !line.starts_with(' '))
-                .filter_map(|line| line.split_once(':'));
-            Node::Map(
-                entries
-                    .map(|(key, value)| (key.trim().into(), Node::Scalar(value.trim().into())))
-                    .collect(),
-            )
+        let entry = |line: &str| {
+            let (key, value) = line.split_once(':').filter(|_| !line.starts_with(' '))?;
+            Some((key.trim().to_owned(), Node::Scalar(value.trim().into())))
         };
+        let by_lines = |_| Node::Map(header.lines().filter_map(entry).collect());
         let header = yaml::parse_untrusted(header).unwrap_or_else(by_lines);
         self.text = body.trim().to_owned();
         Ok(Some(header))

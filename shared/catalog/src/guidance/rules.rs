@@ -1,7 +1,7 @@
 //! Rules: pages that apply always, to some files, or when a message names them.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use coddy_config::Config;
 use coddy_config::yaml::Node;
@@ -28,10 +28,8 @@ pub(super) enum When {
 
 impl Rule {
     pub fn is_named(&self, name: &str) -> bool {
-        [self.page.path.file_stem(), self.page.path.file_name()]
-            .iter()
-            .flatten()
-            .any(|own| own.eq_ignore_ascii_case(name))
+        let names = [self.page.path.file_stem(), self.page.path.file_name()];
+        names.iter().flatten().any(|own| own.eq_ignore_ascii_case(name))
     }
 
     pub fn matches(&self, relative: &Path) -> bool {
@@ -40,20 +38,17 @@ impl Rule {
 }
 
 pub(super) fn load(config: &Config, root: &Path, reader: &mut Reader<'_>) -> Vec<Rule> {
-    let mut listed = |dir: std::path::PathBuf| {
+    let mut listed = |dir: PathBuf| {
         let paths = reader.markdown_under(&dir, MAX_DEPTH).into_iter();
-        paths
-            .filter_map(|path| Some((path.strip_prefix(&dir).ok()?.to_owned(), path)))
-            .collect::<Vec<_>>()
+        let by_name = |path: PathBuf| Some((path.strip_prefix(&dir).ok()?.to_owned(), path));
+        paths.filter_map(by_name).collect::<Vec<_>>()
     };
     let own = listed(config.home.dir.join("rules"));
-    let projects = PROJECT_FOLDERS
-        .iter()
-        .map(|folder| listed(root.join(folder)))
-        .find(|found| !found.is_empty());
+    let mut candidates = PROJECT_FOLDERS.iter().map(|folder| listed(root.join(folder)));
+    let projects = candidates.find(|found| !found.is_empty());
     // The project's file replaces the home's of the same name.
     let paths: BTreeMap<_, _> = own.into_iter().chain(projects.into_iter().flatten()).collect();
-    let read = |path: std::path::PathBuf| {
+    let read = |path: PathBuf| {
         let mut page = reader.page(&path)?;
         let when = when(&mut page).inspect_err(|cause| reader.refuse(&path, cause)).ok()?;
         Some(Rule { page, when })
@@ -63,10 +58,8 @@ pub(super) fn load(config: &Config, root: &Path, reader: &mut Reader<'_>) -> Vec
 
 fn when(page: &mut Page) -> Result<When, String> {
     let Some(header) = page.take_header()? else { return Ok(When::Always) };
-    let is_always = header
-        .get("alwaysApply")
-        .and_then(Node::as_str)
-        .is_some_and(|flag| flag.eq_ignore_ascii_case("true"));
+    let always = header.get("alwaysApply").and_then(Node::as_str);
+    let is_always = always.is_some_and(|flag| flag.eq_ignore_ascii_case("true"));
     let patterns: Vec<_> =
         ["globs", "paths"].iter().filter_map(|key| header.get(key)).flat_map(patterns).collect();
     match patterns.len() {
@@ -90,17 +83,13 @@ fn when(page: &mut Page) -> Result<When, String> {
 
 /// A list, or text that is split at the commas outside braces.
 fn patterns(value: &Node) -> Vec<String> {
-    let Node::List(items) = value else {
-        let mut depth = 0;
-        let pieces = value.as_str().unwrap_or_default().split(|c| {
-            depth += i32::from(c == '{') - i32::from(c == '}');
-            c == ',' && depth == 0
-        });
-        return pieces
-            .map(str::trim)
-            .filter(|piece| !piece.is_empty())
-            .map(str::to_owned)
-            .collect();
-    };
-    items.iter().flat_map(patterns).collect()
+    if let Node::List(items) = value {
+        return items.iter().flat_map(patterns).collect();
+    }
+    let mut depth = 0;
+    let pieces = value.as_str().unwrap_or_default().split(|c| {
+        depth += i32::from(c == '{') - i32::from(c == '}');
+        c == ',' && depth == 0
+    });
+    pieces.map(str::trim).filter(|piece| !piece.is_empty()).map(str::to_owned).collect()
 }

@@ -38,16 +38,13 @@ impl Skill {
     }
 
     pub fn page(&self) -> Page {
-        let files = self.folder.as_ref().map(|folder| {
-            format!(
-                "\n\n(This skill's files are in {}. load_skill with `file` reads one.)",
-                folder.display()
-            )
-        });
-        Page {
-            path: Self::key(&self.name),
-            text: format!("{}{}", self.body, files.unwrap_or_default()),
+        let mut text = self.body.clone();
+        if let Some(folder) = self.folder.as_deref().map(Path::display) {
+            text += &format!(
+                "\n\n(This skill's files are in {folder}. load_skill with `file` reads one.)"
+            );
         }
+        Page { path: Self::key(&self.name), text }
     }
 
     /// One of the skill's own files, by a path inside its folder.
@@ -73,17 +70,14 @@ impl Skill {
                 && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.:".contains(c))
         };
         let name = text("name").into_iter().chain([default_name.to_owned()]).find(is_valid);
+        let name =
+            name.ok_or(format!("its name may hold {MAX_NAME_BYTES} letters, digits and -_.:"))?;
+        let description = text("description").ok_or("it has no description")?;
+        let hidden = text("disable-model-invocation");
         Ok(Self {
-            name: name
-                .ok_or(format!("its name may hold {MAX_NAME_BYTES} letters, digits and -_.:"))?
-                .to_ascii_lowercase(),
-            description: clip(
-                &text("description").ok_or("it has no description")?,
-                MAX_DESCRIPTION_CHARS,
-            )
-            .into(),
-            is_hidden: text("disable-model-invocation")
-                .is_some_and(|flag| flag.eq_ignore_ascii_case("true")),
+            name: name.to_ascii_lowercase(),
+            description: clip(&description, MAX_DESCRIPTION_CHARS).into(),
+            is_hidden: hidden.is_some_and(|flag| flag.eq_ignore_ascii_case("true")),
             folder,
             body: page.text,
         })

@@ -6,8 +6,7 @@ mod scripts;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use coddy_config::canonical;
-use coddy_config::{Config, ProjectTrust};
+use coddy_config::{Config, ProjectTrust, canonical};
 use serde::Serialize;
 
 use self::parse::Parsed;
@@ -69,7 +68,7 @@ impl Hooks {
             let read = file::read_bounded(&path, MAX_FILE_BYTES);
             // A dangling link, or a file of the operator's that the settings name, is missed.
             let is_optional = || (path == own || path.starts_with(root)) && !path.is_symlink();
-            if read.as_ref().is_err_and(is_absent) && is_optional() {
+            if read.as_ref().is_err_and(file::is_absent) && is_optional() {
                 continue;
             }
             let real = canonical(&path);
@@ -199,10 +198,6 @@ impl HookFile {
     pub fn is_for_claude_code(&self) -> bool {
         Path::new(&self.name).parent().is_some_and(|folder| folder.ends_with(".claude"))
     }
-}
-
-fn is_absent(error: &io::Error) -> bool {
-    matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
 }
 
 #[cfg(test)]

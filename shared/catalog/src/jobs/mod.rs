@@ -7,10 +7,8 @@ mod tests;
 
 use std::path::{Path, PathBuf};
 
-use coddy_config::canonical;
-use coddy_config::text::clip;
-use coddy_config::text::hex;
-use coddy_config::{Config, Home, ProjectTrust};
+use coddy_config::text::{clip, hex};
+use coddy_config::{Config, Home, ProjectTrust, canonical};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use utoipa::ToSchema;

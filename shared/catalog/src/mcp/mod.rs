@@ -6,9 +6,8 @@ mod server;
 use std::io;
 use std::path::Path;
 
-use coddy_config::canonical;
 use coddy_config::text::clip;
-use coddy_config::{Config, ProjectTrust};
+use coddy_config::{Config, ProjectTrust, canonical};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};

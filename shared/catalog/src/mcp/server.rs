@@ -224,10 +224,8 @@ impl McpServer {
 
     fn values(&mut self) -> impl Iterator<Item = &mut String> {
         let named = self.env.values_mut().chain(self.headers.values_mut());
-        [&mut self.command, &mut self.cwd, &mut self.url]
-            .into_iter()
-            .chain(&mut self.args)
-            .chain(named)
+        let single = [&mut self.command, &mut self.cwd, &mut self.url];
+        single.into_iter().chain(&mut self.args).chain(named)
     }
 }
 

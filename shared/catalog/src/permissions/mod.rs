@@ -7,9 +7,8 @@ mod sources;
 
 use std::path::{Path, PathBuf};
 
-use coddy_config::{Config, canonical};
+use coddy_config::{Config, canonical, without_dots};
 
-use self::paths::without_dots;
 pub use self::rule::{Effect, Rule};
 pub use self::sources::SeenRules;
 use crate::{Project, Tool};

@@ -1,9 +1,9 @@
 //! The path of a rule: a gitignore pattern that starts at `//`, `~/`, `/` or `./`.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use coddy_config::canonical;
+use coddy_config::{canonical, without_dots};
 use globset::{Glob, GlobBuilder, GlobSet};
 
 pub(super) struct PathPattern {
@@ -70,15 +70,4 @@ impl PathPattern {
 
 fn text_of(path: &Path) -> String {
     path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
-}
-
-pub(super) fn without_dots(path: &Path) -> PathBuf {
-    let mut plain = PathBuf::new();
-    for component in path.components() {
-        match component {
-            Component::ParentDir => _ = plain.pop(),
-            _ => plain.push(component),
-        }
-    }
-    plain
 }

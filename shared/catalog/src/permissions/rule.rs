@@ -197,12 +197,8 @@ impl fmt::Display for Rule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (self.entry.effect, self.effect) {
             (Effect::Unclear, _) => {
-                write!(
-                    f,
-                    "the rules in {} cannot be read ({})",
-                    self.file().display(),
-                    self.entry.text
-                )
+                let (file, cause) = (self.file().display(), &self.entry.text);
+                write!(f, "the rules in {file} cannot be read ({cause})")
             }
             (_, Effect::Unclear) => write!(f, "{} is not understood", self.source()),
             (_, Effect::Deny) => write!(f, "{} denies it", self.source()),
@@ -230,7 +226,7 @@ pub(super) fn plain_name(tool: &str) -> String {
 }
 
 fn plain_command(text: &str) -> String {
-    text.replace(['\'', '"'], "").split_whitespace().collect::<Vec<_>>().join(" ")
+    one_line(&text.replace(['\'', '"'], ""))
 }
 
 /// `*` stands for any text.

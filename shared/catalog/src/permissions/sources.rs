@@ -1,6 +1,5 @@
 //! Finds the text of the rules, in the settings and in the project's files.
 
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use coddy_config::text::without_bom;
@@ -8,7 +7,7 @@ use coddy_config::{Config, canonical};
 use serde_json::Value;
 
 use super::Effect;
-use crate::file::read_bounded;
+use crate::file::{is_absent, read_bounded};
 
 const FILES: [&str; 2] = [".claude/settings.json", ".claude/settings.local.json"];
 const MAX_FILE_BYTES: u64 = 1 << 20;
@@ -73,15 +72,8 @@ fn projects<'a>(config: &Config, roots: &'a [PathBuf]) -> Vec<&'a Path> {
 
 fn rules_in(file: &Path) -> Result<Vec<(Effect, String)>, String> {
     let bytes = match read_bounded(file, MAX_FILE_BYTES) {
-        Ok(bytes) => bytes,
-        Err(error) => {
-            let is_absent = matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory);
-            return if is_absent && !file.is_symlink() {
-                Ok(Vec::new())
-            } else {
-                Err(error.to_string())
-            };
-        }
+        Err(error) if is_absent(&error) && !file.is_symlink() => return Ok(Vec::new()),
+        read => read.map_err(|error| error.to_string())?,
     };
     let text = without_bom(str::from_utf8(&bytes).map_err(|_| "it is not UTF-8")?);
     if text.trim().is_empty() {

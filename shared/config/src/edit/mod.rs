@@ -1,6 +1,6 @@
 //! Changing one part of `config.yaml`, and showing what is in force.
 //!
-//! [`Change::apply`] edits text, [`ConfigSource::preview`] also checks the result, and only
+//! [`Change::apply`] edits text, [`ConfigSource::draft`] also checks the result, and only
 //! [`ConfigSource::set`] and [`ConfigSource::commit`] touch the file.
 
 mod change;
@@ -54,24 +54,15 @@ pub enum EditError {
     Unwritable { file: PathBuf, cause: String },
 }
 
-/// The text of a file after a change, and the configuration that it gives.
-pub struct Edited {
-    pub text: String,
-    pub config: Config,
-}
-
 impl ConfigSource {
-    /// What `change` would make of a file that held `text`, if that is valid.
-    pub fn preview(&self, text: &str, change: &Change) -> Result<Edited, EditError> {
-        let text = change.apply(text)?;
-        let config = self.resolve(&text).map_err(EditError::Invalid)?;
-        keys::require_known(change, &config)?;
-        Ok(Edited { text, config })
-    }
-
     /// Makes the change in the file. Changes that come at the same time take turns.
     pub fn set(&self, change: &Change) -> Result<Config, EditError> {
-        self.rewrite(|now| self.preview(now, change).map(|edited| (edited.text, edited.config)))
+        self.rewrite(|now| {
+            let text = change.apply(now)?;
+            let config = self.resolve(&text).map_err(EditError::Invalid)?;
+            keys::require_known(change, &config)?;
+            Ok((text, config))
+        })
     }
 
     /// Replaces the file with the text that `edit` makes of it, under the lock.

@@ -21,8 +21,6 @@ pub struct Facts {
     pub vendor: &'static str,
     /// Its name in that list, which may differ from the name that was looked up.
     pub id: &'static str,
-    /// What that vendor is spoken to in. Another server may offer the model on another API.
-    pub api: Api,
     pub context_tokens: u64,
     /// The most that one reply may hold, reasoning included. At some hosts, the whole context.
     pub output_tokens: u64,
@@ -50,17 +48,8 @@ pub struct Facts {
     pub max_tokens_field: &'static str,
     /// Responses: takes explicit prompt-cache breakpoints.
     pub cache_breakpoints: bool,
-    /// The newest of a well-known family.
-    pub is_leading: bool,
     /// Its maker's list lacks it, so it is recognised but not offered.
     pub is_old: bool,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Api {
-    Chat,
-    Messages,
-    Responses,
 }
 
 /// When a model takes a temperature.

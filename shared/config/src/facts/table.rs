@@ -1,9 +1,9 @@
 //! The embedded table. Its lines are sorted, so a look-up reads only a few of them.
 
-use super::{Api, Facts, Temperature, ThinkingFormat};
+use super::{Facts, Temperature, ThinkingFormat};
 use crate::{Price, Tariff};
 
-/// Vendor, id, API, context, output, prices, levels, most images, thinking format and flags.
+/// Vendor, id, context, output, prices, levels, most images, thinking format and flags.
 pub(super) const TABLE: &str = include_str!("../../facts/table.tsv");
 
 /// One line, not yet parsed.
@@ -54,17 +54,12 @@ impl Entry {
 
     pub fn facts(self) -> Option<Facts> {
         let columns: Vec<_> = self.rest.split('\t').collect();
-        let [api, context, output, prices, levels, max_images, format, _] = columns[..] else {
+        let [context, output, prices, levels, max_images, format, _] = columns[..] else {
             return None;
         };
         Some(Facts {
             vendor: self.vendor,
             id: self.id,
-            api: match api {
-                "messages" => Api::Messages,
-                "responses" => Api::Responses,
-                _ => Api::Chat,
-            },
             context_tokens: context.parse().ok()?,
             output_tokens: output.parse().ok()?,
             tariff: Tariff::listed(list(prices).map(tier).collect::<Option<_>>()?),
@@ -95,7 +90,6 @@ impl Entry {
                 "max_tokens"
             },
             cache_breakpoints: self.has("breakpoints"),
-            is_leading: self.has("leading"),
             is_old: self.has("old"),
         })
     }

@@ -23,7 +23,8 @@ fn every_line_parses_and_is_found() {
 fn every_default_model_is_in_the_table() {
     for hosted in HOSTED_PROVIDERS {
         let facts = facts(hosted.api_base, hosted.default_model).unwrap();
-        assert!(facts.vendor == hosted.name && facts.is_leading, "{facts:?}");
+        let is_leading = table::get(facts.vendor, facts.id).unwrap().has("leading");
+        assert!(facts.vendor == hosted.name && is_leading, "{facts:?}");
     }
 }
 

@@ -70,8 +70,7 @@ fn has_any(key: &str, words: &[&str]) -> bool {
 }
 
 fn entries<'a>(file: &'a Node, list: &str) -> Vec<&'a Entry> {
-    let Node::Map(sections) = file else { return Vec::new() };
-    let Some(Node::List(items)) = value(sections, list) else { return Vec::new() };
+    let Some(Node::List(items)) = file.get(list) else { return Vec::new() };
     let as_entry = |item: &'a Node| if let Node::Map(keys) = item { Some(&keys[..]) } else { None };
     items.iter().filter_map(as_entry).collect()
 }

@@ -4,11 +4,22 @@
 use std::fmt;
 
 use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde_path_to_error::{Path, Segment};
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Step {
     Key(String),
     Index(usize),
+}
+
+/// The way to a value that could not be read.
+pub fn steps(path: &Path) -> Vec<Step> {
+    let step = |segment: &Segment| match segment {
+        Segment::Seq { index } => Some(Step::Index(*index)),
+        Segment::Map { key } => Some(Step::Key(key.clone())),
+        _ => None,
+    };
+    path.iter().filter_map(step).collect()
 }
 
 /// The line, from 1, of the key or item at `path`, or of the nearest value above it.

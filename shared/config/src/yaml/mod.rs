@@ -7,5 +7,5 @@ mod locate;
 mod tree;
 mod typed;
 
-pub use locate::{Step, line_of};
+pub use locate::{Step, line_of, steps};
 pub use tree::{Node, SyntaxError, parse, parse_untrusted};

@@ -5,9 +5,8 @@ use std::path::Path;
 use coddy_config::{text, yaml};
 use serde::Deserialize;
 use serde_json::{Map, Value};
-use serde_path_to_error::Segment;
 
-use crate::error::Failure;
+use crate::error::{Failure, Result};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -40,7 +39,7 @@ pub(super) struct Call {
     pub arguments: Map<String, Value>,
 }
 
-pub(super) fn read(file: &Path) -> Result<Vec<Conversation>, Failure> {
+pub(super) fn read(file: &Path) -> Result<Vec<Conversation>> {
     let content = std::fs::read_to_string(file).map_err(|error| {
         let cause = format!("cannot read {}: {error}", file.display());
         Failure::fatal(cause, "set this provider's script to a YAML file")
@@ -51,11 +50,6 @@ pub(super) fn read(file: &Path) -> Result<Vec<Conversation>, Failure> {
     };
     let tree = yaml::parse(content).map_err(|error| invalid(error.line, error.problem))?;
     serde_path_to_error::deserialize(tree).map_err(|error| {
-        let path = error.path().iter().filter_map(|segment| match segment {
-            Segment::Seq { index } => Some(yaml::Step::Index(*index)),
-            Segment::Map { key } => Some(yaml::Step::Key(key.clone())),
-            _ => None,
-        });
-        invalid(yaml::line_of(content, &path.collect::<Vec<_>>()), error.to_string())
+        invalid(yaml::line_of(content, &yaml::steps(error.path())), error.to_string())
     })
 }

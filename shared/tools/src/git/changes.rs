@@ -22,28 +22,21 @@ impl Worktree {
         let index = self.copy_index().map_err(|error| format!("cannot read its index: {error}"))?;
         let git = Git { index: Some(index.path().to_owned()), ..self.git.clone() };
         // `add` would run git in each submodule, under that one's settings.
-        let entries = git.fields(["ls-files", "-z", "--stage"]).await?;
+        let entries = git.fields(&["ls-files", "-z", "--stage"]).await?;
         let submodules =
             entries.iter().filter_map(|it| it.strip_prefix("160000 ")?.split_once('\t'));
         let others =
             Vec::from_iter(submodules.map(|(_, name)| format!(":(exclude,literal){name}")));
         // So that new files show in a diff. A nested repository fails this, and only for itself.
-        let add = ["add", "--intent-to-add", "--ignore-errors", "."].map(str::to_owned);
-        git.feed(add.into_iter().chain(others), "", &[0, 1]).await?;
-        let diff = |form: [&'static str; 2]| {
-            let plain = ["diff", "--no-color", "--no-renames", "--no-ext-diff", "--no-textconv"];
-            plain
-                .into_iter()
-                .chain([NOT_INTO_SUBMODULES, "--submodule=short"])
-                .chain(form)
-                .chain([&*self.base])
-                .chain(tip)
-                .chain(["--"])
-        };
-        let (counts, patch) = tokio::join!(
-            git.fields(diff(["--numstat", "-z"])),
-            git.run(diff(["--src-prefix=a/", "--dst-prefix=b/"]))
-        );
+        let mut add = vec!["add", "--intent-to-add", "--ignore-errors", "."];
+        add.extend(others.iter().map(String::as_str));
+        git.feed(&add, "", &[0, 1]).await?;
+        let mut diff = vec!["diff", "--no-color", "--no-renames", "--no-ext-diff", "--no-textconv"];
+        diff.extend([NOT_INTO_SUBMODULES, "--submodule=short", &self.base]);
+        diff.extend(tip);
+        let counts = [&diff[..], &["--numstat", "-z", "--"]].concat();
+        let patch = [&diff[..], &["--src-prefix=a/", "--dst-prefix=b/", "--"]].concat();
+        let (counts, patch) = tokio::join!(git.fields(&counts), git.run(&patch));
         let counted = |entry: &String| {
             let [added, removed, path] = entry.splitn(3, '\t').collect::<Vec<_>>()[..] else {
                 return None;

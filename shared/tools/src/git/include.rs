@@ -63,7 +63,7 @@ async fn matching(git: &Git, worktree: &Worktree) -> Result<Vec<String>, String>
         return Ok(Vec::new());
     }
     let from = format!("--exclude-from={}", list.display());
-    git.fields(["ls-files", "-z", "--others", "--ignored", &from, "--", NOT_WORKTREES]).await
+    git.fields(&["ls-files", "-z", "--others", "--ignored", &from, "--", NOT_WORKTREES]).await
 }
 
 async fn ignored(git: &Git, names: Vec<String>) -> Result<Vec<String>, String> {
@@ -71,7 +71,7 @@ async fn ignored(git: &Git, names: Vec<String>) -> Result<Vec<String>, String> {
         return Ok(names);
     }
     let answer =
-        git.feed(["check-ignore", "-z", "--stdin"], &(names.join("\0") + "\0"), &[0, 1]).await?;
+        git.feed(&["check-ignore", "-z", "--stdin"], &(names.join("\0") + "\0"), &[0, 1]).await?;
     Ok(answer.split_terminator('\0').map(str::to_owned).collect())
 }
 

@@ -96,10 +96,8 @@ impl Worktree {
 
     /// Whether every commit of its head is held by some ref, and so survives it.
     pub async fn head_is_held(&self) -> bool {
-        self.git
-            .run(["for-each-ref", "--count=1", "--contains", "HEAD"])
-            .await
-            .is_ok_and(|refs| !refs.is_empty())
+        let holders = self.git.run(&["for-each-ref", "--count=1", "--contains", "HEAD"]).await;
+        holders.is_ok_and(|refs| !refs.is_empty())
     }
 
     async fn look(&self) -> Result<Findings, String> {
@@ -113,11 +111,12 @@ impl Worktree {
             NOT_INTO_SUBMODULES,
         ];
         let own_branch = format!("refs/heads/{}", self.branch);
+        let tips = ["rev-parse", "HEAD", &own_branch];
         let (status, index, tips, branch, included) = tokio::join!(
-            self.git.fields(status),
-            self.git.fields(["ls-files", "-z", "-v", "--stage"]),
-            self.git.run(["rev-parse", "HEAD", &own_branch]),
-            self.git.run(["symbolic-ref", "--quiet", "--short", "HEAD"]),
+            self.git.fields(&status),
+            self.git.fields(&["ls-files", "-z", "-v", "--stage"]),
+            self.git.run(&tips),
+            self.git.run(&["symbolic-ref", "--quiet", "--short", "HEAD"]),
             include::changed(self),
         );
         let (status, index, tips, included) = (status?, index?, tips?, included?);
@@ -171,15 +170,12 @@ impl Worktree {
             (is_overlooked || is_submodule).then(|| format!("git status cannot vouch for {name:?}"))
         });
         let nested = || {
-            others
-                .find(|name| is_repository(name))
-                .map(|name| format!("{name:?} is a repository of its own"))
+            let name = others.find(|name| is_repository(name))?;
+            Some(format!("{name:?} is a repository of its own"))
         };
         let locked = || self.git_dir.join("locked").exists().then(|| "it is locked".to_owned());
-        of_index
-            .or_else(nested)
-            .or_else(locked)
-            .or_else(|| user_of(&self.path).map(|pid| format!("process {pid} is using it")))
+        let in_use = || user_of(&self.path).map(|pid| format!("process {pid} is using it"));
+        of_index.or_else(nested).or_else(locked).or_else(in_use)
     }
 }
 

@@ -4,6 +4,7 @@
 use std::path::Path;
 
 use coddy_config::Config;
+use coddy_config::text::is_listed;
 
 /// Keys without their subsection. They act when git or LFS fetches.
 const FETCHING: &str = "core.sshcommand core.askpass core.gitproxy core.alternaterefscommand \
@@ -60,7 +61,7 @@ impl OwnPrograms {
                 }
                 "hook.command" => found.hooks.push(owner.into()),
                 "remote.promisor" | "extensions.partialclone" => found.is_partial_clone = true,
-                _ if FETCHING.split(' ').any(|it| it == kind) => {
+                _ if is_listed(FETCHING, &kind) => {
                     found.fetchers.push((key.into(), value.into()));
                 }
                 _ => {}

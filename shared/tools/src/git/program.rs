@@ -1,13 +1,12 @@
 //! Running `git` so that nothing in a repository runs with it: no hooks, no file monitor, and
 //! none of its own programs unless the user has agreed.
 
-use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use coddy_config::Config;
-use coddy_config::text::{clip, one_line};
+use coddy_config::text::{clip, is_listed, one_line};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
 
@@ -55,32 +54,24 @@ impl Git {
     }
 
     /// Its output without the last line end.
-    pub async fn run<S: AsRef<OsStr>>(
-        &self,
-        arguments: impl IntoIterator<Item = S>,
-    ) -> Result<String, String> {
+    pub async fn run(&self, arguments: &[&str]) -> Result<String, String> {
         self.feed(arguments, "", &[0]).await
     }
 
     /// The fields of output that `-z` has separated.
-    pub async fn fields<S: AsRef<OsStr>>(
-        &self,
-        arguments: impl IntoIterator<Item = S>,
-    ) -> Result<Vec<String>, String> {
+    pub async fn fields(&self, arguments: &[&str]) -> Result<Vec<String>, String> {
         Ok(self.run(arguments).await?.split_terminator('\0').map(str::to_owned).collect())
     }
 
-    pub async fn feed<S: AsRef<OsStr>>(
+    pub async fn feed(
         &self,
-        arguments: impl IntoIterator<Item = S>,
+        arguments: &[&str],
         input: &str,
         good_codes: &[i32],
     ) -> Result<String, String> {
-        let arguments: Vec<OsString> = arguments.into_iter().map(|it| it.as_ref().into()).collect();
         let mut command = self.command()?;
         if !self.may_run_own_programs {
-            let is_bookkeeping =
-                BOOKKEEPING.split(' ').any(|it| arguments.first().is_some_and(|first| first == it));
+            let is_bookkeeping = arguments.first().is_some_and(|it| is_listed(BOOKKEEPING, it));
             let own =
                 if is_bookkeeping { OwnPrograms::default() } else { self.own_programs().await? };
             // `-c` cannot name a key that holds `=`.
@@ -102,10 +93,8 @@ impl Git {
         let mut command = self.command()?;
         command.args(["config", "--list", "--show-scope", "-z"]);
         let listing = self.execute(command, "", &[0]).await?;
-        OwnPrograms::among(
-            &Vec::from_iter(listing.split_terminator('\0').map(str::to_owned)),
-            &self.config,
-        )
+        let fields = Vec::from_iter(listing.split_terminator('\0').map(str::to_owned));
+        OwnPrograms::among(&fields, &self.config)
     }
 
     /// Past the time limit, or when the future is dropped, git is killed with its filters.
@@ -127,10 +116,10 @@ impl Git {
             Some(code) if good_codes.contains(&code) => {
                 Ok(output.strip_suffix('\n').unwrap_or(&output).to_owned())
             }
-            _ => Err(format!(
-                "git failed: {}",
-                clip(&one_line(&self.config.secrets.redact(&errors)), 400)
-            )),
+            _ => {
+                let said = one_line(&self.config.secrets.redact(&errors));
+                Err(format!("git failed: {}", clip(&said, 400)))
+            }
         }
     }
 
@@ -171,13 +160,13 @@ mod tests {
         let dir = tempfile::tempdir().unwrap();
         let mut git = Git::at(dir.path(), &Arc::new(Config { env, ..Config::default() }));
         git.may_run_own_programs = true;
-        let flood = git.run(["-c", "alias.x=!head -c 33554433 /dev/zero", "x"]).await;
+        let flood = git.run(&["-c", "alias.x=!head -c 33554433 /dev/zero", "x"]).await;
         assert_eq!(flood.err().unwrap(), "git printed more than 32 MiB");
         // It waits for the other end of the FIFO.
         Command::new("mkfifo").arg(dir.path().join("pipe")).status().await.unwrap();
         tokio::time::pause();
         assert_eq!(
-            git.run(["hash-object", "pipe"]).await,
+            git.run(&["hash-object", "pipe"]).await,
             Err("git took longer than 600 s".into())
         );
     }

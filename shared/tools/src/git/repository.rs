@@ -41,14 +41,14 @@ pub async fn root_and_branch(
     config: &Arc<Config>,
 ) -> Option<(String, Option<String>)> {
     let git = Git::at(folder, config);
-    let root = git.run(["rev-parse", "--show-toplevel"]).await.ok()?;
-    Some((root, git.run(["branch", "--show-current"]).await.ok().filter(|it| !it.is_empty())))
+    let root = git.run(&["rev-parse", "--show-toplevel"]).await.ok()?;
+    Some((root, git.run(&["branch", "--show-current"]).await.ok().filter(|it| !it.is_empty())))
 }
 
 /// The files under `folder` that git tracks although an ignore rule matches them.
 pub async fn tracked_but_ignored(folder: PathBuf, config: Arc<Config>) -> Vec<PathBuf> {
     let question = ["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"];
-    let names = Git::at(&folder, &config).fields(question).await.unwrap_or_default();
+    let names = Git::at(&folder, &config).fields(&question).await.unwrap_or_default();
     names.iter().map(|name| folder.join(name)).collect()
 }
 
@@ -62,7 +62,7 @@ impl Repository {
             "--git-common-dir",
             "HEAD",
         ];
-        let answer = Git::at(folder, config).run(question).await.map_err(|error| {
+        let answer = Git::at(folder, config).run(&question).await.map_err(|error| {
             format!("{} is not in a git repository that has a commit ({error})", folder.display())
         })?;
         let [checkout, git_dir, common, head] = answer.lines().collect::<Vec<_>>()[..] else {
@@ -75,20 +75,11 @@ impl Repository {
         let (is_linked, checkout, common) =
             (git_dir != common, canonical(checkout)?, canonical(common)?);
         // A submodule's or a bare repository's git folder lies in no checkout of its own.
-        let main = common
-            .parent()
-            .filter(|_| is_linked && common.ends_with(".git"))
-            .unwrap_or(&checkout)
-            .to_owned();
+        let main = common.parent().filter(|_| is_linked && common.ends_with(".git"));
+        let main = main.unwrap_or(&checkout).to_owned();
         let subfolder = folder.strip_prefix(&checkout).unwrap_or(Path::new("")).to_owned();
-        Ok(Self {
-            git: Git::at(&checkout, config),
-            checkout,
-            subfolder,
-            main,
-            common,
-            head: head.into(),
-        })
+        let git = Git::at(&checkout, config);
+        Ok(Self { git, checkout, subfolder, main, common, head: head.into() })
     }
 
     /// Where a new worktree for `branch` would be, for a session that comes from this folder.
@@ -124,21 +115,13 @@ impl Repository {
     }
 
     pub async fn has_uncommitted_changes(&self) -> bool {
-        self.git
-            .run([
-                "status",
-                "--porcelain",
-                "--untracked-files=normal",
-                NOT_INTO_SUBMODULES,
-                "--",
-                NOT_WORKTREES,
-            ])
-            .await
-            .is_ok_and(|changes| !changes.is_empty())
+        let status = ["status", "--porcelain", "--untracked-files=normal", NOT_INTO_SUBMODULES];
+        let changes = self.git.run(&[&status[..], &["--", NOT_WORKTREES]].concat()).await;
+        changes.is_ok_and(|changes| !changes.is_empty())
     }
 
     pub async fn list(&self) -> Result<Vec<Listed>, String> {
-        let listing = self.git.run(["worktree", "list", "--porcelain"]).await?;
+        let listing = self.git.run(&["worktree", "list", "--porcelain"]).await?;
         let entry = |block: &str| {
             let value = |key| block.lines().find_map(|line| line.strip_prefix(key));
             Some(Listed {
@@ -159,25 +142,18 @@ impl Repository {
     }
 
     async fn commit_of(&self, name: &str) -> Option<String> {
-        self.main_git()
-            .run([
-                "rev-parse",
-                "--verify",
-                "--quiet",
-                "--end-of-options",
-                &format!("{name}^{{commit}}"),
-            ])
-            .await
-            .ok()
+        let commit = format!("{name}^{{commit}}");
+        let question = ["rev-parse", "--verify", "--quiet", "--end-of-options", &commit];
+        self.main_git().run(&question).await.ok()
     }
 
     /// The name and the fetched commit of the default branch of `origin`, if there is one.
     pub async fn origins_default(&self, fetches: bool) -> Option<(String, String)> {
         let name =
-            self.git.run(["symbolic-ref", "--short", "refs/remotes/origin/HEAD"]).await.ok()?;
+            self.git.run(&["symbolic-ref", "--short", "refs/remotes/origin/HEAD"]).await.ok()?;
         if fetches
             && let Err(error) =
-                self.git.run(["fetch", "--quiet", "--no-recurse-submodules", "origin"]).await
+                self.git.run(&["fetch", "--quiet", "--no-recurse-submodules", "origin"]).await
         {
             tracing::warn!("{error}");
         }
@@ -194,7 +170,7 @@ impl Repository {
         let (path, branch, base) = (&at.path, &*at.branch, &*at.base);
         let git = self.main_git();
         let reference = format!("refs/heads/{branch}");
-        if branch.starts_with('-') || git.run(["check-ref-format", &reference]).await.is_err() {
+        if branch.starts_with('-') || git.run(&["check-ref-format", &reference]).await.is_err() {
             return Err(format!("{branch:?} is not a valid branch name"));
         }
         let is_new = !self.has_branch(branch).await;
@@ -210,9 +186,9 @@ impl Repository {
         }
         // A worktree whose folder was deleted by hand would block its place and its branch.
         if !is_new {
-            let _ = git.run(["worktree", "remove", "--force", place]).await;
+            let _ = git.run(&["worktree", "remove", "--force", place]).await;
         }
-        git.run(["worktree", "add", "--quiet", "--no-checkout"].into_iter().chain(how)).await?;
+        git.run(&[vec!["worktree", "add", "--quiet", "--no-checkout"], how].concat()).await?;
         drop(lock);
         let worktree = Worktree::at(self, at)?;
         // Only this step can take long, and git's bookkeeping above must not be cut short.
@@ -251,11 +227,8 @@ impl Repository {
             File::open(ignore).and_then(|file| file.lock().map(|()| Locked(file)))
         });
         let file = locked.await.unwrap_or_else(|panic| Err(panic.into()));
-        Ok((
-            file.map_err(|error| {
-                format!("cannot keep worktrees in {}: {error}", self.main.join(WORKTREES).display())
-            })?,
-            turn,
-        ))
+        let root = self.main.join(WORKTREES);
+        let failed = |error| format!("cannot keep worktrees in {}: {error}", root.display());
+        Ok((file.map_err(failed)?, turn))
     }
 }

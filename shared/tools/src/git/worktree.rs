@@ -50,15 +50,8 @@ impl Worktree {
         let git =
             Git { dir: path.clone(), git_dir: Some(git_dir.clone()), ..repository.main_git() };
         let (path, branch, base) = (path.to_owned(), branch.to_owned(), base.to_owned());
-        let mut worktree = Self {
-            path,
-            branch,
-            base,
-            repository: repository.clone(),
-            git,
-            git_dir,
-            pointers: None,
-        };
+        let repository = repository.clone();
+        let mut worktree = Self { path, branch, base, repository, git, git_dir, pointers: None };
         worktree.pointers = worktree.read_pointers();
         Ok(worktree)
     }
@@ -78,7 +71,7 @@ impl Worktree {
     }
 
     pub(super) async fn fill(&self) -> Result<(), String> {
-        self.git.run(["reset", "--quiet", "--hard", "--no-recurse-submodules"]).await?;
+        self.git.run(&["reset", "--quiet", "--hard", "--no-recurse-submodules"]).await?;
         include::copy(self).await
     }
 
@@ -99,7 +92,7 @@ impl Worktree {
     /// The repository as seen from `folder` in here, without trusting what a child could write.
     pub async fn repository_from(&self, folder: &Path) -> Result<Repository, String> {
         Ok(Repository {
-            head: self.git.run(["rev-parse", "HEAD"]).await?,
+            head: self.git.run(&["rev-parse", "HEAD"]).await?,
             git: self.git.clone(),
             checkout: self.path.clone(),
             subfolder: folder.strip_prefix(&self.path).unwrap_or(Path::new("")).to_owned(),
@@ -113,41 +106,27 @@ impl Worktree {
         let mut strays = self.visited()?;
         let asked = strays.iter().map(|commit| format!("{commit}\n")).collect::<String>();
         let unheld = ["rev-list", "--ignore-missing", "--stdin", "--not", "--glob=refs/*"];
-        let unheld = self.git.feed(unheld, &asked, &[0]).await?;
+        let unheld = self.git.feed(&unheld, &asked, &[0]).await?;
         strays.retain(|commit| unheld.contains(commit));
         if strays.is_empty() && !has_uncommitted {
             return Ok(None);
         }
-        self.git.run(["add", "--all"]).await?;
+        self.git.run(&["add", "--all"]).await?;
         for name in include::changed(self).await? {
-            self.git.run(["--literal-pathspecs", "add", "--force", "--", &name]).await?;
+            self.git.run(&["--literal-pathspecs", "add", "--force", "--", &name]).await?;
         }
-        let tree = self.git.run(["write-tree"]).await?;
-        let author = ["-c", "user.name=coddy", "-c", "user.email=coddy@localhost"];
-        let store = [
-            "commit-tree",
-            "--no-gpg-sign",
-            "-p",
-            "HEAD",
-            "-m",
-            "Snapshot of a removed worktree",
-            &tree,
-        ];
-        let commit = self
-            .git
-            .run(
-                author
-                    .into_iter()
-                    .chain(store)
-                    .chain(strays.iter().flat_map(|commit| ["-p", commit])),
-            )
-            .await?;
+        let tree = self.git.run(&["write-tree"]).await?;
+        let mut store = vec!["-c", "user.name=coddy", "-c", "user.email=coddy@localhost"];
+        store.extend(["commit-tree", "--no-gpg-sign", "-p", "HEAD"]);
+        store.extend(["-m", "Snapshot of a removed worktree", &tree]);
+        store.extend(strays.iter().flat_map(|commit| ["-p", commit]));
+        let commit = self.git.run(&store).await?;
         let name = format!(
             "refs/coddy/worktree-snapshots/{}-{}",
             self.branch.replace('/', "-"),
             commit.get(..8).unwrap_or_default()
         );
-        self.git.run(["update-ref", &name, &commit]).await.map(|_| Some(name))
+        self.git.run(&["update-ref", &name, &commit]).await.map(|_| Some(name))
     }
 
     /// Deletes it, whatever it holds: the caller has looked.
@@ -160,10 +139,10 @@ impl Worktree {
             .map_err(|error| format!("cannot remove {}: {error}", self.path.display()))?;
         let git = self.repository.main_git();
         let _lock = self.repository.lock().await?;
-        git.run(["worktree", "remove", "--force", &self.path.to_string_lossy()]).await?;
+        git.run(&["worktree", "remove", "--force", &self.path.to_string_lossy()]).await?;
         if with_branch {
             // With the old value, so that a branch which has moved since is not lost.
-            git.run(["update-ref", "-d", &format!("refs/heads/{}", self.branch), &self.base])
+            git.run(&["update-ref", "-d", &format!("refs/heads/{}", self.branch), &self.base])
                 .await?;
         }
         Ok(())

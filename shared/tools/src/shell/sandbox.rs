@@ -48,9 +48,9 @@ impl Sandbox {
 
     pub(crate) fn confine(&self, command: &mut Command) -> io::Result<()> {
         command.env("TMPDIR", self.temporary.path());
-        system::ruleset(&self.writable)?
-            .into_iter()
-            .for_each(|ruleset| system::impose(ruleset, command));
+        if let Some(ruleset) = system::ruleset(&self.writable)? {
+            system::impose(ruleset, command);
+        }
         Ok(())
     }
 }

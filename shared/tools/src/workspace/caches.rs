@@ -1,7 +1,9 @@
 //! Caches and build output: what a tool made, and would make again.
 
 use std::ffi::OsStr;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+use ignore::{DirEntry, WalkBuilder};
 
 const NAMES: &str = "target build dist node_modules bower_components __pycache__ .venv venv .tox \
                      .nox .eggs .pytest_cache .mypy_cache .ruff_cache .hypothesis .cache .gradle \
@@ -24,6 +26,22 @@ pub fn is_cache(path: &Path) -> bool {
 /// Leaves out names such as `build` and `Cargo.lock`, which may be meant for a commit.
 pub fn is_surely_cache(path: &Path) -> bool {
     is_in(NEVER_WORK, path.file_name()) || TAGS.split(' ').any(|tag| path.join(tag).is_file())
+}
+
+/// A walk that leaves out git's own files too. Links are not followed.
+pub fn walk_without_caches(start: &Path) -> WalkBuilder {
+    let mut walk = WalkBuilder::new(start);
+    walk.filter_entry(|it| {
+        it.file_name() != ".git" && !(it.path().is_dir() && is_cache(it.path()))
+    });
+    walk
+}
+
+/// What a command reaches when it takes `folder` whole.
+pub fn paths_below(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let mut walk = walk_without_caches(folder);
+    walk.standard_filters(false).max_depth(is_cache(folder).then_some(0));
+    walk.build().flatten().map(DirEntry::into_path)
 }
 
 fn is_in(list: &str, word: Option<&OsStr>) -> bool {

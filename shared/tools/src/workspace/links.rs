@@ -17,7 +17,11 @@ pub fn resolve(path: &Path) -> io::Result<PathBuf> {
 fn resolve_stepwise(path: &Path, links_followed: &mut u32) -> io::Result<PathBuf> {
     let mut resolved = PathBuf::new();
     for component in path.components() {
-        step(&mut resolved, component);
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir => _ = resolved.pop(),
+            _ => resolved.push(component),
+        }
         match resolved.canonicalize() {
             Ok(real) => resolved = real,
             // The system can follow links through a place that is too deep for us to look at.
@@ -35,21 +39,6 @@ fn resolve_stepwise(path: &Path, links_followed: &mut u32) -> io::Result<PathBuf
         }
     }
     Ok(resolved)
-}
-
-/// Where `path` would lead if it held no links.
-pub fn without_dots(path: &Path) -> PathBuf {
-    let mut plain = PathBuf::new();
-    path.components().for_each(|component| step(&mut plain, component));
-    plain
-}
-
-fn step(path: &mut PathBuf, component: Component<'_>) {
-    match component {
-        Component::CurDir => {}
-        Component::ParentDir => _ = path.pop(),
-        _ => path.push(component),
-    }
 }
 
 /// Whether the resolved `path` is `place` or lies under it, in any letter case, since many file

@@ -1,6 +1,5 @@
 //! The folder that a session works in, and which paths are ordinary from there.
 
-mod below;
 mod caches;
 mod links;
 mod secrets;
@@ -9,10 +8,10 @@ use std::ffi::OsStr;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use coddy_config::{Config, Home};
+use coddy_config::{Config, Home, without_dots};
 
-pub use below::paths_below;
-pub(crate) use caches::{is_cache, is_surely_cache};
+pub use caches::paths_below;
+pub(crate) use caches::{is_cache, is_surely_cache, walk_without_caches};
 use links::{entries, is_within, links_to};
 pub(crate) use secrets::is_secret;
 
@@ -66,14 +65,13 @@ impl Workspace {
         let real = |path: &Path| links::resolve(path).unwrap_or_else(|_| path.to_owned());
         let home = real(&config.home.dir);
         let config_file = real(&std::path::absolute(&config.file).unwrap_or_else(|_| home.clone()));
+        let worktrees = home.join("worktrees");
         let locate = |dir: &String| config.home.locate(dir, &root);
         Ok(Self {
             user_home: config.home.user.clone(),
             token: real(&home.join(Home::HOST_TOKEN)),
             private: [home.clone(), config_file, real(&home.join(".env"))],
-            is_worktree_in_home: root
-                .parent()
-                .is_some_and(|p| p.starts_with(home.join("worktrees"))),
+            is_worktree_in_home: root.parent().is_some_and(|it| it.starts_with(&worktrees)),
             sessions: real(&config.sessions_dir()),
             definition_dirs: config.subagents.dirs.iter().map(locate).collect(),
             root,
@@ -177,7 +175,7 @@ impl Workspace {
 
     /// How `written` is shown to a person: with where it leads, if a link takes it elsewhere.
     pub(crate) fn describe(&self, written: &Path, resolved: &Path) -> String {
-        let plain = links::without_dots(&self.absolute(written));
+        let plain = without_dots(&self.absolute(written));
         match (self.relative(&plain), self.relative(resolved)) {
             (seems, is) if seems == is => is.display().to_string(),
             (seems, is) => format!("{} → {}", seems.display(), is.display()),
@@ -211,10 +209,8 @@ impl Workspace {
     }
 
     fn is_token(&self, path: &Path) -> bool {
-        is_within(path, &self.token)
-            || self
-                .name_in_home(path)
-                .is_some_and(|name| name.eq_ignore_ascii_case(Home::HOST_TOKEN))
+        let is_token_name = |name: &OsStr| name.eq_ignore_ascii_case(Home::HOST_TOKEN);
+        is_within(path, &self.token) || self.name_in_home(path).is_some_and(is_token_name)
     }
 
     /// Receipts, their locks, and the temporary files that are about to become one.

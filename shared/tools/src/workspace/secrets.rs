@@ -3,6 +3,7 @@
 use std::io::Read;
 use std::path::Path;
 
+use coddy_config::text::is_listed;
 use memchr::memmem;
 
 use crate::target;
@@ -47,10 +48,6 @@ pub fn is_secret(path: &Path) -> bool {
             && head(path).is_some_and(|head| holds_private_key(&head))
             && !is_shared()
     }
-}
-
-fn is_listed(list: &str, word: &str) -> bool {
-    list.split(' ').any(|each| each == word)
 }
 
 fn head(path: &Path) -> Option<Vec<u8>> {

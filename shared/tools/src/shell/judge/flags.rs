@@ -98,10 +98,13 @@ const RISKY_WORDS: &[(&str, &str, &str)] = &[
 /// Judges the arguments of the program `name`, but for the first `spelled`, which an entry allows.
 pub(super) fn are_risky(name: &str, arguments: &[Word], spelled: usize) -> bool {
     let further = || arguments.iter().skip(spelled).map(|word| word.text.as_str());
-    let mut flags = RISKY_FLAGS
-        .iter()
-        .filter(|(programs, scope, _)| is_listed(programs, name) && is_in_scope(scope, arguments))
-        .flat_map(|(_, _, flags)| flags.split_whitespace());
+    let listed_in = |table: &'static [(&str, &str, &str)]| {
+        let rows = table.iter().filter(move |(programs, scope, _)| {
+            is_listed(programs, name) && is_in_scope(scope, arguments)
+        });
+        rows.flat_map(|(_, _, words)| words.split_whitespace())
+    };
+    let (mut flags, mut risky_words) = (listed_in(RISKY_FLAGS), listed_in(RISKY_WORDS));
     // The first argument of `tar` is a bundle even without a dash.
     let is_tar = is_listed("tar gtar bsdtar", name) && spelled == 0;
     let bundle = further().next().filter(|first| is_tar && !first.starts_with('-'));
@@ -111,10 +114,6 @@ pub(super) fn are_risky(name: &str, arguments: &[Word], spelled: usize) -> bool 
     {
         return true;
     }
-    let mut risky_words = RISKY_WORDS
-        .iter()
-        .filter(|(programs, scope, _)| is_listed(programs, name) && is_in_scope(scope, arguments))
-        .flat_map(|(_, _, words)| words.split_whitespace());
     let matches = |word: &str, risky: &str| {
         risky.strip_suffix('*').map_or(word == risky, |start| word.starts_with(start))
     };

@@ -11,8 +11,6 @@ use super::parse::{Command, syntax_tree};
 use super::paths::Places;
 use super::word::Word;
 
-const MAX_LINE_BYTES: usize = 256 * 1024;
-const MAX_PIPE_CHARACTERS: usize = 512;
 const MAX_COMMANDS: usize = 500;
 const MAX_DEPTH: usize = 8;
 const MAX_FOLDERS: usize = 32;
@@ -93,42 +91,28 @@ impl Listing {
             paths.dedup();
         }
         if let Some(is_hidden) = is_hidden {
+            let found = RefCell::new(&mut listing.searched);
             for folder in &folders {
-                listing.follow_searches(
-                    &programs,
-                    &Places::new(folder, user_home, &|_| false),
-                    is_hidden,
-                );
+                let before = found.borrow().len();
+                let note = |path: &Path| {
+                    if is_hidden(path) && found.borrow().len() - before < MAX_COMMANDS {
+                        found.borrow_mut().push(path.to_owned());
+                    }
+                    false
+                };
+                let places = Places::new(folder, user_home, &|_| false);
+                for (name, arguments) in &programs {
+                    listing.is_partial |= places.searches(name, arguments, &note);
+                }
             }
         }
         listing
-    }
-
-    fn follow_searches(
-        &mut self,
-        programs: &[(String, Vec<Word>)],
-        places: &Places<'_>,
-        is_hidden: &dyn Fn(&Path) -> bool,
-    ) {
-        let found = RefCell::new(Vec::new());
-        let note = |path: &Path| {
-            if is_hidden(path) && found.borrow().len() < MAX_COMMANDS {
-                found.borrow_mut().push(path.to_owned());
-            }
-            false
-        };
-        for (name, arguments) in programs {
-            self.is_partial |= places.searches(name, arguments, &note);
-        }
-        self.searched.extend(found.into_inner());
     }
 }
 
 impl Lister {
     fn script(&mut self, text: &str, depth: usize) {
-        let is_fit =
-            text.len() <= MAX_LINE_BYTES && text.matches('|').count() <= MAX_PIPE_CHARACTERS;
-        let Some(tree) = is_fit.then(|| syntax_tree(text)).flatten() else {
+        let Some(tree) = syntax_tree(text) else {
             self.listing.is_partial = true;
             return;
         };
@@ -143,10 +127,8 @@ impl Lister {
                     let arguments = node.children_by_field_name("argument", &mut cursor);
                     let words =
                         node.child_by_field_name("name").into_iter().chain(arguments).map(word);
-                    commands.push((
-                        words.collect(),
-                        node.prev_sibling().is_some_and(|it| it.kind() == "|"),
-                    ));
+                    let follows_pipe = node.prev_sibling().is_some_and(|it| it.kind() == "|");
+                    commands.push((words.collect(), follows_pipe));
                 }
                 "declaration_command" | "unset_command" => {
                     commands.push((children.iter().copied().map(word).collect(), false));

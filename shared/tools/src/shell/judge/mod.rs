@@ -12,6 +12,7 @@ mod word;
 
 use std::path::Path;
 
+use coddy_config::text::is_listed;
 pub use listing::Listing;
 use parse::Command;
 pub(super) use parse::{RESERVED_WORDS, syntax_tree};
@@ -96,11 +97,6 @@ fn covers(entry: &Command, command: &Command, places: &Places) -> bool {
             !flags::are_risky(&name, &arguments, entry.arguments.len())
                 && !places.searches_secrets(&name, &arguments)
         })
-}
-
-/// The tables of this module are lists of words with blanks between them.
-pub(super) fn is_listed(list: &str, word: &str) -> bool {
-    list.split_whitespace().any(|each| each == word)
 }
 
 #[cfg(test)]

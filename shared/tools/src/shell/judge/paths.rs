@@ -3,13 +3,11 @@
 use std::cell::Cell;
 use std::path::{Component, Path, PathBuf};
 
-use ignore::WalkBuilder;
-
 use super::bare::{BRING_FILES, NEVER_RUN_GIT, is_checkout, is_in_bare_repository};
 use super::is_listed;
 use super::parse::Command;
 use super::word::Word;
-use crate::workspace::{is_cache, is_secret};
+use crate::workspace::{is_secret, walk_without_caches};
 
 /// A line that takes more paths and folder entries than this to judge asks instead.
 const MAX_LOOKUPS: usize = 20_000;
@@ -128,11 +126,8 @@ impl<'a> Places<'a> {
         }
         let is_hit = |path: &Path| super::endings::may_open(name, arguments, path) && is_hit(path);
         starts.iter().any(|start| {
-            let mut walk = WalkBuilder::new(start);
-            walk.standard_filters(!sees_all).filter_entry(|it| {
-                it.file_name() != ".git" && !(it.path().is_dir() && is_cache(it.path()))
-            });
-            walk.build().flatten().any(|it| self.count_lookup().is_none() || is_hit(it.path()))
+            let walk = walk_without_caches(start).standard_filters(!sees_all).build();
+            walk.flatten().any(|it| self.count_lookup().is_none() || is_hit(it.path()))
         })
     }
 

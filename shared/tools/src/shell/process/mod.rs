@@ -81,7 +81,7 @@ impl Process {
         let (stages, watched) = Stages::watch(command, &temporary, shell::is_bash(config)).unzip();
         let mut shell = shell::command(watched.as_deref().unwrap_or(command), config);
         shell.current_dir(cwd).stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
-        sandbox.into_iter().try_for_each(|sandbox| sandbox.confine(&mut shell))?;
+        sandbox.map_or(Ok(()), |sandbox| sandbox.confine(&mut shell))?;
         let group = Group::spawn(shell).map_err(|error| {
             let message = format!("cannot start a shell in {}: {error}", cwd.display());
             io::Error::new(error.kind(), message)

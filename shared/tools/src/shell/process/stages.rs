@@ -9,10 +9,11 @@ use std::io::{BufRead, BufReader, Read};
 use std::ops::Range;
 use std::path::Path;
 
+use coddy_config::text::is_listed;
 use tempfile::NamedTempFile;
 use tree_sitter::Node;
 
-use crate::shell::judge::{RESERVED_WORDS, SHELL_CHANGERS, is_listed, syntax_tree};
+use crate::shell::judge::{RESERVED_WORDS, SHELL_CHANGERS, syntax_tree};
 
 /// A loop can note failures without end.
 const MAX_NOTES_BYTES: u64 = 1 << 20;
