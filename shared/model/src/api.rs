@@ -15,28 +15,26 @@ use crate::family::Family;
 use crate::reply::Draft;
 use crate::{chat, ids, messages, responses};
 
-pub(crate) fn of_type(provider_type: &str) -> Option<&'static dyn Api> {
+pub(crate) fn of_type(provider_type: &str) -> Option<&'static Api> {
     match provider_type {
-        "openai" => Some(&chat::Chat),
-        "openai_responses" => Some(&responses::Responses),
-        "anthropic" => Some(&messages::Messages),
+        "openai" => Some(&chat::CHAT),
+        "openai_responses" => Some(&responses::RESPONSES),
+        "anthropic" => Some(&messages::MESSAGES),
         _ => None,
     }
 }
 
-pub(crate) trait Api: Sync {
+pub(crate) struct Api {
     /// The vendor's own address, and the default for `api_base`.
-    fn vendor_base(&self) -> &'static str;
+    pub vendor_base: &'static str,
     /// The endpoint's path, given that of `api_base` without a closing slash.
-    fn path(&self, base: &str) -> String;
-    fn headers(&self, key: Option<&str>) -> Vec<(&'static str, String)>;
-    /// The headers that depend on the model.
-    fn model_headers(&self, _row: &ModelConfig) -> &'static [(&'static str, &'static str)] {
-        &[]
-    }
+    pub path: fn(base: &str) -> String,
+    pub headers: fn(key: Option<&str>) -> Vec<(&'static str, String)>,
+    /// The `anthropic-beta` header that a model needs.
+    pub beta: fn(&ModelConfig) -> Option<&'static str>,
     /// Writes all that comes before the first message.
-    fn open(&self, opening: &Opening<'_>, out: &mut Vec<u8>) -> Box<dyn Encoder>;
-    fn decoder(&self) -> Box<dyn Decoder>;
+    pub open: fn(&Opening<'_>, &mut Vec<u8>) -> Box<dyn Encoder>,
+    pub decoder: fn() -> Box<dyn Decoder>,
 }
 
 /// What stays the same in every request of a prompt.

@@ -5,8 +5,8 @@ use coddy_config::AgentSettings;
 use futures_util::{Stream, StreamExt, stream};
 
 use crate::api::Api;
-use crate::error::Failure;
-use crate::net::{Patience, Reception};
+use crate::error::{Failure, Result};
+use crate::net::{Reception, SilenceTimer};
 use crate::stream::Source;
 use crate::{Completion, ErrorKind, Piece};
 
@@ -22,7 +22,7 @@ impl Decoded {
         Self { thought: String::new(), text: text.into(), end }
     }
 
-    pub async fn read(source: Result<Source, Failure>) -> Self {
+    pub async fn read(source: Result<Source>) -> Self {
         let mut decoded = Self::of("", Ok(Completion::default()));
         let read = async {
             let mut source = source?;
@@ -40,23 +40,22 @@ impl Decoded {
 }
 
 pub(crate) async fn receive(
-    api: &dyn Api,
+    api: &Api,
     settings: &AgentSettings,
     body: impl Stream<Item = Bytes> + Send + 'static,
-) -> Result<Source, Failure> {
-    let patience = Patience::new(settings, true);
-    let reception =
-        Reception { claims_events: true, decoder: api.decoder(), price: None, patience };
+) -> Result<Source> {
+    let timer = SilenceTimer::new(settings, true);
+    let reception = Reception { claims_events: true, decoder: (api.decoder)(), price: None, timer };
     reception.receive(body.map(Ok).boxed()).await
 }
 
-pub(crate) async fn decode_parts(api: &dyn Api, parts: impl IntoIterator<Item = &[u8]>) -> Decoded {
+pub(crate) async fn decode_parts(api: &Api, parts: impl IntoIterator<Item = &[u8]>) -> Decoded {
     let parts: Vec<_> = parts.into_iter().map(Bytes::copy_from_slice).collect();
     Decoded::read(receive(api, &AgentSettings::default(), stream::iter(parts)).await).await
 }
 
 /// Panics if parts of any of these sizes give another result than the whole body does.
-pub(crate) async fn decode_split(api: &dyn Api, body: &[u8], sizes: &[usize]) -> Decoded {
+pub(crate) async fn decode_split(api: &Api, body: &[u8], sizes: &[usize]) -> Decoded {
     let whole = decode_parts(api, [body]).await;
     for &size in sizes {
         assert_eq!(decode_parts(api, body.chunks(size)).await, whole, "parts of {size}");

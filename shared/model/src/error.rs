@@ -6,6 +6,8 @@ use coddy_config::{Secrets, text};
 
 const MAX_CAUSE_CHARS: usize = 600;
 
+pub(crate) type Result<T, E = Failure> = std::result::Result<T, E>;
+
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 #[error("{message}")]
 pub struct ModelError {

@@ -1,6 +1,6 @@
 //! Why a reply ended. Gateways pass on the words of the model behind them, so all APIs share these.
 
-use crate::error::Failure;
+use crate::error::{Failure, Result};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Finish {
@@ -15,7 +15,7 @@ pub enum Finish {
 
 impl Finish {
     /// Any other reason, such as `network_error` or `pause_turn`, leaves the reply unfinished.
-    pub(crate) fn of(reason: &str) -> Result<Self, Failure> {
+    pub(crate) fn of(reason: &str) -> Result<Self> {
         Ok(match reason.to_ascii_lowercase().as_str() {
             // Whether there are calls is told by the calls: servers mix up `stop` and `tool_calls`.
             "stop" | "end" | "end_turn" | "stop_sequence" | "stop_word" | "eos" | "eos_token"
@@ -48,9 +48,9 @@ mod tests {
 
     use super::Finish;
     use crate::ErrorKind::Interrupted;
-    use crate::chat::Chat;
-    use crate::messages::Messages;
-    use crate::responses::Responses;
+    use crate::chat::CHAT;
+    use crate::messages::MESSAGES;
+    use crate::responses::RESPONSES;
     use crate::testing::*;
 
     #[tokio::test]
@@ -69,9 +69,9 @@ mod tests {
             let response = json!({"incomplete_details": {"reason": reason}});
             let response = json!({"type": "response.incomplete", "response": response});
             for decoded in [
-                decode_whole(&Chat, &finish(reason)).await,
-                decode_whole(&Messages, &events([message])).await,
-                decode_whole(&Responses, &events([response])).await,
+                decode_whole(&CHAT, &finish(reason)).await,
+                decode_whole(&MESSAGES, &events([message])).await,
+                decode_whole(&RESPONSES, &events([response])).await,
             ] {
                 assert_eq!(decoded.end.map(|end| end.finish), expected, "{reason}");
             }

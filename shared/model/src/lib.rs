@@ -3,7 +3,7 @@
 //! [`Providers`] gives a [`Model`]. A [`Prompt`] grows by one message at a time, and
 //! [`Model::stream`] sends it once: retries are the caller's.
 //!
-//! Each wire protocol is a module that implements `api::Api` and does no I/O (`chat`, `messages`,
+//! Each wire protocol is a module that fills in an `api::Api` and does no I/O (`chat`, `messages`,
 //! `responses`). `net` carries them all, and `replay` answers from a file instead. `local` finds
 //! out what a server of the user's own is, and speaks to Ollama.
 

@@ -7,10 +7,10 @@ use coddy_config::{AgentSettings, Config, ConfigError, ModelConfig, ProviderConf
 use coddy_store::ToolSpec;
 
 use crate::api::{self, Opening};
-use crate::error::Failure;
+use crate::error::{Failure, Result};
 use crate::family::Family;
 use crate::local::{self, Address, Local, Survey};
-use crate::net::{self, Endpoint, Network};
+use crate::net::{self, Endpoint, Link, Network};
 use crate::prompt::{Encoded, Form};
 use crate::replay::{Cue, Scripts};
 use crate::{ErrorKind, ModelError, Prompt, ReplyStream, Served};
@@ -70,7 +70,7 @@ impl Providers {
         };
         let Some(address) = &Address::of(provider, endpoint) else { return Ok(Vec::new()) };
         let network = &self.0.get_or_init(Arc::default).network;
-        let survey = Survey { network, config, provider, endpoint, address };
+        let survey = Survey { link: Link { network, config, provider, endpoint }, address };
         survey.served().await.map_err(|failure| report(failure, config, provider, &endpoint.shown))
     }
 }
@@ -89,12 +89,13 @@ impl Backend {
         })
     }
 
-    fn of(provider: &ProviderConfig) -> Result<Self, Failure> {
+    fn of(provider: &ProviderConfig) -> Result<Self> {
         if let Some(endpoint) = local::ollama_endpoint(provider) {
             return endpoint.map(Self::Remote);
         }
         match api::of_type(&provider.kind) {
-            Some(api) => Endpoint::new(api, provider).map(Self::Remote),
+            Some(api) => Endpoint::at(api, provider.api_base.as_deref().unwrap_or(api.vendor_base))
+                .map(Self::Remote),
             None if provider.kind == "replay" => Ok(Self::Replay),
             None => Err(Failure::fatal(
                 format!("the type {:?} is not supported", provider.kind),
@@ -117,8 +118,9 @@ impl Model {
         &self.0.config
     }
 
-    pub(crate) fn network(&self) -> &Network {
-        &self.0.caches.network
+    pub(crate) fn link<'a>(&'a self, endpoint: &'a Endpoint) -> Link<'a> {
+        let network = &self.0.caches.network;
+        Link { network, config: self.config(), provider: self.provider(), endpoint }
     }
 
     pub(crate) fn timeouts(&self) -> Cow<'_, AgentSettings> {
@@ -133,8 +135,8 @@ impl Model {
     /// Asks a local server that would cut a prompt in silence, once. Any other local server is
     /// asked beside the first request, so its context is known once that is answered or refused.
     pub async fn learn_context(&self) {
-        if let (Some(local), Backend::Remote(endpoint)) = (&self.0.local, &self.0.backend) {
-            Box::pin(local.learn(self, endpoint)).await;
+        if let Some(local) = &self.0.local {
+            Box::pin(local.learn(self)).await;
         }
     }
 
@@ -183,8 +185,8 @@ impl Model {
             (Backend::Remote(endpoint), Form::Encoded(encoded)) => loop {
                 let answer = match local {
                     // Boxed, or every session's future would be as large as this one.
-                    Some(local) => Box::pin(local.ask(self, endpoint, encoded.body())).await,
-                    None => caches.network.ask(self, endpoint, encoded.body()).await,
+                    Some(local) => Box::pin(local.ask(self, encoded.body())).await,
+                    None => net::ask(self, endpoint, encoded.body()).await,
                 };
                 match answer {
                     Err(failure) if encoded.refit(&failure.cause) => {}

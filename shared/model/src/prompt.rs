@@ -42,9 +42,9 @@ pub(crate) struct Encoded {
 }
 
 impl Encoded {
-    pub fn open(api: &dyn Api, opening: &Opening<'_>) -> Self {
+    pub fn open(api: &Api, opening: &Opening<'_>) -> Self {
         let mut written = Vec::new();
-        Self { encoder: api.open(opening, &mut written), written: Arc::new(written) }
+        Self { encoder: (api.open)(opening, &mut written), written: Arc::new(written) }
     }
 
     /// Whether the server has named something that the next body does differently.

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::Finish;
 use crate::content::is_blank;
-use crate::error::Failure;
+use crate::error::{Failure, Result};
 
 pub(crate) const MAX_REPLY_BYTES: usize = 32 << 20;
 /// What a block counts for against the size of a reply, even when it is empty.
@@ -58,7 +58,7 @@ impl Draft {
         self.text_bytes
     }
 
-    pub fn count(&mut self, bytes: usize) -> Result<(), Failure> {
+    pub fn count(&mut self, bytes: usize) -> Result<()> {
         self.size += bytes;
         if self.size > MAX_REPLY_BYTES {
             return Err(Failure::too_large("the reply", MAX_REPLY_BYTES));
@@ -66,16 +66,16 @@ impl Draft {
         Ok(())
     }
 
-    pub fn text(&mut self, text: &str) -> Result<(), Failure> {
+    pub fn text(&mut self, text: &str) -> Result<()> {
         self.text_bytes += text.len();
         self.append(text, false)
     }
 
-    pub fn thought(&mut self, text: &str) -> Result<(), Failure> {
+    pub fn thought(&mut self, text: &str) -> Result<()> {
         self.append(text, true)
     }
 
-    fn append(&mut self, mut rest: &str, is_thought: bool) -> Result<(), Failure> {
+    fn append(&mut self, mut rest: &str, is_thought: bool) -> Result<()> {
         self.count(rest.len())?;
         while !rest.is_empty() {
             let (part, after) = rest.split_at(rest.floor_char_boundary(MAX_PIECE_BYTES));
@@ -94,7 +94,7 @@ impl Draft {
     }
 
     /// Returns the new call's place in `calls`.
-    pub fn open_call(&mut self, id: &str, name: &str) -> Result<usize, Failure> {
+    pub fn open_call(&mut self, id: &str, name: &str) -> Result<usize> {
         if self.calls.len() == MAX_CALLS {
             let cause = format!("the reply has more than {MAX_CALLS} tool calls");
             return Err(Failure::fatal(cause, "set max_tokens for this model"));
@@ -104,7 +104,7 @@ impl Draft {
         Ok(self.calls.len() - 1)
     }
 
-    pub fn arguments(&mut self, call: usize, more: &str) -> Result<(), Failure> {
+    pub fn arguments(&mut self, call: usize, more: &str) -> Result<()> {
         self.count(more.len())?;
         self.calls[call].arguments.push_str(more);
         Ok(())

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use crate::error::Failure;
+use crate::error::{Failure, Result};
 use crate::net::Events;
 use crate::{Model, ModelError, Piece};
 
@@ -31,7 +31,7 @@ impl ReplyStream {
 }
 
 impl Source {
-    pub async fn next(&mut self) -> Result<Piece, Failure> {
+    pub async fn next(&mut self) -> Result<Piece> {
         let piece = match self {
             Source::Events(events) => events.next().await?,
             Source::Known { pieces, pace } => {

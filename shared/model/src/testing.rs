@@ -128,12 +128,12 @@ pub fn finished(finish: Finish) -> Result<Completion, ErrorKind> {
     Ok(Completion { finish, ..Completion::default() })
 }
 
-pub async fn decode_whole(api: &dyn Api, body: &str) -> Decoded {
+pub async fn decode_whole(api: &Api, body: &str) -> Decoded {
     decode_parts(api, [body.as_bytes()]).await
 }
 
 /// Also checks that the result is the same however the body is split.
-pub async fn decode(api: &dyn Api, body: &str) -> Decoded {
+pub async fn decode(api: &Api, body: &str) -> Decoded {
     decode_split(api, body.as_bytes(), &[1, 2, 3, 7, 100, 1_000]).await
 }
 

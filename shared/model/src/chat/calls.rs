@@ -7,7 +7,7 @@
 use coddy_store::ToolCall;
 
 use crate::content::is_blank;
-use crate::error::Failure;
+use crate::error::Result;
 use crate::reply::Draft;
 
 pub(super) struct Fragment<'a> {
@@ -31,11 +31,7 @@ struct Slot {
 
 impl Calls {
     /// Returns the place of the call that the fragment went to.
-    pub fn add(
-        &mut self,
-        fragment: &Fragment<'_>,
-        draft: &mut Draft,
-    ) -> Result<Option<usize>, Failure> {
+    pub fn add(&mut self, fragment: &Fragment<'_>, draft: &mut Draft) -> Result<Option<usize>> {
         let Fragment { index, id, name, arguments } = *fragment;
         if id.is_empty() && name.is_empty() && arguments.is_empty() {
             return Ok(self.latest(fragment, &draft.calls));
@@ -82,7 +78,7 @@ impl Calls {
         id: &str,
         name: &str,
         draft: &mut Draft,
-    ) -> Result<usize, Failure> {
+    ) -> Result<usize> {
         self.0.push(Slot { index, ..Slot::default() });
         draft.open_call(id, name)
     }

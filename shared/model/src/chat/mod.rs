@@ -12,31 +12,16 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub(crate) use self::options::{effort, is_openai_reasoner, temperature};
-use crate::api::{Api, Decoder, Encoder, Opening};
+use crate::api::Api;
 
-pub(crate) struct Chat;
-
-impl Api for Chat {
-    fn vendor_base(&self) -> &'static str {
-        "https://api.openai.com/v1"
-    }
-
-    fn path(&self, base: &str) -> String {
-        format!("{}/chat/completions", base.trim_end_matches("/chat/completions"))
-    }
-
-    fn headers(&self, key: Option<&str>) -> Vec<(&'static str, String)> {
-        key.map(|key| ("authorization", format!("Bearer {key}"))).into_iter().collect()
-    }
-
-    fn open(&self, opening: &Opening<'_>, out: &mut Vec<u8>) -> Box<dyn Encoder> {
-        Box::new(encode::ChatEncoder::open(opening, out))
-    }
-
-    fn decoder(&self) -> Box<dyn Decoder> {
-        Box::<decode::ChatDecoder>::default()
-    }
-}
+pub(crate) const CHAT: Api = Api {
+    vendor_base: "https://api.openai.com/v1",
+    path: |base| format!("{}/chat/completions", base.trim_end_matches("/chat/completions")),
+    headers: |key| Vec::from_iter(key.map(|key| ("authorization", format!("Bearer {key}")))),
+    beta: |_| None,
+    open: |opening, out| Box::new(encode::ChatEncoder::open(opening, out)),
+    decoder: || Box::<decode::ChatDecoder>::default(),
+};
 
 /// An entry of `Reply::sealed`: a field that the server produced and wants back. Others reject it.
 #[derive(Serialize, Deserialize)]

@@ -1,7 +1,7 @@
 use coddy_store::{Message, Reply, Usage};
 use serde_json::{Value, json};
 
-use super::Chat;
+use super::CHAT;
 use crate::ErrorKind::{ContextOverflow, Fatal, Interrupted, Refused};
 use crate::testing::*;
 use crate::{Completion, Finish};
@@ -10,16 +10,16 @@ const DONE: &str = "data: [DONE]\n\n";
 
 #[tokio::test]
 async fn what_llama_server_sent_decodes_however_it_is_split() {
-    let text = decode(&Chat, include_str!("../../captures/chat-text.sse")).await;
+    let text = decode(&CHAT, include_str!("../../captures/chat-text.sse")).await;
     let end = Completion { usage: usage(39, 7, 19), ..Completion::default() };
     assert_eq!(text, Decoded::of("Hello, how are you?", Ok(end)));
 
-    let single = decode(&Chat, include_str!("../../captures/chat-tool-call.sse")).await;
+    let single = decode(&CHAT, include_str!("../../captures/chat-tool-call.sse")).await;
     let arguments = r#"{"agent": "explore", "prompt": "Read the file marker.txt and report its exact content."}"#;
     let calls = [call("S9FSUFylEsXb41hU9xmXrXfQ1YNJTwgP", "spawn_agent", arguments)];
     assert_eq!(single.end.unwrap().calls, calls);
 
-    let parallel = decode(&Chat, include_str!("../../captures/chat-parallel.sse")).await;
+    let parallel = decode(&CHAT, include_str!("../../captures/chat-parallel.sse")).await;
     let calls = vec![
         call("bD7T4YiOVrTsVzKhNSRYGfoclymTRQQf", "read", r#"{"path": "a.txt"}"#),
         call("sFYOPIEr6GJ7t3j9dofNMV6e7jWgKy1t", "read", r#"{"path": "b.txt"}"#),
@@ -27,11 +27,11 @@ async fn what_llama_server_sent_decodes_however_it_is_split() {
     let end = Completion { calls, usage: usage(173, 40, 157), ..Completion::default() };
     assert_eq!(parallel.end, Ok(end));
 
-    let cut = decode(&Chat, include_str!("../../captures/chat-tool-call-cut.sse")).await;
+    let cut = decode(&CHAT, include_str!("../../captures/chat-tool-call-cut.sse")).await;
     let cut = cut.end.unwrap();
     assert_eq!((cut.finish, cut.cut_short), (Finish::Length, vec![0]));
 
-    let reasoned = decode(&Chat, include_str!("../../captures/chat-reasoning.sse")).await;
+    let reasoned = decode(&CHAT, include_str!("../../captures/chat-reasoning.sse")).await;
     assert!(reasoned.thought.starts_with("Okay,"), "{}", reasoned.thought);
     assert!(reasoned.text.ends_with("17 × 3 = 51\n\n**Answer:** 51"), "{}", reasoned.text);
     assert_eq!(reasoned.end.unwrap().sealed, [json!("reasoning_content")]);
@@ -41,7 +41,7 @@ async fn what_llama_server_sent_decodes_however_it_is_split() {
 async fn a_stream_cut_at_any_byte_before_its_finish_reason_is_interrupted() {
     let capture = include_str!("../../captures/chat-text.sse");
     for end in 0..capture.find(r#""stop""#).unwrap() {
-        assert_eq!(decode_whole(&Chat, &capture[..end]).await.end, Err(Interrupted), "{end}");
+        assert_eq!(decode_whole(&CHAT, &capture[..end]).await.end, Err(Interrupted), "{end}");
     }
 }
 
@@ -80,7 +80,7 @@ async fn calls_are_told_apart_whatever_a_server_does_with_indexes_and_ids() {
         ("no arguments", vec![(0, "x", "f", ""), (0, "y", "g", "")], vec![call("x", "f", "{}"), call("y", "g", "{}")]),
     ];
     for (case, sent, calls) in cases {
-        let decoded = decode(&Chat, &(fragments(&sent) + &finish("stop") + DONE)).await;
+        let decoded = decode(&CHAT, &(fragments(&sent) + &finish("stop") + DONE)).await;
         assert_eq!(decoded.end, Ok(Completion { calls, ..Completion::default() }), "{case}");
     }
 }
@@ -89,7 +89,7 @@ async fn calls_are_told_apart_whatever_a_server_does_with_indexes_and_ids() {
 async fn incomplete_arguments_are_marked_whatever_the_finish_reason() {
     let sent = [(0, "a", "f", "{}"), (1, "b", "f", "{\"x"), (2, "c", "f", "no"), (3, "d", "f", "")];
     for (reason, cut_short) in [("tool_calls", vec![1]), ("length", vec![1, 2, 3])] {
-        let decoded = decode(&Chat, &(fragments(&sent) + &finish(reason))).await;
+        let decoded = decode(&CHAT, &(fragments(&sent) + &finish(reason))).await;
         assert_eq!(decoded.end.unwrap().cut_short, cut_short, "{reason}");
     }
 }
@@ -113,9 +113,9 @@ async fn a_stream_ends_well_only_when_the_server_says_so() {
         (error(json!({"code": "context_length_exceeded"})), Err(ContextOverflow)),
         ("event: error\ndata: {\"code\":400}\n\n".into(), Err(Refused)),
     ] {
-        assert_eq!(decode(&Chat, &(hi.clone() + &rest)).await, Decoded::of("Hi", end), "{rest}");
+        assert_eq!(decode(&CHAT, &(hi.clone() + &rest)).await, Decoded::of("Hi", end), "{rest}");
     }
-    assert_eq!(decode(&Chat, DONE).await.end, Err(Interrupted));
+    assert_eq!(decode(&CHAT, DONE).await.end, Err(Interrupted));
 }
 
 #[tokio::test]
@@ -134,7 +134,7 @@ async fn a_reply_may_be_one_document() {
         ..Completion::default()
     };
     let expected = Decoded { thought: "Hm".into(), ..Decoded::of("Hi", Ok(end)) };
-    assert_eq!(decode(&Chat, &format!("\n \n{reply}")).await, expected);
+    assert_eq!(decode(&CHAT, &format!("\n \n{reply}")).await, expected);
 
     for (body, kind) in [
         (include_str!("../../captures/chat-context-overflow.json"), ContextOverflow),
@@ -142,7 +142,7 @@ async fn a_reply_may_be_one_document() {
         (r#"{"status":"ok"}"#, Fatal),
         (r#"{"choices":[{"#, Interrupted),
     ] {
-        assert_eq!(decode(&Chat, body).await.end, Err(kind), "{body}");
+        assert_eq!(decode(&CHAT, body).await.end, Err(kind), "{body}");
     }
 }
 
@@ -156,7 +156,7 @@ async fn reasoning_goes_back_in_the_fields_it_came_in_and_only_to_its_model() {
         + &delta(json!({"reasoning": "B", "reasoning_details": [detail("A", None)]}))
         + &delta(json!({"reasoning_details": [detail("B", Some("S")), encrypted]}))
         + &delta(json!({"tool_calls": [signed]}));
-    let decoded = decode(&Chat, &(stream + DONE)).await;
+    let decoded = decode(&CHAT, &(stream + DONE)).await;
     let Completion { calls, sealed, .. } = decoded.end.unwrap();
     let (reasoning, text) = (decoded.thought, decoded.text);
     let history =
@@ -291,7 +291,7 @@ async fn usage_is_read_in_each_vendors_spelling() {
         (json!({"prompt_tokens": 9, "completion_tokens": 5, "cached_tokens": 4, "cost": 1, "is_byok": true, "cost_details": own_key}), Some(3.0)),
     ];
     for (tokens, cost) in cases {
-        let end = decode(&Chat, &(finish("stop") + &events([json!({"usage": tokens})]))).await.end;
+        let end = decode(&CHAT, &(finish("stop") + &events([json!({"usage": tokens})]))).await.end;
         assert_eq!(end.unwrap().usage, usage(9, 5, 4).map(|usage| Usage { cost, ..usage }));
     }
 }

@@ -23,8 +23,8 @@ pub use self::survey::Served;
 pub(crate) use self::survey::Survey;
 use self::survey::{Listing, Program};
 use crate::Model;
-use crate::error::{ErrorKind, Failure};
-use crate::net::{Endpoint, Sent};
+use crate::error::{ErrorKind, Result};
+use crate::net::{self, Endpoint, Sent};
 use crate::stream::Source;
 
 /// No model reads a first prompt this fast, so a server that answers sooner runs none.
@@ -52,6 +52,7 @@ struct Found {
 /// One model at such a server.
 #[derive(Clone)]
 pub(crate) struct Local {
+    endpoint: Endpoint,
     address: Address,
     answers: Arc<Answers>,
 }
@@ -65,18 +66,18 @@ impl Memory {
             known.clear();
         }
         let answers = known.entry((endpoint.url.to_string(), id.to_owned())).or_default().clone();
-        Some(Local { address, answers })
+        Some(Local { endpoint: endpoint.clone(), address, answers })
     }
 }
 
 impl Local {
     /// A failure is left for the request to meet again and report.
-    pub async fn learn(&self, model: &Model, endpoint: &Endpoint) {
+    pub async fn learn(&self, model: &Model) {
         if self.address.expected.is_some() {
-            let _ = self.identify(model, endpoint).await;
+            let _ = self.identify(model).await;
         }
         if self.program() == Some(Program::Ollama) {
-            let _ = self.card(model, endpoint).await;
+            let _ = self.card(model).await;
         }
     }
 
@@ -105,52 +106,42 @@ impl Local {
         }
     }
 
-    pub async fn ask(
-        &self,
-        model: &Model,
-        endpoint: &Endpoint,
-        body: Vec<Bytes>,
-    ) -> Result<Source, Failure> {
+    pub async fn ask(&self, model: &Model, body: Vec<Bytes>) -> Result<Source> {
         if self.address.expected == Some(Program::Ollama) {
-            self.identify(model, endpoint).await.map_err(ollama::explain)?;
+            self.identify(model).await.map_err(ollama::explain)?;
         }
         let sent = match self.program() {
             Some(Program::Ollama) => None,
-            Some(_) => Some(model.network().send(model, endpoint, body.clone()).await?),
-            None => self.send_and_identify(model, endpoint, body.clone()).await?,
+            Some(_) => Some(net::send(model, &self.endpoint, body.clone()).await?),
+            None => self.send_and_identify(model, body.clone()).await?,
         };
         let Some(sent) = sent else {
-            let card = self.card(model, endpoint).await?;
+            let card = self.card(model).await?;
             return ollama::ask(model, &self.address, card, &body.concat()).await;
         };
         if sent.response.status().is_success() {
-            self.ask_again_once_loaded(model, endpoint).await;
+            self.ask_again_once_loaded(model).await;
         }
-        model.network().receive(model, endpoint, sent).await
+        net::receive(model, &self.endpoint, sent).await
     }
 
     /// Gives the request up if the server turns out to be Ollama, which may have cut it.
-    async fn send_and_identify(
-        &self,
-        model: &Model,
-        endpoint: &Endpoint,
-        body: Vec<Bytes>,
-    ) -> Result<Option<Sent>, Failure> {
+    async fn send_and_identify(&self, model: &Model, body: Vec<Bytes>) -> Result<Option<Sent>> {
         let found_ollama = async {
             tokio::time::sleep(HEAD_START).await;
             // In a task of its own, so that it is asked once even if the reply comes first.
-            let (local, model, endpoint) = (self.clone(), model.clone(), endpoint.clone());
-            let _ = tokio::spawn(async move { local.identify(&model, &endpoint).await }).await;
+            let (local, model) = (self.clone(), model.clone());
+            let _ = tokio::spawn(async move { local.identify(&model).await }).await;
             self.program() == Some(Program::Ollama)
         };
-        let sending = pin!(model.network().send(model, endpoint, body));
+        let sending = pin!(net::send(model, &self.endpoint, body));
         let sent = tokio::select! {
             biased;
             sent = sending => sent?,
             true = found_ollama => return Ok(None),
         };
         if may_be_known_program(sent.response.headers()) {
-            let _ = self.identify(model, endpoint).await;
+            let _ = self.identify(model).await;
         }
         Ok((self.program() != Some(Program::Ollama)).then_some(sent))
     }
@@ -159,10 +150,10 @@ impl Local {
         self.answers.first.get().map(|found| found.program)
     }
 
-    async fn identify(&self, model: &Model, endpoint: &Endpoint) -> Result<Found, Failure> {
+    async fn identify(&self, model: &Model) -> Result<Found> {
         let ask = || async {
             let expects_ollama = self.address.expected == Some(Program::Ollama);
-            let listing = match self.survey(model, endpoint).listing().await {
+            let listing = match self.survey(model).listing().await {
                 Ok(listing) => listing,
                 // It may be up by the next request.
                 Err(failure) if failure.kind == ErrorKind::Unreachable || expects_ollama => {
@@ -176,25 +167,24 @@ impl Local {
         self.answers.first.get_or_try_init(ask).await.copied()
     }
 
-    async fn ask_again_once_loaded(&self, model: &Model, endpoint: &Endpoint) {
+    async fn ask_again_once_loaded(&self, model: &Model) {
         let loads_on_demand = matches!(self.program(), Some(Program::LmStudio | Program::LlamaCpp));
         if loads_on_demand && self.context_tokens().is_none() {
             let ask = || async {
-                self.survey(model, endpoint).listing().await.ok()?.context_of(model.row().api_id())
+                self.survey(model).listing().await.ok()?.context_of(model.row().api_id())
             };
             self.answers.context_once_loaded.get_or_init(ask).await;
         }
     }
 
-    async fn card(&self, model: &Model, endpoint: &Endpoint) -> Result<&ollama::Card, Failure> {
-        let survey = self.survey(model, endpoint);
+    async fn card(&self, model: &Model) -> Result<&ollama::Card> {
+        let survey = self.survey(model);
         let ask = || ollama::Card::ask(&survey, model.row().api_id());
         self.answers.card.get_or_try_init(ask).await.map_err(ollama::explain)
     }
 
-    fn survey<'a>(&'a self, model: &'a Model, endpoint: &'a Endpoint) -> Survey<'a> {
-        let (network, config, provider) = (model.network(), model.config(), model.provider());
-        Survey { network, config, provider, endpoint, address: &self.address }
+    fn survey<'a>(&'a self, model: &'a Model) -> Survey<'a> {
+        Survey { link: model.link(&self.endpoint), address: &self.address }
     }
 }
 

@@ -2,15 +2,13 @@
 
 use std::time::Duration;
 
-use coddy_config::{Config, ProviderConfig};
-use reqwest::StatusCode;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::{Address, ollama};
-use crate::error::{ErrorKind, Failure};
-use crate::net::{Endpoint, Network, Question};
+use crate::error::{ErrorKind, Failure, Result};
+use crate::net::{Answer, Link};
 use crate::rejection;
 
 const ANSWER_WAIT: Duration = Duration::from_secs(3);
@@ -81,15 +79,12 @@ struct Slot {
 }
 
 pub(crate) struct Survey<'a> {
-    pub network: &'a Network,
-    pub config: &'a Config,
-    pub provider: &'a ProviderConfig,
-    pub endpoint: &'a Endpoint,
+    pub link: Link<'a>,
     pub address: &'a Address,
 }
 
 impl Survey<'_> {
-    pub async fn served(&self) -> Result<Vec<Served>, Failure> {
+    pub async fn served(&self) -> Result<Vec<Served>> {
         let listing = self.listing().await?;
         if listing.program == Program::Ollama {
             return ollama::served(self).await.map_err(ollama::explain);
@@ -98,7 +93,7 @@ impl Survey<'_> {
     }
 
     /// A server that has no such list is some other program, with no models to offer.
-    pub(super) async fn listing(&self) -> Result<Listing, Failure> {
+    pub(super) async fn listing(&self) -> Result<Listing> {
         if self.address.is_ollama {
             return Ok(Listing { program: Program::Ollama, models: Vec::new() });
         }
@@ -141,9 +136,10 @@ impl Survey<'_> {
     }
 
     /// Nothing if the server does not know the route, or answers it with something else.
-    pub(super) async fn get<T: DeserializeOwned>(&self, route: &str) -> Result<Option<T>, Failure> {
+    pub(super) async fn get<T: DeserializeOwned>(&self, route: &str) -> Result<Option<T>> {
         let (status, body) = self.ask(route, None, ANSWER_WAIT).await?;
-        let refusal = || rejection::of_response(status.as_u16(), None, &text_of(&body));
+        let refusal =
+            || rejection::of_response(status.as_u16(), None, &String::from_utf8_lossy(&body));
         match status.as_u16() {
             200..300 => Ok(serde_json::from_slice(&body).ok()),
             // It is loading its model, or it is down behind a proxy.
@@ -153,19 +149,9 @@ impl Survey<'_> {
         }
     }
 
-    pub(super) async fn ask(
-        &self,
-        route: &str,
-        body: Option<Value>,
-        wait: Duration,
-    ) -> Result<(StatusCode, Vec<u8>), Failure> {
-        let question = Question { url: self.address.url(route), body, wait };
-        self.network.look_up(self.config, self.provider, self.endpoint, question).await
+    pub async fn ask(&self, route: &str, body: Option<Value>, wait: Duration) -> Result<Answer> {
+        self.link.look_up(self.address.url(route), body, wait).await
     }
-}
-
-pub(super) fn text_of(body: &[u8]) -> std::borrow::Cow<'_, str> {
-    String::from_utf8_lossy(body)
 }
 
 /// These names are shown in terminals and typed back in.

@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use crate::api::{Decoder, Flow, Str, Undecoded, or_empty};
-use crate::error::Failure;
+use crate::error::Result;
 use crate::order::Order;
 use crate::reply::{BLOCK_BYTES, Draft, reported_cost};
 use crate::{Finish, rejection};
@@ -90,7 +90,7 @@ impl Decoder for MessagesDecoder {
 }
 
 impl MessagesDecoder {
-    fn take(&mut self, event: &Event<'_>, draft: &mut Draft) -> Result<(), Failure> {
+    fn take(&mut self, event: &Event<'_>, draft: &mut Draft) -> Result<()> {
         if let Some(error) = &event.error {
             return Err(rejection::of_event(error));
         }
@@ -114,12 +114,7 @@ impl MessagesDecoder {
         Ok(())
     }
 
-    fn start(
-        &mut self,
-        index: Option<u64>,
-        block: &Block<'_>,
-        draft: &mut Draft,
-    ) -> Result<(), Failure> {
+    fn start(&mut self, index: Option<u64>, block: &Block<'_>, draft: &mut Draft) -> Result<()> {
         match or_empty(&block.kind) {
             "text" => {
                 draft.count(BLOCK_BYTES)?;
@@ -147,12 +142,7 @@ impl MessagesDecoder {
         self.extend(index, block, draft)
     }
 
-    fn extend(
-        &mut self,
-        index: Option<u64>,
-        delta: &Block<'_>,
-        draft: &mut Draft,
-    ) -> Result<(), Failure> {
+    fn extend(&mut self, index: Option<u64>, delta: &Block<'_>, draft: &mut Draft) -> Result<()> {
         draft.thought(or_empty(&delta.thinking))?;
         draft.text(or_empty(&delta.text))?;
         draft.count(or_empty(&delta.signature).len())?;

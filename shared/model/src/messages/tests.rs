@@ -1,7 +1,7 @@
 use coddy_store::{Message, Reply, Usage};
 use serde_json::{Value, json};
 
-use super::Messages;
+use super::MESSAGES;
 use crate::testing::*;
 use crate::{Completion, ErrorKind, Finish};
 
@@ -22,10 +22,10 @@ async fn what_llama_server_sent_decodes_however_it_is_split_and_not_when_it_is_c
     let capture = include_str!("../../captures/messages-tool-call.sse");
     let calls = vec![call("Ndbcc6u0E7HG7zwrKqmKG8Bk1ssRP8Ix", "read", r#"{"path": "marker.txt"}"#)];
     let end = Completion { calls, usage: usage(170, 20, 169), ..Completion::default() };
-    assert_eq!(decode(&Messages, capture).await, Decoded::of("", Ok(end)));
+    assert_eq!(decode(&MESSAGES, capture).await, Decoded::of("", Ok(end)));
 
     for end in 0..capture.rfind("stop_reason").unwrap() {
-        let decoded = decode_whole(&Messages, &capture[..end]).await;
+        let decoded = decode_whole(&MESSAGES, &capture[..end]).await;
         assert_eq!(decoded.end, Err(ErrorKind::Interrupted), "{end}");
     }
 }
@@ -63,9 +63,9 @@ async fn thinking_is_sealed_alike_from_a_stream_and_a_document_and_goes_back_fir
     let end =
         Completion { calls: calls.clone(), sealed: sealed.clone(), usage, ..Default::default() };
     let expected = Decoded { thought: "Hmm".into(), ..Decoded::of("Hé", Ok(end)) };
-    assert_eq!(decode(&Messages, &stream).await, expected);
+    assert_eq!(decode(&MESSAGES, &stream).await, expected);
     let document = json!({"content": blocks, "stop_reason": "tool_use", "usage": tokens});
-    assert_eq!(decode(&Messages, &document.to_string()).await, expected);
+    assert_eq!(decode(&MESSAGES, &document.to_string()).await, expected);
 
     let reply =
         Reply { model: "p/m".into(), text: "Hé".into(), calls, sealed, ..Reply::default() };
@@ -82,7 +82,7 @@ async fn blocks_go_back_in_their_order_but_for_thinking_that_would_be_refused() 
     let call = |id| json!({"type": "tool_use", "id": id, "name": "f", "input": {}});
     let whole = [thought("1"), text("Hé"), call("a"), thought("2"), text("Ho"), call("b")];
     let content = [&whole[..3], &[thought("")], &whole[3..], &[thought("3")]].concat();
-    let decoded = decode(&Messages, &json!({"content": content}).to_string()).await;
+    let decoded = decode(&MESSAGES, &json!({"content": content}).to_string()).await;
     let mut reply = kept(decoded, "p/claude-opus-5-6");
     let sent = |reply: &Message, level| {
         let model = model("type: anthropic", "model: p/claude-opus-5-6");
@@ -115,7 +115,7 @@ async fn a_reply_that_is_stopped_says_why() {
         (vec![overloaded], Err(ErrorKind::Interrupted)),
     ] {
         let stream = events([text.clone()]) + &events(rest);
-        assert_eq!(decode(&Messages, &stream).await, Decoded::of("Hi", end));
+        assert_eq!(decode(&MESSAGES, &stream).await, Decoded::of("Hi", end));
     }
 }
 

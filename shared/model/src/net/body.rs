@@ -7,13 +7,7 @@ use std::task::{Context, Poll};
 use bytes::Bytes;
 use http_body::{Body, Frame, SizeHint};
 
-pub(super) struct Parts(std::vec::IntoIter<Bytes>);
-
-impl From<Vec<Bytes>> for Parts {
-    fn from(parts: Vec<Bytes>) -> Self {
-        Self(parts.into_iter())
-    }
-}
+pub(super) struct Parts(pub std::vec::IntoIter<Bytes>);
 
 impl Body for Parts {
     type Data = Bytes;

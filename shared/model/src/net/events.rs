@@ -15,7 +15,7 @@ use tokio::time::{error::Elapsed, timeout};
 use super::Reception;
 use super::response::Body;
 use crate::api::{Flow, Undecoded};
-use crate::error::{ErrorKind, Failure};
+use crate::error::{ErrorKind, Failure, Result};
 use crate::reply::{Draft, MAX_REPLY_BYTES};
 use crate::{Piece, rejection};
 
@@ -56,7 +56,7 @@ impl Events {
         Self { events, unparsed, reception, draft: Draft::default(), failure: None, drain: None }
     }
 
-    pub async fn next(&mut self) -> Result<Option<Piece>, Failure> {
+    pub async fn next(&mut self) -> Result<Option<Piece>> {
         poll_fn(|cx| self.poll_piece(cx)).await;
         if matches!(self.draft.pieces.front(), Some(Piece::Done(_))) {
             if let Some(drain) = self.drain.take() {
@@ -78,13 +78,13 @@ impl Events {
         let is_full = self.poll_events(cx).is_ready();
         let has_progressed = mark(&self.draft) != before;
         if has_progressed {
-            self.reception.patience.progressed(self.draft.finish.is_some());
+            self.reception.timer.progressed(self.draft.finish.is_some());
         }
         if is_full {
             return Poll::Ready(());
         }
         if self.draft.pieces.is_empty() {
-            let failure = ready!(self.reception.patience.poll_expired(cx));
+            let failure = ready!(self.reception.timer.poll_expired(cx));
             self.break_off(failure);
         } else if has_progressed {
             // The connection's task hands over one HTTP chunk in each turn, and may hold more.
@@ -178,7 +178,7 @@ mod tests {
 
     use super::*;
     use crate::Finish;
-    use crate::chat::Chat;
+    use crate::chat::CHAT;
     use crate::testing::*;
 
     /// Sends one event a second on a paused clock, then keep-alives. Returns when the reply ended.
@@ -196,7 +196,7 @@ mod tests {
                 Bytes::from(event)
             });
         let start = Instant::now();
-        let decoded = Decoded::read(receive(&Chat, &settings, body).await).await;
+        let decoded = Decoded::read(receive(&CHAT, &settings, body).await).await;
         (start.elapsed().as_secs(), decoded)
     }
 
@@ -216,7 +216,7 @@ mod tests {
     async fn blank_space_before_a_reply_is_skipped_however_it_arrives() {
         let document = json!({"choices": [{"message": {"content": "a"}, "finish_reason": "stop"}]});
         for reply in [delta(json!({"content": "a"})) + &finish("stop"), document.to_string()] {
-            let decoded = decode(&Chat, &format!("\r\n\x0c {reply}")).await;
+            let decoded = decode(&CHAT, &format!("\r\n\x0c {reply}")).await;
             assert_eq!(decoded, Decoded::of("a", finished(Finish::Stop)));
         }
     }
@@ -226,7 +226,7 @@ mod tests {
         let body = delta(json!({"reasoning": "t"})).repeat(2)
             + &delta(json!({"content": "€".repeat(1_000)})).repeat(11);
         let body = stream::iter([body.into()]).chain(stream::pending());
-        let mut source = receive(&Chat, &AgentSettings::default(), body).await.unwrap();
+        let mut source = receive(&CHAT, &AgentSettings::default(), body).await.unwrap();
         let text = |count| Piece::Text("€".repeat(count));
         for piece in [Piece::Thought("tt".into()), text(10_000), text(1_000)] {
             assert_eq!(source.next().await, Ok(piece));
@@ -245,7 +245,7 @@ mod tests {
         ] {
             let body = stream::iter([first.into()]).chain(stream::repeat(again.into()));
             let read = async {
-                let mut source = receive(&Chat, &AgentSettings::default(), body).await?;
+                let mut source = receive(&CHAT, &AgentSettings::default(), body).await?;
                 while !matches!(source.next().await?, Piece::Done(_)) {}
                 Ok(())
             };

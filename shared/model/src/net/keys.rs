@@ -9,7 +9,7 @@ use coddy_config::{Config, ProviderConfig, Secret, text};
 use tokio::io::AsyncReadExt;
 use tokio::process::{Child, Command};
 
-use crate::error::{ErrorKind, Failure};
+use crate::error::{ErrorKind, Failure, Result};
 
 const COMMAND_TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_OUTPUT_BYTES: u64 = 64 << 10;
@@ -34,11 +34,7 @@ type Made = Arc<tokio::sync::Mutex<Option<String>>>;
 pub(super) struct Keys(parking_lot::Mutex<HashMap<String, Made>>);
 
 impl Keys {
-    pub async fn find(
-        &self,
-        config: &Config,
-        provider: &ProviderConfig,
-    ) -> Result<Option<Key>, Failure> {
+    pub async fn find(&self, config: &Config, provider: &ProviderConfig) -> Result<Option<Key>> {
         let literal = provider.api_key.as_ref().map(Secret::expose).filter(|key| !key.is_empty());
         let (None, Some(command)) = (literal, &provider.api_key_command) else {
             let key = literal.or_else(|| config.env.get(&provider.key_variable()));

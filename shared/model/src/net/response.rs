@@ -7,27 +7,27 @@ use coddy_config::{Tariff, text};
 use futures_util::stream::{self, BoxStream};
 use futures_util::{StreamExt, TryStreamExt};
 
-use super::{Events, Patience};
+use super::{Events, SilenceTimer};
 use crate::api::{Decoder, Undecoded};
-use crate::error::Failure;
+use crate::error::{Failure, Result};
 use crate::reply::{Draft, MAX_REPLY_BYTES};
 use crate::stream::Source;
 
-pub(super) type Body = BoxStream<'static, Result<Bytes, Failure>>;
+pub(super) type Body = BoxStream<'static, Result<Bytes>>;
 
 pub(crate) struct Reception {
     /// What the content type says. Servers get it wrong both ways, so the first byte counts more.
     pub claims_events: bool,
     pub decoder: Box<dyn Decoder>,
     pub price: Option<Tariff>,
-    pub patience: Patience,
+    pub timer: SilenceTimer,
 }
 
 impl Reception {
-    pub async fn receive(mut self, mut body: Body) -> Result<Source, Failure> {
+    pub async fn receive(mut self, mut body: Body) -> Result<Source> {
         // Blank space may come first, to keep the connection alive.
         let (first_byte, head) = loop {
-            let chunk = self.patience.wait(body.try_next()).await??;
+            let chunk = self.timer.wait(body.try_next()).await??;
             let chunk = chunk.ok_or_else(|| Failure::interrupted("the response was empty"))?;
             if let rest @ [byte, ..] = chunk.trim_ascii_start() {
                 break (*byte, chunk.slice_ref(rest));
@@ -46,9 +46,9 @@ impl Reception {
         self.document(body).await
     }
 
-    async fn document(mut self, mut body: Body) -> Result<Source, Failure> {
+    async fn document(mut self, mut body: Body) -> Result<Source> {
         let mut bytes = Vec::new();
-        while let Some(chunk) = self.patience.wait(body.try_next()).await?? {
+        while let Some(chunk) = self.timer.wait(body.try_next()).await?? {
             if bytes.len() + chunk.len() > MAX_REPLY_BYTES {
                 return Err(Failure::too_large("the reply", MAX_REPLY_BYTES));
             }

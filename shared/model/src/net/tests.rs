@@ -234,12 +234,13 @@ async fn a_key_command_may_neither_flood_nor_hang() {
 #[tokio::test(start_paused = true)]
 async fn only_the_start_of_a_refusal_is_waited_for() {
     let model = Rig::new(OPENAI).await.model;
+    let endpoint = Endpoint::at(&crate::chat::CHAT, "http://127.0.0.1").unwrap();
     let endless = stream::repeat(Bytes::from_static(&[b'x'; 1024])).boxed();
     for (body, seconds) in [(endless, 0), (stream::pending().boxed(), 5)] {
         let body = reqwest::Body::wrap_stream(body.map(Ok::<_, std::io::Error>));
         let response = http::Response::builder().status(400).body(body).unwrap();
         let began = tokio::time::Instant::now();
-        let failure = Network::default().rejected(response.into(), &model, None).await;
+        let failure = model.link(&endpoint).rejected(response.into(), None).await;
         assert_eq!(began.elapsed().as_secs(), seconds);
         assert!(failure.cause.starts_with("HTTP 400") && failure.cause.len() < 65 << 10);
     }

@@ -16,7 +16,7 @@ use parking_lot::Mutex;
 use serde_json::Value;
 
 use self::script::{Conversation, Step};
-use crate::error::Failure;
+use crate::error::{Failure, Result};
 use crate::stream::Source;
 use crate::{Completion, Piece};
 
@@ -67,7 +67,7 @@ impl Cue {
         self.bytes
     }
 
-    fn answer(&self, script: &[Conversation], file: &Path) -> Result<Source, Failure> {
+    fn answer(&self, script: &[Conversation], file: &Path) -> Result<Source> {
         let (file, request) = (file.display(), self.request.to_lowercase());
         let found = script.iter().find(|each| request.contains(&each.when.to_lowercase()));
         let conversation = found.ok_or_else(|| {
@@ -128,12 +128,7 @@ struct Loaded {
 }
 
 impl Scripts {
-    pub fn answer(
-        &self,
-        config: &Config,
-        provider: &ProviderConfig,
-        cue: &Cue,
-    ) -> Result<Source, Failure> {
+    pub fn answer(&self, config: &Config, provider: &ProviderConfig, cue: &Cue) -> Result<Source> {
         let name = provider.script.as_deref().ok_or_else(|| {
             Failure::fatal("there is no script", "set this provider's script to a YAML file")
         })?;
@@ -141,7 +136,7 @@ impl Scripts {
         cue.answer(&self.current(&file)?, &file)
     }
 
-    fn current(&self, file: &Path) -> Result<Arc<[Conversation]>, Failure> {
+    fn current(&self, file: &Path) -> Result<Arc<[Conversation]>> {
         let stamp = file.metadata().and_then(|meta| Ok((meta.modified()?, meta.len()))).ok();
         let mut scripts = self.0.lock();
         if let Some(loaded) = scripts.get(file).filter(|loaded| loaded.stamp == stamp) {

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::BETWEEN_MESSAGES;
 use crate::api::{Decoder, Flow, Str, Undecoded, or_empty};
-use crate::error::Failure;
+use crate::error::{Failure, Result};
 use crate::order::Order;
 use crate::reply::{BLOCK_BYTES, Draft, reported_cost};
 use crate::{Finish, rejection};
@@ -104,12 +104,7 @@ impl Decoder for ResponsesDecoder {
 
 impl ResponsesDecoder {
     /// `status` holds if the response names none.
-    fn response(
-        &mut self,
-        response: &Value,
-        status: &str,
-        draft: &mut Draft,
-    ) -> Result<(), Failure> {
+    fn response(&mut self, response: &Value, status: &str, draft: &mut Draft) -> Result<()> {
         if !response["error"].is_null() {
             return Err(rejection::of_event(&response["error"]));
         }
@@ -131,7 +126,7 @@ impl ResponsesDecoder {
         Ok(())
     }
 
-    fn item(&mut self, item: &Value, draft: &mut Draft) -> Result<(), Failure> {
+    fn item(&mut self, item: &Value, draft: &mut Draft) -> Result<()> {
         let content = list(&item["content"]);
         match text(&item["type"]) {
             "message" => {
@@ -181,7 +176,7 @@ impl ResponsesDecoder {
     }
 }
 
-fn open_call(item: &Value, draft: &mut Draft) -> Result<usize, Failure> {
+fn open_call(item: &Value, draft: &mut Draft) -> Result<usize> {
     draft.open_call(text(&item["call_id"]), text(&item["name"]))
 }
 

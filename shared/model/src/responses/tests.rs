@@ -3,8 +3,7 @@
 use coddy_store::{Message, Reply};
 use serde_json::{Value, json};
 
-use super::Responses;
-use crate::api::Api;
+use super::RESPONSES;
 use crate::reply::Draft;
 use crate::testing::*;
 use crate::{Completion, ErrorKind, Finish};
@@ -22,13 +21,13 @@ async fn what_llama_server_sent_decodes_however_it_is_split_and_not_when_it_is_c
     let calls = vec![call(id, "read", r#"{"path": "marker.txt"}"#)];
     let end = Completion { calls, usage: usage(170, 20, 169), ..Completion::default() };
     let expected = Decoded::of("", Ok(end));
-    assert_eq!(decode(&Responses, capture).await, expected);
+    assert_eq!(decode(&RESPONSES, capture).await, expected);
     for at in 0..capture.len() {
         let parts = <[_; 2]>::from(capture.as_bytes().split_at(at));
-        assert_eq!(decode_parts(&Responses, parts).await, expected, "{at}");
+        assert_eq!(decode_parts(&RESPONSES, parts).await, expected, "{at}");
     }
     for end in 0..capture.rfind("usage").unwrap() {
-        let decoded = decode_whole(&Responses, &capture[..end]).await;
+        let decoded = decode_whole(&RESPONSES, &capture[..end]).await;
         assert_eq!(decoded.end, Err(ErrorKind::Interrupted), "{end}");
     }
 }
@@ -64,8 +63,8 @@ async fn reasoning_is_sealed_alike_from_a_stream_and_a_document_and_goes_back_fi
     let (calls, sealed) = (vec![call("a", "f", "{}")], vec![items[0].clone()]);
     let end = Completion { calls: calls.clone(), sealed: sealed.clone(), ..Default::default() };
     let expected = Decoded { thought: "Hmm".into(), ..Decoded::of("Hé", Ok(end)) };
-    assert_eq!(decode(&Responses, &stream).await, expected);
-    assert_eq!(decode(&Responses, &response.to_string()).await, expected);
+    assert_eq!(decode(&RESPONSES, &stream).await, expected);
+    assert_eq!(decode(&RESPONSES, &response.to_string()).await, expected);
 
     let reply =
         Reply { model: "p/m".into(), text: "Hé".into(), calls, sealed, ..Reply::default() };
@@ -95,7 +94,7 @@ async fn items_go_back_in_their_order_and_with_their_phase() {
     });
     let stream = events(streamed.chain([event("completed", "response", json!({}))]));
     for body in [stream, json!({"output": items}).to_string()] {
-        let history = [kept(decode(&Responses, &body).await, "p/m")];
+        let history = [kept(decode(&RESPONSES, &body).await, "p/m")];
         let sent = request(&model(PROVIDER, "model: p/m"), &[], &history);
         assert_eq!(sent["input"], items.iter().map(as_input).collect::<Value>());
     }
@@ -105,7 +104,7 @@ async fn items_go_back_in_their_order_and_with_their_phase() {
 fn an_open_reasoning_item_is_progress() {
     let mut draft = Draft::default();
     let added = event("output_item.added", "item", json!({"type": "reasoning"}));
-    assert!(Responses.decoder().event(&added.to_string(), &mut draft).is_ok());
+    assert!((RESPONSES.decoder)().event(&added.to_string(), &mut draft).is_ok());
     assert!(draft.size() > 0);
 }
 
@@ -121,7 +120,7 @@ async fn siblings_share_a_cache_key_and_a_breakpoint_and_writes_are_counted() {
     assert_eq!(north["input"][0], json!({"role": "developer", "content": [text]}));
 
     let tokens = json!({"input_tokens": 9, "input_tokens_details": {"cache_write_tokens": 7}});
-    let end = decode(&Responses, &json!({"output": [], "usage": tokens}).to_string()).await.end;
+    let end = decode(&RESPONSES, &json!({"output": [], "usage": tokens}).to_string()).await.end;
     assert_eq!(end.unwrap().usage.unwrap().cache_write_tokens, 7);
 }
 
@@ -159,7 +158,7 @@ async fn a_reply_that_is_stopped_says_why() {
         (json!({"type": "error", "code": "insufficient_quota"}), Err(ErrorKind::OutOfQuota)),
     ] {
         let stream = events(start.iter().cloned().chain([last]));
-        assert_eq!(decode(&Responses, &stream).await.end, end, "{stream}");
+        assert_eq!(decode(&RESPONSES, &stream).await.end, end, "{stream}");
     }
 }
 
@@ -208,5 +207,5 @@ async fn two_messages_of_one_reply_do_not_run_together() {
     let ([a, b], [c, d]) = (message("One."), message("Two."));
     let stream = events([a, b, c, d, event("completed", "response", json!({}))]);
     let expected = Decoded::of("One.\n\nTwo.", Ok(Completion::default()));
-    assert_eq!(decode_whole(&Responses, &stream).await, expected);
+    assert_eq!(decode_whole(&RESPONSES, &stream).await, expected);
 }

@@ -7,8 +7,8 @@ use futures_util::{StreamExt, stream};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::error::Failure;
-use crate::local::survey::{Served, Survey, presentable, text_of};
+use crate::error::{Failure, Result};
+use crate::local::survey::{Served, Survey, presentable};
 use crate::rejection;
 
 /// Room for an agent's work. Ollama takes the memory for all of it when it loads the model.
@@ -50,14 +50,15 @@ struct Named {
 }
 
 impl Card {
-    pub async fn ask(survey: &Survey<'_>, id: &str) -> Result<Self, Failure> {
+    pub async fn ask(survey: &Survey<'_>, id: &str) -> Result<Self> {
         Self::show(survey, id, &loaded(survey).await).await
     }
 
-    async fn show(survey: &Survey<'_>, id: &str, loaded: &[Named]) -> Result<Self, Failure> {
+    async fn show(survey: &Survey<'_>, id: &str, loaded: &[Named]) -> Result<Self> {
         let (status, body) = survey.ask("/api/show", Some(json!({"model": id})), SHOW_WAIT).await?;
         if !status.is_success() {
-            return Err(rejection::of_response(status.as_u16(), None, &text_of(&body)));
+            let said = String::from_utf8_lossy(&body);
+            return Err(rejection::of_response(status.as_u16(), None, &said));
         }
         let shown: Shown = serde_json::from_slice(&body).map_err(|_| not_ollama())?;
         let running = loaded.iter().find(|model| {
@@ -65,11 +66,11 @@ impl Card {
             name.eq_ignore_ascii_case(id)
                 || name.trim_end_matches(":latest").eq_ignore_ascii_case(id)
         });
-        let of_variable = survey.config.env.get("OLLAMA_CONTEXT_LENGTH");
+        let of_variable = survey.link.config.env.get("OLLAMA_CONTEXT_LENGTH");
         let chosen = Chosen {
             in_variable: of_variable.and_then(|tokens| tokens.trim().parse().ok()),
             loaded_with: running.and_then(|model| model.context_length),
-            is_hosted: survey.endpoint.is_vendor() || id.ends_with("cloud"),
+            is_hosted: survey.link.endpoint.is_vendor() || id.ends_with("cloud"),
         };
         Ok(Self { context_tokens: shown.context_tokens(chosen), capabilities: shown.capabilities })
     }
@@ -117,7 +118,7 @@ async fn loaded(survey: &Survey<'_>) -> Vec<Named> {
 }
 
 /// The installed models, but for those that cannot chat.
-pub(in crate::local) async fn served(survey: &Survey<'_>) -> Result<Vec<Served>, Failure> {
+pub(in crate::local) async fn served(survey: &Survey<'_>) -> Result<Vec<Served>> {
     let installed = survey.get::<Models>("/api/tags").await?.ok_or_else(not_ollama)?.models;
     let unsized_model = |model: Named| Served { id: model.name, context_tokens: None };
     let installed = presentable(installed.into_iter().flatten().map(unsized_model));

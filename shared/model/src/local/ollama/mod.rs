@@ -10,47 +10,30 @@ use coddy_config::ProviderConfig;
 pub(super) use self::card::{Card, served};
 use super::address::{Address, OLLAMA_PORT, without_route};
 use crate::Model;
-use crate::api::{Api, Decoder, Encoder, Opening};
-use crate::chat::Chat;
-use crate::error::{ErrorKind, Failure};
-use crate::net::Endpoint;
+use crate::api::Api;
+use crate::chat::CHAT;
+use crate::error::{ErrorKind, Failure, Result};
+use crate::net::{self, Endpoint};
 use crate::stream::Source;
 
-struct Ollama;
-
-impl Api for Ollama {
-    fn vendor_base(&self) -> &'static str {
-        "https://ollama.com"
-    }
-
-    fn path(&self, base: &str) -> String {
-        format!("{}/api/chat", without_route(base.trim_end_matches("/api")))
-    }
-
-    fn headers(&self, key: Option<&str>) -> Vec<(&'static str, String)> {
-        Chat.headers(key)
-    }
-
-    /// See [`request`].
-    fn open(&self, opening: &Opening<'_>, out: &mut Vec<u8>) -> Box<dyn Encoder> {
-        Chat.open(opening, out)
-    }
-
-    fn decoder(&self) -> Box<dyn Decoder> {
-        Box::<decode::OllamaDecoder>::default()
-    }
-}
+/// A request is encoded for Chat Completions, and then translated: see [`request`].
+const OLLAMA: Api = Api {
+    vendor_base: "https://ollama.com",
+    path: |base| format!("{}/api/chat", without_route(base.trim_end_matches("/api"))),
+    decoder: || Box::<decode::OllamaDecoder>::default(),
+    ..CHAT
+};
 
 /// For `type: ollama`, and for the types at Ollama's port whose requests cannot be translated.
-pub(crate) fn endpoint(provider: &ProviderConfig) -> Option<Result<Endpoint, Failure>> {
+pub(crate) fn endpoint(provider: &ProviderConfig) -> Option<Result<Endpoint>> {
     let usual = || format!("http://127.0.0.1:{OLLAMA_PORT}");
     let has_usual_port =
         |base: &str| reqwest::Url::parse(base).is_ok_and(|url| url.port() == Some(OLLAMA_PORT));
     match (provider.kind.as_str(), provider.api_base.as_deref()) {
-        ("ollama", None) => Some(Endpoint::at(&Ollama, &usual())),
-        ("ollama", Some(base)) => Some(Endpoint::at(&Ollama, base)),
+        ("ollama", None) => Some(Endpoint::at(&OLLAMA, &usual())),
+        ("ollama", Some(base)) => Some(Endpoint::at(&OLLAMA, base)),
         ("anthropic" | "openai_responses", Some(base)) if has_usual_port(base) => {
-            Some(Endpoint::at(&Ollama, base))
+            Some(Endpoint::at(&OLLAMA, base))
         }
         _ => None,
     }
@@ -62,14 +45,14 @@ pub(super) async fn ask(
     address: &Address,
     card: &Card,
     body: &[u8],
-) -> Result<Source, Failure> {
+) -> Result<Source> {
     if !address.is_ollama && model.provider().kind != "openai" {
         let cause = "this server is Ollama, which on this API cuts a long prompt in silence";
         return Err(Failure::fatal(cause, "set this provider's type to ollama"));
     }
     let body = request::translate(body, card, model.context_tokens())?;
-    let endpoint = Endpoint::at(&Ollama, address.url("").as_str())?;
-    model.network().ask(model, &endpoint, vec![body.into()]).await.map_err(explain)
+    let endpoint = Endpoint::at(&OLLAMA, address.url("").as_str())?;
+    net::ask(model, &endpoint, vec![body.into()]).await.map_err(explain)
 }
 
 /// Gives a failure the remedy that it has with Ollama.

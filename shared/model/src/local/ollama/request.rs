@@ -8,11 +8,11 @@ use std::collections::HashMap;
 use serde_json::{Map, Value, json};
 
 use super::Card;
-use crate::error::Failure;
+use crate::error::{Failure, Result};
 
 const NO_VISION: &str = "[An image is left out: this model cannot see images.]";
 
-pub(super) fn translate(chat: &[u8], card: &Card, context_tokens: u64) -> Result<Vec<u8>, Failure> {
+pub(super) fn translate(chat: &[u8], card: &Card, context_tokens: u64) -> Result<Vec<u8>> {
     let mut chat: Value = serde_json::from_slice(chat).map_err(|error| {
         Failure::fatal(format!("the request cannot be read: {error}"), "start a new session")
     })?;
@@ -104,7 +104,7 @@ mod tests {
     use coddy_store::{Image, Message, Part, Reply};
 
     use super::*;
-    use crate::local::ollama::Ollama;
+    use crate::local::ollama::OLLAMA;
     use crate::testing::*;
 
     fn translated(capabilities: &[&str], level: Option<&str>, history: &[Message]) -> Value {
@@ -119,7 +119,7 @@ mod tests {
     #[tokio::test]
     async fn a_request_sets_its_context_and_returns_thoughts_and_calls() {
         let line = json!({"message": {"thinking": "Hm."}, "done": true});
-        let sealed = decode(&Ollama, &line.to_string()).await.end.unwrap().sealed;
+        let sealed = decode(&OLLAMA, &line.to_string()).await.end.unwrap().sealed;
         let (calls, reasoning) = (vec![call("c1", "read", r#"{"path":"a"}"#)], "Hm.".into());
         let reply = Reply { model: "p/m".into(), reasoning, sealed, calls, ..Reply::default() };
         let results = Message::Results(vec![result("c1", true, "text")]);

@@ -7,7 +7,7 @@ use std::time::Duration;
 use coddy_config::{AgentSettings, text};
 use tokio::time::{Instant, Sleep};
 
-use crate::error::Failure;
+use crate::error::{Failure, Result};
 
 /// Stands for no limit, and keeps sums of times from overflowing.
 const A_YEAR: Duration = Duration::from_secs(365 * 24 * 3600);
@@ -29,7 +29,7 @@ pub(crate) fn for_local_model(settings: &AgentSettings) -> AgentSettings {
     local
 }
 
-pub(crate) struct Patience {
+pub(crate) struct SilenceTimer {
     limit: Duration,
     idle_limit: Duration,
     has_begun: bool,
@@ -38,7 +38,7 @@ pub(crate) struct Patience {
     alarm: Pin<Box<Sleep>>,
 }
 
-impl Patience {
+impl SilenceTimer {
     pub fn new(settings: &AgentSettings, streams: bool) -> Self {
         let limit = |ms| if ms == 0 { A_YEAR } else { Duration::from_millis(ms).min(A_YEAR) };
         let first = limit(settings.llm_first_token_timeout_ms);
@@ -73,7 +73,7 @@ impl Patience {
         Poll::Ready(Failure { remedy, ..Failure::interrupted(cause) })
     }
 
-    pub async fn wait<T>(&mut self, work: impl Future<Output = T>) -> Result<T, Failure> {
+    pub async fn wait<T>(&mut self, work: impl Future<Output = T>) -> Result<T> {
         tokio::select! {
             biased;
             done = work => Ok(done),
