@@ -7,10 +7,9 @@ use axum::body::Bytes;
 use axum::http::{StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
-use tokio::net::TcpListener;
 use tokio::sync::watch;
-use tokio_util::task::AbortOnDropHandle;
 
+use super::loopback::{self, reply};
 use super::matching::{items, text_of};
 
 const OLLAMA_DEFAULT_CONTEXT: u64 = 4_096;
@@ -19,7 +18,7 @@ const TRAINED_CONTEXT: u64 = 65_536;
 pub struct LocalServer {
     pub url: String,
     pub state: watch::Sender<State>,
-    _server: AbortOnDropHandle<()>,
+    _server: loopback::Task,
 }
 
 #[derive(Default)]
@@ -37,8 +36,6 @@ pub struct State {
 
 impl LocalServer {
     pub async fn start(program: String, context: Option<u64>) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let url = format!("http://{}", listener.local_addr().unwrap());
         let state = watch::Sender::new(State { program, context, ..State::default() });
         let shared = state.clone();
         let routes = axum::Router::new().fallback(move |uri: Uri, body: Bytes| async move {
@@ -49,8 +46,8 @@ impl LocalServer {
             }
             shared.borrow().answer(uri.path(), &body)
         });
-        let server = tokio::spawn(async { axum::serve(listener, routes).await.unwrap() });
-        Self { url, state, _server: AbortOnDropHandle::new(server) }
+        let (url, _server) = loopback::serve(routes).await;
+        Self { url, state, _server }
     }
 }
 
@@ -179,11 +176,6 @@ fn next_message(request: &Value) -> Value {
     };
     let function = json!({"index": 0, "name": name, "arguments": arguments});
     json!({"content": "", "tool_calls": [{"id": format!("call_{name}"), "function": function}]})
-}
-
-fn reply(status: u16, body: Value) -> Response {
-    let status = StatusCode::from_u16(status).unwrap();
-    (status, [("content-type", "application/json")], body.to_string()).into_response()
 }
 
 fn list(model: Value) -> Response {

@@ -6,6 +6,7 @@ pub mod host;
 pub mod http;
 pub mod linger;
 pub mod local_server;
+pub mod loopback;
 pub mod matching;
 pub mod messenger;
 pub mod model;

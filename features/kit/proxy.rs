@@ -3,16 +3,16 @@
 use std::collections::BTreeSet;
 
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
 use tokio::net::tcp::{ReadHalf, WriteHalf};
-use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::watch;
-use tokio::task::JoinSet;
-use tokio_util::task::AbortOnDropHandle;
+
+use super::loopback;
 
 pub struct Proxy {
     pub url: String,
     pub line: watch::Sender<Line>,
-    _accepting: AbortOnDropHandle<()>,
+    _accepting: loopback::Task,
 }
 
 #[derive(Default)]
@@ -36,17 +36,11 @@ pub enum Condition {
 
 impl Proxy {
     pub async fn start(host_port: u16) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let url = format!("http://{}", listener.local_addr().unwrap());
         let line = watch::Sender::new(Line::default());
         let shared = line.clone();
-        let accepting = tokio::spawn(async move {
-            let mut connections = JoinSet::new();
-            while let Ok((laptop, _)) = listener.accept().await {
-                connections.spawn(relay(laptop, host_port, shared.clone()));
-            }
-        });
-        Self { url, line, _accepting: AbortOnDropHandle::new(accepting) }
+        let relay = move |laptop| relay(laptop, host_port, shared.clone());
+        let (url, _accepting) = loopback::accept(relay).await;
+        Self { url, line, _accepting }
     }
 }
 

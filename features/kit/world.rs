@@ -5,13 +5,14 @@ use std::path::PathBuf;
 
 use cucumber::gherkin::Step;
 use serde_json::{Value, json};
+use tokio::sync::watch;
 
 use super::console::Console;
 use super::editor::Editor;
 use super::host::Host;
 use super::linger::Linger;
 use super::matching::phrases;
-use super::model::ModelServer;
+use super::model::{self, ModelServer};
 use super::proxy::Proxy;
 use super::sandbox::{API_KEY, Sandbox};
 use super::text_editor::TextEditor;
@@ -157,6 +158,11 @@ impl World {
 
     pub async fn end_of_turn(&self) -> Option<Value> {
         self.editors.last()?.end_of_turn().await
+    }
+
+    pub async fn model_after_turn(&self) -> watch::Ref<'_, model::State> {
+        self.end_of_turn().await;
+        self.model.state.borrow()
     }
 
     /// Replaces the `{placeholders}` that `features/README.md` lists.

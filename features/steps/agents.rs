@@ -26,8 +26,7 @@ async fn children_requested(world: &mut World, count: usize) {
 /// Only a lower bound, which a slow machine cannot break.
 #[then(regex = r"^no child made a request for (\d+) ms after the first$")]
 async fn children_paused(world: &mut World, least: u64) {
-    world.end_of_turn().await;
-    let state = world.model.state.borrow();
+    let state = world.model_after_turn().await;
     let mut requests = state.requests.iter().filter(|request| request.is_from_a_child());
     let [first, second] = [(); 2].map(|()| requests.next().expect("two requests of children"));
     let pause = second.arrived - first.arrived;

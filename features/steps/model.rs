@@ -100,30 +100,26 @@ async fn working_on(world: &mut World, cue: String) {
 
 #[then(regex = r#"^the model got (\d+) requests?(?: for "([^"]+)")?$"#)]
 async fn request_count(world: &mut World, count: usize, cue: String) {
-    world.end_of_turn().await;
-    assert_eq!(requests_for(&world.model.state.borrow(), &cue), count);
+    assert_eq!(requests_for(&*world.model_after_turn().await, &cue), count);
 }
 
 #[then(regex = r"^no request was larger than (\d+) KiB$")]
 async fn bounded_requests(world: &mut World, limit: usize) {
-    world.end_of_turn().await;
-    let state = world.model.state.borrow();
+    let state = world.model_after_turn().await;
     let largest = state.requests.iter().map(|each| each.body.to_string().len()).max().unwrap();
     assert!(largest <= limit << 10, "a request had {largest} bytes");
 }
 
 #[then("no child was started")]
 async fn no_child(world: &mut World) {
-    world.end_of_turn().await;
-    let asked = world.model.state.borrow().requests.iter().any(|each| each.is_from_a_child());
+    let asked = world.model_after_turn().await.requests.iter().any(|each| each.is_from_a_child());
     assert!(!asked, "a child made a request");
     assert!(!world.path(r#""{bundle}/subagents""#).exists(), "a child session was created");
 }
 
 #[then(regex = r"^the model had at most (\d+) requests open at once$")]
 async fn most_open(world: &mut World, count: usize) {
-    world.end_of_turn().await;
-    let most = world.model.state.borrow().most_open;
+    let most = world.model_after_turn().await.most_open;
     assert!(most <= count, "{most} were open");
 }
 
@@ -136,8 +132,7 @@ async fn all_closed(world: &mut World) {
 /// Only a lower bound, which a slow machine cannot break.
 #[then(regex = r"^the last request came at least (\d+) ms after the one before$")]
 async fn pause(world: &mut World, least: u64) {
-    world.end_of_turn().await;
-    let state = world.model.state.borrow();
+    let state = world.model_after_turn().await;
     let [.., before, last] = state.requests.as_slice() else { panic!("fewer than two requests") };
     let pause = last.arrived - before.arrived;
     assert!(pause >= Duration::from_millis(least), "the pause was {pause:?}");
@@ -145,8 +140,7 @@ async fn pause(world: &mut World, least: u64) {
 
 #[then("each request extends the one before it in its session")]
 async fn each_extends(world: &mut World) {
-    world.end_of_turn().await;
-    let state = world.model.state.borrow();
+    let state = world.model_after_turn().await;
     let mut by_first_prompt = HashMap::new();
     for request in &state.requests {
         if let Some(before) = by_first_prompt.insert(request.user_texts().remove(0), request) {
@@ -158,8 +152,7 @@ async fn each_extends(world: &mut World) {
 
 #[then("all children were sent the same system prompt and tools")]
 async fn siblings_share(world: &mut World) {
-    world.end_of_turn().await;
-    let state = world.model.state.borrow();
+    let state = world.model_after_turn().await;
     let children = state.requests.iter().filter(|request| request.is_from_a_child());
     let prefixes: Vec<_> =
         children.map(|child| (child.system_prompt(), child.body["tools"].to_string())).collect();

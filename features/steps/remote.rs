@@ -64,9 +64,7 @@ async fn flood(world: &mut World, mebibytes: usize, last: String) {
 /// Unlike `the turn fails`, this allows a prompt on screen meanwhile.
 #[then("the turn is broken off")]
 async fn broken_off(world: &mut World) {
-    let editor = world.editor().await;
-    let id = editor.turn.expect("a turn");
-    world.response = editor.until("the response", |view| view.responses.get(&id).cloned()).await;
+    world.response = world.editor().await.response_to_turn().await;
 }
 
 /// `{n}` in the script is a number that no other round has.
@@ -88,8 +86,7 @@ async fn cuts_change_nothing(world: &mut World, cuts: usize, rounds: usize, step
         let numbered = (0..rounds).map(|n| round.replace("{n}", &format!("{run}.{n}.")));
         turn(world, &numbered.collect::<String>()).await;
         let editor = world.editor().await;
-        let id = editor.turn.unwrap();
-        let end = editor.until("the end", |view| view.responses.get(&id).cloned()).await;
+        let end = editor.response_to_turn().await;
         assert_eq!(end["result"]["stopReason"], "end_turn", "{end}");
         transcripts.push(editor.view(|view| transcript(view, editor.seen_before, asked_before)));
         uncut_bytes = Some(line.borrow().carried);

@@ -4,12 +4,11 @@ use std::collections::{HashMap, HashSet};
 
 use cucumber::gherkin::Step;
 use cucumber::{given, then, when};
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::TcpStream;
 
+use crate::kit::http::client;
 use crate::kit::matching::fits;
 use crate::kit::model::cache::{Cache, LEAST_TOKENS};
-use crate::kit::model::{Aversion, HANDWRITTEN, Minds, tunnel};
+use crate::kit::model::{HANDWRITTEN, RefusalRule, Trigger, tunnel};
 use crate::kit::wait::within_deadline;
 use crate::kit::world::World;
 
@@ -20,32 +19,30 @@ use crate::kit::world::World;
     regex = r#"^the server refuses requests that hold ("(?:[^"\\]|\\.)*"|'[^']*') with (\d+) (.+)$"#
 )]
 async fn refuses_text(world: &mut World, text: String, code: u16, message: String) {
-    refuse(world, Minds::Text(world.phrase(&text)), code, &message).await;
+    refuse(world, Trigger::Text(world.phrase(&text)), code, &message).await;
 }
 
 #[given(regex = r"^the server refuses requests over (\d+) bytes with (\d+) (.+)$")]
 #[when(regex = r"^the server refuses requests over (\d+) bytes with (\d+) (.+)$")]
 async fn refuses_size(world: &mut World, bytes: usize, code: u16, message: String) {
-    refuse(world, Minds::MoreBytesThan(bytes), code, &message).await;
+    refuse(world, Trigger::MoreBytesThan(bytes), code, &message).await;
 }
 
-async fn refuse(world: &World, minds: Minds, code: u16, message: &str) {
+async fn refuse(world: &World, trigger: Trigger, code: u16, message: &str) {
     world.end_of_turn().await;
-    let aversion = Aversion { minds, code, message: world.phrase(message) };
-    world.model.state.send_modify(|state| state.aversions.push(aversion));
+    let rule = RefusalRule { trigger, code, message: world.phrase(message) };
+    world.model.state.send_modify(|state| state.refusal_rules.push(rule));
 }
 
-#[given("the server takes every request again")]
 #[when("the server takes every request again")]
 async fn relents(world: &mut World) {
     world.end_of_turn().await;
-    world.model.state.send_modify(|state| state.aversions.clear());
+    world.model.state.send_modify(|state| state.refusal_rules.clear());
 }
 
 #[then(regex = r"^the server has refused (\d+) requests?$")]
 async fn refused(world: &mut World, count: usize) {
-    world.end_of_turn().await;
-    assert_eq!(world.model.state.borrow().refused, count);
+    assert_eq!(world.model_after_turn().await.refused, count);
 }
 
 #[given("the server counts tokens and keeps a prompt cache")]
@@ -62,8 +59,7 @@ fn stands_in_for_openai(world: &mut World) {
 
 #[then("each request reads all of the one before it in its session from the cache")]
 async fn reads_the_cache(world: &mut World) {
-    world.end_of_turn().await;
-    let state = world.model.state.borrow();
+    let state = world.model_after_turn().await;
     let (mut latest, mut readers) = (HashMap::new(), HashSet::new());
     for request in &state.requests {
         let session = request.user_texts().remove(0);
@@ -87,15 +83,12 @@ async fn answers(
     #[step] step: &Step,
 ) {
     let body = world.data(&rest, step).to_string();
-    let mut stream =
-        TcpStream::connect(world.model.url.trim_start_matches("http://")).await.unwrap();
-    let head = format!("POST {path} HTTP/1.1\r\nHost: test\r\nAnthropic-Version: 2023-06-01");
-    let request =
-        format!("{head}\r\n{HANDWRITTEN}: yes\r\nContent-Length: {}\r\n\r\n{body}", body.len());
-    stream.write_all(request.as_bytes()).await.unwrap();
-    let mut response = String::new();
-    within_deadline("the server's answer", stream.read_to_string(&mut response)).await.unwrap();
-    let expected = format!("HTTP/1.1 {code} *{}*", world.phrase(&said));
-    assert!(fits(&response, &expected), "{response}");
+    let request = client().post(format!("{}{path}", world.model.url)).body(body);
+    let request = request.header("anthropic-version", "2023-06-01").header(HANDWRITTEN, "yes");
+    let response = within_deadline("the server's answer", request.send()).await.unwrap();
+    let (status, text) =
+        (response.status(), within_deadline("its body", response.text()).await.unwrap());
+    let expected = format!("*{}*", world.phrase(&said));
+    assert!(status == code && fits(&text, &expected), "{status}: {text}");
     world.model.state.send_modify(|state| state.faults.clear());
 }

@@ -33,15 +33,8 @@ pub async fn look_at(world: &World, subject: &str) -> Value {
     } else if let Some(path) = subject.strip_prefix("everything under ") {
         json!(files_under(&world.path(path)).iter().map(|file| read(file)).collect::<String>())
     } else if subject == "every request" {
-        world
-            .model
-            .state
-            .borrow()
-            .requests
-            .iter()
-            .map(|each| each.body.to_string())
-            .collect::<String>()
-            .into()
+        let requests = &world.model.state.borrow().requests;
+        json!(requests.iter().map(|each| each.body.to_string()).collect::<String>())
     } else {
         let shown = world.editors.last().and_then(|editor| in_editor(editor, subject));
         shown.unwrap_or_else(|| sent_to_model(world, subject))

@@ -60,8 +60,7 @@ async fn prompt_appears(world: &mut World, title: String) {
 #[when("the turn ends with the prompt still open")]
 async fn ends_while_asking(world: &mut World) {
     let editor = world.editor().await;
-    let id = editor.turn.expect("a turn");
-    editor.until("the end of the turn", |view| view.responses.get(&id).map(drop)).await;
+    editor.response_to_turn().await;
     assert!(editor.view(|view| view.open_prompt().is_some()), "the prompt was withdrawn");
 }
 

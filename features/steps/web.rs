@@ -8,8 +8,8 @@ use axum::routing::get;
 use axum::{Json, Router};
 use cucumber::given;
 use serde_json::json;
-use tokio::net::TcpListener;
 
+use crate::kit::loopback;
 use crate::kit::world::World;
 
 /// Its result repeats the query. A query that is a number gets that many.
@@ -39,8 +39,7 @@ async fn web_proxy(world: &mut World) {
 }
 
 async fn serve(routes: Router) -> String {
-    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let address = format!("http://{}", listener.local_addr().unwrap());
-    tokio::spawn(axum::serve(listener, routes).into_future());
+    let (address, task) = loopback::serve(routes).await;
+    task.detach();
     address
 }

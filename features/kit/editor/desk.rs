@@ -9,6 +9,7 @@ use tokio::sync::mpsc;
 use super::view::{Prompt, View};
 use crate::kit::matching::text_of;
 
+#[derive(Default)]
 pub struct Desk {
     pub view: View,
     /// The option that answers every prompt. With none, a prompt stays open for a step to answer.

@@ -33,16 +33,8 @@ impl Editor {
         let mut command = sandbox.command(CODDY);
         let mut agent = command.arg("acp").args(flags).stdin(Stdio::piped()).spawn().unwrap();
         let (input, mut lines) = mpsc::unbounded_channel::<Vec<u8>>();
-        let desk = watch::Sender::new(Desk {
-            view: View::default(),
-            standing_answer: None,
-            buffers: None,
-            reads_to_gather: 0,
-            form: None,
-            gathered: Vec::new(),
-            workspace: sandbox.workspace.clone(),
-            input: Some(input),
-        });
+        let (workspace, input) = (sandbox.workspace.clone(), Some(input));
+        let desk = watch::Sender::new(Desk { workspace, input, ..Desk::default() });
 
         let mut stdin = agent.stdin.take().unwrap();
         tokio::spawn(async move {
@@ -104,6 +96,12 @@ impl Editor {
         let id = self.send(method, params);
         let what = format!("the response to {method}");
         self.until(&what, |view| view.responses.get(&id).cloned()).await
+    }
+
+    /// The response to the latest prompt, even if the user is being asked meanwhile.
+    pub async fn response_to_turn(&self) -> Value {
+        let id = self.turn.expect("a turn");
+        self.until("the end of the turn", |view| view.responses.get(&id).cloned()).await
     }
 
     /// The response to the latest prompt. Fails if the turn waits for the user instead.

@@ -3,17 +3,15 @@
 mod pachca;
 mod telegram;
 
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use axum::body::{Body, Bytes};
-use axum::http::{HeaderMap, Method, StatusCode, Uri};
+use axum::http::{HeaderMap, Method, Uri};
 use axum::response::{IntoResponse, Response};
 use serde_json::Value;
-use tokio::net::TcpListener;
 use tokio::sync::watch;
-use tokio_util::task::AbortOnDropHandle;
 
+use super::loopback::{self, reply};
 use super::matching::{items, text_of};
 
 pub const TOKEN: &str = "4711:bot-token-of-the-scenario";
@@ -24,10 +22,10 @@ const NICKNAME: &str = "coddy_bot";
 pub struct Messenger {
     pub url: String,
     pub state: Shared,
-    _server: AbortOnDropHandle<()>,
+    _server: loopback::Task,
 }
 
-type Shared = Arc<watch::Sender<State>>;
+type Shared = watch::Sender<State>;
 
 #[derive(Default)]
 pub struct State {
@@ -79,7 +77,7 @@ struct Request {
 
 impl Messenger {
     pub async fn start(service: &str) -> Self {
-        let (state, is_telegram) = (Shared::default(), service == "telegram");
+        let (state, is_telegram) = (Shared::new(State::default()), service == "telegram");
         let shared = state.clone();
         let handle = move |method, uri, headers, body: Bytes| async move {
             let body = serde_json::from_slice(&body).unwrap_or_default();
@@ -90,11 +88,9 @@ impl Messenger {
                 change(&shared, |state| pachca::respond(state, &request))
             }
         };
-        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let url = format!("http://{}", listener.local_addr().unwrap());
         let routes = axum::Router::new().fallback(handle);
-        let server = tokio::spawn(async { axum::serve(listener, routes).await.unwrap() });
-        Self { url, state, _server: AbortOnDropHandle::new(server) }
+        let (url, _server) = loopback::serve(routes).await;
+        Self { url, state, _server }
     }
 }
 
@@ -102,10 +98,6 @@ fn change<T>(state: &Shared, change: impl FnOnce(&mut State) -> T) -> T {
     let mut result = None;
     state.send_modify(|state| result = Some(change(state)));
     result.unwrap()
-}
-
-fn reply(status: u16, body: Value) -> Response {
-    (StatusCode::from_u16(status).unwrap(), axum::Json(body)).into_response()
 }
 
 fn buttons(rows: &Value, data: &str) -> Vec<(String, String)> {

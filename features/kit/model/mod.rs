@@ -15,11 +15,10 @@ use std::collections::{HashMap, HashSet};
 use std::io;
 
 use tokio::io::{AsyncReadExt, BufReader};
-use tokio::net::{TcpListener, TcpStream};
+use tokio::net::TcpStream;
 use tokio::sync::watch;
-use tokio::task::JoinSet;
-use tokio_util::task::AbortOnDropHandle;
 
+use super::loopback;
 use super::matching::fits;
 use cache::Cache;
 use events::Events;
@@ -34,7 +33,7 @@ pub const HANDWRITTEN: &str = "x-handwritten";
 pub struct ModelServer {
     pub url: String,
     pub state: watch::Sender<State>,
-    _task: AbortOnDropHandle<()>,
+    _task: loopback::Task,
 }
 
 #[derive(Default)]
@@ -48,8 +47,8 @@ pub struct State {
     pub most_open: usize,
     /// Requests that a real provider would have refused, or that no script expects.
     pub faults: Vec<String>,
-    pub aversions: Vec<Aversion>,
-    /// How many requests met one of the aversions.
+    pub refusal_rules: Vec<RefusalRule>,
+    /// How many requests met one of the refusal rules.
     pub refused: usize,
     /// With one, the server counts tokens where a script gives no count.
     pub cache: Option<Cache>,
@@ -64,22 +63,22 @@ pub struct State {
 }
 
 /// A refusal that the scenario asks for. It is no fault, and the script does not move on.
-pub struct Aversion {
-    pub minds: Minds,
+pub struct RefusalRule {
+    pub trigger: Trigger,
     pub code: u16,
     pub message: String,
 }
 
-pub enum Minds {
+pub enum Trigger {
     Text(String),
     MoreBytesThan(usize),
 }
 
-impl Aversion {
+impl RefusalRule {
     fn refusal(&self, request: &Request) -> Option<Reply> {
-        let is_met = match &self.minds {
-            Minds::Text(pattern) => fits(&request.raw, &format!("*{pattern}*")),
-            Minds::MoreBytesThan(limit) => request.raw.len() > *limit,
+        let is_met = match &self.trigger {
+            Trigger::Text(pattern) => fits(&request.raw, &format!("*{pattern}*")),
+            Trigger::MoreBytesThan(limit) => request.raw.len() > *limit,
         };
         let (code, message) = (self.code, self.message.clone());
         is_met.then(|| vec![Beat::Status { code, headers: Vec::new(), message }])
@@ -88,17 +87,10 @@ impl Aversion {
 
 impl ModelServer {
     pub async fn start() -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let url = format!("http://{}", listener.local_addr().unwrap());
         let state = watch::Sender::new(State::default());
         let shared = state.clone();
-        let task = tokio::spawn(async move {
-            let mut connections = JoinSet::new();
-            while let Ok((stream, _)) = listener.accept().await {
-                connections.spawn(serve(stream, shared.clone()));
-            }
-        });
-        Self { url, state, _task: AbortOnDropHandle::new(task) }
+        let (url, _task) = loopback::accept(move |stream| serve(stream, shared.clone())).await;
+        Self { url, state, _task }
     }
 
     /// Where several cues fit a prompt, the script given last wins.
@@ -140,7 +132,7 @@ impl State {
 
     fn answer(&mut self, request: &Request) -> Result<Reply, String> {
         self.rules.judge(request)?;
-        let Some(refusal) = self.aversions.iter().find_map(|it| it.refusal(request)) else {
+        let Some(refusal) = self.refusal_rules.iter().find_map(|it| it.refusal(request)) else {
             return self.next_reply(request);
         };
         self.refused += 1;
