@@ -52,6 +52,14 @@ Feature: An operation does the same on every surface
     And the stream turn ends
     Then the request contains "The user took back the file edits of bg_1"
 
+  @linux
+  Scenario: An undo changes nothing while another process is editing
+    Given an editor starts coddy acp
+    When the subagent "general" calls edit {"path": "a.txt", "old_string": "one", "new_string": "two"}
+    And the operator runs: flock --shared {home}/sessions/.edits.lock timeout 1 coddy tasks undo {session} bg_1
+    Then the exit status is 124
+    And the file "a.txt" reads "two"
+
   Scenario Outline: Deleting by <surface> stops what the session runs
     Given an editor starts coddy acp --remote {host}
     When a background child replies: call run_command {"command": "linger"}

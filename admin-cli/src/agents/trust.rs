@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use super::{review, warn_of_skipped};
 use crate::output::{Report, Tone};
+use crate::receipts::withdrawal;
 use crate::{Context, Failure};
 
 #[derive(Debug, clap::Args)]
@@ -98,11 +99,7 @@ async fn approve(
 }
 
 pub fn show_revocation(name: &str, Revocation { item, revoked }: &Revocation, report: &mut Report) {
-    report.line(if *revoked {
-        format!("Withdrew the approval of {name}.")
-    } else {
-        format!("{name} had no approval in this workspace.")
-    });
+    report.line(withdrawal(name, *revoked));
     match item.as_ref().filter(|item| item.trusted).map(|item| item.scope) {
         Some(Scope::Project) => report.line("It still runs: subagents.project_trust is allow."),
         Some(scope) => {

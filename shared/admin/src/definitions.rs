@@ -1,5 +1,6 @@
 //! One definition in full, and the results of writing, checking and deleting definition files.
 
+use coddy_catalog::Severity;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -64,26 +65,8 @@ pub struct Finding {
     pub message: String,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Severity {
-    Error,
-    Warning,
-    Hint,
-}
-
 impl CheckResult {
     pub fn count(&self, severity: Severity) -> usize {
         self.findings.iter().filter(|finding| finding.severity == severity).count()
-    }
-}
-
-impl From<coddy_catalog::Severity> for Severity {
-    fn from(severity: coddy_catalog::Severity) -> Self {
-        match severity {
-            coddy_catalog::Severity::Error => Self::Error,
-            coddy_catalog::Severity::Warning => Self::Warning,
-            coddy_catalog::Severity::Hint => Self::Hint,
-        }
     }
 }

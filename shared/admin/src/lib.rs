@@ -20,13 +20,11 @@ use std::path::PathBuf;
 
 use jsonrpsee::proc_macros::rpc;
 
-pub use coddy_catalog::{JobTrust, Scope};
+pub use coddy_catalog::{JobTrust, Scope, Severity};
 pub use coddy_store::{Query, TaskId, TaskStatus, Usage};
 pub use config::{ConfigCheck, ConfigFile, ConfigUpdate};
 pub use conversation::{Conversation, Omissions, Passage, PassageKind};
-pub use definitions::{
-    CheckResult, Creation, Finding, LastApproval, Removal, Severity, SubagentDetail,
-};
+pub use definitions::{CheckResult, Creation, Finding, LastApproval, Removal, SubagentDetail};
 pub use error::{AdminError, Failure, require_operator};
 pub use files::{FileAdmin, delete_if_idle, undo_edits};
 pub use hooks::{HookFileRow, HookList, HookRow};

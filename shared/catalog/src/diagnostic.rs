@@ -9,7 +9,7 @@ use crate::definition::Layout;
 const MAX_FINDINGS: usize = 100;
 const MAX_QUOTED_CHARS: usize = 80;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
     /// The file is skipped.

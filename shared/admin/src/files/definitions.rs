@@ -111,7 +111,7 @@ pub fn check(
         result.findings.extend(found.into_iter().map(|diagnostic| Finding {
             path: path_text(&file),
             line: diagnostic.line,
-            severity: diagnostic.severity.into(),
+            severity: diagnostic.severity,
             message: diagnostic.message,
         }));
     }
