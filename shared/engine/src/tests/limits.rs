@@ -123,9 +123,21 @@ async fn what_a_child_leaves_is_cut() {
     assert_eq!((task.label.chars().count(), run.changed_files.len()), (60, 100));
     let transcript = session.bundle.child(run.session_id).transcript_path();
     assert!(std::fs::read_to_string(transcript).unwrap().contains(&"x".repeat(70_000)));
-    assert!(TaskView::of(&session).edits(task.id).unwrap().patch().unwrap().len() > 202_000);
+    let edits = coddy_store::Edits::of(&session.bundle, &first_task(&session)).unwrap();
+    assert!(edits.patch().unwrap().len() > 202_000);
     let diff = say(&session, "/diff bg_1").await.remove(0);
     assert_eq!(diff.strip_prefix("```diff\n").unwrap().find('…'), Some(199_999));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_write_waits_for_an_undo() {
+    let (_dir, session) = chat("", &[("write", json!({"path": "a", "content": "x"}))], &[]);
+    let undo = session.engine.store().unwrap().lock_for_undo().unwrap().unwrap();
+    let mut turn = std::pin::pin!(say(&session, "go"));
+    assert!(tokio::time::timeout(Duration::from_secs(1), &mut turn).await.is_err());
+    drop(undo);
+    turn.await;
+    assert!(session.opened_in().join("a").exists());
 }
 
 #[tokio::test(start_paused = true)]
