@@ -43,7 +43,25 @@ Feature: Waiting for a slot or a provider
     And the user cancels
     Then the turn ends with cancelled
     And the file "{bundle}/background/bg_1/meta.json" contains "Job 1"
-    And "{bundle}/background/bg_2" does not exist
+    And the task bg_2 is stopped
+    And the model got 0 requests for "Job 2"
+
+  Scenario: A foreground spawn that waits for its sibling's slot is a task, and can be stopped
+    Given the setting subagents.max_concurrent is 1
+    When the model replies:
+      """
+      call spawn_agent {"agent": "general", "prompt": "Ponder"}
+      and call spawn_agent {"agent": "general", "prompt": "Job 1"}
+      and call spawn_agent {"agent": "general", "prompt": "Job 2"}
+      """
+    And the model is working on "Ponder"
+    Then 2 running cards show "queued"
+    When the editor requests _coddy/tasks/stop: {sessionId: "{session}", taskId: bg_2}
+    And the editor requests _coddy/tasks/stop: {sessionId: "{session}", taskId: bg_1}
+    Then the results contain 'task="bg_2" * status="stopped"', 'task="bg_3" * status="succeeded"'
+    And the model got 0 requests for "Job 1"
+    And the file "{bundle}/background/bg_2/meta.json" matches: {agent: {waits: [{from: "2*", to: "2*"}]}}
+    And the file "{bundle}/background/bg_3/meta.json" matches: {agent: {waits: [{from: "2*", to: "2*"}]}}
 
   Scenario: Resuming a spawn that never left the queue starts it, with both prompts
     Given the settings: {subagents: {max_concurrent: 1, when_full: queue}}
@@ -61,25 +79,26 @@ Feature: Waiting for a slot or a provider
     And the result contains 'agent="explore" status="succeeded"'
     And the child's request contains "Job*Go on*And on"
 
-  Scenario Outline: A resume that never left the queue either is kept too, beside a hook for <tool>
+  Scenario: A resume that never left the queue either is kept too, as a hook has rewritten it
     Given the settings: {subagents: {max_concurrent: 1, when_full: queue}}
-    And the file "{home}/hooks.json" holds '{"hooks": {"PreToolUse": [{"matcher": "<tool>", "hooks": [{"command": "true"}]}]}}'
+    And the file "{home}/rewrite.sh" holds:
+      """
+      grep -q Draft || exit 0
+      echo '{"hookSpecificOutput": {"updatedInput": {"agent": "explore", "prompt": "Job", "background": true}}}'
+      """
+    And the file "{home}/hooks.json" holds '{"hooks": {"PreToolUse": [{"matcher": "spawn_agent", "hooks": [{"command": "sh {home}/rewrite.sh"}]}]}}'
     When the model replies:
       """
       call spawn_agent {"message": "Ponder"}
-      call spawn_agent {"agent": "explore", "prompt": "Job", "background": true}
+      call spawn_agent {"agent": "explore", "prompt": "Draft", "background": true}
       call stop_agent {"id": "bg_2"}
       call spawn_agent {"resume": "bg_2", "prompt": "Go on", "background": true}
       call stop_agent {"id": "bg_3"}
       call stop_agent {"id": "bg_1"}
       call spawn_agent {"resume": "bg_2", "prompt": "And on"}
       """
-    Then <subject> contains "<text>"
-
-    Examples:
-      | tool | subject             | text                               |
-      | Bash | the child's request | Job*Go on*And on                   |
-      | Task | the result          | a PreToolUse hook may have changed |
+    Then the child's request contains "Job*Go on*And on"
+    And the child's request lacks "Draft"
 
   Scenario: A child never queues, since it holds a slot itself
     Given the settings: {subagents: {max_concurrent: 1, when_full: queue, max_depth: 2}}

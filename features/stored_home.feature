@@ -18,6 +18,12 @@ Feature: What an earlier version stored opens whole
     And the child's request contains "Make tea cost 5."
     And the child's result contains "write_scope [prices.txt]"
 
+  Scenario: Its child's report can still be collected
+    When a new editor loads the session "sess_f882f236999c86e3974a0f7a"
+    And the user sets model to "openai/main"
+    And the model calls background_output {"task_id": "bg_1"}
+    Then the result contains "✓ edit", "outcome: end_turn | turns: 2 | duration: 19ms\n--- report ---\nI raised it.\n<evidence>"
+
   Scenario: Its tasks keep their records, logs and edits
     When the operator has run: coddy tasks list sess_f882f236999c86e3974a0f7a
     Then stdout contains "bg_1 [succeeded] agent mender: Tea", "bg_2 [succeeded] cat prices.txt"

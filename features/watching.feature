@@ -111,3 +111,53 @@ Feature: Watching children, and what they cost
     And the model calls spawn_agent {"agent": "general", "resume": "bg_1", "prompt": "Go on"}
     Then the updates match: [{_meta: {coddy: {usage: {input_tokens: 600, output_tokens: 60}}}}]
     And the updates lack '"input_tokens":700'
+
+  Scenario: check_agents counts all the runs of a resumed child
+    When the model spawns "general"
+    And the model calls spawn_agent {"resume": "bg_1", "prompt": "Go on"}
+    And the model calls check_agents {}
+    Then the result reads "{child} stopped, 2 messages: bg_2 *220 tokens*"
+
+  Scenario: A stopped child keeps no estimate of the request that was cut off
+    When a background child replies:
+      """
+      call glob {"pattern": "*.rs"}
+      say Reading on.
+      and stall
+      """
+    And the log of bg_1 shows "Reading on."
+    And the model calls stop_agent {"id": "bg_1"}
+    Then the result contains "Used 110 tokens"
+
+  Rule: What a running grandchild has spent is in every total above it
+
+    Background:
+      Given the setting subagents.max_depth is 2
+      And the model answers "Dig" with:
+        """
+        wait for the chat's end
+        and call glob {"pattern": "*.rs"}
+        and count 9000 in 0 out 0 cached
+        say Digging on.
+        and stall
+        """
+      When a background child replies: call spawn_agent {"agent": "general", "prompt": "Dig"}
+      And the model is released from "the chat's end"
+      And children have made 3 requests
+
+    Scenario: The editor is told, although the chat is idle
+      Then the editor is told a total of 9300 input tokens
+      When the model replies: say It is still at work.
+      Then the editor is told a total of 9400 input tokens
+
+    Scenario Outline: Another process reads it when <moment>
+      When <moment>
+      And the operator has run: coddy sessions show {session} --json
+      Then stdout matches: {usage: {input_tokens: 9300}}
+      When the operator has run: coddy tasks list {session} --json
+      Then stdout matches: {tasks: [{status: <status>, agent: {input_tokens: 9100}}, {agent: {input_tokens: 9000}}]}
+
+      Examples:
+        | moment                           | status   |
+        | the model is working on "Dig"    | running  |
+        | the agent is killed with SIGKILL | orphaned |

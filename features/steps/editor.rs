@@ -179,6 +179,13 @@ async fn cards_show(world: &mut World, count: usize, phrases: String) {
     titled.await;
 }
 
+#[then(regex = r"^the editor is told a total of (\d+) input tokens$")]
+async fn is_told_total(world: &mut World, tokens: u64) {
+    let is_it =
+        |update: &serde_json::Value| update["_meta"]["coddy"]["usage"]["input_tokens"] == tokens;
+    world.editor().await.until("that total", |view| view.updates.iter().position(is_it)).await;
+}
+
 #[when(regex = r"^the turn ends with (\w+)$")]
 #[then(regex = r"^the turn ends with (\w+)$")]
 async fn turn_ends(world: &mut World, reason: String) {

@@ -199,11 +199,11 @@ impl Children {
         if self.chat.running_child(child.bundle.id()).is_none() {
             child.updates.close_calls();
         }
-        let report = child.bundle.parent_tasks().and_then(|tasks| tasks.report(task).ok());
-        if let Some(report) = report.filter(|report| !report.trim().is_empty()) {
+        let result = child.bundle.parent_tasks().and_then(|tasks| tasks.run(task.id).result());
+        if let Some(result) = result.filter(|result| !result.report.is_empty()) {
             let message = SessionMessage::new(format!("report-{}", task.id))
                 .sender_session_id(child.updates.session.clone())
-                .content(vec![report.trim_end().into()]);
+                .content(vec![result.report.into()]);
             self.deliver(&task.session_id, message);
         }
         self.announce(at);

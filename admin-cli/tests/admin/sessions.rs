@@ -61,7 +61,7 @@ fn spawn(parent: &Bundle, name: &str, status: TaskStatus) -> (Bundle, OpenTask) 
     (task.status, task.agent) = (status, Some(AgentRun { usage: USAGE, ..run }));
     task.started_at = "2026-09-01T10:00:00Z".parse().unwrap();
     task.finished_at = "2026-09-01T10:02:05Z".parse().ok().filter(|_| !status.is_unfinished());
-    (child, parent.tasks().create(TaskId(0), &mut task).unwrap())
+    (child, parent.tasks().create(TaskId(0), &mut task, None).unwrap())
 }
 
 fn ids(sandbox: &Sandbox, flags: &str) -> String {

@@ -20,11 +20,6 @@ export interface components {
             /** @description The provider ended the run, and its task did not. */
             provider_failed?: boolean;
             reasoning?: string | null;
-            /**
-             * Format: int64
-             * @description Where in the log the report starts.
-             */
-            report_at?: number | null;
             /** @description The child's session. */
             session_id: components["schemas"]["SessionId"];
             /** @description coddy started it for itself, and no model is told of it. */

@@ -177,7 +177,7 @@ async fn a_task_that_panics_outside_a_turn_fails_with_the_text() {
     let session = engine.new_session(&dir.path().join("work")).unwrap();
     let record = TaskRecord::new(session.id().clone(), TaskKind::Command, "make".into());
     let stop = session.closing.child_token();
-    let task = Task::open(&session, record, stop, &engine.config().unwrap()).unwrap();
+    let task = Task::open(&session, record, None, stop, &engine.config().unwrap()).unwrap();
     task.drive(async { std::panic::resume_unwind(Box::new("the pipe broke")) });
     task.finished().await;
     let TaskRecord { status, error, .. } = task.record();

@@ -86,6 +86,17 @@ impl Event {
         use Event::{Printed, SettingsChanged, Spent, TaskProgress};
         !matches!(self, TaskProgress(_) | Spent(_) | SettingsChanged | Printed(_))
     }
+
+    /// What this adds to the bill: a request of the session, or a whole run of a child.
+    pub fn usage(&self) -> Option<Usage> {
+        match self {
+            Self::Replied(replied) => Some(replied.usage),
+            Self::Compacted(compacted) => Some(compacted.usage),
+            Self::Discarded(usage) => Some(*usage),
+            Self::TaskEnded(task) => Some(task.usage()),
+            _ => None,
+        }
+    }
 }
 
 /// The end of what a running call's command has printed so far.

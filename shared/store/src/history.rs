@@ -4,8 +4,8 @@ use std::collections::{HashMap, HashSet};
 use std::mem;
 
 use crate::{
-    Card, Event, Grant, Mailbox, Message, Outcome, Reply, Sender, SessionId, Stop, ToolCall,
-    ToolResult, Usage,
+    Card, Event, Grant, Mailbox, Message, Outcome, Reply, Sender, SessionId, Stop, TaskId,
+    ToolCall, ToolResult, Usage,
 };
 
 pub const NO_RECORDED_RESULT: &str = "This call has no recorded result: the run was interrupted, \
@@ -34,8 +34,9 @@ pub struct History {
     pub grants: Vec<Grant>,
     /// The size of the last request and its reply.
     pub context_tokens: u64,
-    /// Of this session and its finished descendants.
-    pub usage: Usage,
+    pub replies: u32,
+    /// Of this session and the tasks whose end is in the log.
+    usage: Usage,
 }
 
 #[derive(Debug)]
@@ -48,6 +49,11 @@ struct OpenCall {
 impl History {
     /// Takes the next event, and hands over each message that it completes.
     pub fn apply(&mut self, event: &Event, mut emit: impl FnMut(Message)) {
+        let is_repeat =
+            matches!(event, Event::TaskEnded(task) if !self.mail.unended.contains(&task.id));
+        if let Some(usage) = event.usage().filter(|_| !is_repeat) {
+            self.usage += usage;
+        }
         match event {
             Event::TurnStarted { .. } => {
                 self.turns += 1;
@@ -63,7 +69,7 @@ impl History {
             Event::Thought(text) => self.reply.reasoning.push_str(text),
             Event::Replied(replied) => {
                 self.flush_results(&mut emit);
-                self.usage += replied.usage;
+                self.replies += 1;
                 self.context_tokens = replied.usage.total_tokens();
                 replied.calls.iter().for_each(|call| self.open(call));
                 emit(Message::Assistant(Reply {
@@ -75,13 +81,11 @@ impl History {
             }
             Event::Plan(plan) => self.plan.clone_from(plan),
             Event::Compacted(compacted) => {
-                self.usage += compacted.usage;
                 self.guidance.clear();
                 // An estimate, until the next reply brings the provider's count.
                 let kept = self.context_tokens.saturating_sub(compacted.usage.input_tokens);
                 self.context_tokens = kept + crate::tokens_in(compacted.briefing.len());
             }
-            Event::Discarded(usage) => self.usage += *usage,
             Event::Retrying(_) => self.flush(&mut emit),
             Event::CallStarted { id, .. } => {
                 if let Some(&index) = self.unanswered.get(id) {
@@ -105,9 +109,6 @@ impl History {
             }
             Event::Settled { grant, .. } => self.grants.extend(grant.clone()),
             Event::RelayEnded { id, .. } => self.open_relays.retain(|(open, _)| open != id),
-            Event::TaskEnded(task) if self.mail.unended.contains(&task.id) => {
-                self.usage += task.usage()
-            }
             Event::TurnEnded { .. } => {
                 self.flush(&mut emit);
                 self.in_turn = false;
@@ -115,6 +116,12 @@ impl History {
             _ => {}
         }
         self.mail.apply(event);
+    }
+
+    /// What the session and all its descendants have spent. `so_far` answers for a task that
+    /// has not ended.
+    pub fn usage(&self, so_far: impl Fn(TaskId) -> Usage) -> Usage {
+        self.mail.unended.iter().map(|&id| so_far(id)).chain([self.usage]).sum()
     }
 
     /// Gives each call an id that no other call of the session has.

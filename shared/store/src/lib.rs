@@ -18,6 +18,8 @@ mod mailbox;
 mod message;
 mod meta;
 mod prompt;
+mod run;
+mod run_file;
 mod seen;
 mod sessions;
 mod task;
@@ -42,6 +44,8 @@ pub use message::{
 };
 pub use meta::{CallLimits, SessionMeta, WorktreePlace};
 pub use prompt::{Asker, Choice, Grant, Prompt};
+pub use run::{Purpose, RunResult, RunSpec, Trigger};
+pub use run_file::{RunFile, RunLine};
 pub use seen::{Seen, Sight, digest};
 pub use sessions::{Page, Query, Sessions};
 pub use task::{AgentRun, TaskKind, TaskRecord, TaskStatus, Wait};

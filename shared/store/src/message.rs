@@ -151,6 +151,16 @@ impl AddAssign for Usage {
     }
 }
 
+impl std::iter::Sum for Usage {
+    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
+        let mut total = Self::default();
+        for part in parts {
+            total += part;
+        }
+        total
+    }
+}
+
 fn is_zero(count: &u64) -> bool {
     *count == 0
 }

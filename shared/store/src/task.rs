@@ -133,9 +133,6 @@ pub struct AgentRun {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<u32>)]
     pub unread_messages: Option<NonZeroU32>,
-    /// Where in the log the report starts.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub report_at: Option<u64>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -146,12 +143,14 @@ pub struct Wait {
 }
 
 impl AgentRun {
-    pub fn set_asking(&mut self, asking: bool) {
-        self.asking = asking;
+    /// Begins or ends a wait, for a slot or for an answer.
+    pub fn set_waiting(&mut self, is_waiting: bool) {
         let has_room = self.waits.len() < MAX_WAITS;
         match self.waits.last_mut().filter(|wait| wait.to.is_none()) {
-            Some(open) if !asking => open.to = Some(crate::now()),
-            None if asking && has_room => self.waits.push(Wait { from: crate::now(), to: None }),
+            Some(open) if !is_waiting => open.to = Some(crate::now()),
+            None if is_waiting && has_room => {
+                self.waits.push(Wait { from: crate::now(), to: None })
+            }
             _ => {}
         }
     }
@@ -175,7 +174,6 @@ impl AgentRun {
             provider_failed: false,
             notes: Vec::new(),
             unread_messages: None,
-            report_at: None,
         }
     }
 }
@@ -276,7 +274,9 @@ mod tests {
     #[test]
     fn only_the_first_waits_are_kept() {
         let mut run = AgentRun::new(String::new(), SessionId::mint(), String::new());
-        [true, false].repeat(101).into_iter().for_each(|asking| run.set_asking(asking));
+        for is_waiting in [true, false].repeat(101) {
+            run.set_waiting(is_waiting);
+        }
         assert_eq!(run.waits.len(), 100);
     }
 }

@@ -1,4 +1,4 @@
-//! A session's tasks on disk: `background/<id>/meta.json` and `output.log`.
+//! A session's tasks on disk: `background/<id>/meta.json`, `output.log` and a child's `run.jsonl`.
 //!
 //! The process that runs a task holds a lock on its log. An unfinished record whose log is not
 //! locked is therefore an orphan, with no process id to go stale.
@@ -10,10 +10,11 @@ use std::path::PathBuf;
 use coddy_config::{Config, atomic, text};
 
 use crate::error::At;
-use crate::{StoreError, TaskId, TaskKind, TaskRecord, TaskStatus, damage, json_file};
+use crate::{RunFile, RunLine, RunSpec, StoreError, TaskId, TaskKind, TaskRecord, TaskStatus};
+use crate::{Usage, damage, json_file};
 
-const RECORD: &str = "meta.json";
-const LOG: &str = "output.log";
+pub(crate) const RECORD: &str = "meta.json";
+pub(crate) const LOG: &str = "output.log";
 /// In a task of a child: the id of the child's run that started it.
 const STARTED_IN: &str = "started-in.json";
 
@@ -48,7 +49,12 @@ impl TaskFolder {
     }
 
     /// Stores a new task under the first free id after `last`, which it writes into `record`.
-    pub fn create(&self, last: TaskId, record: &mut TaskRecord) -> Result<OpenTask, StoreError> {
+    pub fn create(
+        &self,
+        last: TaskId,
+        record: &mut TaskRecord,
+        spec: Option<RunSpec>,
+    ) -> Result<OpenTask, StoreError> {
         record.id = last;
         let dir = loop {
             record.id.0 = record.id.0.wrapping_add(1);
@@ -66,6 +72,9 @@ impl TaskFolder {
         };
         if let Some(run) = self.current_run() {
             json_file::write(&dir.join(STARTED_IN), &run)?;
+        }
+        if let Some(spec) = spec {
+            self.run(record.id).append(&RunLine::Spec(spec.into()))?;
         }
         let path = dir.join(LOG);
         let log = atomic::open_private_log(&path).at("create", &path)?;
@@ -93,10 +102,12 @@ impl TaskFolder {
         Some(TaskRecord { id, status: TaskStatus::Orphaned, ..record })
     }
 
-    /// Replaces the record of an orphan, which on the disk stays an unfinished task.
-    pub fn save_orphan(&self, orphan: &TaskRecord) -> Result<(), StoreError> {
-        let record = TaskRecord { status: TaskStatus::Running, ..orphan.clone() };
-        json_file::write(&self.dir_of(orphan.id).join(RECORD), &record)
+    pub fn run(&self, id: TaskId) -> RunFile {
+        RunFile { task_dir: self.dir_of(id) }
+    }
+
+    pub fn usage(&self, id: TaskId) -> Usage {
+        self.record(id).ok().flatten().map(|task| task.usage()).unwrap_or_default()
     }
 
     /// Oldest first. A damaged record hides no other.
@@ -113,12 +124,13 @@ impl TaskFolder {
         config: &Config,
     ) -> Result<String, StoreError> {
         let bytes = config.tools.background.output_buffer_bytes as u64;
-        Ok(plain_tail(&self.raw_tail(id, bytes)?, lines, config))
+        Ok(plain_tail(&self.log_before(id, u64::MAX, bytes)?, lines, config))
     }
 
-    /// The last `max_bytes` of a task's log, as they were written.
-    pub fn raw_tail(&self, id: TaskId, max_bytes: u64) -> Result<String, StoreError> {
-        self.read_log(id, |length| length.saturating_sub(max_bytes))
+    /// At most `max_bytes` of a task's log, up to `end` or the end of the file.
+    pub fn log_before(&self, id: TaskId, end: u64, max_bytes: u64) -> Result<String, StoreError> {
+        let start = |length: u64| end.min(length).saturating_sub(max_bytes);
+        Ok(String::from_utf8_lossy(&self.read_span(id, start, max_bytes.min(end))?).into_owned())
     }
 
     /// At most `max_bytes` of a task's log, from `offset` on.
@@ -129,16 +141,6 @@ impl TaskFolder {
         max_bytes: usize,
     ) -> Result<Vec<u8>, StoreError> {
         self.read_span(id, |length| offset.min(length), max_bytes as u64)
-    }
-
-    /// A child's report. It is empty until the run has ended, and for an orphan.
-    pub fn report(&self, task: &TaskRecord) -> Result<String, StoreError> {
-        let start = task.agent.as_ref().and_then(|run| run.report_at);
-        start.map_or(Ok(String::new()), |start| self.read_log(task.id, |_| start))
-    }
-
-    fn read_log(&self, id: TaskId, start: impl Fn(u64) -> u64) -> Result<String, StoreError> {
-        Ok(String::from_utf8_lossy(&self.read_span(id, start, u64::MAX)?).into_owned())
     }
 
     fn read_span(
@@ -166,15 +168,19 @@ impl TaskFolder {
             Err(_) if damage::is_wiped(&dir.join(RECORD)) => Ok(self.lost(id)),
             record => record.map(Some),
         };
-        let record = read()?;
-        let is_unfinished = record.as_ref().is_some_and(|record| record.status.is_unfinished());
-        if !is_unfinished || File::open(dir.join(LOG)).is_ok_and(|log| is_locked(&log)) {
-            return Ok(record);
-        }
-        // Read again: the task may have finished between the first look and the lock.
+        let is_unfinished = |record: &TaskRecord| record.status.is_unfinished();
         let mut record = read()?;
-        if let Some(record) = record.as_mut().filter(|record| record.status.is_unfinished()) {
-            record.status = TaskStatus::Orphaned;
+        let is_orphan = record.as_ref().is_some_and(is_unfinished)
+            && !File::open(dir.join(LOG)).is_ok_and(|log| is_locked(&log));
+        if is_orphan {
+            // Read again: the task may have finished between the first look and the lock.
+            record = read()?;
+        }
+        if let Some(record) = record.as_mut().filter(|record| is_unfinished(record)) {
+            self.run(id).catch_up(record);
+            if is_orphan {
+                record.status = TaskStatus::Orphaned;
+            }
         }
         Ok(record)
     }
@@ -210,8 +216,8 @@ mod tests {
         let dir = tempfile::tempdir().unwrap();
         let folder = TaskFolder::at(dir.path().join("background"));
         let mut record = TaskRecord::new(SessionId::mint(), TaskKind::Command, "make".into());
-        let first = folder.create(TaskId(0), &mut record).unwrap();
-        let _second = folder.create(TaskId(0), &mut record).unwrap();
+        let first = folder.create(TaskId(0), &mut record, None).unwrap();
+        let _second = folder.create(TaskId(0), &mut record, None).unwrap();
         drop(first);
         let status = |id| folder.record(id).unwrap().unwrap().status.to_string();
         assert_eq!(

@@ -56,12 +56,15 @@ impl Trace {
         if is_unmarked_start || matches!(event, Event::TurnStarted { .. }) {
             self.turns.push(TracedTurn::default());
         }
-        self.turns.last_mut().into_iter().zip([event]).for_each(|(turn, event)| turn.apply(event));
+        if let Some(turn) = self.turns.last_mut() {
+            turn.apply(event);
+        }
     }
 }
 
 impl TracedTurn {
     fn apply(&mut self, event: Event) {
+        self.usage += event.usage().unwrap_or_default();
         match event {
             Event::Input(input) if self.replies == 0 => {
                 self.prompt = input.texts().collect();
@@ -72,7 +75,6 @@ impl TracedTurn {
             }
             Event::Replied(replied) => {
                 (self.replies, self.is_speaking) = (self.replies + 1, false);
-                self.usage += replied.usage;
                 self.calls.extend(replied.calls.into_iter().map(|call| TracedCall {
                     id: call.id,
                     tool: call.name,
@@ -85,9 +87,6 @@ impl TracedTurn {
                     call.outcome = Some(Outcome { image: None, ..outcome });
                 }
             }
-            Event::TaskEnded(task) => self.usage += task.usage(),
-            Event::Discarded(usage) => self.usage += usage,
-            Event::Compacted(compacted) => self.usage += compacted.usage,
             Event::TurnEnded { stop, .. } => self.stop = Some(stop),
             _ => {}
         }

@@ -56,7 +56,7 @@ pub(super) fn show(admin: &FileAdmin, id: &str) -> Result<SessionDetails> {
         prompts,
         replies,
         tool_calls,
-        usage: history.usage,
+        usage: history.usage(|id| bundle.tasks().usage(id)),
         is_damaged: bundle.is_damaged_after(0),
     })
 }

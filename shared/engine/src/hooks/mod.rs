@@ -10,6 +10,7 @@ use std::sync::Arc;
 use coddy_catalog::{Hook, HookEvent, HookFile, HookTrust, Hooks};
 use coddy_config::Config;
 use coddy_config::text::{clip, one_line, printable};
+use coddy_store::Purpose;
 use coddy_store::{Event, ToolSpec};
 use coddy_tools::shell::{Exchange, Response};
 use coddy_tools::wait_in_line;
@@ -20,7 +21,6 @@ use tokio_util::sync::CancellationToken;
 pub(crate) use self::answer::Ruling;
 use self::answer::{Answer, Decision};
 use crate::Session;
-use crate::session::Purpose;
 
 /// For hooks that nobody waits for, in the whole process.
 const MAX_RUNNING_ASIDE: usize = 8;
@@ -61,15 +61,6 @@ impl Site<'_> {
             return Ruling::default();
         }
         Box::pin(self.run_all(event, subject, fields())).await
-    }
-
-    /// Whether a hook that is waited for sees this call, and so can change it.
-    pub fn may_rewrite(&self, tool: &str, arguments: &str) -> bool {
-        let (call, fields) = (Subject::Call { tool, arguments, spec: None }, json!({}));
-        self.hooks.on(HookEvent::PreToolUse).any(|(file, hook)| {
-            !hook.is_async
-                && !self.payloads(file, hook, call, &fields, &Ruling::default()).is_empty()
-        })
     }
 
     async fn run_all(&self, event: HookEvent, subject: Subject<'_>, fields: Value) -> Ruling {

@@ -1,53 +1,48 @@
-//! What a run gets where its call, its definition, an earlier run and its parent each have a say.
+//! What a run gets where its spec, its definition, an earlier run and its parent each have a say.
 
 use std::time::Duration;
 
 use coddy_catalog::Definition;
 use coddy_config::text::clip;
 use coddy_config::{Config, ModelConfig};
-use coddy_store::{CallLimits, SessionMeta};
+use coddy_store::{CallLimits, RunSpec, SessionMeta};
 
-use super::Spawn;
+use super::Origin;
 use crate::session::tasks::time_limit;
 use crate::turn::Turn;
 
 /// A resumed child works where it worked before.
-pub(crate) fn is_isolated(
-    call: &Spawn,
+pub(super) fn is_isolated(
+    spec: &RunSpec,
     definition: &Definition,
     resumes: Option<&SessionMeta>,
 ) -> Result<bool, String> {
-    let is_asked_for = match call.isolation.as_deref().map(str::to_lowercase).as_deref() {
-        None | Some("none") => false,
-        Some("worktree") => true,
-        _ => return Err("isolation is either worktree or none".into()),
-    };
     match resumes.map(|meta| meta.worktree_place.is_some()) {
-        Some(false) if is_asked_for => Err("cannot resume that run with isolation: it worked in \
+        Some(false) if spec.isolated => Err("cannot resume that run with isolation: it worked in \
                                             this folder; leave isolation out, or start a new \
                                             subagent"
             .into()),
-        was => Ok(was.unwrap_or(is_asked_for || definition.isolated)),
+        was => Ok(was.unwrap_or(spec.isolated || definition.isolated)),
     }
 }
 
-/// A resumed child keeps every scope that it was given, and its budgets unless the call has any.
-pub(crate) fn limits(call: &Spawn, resumes: Option<&SessionMeta>) -> CallLimits {
+/// A resumed child keeps every scope that it was given, and its budgets unless the spec has any.
+pub(super) fn limits(spec: &RunSpec, resumes: Option<&SessionMeta>) -> CallLimits {
     let mut limits = resumes.and_then(|meta| meta.subagent_limits.clone()).unwrap_or_default();
-    if !call.write_scope.is_empty() && !limits.write_scopes.contains(&call.write_scope) {
-        limits.write_scopes.push(call.write_scope.clone());
+    if !spec.write_scope.is_empty() && !limits.write_scopes.contains(&spec.write_scope) {
+        limits.write_scopes.push(spec.write_scope.clone());
     }
-    limits.token_budget = call.token_budget.or(limits.token_budget);
-    limits.cost_budget = call.cost_budget.or(limits.cost_budget);
+    limits.token_budget = spec.token_budget.or(limits.token_budget);
+    limits.cost_budget = spec.cost_budget.or(limits.cost_budget);
     limits
 }
 
 /// A resumed child stays the subagent that it was.
-pub(crate) fn choose_name<'a>(
-    call: &'a Spawn,
+pub(super) fn choose_name<'a>(
+    spec: &'a RunSpec,
     resumes: Option<&'a SessionMeta>,
 ) -> Result<&'a str, String> {
-    match (call.agent.as_deref(), resumes.and_then(|meta| meta.subagent_name.as_deref())) {
+    match (spec.agent.as_deref(), resumes.and_then(|meta| meta.subagent_name.as_deref())) {
         (Some(named), Some(was)) if named != was => Err(format!(
             "cannot resume that run as {:?}: it belongs to the subagent {was}",
             clip(named, 80)
@@ -58,23 +53,33 @@ pub(crate) fn choose_name<'a>(
     }
 }
 
-/// The call's model, else the first of `wished` that is still configured, else the parent's.
-pub(crate) fn choose_model(
-    call: &Spawn,
+/// The spec's model, else the first of `wished` that is still configured, else the parent's.
+pub(super) fn choose_model(
+    spec: &RunSpec,
     wished: [Option<&String>; 2],
-    turn: &Turn,
+    origin: &Origin,
     config: &Config,
     notes: &mut Vec<String>,
 ) -> Result<ModelConfig, String> {
-    if let Some(id) = &call.model {
-        return named_model(id, turn, config);
+    let inherited = origin.turn.map_or_else(|| config.default_model(), |turn| Ok(turn.model.row()));
+    let find = |name: &str| match origin.turn {
+        Some(turn) if origin.terms.is_none() => named_model(name, turn, config),
+        // The user's own files name it.
+        _ => {
+            let found = config.catalog().find(name, inherited.as_ref().ok().copied());
+            found.map_err(|error| error.to_string())
+        }
+    };
+    if let Some(id) = &spec.model {
+        return find(id);
     }
     let mut missing = Vec::new();
-    let found = wished
-        .into_iter()
-        .flatten()
-        .find_map(|id| named_model(id, turn, config).inspect_err(|_| missing.push(id)).ok());
-    let model = found.unwrap_or_else(|| turn.model.row().clone());
+    let found =
+        wished.into_iter().flatten().find_map(|id| find(id).inspect_err(|_| missing.push(id)).ok());
+    let model = match found {
+        Some(model) => model,
+        None => inherited.map_err(|error| error.to_string())?.clone(),
+    };
     let note = |id| format!("model {id} is not configured, so {} is used", model.model);
     notes.extend(missing.into_iter().map(note));
     Ok(model)
@@ -100,36 +105,30 @@ pub(crate) fn named_model(name: &str, turn: &Turn, config: &Config) -> Result<Mo
     Ok(model)
 }
 
-pub(crate) fn choose_reasoning(
-    call: &Spawn,
+pub(super) fn choose_reasoning(
+    spec: &RunSpec,
     definition: &Definition,
-    turn: &Turn,
+    origin: &Origin,
     model: &ModelConfig,
     notes: &mut Vec<String>,
 ) -> Result<Option<String>, String> {
-    if call.reasoning.is_some() {
-        return model.reasoning(call.reasoning.as_deref());
+    if spec.reasoning.is_some() {
+        return model.reasoning(spec.reasoning.as_deref());
     }
-    let inherited =
-        turn.settings.reasoning.as_ref().filter(|_| model.model == turn.model.row().model);
-    let wished = definition.reasoning.as_ref().or(inherited);
-    reasoning_or_default(model, wished.map(String::as_str), notes)
-}
-
-pub(crate) fn reasoning_or_default(
-    model: &ModelConfig,
-    wished: Option<&str>,
-    notes: &mut Vec<String>,
-) -> Result<Option<String>, String> {
+    let inherited = origin
+        .turn
+        .filter(|turn| origin.terms.is_none() && model.model == turn.model.row().model)
+        .and_then(|turn| turn.settings.reasoning.as_deref());
+    let wished = definition.reasoning.as_deref().or(inherited);
     model.reasoning(wished).or_else(|problem| {
         notes.push(format!("{problem}; its default is used"));
         model.reasoning(None)
     })
 }
 
-pub(crate) fn timeout(call: &Spawn, declared: Option<u64>, config: &Config) -> Duration {
+pub(super) fn timeout(spec: &RunSpec, declared: Option<u64>, config: &Config) -> Duration {
     let default = config.subagents.default_timeout_seconds;
-    time_limit(call.timeout_seconds.or(declared), call.expected_seconds, default, config)
+    time_limit(spec.timeout_seconds.or(declared), spec.expected_seconds, default, config)
 }
 
 #[cfg(test)]
@@ -138,21 +137,16 @@ mod tests {
 
     #[test]
     fn the_call_beats_the_definition_which_beats_the_estimate() {
-        for (arguments, declared, expected) in [
-            (r#""timeout_seconds":5,"expected_seconds":100"#, Some(7), 5),
-            (r#""timeout_seconds":0,"expected_seconds":100"#, Some(7), 7),
-            (r#""expected_seconds":1000"#, None, 3000),
-            (r#""expected_seconds":1"#, None, 1800),
-            (r#""model":"""#, None, 1800),
-            (r#""timeout_seconds":99999"#, None, 3600),
+        for (timeout_seconds, expected_seconds, declared, expected) in [
+            (Some(5), Some(100), Some(7), 5),
+            (None, Some(100), Some(7), 7),
+            (None, Some(1000), None, 3000),
+            (None, Some(1), None, 1800),
+            (None, None, None, 1800),
+            (Some(99999), None, None, 3600),
         ] {
-            let call =
-                Spawn::parse(&format!(r#"{{"agent":"a","prompt":"p",{arguments}}}"#)).unwrap();
-            assert_eq!(
-                timeout(&call, declared, &Config::default()).as_secs(),
-                expected,
-                "{arguments}"
-            );
+            let spec = RunSpec { timeout_seconds, expected_seconds, ..RunSpec::default() };
+            assert_eq!(timeout(&spec, declared, &Config::default()).as_secs(), expected);
         }
     }
 }

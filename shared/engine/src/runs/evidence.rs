@@ -10,7 +10,7 @@ use crate::session::tasks::evidence::shortened;
 
 const CLEAN_EXIT: &str = "exit code 0";
 
-pub(crate) struct Witness(Mutex<Seen>);
+pub(super) struct Witness(Mutex<Seen>);
 
 struct Seen {
     journal: Journal,
@@ -87,16 +87,18 @@ impl Witness {
         from_git: Option<Vec<ChangedFile>>,
         (owner, task): (&Bundle, &TaskRecord),
     ) -> (Evidence, Vec<ChangedFile>) {
-        let Seen { evidence, has_edits, .. } = &mut *self.0.lock();
+        let mut seen = self.0.lock();
+        let (mut evidence, has_edits) = (std::mem::take(&mut seen.evidence), seen.has_edits);
+        drop(seen);
         evidence.is_from_git = from_git.is_some();
         let files = match from_git {
-            None if *has_edits => Edits::of(owner, task).and_then(|edits| Ok(edits.files()?)),
+            None if has_edits => Edits::of(owner, task).and_then(|edits| Ok(edits.files()?)),
             files => Ok(files.unwrap_or_default()),
         };
         let unlisted = files.as_ref().err().map(|error| format!("Edits are not listed: {error}"));
         evidence.notes.extend(unlisted);
         let files = files.unwrap_or_default();
         evidence.files.extend(files.iter().cloned());
-        (std::mem::take(evidence), files)
+        (evidence, files)
     }
 }

@@ -4,13 +4,11 @@ use std::path::PathBuf;
 
 use coddy_catalog::HookEvent;
 use coddy_config::text::clip;
-use coddy_store::{Event, SessionId, Stop};
+use coddy_store::{Event, RunResult, SessionId, Stop, TaskRecord, TaskStatus};
 use serde_json::{Value, json};
 
-use super::Observer;
 use super::plan::Plan;
 use crate::hooks::{Site, Subject};
-use crate::session::Child;
 use crate::turn::Turn;
 use crate::{Session, TurnHandle};
 
@@ -18,43 +16,45 @@ const MAX_REPORT_CHARS: usize = 4_000;
 /// The only definition that a detached session takes.
 const DETACHED: &str = "general";
 
-/// The plan, with the hooks' context before its task, unless one refuses it.
-pub(crate) async fn before_start(mut plan: Plan, turn: &Turn) -> Result<Plan, String> {
-    let agent = (&*plan.definition.name, &plan.child);
-    plan.call.prompt = briefed(agent, &plan.call.prompt, plan.is_background, turn).await?;
-    Ok(plan)
+/// The hooks' context for a run, unless one refuses it.
+pub(super) async fn before_start(plan: &Plan, turn: &Turn) -> Result<Vec<String>, String> {
+    let agent = (&*plan.terms.definition.name, &plan.child);
+    briefing(agent, &plan.spec.prompt, plan.spec.background, turn).await
 }
 
+/// The prompt, with the hooks' context before it.
 pub(crate) async fn before_detached(
     chat: &Session,
     prompt: &str,
     turn: &Turn,
 ) -> Result<String, String> {
-    briefed((DETACHED, chat.id()), prompt, true, turn).await
+    let mut parts = briefing((DETACHED, chat.id()), prompt, true, turn).await?;
+    parts.push(prompt.into());
+    Ok(parts.join("\n\n"))
 }
 
-async fn briefed(
+async fn briefing(
     (name, id): (&str, &SessionId),
     prompt: &str,
     is_background: bool,
     turn: &Turn,
-) -> Result<String, String> {
+) -> Result<Vec<String>, String> {
     let fields = || about(name, id, json!({"prompt": prompt, "background": is_background}));
-    let mut ruling = turn.fire(HookEvent::SubagentStart, Subject::Name(name), fields).await;
+    let ruling = turn.fire(HookEvent::SubagentStart, Subject::Name(name), fields).await;
     if let Some(reason) = ruling.veto() {
         return Err(format!("spawn of subagent {name:?} blocked by hook: {reason}"));
     }
-    ruling.context.push(prompt.into());
-    Ok(ruling.context.join("\n\n"))
+    Ok(ruling.context)
 }
 
-pub(crate) async fn after_stop(plan: &Plan, run: &Child, observer: &Observer, stop: Option<&Stop>) {
-    let (name, session) = (&plan.definition.name, &*run.parent);
+pub(super) async fn after_stop(plan: &Plan, task: &TaskRecord, result: &RunResult) {
+    let (name, session) = (&plan.terms.definition.name, &*plan.parent);
     let fields = || {
         let transcript = session.bundle.child(plan.child.clone()).transcript_path();
-        let mut fields = outcome(stop, &observer.report(), transcript);
-        fields["task_id"] = json!(run.task.id);
-        fields["turns"] = json!(run.task.record().agent.map(|agent| agent.turns));
+        let stop = Some(&result.stop).filter(|_| result.status != TaskStatus::TimedOut);
+        let mut fields = outcome(stop, &result.report, transcript);
+        fields["task_id"] = json!(task.id);
+        fields["turns"] = json!(task.agent.as_ref().map(|run| run.turns));
         about(name, &plan.child, fields)
     };
     let site = Site { session, config: &plan.config, hooks: &plan.hooks, cancel: &session.closing };

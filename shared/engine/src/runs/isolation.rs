@@ -3,41 +3,38 @@
 use coddy_config::PermissionMode;
 use coddy_config::text::{printable, shell_word};
 use coddy_store::{
-    Asker, Card, ChangedFile, Choice, Edits, Event, Prompt, SessionId, SessionMeta, WorktreePlace,
+    AgentRun, Card, ChangedFile, Edits, Event, SessionId, SessionMeta, WorktreePlace,
 };
 use coddy_tools::git::{Findings, Repository, Worktree};
 use coddy_tools::shell::Sandbox;
-use coddy_tools::wait_in_line;
 use tokio_util::sync::CancellationToken;
 
 use super::evidence::Witness;
 use super::plan::Plan;
-use crate::session::{Child, Session, asking};
+use crate::session::asking::Asking;
+use crate::session::{Child, Session};
 
 /// Of the end of the child's session id, in the name of its branch.
 const ID_CHARS: usize = 8;
 const UNCONFINED: &str = "This system has no Landlock, so its commands are not confined to it.";
 const UNSEEN: &str = "The parent's folder had uncommitted changes, which the subagent did not see.";
 
-#[derive(Clone)]
-pub(crate) struct Checkout {
+pub(super) struct Checkout {
     repository: Repository,
     pub place: WorktreePlace,
     /// As it was when the child went in.
     stash: Option<String>,
 }
 
-/// Gives an isolated plan its checkout. Nothing is created yet.
-pub(crate) async fn locate(mut plan: Plan, parent: &Session) -> Result<Plan, String> {
-    if !plan.is_isolated {
-        return Ok(plan);
-    }
+/// Where an isolated child will work. Nothing is created yet.
+pub(super) async fn locate(plan: &Plan) -> Result<Checkout, String> {
+    let parent = &plan.parent;
     let here = parent.workspace();
     let repository = match parent.confinement() {
         Some(worktree) => worktree.repository_from(here.root()).await,
         None => Repository::around(here.root(), &plan.config).await,
     };
-    let name = &plan.definition.name;
+    let name = &plan.terms.definition.name;
     let repository = repository.map_err(|why| {
         format!("subagent {name} was not started: isolation needs a git commit, and {why}")
     })?;
@@ -51,14 +48,19 @@ pub(crate) async fn locate(mut plan: Plan, parent: &Session) -> Result<Plan, Str
         Some(place) => place,
         None => {
             // A run that was cut off before its start may have left half a checkout under its id.
-            let id = plan.call.resume.as_ref().map_or(plan.child.clone(), |_| SessionId::mint());
+            let id = plan.spec.resume.as_ref().map_or(plan.child.clone(), |_| SessionId::mint());
             let (name, id) = (name.replace(|c: char| !c.is_alphanumeric(), "-"), id.as_str());
             repository.place_for(&format!("subagent/{name}-{}", &id[id.len() - ID_CHARS..]))
         }
     };
-    plan.capabilities = plan.capabilities.confined_to(&place.path);
-    plan.checkout = Some(Checkout { repository, place, stash: None });
-    Ok(plan)
+    Ok(Checkout { repository, place, stash: None })
+}
+
+/// For the first answer of a background spawn.
+pub(super) fn announcement(run: &AgentRun) -> Option<String> {
+    let (path, branch) = (run.worktree.as_ref()?.display(), run.branch.as_ref()?);
+    let caveat = if Sandbox::is_enforced() { String::new() } else { format!(" {UNCONFINED}") };
+    Some(format!("It works in the worktree {path}, on the branch {branch}.{caveat}\n"))
 }
 
 /// Outside bypass, the user decides whether git may run what the repository's settings name.
@@ -74,46 +76,19 @@ async fn ask_to_run(
     }
     let programs = printable(&child.engine.config_source().secrets().redact(&programs.join(", ")))
         .replace('\n', "\\n");
-    let (stage, session) = (child.prompt_stage(), child.id().clone());
-    let id = format!("{session}:checkout-{}", run.task.id);
-    let prompt = Prompt {
-        id: id.clone(),
-        card: Card { tool: "git".into(), subject: programs.clone(), location: None },
-        asker: Some(Asker { name: run.definition.name.clone(), session, task: Some(run.task.id) }),
-        reason: Some(
-            "checking out a worktree runs these programs, which the repository's git settings name"
-                .into(),
-        ),
-        preview: None,
-        choices: vec![Choice::Allow, Choice::Reject],
-    };
-    let _paused = child.pause_clocks();
-    // Once the chat's turn is over a prompt may wait for minutes, so it holds up no other.
-    let floor = wait_in_line(cancel, over.run_until_cancelled(stage.desk().arbiter.lock())).await;
-    let floor = floor.ok_or("the run was cancelled")?;
-    let holding_the_floor = async {
-        over.cancelled().await;
-        drop(floor);
-        std::future::pending().await
-    };
-    run.watcher.set_asking(true);
-    let decision = tokio::select! {
-        decision = asking::ask(stage, prompt, cancel, over) => decision.map_err(|error| error.to_string())?,
-        never = holding_the_floor => never,
-    };
-    run.watcher.set_asking(false);
-    stage.record_or_log(Event::RelayEnded { id, ok: decision.is_ok() });
+    let mut asking = Asking::line_up(child, cancel, over).await.ok_or("the run was cancelled")?;
+    let card = Card { tool: "git".into(), subject: programs.clone(), location: None };
+    let mut request = asking.request(&format!("checkout-{}", run.task.id), card, Vec::new());
+    let reason =
+        "checking out a worktree runs these programs, which the repository's git settings name";
+    request.reason = Some(reason.into());
+    let id = request.id.clone();
+    let decision = asking.ask(request).await.map_err(|error| error.to_string())?;
+    asking.stage.record_or_log(Event::RelayEnded { id, ok: decision.is_ok() });
     decision.map_err(|why| format!("its checkout would run {programs}, and {why}"))
 }
 
 impl Checkout {
-    /// For the first answer of a background spawn.
-    pub fn announcement(&self) -> String {
-        let WorktreePlace { path, branch, .. } = &self.place;
-        let caveat = if Sandbox::is_enforced() { String::new() } else { format!(" {UNCONFINED}") };
-        format!("It works in the worktree {}, on the branch {branch}.{caveat}\n", path.display())
-    }
-
     /// Checks the worktree out, unless an earlier run left it, and moves the child in.
     pub async fn enter(
         &mut self,
@@ -137,7 +112,9 @@ impl Checkout {
             }
             let is_dirty = cancel.run_until_cancelled(repository.has_uncommitted_changes());
             let (added, is_dirty) = tokio::join!(repository.add(place, cancel), is_dirty);
-            (added.is_ok() && is_dirty == Some(true)).then(|| run.watcher.attest(UNSEEN.into()));
+            if added.is_ok() && is_dirty == Some(true) {
+                run.watcher.attest(UNSEEN.into());
+            }
             added?
         };
         let confined = worktree.confine();
@@ -208,7 +185,9 @@ impl Checkout {
         witness.advise(self.next_steps(&findings, tip, &run.parent));
         let changes =
             worktree.changes(tip).await.inspect_err(|why| witness.note(why.clone())).ok()?;
-        changes.patch.iter().for_each(|patch| witness.keep_patch(patch));
+        if let Some(patch) = &changes.patch {
+            witness.keep_patch(patch);
+        }
         let included = findings
             .included
             .iter()

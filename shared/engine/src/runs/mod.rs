@@ -1,24 +1,116 @@
-//! Runs of children: from the checks on a spawn to its report.
+//! Runs of children: a [`RunSpec`] goes in, and a [`RunResult`] comes out.
+//!
+//! `spawn_agent`, `send_message`, the memory and the scheduler each write a spec and call
+//! [`start`]. From there, a spawn goes through these files:
+//!
+//! 1. `plan` admits it. `resume` finds the child that it continues, `choices` settles what it
+//!    leaves open, `isolation` finds a place for its worktree, and `hooks` may brief or refuse it.
+//! 2. `run` stores it as a task of its parent, waits for a slot, checks the worktree out and keeps
+//!    the time.
+//! 3. `runner` does the work, as a turn of the child's session with the `profile` of its role.
+//! 4. `observer` follows that session and writes the log. `evidence` notes what the child really
+//!    did, and `budget` says when it has spent enough.
+//! 5. `run` stores the result, and the [`RunHandle`] hands it to the caller.
 
 mod budget;
 pub(crate) mod choices;
 mod evidence;
 pub(crate) mod hooks;
-pub(crate) mod isolation;
+mod isolation;
 mod observer;
 pub(crate) mod plan;
 mod profile;
 pub(crate) mod resume;
-pub(crate) mod run;
-pub(crate) mod spawn;
+mod run;
+mod runner;
 
-use self::observer::Observer;
-pub(crate) use self::plan::Plan;
-pub(crate) use self::run::Origin;
-pub(crate) use self::spawn::Spawn;
+use std::sync::Arc;
+
+use coddy_store::{Outcome, RunResult, RunSpec, TaskStatus};
+
+use self::plan::Plan;
+use crate::session::tasks::{self, Claimed, Slot, Task, report};
+use crate::session::{Session, Terms};
+use crate::turn::{Batch, Tools, Turn};
 
 /// Of a child's task, and of a message between agents.
 pub(crate) const MAX_PROMPT_BYTES: usize = 32 << 10;
+
+/// Starts a child, at once or when its slot comes. It runs to its end even if nobody waits.
+/// The error says why it was refused, and what would change that.
+pub(crate) async fn start(spec: RunSpec, mut origin: Origin<'_>) -> Result<RunHandle, String> {
+    let plan = Plan::admit(spec, &origin).await?;
+    let claimed = match origin.slot.take() {
+        Some(slot) => Claimed::Decided(Ok(slot)),
+        None => origin.parent.engine.slots.claim(plan.claim(origin.batch)).unless_refused()?,
+    };
+    let is_resumed = plan.resumes.is_some();
+    Ok(RunHandle { task: run::start(plan, claimed, &origin)?, is_resumed })
+}
+
+/// Where a run comes from.
+pub(crate) struct Origin<'a> {
+    pub parent: Arc<Session>,
+    pub tools: &'static dyn Tools,
+    /// The turn that asks for it. Its cancel ends a foreground run.
+    pub turn: Option<&'a Turn>,
+    /// The parent's call, on whose card the run is shown.
+    pub call_id: Option<&'a str>,
+    pub batch: Option<&'a Batch>,
+    /// With `None`, they follow from the spec and its definition, within the parent's.
+    pub terms: Option<Terms>,
+    /// For a run that counts against a cap other than that of subagents.
+    pub slot: Option<Slot>,
+}
+
+impl<'a> Origin<'a> {
+    pub fn new(parent: Arc<Session>, tools: &'static dyn Tools) -> Self {
+        Self { parent, tools, turn: None, call_id: None, batch: None, terms: None, slot: None }
+    }
+
+    pub fn of_turn(turn: &'a Turn) -> Self {
+        Self { turn: Some(turn), ..Self::new(turn.session.clone(), turn.profile.tools) }
+    }
+
+    pub fn of_call(turn: &'a Turn, id: &'a str, batch: &'a Batch) -> Self {
+        Self { call_id: Some(id), batch: Some(batch), ..Self::of_turn(turn) }
+    }
+}
+
+pub(crate) struct RunHandle {
+    pub task: Arc<Task>,
+    is_resumed: bool,
+}
+
+impl RunHandle {
+    /// `None` if the run panicked, which its record tells.
+    pub async fn result(&self) -> Option<&RunResult> {
+        self.task.finished().await;
+        self.task.result.get()
+    }
+
+    /// For the model that asked: the report of a foreground run, or that a background one began.
+    pub async fn answer(&self) -> Outcome {
+        let task = self.task.record();
+        let Some(run) = task.agent.as_ref().filter(|_| task.background) else {
+            let result = self.result().await;
+            return report::envelope(&self.task.record(), result);
+        };
+        let verb = match task.status {
+            TaskStatus::Queued => "Queued",
+            _ if self.is_resumed => "Resumed",
+            _ => "Started",
+        };
+        Outcome::success(format!(
+            "{verb} subagent {} as background task {} (child session {}).\n{}{}",
+            run.name,
+            task.id,
+            run.session_id,
+            isolation::announcement(run).unwrap_or_default(),
+            tasks::what_happens_next(&task)
+        ))
+    }
+}
 
 pub(crate) fn check_size(what: &str, text: &str) -> Result<(), String> {
     match text.len() {

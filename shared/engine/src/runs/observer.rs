@@ -1,11 +1,9 @@
 //! Follows a child's events, and turns them into its task's log, progress and report.
 
 use std::collections::HashMap;
-
 use std::sync::Arc;
 
-use coddy_store::{Bundle, Event, FileChange, Journal, Sender, Stop, Usage, tokens_in};
-
+use coddy_store::{Bundle, Event, FileChange, Journal, Sender, Usage, tokens_in};
 use parking_lot::Mutex;
 
 use super::budget::Budget;
@@ -16,7 +14,7 @@ use crate::session::tasks::Task;
 /// In one report.
 const MAX_NOTES: usize = 8;
 
-pub(crate) struct Observer {
+pub(super) struct Observer {
     task: Arc<Task>,
     pub witness: Witness,
     budget: Budget,
@@ -26,8 +24,6 @@ pub(crate) struct Observer {
 #[derive(Default)]
 struct Seen {
     turns: u32,
-    /// What the provider has reported, for this run and its finished descendants.
-    usage: Usage,
     /// The request in flight: its estimated input tokens, and the bytes streamed so far. One
     /// that fails counts for nothing.
     in_flight: (u64, usize),
@@ -37,6 +33,8 @@ struct Seen {
     open_prompts: u32,
     /// The latest message that had any text.
     words: String,
+    /// Where it starts in the log, if nothing has followed it.
+    words_at: Option<u64>,
     /// Final messages after which a follow-up came. They are part of the report.
     earlier_answers: String,
     has_requested: bool,
@@ -70,6 +68,11 @@ impl Observer {
         format!("{}{}", seen.earlier_answers, seen.words.trim()).trim_end().to_owned()
     }
 
+    /// How much of the log is not the report.
+    pub fn steps_bytes(&self) -> u64 {
+        self.seen.lock().words_at.unwrap_or_else(|| self.task.log_bytes())
+    }
+
     pub fn unread_messages(&self) -> Option<std::num::NonZeroU32> {
         self.seen.lock().unread_messages.try_into().ok()
     }
@@ -87,6 +90,7 @@ impl Observer {
                 return;
             }
             seen.words.clear();
+            seen.words_at = Some(self.task.log_bytes());
         }
         if !is_blank {
             seen.speech = Speech::Flowing;
@@ -98,6 +102,7 @@ impl Observer {
 
     /// Logs `line` after ending the child's own, if that is still open.
     fn line(&self, seen: &mut Seen, line: &str) {
+        seen.words_at.take_if(|_| !line.is_empty());
         if std::mem::take(&mut seen.is_mid_line) {
             self.task.log(&format!("\n{line}"));
         } else if !line.is_empty() {
@@ -107,14 +112,12 @@ impl Observer {
 
     fn publish(&self, seen: &Seen) {
         let (input_tokens, streamed_bytes) = seen.in_flight;
-        let mut usage =
+        let estimate =
             Usage { input_tokens, output_tokens: tokens_in(streamed_bytes), ..Usage::default() };
-        usage += seen.usage;
-        self.task.update(|record| {
-            if let Some(run) = &mut record.agent {
-                (run.turns, run.usage) = (seen.turns, usage);
-                run.activity.clone_from(&seen.activity);
-            }
+        self.task.set_estimate(estimate);
+        self.task.update_run(|run| {
+            run.turns = seen.turns;
+            run.activity.clone_from(&seen.activity);
         });
     }
 }
@@ -133,14 +136,15 @@ impl Watcher for Observer {
     fn set_asking(&self, asking: bool) {
         let open = &mut self.seen.lock().open_prompts;
         *open = if asking { *open + 1 } else { open.saturating_sub(1) };
-        self.task
-            .update(|record| record.agent.iter_mut().for_each(|run| run.set_asking(*open > 0)));
+        self.task.update_run(|run| {
+            run.asking = *open > 0;
+            run.set_waiting(run.asking);
+        });
     }
 
     fn note(&self, note: &str, model: &str) {
         self.line(&mut self.seen.lock(), &format!("note: {note}\n"));
-        self.task.update(|record| {
-            let Some(run) = &mut record.agent else { return };
+        self.task.update_run(|run| {
             run.model = model.to_owned();
             if run.notes.len() < MAX_NOTES && !run.notes.iter().any(|known| known == note) {
                 run.notes.push(note.to_owned());
@@ -161,16 +165,15 @@ impl Watcher for Observer {
                 seen.unread_messages = seen.unread_messages.saturating_sub(1);
                 self.line(&mut seen, "✉ message\n");
             }
-            Event::Compacted(compacted) => {
-                seen.usage += compacted.usage;
+            Event::Compacted(_) => {
+                seen.in_flight = (0, 0);
                 self.line(&mut seen, "⇣ context compacted\n");
             }
-            Event::Discarded(usage) => seen.usage += *usage,
+            Event::Discarded(_) => seen.in_flight = (0, 0),
             Event::Queued(_) => seen.unread_messages += 1,
             Event::Thought(text) => seen.in_flight.1 += text.len(),
             Event::Replied(replied) => {
                 seen.turns += 1;
-                seen.usage += replied.usage;
                 seen.in_flight = (0, 0);
                 let speech = std::mem::take(&mut seen.speech);
                 let is_last = replied.calls.is_empty();
@@ -203,12 +206,8 @@ impl Watcher for Observer {
                     },
                 );
             }
-            Event::TaskEnded(task) => seen.usage += task.usage(),
-            Event::TurnEnded { stop, .. } => {
-                if matches!(stop, Stop::ProviderFailed(_) | Stop::NeedsKey(_)) {
-                    seen.in_flight = (0, 0);
-                }
-                seen.activity = None;
+            Event::TurnEnded { .. } => {
+                (seen.in_flight, seen.activity) = ((0, 0), None);
                 self.line(&mut seen, "");
             }
             _ => return,
@@ -221,7 +220,7 @@ impl Watcher for Observer {
     }
 
     fn check_budget(&self) -> Result<(), String> {
-        self.budget.check()
+        self.budget.check(self.task.spent())
     }
 
     fn edited(&self, change: &FileChange) {

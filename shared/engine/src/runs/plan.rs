@@ -1,164 +1,214 @@
-//! The checks between a `spawn_agent` call and a run. Each refusal names what would change it.
+//! The checks between a spec and a run. Each refusal names what would change it.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::time::Duration;
 
-use coddy_catalog::{
-    Approved, Capabilities, Catalog, Definition, Effect, Guidance, Hooks, Tool, WriteScope,
-};
-use coddy_config::text::clip;
+use coddy_catalog::{Capabilities, Catalog, Definition, Effect, Hooks, Tool, WriteScope};
+use coddy_config::text::{clip, one_line};
 use coddy_config::{Config, ModelConfig, WhenFull};
-use coddy_store::{CallLimits, SessionId, SessionMeta};
+use coddy_store::{CallLimits, Purpose, RunSpec, SessionId, SessionMeta};
 
-use super::choices::{choose_model, choose_name, choose_reasoning, is_isolated, limits, timeout};
+use super::choices::{self, choose_model, choose_name, choose_reasoning, is_isolated};
 use super::isolation::{self, Checkout};
-use super::{Spawn, check_size, hooks, resume};
-use crate::session::tasks::{BatchId, Claim};
-use crate::session::{Purpose, Session};
-use crate::turn::{Batch, Toolbox, Tools, Turn};
+use super::runner::{InProcess, Runner};
+use super::{Origin, check_size, hooks, resume};
+use crate::session::tasks::{Claim, MAX_LABEL_CHARS};
+use crate::session::{Session, Terms};
+use crate::turn::{Batch, Lineage, Toolbox, Tools, Turn, guidance};
 
-/// A spawn that passed every check but the caps.
-#[derive(Clone)]
-pub(crate) struct Plan {
-    pub purpose: Purpose,
-    pub call: Spawn,
-    pub config: Arc<Config>,
-    pub definition: Approved,
-    pub capabilities: Capabilities,
-    pub limits: CallLimits,
-    pub is_isolated: bool,
-    /// Of an isolated child, once it has been located.
-    pub checkout: Option<Checkout>,
-    pub uses_grants: bool,
-    pub model: String,
-    pub reasoning: Option<String>,
-    pub timeout: Duration,
-    pub guidance: Arc<Guidance>,
-    pub hooks: Arc<Hooks>,
+/// A run that passed every check but the caps.
+pub(super) struct Plan {
+    /// As it is stored: with its agent, its isolation and its place in the background settled.
+    pub spec: RunSpec,
+    pub runner: &'static dyn Runner,
+    pub parent: Arc<Session>,
     pub child: SessionId,
-    pub label: String,
     /// The child that this run continues.
     pub resumes: Option<SessionMeta>,
-    pub is_background: bool,
-    pub notifies: bool,
+    pub config: Arc<Config>,
+    pub terms: Terms,
+    pub limits: CallLimits,
+    pub checkout: Option<Checkout>,
+    pub model: String,
+    pub reasoning: Option<String>,
+    pub hooks: Arc<Hooks>,
+    pub tools: &'static dyn Tools,
+    pub lineage: Lineage,
     /// Wishes of the definition that could not be met, for the task's log.
     pub notes: Vec<String>,
 }
 
 impl Plan {
-    pub fn check(call: Spawn, turn: &Turn, batch: &Batch) -> Result<Self, String> {
-        let session = &turn.session;
-        let config = session.engine.config().map_err(|error| error.to_string())?;
-        let parent = turn.capabilities(&config);
-        parent.check_spawning()?;
-        check_size("prompt", &call.prompt)?;
-        let unstarted = call.resume.as_ref().and_then(|name| resume::unstarted(session, name));
-        let (call, child, resumes) = match (unstarted, &call.resume) {
-            (Some((child, runs)), _) => (resume::late_start(turn, &runs, call)?, child, None),
-            (None, Some(name)) => {
-                let meta = resume::find(session, name)?;
-                (call, meta.id.clone(), Some(meta))
-            }
-            (None, None) => (call, SessionId::mint(), None),
-        };
+    pub async fn admit(spec: RunSpec, origin: &Origin<'_>) -> Result<Self, String> {
+        let mut plan = Self::check(spec, origin)?;
+        let delegating_turn = origin.turn.filter(|_| plan.spec.purpose == Purpose::Delegated);
+        if let Some(turn) = delegating_turn {
+            count_spawn(turn)?;
+        }
+        if plan.spec.isolated {
+            let checkout = Box::pin(isolation::locate(&plan)).await?;
+            plan.terms.capabilities = plan.terms.capabilities.confined_to(&checkout.place.path);
+            plan.checkout = Some(checkout);
+        }
+        if let Some(turn) = delegating_turn {
+            plan.spec.context = hooks::before_start(&plan, turn).await?;
+        }
+        Ok(plan)
+    }
 
-        let catalog =
-            batch.catalog.get_or_init(|| Catalog::load(&config, session.workspace().root()));
-        let definition = find(catalog, choose_name(&call, resumes.as_ref())?, &parent)?;
-        // A resumed run does not name its agent, so the gate could not judge this.
-        let rule = turn.rules.on_call(Tool::SpawnAgent.name(), Some(&definition.name));
-        if let Some(rule) = rule.filter(|rule| rule.effect == Effect::Deny) {
-            return Err(format!("permission not granted: {rule}"));
+    /// The checks that wait for neither git nor hooks.
+    fn check(mut spec: RunSpec, origin: &Origin) -> Result<Self, String> {
+        let parent = origin.parent.clone();
+        let config = parent.engine.config().map_err(|error| error.to_string())?;
+        if origin.terms.is_none() {
+            parents_capabilities(origin, &config).check_spawning()?;
+            check_size("prompt", &spec.prompt)?;
         }
-        let definition = catalog.approve(definition).map_err(|refusal| refusal.to_string())?;
-        let limits = limits(&call, resumes.as_ref());
-        let mut capabilities = parent.narrow(&definition, &config.subagents);
-        for globs in &limits.write_scopes {
-            capabilities = capabilities.scoped(WriteScope::new(globs)?);
-        }
+        let (child, resumes) = resume::child_for(&mut spec, &parent)?;
+        let limits = choices::limits(&spec, resumes.as_ref());
+        let terms = match &origin.terms {
+            Some(terms) => terms.clone(),
+            None => delegate(&spec, resumes.as_ref(), &limits, origin, &config)?,
+        };
+        let definition = &terms.definition;
+
         let mut notes = Vec::new();
         let earlier_model = resumes.as_ref().and_then(|meta| meta.selected_model_id.as_ref());
-        let model = &choose_model(
-            &call,
-            [earlier_model, definition.model.as_ref()],
-            turn,
-            &config,
-            &mut notes,
-        )?;
-        check_tools(&definition, &capabilities, model, session, &config, turn.profile.tools)?;
-        let reasoning = choose_reasoning(&call, &definition, turn, model, &mut notes)?;
-        notes.iter().for_each(|note| {
-            session.engine.warn_once(format!("subagent {}: {note}", definition.name))
-        });
+        let wished = [earlier_model, definition.model.as_ref()];
+        let model = choose_model(&spec, wished, origin, &config, &mut notes)?;
+        // Which MCP tools a job has is known only once its run has dialled their servers.
+        let names_mcp = definition.tools.iter().flatten().any(|tool| tool.contains("__"));
+        if parent.job().is_none() || !names_mcp {
+            check_tools(definition, &terms.capabilities, &model, &parent, &config, origin.tools)?;
+        }
+        let reasoning = choose_reasoning(&spec, definition, origin, &model, &mut notes)?;
+        for note in &notes {
+            parent.engine.warn_once(format!("subagent {}: {note}", definition.name));
+        }
 
-        let is_background = definition.background || call.background == Some(true);
-        if is_background {
+        spec.agent = Some(definition.name.clone());
+        spec.background |= definition.background;
+        if let Some(turn) = origin.turn.filter(|_| spec.background && origin.terms.is_none()) {
             turn.check_background()?;
         }
-        let kept_title = resumes
-            .as_ref()
-            .and_then(SessionMeta::shown_title)
-            .filter(|_| call.description.is_none());
-
+        spec.isolated = is_isolated(&spec, definition, resumes.as_ref())?;
+        let (hooks, lineage) = match origin.turn {
+            Some(turn) => (turn.hooks.clone(), turn.lineage.clone()),
+            None => {
+                let lineage = Lineage::default();
+                lineage.chat_turn_over.cancel();
+                (Arc::new(Hooks::load(&config, parent.opened_in())), lineage)
+            }
+        };
         Ok(Self {
-            label: kept_title.map_or_else(|| call.label(&definition.name), str::to_owned),
-            notifies: is_background && turn.notifies(call.notify_on_finish),
-            guidance: turn.guidance.clone(),
-            hooks: turn.hooks.clone(),
-            child,
-            is_isolated: is_isolated(&call, &definition, resumes.as_ref())?,
-            purpose: Purpose::Delegated,
+            runner: &InProcess,
             checkout: None,
-            limits,
-            is_background,
+            model: model.model,
+            tools: origin.tools,
+            spec,
+            parent,
+            child,
             resumes,
-            uses_grants: session.run().is_none_or(|run| run.uses_grants)
-                && capabilities.permission_mode() == parent.permission_mode(),
-            timeout: timeout(&call, definition.timeout_seconds, &config),
-            model: model.model.clone(),
-            call,
             config,
-            definition,
-            capabilities,
+            terms,
+            limits,
             reasoning,
+            hooks,
+            lineage,
             notes,
         })
     }
 
-    /// The checks that have to wait for git and for hooks.
-    pub async fn clear(self, parent: &Session, turn: &Turn) -> Result<Self, String> {
-        count_spawn(turn)?;
-        hooks::before_start(isolation::locate(self, parent).await?, turn).await
+    pub fn claim(&self, batch: Option<&Batch>) -> Claim {
+        let holds_no_slot = self.parent.run().is_none() && !self.parent.is_detached();
+        Claim {
+            batch: batch.filter(|_| !self.spec.background).map(|batch| batch.id),
+            queues: holds_no_slot && self.config.subagents.when_full == WhenFull::Queue,
+            ..Claim::for_agent(self.parent.id(), &self.config)
+        }
     }
 
-    pub fn claim(&self, parent: &Session, batch: Option<BatchId>) -> Claim {
-        let holds_no_slot = parent.run().is_none() && !parent.is_detached();
-        let queues = holds_no_slot && self.config.subagents.when_full == WhenFull::Queue;
-        Claim { batch, queues, ..Claim::for_agent(parent.id(), &self.config) }
-    }
-
-    /// Whether an idle child may take another turn on these terms: its definition is unchanged
-    /// and still approved, and nothing that it needs has been turned off.
-    pub fn still_holds(&self, parent: &Session) -> bool {
-        parent.engine.config().is_ok_and(|config| {
-            let catalog = Catalog::load(&config, parent.workspace().root());
-            let same = catalog
-                .get(&self.definition.name)
-                .filter(|now| now.digest == self.definition.digest);
-            config.tools.background.enable
-                && parent.capabilities(&config).check_spawning().is_ok()
-                && same.is_some_and(|definition| catalog.approve(definition).is_ok())
-        })
+    pub fn label(&self) -> String {
+        let kept = self.resumes.as_ref().and_then(SessionMeta::shown_title);
+        match kept.filter(|_| self.spec.description.is_none()) {
+            Some(title) => title.to_owned(),
+            None => label(&self.spec),
+        }
     }
 
     pub fn max_turns(&self) -> u32 {
-        if self.purpose == Purpose::Memory {
-            return self.config.memory.recall_max_turns.max(self.config.memory.persist_max_turns);
+        let Config { memory, subagents, agent, .. } = &*self.config;
+        if self.spec.purpose == Purpose::Memory {
+            return memory.recall_max_turns.max(memory.persist_max_turns);
         }
-        let for_subagents = Some(self.config.subagents.max_turns).filter(|&turns| turns > 0);
-        self.definition.max_turns.or(for_subagents).unwrap_or(self.config.agent.max_turns)
+        let for_subagents = Some(subagents.max_turns).filter(|&turns| turns > 0);
+        self.terms.definition.max_turns.or(for_subagents).unwrap_or(agent.max_turns)
     }
+}
+
+pub(crate) fn label(spec: &RunSpec) -> String {
+    if spec.purpose != Purpose::Delegated {
+        return spec.title().to_owned();
+    }
+    let label = format!("agent {}: {}", spec.agent.as_deref().unwrap_or("?"), spec.title());
+    clip(&one_line(&label), MAX_LABEL_CHARS).into_owned()
+}
+
+fn parents_capabilities(origin: &Origin, config: &Config) -> Capabilities {
+    match origin.turn {
+        Some(turn) => turn.capabilities(config),
+        None => origin.parent.capabilities(config),
+    }
+}
+
+/// The terms of the definition that the spec names, narrowed to the parent's and to `limits`.
+fn delegate(
+    spec: &RunSpec,
+    resumes: Option<&SessionMeta>,
+    limits: &CallLimits,
+    origin: &Origin,
+    config: &Config,
+) -> Result<Terms, String> {
+    let (parent, parents) = (&origin.parent, parents_capabilities(origin, config));
+    let alone = Batch::default();
+    let batch = origin.batch.unwrap_or(&alone);
+    let catalog = batch.catalog.get_or_init(|| Catalog::load(config, parent.workspace().root()));
+    let definition = find(catalog, choose_name(spec, resumes)?, &parents)?;
+    // A resumed run does not name its agent, so the gate could not judge this.
+    if let Some(turn) = origin.turn
+        && let Some(rule) = turn.rules.on_call(Tool::SpawnAgent.name(), Some(&definition.name))
+        && rule.effect == Effect::Deny
+    {
+        return Err(format!("permission not granted: {rule}"));
+    }
+    let definition = catalog.approve(definition).map_err(|refusal| refusal.to_string())?;
+    let mut capabilities = parents.narrow(&definition, &config.subagents);
+    for globs in &limits.write_scopes {
+        capabilities = capabilities.scoped(WriteScope::new(globs)?);
+    }
+    Ok(Terms {
+        uses_grants: parent.run().is_none_or(|run| run.uses_grants)
+            && capabilities.permission_mode() == parents.permission_mode(),
+        timeout: choices::timeout(spec, definition.timeout_seconds, config),
+        guidance: match origin.turn {
+            Some(turn) => turn.guidance.clone(),
+            None => Arc::new(guidance::load(parent, config)),
+        },
+        definition,
+        capabilities,
+    })
+}
+
+/// Whether an idle child may take another turn on these terms: its definition is unchanged and
+/// still approved, and nothing that it needs has been turned off.
+pub(crate) fn still_hold(terms: &Terms, parent: &Session) -> bool {
+    parent.engine.config().is_ok_and(|config| {
+        let (catalog, was) = (Catalog::load(&config, parent.workspace().root()), &terms.definition);
+        let same = catalog.get(&was.name).filter(|now| now.digest == was.digest);
+        config.tools.background.enable
+            && parent.capabilities(&config).check_spawning().is_ok()
+            && same.is_some_and(|definition| catalog.approve(definition).is_ok())
+    })
 }
 
 pub(crate) fn count_spawn(turn: &Turn) -> Result<(), String> {
@@ -186,7 +236,7 @@ fn find<'a>(
     parent.check_spawn_of(name).map(|()| definition)
 }
 
-pub(crate) fn check_tools(
+fn check_tools(
     definition: &Definition,
     capabilities: &Capabilities,
     model: &ModelConfig,

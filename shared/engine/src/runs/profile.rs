@@ -3,21 +3,23 @@
 use std::sync::Arc;
 
 use coddy_catalog::{McpCatalog, Scope};
+use coddy_store::Purpose;
 
-use super::{Origin, Plan};
-use crate::session::{Child, Purpose, Session};
+use super::plan::Plan;
+use crate::session::Session;
 use crate::turn::{Audience, FallbackModel, Profile, Role, guidance};
 
 /// For a child that is where it will work.
-pub(super) fn of_child(child: &Session, run: &Child, plan: &Plan, origin: &Origin) -> Profile {
-    let (config, is_memory) = (&plan.config, run.purpose == Purpose::Memory);
+pub(super) fn of_child(child: &Session, plan: &Plan) -> Profile {
+    let (definition, run) = (&plan.terms.definition, child.run());
+    let (config, is_memory) = (&plan.config, plan.spec.purpose == Purpose::Memory);
     let (fallbacks, is_users) = match is_memory {
         true => (&config.memory.fallback_models, true),
-        false => (&run.definition.fallback_models, run.definition.scope != Scope::Project),
+        false => (&definition.fallback_models, definition.scope != Scope::Project),
     };
     // The parent's, so that siblings share their prefix and nothing is read again.
-    let (mut guidance, mut mcp_tools) = (plan.guidance.clone(), run.parent.mcp.tools());
-    if run.worktree.get().is_some() {
+    let (mut guidance, mut mcp_tools) = (plan.terms.guidance.clone(), plan.parent.mcp.tools());
+    if plan.checkout.is_some() {
         guidance = Arc::new(guidance::load(child, config));
         let catalog = McpCatalog::load(config, child.workspace().root());
         let declared = child.clients().runnable_servers(&catalog);
@@ -25,12 +27,12 @@ pub(super) fn of_child(child: &Session, run: &Child, plan: &Plan, origin: &Origi
     }
     Profile {
         config: config.clone(),
-        role: role(run, plan),
+        role: role(plan),
         audience: if is_memory { Audience::HeldUpTurn } else { Audience::Nobody },
         max_rounds: plan.max_turns(),
-        tools: origin.tools,
+        tools: plan.tools,
         // A job's session has no tools to hand down, so its run finds them as a chat does.
-        mcp_tools: run.parent.job().is_none().then_some(mcp_tools),
+        mcp_tools: plan.parent.job().is_none().then_some(mcp_tools),
         guidance,
         hooks: plan.hooks.clone(),
         fallback_models: fallbacks
@@ -38,18 +40,18 @@ pub(super) fn of_child(child: &Session, run: &Child, plan: &Plan, origin: &Origi
             .cloned()
             .map(|name| FallbackModel { name, is_users })
             .collect(),
-        lineage: Some(origin.lineage.clone()),
+        lineage: Some(plan.lineage.clone()),
         memory: None,
-        watcher: Some(run.watcher.clone()),
+        watcher: run.map(|run| run.watcher.clone()),
     }
 }
 
-fn role(run: &Child, plan: &Plan) -> Role {
-    let (name, role) = (&run.definition.name, &run.definition.role);
-    if run.purpose == Purpose::Memory {
+fn role(plan: &Plan) -> Role {
+    let (name, role) = (&plan.terms.definition.name, &plan.terms.definition.role);
+    if plan.spec.purpose == Purpose::Memory {
         return Role::Only(format!("{role}\n{}", plan.config.memory.additional_prompt));
     }
-    let situation = match run.parent.job() {
+    let situation = match plan.parent.job() {
         Some(job) => format!(
             "## Your role as a scheduled job\nYou are the scheduled job {job}, started \
              unattended. Nobody can answer a question or grant a permission. Finish with a \

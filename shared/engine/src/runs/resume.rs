@@ -1,16 +1,30 @@
-//! Finding the child that a call wants to continue, and the reasons why it may not be.
+//! Finding the child that a spec wants to continue, and the reasons why it may not be.
 
 use std::sync::Arc;
 
-use coddy_catalog::Tool;
 use coddy_config::text::clip;
 use coddy_store::TaskStatus::{Orphaned, Stopped, TimedOut};
-use coddy_store::{SessionId, SessionMeta, TaskId, TaskRecord, Trace};
+use coddy_store::{RunSpec, SessionId, SessionMeta, TaskId, TaskRecord};
 
-use super::Spawn;
 use crate::Session;
 use crate::session::tasks::TaskView;
-use crate::turn::Turn;
+
+/// The child that is to do `spec`, and its metadata if it has worked before.
+pub(super) fn child_for(
+    spec: &mut RunSpec,
+    parent: &Arc<Session>,
+) -> Result<(SessionId, Option<SessionMeta>), String> {
+    let Some(name) = spec.resume.clone() else { return Ok((SessionId::mint(), None)) };
+    let Some((child, last_run)) = unstarted(parent, &name) else {
+        let meta = find(parent, &name)?;
+        return Ok((meta.id.clone(), Some(meta)));
+    };
+    let earlier = parent.bundle.tasks().run(last_run).spec().ok_or_else(|| {
+        refusal(&name, "it never started, and its prompt is not kept; start a new subagent")
+    })?;
+    *spec = joined(earlier, std::mem::take(spec)).map_err(|why| refusal(&name, why))?;
+    Ok((child, None))
+}
 
 /// The child behind a task id of `parent`, or the session id as it is.
 pub(crate) fn session_named(parent: &Arc<Session>, name: &str) -> Result<SessionId, String> {
@@ -19,8 +33,8 @@ pub(crate) fn session_named(parent: &Arc<Session>, name: &str) -> Result<Session
     run.map(|run| run.session_id).ok_or_else(|| format!("{task} is a command, not a subagent"))
 }
 
-/// The child that `name` means and its runs, if each was cut off before the child had started.
-pub(crate) fn unstarted(parent: &Arc<Session>, name: &str) -> Option<(SessionId, Vec<TaskRecord>)> {
+/// The child that `name` means and its last run, if each was cut off before the child had started.
+fn unstarted(parent: &Arc<Session>, name: &str) -> Option<(SessionId, TaskId)> {
     let id = session_named(parent, name).ok()?;
     if parent.bundle.child(id.clone()).has_messages() {
         return None;
@@ -31,30 +45,28 @@ pub(crate) fn unstarted(parent: &Arc<Session>, name: &str) -> Option<(SessionId,
         let has_run = task.agent.as_ref().is_some_and(|run| run.turns > 0);
         matches!(task.status, Orphaned | Stopped | TimedOut) && !has_run
     };
-    (!runs.is_empty() && runs.iter().all(was_cut_off)).then_some((id, runs))
+    runs.iter().all(was_cut_off).then_some((id, runs.last()?.id))
 }
 
-/// Resuming such a child means starting it, with the prompts of those `runs` and of `call`.
-pub(crate) fn late_start(turn: &Turn, runs: &[TaskRecord], call: Spawn) -> Result<Spawn, String> {
-    let trace = Trace::of(&turn.session.bundle).map_err(|error| error.to_string())?;
-    let name = call.resume.clone().unwrap_or_default();
-    let calls = runs.iter().map(|run| call_behind(run, &trace, turn));
-    let Some(earlier) = calls.reduce(|earlier, later| later?.following(earlier?)) else {
-        return Ok(call);
-    };
-    earlier.and_then(|earlier| call.following(earlier)).map_err(|why| refusal(&name, &why))
-}
-
-fn call_behind(run: &TaskRecord, trace: &Trace, turn: &Turn) -> Result<Spawn, String> {
-    let refuse = |why: &str| format!("it never started, and {why}; start a new subagent");
-    let (tool, id) = (Tool::SpawnAgent.name(), run.tool_call_id.as_ref());
-    let call = trace.calls().find(|call| call.tool == tool && Some(&call.id) == id);
-    let call = call.ok_or_else(|| refuse("its prompt is not kept"))?;
-    // The transcript has the call as the model wrote it.
-    if turn.hook_may_rewrite(tool, &call.arguments) {
-        return Err(refuse("a PreToolUse hook may have changed its call"));
+/// One spec for the work of `first`, which never ran, and then that of `next`.
+fn joined(first: RunSpec, next: RunSpec) -> Result<RunSpec, &'static str> {
+    let agrees = (next.agent.is_none() || next.agent == first.agent)
+        && (next.write_scope.is_empty() || next.write_scope == first.write_scope);
+    if !agrees {
+        return Err("it was spawned with another agent or write_scope; leave those out");
     }
-    Spawn::parse(&turn.as_run(tool, &call.arguments))
+    Ok(RunSpec {
+        prompt: format!("{}\n\n{}", first.prompt, next.prompt),
+        agent: first.agent,
+        isolated: first.isolated || next.isolated,
+        write_scope: first.write_scope,
+        description: next.description.or(first.description),
+        model: next.model.or(first.model),
+        reasoning: next.reasoning.or(first.reasoning),
+        token_budget: next.token_budget.or(first.token_budget),
+        cost_budget: next.cost_budget.or(first.cost_budget),
+        ..next
+    })
 }
 
 fn refusal(name: &str, why: &str) -> String {
@@ -62,7 +74,7 @@ fn refusal(name: &str, why: &str) -> String {
 }
 
 /// The metadata of a finished child of `parent` that can go on where it is.
-pub(crate) fn find(parent: &Arc<Session>, name: &str) -> Result<SessionMeta, String> {
+fn find(parent: &Arc<Session>, name: &str) -> Result<SessionMeta, String> {
     let refuse = |why: &str| refusal(name, why);
     let id = session_named(parent, name).map_err(|why| refuse(&why))?;
     let tasks = TaskView::for_model(parent).list();

@@ -2,9 +2,11 @@
 
 use std::sync::atomic::Ordering;
 
-use coddy_store::{Event, Prompt, StoreError};
+use coddy_store::{Card, Choice, Event, Grant, Prompt, StoreError};
+use coddy_tools::wait_in_line;
 use tokio_util::sync::CancellationToken;
 
+use super::tasks::Pause;
 use super::{Kind, Session};
 
 const IN_A_JOB: &str = "a scheduled job runs unattended, so nobody can approve it; the user can \
@@ -15,8 +17,73 @@ const CANNOT_BE_ASKED: &str = "the client of this turn cannot show a prompt; the
                                message again as a stream, or from a client that can";
 const NO_APPROVER: &str = "nobody is connected who could approve it";
 
-/// Shows a prompt in the chat `stage` and waits. The inner error is the reason for a refusal.
-pub(crate) async fn ask(
+/// A session's turn to ask. While this lives, its run shows that it waits, and its time stands.
+pub(crate) struct Asking<'a> {
+    /// The chat that shows the request.
+    pub stage: &'a Session,
+    session: &'a Session,
+    cancel: &'a CancellationToken,
+    chat_turn_over: &'a CancellationToken,
+    /// Keeps other requests back. Once the chat's turn is over one may wait for minutes, so then
+    /// it holds up no other.
+    floor: Option<tokio::sync::MutexGuard<'a, ()>>,
+    _paused: Vec<Pause>,
+}
+
+impl<'a> Asking<'a> {
+    /// Waits until earlier requests have been answered. `None` if cancelled meanwhile.
+    pub async fn line_up(
+        session: &'a Session,
+        cancel: &'a CancellationToken,
+        chat_turn_over: &'a CancellationToken,
+    ) -> Option<Self> {
+        if let Some(run) = session.run() {
+            run.watcher.set_asking(true);
+        }
+        let (stage, _paused) = (session.prompt_stage(), session.pause_clocks());
+        let mut asking = Self { stage, session, cancel, chat_turn_over, floor: None, _paused };
+        let floor = chat_turn_over.run_until_cancelled(stage.desk().arbiter.lock());
+        asking.floor = wait_in_line(cancel, floor).await?;
+        Some(asking)
+    }
+
+    /// `id` is the session's own name for what it asks about.
+    pub fn request(&self, id: &str, card: Card, mut offers: Vec<Grant>) -> Prompt {
+        let (mut id, asker) = (id.to_owned(), self.session.as_asker_in(self.stage));
+        if asker.is_some() {
+            id = format!("{}:{id}", self.session.id());
+            // A grant would outlive the child that asked for it.
+            offers.clear();
+        }
+        let always = offers.into_iter().map(Choice::Always);
+        let choices = [Choice::Allow].into_iter().chain(always).chain([Choice::Reject]).collect();
+        Prompt { id, card, asker, reason: None, preview: None, choices }
+    }
+
+    /// Shows the request and waits. The inner error is the reason for a refusal.
+    pub async fn ask(&mut self, request: Prompt) -> Result<Result<(), String>, StoreError> {
+        let (floor, over) = (self.floor.take(), self.chat_turn_over);
+        let holding_the_floor = async {
+            over.cancelled().await;
+            drop(floor);
+            std::future::pending().await
+        };
+        tokio::select! {
+            decision = decide(self.stage, request, self.cancel, over) => decision,
+            never = holding_the_floor => never,
+        }
+    }
+}
+
+impl Drop for Asking<'_> {
+    fn drop(&mut self) {
+        if let Some(run) = self.session.run() {
+            run.watcher.set_asking(false);
+        }
+    }
+}
+
+async fn decide(
     stage: &Session,
     prompt: Prompt,
     cancel: &CancellationToken,

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use coddy_catalog::{Capabilities, ToolFilter};
 use coddy_config::{Config, Mode};
-use coddy_store::{Asker, Grant, SessionId, TaskRecord};
+use coddy_store::{Asker, Grant, Purpose, SessionId, TaskRecord};
 use coddy_tools::git::Worktree;
 
 use super::tasks::Pause;
-use super::{Child, Kind, Purpose, Session};
+use super::{Child, Kind, Session};
 
 impl Session {
     /// False for a child and for a job's session, which can be read and not prompted.

@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use coddy_catalog::{Approved, Capabilities};
-use coddy_store::{Bundle, Event, FileChange, SessionId, SessionMeta};
+use coddy_store::{Bundle, Event, FileChange, Purpose, SessionId, SessionMeta};
 use coddy_tools::git::Worktree;
 
 use super::Session;
@@ -42,31 +42,6 @@ pub(crate) struct Child {
     pub worktree: OnceLock<Worktree>,
     pub task: Arc<Task>,
     pub watcher: Arc<dyn Watcher>,
-}
-
-/// Why a run was started.
-#[derive(Debug, Clone, PartialEq)]
-pub(crate) enum Purpose {
-    /// A model asked for it.
-    Delegated,
-    Memory,
-    /// A run of the job whose session is the parent.
-    Scheduled(Trigger),
-}
-
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) enum Trigger {
-    Cron,
-    Manual,
-}
-
-impl Trigger {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Cron => "cron",
-            Self::Manual => "manual",
-        }
-    }
 }
 
 /// Follows a child for the run that started it.

@@ -37,9 +37,10 @@ pub(crate) use self::conversation::{Conversation, Framing, Placed};
 pub use self::engine::Engine;
 pub(crate) use self::feed::Feed;
 pub use self::feed::{Numbered, Subscription};
-pub(crate) use self::kind::{Child, Kind, Purpose, Trigger, Watcher};
+pub(crate) use self::kind::{Child, Kind, Watcher};
 pub(crate) use self::notes::{Staging, numbered_todos};
 pub(crate) use self::omissions::leave_out;
+pub(crate) use self::roster::{Idle, Terms};
 pub(crate) use self::settings::Choices;
 pub use self::settings::{Setting, Settings};
 use self::tasks::Tasks;
@@ -174,6 +175,7 @@ impl Session {
         for run in self.runs() {
             run.watcher.see_spending(&event);
         }
+        tasks::bill::count(self, &event);
         Ok(())
     }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use coddy_store::{Event, StoreError, TaskId, TaskRecord, TaskStatus, Trace};
+use coddy_store::{Event, StoreError};
 
 use super::{Conversation, Session};
 
@@ -41,7 +41,7 @@ impl Session {
         let history = conversation.history();
         let not_ours = history.mail.unended.iter().filter(|&&id| self.tasks.get(id).is_none());
         let (elsewhere, ended): (Vec<_>, Vec<_>) = not_ours
-            .filter_map(|&id| self.left_behind(id))
+            .filter_map(|&id| self.bundle.tasks().record(id).ok()?)
             .partition(|task| task.status.is_unfinished());
         let is_dead = |asker| elsewhere.is_empty() && !self.engine.is_in_turn(asker);
         let relays = history.open_relays().iter().filter(|(_, asker)| is_dead(asker));
@@ -52,25 +52,6 @@ impl Session {
             .chain(history.close_turn())
             .chain(notice)
             .try_for_each(|event| self.feed.append(&Arc::new(event)))
-    }
-
-    /// An orphan's record is as old as its start, so what it spent is read from its transcript,
-    /// and stored for the lists.
-    fn left_behind(&self, id: TaskId) -> Option<TaskRecord> {
-        let mut task = self.bundle.tasks().record(id).ok()??;
-        if let Some(run) = task.agent.as_mut().filter(|_| task.status == TaskStatus::Orphaned)
-            && let child = self.bundle.child(run.session_id.clone())
-            // The last turn is an earlier run's if this one never started.
-            && child.meta().is_ok_and(|meta| meta.subagent_task_id == Some(id))
-            && let Ok(trace) = Trace::of(&child)
-            && let Some(turn) = trace.turns.last()
-        {
-            (run.turns, run.usage) = (turn.replies, turn.usage);
-            if let Err(error) = self.bundle.tasks().save_orphan(&task) {
-                tracing::warn!("{error}");
-            }
-        }
-        Some(task)
     }
 
     /// A child holds no turn lock: its parent's task says whether it runs.

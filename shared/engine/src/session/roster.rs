@@ -1,22 +1,22 @@
 //! What a session remembers of the agents that it started and that are no longer its tasks.
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 use std::sync::{Arc, Weak};
+use std::time::Duration;
 
-use coddy_catalog::Capabilities;
-use coddy_store::{SessionId, TaskStatus};
+use coddy_catalog::{Approved, Capabilities, Guidance};
+use coddy_store::{RunSpec, SessionId};
 use parking_lot::Mutex;
 
 use crate::Session;
-use crate::runs::Plan;
 
 /// Older children count as stopped, and only their ancestors can look into them.
 const MAX_REMEMBERED: usize = 256;
 
 #[derive(Default)]
 pub(crate) struct Roster {
-    /// Held while a run becomes a task.
-    pub(crate) starting: Mutex<()>,
+    /// The children whose runs are just becoming tasks.
+    starting: Mutex<HashSet<SessionId>>,
     retired: Mutex<VecDeque<Retired>>,
     detached: Mutex<Vec<Weak<Session>>>,
 }
@@ -24,40 +24,69 @@ pub(crate) struct Roster {
 struct Retired {
     session: SessionId,
     capabilities: Capabilities,
-    /// With `subagents.auto_stop_when_done` off, what its next turn runs under.
-    idle: Option<Box<Plan>>,
+    idle: Option<Box<Idle>>,
+}
+
+/// With `subagents.auto_stop_when_done` off, what a child's next run starts from.
+#[derive(Clone)]
+pub(crate) struct Idle {
+    pub terms: Terms,
+    pub next: RunSpec,
+}
+
+/// Who a child is, and what it may do. Nothing in a spec changes these once they are settled.
+#[derive(Clone)]
+pub(crate) struct Terms {
+    pub definition: Approved,
+    pub capabilities: Capabilities,
+    /// Whether the chat's standing grants hold for it.
+    pub uses_grants: bool,
+    pub guidance: Arc<Guidance>,
+    pub timeout: Duration,
+}
+
+/// Keeps any other run of its child from starting.
+pub(crate) struct Starting<'a>(&'a Roster, SessionId);
+
+impl Drop for Starting<'_> {
+    fn drop(&mut self) {
+        self.0.starting.lock().remove(&self.1);
+    }
 }
 
 impl Roster {
-    pub(crate) fn retire(&self, session: &SessionId, plan: Plan, status: TaskStatus) {
-        let stays = status == TaskStatus::Succeeded && !plan.config.subagents.auto_stop_when_done;
+    pub fn begin_start(&self, child: &SessionId) -> Option<Starting<'_>> {
+        let is_first = self.starting.lock().insert(child.clone());
+        is_first.then(|| Starting(self, child.clone()))
+    }
+
+    pub fn retire(&self, session: &SessionId, capabilities: Capabilities, idle: Option<Idle>) {
         let mut retired = self.retired.lock();
         retired.retain(|earlier| earlier.session != *session);
         if retired.len() == MAX_REMEMBERED {
             retired.pop_front();
         }
-        let capabilities = plan.capabilities.clone();
         retired.push_back(Retired {
             session: session.clone(),
             capabilities,
-            idle: stays.then(|| Box::new(plan)),
+            idle: idle.map(Box::new),
         });
     }
 
-    pub(crate) fn capabilities_of(&self, session: &SessionId) -> Option<Capabilities> {
+    pub fn capabilities_of(&self, session: &SessionId) -> Option<Capabilities> {
         self.with(session, |retired| Some(retired.capabilities.clone()))
     }
 
-    pub(crate) fn idle_plan(&self, session: &SessionId) -> Option<Plan> {
+    pub fn idle(&self, session: &SessionId) -> Option<Idle> {
         self.with(session, |retired| retired.idle.as_deref().cloned())
     }
 
     /// Makes an idle child a stopped one, and says whether it was idle.
-    pub(crate) fn stop_idle(&self, session: &SessionId) -> bool {
+    pub fn stop_idle(&self, session: &SessionId) -> bool {
         self.with(session, |retired| retired.idle.take()).is_some()
     }
 
-    pub(crate) fn add_detached(&self, session: &Arc<Session>) {
+    pub fn add_detached(&self, session: &Arc<Session>) {
         let mut detached = self.detached.lock();
         detached.retain(|earlier| earlier.strong_count() > 0);
         detached.push(Arc::downgrade(session));

@@ -1,64 +1,185 @@
 //! The `spawn_agent` tool.
 
-use coddy_store::{Card, Outcome};
-use coddy_tools::wait_in_line;
+use coddy_store::{Card, Outcome, RunSpec};
+use coddy_tools::{invalid_arguments, lenient};
+use schemars::JsonSchema;
+use serde::Deserialize;
 
 use super::agents::detached;
 use super::{BuiltIn, Named, Prepared};
 use crate::permission::Need;
-pub(super) use crate::runs::Spawn as SpawnAgent;
-use crate::runs::spawn::start_in_background;
-use crate::runs::{Origin, Plan, run};
-use crate::session::tasks::{Claimed, report};
+use crate::runs::{self, Origin};
 use crate::turn::{Action, Call};
+
+/// Delegate a task to a subagent and get its final report.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+#[schemars(extend("required" = ["agent", "prompt"]))]
+// Oppi's spelling.
+#[schemars(extend("unlisted" = ["message", "name", "thinking", "wait"]))]
+pub struct SpawnAgent {
+    /// A name from the Subagents list
+    #[serde(deserialize_with = "lenient::text")]
+    #[schemars(extend("aliases" = ["subagent_type", "agent_type"]))]
+    agent: Option<String>,
+    /// The complete task
+    prompt: String,
+    /// 3 to 5 words
+    #[serde(deserialize_with = "lenient::text")]
+    description: Option<String>,
+    /// Return at once, with a task id
+    #[serde(deserialize_with = "lenient::flag")]
+    #[schemars(extend("aliases" = ["run_in_background", "is_background"]))]
+    background: Option<bool>,
+    #[serde(deserialize_with = "lenient::positive")]
+    expected_seconds: Option<u64>,
+    #[serde(deserialize_with = "lenient::positive")]
+    timeout_seconds: Option<u64>,
+    /// false: do not wake me
+    #[serde(deserialize_with = "lenient::flag")]
+    notify_on_finish: Option<bool>,
+    /// Omit unless the user names one
+    #[serde(deserialize_with = "lenient::text")]
+    model: Option<String>,
+    /// Omit unless the user names a level
+    #[serde(deserialize_with = "lenient::text")]
+    #[schemars(extend("aliases" = ["reasoning_effort"]))]
+    reasoning: Option<String>,
+    /// worktree: edit a git worktree of its own
+    #[serde(deserialize_with = "lenient::text")]
+    #[schemars(extend("enum" = ["worktree", "none"]))]
+    isolation: Option<String>,
+    /// Globs; its file tools write only there
+    #[serde(deserialize_with = "lenient::list")]
+    write_scope: Vec<String>,
+    #[serde(deserialize_with = "lenient::positive")]
+    token_budget: Option<u64>,
+    /// US dollars
+    #[serde(deserialize_with = "lenient::amount")]
+    cost_budget: Option<f64>,
+    /// The task id of an ended run to continue
+    #[serde(deserialize_with = "lenient::text")]
+    resume: Option<String>,
+    /// Only on request: an independent session that does not report back
+    #[serde(deserialize_with = "lenient::flag")]
+    detached: Option<bool>,
+    #[serde(deserialize_with = "lenient::text")]
+    message: Option<String>,
+    #[serde(deserialize_with = "lenient::text")]
+    name: Option<String>,
+    #[serde(deserialize_with = "lenient::text")]
+    thinking: Option<String>,
+    #[serde(deserialize_with = "lenient::flag")]
+    wait: Option<bool>,
+}
+
+impl SpawnAgent {
+    fn into_spec(self) -> Result<RunSpec, String> {
+        let (mut agent, mut prompt) = (self.agent, self.prompt);
+        let mut background = self.background.or(self.wait.map(|wait| !wait));
+        match self.message {
+            Some(message) if prompt.is_empty() => {
+                prompt = message;
+                if agent.is_none() {
+                    agent = self.resume.is_none().then(|| "general".into());
+                    background = background.or(Some(true));
+                }
+            }
+            Some(message) if message != prompt => {
+                let problem = "`message` is another name for `prompt`; give one";
+                return Err(invalid_arguments(Self::TOOL.name(), problem));
+            }
+            _ => {}
+        }
+        let isolated = match self.isolation.map(|word| word.to_lowercase()).as_deref() {
+            None | Some("none") => false,
+            Some("worktree") => true,
+            _ => return Err("isolation is either worktree or none".into()),
+        };
+        Ok(RunSpec {
+            agent: agent.map(|name| name.trim().to_lowercase()),
+            prompt,
+            description: self.description.or(self.name),
+            resume: self.resume,
+            model: self.model,
+            reasoning: self.reasoning.or(self.thinking),
+            isolated,
+            background: background == Some(true),
+            notify_on_finish: self.notify_on_finish,
+            expected_seconds: self.expected_seconds,
+            timeout_seconds: self.timeout_seconds,
+            write_scope: self.write_scope,
+            token_budget: self.token_budget,
+            cost_budget: self.cost_budget,
+            ..RunSpec::default()
+        })
+    }
+}
+
+struct Spawn {
+    spec: RunSpec,
+    is_detached: bool,
+}
 
 impl BuiltIn for SpawnAgent {
     const REDACTS: bool = true;
 
     fn prepare(self, call: &Call<'_>) -> Prepared {
-        let spawn = self.in_our_spelling()?;
-        if spawn.detached == Some(true) {
-            detached::check(&spawn, call.turn)?;
+        let (is_detached, waits) = (self.detached == Some(true), self.wait == Some(true));
+        let spec = self.into_spec()?;
+        if is_detached {
+            detached::check(&spec, waits, call.turn)?;
         }
-        Ok(Box::new(spawn))
+        Ok(Box::new(Spawn { spec, is_detached }))
     }
 }
 
 #[async_trait::async_trait]
-impl Action for SpawnAgent {
+impl Action for Spawn {
     fn card(&self) -> Card {
-        let subject = match self.detached {
-            Some(true) => format!("a detached session: {}", self.prompt),
-            _ => self.label(self.agent.as_deref().unwrap_or("?")),
+        let subject = match self.is_detached {
+            true => format!("a detached session: {}", self.spec.prompt),
+            false => runs::plan::label(&self.spec),
         };
-        Self::card_about(subject)
+        SpawnAgent::card_about(subject)
     }
 
     /// Starting a child changes nothing, and each of its calls meets the gate itself.
     fn need(&self) -> Need<'_> {
-        match self.detached {
-            Some(true) => Need::Consent(
+        match self.is_detached {
+            true => Need::Consent(
                 "a detached session outlives this chat and can spawn subagents of its own",
             ),
-            _ => Need::Nothing,
+            false => Need::Nothing,
         }
     }
 
     async fn run(self: Box<Self>, call: &Call<'_>) -> Result<Outcome, String> {
-        let Call { turn, id: call_id, batch, .. } = call;
-        if self.detached == Some(true) {
-            return detached::start(*self, turn).await.map(Outcome::success);
+        if self.is_detached {
+            return detached::start(self.spec, call.turn).await.map(Outcome::success);
         }
-        let plan = Plan::check(*self, turn, batch)?.clear(&turn.session, turn).await?;
-        let origin = Origin::of(turn, call_id);
-        if plan.is_background {
-            return start_in_background(plan, origin).map(Outcome::success);
+        let run = runs::start(self.spec, Origin::of_call(call.turn, call.id, call.batch)).await?;
+        Ok(run.answer().await)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn oppis_spelling_runs_general_in_the_background_unless_it_waits() {
+        for (arguments, agent, background) in [
+            (r#"{"message":"m"}"#, "general", true),
+            (r#"{"message":"m","wait":true,"agent":""}"#, "general", false),
+            (r#"{"message":"m","agent":"Explore"}"#, "explore", false),
+            (r#"{"prompt":"m","agent":"a","wait":false}"#, "a", true),
+        ] {
+            let call = serde_json::from_str::<SpawnAgent>(arguments).unwrap().into_spec().unwrap();
+            assert_eq!(
+                (call.agent.as_deref(), &*call.prompt, call.background),
+                (Some(agent), "m", background)
+            );
         }
-        let claimed = turn.session.engine.slots.claim(plan.claim(&turn.session, Some(batch.id)));
-        let slot = wait_in_line(&turn.cancel, claimed.slot()).await;
-        let slot = slot.ok_or("cancelled before the subagent started")??;
-        let task = run::start(plan, Claimed::Decided(Ok(slot)), origin)?;
-        task.finished().await;
-        Ok(report::envelope(&task.record(), &turn.session.bundle))
     }
 }

@@ -20,10 +20,6 @@ impl Turn {
         Site { session, config, hooks, cancel }
     }
 
-    pub fn hook_may_rewrite(&self, tool: &str, arguments: &str) -> bool {
-        self.site().may_rewrite(tool, arguments)
-    }
-
     /// A hook that answers `continue: false` ends the turn.
     pub async fn fire(
         &self,

@@ -1,12 +1,12 @@
 //! Takes one call through the gate and, where it must ask, to the desk of the root session.
 
-use coddy_store::{Card, Choice, Event, Grant, Prompt, StoreError};
+use coddy_store::{Card, Event, Prompt, StoreError};
 use coddy_tools::wait_in_line;
 
 use super::{Action, Call, Turn};
 use crate::Session;
 use crate::permission::{Gate, Need, Verdict, rules};
-use crate::session::asking;
+use crate::session::asking::Asking;
 
 pub(super) struct Permit<'a> {
     /// What the model is told in place of a result.
@@ -39,28 +39,18 @@ impl Turn {
         match verdict {
             Verdict::Allow => Ok(unrelayed(None)),
             Verdict::Refuse(reason) => Ok(unrelayed(Some(not_granted(reason)))),
-            Verdict::Ask { .. } => {
-                let watcher = self.profile.watcher.as_ref();
-                watcher.inspect(|watcher| watcher.set_asking(true));
-                let _paused = self.session.pause_clocks();
-                let permit = Box::pin(self.ask(call, action)).await;
-                watcher.inspect(|watcher| watcher.set_asking(false));
-                permit
-            }
+            Verdict::Ask { .. } => Box::pin(self.ask(call, action)).await,
         }
     }
 
     async fn ask(&self, call: &Call<'_>, action: &dyn Action) -> Result<Permit<'_>, StoreError> {
-        let (stage, over) = (self.session.prompt_stage(), &self.lineage.chat_turn_over);
-        // Once the chat's turn is over a prompt may wait for minutes, so it holds up no other.
-        let queued = async {
-            let floor = over.run_until_cancelled(stage.desk().arbiter.lock()).await;
-            (floor, action.preview(call).await)
-        };
-        let (floor, preview) = match wait_in_line(&self.cancel, queued).await {
-            Some((floor, Ok(preview))) => (floor, preview),
-            Some((_, Err(hopeless))) => return Ok(unrelayed(Some(hopeless))),
-            None => return Ok(unrelayed(Some(not_granted("the run was cancelled".into())))),
+        let cancelled = || Ok(unrelayed(Some(not_granted("the run was cancelled".into()))));
+        let line = Asking::line_up(&self.session, &self.cancel, &self.lineage.chat_turn_over);
+        let Some(mut asking) = line.await else { return cancelled() };
+        let preview = match wait_in_line(&self.cancel, action.preview(call)).await {
+            Some(Ok(preview)) => preview,
+            Some(Err(hopeless)) => return Ok(unrelayed(Some(hopeless))),
+            None => return cancelled(),
         };
         // An answer to an earlier prompt, or a change of mode, may have settled this one.
         let (reason, offers) = match self.judge(call, action) {
@@ -75,39 +65,12 @@ impl Turn {
                 return Ok(unrelayed(None));
             }
         };
-        let prompt = Prompt { reason, preview, ..self.prompt_for(call, action, offers, stage) };
+        let prompt =
+            Prompt { reason, preview, ..asking.request(call.id, self.card(action), offers) };
         self.announce_prompt(call, &prompt).await;
-        let relay = prompt.asker.is_some().then(|| (stage, prompt.id.clone()));
-        let holding_the_floor = async {
-            over.cancelled().await;
-            drop(floor);
-            std::future::pending().await
-        };
-        let decision = tokio::select! {
-            decision = asking::ask(stage, prompt, &self.cancel, over) => decision?,
-            never = holding_the_floor => never,
-        };
-        let refusal = decision.err().map(not_granted);
+        let relay = prompt.asker.is_some().then(|| (asking.stage, prompt.id.clone()));
+        let refusal = asking.ask(prompt).await?.err().map(not_granted);
         Ok(Permit { refusal, relay })
-    }
-
-    fn prompt_for(
-        &self,
-        call: &Call<'_>,
-        action: &dyn Action,
-        mut offers: Vec<Grant>,
-        stage: &Session,
-    ) -> Prompt {
-        let (session, asker) = (self.session.id(), self.session.as_asker_in(stage));
-        let mut id = call.id.to_owned();
-        if asker.is_some() {
-            id = format!("{session}:{id}");
-            // A grant would outlive the child that asked for it.
-            offers.clear();
-        }
-        let always = offers.into_iter().map(Choice::Always);
-        let choices = [Choice::Allow].into_iter().chain(always).chain([Choice::Reject]).collect();
-        Prompt { id, card: self.card(action), asker, reason: None, preview: None, choices }
     }
 
     fn card(&self, action: &dyn Action) -> Card {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use coddy_model::{Completion, ErrorKind, Finish, Model, ModelError, Piece, Prompt};
-use coddy_store::{Event, Replied, Retry, Spending, Stop, Usage, tokens_in};
+use coddy_store::{Event, Replied, Retry, Stop, Usage, tokens_in};
 use coddy_tools::wait_in_line;
 use futures_util::FutureExt;
 
@@ -13,6 +13,7 @@ use super::refit::{Refit, Refitted};
 use super::shortfall::Shortfall;
 use super::{Audience, Progress, Turn, patience};
 use crate::session::Conversation;
+use crate::session::tasks::bill;
 
 const MAX_OVERFLOWS_IN_A_ROW: u32 = 4;
 
@@ -151,11 +152,7 @@ impl Turn {
     pub(super) fn show_spending(&self, conversation: &Conversation) {
         let history = conversation.history();
         if history.context_tokens > 0 && self.is_persons() {
-            self.session.feed.show(Event::Spent(Spending {
-                context_tokens: history.context_tokens,
-                context_limit: self.context_tokens(),
-                total: history.usage,
-            }));
+            bill::show(&self.session, history, self.context_tokens());
         }
     }
 

@@ -6,18 +6,16 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use coddy_catalog::{Approved, Capabilities, Catalog, Hooks, Job, JobLock, Jobs, ToolFilter};
-use coddy_config::{Config, ModelConfig};
-use coddy_store::{Bundle, CallLimits, SessionId, SessionMeta, TaskRecord};
+use coddy_catalog::{Approved, Capabilities, Catalog, Job, JobLock, Jobs, ToolFilter};
+use coddy_config::Config;
+use coddy_store::{Bundle, Purpose, RunSpec, SessionId, SessionMeta, TaskRecord, Trigger};
 use jiff::{SignedDuration, Timestamp};
 use tokio::runtime::Handle;
 
-use crate::runs::choices::reasoning_or_default;
-use crate::runs::plan::check_tools;
-use crate::runs::{Origin, Plan, Spawn, isolation, run};
+use crate::runs::{self, Origin};
+use crate::session::Terms;
 use crate::session::tasks::Claim;
-use crate::session::{Purpose, Trigger};
-use crate::turn::{Lineage, Tools, guidance};
+use crate::turn::{Tools, guidance};
 use crate::{Engine, EngineError, Session};
 
 /// All runs claim their slots under this name, so that one cap counts them.
@@ -49,7 +47,9 @@ impl Scheduler<'_> {
             Err(error) => return self.engine.warn_once(format!("no job runs: {error}")),
         };
         let all = Jobs::load(&config, cwd);
-        all.skipped.iter().for_each(|bad| self.engine.warn_once(format!("not a job: {bad}")));
+        for bad in &all.skipped {
+            self.engine.warn_once(format!("not a job: {bad}"));
+        }
         for job in all.jobs.iter().filter(|job| job.schedule.due(now, None).is_some()) {
             if let Err(why) = job.check_trust().and_then(|()| self.take_slot(job, now)) {
                 self.engine.warn_once(format!("job {} did not start: {why}", job.id));
@@ -95,29 +95,33 @@ impl Scheduler<'_> {
             return Err(JobRefusal::NotNow(why));
         }
         let parent = self.open_job(job, &bundle).map_err(failed)?;
-        let label = format!("{} · {} {} UTC", job.id, trigger.as_str(), time.strftime("%F %R"));
-        let plan = plan(job, &parent, config.clone(), trigger, label, self.tools)?;
-        let plan = Handle::current().block_on(isolation::locate(plan, &parent)).map_err(failed)?;
-        parent.set_job_permissions(plan.capabilities.permission_mode());
+        let spec = RunSpec {
+            purpose: Purpose::Scheduled(trigger),
+            prompt: job.prompt.clone(),
+            description: Some(format!("{} · {trigger} {} UTC", job.id, time.strftime("%F %R"))),
+            model: job.spec.model.clone(),
+            background: true,
+            notify_on_finish: Some(false),
+            ..RunSpec::default()
+        };
+        let terms = terms(job, &parent, &config)?;
+        parent.set_job_permissions(terms.capabilities.permission_mode());
 
         let cap = config.scheduler.max_queue;
         let all_runs = ALL_RUNS.parse().map_err(JobRefusal::Failed)?;
         let claim = Claim { session_cap: cap, ..Claim::for_command(&all_runs, &config) };
-        let claimed = self.engine.slots.claim(claim).unless_refused().map_err(|_| {
+        let slot = self.engine.slots.claim(claim).now().map_err(|_| {
             JobRefusal::NotNow(format!(
                 "{cap} jobs are running, which is the limit (scheduler.max_queue)"
             ))
         })?;
-        // No chat's turn has led to this run.
-        let lineage = Lineage::default();
-        lineage.chat_turn_over.cancel();
-        let turn_cancel = lineage.chat_turn_over.clone();
-        let origin = Origin { parent, call_id: None, turn_cancel, lineage, tools: self.tools };
-        let task = run::start(plan, claimed, origin).map_err(failed)?;
+        let origin =
+            Origin { terms: Some(terms), slot: Some(slot), ..Origin::new(parent, self.tools) };
+        let run = Handle::current().block_on(runs::start(spec, origin)).map_err(failed)?;
         if let Err(error) = bundle.forget_old_runs(config.scheduler.retain_sessions, |_| true) {
             tracing::warn!("{error}");
         }
-        Ok(task.record())
+        Ok(run.task.record())
     }
 
     /// The job's session on the disk, which its first run makes.
@@ -148,53 +152,22 @@ impl Scheduler<'_> {
     }
 }
 
-fn plan(
-    job: &Job,
-    parent: &Session,
-    config: Arc<Config>,
-    trigger: Trigger,
-    label: String,
-    tools: &'static dyn Tools,
-) -> Result<Plan, JobRefusal> {
+fn terms(job: &Job, parent: &Session, config: &Config) -> Result<Terms, JobRefusal> {
     let (spec, root) = (&job.spec, parent.opened_in());
-    let definition = definition(job, &config, root)?;
+    let definition = definition(job, config, root)?;
     let bound = config.workspace_toolset(root).map(ToolFilter::of_toolset);
     let asks = spec.permission_mode.min(config.permission_flag.unwrap_or(spec.permission_mode));
     let capabilities = Capabilities::root(spec.mode, asks, &config.subagents, bound)
         .for_job(&definition, &config.subagents);
-    let mut notes = Vec::new();
-    let model = model(job, &definition, &config, &mut notes)?;
-    // Which MCP tools there are is known only once the run has dialled their servers.
-    if !definition.tools.iter().flatten().any(|tool| tool.contains("__")) {
-        check_tools(&definition, &capabilities, &model, parent, &config, tools).map_err(failed)?;
-    }
-    let reasoning = reasoning_or_default(&model, definition.reasoning.as_deref(), &mut notes);
-    let limit = time_limit(&config)?;
-    let mut call = Spawn::default();
-    call.prompt = job.prompt.clone();
-    Ok(Plan {
-        purpose: Purpose::Scheduled(trigger),
+    let limit = time_limit(config)?;
+    Ok(Terms {
         timeout: definition
             .timeout_seconds
             .map_or(limit, |own| limit.min(Duration::from_secs(own))),
-        reasoning: reasoning.map_err(failed)?,
-        model: model.model,
-        guidance: Arc::new(guidance::load(parent, &config)),
-        hooks: Arc::new(Hooks::load(&config, root)),
-        limits: CallLimits::default(),
-        is_isolated: definition.isolated,
-        checkout: None,
+        guidance: Arc::new(guidance::load(parent, config)),
         uses_grants: false,
-        child: SessionId::mint(),
-        resumes: None,
-        is_background: true,
-        notifies: false,
-        call,
-        label,
-        config,
         definition,
         capabilities,
-        notes,
     })
 }
 
@@ -204,26 +177,6 @@ fn definition(job: &Job, config: &Config, root: &Path) -> Result<Approved, JobRe
     let unknown = || failed(format!("unknown subagent {name:?}; `coddy agents list` shows them"));
     let found = catalog.get(name).ok_or_else(unknown)?;
     catalog.approve(found).map_err(|refusal| JobRefusal::NotApproved(refusal.to_string()))
-}
-
-/// The job's model, else the definition's if that is configured, else the default.
-fn model(
-    job: &Job,
-    definition: &Approved,
-    config: &Config,
-    notes: &mut Vec<String>,
-) -> Result<ModelConfig, JobRefusal> {
-    let default = config.default_model().cloned();
-    let find = |id| config.catalog().find(id, default.as_ref().ok());
-    let chosen = match (&job.spec.model, &definition.model) {
-        (Some(id), _) => find(id),
-        (None, Some(id)) => find(id).or_else(|_| {
-            notes.push(format!("model {id} is not configured, so the default is used"));
-            default.clone()
-        }),
-        (None, None) => default.clone(),
-    };
-    chosen.map_err(failed)
 }
 
 fn time_limit(config: &Config) -> Result<Duration, JobRefusal> {

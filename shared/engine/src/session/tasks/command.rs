@@ -59,7 +59,7 @@ pub(crate) fn adopt(
 ) -> Result<TaskRecord, StoreError> {
     let limit = Duration::from_secs(record.timeout_seconds);
     let record = TaskRecord { pid: process.pid(), background: true, ..record };
-    let task = Task::open(owner, record, owner.closing.child_token(), config)?;
+    let task = Task::open(owner, record, None, owner.closing.child_token(), config)?;
     task.log(so_far);
     let (started, secrets) = (task.record(), config.secrets.clone());
     task.clone().drive(async move {

@@ -77,10 +77,10 @@ mod tests {
         let bundle = Sessions::at(dir.path().into()).chat(SessionId::mint());
         bundle.create(&SessionMeta::new(bundle.id().clone(), "/".into())).unwrap();
         let mut record = TaskRecord::new(bundle.id().clone(), TaskKind::Command, String::new());
-        let mut log = Log::new(bundle.tasks().create(TaskId(0), &mut record).unwrap(), 3);
+        let mut log = Log::new(bundle.tasks().create(TaskId(0), &mut record, None).unwrap(), 3);
         [&"x".repeat(16 << 20), "the middle", "end"].iter().for_each(|text| log.push(text));
         log.flush();
         let end = "x\n[7 bytes left out: a log keeps its first 16 MiB and its end]\ndleend";
-        assert_eq!(bundle.tasks().raw_tail(record.id, end.len() as u64).unwrap(), end);
+        assert_eq!(bundle.tasks().log_before(record.id, u64::MAX, end.len() as u64).unwrap(), end);
     }
 }

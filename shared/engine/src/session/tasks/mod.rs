@@ -1,5 +1,9 @@
 //! The task pool: runs that have an id, a record and a log, and the slots that bound them.
+//!
+//! Locks are taken in this order: a run's observer, or a chat's `shown_spending`; one task's
+//! state; its owner's feed. The pool's and the slots' are held with no other.
 
+pub(crate) mod bill;
 mod clock;
 pub(crate) mod command;
 pub(crate) mod evidence;
@@ -15,7 +19,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use coddy_config::Config;
-use coddy_store::{OpenTask, SessionId, StoreError, TaskFolder, TaskId, TaskRecord};
+use coddy_store::{
+    OpenTask, RunSpec, SessionId, Spending, StoreError, TaskFolder, TaskId, TaskRecord,
+};
 use parking_lot::Mutex;
 
 pub(crate) use self::clock::Pause;
@@ -30,6 +36,8 @@ pub(crate) const MAX_LABEL_CHARS: usize = 60;
 pub(crate) struct Tasks {
     folder: TaskFolder,
     state: Mutex<State>,
+    /// Of a chat, as its clients have last been told.
+    shown_spending: Mutex<Option<Spending>>,
 }
 
 #[derive(Default)]
@@ -41,7 +49,7 @@ struct State {
 
 impl Tasks {
     pub fn new(folder: TaskFolder) -> Self {
-        Self { folder, state: Mutex::default() }
+        Self { folder, state: Mutex::default(), shown_spending: Mutex::default() }
     }
 
     pub fn get(&self, id: TaskId) -> Option<Arc<Task>> {
@@ -64,11 +72,16 @@ impl Tasks {
         self.descendants().into_iter().find(|child| child.id() == id)
     }
 
-    fn create(&self, record: &mut TaskRecord) -> Result<OpenTask, StoreError> {
-        let mut state = self.state.lock();
-        let last = state.last_id.or_else(|| self.folder.ids().pop()).unwrap_or(TaskId(0));
-        let files = self.folder.create(last, record)?;
-        state.last_id = Some(record.id);
+    fn create(
+        &self,
+        record: &mut TaskRecord,
+        spec: Option<RunSpec>,
+    ) -> Result<OpenTask, StoreError> {
+        let known = self.state.lock().last_id;
+        let last = known.or_else(|| self.folder.ids().pop()).unwrap_or(TaskId(0));
+        let files = self.folder.create(last, record, spec)?;
+        let last_id = &mut self.state.lock().last_id;
+        *last_id = Some(record.id).max(*last_id);
         Ok(files)
     }
 }

@@ -4,21 +4,23 @@ use std::borrow::Cow;
 use std::fmt::Write;
 
 use coddy_config::text::{duration, tail};
-use coddy_store::{AgentRun, Bundle, Outcome, Stop, TaskRecord, TaskStatus};
+use coddy_store::{AgentRun, Bundle, Outcome, Purpose, RunResult, Stop, TaskRecord, TaskStatus};
 
 use super::evidence;
-use crate::session::Purpose;
 
 /// A report enters the parent's context, which is what delegation is meant to spare.
 const MAX_REPORT_BYTES: usize = 64 << 10;
 /// Of the steps before it, when a log is collected.
 const MAX_STEPS_BYTES: usize = 8 << 10;
-const BLOCK_START: &str = "=== subagent report ===\n";
+const LOST: &str = "[The report is not on the disk. inspect_agent shows what the subagent wrote.]";
 
-/// `parent` is the bundle that holds the task.
-pub(crate) fn envelope(task: &TaskRecord, parent: &Bundle) -> Outcome {
-    let words = parent.tasks().report(task).unwrap_or_else(|error| error.to_string());
-    let text = task.agent.as_ref().map(|run| wrap(task, run, words.trim_end())).unwrap_or_default();
+pub(crate) fn envelope(task: &TaskRecord, result: Option<&RunResult>) -> Outcome {
+    let words = match result {
+        Some(result) => &result.report,
+        None if task.status == TaskStatus::Succeeded => LOST,
+        None => "",
+    };
+    let text = task.agent.as_ref().map(|run| wrap(task, run, words)).unwrap_or_default();
     Outcome {
         ok: task.status == TaskStatus::Succeeded,
         text,
@@ -88,26 +90,27 @@ fn way_on(task: &TaskRecord, run: &AgentRun) -> String {
     )
 }
 
-/// The report block of the log, up to the report itself.
-pub(crate) fn heading(task: &TaskRecord, stop: Option<&Stop>, purpose: &Purpose) -> String {
+/// What the log of a run ends with.
+pub(super) fn block(task: &TaskRecord, result: &RunResult, purpose: Purpose) -> String {
     let Some(run) = &task.agent else { return String::new() };
-    let outcome = match stop {
-        Some(Stop::EndTurn) if task.error.is_none() => "end_turn",
-        None | Some(Stop::Cancelled | Stop::Interrupted) => "cancelled",
-        Some(Stop::MaxTokens) => "max_tokens",
-        Some(Stop::MaxTurns) => "max_turn_requests",
-        Some(Stop::Refusal) => "refusal",
-        Some(_) => "failed",
+    let outcome = match result.stop {
+        Stop::EndTurn if result.error.is_none() => "end_turn",
+        Stop::Cancelled => "cancelled",
+        Stop::MaxTokens => "max_tokens",
+        Stop::MaxTurns => "max_turn_requests",
+        Stop::Refusal => "refusal",
+        _ => "failed",
     };
     let AgentRun { name, session_id, turns, .. } = run;
     // No model can resume a run that coddy started.
-    let way_on = if *purpose == Purpose::Delegated { way_on(task, run) } else { String::new() };
+    let way_on = if purpose == Purpose::Delegated { way_on(task, run) } else { String::new() };
     format!(
-        "{BLOCK_START}agent: {name} | task: {} | session: {session_id} | outcome: {outcome} | \
-         turns: {turns} | duration: {}\n{}{way_on}--- report ---\n",
+        "=== subagent report ===\nagent: {name} | task: {} | session: {session_id} | outcome: \
+         {outcome} | turns: {turns} | duration: {}\n{}{way_on}--- report ---\n{}\n",
         task.id,
         duration(task.elapsed()),
-        task.error.as_ref().map(|error| format!("error: {error}\n")).unwrap_or_default(),
+        result.error.as_ref().map(|error| format!("error: {error}\n")).unwrap_or_default(),
+        result.report,
     )
 }
 
@@ -115,20 +118,14 @@ pub(crate) fn heading(task: &TaskRecord, stop: Option<&Stop>, purpose: &Purpose)
 /// evidence.
 pub(crate) fn collected(task: &TaskRecord, parent: &Bundle, lines: usize) -> Option<String> {
     let run = task.agent.as_ref().filter(|_| !task.status.is_unfinished())?;
-    let report = parent.tasks().report(task).ok()?;
-    let log =
-        parent.tasks().raw_tail(task.id, (2 * report.len() + 2 * MAX_STEPS_BYTES) as u64).ok()?;
-    let Some((steps, heading)) =
-        log.strip_suffix(&report).and_then(|log| log.rsplit_once(BLOCK_START))
-    else {
-        let log = evidence::defused(tail(&log, Some(lines), MAX_STEPS_BYTES));
-        return Some(format!("{log}{}{}", way_on(task, run), account(task, run)));
+    let (end, ending) = match parent.tasks().run(task.id).result() {
+        Some(result) => (result.steps_bytes, block(task, &result, Purpose::Delegated)),
+        None => (u64::MAX, way_on(task, run)),
     };
-    let before_report = steps.trim_end().strip_suffix(report.trim_end()).map(str::trim_end);
-    let steps = before_report.and_then(|steps| steps.strip_suffix("[assistant]")).unwrap_or(steps);
-    let log =
-        format!("{}{BLOCK_START}{heading}{report}", tail(steps, Some(lines), MAX_STEPS_BYTES));
-    Some(evidence::defused(&log) + &account(task, run))
+    // More than is shown, since the bytes may start in the middle of a character.
+    let steps = parent.tasks().log_before(task.id, end, 2 * MAX_STEPS_BYTES as u64).ok()?;
+    let steps = tail(&steps, Some(lines), MAX_STEPS_BYTES);
+    Some(evidence::defused(&format!("{steps}{ending}")) + &account(task, run))
 }
 
 pub(crate) fn bounded(words: &str) -> Cow<'_, str> {

@@ -168,7 +168,9 @@ impl State {
             self.agents = self.agents.saturating_add_signed(change);
         }
         adjust(&mut self.by_session, &claim.session, change);
-        claim.batch.iter().for_each(|batch| adjust(&mut self.by_batch, batch, change));
+        if let Some(batch) = &claim.batch {
+            adjust(&mut self.by_batch, batch, change);
+        }
     }
 }
 
@@ -190,7 +192,9 @@ impl Drop for Slot {
         }
         // Unlocked first: a slot that nobody awaits any more is dropped, and comes back here.
         drop(state);
-        decided.into_iter().for_each(|(reply, decision)| drop(reply.send(decision)));
+        for (reply, decision) in decided {
+            drop(reply.send(decision));
+        }
     }
 }
 

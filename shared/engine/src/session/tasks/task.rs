@@ -3,12 +3,14 @@
 use std::sync::{Arc, OnceLock, Weak};
 
 use coddy_config::Config;
-use coddy_store::{Event, StoreError, TaskId, TaskRecord, TaskStatus, Wait};
+use coddy_store::{AgentRun, Event, Purpose, RunLine, RunResult, RunSpec, Stop, StoreError};
+use coddy_store::{TaskId, TaskRecord, TaskStatus, Usage};
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use super::clock::Clock;
 use super::log::Log;
+use super::report;
 use crate::Session;
 use crate::session::unless_panicked;
 
@@ -17,6 +19,8 @@ pub(crate) struct Task {
     /// Asks the run to end.
     pub stop: CancellationToken,
     pub clock: Clock,
+    /// Of a child's run that has ended.
+    pub result: OnceLock<RunResult>,
     owner: Arc<Session>,
     child: OnceLock<Weak<Session>>,
     state: Mutex<State>,
@@ -27,6 +31,18 @@ struct State {
     record: TaskRecord,
     /// `None` once the task has finished.
     log: Option<Log>,
+    /// Of a child's request in flight. It is shown, and never stored.
+    estimate: Usage,
+}
+
+impl State {
+    fn shown(&self) -> TaskRecord {
+        let mut record = self.record.clone();
+        if let Some(run) = record.agent.as_mut().filter(|_| self.log.is_some()) {
+            run.usage += self.estimate;
+        }
+        record
+    }
 }
 
 impl Task {
@@ -34,19 +50,28 @@ impl Task {
     pub fn open(
         owner: &Arc<Session>,
         mut record: TaskRecord,
+        mut spec: Option<RunSpec>,
         stop: CancellationToken,
         config: &Config,
     ) -> Result<Arc<Self>, StoreError> {
-        let log =
-            Log::new(owner.tasks.create(&mut record)?, config.tools.background.output_buffer_bytes);
+        if let Some(spec) = &mut spec {
+            for text in
+                spec.context.iter_mut().chain(&mut spec.description).chain([&mut spec.prompt])
+            {
+                config.secrets.redact_in_place(text);
+            }
+        }
+        let files = owner.tasks.create(&mut record, spec)?;
+        let log = Log::new(files, config.tools.background.output_buffer_bytes);
         owner.record(Event::TaskStarted(record.id))?;
         let task = Arc::new(Self {
             id: record.id,
             stop,
             clock: Clock::default(),
+            result: OnceLock::new(),
             owner: owner.clone(),
             child: OnceLock::new(),
-            state: Mutex::new(State { record, log: Some(log) }),
+            state: Mutex::new(State { record, log: Some(log), estimate: Usage::default() }),
             finished: CancellationToken::new(),
         });
         owner.tasks.state.lock().running.insert(task.id, task.clone());
@@ -56,7 +81,7 @@ impl Task {
     }
 
     pub fn record(&self) -> TaskRecord {
-        self.state.lock().record.clone()
+        self.state.lock().shown()
     }
 
     pub fn child(&self) -> Option<Arc<Session>> {
@@ -68,42 +93,88 @@ impl Task {
     }
 
     /// Changes the record in memory and shows it to the owner's surfaces, never to its model.
-    pub fn update(&self, change: impl FnOnce(&mut TaskRecord)) {
+    fn update(&self, change: impl FnOnce(&mut TaskRecord)) {
         let mut state = self.state.lock();
         change(&mut state.record);
         if state.log.is_some() {
-            self.owner.feed.show(Event::TaskProgress(Box::new(state.record.clone())));
+            self.owner.feed.show(Event::TaskProgress(Box::new(state.shown())));
         }
     }
 
-    /// A queued task has its slot, and its time starts now.
-    pub fn leave_queue(&self) {
+    pub fn update_run(&self, change: impl FnOnce(&mut AgentRun)) {
         self.update(|record| {
-            let (from, now) = (record.started_at, coddy_store::now());
-            record.agent.iter_mut().for_each(|run| run.waits.push(Wait { from, to: Some(now) }));
-            (record.status, record.started_at) = (TaskStatus::Running, now);
+            if let Some(run) = &mut record.agent {
+                change(run);
+            }
         });
-        let State { record, log } = &*self.state.lock();
-        log.iter().for_each(|log| save(log, record));
+    }
+
+    pub fn set_estimate(&self, estimate: Usage) {
+        self.state.lock().estimate = estimate;
+    }
+
+    /// What providers have reported, for this run and its descendants.
+    pub fn spent(&self) -> Usage {
+        self.state.lock().record.usage()
+    }
+
+    pub(super) fn spend(&self, usage: Usage) {
+        self.update_run(|run| {
+            run.usage += usage;
+            self.store(&RunLine::Spent { turns: run.turns, usage: run.usage });
+        });
+    }
+
+    /// If it was queued, it now has its slot and its time starts.
+    pub fn leave_queue(&self) {
+        if self.state.lock().record.status != TaskStatus::Queued {
+            return;
+        }
+        self.update(|record| {
+            (record.status, record.started_at) = (TaskStatus::Running, coddy_store::now());
+        });
+        self.update_run(|run| run.set_waiting(false));
+        if let State { record, log: Some(log), .. } = &*self.state.lock() {
+            save(log, record);
+        }
+    }
+
+    pub fn log_bytes(&self) -> u64 {
+        self.state.lock().record.output_bytes
     }
 
     pub fn log(&self, text: &str) {
-        let State { record, log } = &mut *self.state.lock();
-        log.iter_mut().for_each(|log| log.push(text));
+        let State { record, log: Some(log), .. } = &mut *self.state.lock() else { return };
+        log.push(text);
         record.output_bytes += text.len() as u64;
-        record.output_truncated = log.as_ref().is_some_and(Log::is_truncated);
+        record.output_truncated = log.is_truncated();
         record.last_output_at = Some(coddy_store::now());
     }
 
-    /// Ends the log with a child's report, which no cap cuts, and notes where that starts.
-    pub fn log_report(&self, heading: &str, report: &str) {
-        let State { record, log } = &mut *self.state.lock();
-        if let (Some(log), Some(run)) = (log, &mut record.agent) {
-            let block = format!("{heading}{report}\n");
+    /// Ends a child's run. Its log ends with the report, which no cap cuts.
+    pub fn conclude(&self, mut result: RunResult, purpose: Purpose) {
+        let status = result.status;
+        if let State { record, log: Some(log), .. } = &mut *self.state.lock() {
+            record.error.clone_from(&result.error);
+            record.exit_code = Some(i32::from(status != TaskStatus::Succeeded));
+            if let Some(run) = &mut record.agent {
+                run.provider_failed =
+                    matches!(result.stop, Stop::ProviderFailed(_) | Stop::NeedsKey(_));
+                run.set_waiting(false);
+            }
             log.flush();
-            run.report_at = Some(log.written + heading.len() as u64);
+            result.steps_bytes = result.steps_bytes.min(log.written);
+            let block = report::block(&TaskRecord { status, ..record.clone() }, &result, purpose);
             record.output_bytes += block.len() as u64;
             log.write(&block);
+        }
+        self.store(&RunLine::Result(self.result.get_or_init(|| result).clone()));
+        self.finish(status, |_| {});
+    }
+
+    fn store(&self, line: &RunLine) {
+        if let Err(error) = self.owner.tasks.folder.run(self.id).append(line) {
+            tracing::warn!("{error}");
         }
     }
 

@@ -1,16 +1,16 @@
 //! `spawn_agent` with `detached`: an independent chat with the caller's capabilities.
 
-use coddy_store::Input;
+use coddy_store::{Input, RunSpec};
 
 use super::messages;
 use crate::Setting;
 use crate::runs::plan::count_spawn;
-use crate::runs::{Spawn, check_size, choices, hooks};
+use crate::runs::{check_size, choices, hooks};
 use crate::session::Cause;
 use crate::turn::Turn;
 
 /// Runs before the operator is asked, so that nobody approves a call that cannot work.
-pub fn check(call: &Spawn, turn: &Turn) -> Result<(), String> {
+pub fn check(spec: &RunSpec, waits: bool, turn: &Turn) -> Result<(), String> {
     if turn.session.run().is_some() {
         return Err("only a chat session may start a detached one; leave out detached".into());
     }
@@ -19,39 +19,39 @@ pub fn check(call: &Spawn, turn: &Turn) -> Result<(), String> {
             "a detached session would end with this unattended run; leave out detached".into()
         );
     }
-    let has_role = call.agent.as_ref().is_some_and(|agent| agent != "general");
-    let is_limited = !call.write_scope.is_empty()
-        || call.token_budget.is_some()
-        || call.cost_budget.is_some()
-        || call.isolation.as_ref().is_some_and(|value| value != "none");
-    if has_role || is_limited || call.resume.is_some() {
+    let has_role = spec.agent.as_ref().is_some_and(|agent| agent != "general");
+    let is_limited = !spec.write_scope.is_empty()
+        || spec.token_budget.is_some()
+        || spec.cost_budget.is_some()
+        || spec.isolated;
+    if has_role || is_limited || spec.resume.is_some() {
         return Err("a detached session is a new chat: it takes agent \"general\", and no \
                     resume, isolation, write_scope or budget"
             .into());
     }
-    if call.wait == Some(true) || call.timeout_seconds.is_some() {
+    if waits || spec.timeout_seconds.is_some() {
         return Err("a detached session does not report back and has no time limit: leave out \
                     wait and timeout_seconds, or else detached"
             .into());
     }
-    check_size("prompt", &call.prompt)?;
-    model_and_level(call, turn).map(drop)
+    check_size("prompt", &spec.prompt)?;
+    model_and_level(spec, turn).map(drop)
 }
 
-fn model_and_level(call: &Spawn, turn: &Turn) -> Result<(String, Option<String>), String> {
+fn model_and_level(spec: &RunSpec, turn: &Turn) -> Result<(String, Option<String>), String> {
     let find = |id: &String| choices::named_model(id, turn, &turn.config);
-    let named = call.model.as_ref().map(find).transpose()?;
+    let named = spec.model.as_ref().map(find).transpose()?;
     let model = named.as_ref().unwrap_or(turn.model.row());
     let inherited = turn.settings.reasoning.as_ref().filter(|_| named.is_none());
     Ok((
         model.model.clone(),
-        model.reasoning(call.reasoning.as_ref().or(inherited).map(String::as_str))?,
+        model.reasoning(spec.reasoning.as_ref().or(inherited).map(String::as_str))?,
     ))
 }
 
-pub async fn start(call: Spawn, turn: &Turn) -> Result<String, String> {
+pub async fn start(spec: RunSpec, turn: &Turn) -> Result<String, String> {
     count_spawn(turn)?;
-    let (model, level) = model_and_level(&call, turn)?;
+    let (model, level) = model_and_level(&spec, turn)?;
     let (caller, capabilities) = (&turn.session, turn.capabilities(&turn.config));
     let permission_mode = match capabilities.permission_mode() {
         // A stricter mode is stored, so that opening the session later does not widen it.
@@ -60,9 +60,9 @@ pub async fn start(call: Spawn, turn: &Turn) -> Result<String, String> {
     };
     let settings =
         [Setting::Mode(capabilities.mode()), permission_mode, Setting::KnownModel(model)];
-    let title = Setting::Title(call.title().to_owned());
+    let title = Setting::Title(spec.title().to_owned());
     let chat = caller.engine.new_session(caller.opened_in()).map_err(|error| error.to_string())?;
-    let first_turn = hooks::before_detached(&chat, &call.prompt, turn).await.and_then(|prompt| {
+    let first_turn = hooks::before_detached(&chat, &spec.prompt, turn).await.and_then(|prompt| {
         chat.set_sponsor(caller);
         let mut settings = settings.into_iter().chain([title]).chain(level.map(Setting::Reasoning));
         let sender = messages::sender(caller);

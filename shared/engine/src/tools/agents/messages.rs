@@ -5,15 +5,15 @@ use std::sync::Arc;
 
 use coddy_catalog::Capabilities;
 use coddy_config::PermissionMode;
-use coddy_store::{Grant, Input, Outcome, Queued, Sender, SessionId};
+use coddy_store::{Grant, Input, Outcome, Queued, RunSpec, Sender, SessionId};
 use coddy_tools::lenient;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::addressee;
 use crate::Session;
-use crate::runs::spawn::start_in_background;
-use crate::runs::{Origin, Plan, Spawn, check_size, resume};
+use crate::runs::{self, Origin, check_size, plan};
+use crate::session::Idle;
 use crate::session::tasks::news::FROM_AGENT;
 use crate::session::tasks::report;
 use crate::tools::Unasked;
@@ -72,43 +72,29 @@ async fn send(id: &SessionId, message: SendMessage, call: &Call<'_>) -> Result<S
             return Ok(delivered);
         }
     }
-    let call = Spawn::resuming(id, from, text);
-
-    let idle = caller
-        .neighbours()
-        .into_iter()
-        .find_map(|parent| Some((parent.roster.idle_plan(id)?, parent)));
-    match idle.filter(|(plan, parent)| {
-        let grants = if plan.uses_grants { parent.grants() } else { Arc::default() };
-        is_no_wider(&plan.capabilities, &grants, turn) && plan.still_holds(parent)
-    }) {
-        Some((plan, parent)) => {
-            let resumes = Some(resume::find(&parent, id.as_str())?);
-            let call_id = (parent.id() == caller.id()).then(|| call_id.to_owned());
-            let notifies = plan.notifies || (!plan.is_background && parent.can_wake());
-            let (config, origin) = (turn.config.clone(), Origin::of(turn, ""));
-            let plan = Plan {
-                call,
-                config,
-                resumes,
-                is_background: true,
-                notifies,
-                notes: Vec::new(),
-                hooks: turn.hooks.clone(),
-                ..plan
-            };
-            let plan = plan.clear(&parent, turn).await?;
-            start_in_background(plan, Origin { parent, call_id, ..origin })
+    let idle =
+        caller.neighbours().into_iter().find_map(|parent| Some((parent.roster.idle(id)?, parent)));
+    let idle = idle.filter(|(Idle { terms, .. }, parent)| {
+        let grants = if terms.uses_grants { parent.grants() } else { Arc::default() };
+        is_no_wider(&terms.capabilities, &grants, turn) && plan::still_hold(terms, parent)
+    });
+    let own = Origin::of_call(turn, call_id, batch);
+    let (spec, origin) = match idle {
+        Some((Idle { terms, next }, parent)) => {
+            let call_id = own.call_id.filter(|_| parent.id() == caller.id());
+            (next, Origin { parent, call_id, terms: Some(terms), ..own })
         }
-        None if caller.bundle.child(id.clone()).exists() => {
-            let plan = Plan::check(call, turn, batch)?.clear(caller, turn).await?;
-            start_in_background(plan, Origin::of(turn, call_id))
+        None if caller.bundle.child(id.clone()).exists() => (RunSpec::default(), own),
+        None => {
+            return Err(format!(
+                "{id} is not active in this workspace, and only its parent can resume a stopped \
+                 agent; check_agents lists those that can be reached"
+            ));
         }
-        None => Err(format!(
-            "{id} is not active in this workspace, and only its parent can resume a stopped \
-             agent; check_agents lists those that can be reached"
-        )),
-    }
+    };
+    let (resume, sender) = (Some(id.to_string()), Some(from));
+    let spec = RunSpec { resume, sender, prompt: text, background: true, ..spec };
+    Ok(runs::start(spec, origin).await?.answer().await.text)
 }
 
 /// `None` when the target is a child whose run ended before it could take the message.

@@ -5,13 +5,13 @@ pub(super) mod detached;
 mod inspect;
 mod messages;
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::fmt::Write;
 use std::sync::Arc;
 use std::time::Duration;
 
 use coddy_config::text::duration;
-use coddy_store::{Bundle, Event, History, Outcome, SessionId, StoreError, TaskRecord, TaskStatus};
+use coddy_store::{Bundle, History, Outcome, SessionId, StoreError, TaskRecord, TaskStatus};
 use coddy_tools::lenient;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -21,6 +21,7 @@ pub(super) use self::messages::SendMessage;
 use super::Unasked;
 use crate::Session;
 use crate::runs::resume::session_named;
+use crate::session::Child;
 use crate::session::tasks::TaskView;
 use crate::turn::{Call, Turn};
 
@@ -69,8 +70,8 @@ fn addressee(id: &str, caller: &Arc<Session>) -> Result<SessionId, String> {
 
 fn check(scope: Option<String>, session: &Arc<Session>) -> Result<String, String> {
     let lines = match scope.as_deref().unwrap_or("children") {
-        "children" => children(session),
-        "workspace" => session.neighbours().iter().map(|other| describe(other, session)).collect(),
+        "children" => children(session).iter().map(|task| describe_run(task, session)).collect(),
+        "workspace" => neighbours(session),
         _ => return Err("scope is either children or workspace".into()),
     };
     Ok(match lines.len().saturating_sub(MAX_LISTED) {
@@ -82,15 +83,20 @@ fn check(scope: Option<String>, session: &Arc<Session>) -> Result<String, String
     })
 }
 
-/// One line for each child, about its latest run.
-fn children(session: &Arc<Session>) -> Vec<String> {
-    let mut seen = HashSet::new();
-    let latest_first = TaskView::for_model(session).list().into_iter().rev();
-    let latest = latest_first
-        .filter(|task| task.agent.as_ref().is_some_and(|run| seen.insert(run.session_id.clone())));
-    let mut lines: Vec<_> = latest.map(|task| describe_run(&task, session)).collect();
-    lines.reverse();
-    lines
+/// The latest run of each child, with the replies and the usage of all its runs.
+fn children(session: &Arc<Session>) -> Vec<TaskRecord> {
+    let mut latest = HashMap::<_, TaskRecord>::new();
+    for mut task in TaskView::for_model(session).list() {
+        let Some(run) = &mut task.agent else { continue };
+        if let Some(earlier) = latest.remove(&run.session_id).and_then(|earlier| earlier.agent) {
+            run.turns += earlier.turns;
+            run.usage += earlier.usage;
+        }
+        latest.insert(run.session_id.clone(), task);
+    }
+    let mut tasks = Vec::from_iter(latest.into_values());
+    tasks.sort_by_key(|task| task.id);
+    tasks
 }
 
 fn describe_run(task: &TaskRecord, parent: &Session) -> String {
@@ -98,7 +104,7 @@ fn describe_run(task: &TaskRecord, parent: &Session) -> String {
     let state = match task.status {
         TaskStatus::Queued => "queued",
         TaskStatus::Running => "busy",
-        _ if parent.roster.idle_plan(&run.session_id).is_some() => "idle",
+        _ if parent.roster.idle(&run.session_id).is_some() => "idle",
         _ => "stopped",
     };
     let mut line = format!("{} {state}, {} messages: {}", run.session_id, run.turns, task.line());
@@ -109,37 +115,41 @@ fn describe_run(task: &TaskRecord, parent: &Session) -> String {
     line
 }
 
-fn describe(session: &Arc<Session>, asker: &Session) -> String {
-    let you = if session.id() == asker.id() { " (you)" } else { "" };
-    match session.run() {
-        Some(run) => format!(
-            "{}; child of {}{you}",
-            describe_run(&run.task.record(), &run.parent),
-            run.parent.id()
-        ),
-        None => {
-            let state = if session.running_turn().is_some() { "busy" } else { "idle" };
-            let (id, title) = (session.id(), session.title());
-            match figures(&session.bundle) {
-                Ok((messages, facts)) => {
-                    format!("{id} {state}, {messages} messages: chat {title:?} ({facts}){you}")
-                }
-                Err(error) => format!("{id} {state}: chat {title:?} ({error}){you}"),
+fn neighbours(asker: &Session) -> Vec<String> {
+    let (mut families, mut lines) = (HashMap::new(), Vec::new());
+    for session in asker.neighbours() {
+        let you = if session.id() == asker.id() { " (you)" } else { "" };
+        let (id, title) = (session.id(), session.title());
+        if let Some(Child { parent, .. }) = session.run() {
+            let family = families.entry(parent.id().clone()).or_insert_with(|| children(parent));
+            if let Some(task) = family.iter().find(|task| task.is_run_of(id)) {
+                lines.push(format!(
+                    "{}; child of {}{you}",
+                    describe_run(task, parent),
+                    parent.id()
+                ));
             }
+            continue;
         }
+        let state = if session.running_turn().is_some() { "busy" } else { "idle" };
+        lines.push(match figures(&session.bundle) {
+            Ok((messages, facts)) => {
+                format!("{id} {state}, {messages} messages: chat {title:?} ({facts}){you}")
+            }
+            Err(error) => format!("{id} {state}: chat {title:?} ({error}){you}"),
+        });
     }
+    lines
 }
 
 /// A chat's replies, and its age and what it has spent. No task keeps these for it.
 fn figures(chat: &Bundle) -> Result<(u32, String), StoreError> {
-    let (mut history, mut replies) = (History::default(), 0);
-    chat.for_each_event(|event| {
-        replies += u32::from(matches!(event, Event::Replied(_)));
-        history.apply(&event, drop);
-    })?;
+    let mut history = History::default();
+    chat.for_each_event(|event| history.apply(&event, drop))?;
     let age = chat.meta()?.created_at.map(|at| coddy_store::now().duration_since(at));
     let age = age.map(|age| format!("started {} ago, ", duration(age.unsigned_abs())));
-    Ok((replies, format!("{}{}", age.unwrap_or_default(), history.usage)))
+    let usage = history.usage(|id| chat.tasks().usage(id));
+    Ok((history.replies, format!("{}{usage}", age.unwrap_or_default())))
 }
 
 async fn stop(id: &SessionId, turn: &Turn) -> Result<Outcome, String> {

@@ -1,0 +1,38 @@
+//! Who does the work of a run. Its checks, slot, time, budget and worktree are not a runner's affair.
+
+use std::sync::Arc;
+
+use coddy_store::{Input, Sender, Stop};
+
+use super::plan::Plan;
+use super::profile;
+use crate::session::Cause;
+use crate::turn::Turn;
+use crate::{EngineError, Session};
+
+#[async_trait::async_trait]
+pub(super) trait Runner: Sync {
+    /// Does what `plan.spec` asks in the workspace of `child`, and says why it stopped. It
+    /// records its steps in `child`, from which the log, the usage and the report are made.
+    /// Whatever it has started must end when `child` closes.
+    async fn run(&self, plan: &Plan, child: &Arc<Session>) -> Stop;
+}
+
+/// One turn of coddy's own loop.
+pub(super) struct InProcess;
+
+#[async_trait::async_trait]
+impl Runner for InProcess {
+    async fn run(&self, plan: &Plan, child: &Arc<Session>) -> Stop {
+        let spec = &plan.spec;
+        let text = [&spec.context[..], std::slice::from_ref(&spec.prompt)].concat().join("\n\n");
+        let input = Input::text(spec.sender.clone().unwrap_or(Sender::User), text);
+        let turn = Turn::admit(child.clone(), profile::of_child(child, plan))
+            .and_then(|turn| child.run_turn(turn, Cause::Input(input)));
+        match turn {
+            Ok(turn) => turn.ended().await.stop,
+            Err(EngineError::Draining) => Stop::Cancelled,
+            Err(error) => Stop::Failed(error.to_string()),
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! A run as a value: what was asked of a child, and what came of it.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Sender, Stop, TaskStatus};
+
+/// What a run is asked to do. Whatever is left out is up to the definition and the settings.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RunSpec {
+    pub purpose: Purpose,
+    /// The name of a definition. A resumed child keeps the one that it had.
+    pub agent: Option<String>,
+    pub prompt: String,
+    /// What `SubagentStart` hooks put before the prompt.
+    pub context: Vec<String>,
+    /// Set when the prompt is another agent's message.
+    pub sender: Option<Sender>,
+    pub description: Option<String>,
+    /// The child to go on with: its session, or a task of it.
+    pub resume: Option<String>,
+    pub model: Option<String>,
+    pub reasoning: Option<String>,
+    pub isolated: bool,
+    pub background: bool,
+    pub notify_on_finish: Option<bool>,
+    pub expected_seconds: Option<u64>,
+    pub timeout_seconds: Option<u64>,
+    pub write_scope: Vec<String>,
+    pub token_budget: Option<u64>,
+    pub cost_budget: Option<f64>,
+}
+
+impl RunSpec {
+    pub fn title(&self) -> &str {
+        self.description.as_deref().or(self.prompt.trim().lines().next()).unwrap_or_default()
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Purpose {
+    /// A model asked for it.
+    #[default]
+    Delegated,
+    Memory,
+    /// A run of the job whose session is the parent.
+    Scheduled(Trigger),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Trigger {
+    Cron,
+    Manual,
+}
+
+impl std::fmt::Display for Trigger {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// How a run ended. Its usage and evidence are in its task's record.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct RunResult {
+    pub status: TaskStatus,
+    /// Why the child stopped. One whose time ran out was cancelled.
+    pub stop: Stop,
+    pub error: Option<String>,
+    pub report: String,
+    /// How much of the log tells of the steps that led to the report.
+    pub steps_bytes: u64,
+}
