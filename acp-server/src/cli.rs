@@ -103,7 +103,7 @@ impl Cli {
     }
 
     pub async fn run(self, env: Env) -> anyhow::Result<ExitCode> {
-        let places = self.locations.overrides();
+        let (places, is_remote) = (self.locations.overrides(), self.locations.remote.is_some());
         match self.command {
             Some(Command::Admin(command)) => {
                 coddy_admin::run(command, &self.admin, &self.locations, env).await
@@ -114,7 +114,7 @@ impl Cli {
                 | Command::Lsp
                 | Command::Models(_)
                 | Command::Manual(_),
-            ) if self.locations.remote.is_some() => {
+            ) if is_remote => {
                 Err(usage("--remote goes with the console, acp, -p and the admin commands"))
             }
             Some(Command::Manual(manual)) => manual.run(Self::command(), &self.admin),
@@ -133,9 +133,8 @@ impl Cli {
                 match options.session.or(self.session).backend(env, &self.locations)? {
                     Backend::Local(engine, terms) => acp::serve_stdio(engine, terms).await,
                     Backend::Remote(remote, terms) => {
-                        bridge::run(remote, terms, acp::stdio(), None)
-                            .await
-                            .map(|()| ExitCode::SUCCESS)
+                        bridge::run(remote, terms, acp::stdio(), None).await?;
+                        Ok(ExitCode::SUCCESS)
                     }
                 }
             }
@@ -152,11 +151,7 @@ impl Cli {
             }
             None if self.print.is_asked_for() || console::has_terminal() => {
                 // A host ignores the folder that a request names.
-                let cwd = if self.locations.remote.is_some() {
-                    "/".into()
-                } else {
-                    self.locations.cwd(&env)?
-                };
+                let cwd = if is_remote { "/".into() } else { self.locations.cwd(&env)? };
                 let backend = self.session.backend(env, &self.locations)?;
                 if self.print.is_asked_for() {
                     return print::run(backend, cwd, &self.session, self.print).await;
@@ -196,23 +191,19 @@ impl SessionOptions {
 
     fn backend(&self, env: Env, locations: &coddy_admin::Locations) -> anyhow::Result<Backend> {
         let terms = Terms { mode: self.mode, ..Terms::default() };
-        if locations.remote.is_some() {
-            require_usage(
-                self.mcp_project_trust.is_none(),
-                "--mcp-project-trust does not go with --remote: set mcp.project_trust on the host",
-            )?;
-            let source = ConfigSource::new(env.clone(), locations.overrides())?;
-            logging::start(&source, self.log_level, self.log_file.clone());
-            if let Some(remote) = locations.remote(&*source.current()?)? {
-                let (model, permission_mode) = (self.model.clone(), self.permission_mode);
-                let workspace = Some(locations.cwd.clone().unwrap_or_else(|| ".".into()));
-                return Ok(Backend::Remote(
-                    remote,
-                    Terms { model, permission_mode, workspace, ..terms },
-                ));
-            }
-        }
-        Ok(Backend::Local(self.start_engine(env, locations.overrides())?, terms))
+        let Some(target) = &locations.remote else {
+            return Ok(Backend::Local(self.start_engine(env, locations.overrides())?, terms));
+        };
+        require_usage(
+            self.mcp_project_trust.is_none(),
+            "--mcp-project-trust does not go with --remote: set mcp.project_trust on the host",
+        )?;
+        let source = ConfigSource::new(env, locations.overrides())?;
+        logging::start(&source, self.log_level, self.log_file.clone());
+        let remote = locations.resolve_remote(target, &source)?;
+        let (model, permission_mode) = (self.model.clone(), self.permission_mode);
+        let workspace = Some(locations.cwd.clone().unwrap_or_else(|| ".".into()));
+        Ok(Backend::Remote(remote, Terms { model, permission_mode, workspace, ..terms }))
     }
 
     /// A bad configuration does not fail here: each surface has its own way to show that.

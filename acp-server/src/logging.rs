@@ -17,11 +17,11 @@ const MAX_HELD_BYTES: usize = 64 << 10;
 /// What stderr is owed, while the console has the screen.
 static HELD: Mutex<Option<String>> = Mutex::new(None);
 
-static SHOWS_NOTICES: AtomicBool = AtomicBool::new(false);
+static HIDES_NOTICES: AtomicBool = AtomicBool::new(false);
 
 /// For a client that prints notices on stderr itself. It calls this before the first one.
 pub fn leave_out_notices() {
-    SHOWS_NOTICES.store(true, Ordering::Relaxed);
+    HIDES_NOTICES.store(true, Ordering::Relaxed);
 }
 
 /// Keeps the log off stderr until `release`. A log file is written as ever.
@@ -65,16 +65,15 @@ pub fn start(source: &ConfigSource, level: Option<LogLevel>, file: Option<PathBu
         .finish()
         .with(targets)
         .with(filter_fn(|record| {
-            record.target() != coddy_engine::NOTICE_TARGET || !SHOWS_NOTICES.load(Ordering::Relaxed)
+            record.target() != coddy_engine::NOTICE_TARGET || !HIDES_NOTICES.load(Ordering::Relaxed)
         }))
         .try_init();
     if let (Some(path), Some(error)) = (path, failure) {
         tracing::warn!("cannot log to {}: {error}", path.display());
     }
-    config
-        .warnings
-        .iter()
-        .for_each(|warning| tracing::warn!("{}: {warning}", config.file.display()));
+    for warning in &config.warnings {
+        tracing::warn!("{}: {warning}", config.file.display());
+    }
 }
 
 struct Sink {

@@ -49,7 +49,7 @@ async fn list(
     let source = Arc::new(ConfigSource::new(env, places)?);
     let mut config = source.current()?;
     let served = LocalModels::of_all(&Engine::new(source), &config).await;
-    served.problems.iter().for_each(|problem| report.warn(problem));
+    report.warn_each(&served.problems);
     if config.providers.is_empty() && served.models.is_empty() {
         report.warn("no provider is set up, so each of these needs its key: run `coddy login`");
         config = Arc::new(with_every_hosted_provider(&config));

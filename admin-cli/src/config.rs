@@ -43,18 +43,16 @@ impl Command {
             Self::Set { key, value } => {
                 report.show(&admin.set_config(key, parse_value(value)?).await?, |update, report| {
                     show_values(&update.key, &update.value, report);
-                    show_warnings(&update.check, report);
+                    report.warn_each(&update.check.warnings);
                 })
             }
             Self::Check => {
                 report.show(&admin.check_config(context.cwd.clone()).await?, |check, report| {
-                    let verdict = if check.file.exists {
-                        "is valid"
-                    } else {
-                        "does not exist; defaults apply"
-                    };
-                    report.line(format!("{} {verdict}.", check.file.path.display()));
-                    show_warnings(check, report);
+                    let ConfigCheck { file, warnings, .. } = check;
+                    let verdict =
+                        if file.exists { "is valid" } else { "does not exist; defaults apply" };
+                    report.line(format!("{} {verdict}.", file.path.display()));
+                    report.warn_each(warnings);
                 })
             }
             Self::Path => report.show(&admin.config_path().await?, |file, report| {
@@ -88,8 +86,4 @@ fn show_values(key: &str, value: &Value, report: &mut Report) {
         }
         _ => report.line(format!("{key} = {value}")),
     }
-}
-
-fn show_warnings(check: &ConfigCheck, report: &mut Report) {
-    check.warnings.iter().for_each(|warning| report.warn(warning));
 }

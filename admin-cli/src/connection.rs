@@ -3,7 +3,7 @@
 use std::fmt::Debug;
 use std::time::Duration;
 
-use coddy_admin_api::{AdminServer, FileAdmin, MAX_RESPONSE_BYTES};
+use coddy_admin_api::MAX_RESPONSE_BYTES;
 use coddy_http::Remote;
 use jsonrpsee::core::client::{BatchResponse, ClientT, Error};
 use jsonrpsee::core::params::BatchRequestBuilder;
@@ -22,12 +22,6 @@ const SILENCE_LIMIT: Duration = Duration::from_secs(120);
 pub(crate) enum Connection {
     InProcess(Methods),
     Http(Remote),
-}
-
-impl Connection {
-    pub fn in_process(admin: FileAdmin) -> Self {
-        Self::InProcess(admin.into_rpc().into())
-    }
 }
 
 impl ClientT for Connection {

@@ -101,7 +101,7 @@ fn show_list(list: &JobList, report: &mut Report) {
         let problem = job.obstacle.as_ref().or(job.last_error.as_ref());
         problem.iter().for_each(|problem| report.warn(format!("{}: {problem}", job.job_id)));
     }
-    list.warnings.iter().for_each(|warning| report.warn(warning));
+    report.warn_each(&list.warnings);
 }
 
 fn row(job: &JobRow) -> [Span; 7] {

@@ -24,7 +24,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use coddy_admin_api::{Failure, FileAdmin, LiveClient};
+use coddy_admin_api::{AdminServer, Failure, FileAdmin, LiveClient};
 use coddy_config::{ConfigSource, Env};
 use coddy_http::Remote;
 use serde_json::json;
@@ -128,15 +128,13 @@ impl Context {
         }
         let source = Arc::new(ConfigSource::new(env, locations.overrides())?);
         if let Some(target) = &locations.remote {
-            let token = locations.remote_token.as_deref();
-            let remote = Remote::resolve(target, token, &*source.current()?)?;
-            return Self::on_host(remote, locations).await;
+            return Self::on_host(locations.resolve_remote(target, &source)?, locations).await;
         }
         let cwd = locations.named_cwd(source.env())?;
         let admin = if command.needs_host() {
             Connection::Http(Remote::local(&*source.current()?)?)
         } else {
-            Connection::in_process(FileAdmin::new(source.clone()))
+            Connection::InProcess(FileAdmin::new(source.clone()).into_rpc().into())
         };
         Ok(Self { admin, cwd, local: Some(source) })
     }
@@ -148,10 +146,8 @@ impl Context {
 
     /// This machine's folders mean nothing there, so only `--cwd` names the workspace.
     async fn on_host(remote: Remote, locations: &Locations) -> anyhow::Result<Self> {
-        if locations.sessions_dir.is_some() {
-            let problem = "--sessions-dir does not go with --remote: a host has its own";
-            return Err(Failure::Usage.because(problem));
-        }
+        let problem = "--sessions-dir does not go with --remote: a host has its own";
+        require_usage(locations.sessions_dir.is_none(), problem)?;
         let admin = Connection::Http(remote);
         let cwd = match &locations.cwd {
             Some(cwd) if !cwd.has_root() => {

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use coddy_config::{Config, Env, Overrides};
-use coddy_http::{Remote, RemoteError};
+use coddy_config::{ConfigSource, Env, Overrides};
+use coddy_http::Remote;
 
 const NO_FOLDER: &str = "cannot find the current folder; pass --cwd with an absolute path";
 
@@ -40,9 +40,8 @@ impl Locations {
         }
     }
 
-    pub fn remote(&self, config: &Config) -> Result<Option<Remote>, RemoteError> {
-        let resolve = |target| Remote::resolve(target, self.remote_token.as_deref(), config);
-        self.remote.as_deref().map(resolve).transpose()
+    pub fn resolve_remote(&self, target: &str, source: &ConfigSource) -> anyhow::Result<Remote> {
+        Ok(Remote::resolve(target, self.remote_token.as_deref(), &*source.current()?)?)
     }
 
     /// The workspace, as the absolute path of a folder that exists.

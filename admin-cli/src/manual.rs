@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::Context;
 
-use crate::{Failure, Options};
+use crate::{Options, require_usage};
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Manual {
@@ -22,9 +22,7 @@ pub enum Manual {
 
 impl Manual {
     pub fn run(self, mut program: clap::Command, options: &Options) -> anyhow::Result<ExitCode> {
-        if options.json {
-            return Err(Failure::Usage.because("this command has no JSON form; leave out --json"));
-        }
+        require_usage(!options.json, "this command has no JSON form; leave out --json")?;
         // The generators panic on a closed pipe, so they write to memory.
         let mut text = Vec::new();
         match self {

@@ -50,7 +50,7 @@ async fn trust(
     report: &mut Report,
 ) -> anyhow::Result<()> {
     let McpList { items, problems } = context.admin.list_mcp(context.cwd.clone()).await?;
-    problems.iter().for_each(|problem| report.warn(problem));
+    report.warn_each(&problems);
     let Some(row) = items.into_iter().rfind(|row| row.name == name) else {
         let problem = format!("unknown MCP server {name:?}; `mcp list` shows the known ones");
         return Err(Failure::NotFound.because(problem));
@@ -78,5 +78,5 @@ fn show_list(list: &McpList, report: &mut Report) {
         report.table(["NAME", "SCOPE", "TRANSPORT", "STATE"], list.items.iter().map(cells));
     }
     report.line(format!("(total {})", list.items.len()));
-    list.problems.iter().for_each(|problem| report.warn(problem));
+    report.warn_each(&list.problems);
 }

@@ -118,6 +118,12 @@ impl Report {
         self.stderr.extend(["warning: ", &warning.into().text, "\n"]);
     }
 
+    pub fn warn_each(&mut self, warnings: impl IntoIterator<Item = impl Into<Span>>) {
+        for warning in warnings {
+            self.warn(warning);
+        }
+    }
+
     pub fn table<const N: usize>(
         &mut self,
         header: [&str; N],

@@ -23,10 +23,18 @@ use super::{cards, options};
 const MAX_WAITING_OPENINGS: usize = 8;
 
 /// The request that opened the session. It is answered when the replay, if any, is over.
-pub struct Opening {
-    pub request: RequestId,
-    pub is_new: bool,
-    pub replays: bool,
+pub enum Opening {
+    New(RequestId),
+    /// The only one with a replay.
+    Load(RequestId),
+    Resume(RequestId),
+}
+
+impl Opening {
+    fn request(&self) -> &RequestId {
+        let (Self::New(id) | Self::Load(id) | Self::Resume(id)) = self;
+        id
+    }
 }
 
 pub struct Attachment {
@@ -119,11 +127,9 @@ impl Attachment {
         self.delivered.send_modify(|delivered| match self.openings.try_send(opening) {
             Ok(()) => *delivered = None,
             Err(unsent) => {
-                let busy = error(
-                    ErrorCode::InvalidRequest,
-                    "the session is still loading; wait for that response",
-                );
-                self.peer.refuse(&unsent.into_inner().request, busy);
+                let problem = "the session is still loading; wait for that response";
+                let busy = error(ErrorCode::InvalidRequest, problem);
+                self.peer.refuse(unsent.into_inner().request(), busy);
             }
         });
     }
@@ -161,6 +167,7 @@ impl Attachment {
     }
 }
 
+/// The task that takes the session's events to the client.
 struct Pump {
     session: Arc<Session>,
     peer: Arc<Peer>,
@@ -179,10 +186,8 @@ struct Pump {
     asking: HashMap<String, AbortOnDropHandle<()>>,
 }
 
-enum Batch {
-    Own(Vec<Numbered>),
-    OfChild(usize, Vec<Numbered>),
-}
+/// Events of the child at that place in `Children`, or with `None` of the session itself.
+type Batch = (Option<usize>, Vec<Numbered>);
 
 impl Pump {
     async fn run(
@@ -204,15 +209,13 @@ impl Pump {
     }
 
     async fn open(&mut self, opening: Opening) {
-        let replayed = if opening.replays { self.replay().await } else { Ok(()) };
+        let replayed = if let Opening::Load(_) = opening { self.replay().await } else { Ok(()) };
         self.updates.is_replaying = false;
-        let session_id = opening.is_new.then(|| self.updates.session.clone());
+        let session_id = matches!(opening, Opening::New(_)).then(|| self.updates.session.clone());
         let options = replayed.and_then(|()| options::of(&self.session));
         self.lacks_model = options.as_ref().is_ok_and(options::Options::lacks_model);
-        self.peer.respond(
-            &opening.request,
-            options.map(|options| options::Options { session_id, ..options }),
-        );
+        let response = options.map(|options| options::Options { session_id, ..options });
+        self.peer.respond(opening.request(), response);
         self.updates.send(options::commands(&self.session));
         self.children.iter_mut().for_each(Children::confirm);
         if self.asks_old_prompts {
@@ -260,25 +263,18 @@ impl Pump {
     async fn next(&mut self) -> std::result::Result<Batch, StoreError> {
         self.peer.room_for_updates().await;
         let Some(children) = &mut self.children else {
-            return self.events.next().await.map(Batch::Own);
+            return Ok((None, self.events.next().await?));
         };
         tokio::select! {
-            events = self.events.next() => events.map(Batch::Own),
-            Some((child, events)) = children.next() => Ok(Batch::OfChild(child, events)),
+            events = self.events.next() => Ok((None, events?)),
+            Some((child, events)) = children.next() => Ok((Some(child), events)),
         }
     }
 
-    async fn forward(&mut self, batch: Batch) {
-        match (batch, &mut self.children) {
-            (Batch::Own(events), _) => self.forward_own(events).await,
-            (Batch::OfChild(child, events), Some(children)) => {
-                children.forward(child, events).await
-            }
-            (Batch::OfChild(..), None) => {}
+    async fn forward(&mut self, (child, events): Batch) {
+        if let (Some(child), Some(children)) = (child, &mut self.children) {
+            return children.forward(child, events).await;
         }
-    }
-
-    async fn forward_own(&mut self, events: Vec<Numbered>) {
         for numbered in events {
             self.cursor = numbered.cursor;
             self.updates.is_prompting = self.prompting.strong_count() > 1;
@@ -321,12 +317,10 @@ impl Pump {
     fn show_settings(&mut self) {
         if let Ok(now) = options::of(&self.session) {
             self.lacks_model = now.lacks_model();
-            self.updates.send(SessionUpdate::CurrentModeUpdate(CurrentModeUpdate::new(
-                now.modes.current_mode_id,
-            )));
-            self.updates.send(SessionUpdate::ConfigOptionUpdate(ConfigOptionUpdate::new(
-                now.config_options,
-            )));
+            let mode = CurrentModeUpdate::new(now.modes.current_mode_id);
+            self.updates.send(SessionUpdate::CurrentModeUpdate(mode));
+            let pickers = ConfigOptionUpdate::new(now.config_options);
+            self.updates.send(SessionUpdate::ConfigOptionUpdate(pickers));
         }
     }
 }

@@ -34,18 +34,17 @@ pub fn local_method(client: &ClientCapabilities, source: &ConfigSource) -> AuthM
         let method = AuthMethodAgent::new(METHOD_ID, TERMINAL_NAME);
         return AuthMethod::Agent(method.description(TERMINAL_DESCRIPTION).meta(older));
     }
-    let method = AuthMethodAgent::new(METHOD_ID, "I have run coddy login");
-    AuthMethod::Agent(
-        method.description("Run `coddy login` in a terminal to store an API key, then choose this"),
-    )
+    run_by_hand("I have run coddy login", "in a terminal")
 }
 
 /// A terminal would open on the client's machine, where a key is of no use to a host.
 pub fn host_method() -> AuthMethod {
-    let method = AuthMethodAgent::new(METHOD_ID, "I have run coddy login on the host");
-    AuthMethod::Agent(
-        method.description("Run `coddy login` on the host to store an API key, then choose this"),
-    )
+    run_by_hand("I have run coddy login on the host", "on the host")
+}
+
+fn run_by_hand(name: &str, place: &str) -> AuthMethod {
+    let description = format!("Run `coddy login` {place} to store an API key, then choose this");
+    AuthMethod::Agent(AuthMethodAgent::new(METHOD_ID, name).description(description))
 }
 
 /// The client runs this with none of the agent's arguments or variables, so it repeats those

@@ -37,10 +37,8 @@ fn to_part(block: ContentBlock) -> Result<Part> {
 }
 
 fn unsupported() -> Error {
-    error(
-        ErrorCode::InvalidParams,
-        "a prompt may hold text, images and resources; audio is not supported",
-    )
+    let problem = "a prompt may hold text, images and resources; audio is not supported";
+    error(ErrorCode::InvalidParams, problem)
 }
 
 pub fn to_block(part: &Part) -> ContentBlock {

@@ -39,9 +39,8 @@ impl ClientBuffers {
 #[async_trait::async_trait]
 impl Editor for ClientBuffers {
     async fn read(&self, path: &Path) -> Option<String> {
-        let request = self
-            .peer
-            .request("fs/read_text_file", ReadTextFileRequest::new(self.session.clone(), path));
+        let file = ReadTextFileRequest::new(self.session.clone(), path);
+        let request = self.peer.request("fs/read_text_file", file);
         let response: ReadTextFileResponse = timeout(ANSWER_WAIT, request).await.ok()?.ok()?;
         Some(response.content)
     }
@@ -52,10 +51,8 @@ impl Editor for ClientBuffers {
                         save it"
                 .into());
         }
-        let request = self.peer.request(
-            "fs/write_text_file",
-            WriteTextFileRequest::new(self.session.clone(), path, text),
-        );
+        let file = WriteTextFileRequest::new(self.session.clone(), path, text);
+        let request = self.peer.request("fs/write_text_file", file);
         let response =
             timeout(ANSWER_WAIT, request).await.map_err(|_| "the editor did not answer")?;
         response.map(|IgnoredAny| ()).map_err(|error| error.message)

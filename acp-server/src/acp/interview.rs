@@ -1,5 +1,6 @@
 //! The model's questions as an ACP elicitation form.
 
+use std::slice;
 use std::sync::Arc;
 
 use coddy_config::text::printable;
@@ -34,20 +35,16 @@ impl Interviewer for Forms {
         if response["action"] != "accept" {
             return Err("the user did not answer; go on without, or ask in your reply".into());
         }
-        let answers = |n| {
-            let values =
-                [format!("q{n}"), format!("q{n}_other")].map(|name| &response["content"][name]);
-            let values = values
-                .into_iter()
-                .flat_map(|value| value.as_array().map_or(vec![value], |all| all.iter().collect()));
-            values
-                .filter_map(Value::as_str)
-                .filter(|text| !text.trim().is_empty())
-                .map(str::to_owned)
-                .collect()
-        };
-        Ok((1..=questions.len()).map(answers).collect())
+        Ok((1..=questions.len()).map(|n| answers(n, &response["content"])).collect())
     }
+}
+
+/// What was chosen or typed for question `n`. A field holds one text or a list of them.
+fn answers(n: usize, form: &Value) -> Vec<String> {
+    let fields = [&form[format!("q{n}")], &form[format!("q{n}_other")]];
+    let values = fields.map(|field| field.as_array().map_or(slice::from_ref(field), Vec::as_slice));
+    let texts = values.into_iter().flatten().filter_map(Value::as_str);
+    texts.filter(|text| !text.trim().is_empty()).map(str::to_owned).collect()
 }
 
 fn fields(n: usize, asked: &Question) -> Vec<(String, Value)> {

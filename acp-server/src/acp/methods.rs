@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use agent_client_protocol_schema::ProtocolVersion;
 use agent_client_protocol_schema::v1::*;
+use coddy_catalog::McpServer as Server;
 use coddy_config::text::clip;
 use coddy_engine::{EngineError, Session, Setting, TurnHandle, ops};
 use coddy_store::{Page, Query, Stop};
@@ -73,21 +74,11 @@ impl Agent {
             "session/new" => self.new_session(id, params(raw)?)?,
             "session/load" => {
                 let LoadSessionRequest { session_id, cwd, mcp_servers, .. } = params(raw)?;
-                self.reopen(
-                    &session_id,
-                    &cwd,
-                    &mcp_servers,
-                    Opening { request: id.clone(), is_new: false, replays: true },
-                )?;
+                self.reopen(&session_id, &cwd, &mcp_servers, Opening::Load(id.clone()))?;
             }
             "session/resume" => {
                 let ResumeSessionRequest { session_id, cwd, mcp_servers, .. } = params(raw)?;
-                self.reopen(
-                    &session_id,
-                    &cwd,
-                    &mcp_servers,
-                    Opening { request: id.clone(), is_new: false, replays: false },
-                )?;
+                self.reopen(&session_id, &cwd, &mcp_servers, Opening::Resume(id.clone()))?;
             }
             "session/list" => self.peer.respond(id, self.list(params(raw)?)),
             "session/prompt" => self.later(id, self.prompt(params(raw)?)?),
@@ -101,10 +92,8 @@ impl Agent {
             "session/delete" => self.later(id, self.delete(params(raw)?)),
             _ if super::extensions::serve(self, id, method, raw)? => {}
             _ => {
-                return Err(error(
-                    ErrorCode::MethodNotFound,
-                    format!("unknown method {:?}", clip(method, 80)),
-                ));
+                let problem = format!("unknown method {:?}", clip(method, 80));
+                return Err(error(ErrorCode::MethodNotFound, problem));
             }
         }
         Ok(())
@@ -137,12 +126,11 @@ impl Agent {
             .mcp_capabilities(McpCapabilities::new().http(!self.is_hosted))
             .prompt_capabilities(PromptCapabilities::new().image(true).embedded_context(true))
             .session_capabilities(sessions);
+        let about = Implementation::new("coddy-agent", env!("CARGO_PKG_VERSION")).title("coddy");
         InitializeResponse::new(ProtocolVersion::V1)
             .agent_capabilities(capabilities)
             .auth_methods(vec![login])
-            .agent_info(
-                Implementation::new("coddy-agent", env!("CARGO_PKG_VERSION")).title("coddy"),
-            )
+            .agent_info(about)
     }
 
     fn new_session(&self, id: &RequestId, request: NewSessionRequest) -> Result<()> {
@@ -153,11 +141,7 @@ impl Agent {
         }
         let session = self.engine.new_session(self.terms.folder(&request.cwd)).map_err(refusal)?;
         self.terms.settings().try_for_each(|setting| session.change(setting)).map_err(refusal)?;
-        self.attach(
-            session,
-            servers,
-            Opening { request: id.clone(), is_new: true, replays: false },
-        );
+        self.attach(session, servers, Opening::New(id.clone()));
         Ok(())
     }
 
@@ -182,23 +166,15 @@ impl Agent {
     }
 
     /// A host starts none for its clients.
-    fn servers(&self, offers: &[McpServer]) -> Result<Vec<coddy_catalog::McpServer>> {
+    fn servers(&self, offers: &[McpServer]) -> Result<Vec<Server>> {
         super::mcp::servers(if self.is_hosted { &[] } else { offers })
     }
 
-    fn attach(
-        &self,
-        session: Arc<Session>,
-        servers: Vec<coddy_catalog::McpServer>,
-        opening: Opening,
-    ) {
+    fn attach(&self, session: Arc<Session>, servers: Vec<Server>, opening: Opening) {
         if !self.is_hosted {
             session.clients().set_mcp_servers(servers);
-            session.clients().set_editor(ClientBuffers::offered(
-                &self.client.lock().fs,
-                &self.peer,
-                session.id(),
-            ));
+            let editor = ClientBuffers::offered(&self.client.lock().fs, &self.peer, session.id());
+            session.clients().set_editor(editor);
         }
         let mut attached = self.attached.lock();
         let id = session.id().to_string();
@@ -226,10 +202,7 @@ impl Agent {
     fn list(&self, request: ListSessionsRequest) -> Result<ListSessionsResponse> {
         let unknown_cursor =
             |_| refusal(EngineError::Invalid("unknown cursor; list again without one".into()));
-        let offset = request
-            .cursor
-            .map_or(Ok(0), |cursor| cursor.parse::<usize>())
-            .map_err(unknown_cursor)?;
+        let offset = request.cursor.as_deref().map_or(Ok(0), str::parse).map_err(unknown_cursor)?;
         let cwd = request.cwd.map(|cwd| self.terms.folder(&cwd).to_owned());
         let query = Query { cwd, offset, limit: Some(SESSIONS_PER_PAGE), ..Query::default() };
         let Page { sessions, next, .. } = self.engine.list_sessions(&query).map_err(refusal)?;
@@ -308,8 +281,8 @@ impl Agent {
         &self,
         request: DeleteSessionRequest,
     ) -> impl Future<Output = Result<DeleteSessionResponse>> + use<> {
-        let (engine, attachment) =
-            (self.engine.clone(), self.attached.lock().remove(&*request.session_id.0));
+        let engine = self.engine.clone();
+        let attachment = self.attached.lock().remove(&*request.session_id.0);
         async move {
             if let Some(attachment) = attachment {
                 engine.close_session(attachment.session.id()).await;

@@ -26,7 +26,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use agent_client_protocol_schema::v1::ClientCapabilities;
-
 use coddy_engine::Engine;
 use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncWrite};
@@ -35,6 +34,7 @@ use tokio_util::task::TaskTracker;
 
 use self::attachment::Attachment;
 pub use self::cards::{permission_request, task_title};
+pub use self::content::to_block;
 pub use self::extras::{Extras, abandoned};
 pub use self::stdio::{serve_stdio, stdio};
 pub use self::terms::Terms;
@@ -46,7 +46,7 @@ const SHUTDOWN_WAIT: Duration = Duration::from_secs(4);
 const FLUSH_WAIT: Duration = Duration::from_millis(500);
 
 /// The agent's side of one connection.
-struct Agent {
+pub struct Agent {
     engine: Arc<Engine>,
     peer: Arc<Peer>,
     terms: Terms,
@@ -58,58 +58,39 @@ struct Agent {
     requests: TaskTracker,
 }
 
-/// Serves the engine's only client. When that leaves, or `stop` resolves, the engine shuts down.
-pub async fn serve_alone(
-    engine: Arc<Engine>,
-    terms: Terms,
-    duplex: (impl AsyncRead + Unpin, impl AsyncWrite + Unpin + Send + 'static),
-    stop: impl Future<Output = ()>,
-) {
-    Agent::new(engine, terms, false).run(duplex, stop).await;
-}
-
-/// Serves one of a host's clients. Its sessions go on when it leaves.
-pub async fn serve_hosted(
-    engine: Arc<Engine>,
-    terms: Terms,
-    duplex: (impl AsyncRead + Unpin, impl AsyncWrite + Unpin + Send + 'static),
-    stop: impl Future<Output = ()>,
-) {
-    Agent::new(engine, terms, true).run(duplex, stop).await;
-}
-
 impl Agent {
-    fn new(engine: Arc<Engine>, terms: Terms, is_hosted: bool) -> Arc<Self> {
-        Arc::new(Self {
-            engine,
-            peer: Arc::new(if is_hosted { Peer::with_own_ids() } else { Peer::default() }),
-            terms,
-            is_hosted,
-            client: Mutex::default(),
-            attached: Mutex::default(),
-            requests: TaskTracker::new(),
-        })
+    /// For the engine's only client. When the connection ends, the engine shuts down.
+    pub fn alone(engine: Arc<Engine>, terms: Terms) -> Self {
+        let (peer, client, attached, requests) = Default::default();
+        Self { engine, peer, terms, is_hosted: false, client, attached, requests }
     }
 
-    async fn run(
-        self: Arc<Self>,
+    /// For one of a host's clients. Its sessions go on when it leaves.
+    pub fn hosted(engine: Arc<Engine>, terms: Terms) -> Self {
+        Self { peer: Arc::new(Peer::with_own_ids()), is_hosted: true, ..Self::alone(engine, terms) }
+    }
+
+    /// Serves the client until it leaves or `stop` resolves.
+    pub async fn run(
+        self,
         (reader, writer): (impl AsyncRead + Unpin, impl AsyncWrite + Unpin + Send + 'static),
         stop: impl Future<Output = ()>,
     ) {
-        let mut writing = self.peer.write_in_background(writer);
+        let agent = Arc::new(self);
+        let mut writing = agent.peer.write_in_background(writer);
         let can_write = tokio::select! {
-            () = self.listen(reader) => true,
+            () = agent.listen(reader) => true,
             () = stop => true,
             _ = &mut writing => false,
         };
-        if !self.is_hosted && timeout(SHUTDOWN_WAIT, self.engine.shutdown()).await.is_err() {
+        if !agent.is_hosted && timeout(SHUTDOWN_WAIT, agent.engine.shutdown()).await.is_err() {
             tracing::warn!("some work had not stopped after {SHUTDOWN_WAIT:?} and was abandoned");
         }
         if can_write {
-            let _ = timeout(FLUSH_WAIT, futures_util::future::join(self.finish(), writing)).await;
+            let _ = timeout(FLUSH_WAIT, futures_util::future::join(agent.finish(), writing)).await;
         }
         // A response that is still owed holds its attachment, which must stop following.
-        self.attached.lock().drain().for_each(|(_, attachment)| attachment.leave());
+        agent.attached.lock().drain().for_each(|(_, attachment)| attachment.leave());
     }
 
     /// Takes messages in order until the input ends. None of them is waited for here.

@@ -1,5 +1,6 @@
 //! A session's settings as ACP's modes and pickers, and its slash commands.
 
+use agent_client_protocol_schema::v1::SessionConfigOptionCategory as Category;
 use agent_client_protocol_schema::v1::*;
 use coddy_config::{Mode, PermissionMode};
 use coddy_engine::Session;
@@ -38,8 +39,6 @@ const PERMISSION_MODES: [(PermissionMode, &str, &str); 3] = [
 ];
 
 pub fn of(session: &Session) -> Result<Options> {
-    use SessionConfigOptionCategory::{Model, Other, ThoughtLevel};
-
     let config = session.engine().config().map_err(super::errors::refusal)?;
     let now = session.settings(&config);
     let described = |id: &'static str, name: &str, about: &str| {
@@ -51,47 +50,33 @@ pub fn of(session: &Session) -> Result<Options> {
     };
 
     let modes = MODES.map(|(mode, name, about)| described(mode.as_str(), name, about));
-    let mut pickers = vec![picker(
-        "mode",
-        "Mode",
-        SessionConfigOptionCategory::Mode,
-        now.mode.as_str(),
-        modes.into(),
-    )];
+    let mut pickers = vec![picker("mode", "Mode", Category::Mode, now.mode.as_str(), modes.into())];
     if let Some(model) = &now.model {
         let mut ids = config.catalog().offered();
         if !ids.contains(&model.model) {
             ids.push(model.model.clone());
         }
         let models = ids.iter().map(|id| plain(id)).collect();
-        pickers.push(picker("model", "Model", Model, &model.model, models));
+        pickers.push(picker("model", "Model", Category::Model, &model.model, models));
         let (mut levels, current) = (model.levels(), now.reasoning.as_deref().unwrap_or("default"));
         if !levels.is_empty() {
             levels.insert(0, "default");
             // `/reasoning off` works even where the model's row does not list it.
             levels.extend((!levels.contains(&current)).then_some(current));
             let levels = levels.into_iter().map(plain).collect();
-            pickers.push(picker("reasoning", "Reasoning", ThoughtLevel, current, levels));
+            pickers.push(picker("reasoning", "Reasoning", Category::ThoughtLevel, current, levels));
         }
     }
     let permissions =
         PERMISSION_MODES.map(|(mode, name, about)| described(mode.as_str(), name, about));
-    let category = Other("_permission_mode".into());
-    pickers.push(picker(
-        "permission_mode",
-        "Permissions",
-        category,
-        now.permission_mode.as_str(),
-        permissions.into(),
-    ));
+    let (category, current) =
+        (Category::Other("_permission_mode".into()), now.permission_mode.as_str());
+    pickers.push(picker("permission_mode", "Permissions", category, current, permissions.into()));
 
     let modes =
         MODES.map(|(mode, name, about)| SessionMode::new(mode.as_str(), name).description(about));
-    Ok(Options {
-        session_id: None,
-        modes: SessionModeState::new(now.mode.as_str(), modes.into()),
-        config_options: pickers,
-    })
+    let modes = SessionModeState::new(now.mode.as_str(), modes.into());
+    Ok(Options { session_id: None, modes, config_options: pickers })
 }
 
 pub fn commands(session: &Session) -> SessionUpdate {

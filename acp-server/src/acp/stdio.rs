@@ -15,7 +15,7 @@ pub async fn serve_stdio(engine: Arc<Engine>, terms: super::Terms) -> anyhow::Re
         tracing::error!("{error}");
     }
 
-    super::serve_alone(engine.clone(), terms, stdio(), crate::signals::stop_requested()).await;
+    super::Agent::alone(engine.clone(), terms).run(stdio(), crate::signals::stop_requested()).await;
     Ok(if engine.config().is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 

@@ -25,13 +25,8 @@ impl Terms {
 
     /// What a new session starts with.
     pub fn settings(&self) -> impl Iterator<Item = Setting> {
-        let model = self.model.clone().map(Setting::Model);
-        [
-            self.mode.map(Setting::Mode),
-            model,
-            self.permission_mode.map(Setting::PermissionModeForNow),
-        ]
-        .into_iter()
-        .flatten()
+        let (mode, model) = (self.mode.map(Setting::Mode), self.model.clone().map(Setting::Model));
+        let permission_mode = self.permission_mode.map(Setting::PermissionModeForNow);
+        [mode, model, permission_mode].into_iter().flatten()
     }
 }

@@ -15,7 +15,7 @@ async fn responses(engine: Arc<Engine>, count: usize, method: &str, params: Valu
     let (input, mut output) = (String::from_iter((0..count).map(request)), String::new());
     let (mut ours, theirs) = duplex(64 << 10);
     let lines = (input.as_bytes(), theirs);
-    let serving = serve_alone(engine, Terms::default(), lines, std::future::pending());
+    let serving = Agent::alone(engine, Terms::default()).run(lines, std::future::pending());
     tokio::join!(serving, ours.read_to_string(&mut output)).1.unwrap();
     output.lines().map(|line| line.parse().unwrap()).collect()
 }
@@ -53,7 +53,8 @@ async fn a_client_that_reads_nothing_is_no_longer_read() {
     let ((mut ours, input), (_unread, output)) = (duplex(4096), duplex(4096));
     let flood = format!("{}\n", json!({"id": "x".repeat(64 << 10), "method": "none"})).repeat(64);
     let hour = std::time::Duration::from_secs(3600);
-    let serving = serve_alone(engine, Terms::default(), (input, output), std::future::pending());
+    let serving =
+        Agent::alone(engine, Terms::default()).run((input, output), std::future::pending());
     tokio::select! {
         () = serving => panic!("the connection ended"),
         sent = tokio::time::timeout(hour, ours.write_all(flood.as_bytes())) => assert!(sent.is_err()),
@@ -66,11 +67,8 @@ async fn only_so_many_busy_chats_are_listed() {
         engine("providers: [{name: p, type: replay, script: s.yaml}]\nmodels: [{model: p/m}]");
     std::fs::write(home.path().join("s.yaml"), "[{pace_ms: 9000, replies: [{text: a}]}]").unwrap();
     for _ in 0..65 {
-        coddy_engine::ops::prompt(
-            &engine.new_session(home.path()).unwrap(),
-            vec![Part::Text("a".into())],
-        )
-        .unwrap();
+        let session = engine.new_session(home.path()).unwrap();
+        coddy_engine::ops::prompt(&session, vec![Part::Text("a".into())]).unwrap();
     }
     let all = responses(engine, 1, "_coddy/sessions/busy", json!({})).await;
     assert_eq!(all[0]["result"]["sessions"].as_array().unwrap().len(), 64);

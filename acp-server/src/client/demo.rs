@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 use std::io::{self, IsTerminal, Write};
-use std::path::Path;
 use std::process::ExitCode;
 
 use agent_client_protocol_schema::v1::*;
@@ -10,23 +9,17 @@ use anyhow::Context;
 use coddy_config::text::printable;
 use coddy_config::{ConfigSource, Env, Overrides, ProjectTrust};
 
-use super::{Backend, Client, Screen, content_text, text_of};
+use super::{Backend, Client, Decision, Screen, content_text, text_of};
 use crate::acp::Extras;
 use crate::cli::SessionOptions;
 
-macro_rules! sample_files {
-    ($($path:literal from $source:literal,)+) => {
-        &[$(($path, include_str!(concat!("../../demo/", $source)))),+]
-    };
-}
-
-const FILES: &[(&str, &str)] = sample_files![
-    "shop/prices.sh" from "prices.sh",
-    "shop/checkout.sh" from "checkout.sh",
-    "shop/test.sh" from "test.sh",
-    "shop/.coddy/agents/reviewer.md" from "reviewer.md",
-    "config.yaml" from "config.yaml",
-    "conversation.yaml" from "conversation.yaml",
+const FILES: [(&str, &str); 6] = [
+    ("shop/prices.sh", include_str!("../../demo/prices.sh")),
+    ("shop/checkout.sh", include_str!("../../demo/checkout.sh")),
+    ("shop/test.sh", include_str!("../../demo/test.sh")),
+    ("shop/.coddy/agents/reviewer.md", include_str!("../../demo/reviewer.md")),
+    ("config.yaml", include_str!("../../demo/config.yaml")),
+    ("conversation.yaml", include_str!("../../demo/conversation.yaml")),
 ];
 
 const PROMPT: &str = "Delegate two tasks in one message: have the explore subagent find every use \
@@ -37,10 +30,8 @@ const PROMPT: &str = "Delegate two tasks in one message: have the explore subage
 const SAMPLE_TESTS: &str = "[subagent reviewer] Run: run_command: sh test.sh";
 
 pub async fn run(flags: SessionOptions, env: Env, places: Overrides) -> anyhow::Result<ExitCode> {
-    let folder = tempfile::Builder::new()
-        .prefix("coddy-demo-")
-        .tempdir()
-        .context("cannot make a temporary folder")?;
+    let folder =
+        tempfile::TempDir::with_prefix("coddy-demo-").context("cannot make a temporary folder")?;
     for (name, content) in FILES {
         let path = folder.path().join(name);
         path.parent().map(std::fs::create_dir_all).transpose()?;
@@ -74,16 +65,13 @@ pub async fn run(flags: SessionOptions, env: Env, places: Overrides) -> anyhow::
 
     let mut client =
         Client::start(Backend::Local(engine, Default::default()), Narrator::default()).await?;
-    let stop = converse(&mut client, &project).await;
-    client.leave().await;
+    let stop = match client.new_session(&project).await {
+        Ok(session) => client.prompt(&session, vec![PROMPT.into()]).await,
+        Err(error) => Err(error),
+    };
+    client.connection.leave().await;
     writeln!(out)?;
     Ok(if stop? == StopReason::EndTurn { ExitCode::SUCCESS } else { ExitCode::FAILURE })
-}
-
-async fn converse(client: &mut Client<Narrator>, project: &Path) -> anyhow::Result<StopReason> {
-    let session: NewSessionResponse =
-        client.call("session/new", NewSessionRequest::new(project)).await?;
-    client.prompt(&session.session_id, vec![PROMPT.into()]).await
 }
 
 #[derive(Default)]
@@ -107,14 +95,12 @@ impl Narrator {
                 self.children.insert(update.tool_call_id, doing.clone()) != Some(doing);
             return if has_changed { self.line(&format!("  {title}")) } else { Ok(()) };
         }
-        let result = update
-            .fields
-            .content
-            .iter()
-            .flatten()
-            .filter(|_| self.children.contains_key(&update.tool_call_id));
-        let texts: Vec<_> = result.filter_map(content_text).collect();
-        texts.iter().try_for_each(|text| self.line(&format!("\n{}\n", quoted_report(text))))
+        if self.children.contains_key(&update.tool_call_id) {
+            for text in update.fields.content.iter().flatten().filter_map(content_text) {
+                self.line(&format!("\n{}\n", quoted_report(text)))?;
+            }
+        }
+        Ok(())
     }
 }
 
@@ -140,10 +126,7 @@ impl Screen for Narrator {
         }
     }
 
-    async fn decide(
-        &mut self,
-        request: RequestPermissionRequest,
-    ) -> std::result::Result<&'static str, String> {
+    async fn decide(&mut self, request: RequestPermissionRequest) -> Decision {
         let title = request.tool_call.fields.title.unwrap_or_default();
         let mut say = |text: &str| self.line(text).map_err(|error| error.to_string());
         say(&format!("\n? {title}"))?;

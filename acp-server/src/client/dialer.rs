@@ -11,7 +11,7 @@ use tokio_tungstenite::tungstenite::handshake::client::generate_key;
 use tokio_tungstenite::tungstenite::protocol::Role;
 
 use crate::acp::Terms;
-use crate::acp::wire::{Link, Parting, socket};
+use crate::acp::wire::{Link, Parting};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(10);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
@@ -40,19 +40,19 @@ impl Dialer {
             match self.dial(&id, is_known).await {
                 Ok(stream) => {
                     (is_known, self.has_connected) = (true, true);
-                    if link.carry(socket(stream, Role::Client).await).await != Parting::Lost {
+                    if link.carry(stream, Role::Client).await != Parting::Lost {
                         return Ok(());
                     }
-                    tracing::info!(
-                        "the connection to {} was lost; reconnecting",
-                        self.remote.url()
-                    );
+                    let host = self.remote.url();
+                    tracing::info!("the connection to {host} was lost; reconnecting");
                     (lost_at, pause) = (Instant::now(), FIRST_PAUSE);
                 }
                 Err(RemoteError::Refused { status: StatusCode::GONE, .. }) if is_known => {
                     return Ok(());
                 }
-                Err(error) if self.bears(&error, lost_at.elapsed()) => tracing::debug!("{error}"),
+                Err(error) if self.is_worth_retrying(&error, lost_at.elapsed()) => {
+                    tracing::debug!("{error}")
+                }
                 Err(error) => return Err(error).context("the remote agent is not available"),
             }
             tokio::time::sleep(pause).await;
@@ -60,7 +60,7 @@ impl Dialer {
         }
     }
 
-    fn bears(&self, error: &RemoteError, outage: Duration) -> bool {
+    fn is_worth_retrying(&self, error: &RemoteError, outage: Duration) -> bool {
         let may_pass = match error {
             RemoteError::Refused { status, .. } => status.is_server_error(),
             // Once the host is known, this is more likely the login page of some network.

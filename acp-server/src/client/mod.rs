@@ -7,6 +7,7 @@ mod dialer;
 mod open_work;
 pub mod print;
 
+use std::path::Path;
 use std::sync::Arc;
 
 use agent_client_protocol_schema::ProtocolVersion;
@@ -21,7 +22,7 @@ use tokio::task::JoinHandle;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::acp::wire::{Incoming, Lines, Peer, params};
-use crate::acp::{Extras, Terms};
+use crate::acp::{Agent, Extras, Terms};
 use crate::cli::SessionOptions;
 
 const PIPE_BYTES: usize = 64 << 10;
@@ -40,7 +41,7 @@ impl Backend {
         let duplex = tokio::io::split(duplex);
         match self {
             Self::Local(engine, terms) => {
-                crate::acp::serve_alone(engine, terms, duplex, std::future::pending()).await
+                Agent::alone(engine, terms).run(duplex, std::future::pending()).await
             }
             // The open request gets the same error.
             Self::Remote(remote, terms) => {
@@ -95,6 +96,7 @@ impl Connection {
         Ok(None)
     }
 
+    /// Waits until the agent has stopped its work and stored it.
     async fn leave(mut self) {
         self.peer.close();
         while let Ok(Some(_)) = self.lines.next_line().await {}
@@ -102,39 +104,34 @@ impl Connection {
     }
 }
 
+/// The id of the chosen option, or why none can be chosen.
+type Decision = std::result::Result<&'static str, String>;
+
 /// What a client does with the agent's messages while a request of its own is open.
-pub trait Screen {
+trait Screen {
     fn show(&mut self, update: SessionUpdate) -> std::io::Result<()>;
 
-    /// The id of the chosen option, or why none can be chosen.
-    async fn decide(
-        &mut self,
-        request: RequestPermissionRequest,
-    ) -> std::result::Result<&'static str, String>;
+    async fn decide(&mut self, request: RequestPermissionRequest) -> Decision;
 }
 
-pub struct Client<S> {
-    pub screen: S,
+struct Client<S> {
+    screen: S,
     connection: Connection,
 }
 
 impl<S: Screen> Client<S> {
     /// Starts the agent, or the bridge to it, and greets it.
-    pub async fn start(backend: Backend, screen: S) -> anyhow::Result<Self> {
+    async fn start(backend: Backend, screen: S) -> anyhow::Result<Self> {
         let mut client = Self { screen, connection: Connection::open(backend) };
         // These clients leave when their turn ends.
         let offer = ClientCapabilities::new()
             .meta(Extras { unattended: Some(true), ..Extras::default() }.meta());
-        let _: InitializeResponse = client
-            .call(
-                "initialize",
-                InitializeRequest::new(ProtocolVersion::V1).client_capabilities(offer),
-            )
-            .await?;
+        let greeting = InitializeRequest::new(ProtocolVersion::V1).client_capabilities(offer);
+        let _: InitializeResponse = client.call("initialize", greeting).await?;
         Ok(client)
     }
 
-    pub async fn call<R: DeserializeOwned>(
+    async fn call<R: DeserializeOwned>(
         &mut self,
         method: &str,
         request: impl Serialize,
@@ -149,8 +146,14 @@ impl<S: Screen> Client<S> {
         }
     }
 
+    async fn new_session(&mut self, cwd: &Path) -> anyhow::Result<SessionId> {
+        let opened: NewSessionResponse =
+            self.call("session/new", NewSessionRequest::new(cwd)).await?;
+        Ok(opened.session_id)
+    }
+
     /// Runs one turn. A request to stop the process ends it as cancelled.
-    pub async fn prompt(
+    async fn prompt(
         &mut self,
         session: &SessionId,
         blocks: Vec<ContentBlock>,
@@ -165,11 +168,6 @@ impl<S: Screen> Client<S> {
                 Ok(StopReason::Cancelled)
             }
         }
-    }
-
-    /// Waits until the agent has stopped its work and stored it.
-    pub async fn leave(self) {
-        self.connection.leave().await;
     }
 
     async fn take(&mut self, message: Option<FromAgent>) -> anyhow::Result<()> {

@@ -8,7 +8,7 @@ use serde_json::json;
 use serde_json::value::RawValue;
 
 use crate::acp::wire::{Incoming, Peer, decode, params};
-use crate::acp::{Extras, abandoned};
+use crate::acp::{Extras, Sink, abandoned};
 
 /// Marks the bridge's own requests, whose responses the client must not see.
 const OWN_REQUEST: &str = "coddy-bridge";
@@ -107,8 +107,7 @@ impl OpenWork {
     /// Ends what the host never will. A failed call also takes its prompt off the screen.
     pub fn fail(&mut self, client: &Peer, why: &str) {
         for ((session, id), extras) in std::mem::take(&mut self.calls) {
-            client
-                .notify("session/update", SessionNotification::new(session, abandoned(id, extras)));
+            client.take(SessionNotification::new(session, abandoned(id, extras)));
         }
         for id in self.requests.drain() {
             client.refuse(&id, Error::new(ErrorCode::InternalError.into(), why));

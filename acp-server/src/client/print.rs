@@ -9,12 +9,12 @@ use agent_client_protocol_schema::v1::*;
 use anyhow::{Context, ensure};
 use coddy_catalog::Tool;
 use coddy_config::text::{one_line, printable, without_bom};
-use coddy_store::{TaskRecord, TaskStatus};
+use coddy_store::{Part, TaskRecord, TaskStatus};
 use serde::de::IgnoredAny;
 
-use super::{Backend, Client, Screen, content_text, flags_as_requests, text_of};
-use crate::acp::Extras;
+use super::{Backend, Client, Decision, Screen, content_text, flags_as_requests, text_of};
 use crate::acp::extensions::SessionTasks;
+use crate::acp::{Extras, to_block};
 use crate::cli::SessionOptions;
 
 const MAX_INPUT_BYTES: u64 = 8 << 20;
@@ -66,10 +66,7 @@ impl Options {
             let piped =
                 read_text(io::stdin()).context("cannot attach stdin (--no-stdin leaves it out)")?;
             if !piped.trim().is_empty() {
-                let piped = EmbeddedResourceResource::TextResourceContents(
-                    TextResourceContents::new(piped, "stdin:"),
-                );
-                blocks.push(ContentBlock::Resource(EmbeddedResource::new(piped)));
+                blocks.push(to_block(&Part::Attachment { uri: "stdin:".into(), text: piped }));
             }
         }
         Ok(blocks)
@@ -99,7 +96,7 @@ pub async fn run(
     let mut client = Client::start(backend, printer).await?;
     let stop = converse(&mut client, &cwd, flags, &options, blocks).await;
     let ended = client.screen.end_line();
-    client.leave().await;
+    client.connection.leave().await;
     ended?;
     Ok(match stop? {
         StopReason::EndTurn => ExitCode::SUCCESS,
@@ -116,27 +113,21 @@ async fn converse(
     options: &Options,
     blocks: Vec<ContentBlock>,
 ) -> anyhow::Result<StopReason> {
-    let session = if options.goes_on {
+    let (session, earlier) = if options.goes_on {
         let listed: ListSessionsResponse =
             client.call("session/list", ListSessionsRequest::new().cwd(cwd)).await?;
         let none = || format!("{} has no session to continue; leave out -c", cwd.display());
-        let id = listed.sessions.into_iter().next().with_context(none)?.session_id;
+        let session = listed.sessions.into_iter().next().with_context(none)?.session_id;
         let _: IgnoredAny =
-            client.call("session/resume", ResumeSessionRequest::new(id.clone(), cwd)).await?;
-        id
-    } else {
-        client
-            .call::<NewSessionResponse>("session/new", NewSessionRequest::new(cwd))
-            .await?
-            .session_id
-    };
-    let mut earlier = Vec::new();
-    if options.goes_on {
-        earlier = tasks(client, &session).await;
+            client.call("session/resume", ResumeSessionRequest::new(session.clone(), cwd)).await?;
+        let earlier = tasks(client, &session).await;
         for request in flags_as_requests(flags, &session) {
             let _: IgnoredAny = client.call("session/set_config_option", request).await?;
         }
-    }
+        (session, earlier)
+    } else {
+        (client.new_session(cwd).await?, Vec::new())
+    };
     let stop = client.prompt(&session, blocks).await;
     let is_new = |task: &TaskRecord| {
         earlier.iter().all(|old| (&old.session_id, old.id) != (&task.session_id, task.id))
@@ -238,10 +229,7 @@ impl Screen for Printer {
         }
     }
 
-    async fn decide(
-        &mut self,
-        request: RequestPermissionRequest,
-    ) -> std::result::Result<&'static str, String> {
+    async fn decide(&mut self, request: RequestPermissionRequest) -> Decision {
         let call = &request.tool_call;
         let Extras { tool, reason, subagent, .. } = Extras::of(&call.meta);
         let tool = tool.unwrap_or_default();

@@ -73,7 +73,9 @@ impl Bot {
             chats.retain(|key, _| state.chats.contains_key(key));
             signals
         });
-        signals.into_iter().for_each(|(key, signal)| self.signal(chats, key, signal));
+        for (key, signal) in signals {
+            self.signal(chats, key, signal);
+        }
     }
 
     /// Returns what to tell which chats.
@@ -136,15 +138,8 @@ impl Bot {
             state.inbox.retain(|letter| letter.key != *oldest);
             state.chats.remove(&oldest.clone());
         }
-        let record = Record {
-            place,
-            owner,
-            session: self.store.inherited_session(key),
-            used_at: coddy_store::now(),
-            cursor: None,
-            draft: Vec::new(),
-            offers: Vec::new(),
-        };
+        let (session, used_at) = (self.store.inherited_session(key), coddy_store::now());
+        let record = Record { place, owner, session, used_at, ..Record::default() };
         state.chats.insert(key.into(), record);
     }
 

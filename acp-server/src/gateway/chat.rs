@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use coddy_engine::{
-    Answer, Approver, EngineError, Numbered, Session, Subscription, TurnEnd, TurnHandle,
+    Answer, Approver, EngineError, Numbered, Session, Subscription, TurnEnd, TurnHandle, ops,
 };
 use coddy_store::{Cursor, Event, Part, Spending};
 use futures_util::future::OptionFuture;
@@ -121,7 +121,7 @@ impl Chat {
             tokio::select! {
                 events = self.events.next() => self.deliver(events?).await,
                 () = sleep_until(self.next_edit), if self.has_news => self.show_progress().await,
-                Some(end) = OptionFuture::from(turn.map(TurnHandle::ended)) => self.see_off(end).await?,
+                Some(end) = OptionFuture::from(turn.map(TurnHandle::ended)) => self.report_end(end).await?,
                 signal = signals.recv() => match signal {
                     Some(Signal::Mail) => {}
                     Some(Signal::Overflow) => {
@@ -145,7 +145,7 @@ impl Chat {
     }
 
     /// A turn that fails before it starts leaves no event.
-    async fn see_off(&mut self, end: TurnEnd) -> Result<(), EngineError> {
+    async fn report_end(&mut self, end: TurnEnd) -> Result<(), EngineError> {
         self.catch_up().await?;
         let failure = end.stop.error().map(|_| wording::ending(&end.stop));
         if let (Some(_), Some(failure)) = (self.started.take(), failure)
@@ -182,10 +182,8 @@ impl Chat {
         let outcome = action.and_then(|action| match action {
             Action::Prompt => {
                 self.ending.clear();
-                self.started = Some(coddy_engine::ops::prompt(
-                    &self.session,
-                    vec![Part::Text(letter.text.clone())],
-                )?);
+                let parts = vec![Part::Text(letter.text.clone())];
+                self.started = Some(ops::prompt(&self.session, parts)?);
                 Ok((String::new(), None))
             }
             Action::Reply(reply) => Ok((reply, None)),

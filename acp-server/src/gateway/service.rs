@@ -41,7 +41,7 @@ pub struct Batch {
     pub position: Option<String>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Place {
     pub chat: i64,
     /// A topic of a Telegram forum.

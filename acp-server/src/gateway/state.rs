@@ -33,7 +33,7 @@ pub struct Letter {
     pub text: String,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Record {
     pub place: Place,
     /// `None` when the listed people of a group share the session.

@@ -22,9 +22,8 @@ pub async fn check(State(host): State<Arc<Host>>, request: Request, next: Next) 
     if response.status() == StatusCode::UNAUTHORIZED {
         response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
     }
-    response
-        .headers_mut()
-        .insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+    let no_sniffing = HeaderValue::from_static("nosniff");
+    response.headers_mut().insert(header::X_CONTENT_TYPE_OPTIONS, no_sniffing);
     response
 }
 
@@ -78,14 +77,11 @@ fn check_names(
         .ok_or("the Host header is missing or invalid")?;
     let name = authority.host();
     let is_address = name.trim_matches(['[', ']']).parse::<IpAddr>().is_ok();
-    if !is_address
-        && !name.eq_ignore_ascii_case("localhost")
-        && !name.eq_ignore_ascii_case(own_name)
-        && !is_listed(name)
-    {
+    let is_ours = ["localhost", own_name].iter().any(|own| own.eq_ignore_ascii_case(name));
+    if !is_address && !is_ours && !is_listed(name) {
+        let name = clip(name, 80);
         return Err(format!(
-            "this host does not go by {:?}; add it to httpserver.allowed_hosts",
-            clip(name, 80)
+            "this host does not go by {name:?}; add it to httpserver.allowed_hosts"
         ));
     }
     let Some(origin) = origin else { return Ok(()) };
@@ -115,11 +111,8 @@ mod tests {
             (Some("localhost:1"), Some("null"), false),
             (None, None, false),
         ] {
-            assert_eq!(
-                check_names(host, origin, "127.0.0.1", &config).is_ok(),
-                passes,
-                "{host:?} {origin:?}"
-            );
+            let checked = check_names(host, origin, "127.0.0.1", &config);
+            assert_eq!(checked.is_ok(), passes, "{host:?} {origin:?}");
         }
     }
 }

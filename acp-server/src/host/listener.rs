@@ -35,7 +35,7 @@ const TOO_MANY: &[u8] =
 pub struct Listener {
     socket: TcpListener,
     tls: Option<TlsAcceptor>,
-    url: String,
+    pub url: String,
 }
 
 impl Listener {
@@ -62,10 +62,6 @@ impl Listener {
         }
         let url = format!("{}://{shown}", if tls.is_some() { "https" } else { "http" });
         Ok(Self { socket, tls, url })
-    }
-
-    pub fn url(&self) -> &str {
-        &self.url
     }
 
     pub async fn accept(&self, routes: Router, host: &Host) -> Infallible {
@@ -154,11 +150,9 @@ fn acceptor(files: &TlsFiles, config: &Config) -> anyhow::Result<TlsAcceptor> {
     let settings = rustls::ServerConfig::builder_with_provider(coddy_http::crypto().into())
         .with_safe_default_protocol_versions()?
         .with_no_client_auth()
-        .with_single_cert(chain, key);
-    Ok(Arc::new(
-        settings.context("httpserver.tls: the certificate and the key do not go together")?,
-    )
-    .into())
+        .with_single_cert(chain, key)
+        .context("httpserver.tls: the certificate and the key do not go together")?;
+    Ok(Arc::new(settings).into())
 }
 
 #[cfg(test)]

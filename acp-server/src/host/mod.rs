@@ -20,7 +20,6 @@ use anyhow::Context;
 use axum::Router;
 use axum::routing::get;
 use coddy_config::Secret;
-
 use coddy_engine::Engine;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -79,33 +78,23 @@ pub async fn serve(
     let gateways = crate::gateway::Gateways::start(&engine, &cwd)?;
     let stop_requested = crate::signals::stop_requested();
     let address_file = config.home.host_address_file();
-    let _announced = config
-        .home
-        .announce_host(listener.url())
-        .with_context(|| format!("cannot write {}", address_file.display()))?;
+    let unwritable = || format!("cannot write {}", address_file.display());
+    let _announced = config.home.announce_host(&listener.url).with_context(unwritable)?;
     let key = match token::is_stdout_shared(&config.env) {
         true => String::new(),
-        false => format!("#token={}", token.page_key()),
+        false => format!("#token={}", token.page_key.expose()),
     };
     println!(
         "coddy serves {} at {url}\nThe token is {}\nIn a browser, open {url}/{key}",
         cwd.display(),
-        token.place(),
-        url = listener.url(),
+        token.place,
+        url = listener.url,
     );
 
     engine.keep_prompts_waiting();
-    let (stopping, connections) = (CancellationToken::new(), TaskTracker::new());
-    let host = Arc::new(Host {
-        engine,
-        cwd,
-        token,
-        name,
-        links: socket::Links::default(),
-        has_clock: config.scheduler.enable,
-        stopping,
-        connections,
-    });
+    let (links, stopping, connections) = Default::default();
+    let has_clock = config.scheduler.enable;
+    let host = Arc::new(Host { engine, cwd, token, name, links, has_clock, stopping, connections });
     if host.has_clock {
         scheduler::start(host.clone()).await;
     }
@@ -123,7 +112,7 @@ pub async fn serve(
     host.connections.close();
     let _ = tokio::time::timeout(GOODBYE_WAIT, host.connections.wait()).await;
     // A later host on this home may have put its own address there.
-    if std::fs::read_to_string(&address_file).is_ok_and(|url| url == listener.url()) {
+    if std::fs::read_to_string(&address_file).is_ok_and(|url| url == listener.url) {
         let _ = std::fs::remove_file(address_file);
     }
     anyhow::ensure!(is_clean, "some work had not stopped after {DRAIN_WAIT:?} and was abandoned");

@@ -17,8 +17,8 @@ use tokio_tungstenite::tungstenite::handshake::derive_accept_key;
 use tokio_tungstenite::tungstenite::protocol::Role;
 
 use super::{ApiError, Host};
-use crate::acp::wire::{Link, Parting, socket};
-use crate::acp::{self, Terms};
+use crate::acp::wire::{Link, Parting};
+use crate::acp::{Agent, Terms};
 
 /// Connected or waiting for their client. At the limit, the one that has waited longest goes.
 const MAX_LINKS: usize = 1024;
@@ -60,10 +60,8 @@ pub async fn upgrade(
     mut request: Request,
 ) -> Result<Response, ApiError> {
     let is = |name, word: &str| {
-        request
-            .headers()
-            .get(name)
-            .is_some_and(|value| value.as_bytes().eq_ignore_ascii_case(word.as_bytes()))
+        let value = request.headers().get(name);
+        value.is_some_and(|value| value.as_bytes().eq_ignore_ascii_case(word.as_bytes()))
     };
     let is_upgrade = is(header::UPGRADE, "websocket") && is(header::SEC_WEBSOCKET_VERSION, "13");
     let Some(key) = request.headers().get(header::SEC_WEBSOCKET_KEY).filter(|_| is_upgrade) else {
@@ -80,24 +78,16 @@ pub async fn upgrade(
         resume.clone().or(link).unwrap_or_else(SessionId::mint).as_str().replace("sess_", "link_");
     // Held until the link is there, so that two tries under one name start it once.
     let mut links = host.links.0.lock();
-    let known = links.get(&id).map(|known| known.sockets.clone());
-    let sockets = match known {
-        Some(sockets) => sockets,
+    let sockets = match links.get(&id) {
+        Some(known) => known.sockets.clone(),
         None if resume.is_some() => {
-            return Err(ApiError::new(
-                StatusCode::GONE,
-                "that connection has ended; start a new one",
-            ));
+            let problem = "that connection has ended; start a new one";
+            return Err(ApiError::new(StatusCode::GONE, problem));
         }
         None => start(&host, &mut links, id.clone(), kept_for, terms)?,
     };
     drop(links);
-    let busy = |_| {
-        ApiError::new(
-            StatusCode::SERVICE_UNAVAILABLE,
-            "that connection is changing sockets; try again",
-        )
-    };
+    let busy = |_| ApiError::unavailable("that connection is changing sockets; try again");
     sockets.try_send(hyper::upgrade::on(&mut request)).map_err(busy)?;
     let headers = [
         (header::CONNECTION, "upgrade".into()),
@@ -122,12 +112,8 @@ fn start(
 
     let (link, near) = Link::new(kept_for.is_some());
     let stop = host.stopping.clone().cancelled_owned();
-    host.connections.spawn(acp::serve_hosted(
-        host.engine.clone(),
-        terms,
-        tokio::io::split(near),
-        stop,
-    ));
+    let agent = Agent::hosted(host.engine.clone(), terms);
+    host.connections.spawn(agent.run(tokio::io::split(near), stop));
     host.connections.spawn(carry(host.clone(), id, link, kept_for, arrivals));
     Ok(sockets)
 }
@@ -141,7 +127,7 @@ fn make_room(links: &mut HashMap<String, Known>) -> Result<(), ApiError> {
     let is_full = links.len() >= MAX_LINKS;
     if is_full && waiting.is_empty() {
         let problem = format!("{MAX_LINKS} ACP connections are open, which is the limit");
-        return Err(ApiError::new(StatusCode::SERVICE_UNAVAILABLE, problem));
+        return Err(ApiError::unavailable(problem));
     }
     let surplus = forsaken.saturating_sub(MAX_FORSAKEN_LINKS).max(is_full.into());
     waiting.iter().take(surplus).for_each(|(_, id)| drop(links.remove(id)));
@@ -162,7 +148,7 @@ async fn carry(
         set_alone(None);
         let carried = async {
             let Ok(stream) = arrival.await else { return Parting::Lost };
-            link.carry(socket(TokioIo::new(stream), Role::Server).await).await
+            link.carry(TokioIo::new(stream), Role::Server).await
         };
         next = tokio::select! {
             // The client may know before we do that its socket is dead.

@@ -12,9 +12,10 @@ pub struct Token {
     flag: Option<Secret>,
     /// The one at the start. It stays in force if the configuration stops naming one.
     first: Secret,
-    place: String,
+    /// Where a person finds it.
+    pub place: String,
     /// Stands in for the token in the link that is printed, and ends with the process.
-    page_key: Secret,
+    pub page_key: Secret,
 }
 
 impl Token {
@@ -30,17 +31,9 @@ impl Token {
             }
         };
         let page_key = Secret::new(random()?);
-        [&first, &page_key].iter().for_each(|secret| config.secrets.add(secret.expose()));
+        config.secrets.add(first.expose());
+        config.secrets.add(page_key.expose());
         Ok(Self { flag, first, place, page_key })
-    }
-
-    pub fn page_key(&self) -> &str {
-        self.page_key.expose()
-    }
-
-    /// Where a person finds it.
-    pub fn place(&self) -> &str {
-        &self.place
     }
 
     pub fn admits(&self, offered: &str, config: &Config) -> bool {

@@ -11,7 +11,7 @@ pub struct Account {
     /// Where its key is looked for.
     pub variable: String,
     pub key_page: Option<&'static str>,
-    default_model: Option<&'static str>,
+    pub default_model: Option<&'static str>,
 }
 
 /// The file's own providers, then the hosted ones whose names it leaves free.
@@ -81,10 +81,5 @@ impl Account {
         let mut rows = config.default_model().into_iter().chain(&config.models);
         let listed = rows.find(|row| row.provider_name() == self.name).map(|row| row.model.clone());
         listed.or_else(|| Some(format!("{}/{}", self.name, self.default_model?)))
-    }
-
-    #[cfg(test)]
-    pub fn with_variable(variable: &str) -> Self {
-        Self { variable: variable.into(), ..Self::default() }
     }
 }

@@ -63,7 +63,8 @@ mod tests {
     use super::*;
 
     fn cleaned(pasted: &str) -> Result<String, String> {
-        let accounts = ["A_API_KEY", "B_API_KEY"].map(Account::with_variable);
+        let account = |variable: &str| Account { variable: variable.into(), ..Account::default() };
+        let accounts = ["A_API_KEY", "B_API_KEY"].map(account);
         clean(pasted, &accounts[0], &accounts).map(|key| key.expose().to_owned())
     }
 

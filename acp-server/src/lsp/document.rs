@@ -20,12 +20,7 @@ pub struct Document {
 
 impl Document {
     pub fn check(&self, config: &Config) -> Checked {
-        self.check_as(&self.text, config)
-    }
-
-    /// What the file would declare if it held `text`.
-    pub fn check_as(&self, text: &str, config: &Config) -> Checked {
-        coddy_catalog::check(&self.path, text.as_bytes(), self.scope, config)
+        coddy_catalog::check(&self.path, self.text.as_bytes(), self.scope, config)
     }
 }
 

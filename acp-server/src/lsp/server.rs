@@ -41,15 +41,8 @@ impl DefinitionServer {
         cwd: PathBuf,
         is_run_by_agent: bool,
     ) -> Self {
-        Self {
-            client,
-            source,
-            cwd,
-            is_run_by_agent,
-            folders: Mutex::default(),
-            documents: Mutex::default(),
-            config_error: Mutex::default(),
-        }
+        let (folders, documents, config_error) = Default::default();
+        Self { client, source, cwd, is_run_by_agent, folders, documents, config_error }
     }
 
     /// The defaults stand in for a configuration that does not load.
@@ -121,7 +114,7 @@ impl DefinitionServer {
     fn standing(&self, document: &Document, shown: &Definition) -> Standing {
         match self.source.current() {
             Ok(config) => Standing::of(document, shown, &config),
-            Err(error) => Standing::Unknown { cause: error.to_string() },
+            Err(error) => Standing::Unknown(error.to_string()),
         }
     }
 

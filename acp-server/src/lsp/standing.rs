@@ -1,6 +1,7 @@
 //! Whether the text in the editor is what coddy would run, and whether it may.
 
 use std::fmt;
+use std::path::PathBuf;
 
 use coddy_catalog::{Catalog, Definition, NotApproved, Scope};
 use coddy_config::{Config, ProjectTrust, text};
@@ -18,12 +19,9 @@ pub enum Standing {
     Denied,
     NotLoaded,
     /// Another definition has its name, and is the one that runs.
-    Shadowed {
-        by: String,
-    },
-    Unknown {
-        cause: String,
-    },
+    ShadowedBy(PathBuf),
+    /// With the cause.
+    Unknown(String),
 }
 
 impl Standing {
@@ -38,9 +36,8 @@ impl Standing {
             each.path.as_deref().is_some_and(|found| coddy_config::canonical(found) == path)
         };
         let Some(saved) = catalog.definitions().find(|each| is_this_file(each)) else {
-            let winner = catalog.get(&shown.name).and_then(|winner| winner.path.as_ref());
-            return winner
-                .map_or(Self::NotLoaded, |by| Self::Shadowed { by: by.display().to_string() });
+            let winner = catalog.get(&shown.name).and_then(|winner| winner.path.clone());
+            return winner.map_or(Self::NotLoaded, Self::ShadowedBy);
         };
         if !is_shown(saved, document, config) {
             return Self::Unsaved;
@@ -51,7 +48,7 @@ impl Standing {
                 Self::NeedsApproval { name, digest: saved.digest.clone() }
             }
             Err(NotApproved::Denied { .. }) => Self::Denied,
-            Err(NotApproved::Receipts { error, .. }) => Self::Unknown { cause: error.to_string() },
+            Err(NotApproved::Receipts { error, .. }) => Self::Unknown(error.to_string()),
         }
     }
 }
@@ -60,7 +57,8 @@ impl Standing {
 fn is_shown(saved: &Definition, document: &Document, config: &Config) -> bool {
     ["", "\u{feff}"].iter().any(|mark| {
         let file = format!("{mark}{}", text::without_bom(&document.text));
-        document.check_as(&file, config).definition.is_some_and(|it| it.digest == saved.digest)
+        let checked = coddy_catalog::check(&document.path, file.as_bytes(), document.scope, config);
+        checked.definition.is_some_and(|shown| shown.digest == saved.digest)
     })
 }
 
@@ -77,8 +75,10 @@ impl fmt::Display for Standing {
                 "not loaded in this workspace; save it in .coddy/agents, or name its folder in \
                  subagents.dirs",
             ),
-            Self::Shadowed { by } => write!(f, "not in use, as its name is taken by {by}"),
-            Self::Unknown { cause } => write!(f, "unknown: {cause}"),
+            Self::ShadowedBy(file) => {
+                write!(f, "not in use, as its name is taken by {}", file.display())
+            }
+            Self::Unknown(cause) => write!(f, "unknown: {cause}"),
         }
     }
 }

@@ -20,7 +20,7 @@ pub fn show_creation(creation: &Creation, report: &mut Report) {
         report.line("Edit it, then approve it:");
         report.line(format!("  {command}"));
     }
-    creation.warning.iter().for_each(|warning| report.warn(warning));
+    report.warn_each(&creation.warning);
 }
 
 pub fn show_removal(Removal { removed, unshadowed }: &Removal, report: &mut Report) {

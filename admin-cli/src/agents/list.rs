@@ -28,7 +28,7 @@ pub fn show(list: &SubagentList, report: &mut Report) {
     }
     warn_of_skipped(&list.skipped, report);
     list.items.iter().for_each(|item| warn_about(item, report));
-    list.receipt_error.iter().for_each(|error| report.warn(error));
+    report.warn_each(&list.receipt_error);
 }
 
 fn row(item: &Subagent) -> [Span; 6] {

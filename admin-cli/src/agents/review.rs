@@ -25,7 +25,7 @@ pub fn show(detail: &SubagentDetail, report: &mut Report) {
         show_changes(detail, report);
     }
     warn_about(&detail.item, report);
-    detail.receipt_error.iter().for_each(|error| report.warn(error));
+    report.warn_each(&detail.receipt_error);
 }
 
 fn show_declaration(detail: &SubagentDetail, report: &mut Report) {

@@ -9,6 +9,8 @@ use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 use tokio::io::{AsyncBufReadExt, AsyncRead, BufReader};
 
+use crate::acp::errors::error;
+
 pub const MAX_LINE_BYTES: usize = 64 << 20;
 
 #[derive(Debug)]
@@ -67,11 +69,10 @@ impl<R: AsyncRead + Unpin> Lines<R> {
                 _ if is_too_long => {
                     let problem =
                         "the line is longer than 64 MiB; send large files as resource links";
-                    return Ok(Some(Err(Error::new(ErrorCode::InvalidRequest.into(), problem))));
+                    return Ok(Some(Err(error(ErrorCode::InvalidRequest, problem))));
                 }
                 Some(line) if !line.trim_ascii().is_empty() => {
-                    let not_text =
-                        |_| Error::new(ErrorCode::ParseError.into(), "the line is not UTF-8");
+                    let not_text = |_| error(ErrorCode::ParseError, "the line is not UTF-8");
                     return Ok(Some(String::from_utf8(line).map_err(not_text)));
                 }
                 _ if is_last => return Ok(None),
@@ -103,16 +104,11 @@ pub fn decode(text: &str) -> Incoming {
     let text = coddy_config::text::without_bom(text).trim_start();
     let Some(message) = text.starts_with('{').then(|| serde_json::from_str(text).ok()).flatten()
     else {
-        return match serde_json::from_str::<serde::de::IgnoredAny>(text) {
-            Ok(_) => invalid(
-                None,
-                ErrorCode::InvalidRequest,
-                "expected one JSON-RPC object on each line",
-            ),
-            Err(error) => {
-                invalid(None, ErrorCode::ParseError, &format!("the line is not JSON: {error}"))
-            }
+        let error = match serde_json::from_str::<serde::de::IgnoredAny>(text) {
+            Ok(_) => error(ErrorCode::InvalidRequest, "expected one JSON-RPC object on each line"),
+            Err(cause) => error(ErrorCode::ParseError, format!("the line is not JSON: {cause}")),
         };
+        return Incoming::Invalid { id: RequestId::Null, error };
     };
     match message {
         Envelope { id: Some(id), method: Some(method), params, .. } => {
@@ -128,22 +124,18 @@ pub fn decode(text: &str) -> Incoming {
             Incoming::Response { id, result: Ok(result) }
         }
         Envelope { id, .. } => {
-            invalid(id, ErrorCode::InvalidRequest, "the message has no method, result or error")
+            let error =
+                error(ErrorCode::InvalidRequest, "the message has no method, result or error");
+            Incoming::Invalid { id: id.unwrap_or(RequestId::Null), error }
         }
     }
 }
 
-fn invalid(id: Option<RequestId>, code: ErrorCode, problem: &str) -> Incoming {
-    Incoming::Invalid { id: id.unwrap_or(RequestId::Null), error: Error::new(code.into(), problem) }
-}
-
 /// Absent parameters count as an empty object.
 pub fn params<T: DeserializeOwned>(raw: Option<&RawValue>) -> Result<T, Error> {
-    serde_json::from_str(raw.map_or("{}", RawValue::get)).map_err(|error| {
-        Error::new(
-            ErrorCode::InvalidParams.into(),
-            format!("invalid params: {}", clip(&error.to_string(), 200)),
-        )
+    serde_json::from_str(raw.map_or("{}", RawValue::get)).map_err(|cause| {
+        let problem = format!("invalid params: {}", clip(&cause.to_string(), 200));
+        error(ErrorCode::InvalidParams, problem)
     })
 }
 

@@ -9,15 +9,14 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use bytes::Bytes;
-use futures_util::stream::{SplitSink, SplitStream};
-use futures_util::{FutureExt, SinkExt, StreamExt};
+use futures_util::{FutureExt, Sink, SinkExt, Stream, StreamExt};
 use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, DuplexStream, ReadHalf, WriteHalf};
 use tokio::sync::Notify;
 use tokio::time::timeout;
 use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::protocol::{Role, WebSocketConfig};
-use tokio_tungstenite::tungstenite::{Message, Utf8Bytes};
+use tokio_tungstenite::tungstenite::{self, Message, Utf8Bytes};
 
 use super::incoming::{Lines, MAX_LINE_BYTES};
 
@@ -65,18 +64,6 @@ struct Counts {
     timeouts_in_a_row: u32,
 }
 
-pub async fn socket<S: AsyncRead + AsyncWrite + Unpin>(
-    stream: S,
-    role: Role,
-) -> WebSocketStream<S> {
-    let limit = Some(MAX_LINE_BYTES);
-    let config = WebSocketConfig::default()
-        .read_buffer_size(16 << 10)
-        .max_message_size(limit)
-        .max_frame_size(limit);
-    WebSocketStream::from_raw_socket(stream, role, Some(config)).await
-}
-
 impl Link {
     /// Also returns the near end, on which lines are read and written as on stdio.
     pub fn new(is_resumable: bool) -> (Self, DuplexStream) {
@@ -86,11 +73,17 @@ impl Link {
         (Self { lines: Lines::new(reader), writer, undelivered: Bytes::new(), ledger }, near)
     }
 
-    /// Carries lines both ways while `socket` lasts. Cancel-safe.
-    pub async fn carry<S: AsyncRead + AsyncWrite + Unpin>(
+    /// Carries lines both ways while the upgraded connection lasts. Cancel-safe.
+    pub async fn carry(
         &mut self,
-        socket: WebSocketStream<S>,
+        upgraded: impl AsyncRead + AsyncWrite + Unpin,
+        role: Role,
     ) -> Parting {
+        let config = WebSocketConfig::default()
+            .read_buffer_size(16 << 10)
+            .max_message_size(Some(MAX_LINE_BYTES))
+            .max_frame_size(Some(MAX_LINE_BYTES));
+        let socket = WebSocketStream::from_raw_socket(upgraded, role, Some(config)).await;
         let Self { lines, writer, undelivered, ledger } = self;
         let (mut sink, mut stream) = socket.split();
         let carried = async {
@@ -115,10 +108,10 @@ impl Link {
 }
 
 impl Ledger {
-    async fn send<S: AsyncRead + AsyncWrite + Unpin>(
+    async fn send(
         &self,
         lines: &mut Lines<ReadHalf<DuplexStream>>,
-        sink: &mut SplitSink<WebSocketStream<S>, Message>,
+        sink: &mut (impl Sink<Message> + Unpin),
     ) -> Result<Infallible, Parting> {
         let missed = self.counts.lock().unconfirmed.clone();
         for line in missed {
@@ -149,16 +142,10 @@ impl Ledger {
     /// Cancel-safe.
     async fn outgoing(&self, lines: &mut Lines<ReadHalf<DuplexStream>>) -> Message {
         loop {
-            let (has_room, owes_count) = {
-                let counts = self.counts.lock();
-                (
-                    counts.unconfirmed_bytes < MAX_UNCONFIRMED_BYTES,
-                    counts.bytes_since_count >= CONFIRM_EVERY_BYTES,
-                )
-            };
-            if owes_count && self.is_resumable {
+            if self.is_resumable && self.counts.lock().bytes_since_count >= CONFIRM_EVERY_BYTES {
                 return self.count();
             }
+            let has_room = self.counts.lock().unconfirmed_bytes < MAX_UNCONFIRMED_BYTES;
             let line = tokio::select! {
                 line = lines.next_line(), if has_room => line,
                 () = self.changed.notified() => continue,
@@ -171,9 +158,9 @@ impl Ledger {
         }
     }
 
-    async fn receive<S: AsyncRead + AsyncWrite + Unpin>(
+    async fn receive(
         &self,
-        stream: &mut SplitStream<WebSocketStream<S>>,
+        stream: &mut (impl Stream<Item = tungstenite::Result<Message>> + Unpin),
         writer: &mut WriteHalf<DuplexStream>,
         undelivered: &mut Bytes,
     ) -> Result<Infallible, Parting> {
@@ -217,13 +204,11 @@ impl Ledger {
     /// A count that cannot be true means that the two ends are not of one link.
     fn confirm(&self, count: &[u8]) -> Result<(), Parting> {
         let mut counts = self.counts.lock();
-        let newly = count
-            .try_into()
-            .ok()
-            .and_then(|count| u64::from_be_bytes(count).checked_sub(counts.confirmed));
-        let newly = newly
-            .filter(|&lines| lines <= counts.unconfirmed.len() as u64)
-            .ok_or(Parting::Closed)?;
+        let count = u64::from_be_bytes(count.try_into().map_err(|_| Parting::Closed)?);
+        let newly = count.checked_sub(counts.confirmed).ok_or(Parting::Closed)?;
+        if newly > counts.unconfirmed.len() as u64 {
+            return Err(Parting::Closed);
+        }
         let freed: usize = counts.unconfirmed.drain(..newly as usize).map(|line| line.len()).sum();
         counts.unconfirmed_bytes -= freed;
         counts.confirmed += newly;
@@ -231,19 +216,20 @@ impl Ledger {
         Ok(())
     }
 
-    async fn next<S: AsyncRead + AsyncWrite + Unpin>(
+    async fn next(
         &self,
-        stream: &mut SplitStream<WebSocketStream<S>>,
+        stream: &mut (impl Stream<Item = tungstenite::Result<Message>> + Unpin),
     ) -> Result<Message, Parting> {
         self.in_time(stream.next().map(Option::transpose)).await?.ok_or(Parting::Lost)
     }
 
     async fn in_time<T, E>(&self, work: impl Future<Output = Result<T, E>>) -> Result<T, Parting> {
         let patience = PATIENCE * (1 << self.counts.lock().timeouts_in_a_row.min(4));
-        let done = timeout(patience, work)
-            .await
-            .inspect_err(|_| self.counts.lock().timeouts_in_a_row += 1);
-        done.ok().and_then(Result::ok).ok_or(Parting::Lost)
+        let Ok(done) = timeout(patience, work).await else {
+            self.counts.lock().timeouts_in_a_row += 1;
+            return Err(Parting::Lost);
+        };
+        done.map_err(|_| Parting::Lost)
     }
 }
 
@@ -259,9 +245,8 @@ mod tests {
         let ((from_a, mut to_a), (mut from_b, mut to_b)) =
             (tokio::io::split(wire_a), tokio::io::split(wire_b));
         let mut from_a = from_a.take(bytes);
-        let (near, far) = (socket(near, Role::Client).await, socket(far, Role::Server).await);
         tokio::select! {
-            _ = futures_util::future::join(a.carry(near), b.carry(far)) => {}
+            _ = futures_util::future::join(a.carry(near, Role::Client), b.carry(far, Role::Server)) => {}
             _ = tokio::io::copy(&mut from_a, &mut to_b) => {}
             _ = tokio::io::copy(&mut from_b, &mut to_a) => {}
         }
@@ -299,7 +284,7 @@ mod tests {
         let (mut link, _near) = Link::new(false);
         for seconds in [45, 90, 180, 360, 720, 720] {
             let ((near, _far), began) = (tokio::io::duplex(512), tokio::time::Instant::now());
-            assert_eq!(link.carry(socket(near, Role::Server).await).await, Parting::Lost);
+            assert_eq!(link.carry(near, Role::Server).await, Parting::Lost);
             assert_eq!(began.elapsed().as_secs(), seconds);
         }
     }
@@ -320,7 +305,7 @@ mod tests {
         let length = (MAX_LINE_BYTES as u64 + 1).to_be_bytes();
         far.write_all(&[&[0x81, 0x7f][..], &length].concat()).await.unwrap();
         let began = tokio::time::Instant::now();
-        assert_eq!(link.carry(socket(near, Role::Client).await).await, Parting::Lost);
+        assert_eq!(link.carry(near, Role::Client).await, Parting::Lost);
         assert_eq!(began.elapsed(), Duration::ZERO);
     }
 }

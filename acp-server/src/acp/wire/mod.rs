@@ -5,5 +5,5 @@ mod link;
 mod peer;
 
 pub use incoming::{Incoming, Lines, decode, params};
-pub use link::{Link, Parting, socket};
+pub use link::{Link, Parting};
 pub use peer::Peer;

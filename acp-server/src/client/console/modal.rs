@@ -5,7 +5,8 @@ use std::time::Duration;
 use agent_client_protocol_schema::v1::*;
 use crossterm::event::KeyCode;
 use ratatui::Frame;
-use ratatui::layout::{Constraint, Layout, Rect};
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Rect};
 use ratatui::style::{Style, Stylize};
 use ratatui::text::{Line, Span, Text};
 use ratatui::widgets::{Block, Clear};
@@ -119,12 +120,8 @@ impl Modal {
         let height = space.height.min(wanted.try_into().unwrap_or(u16::MAX));
         let area = Rect { y: space.bottom() - height, height, ..space };
         let foot = u16::try_from(choices.len()).unwrap_or(u16::MAX);
-        let [body, hint, foot] = Layout::vertical([
-            Constraint::Fill(1),
-            Constraint::Length(1),
-            Constraint::Length(foot),
-        ])
-        .areas(block.inner(area));
+        let [body, hint, foot] =
+            Layout::vertical([Fill(1), Length(1), Length(foot)]).areas(block.inner(area));
         let top = self.scroll.fit(self.body.0.len(), body.height);
         self.has_shown_end |= self.scroll.rows_below() == 0 && !body.is_empty();
         let in_sight = self.body.0.iter().skip(top).take(body.height.into()).cloned();

@@ -77,15 +77,10 @@ impl Console {
 
     /// The permission mode comes first, so that a narrow screen never cuts it off.
     fn footer(&self) -> Line<'static> {
-        let setting = |id: &str| match &self
-            .chat
-            .settings
-            .iter()
-            .find(|setting| &*setting.id.0 == id)?
-            .kind
-        {
-            SessionConfigKind::Select(select) => Some(select.current_value.to_string()),
-            _ => None,
+        let setting = |id: &str| {
+            let picker = self.chat.settings.iter().find(|picker| &*picker.id.0 == id)?;
+            let SessionConfigKind::Select(select) = &picker.kind else { return None };
+            Some(select.current_value.to_string())
         };
         let parts = [
             setting("permission_mode").map(|mode| format!("permissions: {mode}")),

@@ -45,7 +45,7 @@ pub struct Follower {
     session: Arc<Session>,
     events: Subscription,
     updates: Updates,
-    made: Arc<Made>,
+    unsent: Arc<Unsent>,
     /// Without one, the stream ends where the transcript ended when it began.
     turn: Option<TurnHandle>,
     end: TurnEnd,
@@ -56,10 +56,11 @@ pub struct Follower {
     seen: Cursor,
 }
 
+/// The frames that `Updates` has made of the latest event.
 #[derive(Default)]
-struct Made(Mutex<Vec<Frame>>);
+struct Unsent(Mutex<Vec<Frame>>);
 
-impl Sink for Made {
+impl Sink for Unsent {
     fn take(&self, notification: SessionNotification) {
         let text = |block| if let ContentBlock::Text(it) = block { it.text } else { String::new() };
         let update = notification.update;
@@ -95,15 +96,15 @@ impl Follower {
     }
 
     fn new(session: Arc<Session>, turn: Option<TurnHandle>, from: Cursor, seen: Cursor) -> Self {
-        let made = Arc::new(Made::default());
+        let unsent = Arc::new(Unsent::default());
         Self {
             events: session.subscribe(from),
-            updates: Updates::new(made.clone(), session.id().to_string().into()),
+            updates: Updates::new(unsent.clone(), session.id().to_string().into()),
             end: TurnEnd { stop: Stop::Interrupted, cursor: session.cursor() },
             is_catching_up: turn.is_none(),
             cursor: from,
             session,
-            made,
+            unsent,
             turn,
             seen,
         }
@@ -153,7 +154,7 @@ impl Follower {
             return;
         }
         self.updates.translate(event);
-        let mut made = std::mem::take(&mut *self.made.0.lock());
+        let mut made = std::mem::take(&mut *self.unsent.0.lock());
         match &**event {
             Event::Asked(prompt) if self.session.desk().is_waiting(&prompt.id) => {
                 made.push(Frame::Named("permission", prompts::request(self.session.id(), prompt)));

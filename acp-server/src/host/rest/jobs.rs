@@ -6,7 +6,9 @@ use axum::Json;
 use axum::extract::{FromRequestParts, State};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
-use coddy_admin_api::{AdminServer, JobList, JobName, JobRow, JobRuns, Scope};
+use coddy_admin_api::{
+    AdminError, AdminServer, FileAdmin, JobList, JobName, JobRow, JobRuns, Scope,
+};
 use coddy_catalog::JobSpec;
 use coddy_store::TaskRecord;
 use serde::{Deserialize, Serialize};
@@ -97,7 +99,7 @@ impl FromRequestParts<Arc<Rest>> for Named {
 
 fn require_scheduler(rest: &Rest) -> Result<()> {
     if !rest.host.schedules() {
-        return Err(ApiError::new(StatusCode::SERVICE_UNAVAILABLE, OFF));
+        return Err(ApiError::unavailable(OFF));
     }
     Ok(())
 }
@@ -119,7 +121,7 @@ async fn create_job(
 ) -> Result<(StatusCode, Json<JobRow>)> {
     require_scheduler(&rest)?;
     let id = fields.get("job_id").and_then(Value::as_str).unwrap_or_default().to_owned();
-    edit(rest, move |admin| Ok((StatusCode::CREATED, Json(admin.create_job(&id, fields)?)))).await
+    Ok((StatusCode::CREATED, edit(rest, move |admin| admin.create_job(&id, fields)).await?))
 }
 
 /// One job.
@@ -138,10 +140,7 @@ async fn replace_job(
     Named(name): Named,
     Body(fields): Fields,
 ) -> Result<Json<JobRow>> {
-    edit(rest, move |admin| {
-        Ok(Json(admin.change_job(admin.find_job(None, &name)?, fields, false)?))
-    })
-    .await
+    edit(rest, move |admin| admin.change_job(admin.find_job(None, &name)?, fields, false)).await
 }
 
 /// Changes some fields of a job of the home. Null removes a key.
@@ -152,10 +151,7 @@ async fn change_job(
     Named(name): Named,
     Body(fields): Fields,
 ) -> Result<Json<JobRow>> {
-    edit(rest, move |admin| {
-        Ok(Json(admin.change_job(admin.find_job(None, &name)?, fields, true)?))
-    })
-    .await
+    edit(rest, move |admin| admin.change_job(admin.find_job(None, &name)?, fields, true)).await
 }
 
 /// Deletes a job of the home with its runs. One that is running gets 409.
@@ -164,7 +160,7 @@ async fn change_job(
 async fn delete_job(State(rest): Shared, Named(name): Named) -> Result<Json<JobDeleted>> {
     edit(rest, move |admin| {
         admin.delete_job(&admin.find_job(None, &name)?)?;
-        Ok(Json(JobDeleted { job_id: name.job_id, deleted: true }))
+        Ok(JobDeleted { job_id: name.job_id, deleted: true })
     })
     .await
 }
@@ -236,12 +232,12 @@ async fn job_runs(State(rest): Shared, Named(name): Named) -> Result<Json<JobRun
 /// One at a time, since each reads a job's file before it writes.
 async fn edit<T: Send + 'static>(
     rest: Arc<Rest>,
-    work: impl FnOnce(&coddy_admin_api::FileAdmin) -> Result<T> + Send + 'static,
-) -> Result<T> {
+    work: impl FnOnce(&FileAdmin) -> Result<T, AdminError> + Send + 'static,
+) -> Result<Json<T>> {
     static EDITING: parking_lot::Mutex<()> = parking_lot::Mutex::new(());
     rest.blocking(move |rest| {
         let _editing = EDITING.lock();
-        work(&rest.admin)
+        Ok(Json(work(&rest.admin)?))
     })
     .await
 }

@@ -35,7 +35,6 @@ type Shared = State<Arc<Rest>>;
 struct Rest {
     host: Arc<Host>,
     admin: FileAdmin,
-    seats: streams::Seats,
     /// Held from choosing a turn's settings to starting it, so that it gets no other request's.
     starting: Mutex<()>,
 }
@@ -43,13 +42,8 @@ struct Rest {
 pub fn routes(host: &Arc<Host>) -> Router<Arc<Host>> {
     let admin =
         FileAdmin::new(host.engine.config_source().clone()).with_workspace(host.cwd.clone());
-    let (seats, starting) = Default::default();
-    Router::from(documented()).with_state(Arc::new(Rest {
-        host: host.clone(),
-        admin,
-        seats,
-        starting,
-    }))
+    let rest = Rest { host: host.clone(), admin, starting: Mutex::default() };
+    Router::from(documented()).with_state(Arc::new(rest))
 }
 
 fn documented() -> OpenApiRouter<Arc<Rest>> {

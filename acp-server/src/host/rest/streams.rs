@@ -1,7 +1,6 @@
 //! What all event streams have in common: their number, their keepalive and their end.
 
 use std::convert::Infallible;
-use std::sync::Arc;
 use std::time::Duration;
 
 use axum::http::StatusCode;
@@ -9,31 +8,24 @@ use axum::response::sse::{Event, KeepAlive};
 use axum::response::{IntoResponse, Response, Sse};
 use futures_util::{Stream, StreamExt, stream};
 use serde_json::Value;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio_util::sync::CancellationToken;
 
 use super::{ApiError, Rest, Result};
 
 const MAX_STREAMS: usize = 512;
+static SEATS: Semaphore = Semaphore::const_new(MAX_STREAMS);
 const KEEPALIVE: Duration = Duration::from_secs(15);
-
-pub struct Seats(Arc<Semaphore>);
 
 /// The right to one stream. It is taken before a turn starts, so that a refusal starts nothing.
 pub struct Seat {
-    _permit: OwnedSemaphorePermit,
+    _permit: SemaphorePermit<'static>,
     stopping: CancellationToken,
-}
-
-impl Default for Seats {
-    fn default() -> Self {
-        Self(Arc::new(Semaphore::new(MAX_STREAMS)))
-    }
 }
 
 impl Seat {
     pub fn take(rest: &Rest) -> Result<Self> {
-        let _permit = rest.seats.0.clone().try_acquire_owned().map_err(|_| {
+        let _permit = SEATS.try_acquire().map_err(|_| {
             let message = format!("{MAX_STREAMS} event streams are open, which is the limit");
             ApiError::new(StatusCode::TOO_MANY_REQUESTS, message)
         })?;
