@@ -8,14 +8,14 @@ use agent_client_protocol_schema::v1::*;
 use coddy_catalog::McpServer as Server;
 use coddy_config::text::clip;
 use coddy_engine::{EngineError, Session, Setting, TurnHandle, ops};
-use coddy_store::{Page, Query, Stop};
+use coddy_store::{Page, Query};
 use futures_util::future::OptionFuture;
 use serde::Serialize;
 use serde_json::value::RawValue;
 
 use super::attachment::{Attachment, Opening};
 use super::editor::ClientBuffers;
-use super::errors::{error, refusal};
+use super::errors::{error, refusal, stop_reason};
 use super::wire::params;
 use super::{Agent, auth, content, options};
 
@@ -230,17 +230,7 @@ impl Agent {
             let end = turn.ended().await;
             attachment.delivered(end.cursor).await;
             drop(prompting);
-            Ok(PromptResponse::new(match end.stop {
-                Stop::EndTurn => StopReason::EndTurn,
-                Stop::MaxTokens => StopReason::MaxTokens,
-                Stop::MaxTurns => StopReason::MaxTurnRequests,
-                Stop::Refusal => StopReason::Refusal,
-                Stop::Cancelled | Stop::Interrupted => StopReason::Cancelled,
-                Stop::NeedsKey(why) => return Err(auth::needs_key(why)),
-                Stop::ProviderFailed(why) | Stop::Rejected(why) | Stop::Failed(why) => {
-                    return Err(error(ErrorCode::InternalError, why));
-                }
-            }))
+            stop_reason(end.stop).map(PromptResponse::new)
         })
     }
 

@@ -35,6 +35,7 @@ use tokio_util::task::TaskTracker;
 use self::attachment::Attachment;
 pub use self::cards::{permission_request, task_title};
 pub use self::content::to_block;
+pub use self::errors::stop_reason;
 pub use self::extras::{Extras, abandoned};
 pub use self::stdio::{serve_stdio, stdio};
 pub use self::terms::Terms;

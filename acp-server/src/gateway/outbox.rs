@@ -128,8 +128,8 @@ impl Outbox {
         wording::split(&printable(&self.bot.engine.config_source().secrets().redact(text)))
     }
 
-    async fn send(&self, text: &str, has_buttons: bool) -> Option<MessageId> {
-        let sent = self.bot.service.send(self.record.place, text, has_buttons).await;
+    async fn send(&self, text: &str, asks: bool) -> Option<MessageId> {
+        let sent = self.bot.service.send(self.record.place, text, asks).await;
         sent.inspect_err(|error| tracing::warn!("{}: a message was refused: {error}", self.key))
             .ok()
     }

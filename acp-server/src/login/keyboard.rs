@@ -1,6 +1,6 @@
 //! One line from the terminal, which is shown only if the caller says so.
 
-use std::{fmt, io};
+use std::io;
 
 use crossterm::event::{
     DisableBracketedPaste, EnableBracketedPaste, Event, EventStream, KeyCode, KeyEventKind,
@@ -13,16 +13,9 @@ use futures_util::StreamExt;
 
 use super::key::MAX_KEY_BYTES;
 
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("cancelled, and no key was stored")]
 pub struct Cancelled;
-
-impl fmt::Display for Cancelled {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("cancelled, and no key was stored")
-    }
-}
-
-impl std::error::Error for Cancelled {}
 
 /// The terminal echoes nothing until this is dropped.
 struct Quiet;

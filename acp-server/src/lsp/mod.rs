@@ -24,11 +24,9 @@ const PIPE_BYTES: usize = 64 << 10;
 
 /// `cwd` is the workspace of files that lie in none of the editor's folders.
 pub async fn serve_stdio(env: Env, places: Overrides, cwd: PathBuf) -> anyhow::Result<ExitCode> {
-    let is_run_by_agent = env.is_agent_command();
     let source = Arc::new(ConfigSource::new(env, places)?);
     crate::logging::start(&source, None, None);
-    let (service, socket) =
-        LspService::new(|client| DefinitionServer::new(client, source, cwd, is_run_by_agent));
+    let (service, socket) = LspService::new(|client| DefinitionServer::new(client, source, cwd));
     let (inlet, input) = tokio::io::duplex(PIPE_BYTES);
     let reading = tokio::spawn(inlet::pass_on(BufReader::new(tokio::io::stdin()), inlet));
     // One message at a time, so that a request sees every edit that came before it.

@@ -27,7 +27,6 @@ pub struct DefinitionServer {
     client: Client,
     source: Arc<ConfigSource>,
     cwd: PathBuf,
-    is_run_by_agent: bool,
     folders: Mutex<Vec<PathBuf>>,
     documents: Mutex<HashMap<Uri, Document>>,
     /// What the user was last told is wrong with the configuration.
@@ -35,14 +34,9 @@ pub struct DefinitionServer {
 }
 
 impl DefinitionServer {
-    pub fn new(
-        client: Client,
-        source: Arc<ConfigSource>,
-        cwd: PathBuf,
-        is_run_by_agent: bool,
-    ) -> Self {
+    pub fn new(client: Client, source: Arc<ConfigSource>, cwd: PathBuf) -> Self {
         let (folders, documents, config_error) = Default::default();
-        Self { client, source, cwd, is_run_by_agent, folders, documents, config_error }
+        Self { client, source, cwd, folders, documents, config_error }
     }
 
     /// The defaults stand in for a configuration that does not load.
@@ -135,7 +129,7 @@ impl DefinitionServer {
         use anyhow::{Context, bail, ensure};
 
         ensure!(
-            !self.is_run_by_agent,
+            !self.source.env().is_agent_command(),
             "an agent cannot approve for itself: the operator must do it in their own editor"
         );
         let document = self.document(uri).context("the file is not an open definition")?;

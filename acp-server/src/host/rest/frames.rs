@@ -15,7 +15,7 @@ use utoipa::ToSchema;
 
 use super::prompts;
 use super::streams::named;
-use crate::acp::{Sink, Updates};
+use crate::acp::{Sink, Updates, stop_reason};
 
 pub enum Frame {
     Text(String),
@@ -38,7 +38,8 @@ pub struct Author {
 pub struct TurnMetadata {
     model: String,
     /// One of ACP's, or `error`.
-    stop_reason: &'static str,
+    #[schema(value_type = String)]
+    stop_reason: Value,
 }
 
 pub struct Follower {
@@ -208,16 +209,7 @@ impl Author {
     }
 
     pub fn metadata(&self, stop: &Stop) -> TurnMetadata {
-        let stop_reason = match stop {
-            Stop::EndTurn => "end_turn",
-            Stop::MaxTokens => "max_tokens",
-            Stop::MaxTurns => "max_turn_requests",
-            Stop::Refusal => "refusal",
-            Stop::Cancelled | Stop::Interrupted => "cancelled",
-            Stop::Rejected(_) | Stop::ProviderFailed(_) | Stop::NeedsKey(_) | Stop::Failed(_) => {
-                "error"
-            }
-        };
+        let stop_reason = stop_reason(stop.clone()).map_or(json!("error"), |reason| json!(reason));
         TurnMetadata { model: self.model.clone(), stop_reason }
     }
 
