@@ -27,44 +27,33 @@ pub struct SubagentList {
     pub approval_command: String,
 }
 
+#[serde_with::skip_serializing_none]
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Subagent {
     pub name: String,
     pub description: String,
     pub scope: Scope,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub path: Option<String>,
     pub digest: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub model: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub reasoning: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub mode: Option<Mode>,
     pub builtin: bool,
     pub hidden: bool,
     pub trust: Trust,
     pub trusted: bool,
     pub needs_approval: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub tools: Option<Vec<String>>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub disallowed_tools: Vec<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub permission_mode: Option<PermissionMode>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub timeout_seconds: Option<u64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub max_turns: Option<u32>,
     #[serde(default, skip_serializing_if = "Not::not")]
     pub background: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub isolation: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub write_scope: Option<Vec<String>>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub token_budget: Option<u64>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cost_budget: Option<f64>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub spawns: Vec<String>,

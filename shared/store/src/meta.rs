@@ -8,6 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::{SessionId, TaskId};
 
+#[serde_with::skip_serializing_none]
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct SessionMeta {
@@ -17,43 +18,34 @@ pub struct SessionMeta {
     pub cwd: PathBuf,
     #[serde(default, deserialize_with = "or_default")]
     pub mode: Mode,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub selected_model_id: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub selected_reasoning: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub title_pinned: Option<String>,
-    #[serde(default, deserialize_with = "or_default", skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "or_default")]
     pub created_at: Option<Timestamp>,
-    #[serde(default, deserialize_with = "or_default", skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "or_default")]
     pub updated_at: Option<Timestamp>,
     /// The mode that was chosen in this chat.
-    #[serde(default, deserialize_with = "or_default", skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "or_default")]
     pub session_permission_mode: Option<PermissionMode>,
     /// The mode that a child ran under.
-    #[serde(default, deserialize_with = "or_default", skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "or_default")]
     pub permission_mode: Option<PermissionMode>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub subagent_run: bool,
-    #[serde(default, deserialize_with = "or_default", skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "or_default")]
     pub parent_session_id: Option<SessionId>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub subagent_name: Option<String>,
-    #[serde(default, deserialize_with = "or_default", skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "or_default")]
     pub subagent_task_id: Option<TaskId>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub subagent_depth: Option<u32>,
-    #[serde(default, deserialize_with = "or_default", skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "or_default")]
     pub worktree_place: Option<WorktreePlace>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub subagent_limits: Option<CallLimits>,
     /// Of a scheduled job's session, and of its runs.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub scheduler_job_id: Option<String>,
     /// `cron` or `manual`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub scheduler_trigger: Option<String>,
     #[serde(flatten)]
     pub unknown: serde_json::Map<String, serde_json::Value>,

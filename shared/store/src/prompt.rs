@@ -7,18 +7,16 @@ use utoipa::ToSchema;
 
 use crate::{Card, Diff, SessionId, TaskId};
 
+#[serde_with::skip_serializing_none]
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Prompt {
     /// The id of the call. A child's is `<child session>:<call>`, unique in the whole tree.
     pub id: String,
     pub card: Card,
     /// The subagent that asks, when it is not the session itself.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub asker: Option<Asker>,
     /// What makes this call ask, beyond its kind.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub preview: Option<Diff>,
     pub choices: Vec<Choice>,
 }

@@ -16,6 +16,7 @@ use crate::{SessionId, TaskId, Usage};
 const MAX_WAITS: usize = 100;
 const QUIET_AFTER: Duration = Duration::from_secs(60);
 
+#[serde_with::skip_serializing_none]
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct TaskRecord {
     pub id: TaskId,
@@ -32,31 +33,21 @@ pub struct TaskRecord {
     pub output_bytes: u64,
     #[serde(default)]
     pub output_truncated: bool,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tool_call_id: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub exit_code: Option<i32>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub finished_at: Option<Timestamp>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub expected_seconds: Option<u64>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub last_output_at: Option<Timestamp>,
     /// No call waits for it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub background: bool,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub notify_on_finish: bool,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub command: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<String>)]
     pub cwd: Option<PathBuf>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pid: Option<u32>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub agent: Option<AgentRun>,
     #[serde(flatten)]
     #[schema(ignore)]
@@ -84,6 +75,7 @@ pub enum TaskStatus {
     Orphaned,
 }
 
+#[serde_with::skip_serializing_none]
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct AgentRun {
     pub name: String,
@@ -91,7 +83,6 @@ pub struct AgentRun {
     pub session_id: SessionId,
     #[serde(default)]
     pub model: String,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reasoning: Option<String>,
     /// coddy started it for itself, and no model is told of it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -103,7 +94,6 @@ pub struct AgentRun {
     #[serde(flatten)]
     pub usage: Usage,
     /// The tool that it called last, while it runs.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub activity: Option<String>,
     /// That tool waits for a person's answer.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -116,12 +106,9 @@ pub struct AgentRun {
     #[schema(value_type = Vec<String>)]
     pub changed_files: Vec<PathBuf>,
     /// Of this run and its descendants, once it has ended.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub evidence: Option<crate::Evidence>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<String>)]
     pub worktree: Option<PathBuf>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub branch: Option<String>,
     /// The provider ended the run, and its task did not.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -130,7 +117,6 @@ pub struct AgentRun {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
     /// Messages that came too late for this run. A resumed one reads them.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<u32>)]
     pub unread_messages: Option<NonZeroU32>,
 }
