@@ -6,7 +6,7 @@ use std::sync::{Arc, Weak};
 use agent_client_protocol_schema::v1::*;
 use coddy_config::PermissionMode;
 use coddy_engine::{Absence, Answer, Approver, Interviewer, Numbered, Session, Subscription};
-use coddy_store::{Cursor, Event, Prompt, StoreError};
+use coddy_store::{Cursor, Event, PermissionRequest, StoreError};
 use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::sync::{mpsc, watch};
@@ -108,7 +108,7 @@ impl Attachment {
             peer: peer.clone(),
             cursor,
             prompting: Arc::downgrade(&prompting),
-            asks_old_prompts: session.is_chat() && !is_unattended,
+            asks_old_requests: session.is_chat() && !is_unattended,
             asking: HashMap::new(),
         };
         let _pump = AbortOnDropHandle::new(tokio::spawn(pump.run(requested, delivered.clone())));
@@ -181,7 +181,7 @@ struct Pump {
     cursor: Cursor,
     prompting: Weak<()>,
     /// A one-off run would refuse them, and they wait for a person.
-    asks_old_prompts: bool,
+    asks_old_requests: bool,
     /// The prompts on this client's screen. Dropping one stops listening for its answer.
     asking: HashMap<String, AbortOnDropHandle<()>>,
 }
@@ -218,7 +218,7 @@ impl Pump {
         self.peer.respond(opening.request(), response);
         self.updates.send(options::commands(&self.session));
         self.children.iter_mut().for_each(Children::confirm);
-        if self.asks_old_prompts {
+        if self.asks_old_requests {
             self.ask_what_waits().await;
         }
     }
@@ -230,8 +230,8 @@ impl Pump {
             if let Some(children) = &mut self.children {
                 children.catch_up().await;
             }
-            waiting.retain(|prompt| self.session.desk().is_waiting(&prompt.id));
-            waiting.iter().for_each(|prompt| self.ask(prompt));
+            waiting.retain(|permission| self.session.desk().is_waiting(&permission.id));
+            waiting.iter().for_each(|permission| self.ask(permission));
         }
     }
 
@@ -287,8 +287,8 @@ impl Pump {
             }
             match &*numbered.event {
                 _ if self.updates.is_replaying => {}
-                Event::Asked(prompt) if self.session.desk().is_waiting(&prompt.id) => {
-                    self.ask(prompt)
+                Event::Asked(permission) if self.session.desk().is_waiting(&permission.id) => {
+                    self.ask(permission)
                 }
                 Event::Settled { id, .. } => drop(self.asking.remove(id)),
                 Event::SettingsChanged => self.show_settings(),
@@ -298,20 +298,20 @@ impl Pump {
         }
     }
 
-    fn ask(&mut self, prompt: &Prompt) {
-        if self.asking.contains_key(&prompt.id) {
+    fn ask(&mut self, permission: &PermissionRequest) {
+        if self.asking.contains_key(&permission.id) {
             return;
         }
-        let child = self.children.as_mut().and_then(|children| children.asker(prompt));
-        let (updates, shown) = child.unwrap_or_else(|| (&mut self.updates, prompt.clone()));
-        updates.announce_prompted(&shown);
+        let child = self.children.as_mut().and_then(|children| children.asker(permission));
+        let (updates, shown) = child.unwrap_or_else(|| (&mut self.updates, permission.clone()));
+        updates.announce_asked(&shown);
         let request = cards::permission_request(&updates.session, &shown);
         let response = self.peer.request("session/request_permission", request);
-        let (session, id) = (self.session.clone(), prompt.id.clone());
+        let (session, id) = (self.session.clone(), permission.id.clone());
         let answering = tokio::spawn(async move {
             session.desk().answer(&id, answer(response.await));
         });
-        self.asking.insert(prompt.id.clone(), AbortOnDropHandle::new(answering));
+        self.asking.insert(permission.id.clone(), AbortOnDropHandle::new(answering));
     }
 
     fn show_settings(&mut self) {

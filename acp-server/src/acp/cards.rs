@@ -5,7 +5,7 @@ use std::fmt::Write;
 use agent_client_protocol_schema::v1::*;
 use coddy_catalog::Tool;
 use coddy_config::text::{clip, fence, fenced, printable};
-use coddy_store::{Card, Choice, Outcome, Prompt, TaskRecord, Todo, TodoStatus};
+use coddy_store::{Card, Choice, Outcome, PermissionRequest, TaskRecord, Todo, TodoStatus};
 
 use super::Extras;
 
@@ -56,25 +56,28 @@ fn title(card: &Card) -> String {
 }
 
 /// The call that a prompt is about, in full: it may be all that the person sees.
-pub fn prompted_call(prompt: &Prompt) -> ToolCall {
-    let mut call = call(&prompt.id, &prompt.card, ToolCallStatus::Pending);
-    let subject = shown(&prompt.card.subject);
+pub fn asked_call(permission: &PermissionRequest) -> ToolCall {
+    let mut call = call(&permission.id, &permission.card, ToolCallStatus::Pending);
+    let subject = shown(&permission.card.subject);
     let is_literal = matches!(call.kind, ToolKind::Execute | ToolKind::Edit);
-    call.title = prompt.title_with(&if is_literal { subject.clone() } else { inert(&subject) });
-    call.content.push(match &prompt.preview {
+    call.title = permission.title_with(&if is_literal { subject.clone() } else { inert(&subject) });
+    call.content.push(match &permission.preview {
         Some(preview) => diff(preview),
-        None => fenced(&prompt.card.subject).into(),
+        None => fenced(&permission.card.subject).into(),
     });
     call.content.extend(
-        prompt.reason.iter().map(|why| format!("Asked because {}.", inert(&shown(why))).into()),
+        permission.reason.iter().map(|why| format!("Asked because {}.", inert(&shown(why))).into()),
     );
-    let (subagent, reason) = (prompt.asker.clone(), prompt.reason.clone());
+    let (subagent, reason) = (permission.asker.clone(), permission.reason.clone());
     let extras = Extras { subagent, reason, subject: Some(subject), ..Extras::of(&call.meta) };
     call.meta(extras.meta())
 }
 
-pub fn permission_request(session: &SessionId, prompt: &Prompt) -> RequestPermissionRequest {
-    let options = prompt.choices.iter().map(|choice| {
+pub fn permission_request(
+    session: &SessionId,
+    permission: &PermissionRequest,
+) -> RequestPermissionRequest {
+    let options = permission.choices.iter().map(|choice| {
         let kind = match choice {
             Choice::Allow => PermissionOptionKind::AllowOnce,
             Choice::Always(_) => PermissionOptionKind::AllowAlways,
@@ -82,7 +85,7 @@ pub fn permission_request(session: &SessionId, prompt: &Prompt) -> RequestPermis
         };
         PermissionOption::new(choice.id(), shown(&choice.label()), kind)
     });
-    RequestPermissionRequest::new(session.clone(), prompted_call(prompt).into(), options.collect())
+    RequestPermissionRequest::new(session.clone(), asked_call(permission).into(), options.collect())
 }
 
 pub fn plan(todos: &[Todo]) -> Plan {

@@ -9,7 +9,9 @@ use std::sync::Arc;
 use agent_client_protocol_schema::v1::*;
 use coddy_config::text::printable;
 use coddy_engine::{Numbered, Session};
-use coddy_store::{Bundle, Cursor, Event, Input, Prompt, Sender, TaskRecord, TaskStatus};
+use coddy_store::{
+    Bundle, Cursor, Event, Input, PermissionRequest, Sender, TaskRecord, TaskStatus,
+};
 use futures_util::StreamExt;
 use futures_util::stream::{self, AbortHandle, BoxStream, SelectAll};
 
@@ -119,9 +121,9 @@ impl Children {
             Event::TaskProgress(task) => self.progress(task),
             Event::TaskEnded(task) => self.end(task).await,
             Event::Input(input) => return self.receive(&bundle, input, numbered.cursor).await,
-            Event::Asked(prompt) if prompt.asker.is_some() => {
+            Event::Asked(permission) if permission.asker.is_some() => {
                 self.catch_up().await;
-                return self.caller(&prompt.id).is_some();
+                return self.caller(&permission.id).is_some();
             }
             Event::Settled { id, allowed: true, .. } => {
                 if let Some((updates, call)) = self.caller(id) {
@@ -134,9 +136,12 @@ impl Children {
     }
 
     /// The session that asks, and the prompt as that session knows it.
-    pub fn asker(&mut self, prompt: &Prompt) -> Option<(&mut Updates, Prompt)> {
-        let (updates, call) = self.caller(&prompt.id)?;
-        Some((updates, Prompt { id: call.to_owned(), ..prompt.clone() }))
+    pub fn asker(
+        &mut self,
+        permission: &PermissionRequest,
+    ) -> Option<(&mut Updates, PermissionRequest)> {
+        let (updates, call) = self.caller(&permission.id)?;
+        Some((updates, PermissionRequest { id: call.to_owned(), ..permission.clone() }))
     }
 
     /// Sends all that the running children have stored, which may announce more of them.

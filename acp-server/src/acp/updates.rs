@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use agent_client_protocol_schema::v1::*;
-use coddy_store::{Event, Printed, Prompt, Sender, TaskRecord};
+use coddy_store::{Event, PermissionRequest, Printed, Sender, TaskRecord};
 use serde_json::Value;
 
 use super::terminals::Terminals;
@@ -126,7 +126,7 @@ impl Updates {
                 }
                 self.announce(call);
             }
-            Event::Asked(prompt) => self.announce_prompted(prompt),
+            Event::Asked(permission) => self.announce_asked(permission),
             Event::Settled { id, allowed: true, .. } => self.allow(id),
             Event::Printed(printed) if !self.is_replaying => self.show_output(printed),
             Event::CallEnded { id, outcome } => {
@@ -155,9 +155,9 @@ impl Updates {
     }
 
     /// A client must know a call before it is asked about it, and it has not seen a child's.
-    pub fn announce_prompted(&mut self, prompt: &Prompt) {
-        if !self.calls.contains_key(&prompt.id) {
-            self.announce(cards::prompted_call(prompt));
+    pub fn announce_asked(&mut self, permission: &PermissionRequest) {
+        if !self.calls.contains_key(&permission.id) {
+            self.announce(cards::asked_call(permission));
         }
     }
 

@@ -85,8 +85,8 @@ async fn open(bot: &Bot, outbox: &Outbox) -> Result<Arc<Session>, EngineError> {
 impl Chat {
     async fn attach(bot: Arc<Bot>, mut outbox: Outbox, session: Arc<Session>) -> Self {
         let seen = outbox.bind(&session).await;
-        for prompt in session.desk().waiting() {
-            outbox.offer(&prompt, seen).await;
+        for permission in session.desk().waiting() {
+            outbox.offer(&permission, seen).await;
         }
         Self {
             bot,
@@ -221,9 +221,9 @@ impl Chat {
                     self.ending = wording::ending(stop);
                     self.conclude(&self.ending.clone(), cursor).await
                 }
-                Event::Asked(prompt) if self.session.desk().is_waiting(&prompt.id) => {
+                Event::Asked(permission) if self.session.desk().is_waiting(&permission.id) => {
                     self.conclude("", self.seen).await;
-                    self.outbox.offer(prompt, cursor).await;
+                    self.outbox.offer(permission, cursor).await;
                 }
                 Event::Settled { id, .. } => self.outbox.retire(id, wording::WITHDRAWN).await,
                 Event::Spent(spending) => self.spending = Some(*spending),

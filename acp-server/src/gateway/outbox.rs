@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use coddy_config::text::printable;
 use coddy_engine::Session;
-use coddy_store::{Cursor, Prompt};
+use coddy_store::{Cursor, PermissionRequest};
 
 use super::bot::Bot;
 use super::service::MessageId;
@@ -97,11 +97,11 @@ impl Outbox {
     }
 
     /// The buttons go under the last piece, and only if all before it have arrived.
-    pub async fn offer(&mut self, prompt: &Prompt, cursor: Cursor) {
-        if self.record.offers.iter().any(|offer| offer.prompt == prompt.id) {
+    pub async fn offer(&mut self, permission: &PermissionRequest, cursor: Cursor) {
+        if self.record.offers.iter().any(|offer| offer.prompt == permission.id) {
             return self.advance(cursor);
         }
-        let mut pieces = self.pieces(&wording::question(prompt)).into_iter().peekable();
+        let mut pieces = self.pieces(&wording::question(permission)).into_iter().peekable();
         while let Some(text) = pieces.next() {
             let is_last = pieces.peek().is_none();
             let Some(message) = self.send(&text, is_last).await else {
@@ -109,15 +109,16 @@ impl Outbox {
                 break;
             };
             if is_last {
-                self.record.offers.push(Offer { prompt: prompt.id.clone(), message, text });
+                self.record.offers.push(Offer { prompt: permission.id.clone(), message, text });
             }
         }
         self.advance(cursor);
     }
 
     /// Replaces the buttons of a prompt with `verdict`.
-    pub async fn retire(&mut self, prompt: &str, verdict: &str) {
-        if let Some(index) = self.record.offers.iter().position(|offer| offer.prompt == prompt) {
+    pub async fn retire(&mut self, permission: &str, verdict: &str) {
+        if let Some(index) = self.record.offers.iter().position(|offer| offer.prompt == permission)
+        {
             let Offer { message, text, .. } = self.record.offers.remove(index);
             self.edit(message, &format!("{text}\n\n{verdict}")).await;
             self.save();

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use coddy_store::{Prompt, Stop};
+use coddy_store::{PermissionRequest, Stop};
 use similar::TextDiff;
 
 pub const WITHDRAWN: &str = "No longer waiting";
@@ -11,13 +11,13 @@ pub const WITHDRAWN: &str = "No longer waiting";
 const MAX_PIECE_UNITS: usize = 4_000;
 const COMPARISON_TIME: Duration = Duration::from_millis(200);
 
-pub fn question(prompt: &Prompt) -> String {
-    let change = prompt.preview.as_ref().map(|diff| {
+pub fn question(permission: &PermissionRequest) -> String {
+    let change = permission.preview.as_ref().map(|diff| {
         let (old, new) = (diff.old.as_deref().unwrap_or_default(), diff.new.as_str());
         let lines = TextDiff::configure().timeout(COMPARISON_TIME).diff_lines(old, new);
         lines.unified_diff().missing_newline_hint(false).to_string()
     });
-    let parts = [Some(prompt.title()), prompt.reason.clone(), change];
+    let parts = [Some(permission.title()), permission.reason.clone(), change];
     Vec::from_iter(parts.into_iter().flatten()).join("\n\n")
 }
 

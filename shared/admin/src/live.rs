@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use coddy_store::{Prompt, SessionId, TaskId, TaskRecord};
+use coddy_store::{PermissionRequest, SessionId, TaskId, TaskRecord};
 use jsonrpsee::proc_macros::rpc;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -68,5 +68,5 @@ pub struct WaitingPrompt {
     /// The chat in which it is shown.
     pub session: SessionId,
     #[serde(flatten)]
-    pub prompt: Prompt,
+    pub prompt: PermissionRequest,
 }

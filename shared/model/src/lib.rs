@@ -1,6 +1,6 @@
 //! Model providers of coddy: request encoding, stream decoding and error classes.
 //!
-//! [`Providers`] gives a [`Model`]. A [`Prompt`] grows by one message at a time, and
+//! [`Providers`] gives a [`Model`]. A [`ModelRequest`] grows by one message at a time, and
 //! [`Model::stream`] sends it once: retries are the caller's.
 //!
 //! Each wire protocol is a module that fills in an `api::Api` and does no I/O (`chat`, `messages`,
@@ -22,10 +22,10 @@ mod messages;
 mod model;
 mod net;
 mod order;
-mod prompt;
 mod rejection;
 mod replay;
 mod reply;
+mod request;
 mod responses;
 mod schema;
 mod splice;
@@ -37,6 +37,6 @@ pub use error::{ErrorKind, ModelError};
 pub use finish::Finish;
 pub use local::Served;
 pub use model::{Model, Providers};
-pub use prompt::Prompt;
 pub use reply::{Completion, Piece};
+pub use request::ModelRequest;
 pub use stream::ReplyStream;

@@ -11,9 +11,9 @@ use crate::error::{Failure, Result};
 use crate::family::Family;
 use crate::local::{self, Address, Local, Survey};
 use crate::net::{self, Endpoint, Link, Network};
-use crate::prompt::{Encoded, Form};
 use crate::replay::{Cue, Scripts};
-use crate::{ErrorKind, ModelError, Prompt, ReplyStream, Served};
+use crate::request::{Encoded, Form};
+use crate::{ErrorKind, ModelError, ModelRequest, ReplyStream, Served};
 
 /// Connections, keys, what local servers said and replay scripts, each loaded at its first use.
 #[derive(Default)]
@@ -162,14 +162,19 @@ impl Model {
     }
 
     /// `reasoning` is what [`ModelConfig::reasoning`] resolved: nothing, `off` or a level.
-    pub fn prompt(&self, system: &str, tools: &[ToolSpec], reasoning: Option<&str>) -> Prompt {
+    pub fn open_request(
+        &self,
+        system: &str,
+        tools: &[ToolSpec],
+        reasoning: Option<&str>,
+    ) -> ModelRequest {
         let Backend::Remote(endpoint) = &self.0.backend else {
-            return Prompt(Form::Replay(Cue::new(system, tools)));
+            return ModelRequest(Form::Replay(Cue::new(system, tools)));
         };
         let (row, url, is_vendor) = (self.row(), &endpoint.url, endpoint.is_vendor());
         let family = Family::of(row.api_id());
         let opening = Opening { row, family, url, is_vendor, system, tools, reasoning };
-        Prompt(Form::Encoded(Encoded::open(endpoint.api, &opening)))
+        ModelRequest(Form::Encoded(Encoded::open(endpoint.api, &opening)))
     }
 
     /// Runs the provider's `api_key_command`, so that its key is known as a secret from now on.
@@ -179,9 +184,9 @@ impl Model {
     }
 
     /// Makes one attempt. Dropping the future closes the connection.
-    pub async fn stream(&self, prompt: &Prompt) -> Result<ReplyStream, ModelError> {
+    pub async fn stream(&self, request: &ModelRequest) -> Result<ReplyStream, ModelError> {
         let Parts { config, provider, backend, local, caches, .. } = &*self.0;
-        let source = match (backend, &prompt.0) {
+        let source = match (backend, &request.0) {
             (Backend::Remote(endpoint), Form::Encoded(encoded)) => loop {
                 let answer = match local {
                     // Boxed, or every session's future would be as large as this one.

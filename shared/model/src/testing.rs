@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 
 use crate::api::Api;
 pub(crate) use crate::decoded::*;
-use crate::prompt::Form;
-use crate::{Completion, ErrorKind, Finish, Model, Prompt, Providers};
+use crate::request::Form;
+use crate::{Completion, ErrorKind, Finish, Model, ModelRequest, Providers};
 
 /// A provider that is spoken to on Chat Completions, which OpenAI's own address is not.
 pub const GATEWAY: &str = "type: openai, api_base: 'https://llm.example.com/v1'";
@@ -30,24 +30,25 @@ pub fn model(provider: &str, row: &str) -> Model {
     model_of(&config(tempfile::tempdir().unwrap().path(), provider, row, Env::default()))
 }
 
-pub fn body(prompt: &Prompt) -> String {
-    let Form::Encoded(encoded) = &prompt.0 else { panic!("a replay prompt has no body") };
+pub fn body(encoded_request: &ModelRequest) -> String {
+    let Form::Encoded(encoded) = &encoded_request.0 else { panic!("a replay prompt has no body") };
     String::from_utf8(encoded.body().concat()).unwrap()
 }
 
-pub fn refit(prompt: &Prompt, refusal: &str) -> bool {
-    matches!(&prompt.0, Form::Encoded(encoded) if encoded.refit(refusal))
+pub fn refit(encoded_request: &ModelRequest, refusal: &str) -> bool {
+    matches!(&encoded_request.0, Form::Encoded(encoded) if encoded.refit(refusal))
 }
 
 pub fn request(model: &Model, tools: &[ToolSpec], history: &[Message]) -> Value {
-    let mut prompt = model.prompt("Be brief.", tools, None);
-    history.iter().for_each(|message| prompt.push(message));
-    serde_json::from_str(&body(&prompt)).unwrap()
+    let mut encoded_request = model.open_request("Be brief.", tools, None);
+    history.iter().for_each(|message| encoded_request.push(message));
+    serde_json::from_str(&body(&encoded_request)).unwrap()
 }
 
 /// The keys of a request that depend on the model and the level.
 pub fn options(model: &Model, level: Option<&str>) -> Value {
-    let mut request: Value = serde_json::from_str(&body(&model.prompt("", &[], level))).unwrap();
+    let mut request: Value =
+        serde_json::from_str(&body(&model.open_request("", &[], level))).unwrap();
     let is_common = |key: &str| {
         ["model", "messages", "stream", "stream_options", "prompt_cache_key"].contains(&key)
     };

@@ -7,7 +7,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Card, Grant, Outcome, Part, Prompt, Queued, SessionId, TaskId, TaskRecord, ToolCall, Usage,
+    Card, Grant, Outcome, Part, PermissionRequest, Queued, SessionId, TaskId, TaskRecord, ToolCall,
+    Usage,
 };
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -39,7 +40,7 @@ pub enum Event {
         id: String,
         outcome: Outcome,
     },
-    Asked(Box<Prompt>),
+    Asked(Box<PermissionRequest>),
     /// The prompt no longer waits: it was answered or withdrawn.
     Settled {
         id: String,

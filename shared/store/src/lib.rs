@@ -17,7 +17,7 @@ mod legacy;
 mod mailbox;
 mod message;
 mod meta;
-mod prompt;
+mod permission;
 mod run;
 mod run_file;
 mod seen;
@@ -43,7 +43,7 @@ pub use message::{
     BYTES_PER_TOKEN, Image, Message, Part, Reply, ToolCall, ToolResult, ToolSpec, Usage, tokens_in,
 };
 pub use meta::{CallLimits, SessionMeta, WorktreePlace};
-pub use prompt::{Asker, Choice, Grant, Prompt};
+pub use permission::{Asker, Choice, Grant, PermissionRequest};
 pub use run::{Purpose, RunResult, RunSpec, Trigger};
 pub use run_file::{RunFile, RunLine};
 pub use seen::{Seen, Sight, digest};

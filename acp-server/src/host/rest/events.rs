@@ -6,7 +6,7 @@ use std::future::ready;
 use axum::extract::State;
 use axum::response::{Response, sse};
 use coddy_engine::{Activity, ops};
-use coddy_store::{Event, Prompt, SessionId};
+use coddy_store::{Event, PermissionRequest, SessionId};
 use futures_util::{Stream, StreamExt, stream};
 use jiff::Timestamp;
 use serde_json::{Value, json};
@@ -65,7 +65,12 @@ impl Told {
         self.turns.insert(chat.clone()).then(|| turn_event(chat, "started", at))
     }
 
-    fn asked(&mut self, chat: &SessionId, prompt: &Prompt, at: Timestamp) -> Option<sse::Event> {
+    fn asked(
+        &mut self,
+        chat: &SessionId,
+        prompt: &PermissionRequest,
+        at: Timestamp,
+    ) -> Option<sse::Event> {
         let (name, mut data) = about(chat, prompt);
         data["phase"] = "settled".into();
         if self.prompts.insert((chat.clone(), prompt.id.clone()), named(name, &data)).is_some() {
@@ -82,7 +87,7 @@ impl Told {
     }
 }
 
-fn about(chat: &SessionId, prompt: &Prompt) -> (&'static str, Value) {
+fn about(chat: &SessionId, prompt: &PermissionRequest) -> (&'static str, Value) {
     let Some(child) = &prompt.asker else {
         let own = json!({"object": "coddy.permission", "sessionId": chat, "toolCallId": prompt.id});
         return ("permission", own);

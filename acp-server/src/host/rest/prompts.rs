@@ -3,7 +3,7 @@
 use axum::extract::State;
 use axum::http::StatusCode;
 use coddy_engine::{Answer, ops};
-use coddy_store::{Prompt, SessionId};
+use coddy_store::{PermissionRequest, SessionId};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use utoipa::ToSchema;
@@ -22,7 +22,7 @@ pub struct PermissionAnswer {
 }
 
 /// ACP's permission request, to be answered through `session`.
-pub fn request(session: &SessionId, prompt: &Prompt) -> Value {
+pub fn request(session: &SessionId, prompt: &PermissionRequest) -> Value {
     json!(crate::acp::permission_request(&session.to_string().into(), prompt))
 }
 

@@ -36,10 +36,10 @@ impl Engine {
         let call = async {
             model.learn_key().await?;
             input.redact(&config.secrets);
-            let mut prompt = model.prompt("", &[], reasoning.as_deref());
-            prompt.push(&Message::User(input.parts));
+            let mut request = model.open_request("", &[], reasoning.as_deref());
+            request.push(&Message::User(input.parts));
             let _permit = self.provider_state.enter(model.provider()).await;
-            let stream = model.stream(&prompt).await?;
+            let stream = model.stream(&request).await?;
             Ok(DirectReply { stream, draining: self.draining.clone(), _permit })
         };
         self.draining.run_until_cancelled(call).await.unwrap_or(Err(EngineError::Draining))
@@ -89,9 +89,9 @@ pub async fn try_key(mut config: Config, id: &str, key: &Secret) -> KeyVerdict {
     config.models = vec![row];
     let first_piece = async {
         let model = Providers::default().model(&Arc::new(config), id)?;
-        let mut prompt = model.prompt("", &[], None);
-        prompt.push(&Message::User(Input::text(Sender::User, TRIAL_PROMPT).parts));
-        model.stream(&prompt).await?.next().await
+        let mut request = model.open_request("", &[], None);
+        request.push(&Message::User(Input::text(Sender::User, TRIAL_PROMPT).parts));
+        model.stream(&request).await?.next().await
     };
     match tokio::time::timeout(TRIAL_WAIT, first_piece).await {
         Ok(Ok(_)) => KeyVerdict::Accepted,

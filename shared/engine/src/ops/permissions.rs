@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use coddy_admin_api::{Failure, require_operator};
 use coddy_config::text::clip;
-use coddy_store::{Choice, Prompt, SessionId};
+use coddy_store::{Choice, PermissionRequest, SessionId};
 use jiff::Timestamp;
 
 use crate::{Answer, Engine, EngineError, Session};
@@ -12,7 +12,7 @@ use crate::{Answer, Engine, EngineError, Session};
 pub struct Waiting {
     /// Where it is shown.
     pub chat: Arc<Session>,
-    pub prompt: Prompt,
+    pub prompt: PermissionRequest,
     pub since: Timestamp,
 }
 

@@ -1,16 +1,16 @@
-//! The permission desk: where the prompts of a whole session tree wait for an answer.
+//! The permission desk: where the requests of a whole session tree wait for an answer.
 
 use std::sync::Arc;
 
-use coddy_store::{Choice, Grant, Prompt};
+use coddy_store::{Choice, Grant, PermissionRequest};
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
-/// What a surface says to a prompt.
+/// What a surface says to a request.
 #[derive(Debug, Clone)]
 pub enum Answer {
-    /// The id of one of the prompt's choices.
+    /// The id of one of the request's choices.
     Chosen(String),
     /// No choice was made, for this reason. It is a refusal.
     Failed(String),
@@ -19,7 +19,7 @@ pub enum Answer {
 #[derive(Default)]
 pub struct Desk {
     state: Mutex<State>,
-    /// Held while a prompt is shown, so that a person gets one at a time.
+    /// Held while a request is shown, so that a person gets one at a time.
     pub(crate) arbiter: tokio::sync::Mutex<()>,
 }
 
@@ -30,16 +30,16 @@ struct State {
     grants: Arc<[Grant]>,
 }
 
-/// A prompt owns its reply channel, so it can be answered only once.
+/// A request owns its reply channel, so it can be answered only once.
 struct Waiting {
-    prompt: Prompt,
+    permission: PermissionRequest,
     since: Timestamp,
     reply: oneshot::Sender<Answer>,
     /// It goes on waiting while no surface shows it.
     waits_unseen: bool,
 }
 
-/// A surface that can show prompts. When the last one is dropped, waiting prompts are refused,
+/// A surface that can show requests. When the last one is dropped, waiting requests are refused,
 /// unless someone may still come to answer them.
 pub struct Approver(Arc<Desk>);
 
@@ -72,12 +72,16 @@ impl Desk {
     }
 
     /// The receiver closes unanswered when there is no approver, now or later.
-    pub(crate) fn post(&self, prompt: &Prompt, waits_unseen: bool) -> oneshot::Receiver<Answer> {
+    pub(crate) fn post(
+        &self,
+        permission: &PermissionRequest,
+        waits_unseen: bool,
+    ) -> oneshot::Receiver<Answer> {
         let (reply, answer) = oneshot::channel();
         let mut state = self.state.lock();
         if state.approvers > 0 || waits_unseen {
             state.waiting.push(Waiting {
-                prompt: prompt.clone(),
+                permission: permission.clone(),
                 since: coddy_store::now(),
                 reply,
                 waits_unseen,
@@ -92,7 +96,7 @@ impl Desk {
 
     fn take(&self, id: &str) -> Option<Waiting> {
         let waiting = &mut self.state.lock().waiting;
-        Some(waiting.remove(waiting.iter().position(|each| each.prompt.id == id)?))
+        Some(waiting.remove(waiting.iter().position(|each| each.permission.id == id)?))
     }
 
     pub fn attach_approver(self: &Arc<Self>) -> Approver {
@@ -100,9 +104,9 @@ impl Desk {
         Approver(self.clone())
     }
 
-    /// The prompts that wait for an answer, oldest first.
-    pub fn waiting(&self) -> Vec<Prompt> {
-        self.state.lock().waiting.iter().map(|each| each.prompt.clone()).collect()
+    /// The requests that wait for an answer, oldest first.
+    pub fn waiting(&self) -> Vec<PermissionRequest> {
+        self.state.lock().waiting.iter().map(|each| each.permission.clone()).collect()
     }
 
     pub fn is_waiting(&self, id: &str) -> bool {
@@ -111,10 +115,10 @@ impl Desk {
 
     pub fn waiting_since(&self, id: &str) -> Option<Timestamp> {
         let state = self.state.lock();
-        state.waiting.iter().find(|each| each.prompt.id == id).map(|each| each.since)
+        state.waiting.iter().find(|each| each.permission.id == id).map(|each| each.since)
     }
 
-    /// The first answer wins. False when the prompt no longer waits.
+    /// The first answer wins. False when the request no longer waits.
     pub fn answer(&self, id: &str, answer: Answer) -> bool {
         self.take(id).is_some_and(|waiting| waiting.reply.send(answer).is_ok())
     }
@@ -122,12 +126,12 @@ impl Desk {
 
 impl Answer {
     /// Only an allowing choice that was offered is consent.
-    pub(crate) fn consent(self, prompt: &Prompt) -> Result<Option<Grant>, String> {
+    pub(crate) fn consent(self, permission: &PermissionRequest) -> Result<Option<Grant>, String> {
         let id = match self {
             Answer::Chosen(id) => id,
             Answer::Failed(reason) => return Err(reason),
         };
-        match prompt.choices.iter().find(|choice| choice.id() == id) {
+        match permission.choices.iter().find(|choice| choice.id() == id) {
             Some(Choice::Allow) => Ok(None),
             Some(Choice::Always(grant)) => Ok(Some(grant.clone())),
             Some(Choice::Reject) => Err("the user rejected this call; do not repeat it".into()),

@@ -30,7 +30,7 @@ struct Seen {
     /// The tool of each running call.
     calls: HashMap<String, String>,
     activity: Option<String>,
-    open_prompts: u32,
+    open_requests: u32,
     /// The latest message that had any text.
     words: String,
     /// Where it starts in the log, if nothing has followed it.
@@ -134,7 +134,7 @@ impl Watcher for Observer {
     }
 
     fn set_asking(&self, asking: bool) {
-        let open = &mut self.seen.lock().open_prompts;
+        let open = &mut self.seen.lock().open_requests;
         *open = if asking { *open + 1 } else { open.saturating_sub(1) };
         self.task.update_run(|run| {
             run.asking = *open > 0;

@@ -1,8 +1,8 @@
-//! Puts a prompt before a person, in the chat that shows a session's prompts.
+//! Puts a request before a person, in the chat that shows a session's requests.
 
 use std::sync::atomic::Ordering;
 
-use coddy_store::{Card, Choice, Event, Grant, Prompt, StoreError};
+use coddy_store::{Card, Choice, Event, Grant, PermissionRequest, StoreError};
 use coddy_tools::wait_in_line;
 use tokio_util::sync::CancellationToken;
 
@@ -40,7 +40,7 @@ impl<'a> Asking<'a> {
         if let Some(run) = session.run() {
             run.watcher.set_asking(true);
         }
-        let (stage, _paused) = (session.prompt_stage(), session.pause_clocks());
+        let (stage, _paused) = (session.asking_stage(), session.pause_clocks());
         let mut asking = Self { stage, session, cancel, chat_turn_over, floor: None, _paused };
         let floor = chat_turn_over.run_until_cancelled(stage.desk().arbiter.lock());
         asking.floor = wait_in_line(cancel, floor).await?;
@@ -48,7 +48,7 @@ impl<'a> Asking<'a> {
     }
 
     /// `id` is the session's own name for what it asks about.
-    pub fn request(&self, id: &str, card: Card, mut offers: Vec<Grant>) -> Prompt {
+    pub fn request(&self, id: &str, card: Card, mut offers: Vec<Grant>) -> PermissionRequest {
         let (mut id, asker) = (id.to_owned(), self.session.as_asker_in(self.stage));
         if asker.is_some() {
             id = format!("{}:{id}", self.session.id());
@@ -57,11 +57,14 @@ impl<'a> Asking<'a> {
         }
         let always = offers.into_iter().map(Choice::Always);
         let choices = [Choice::Allow].into_iter().chain(always).chain([Choice::Reject]).collect();
-        Prompt { id, card, asker, reason: None, preview: None, choices }
+        PermissionRequest { id, card, asker, reason: None, preview: None, choices }
     }
 
     /// Shows the request and waits. The inner error is the reason for a refusal.
-    pub async fn ask(&mut self, request: Prompt) -> Result<Result<(), String>, StoreError> {
+    pub async fn ask(
+        &mut self,
+        request: PermissionRequest,
+    ) -> Result<Result<(), String>, StoreError> {
         let (floor, over) = (self.floor.take(), self.chat_turn_over);
         let holding_the_floor = async {
             over.cancelled().await;
@@ -85,26 +88,26 @@ impl Drop for Asking<'_> {
 
 async fn decide(
     stage: &Session,
-    prompt: Prompt,
+    permission: PermissionRequest,
     cancel: &CancellationToken,
     chat_turn_over: &CancellationToken,
 ) -> Result<Result<(), String>, StoreError> {
     let (desk, is_job) = (stage.desk(), matches!(stage.kind, Kind::Job(_)));
     let can_be_asked = stage.clients().can_all_be_asked();
     let waits_unseen =
-        stage.engine.keeps_prompts.load(Ordering::Relaxed) && !is_job && can_be_asked;
-    let answer = desk.post(&prompt, waits_unseen);
-    let asked = stage.record(Event::Asked(Box::new(prompt.clone())));
+        stage.engine.keeps_requests_waiting.load(Ordering::Relaxed) && !is_job && can_be_asked;
+    let answer = desk.post(&permission, waits_unseen);
+    let asked = stage.record(Event::Asked(Box::new(permission.clone())));
     let answer = match asked {
         Ok(()) => cancel.run_until_cancelled(answer).await,
         Err(_) => None,
     };
-    desk.withdraw(&prompt.id);
+    desk.withdraw(&permission.id);
     asked?;
     let decision = match answer {
         // An answer that crosses a cancel must not start anything.
         _ if cancel.is_cancelled() => Err("the run was cancelled before an answer came".into()),
-        Some(Ok(answer)) => answer.consent(&prompt),
+        Some(Ok(answer)) => answer.consent(&permission),
         _ if is_job => Err(IN_A_JOB.into()),
         _ if chat_turn_over.is_cancelled() => Err(DETACHED.into()),
         _ if !can_be_asked => Err(CANNOT_BE_ASKED.into()),
@@ -114,6 +117,6 @@ async fn decide(
     if let Some(grant) = &grant {
         desk.add_grant(grant);
     }
-    stage.record(Event::Settled { id: prompt.id, allowed: decision.is_ok(), grant })?;
+    stage.record(Event::Settled { id: permission.id, allowed: decision.is_ok(), grant })?;
     Ok(decision.map(drop))
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use coddy_config::{ModelConfig, ProviderConfig};
-use coddy_model::{Model, Prompt};
+use coddy_model::{Model, ModelRequest};
 use coddy_store::{
     Compacted, Cursor, Event, History, LeftOut, Message, Part, Stop, StoreError, ToolSpec,
 };
@@ -33,7 +33,7 @@ struct Request {
     model: Model,
     framing: Framing,
     version: Option<u32>,
-    prompt: Prompt,
+    encoded: ModelRequest,
     reader: Reader,
     /// What the system prompt and the tools take.
     opening_tokens: u64,
@@ -80,25 +80,25 @@ impl Conversation {
     }
 
     /// The request for the history so far, and its size in tokens. There is none before `frame`.
-    pub fn prompt(&mut self, feed: &Feed) -> Result<(&Prompt, u64), Stop> {
+    pub fn next_request(&mut self, feed: &Feed) -> Result<(&ModelRequest, u64), Stop> {
         self.catch_up(feed)?;
         let request = self.request.as_mut().ok_or_else(unframed)?;
         if request.version != Some(self.omissions.version) {
             request.restart(&self.omissions);
         }
         request.extend(feed, &self.omissions, self.cursor)?;
-        Ok((&request.prompt, request.estimated_tokens.max(request.reported_tokens)))
+        Ok((&request.encoded, request.estimated_tokens.max(request.reported_tokens)))
     }
 
     /// What the request would be if `events` were recorded.
-    pub fn prompt_after(&self, events: &[Event], feed: &Feed) -> Result<Prompt, Stop> {
+    pub fn request_after(&self, events: &[Event], feed: &Feed) -> Result<ModelRequest, Stop> {
         let Request { model, framing, .. } = self.request.as_ref().ok_or_else(unframed)?;
         let mut omissions = self.omissions.clone();
         events.iter().for_each(|event| omissions.apply(event, self.cursor));
         let mut request = Request::new(model.clone(), framing.clone());
         request.restart(&omissions);
         request.extend(feed, &omissions, self.cursor)?;
-        Ok(request.prompt)
+        Ok(request.encoded)
     }
 
     pub fn framing(&self) -> Result<&Framing, Stop> {
@@ -191,7 +191,7 @@ impl Request {
     /// It holds nothing until its first `restart`.
     fn new(model: Model, framing: Framing) -> Self {
         Self {
-            prompt: model.prompt("", &[], None),
+            encoded: model.open_request("", &[], None),
             model,
             framing,
             version: None,
@@ -205,13 +205,13 @@ impl Request {
     fn restart(&mut self, omissions: &Omissions) {
         let Framing { system, tools, reasoning, .. } = &self.framing;
         let tools: Vec<_> = tools.iter().map(|spec| ToolSpec::clone(spec)).collect();
-        self.prompt = self.model.prompt(system, &tools, reasoning.as_deref());
-        self.opening_tokens = coddy_store::tokens_in(self.prompt.bytes());
+        self.encoded = self.model.open_request(system, &tools, reasoning.as_deref());
+        self.opening_tokens = coddy_store::tokens_in(self.encoded.bytes());
         if let Some((compacted, _)) = &omissions.compaction {
-            self.prompt.push(&Message::User(vec![Part::Text(compacted.briefing.clone())]));
+            self.encoded.push(&Message::User(vec![Part::Text(compacted.briefing.clone())]));
         }
         (self.estimated_tokens, self.reported_tokens) =
-            (coddy_store::tokens_in(self.prompt.bytes()), 0);
+            (coddy_store::tokens_in(self.encoded.bytes()), 0);
         self.reader = Reader::new(omissions, &self.framing.model.model);
         self.version = Some(omissions.version);
     }
@@ -229,7 +229,7 @@ impl Request {
                 feed.read(self.reader.cursor)?.iter().take_while(|each| each.cursor <= until)
             {
                 self.reader.take(numbered, omissions, |Placed { message, .. }| {
-                    self.prompt.push(&message);
+                    self.encoded.push(&message);
                     self.estimated_tokens += message.tokens();
                     self.reported_tokens += message.tokens();
                 });

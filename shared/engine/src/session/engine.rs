@@ -35,7 +35,7 @@ pub struct Engine {
     pub(crate) providers: Providers,
     pub(crate) activities: Activities,
     /// Someone may come to answer a prompt, although no surface shows it now.
-    pub(crate) keeps_prompts: AtomicBool,
+    pub(crate) keeps_requests_waiting: AtomicBool,
     pub(crate) provider_state: ProviderState,
     pub(crate) slots: Slots,
     /// Memory runs take no slot from the model's own tasks.
@@ -60,7 +60,7 @@ impl Engine {
             warned: Mutex::default(),
             providers: Providers::default(),
             activities: Activities::default(),
-            keeps_prompts: AtomicBool::new(false),
+            keeps_requests_waiting: AtomicBool::new(false),
             provider_state: ProviderState::default(),
             slots: Slots::default(),
             memory_slots: Slots::default(),
@@ -79,8 +79,8 @@ impl Engine {
     }
 
     /// For a host: a prompt waits for an answer even while no client is attached.
-    pub fn keep_prompts_waiting(&self) {
-        self.keeps_prompts.store(true, Ordering::Relaxed);
+    pub fn keep_permission_requests_waiting(&self) {
+        self.keeps_requests_waiting.store(true, Ordering::Relaxed);
     }
 
     pub fn follow_activity(&self) -> tokio::sync::broadcast::Receiver<Activity> {

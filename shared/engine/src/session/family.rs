@@ -67,12 +67,12 @@ impl Session {
 
     /// Where this session's prompts are shown: in its chat, or for a detached chat that nobody
     /// has opened, in the one that started it.
-    pub(crate) fn prompt_stage(&self) -> &Session {
+    pub(crate) fn asking_stage(&self) -> &Session {
         let root = self.root();
         root.sponsor
             .get()
             .filter(|_| !root.desk.has_approver())
-            .map_or(root, |sponsor| sponsor.prompt_stage())
+            .map_or(root, |sponsor| sponsor.asking_stage())
     }
 
     /// Who is named in a prompt of this session that `stage` shows. A chat's own needs no name.

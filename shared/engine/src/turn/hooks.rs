@@ -3,7 +3,9 @@
 use std::time::Instant;
 
 use coddy_catalog::HookEvent;
-use coddy_store::{Event, Input, Message, Outcome, Prompt, Sender, Stop, ToolCall, ToolSpec};
+use coddy_store::{
+    Event, Input, Message, Outcome, PermissionRequest, Sender, Stop, ToolCall, ToolSpec,
+};
 use serde_json::{Value, json};
 
 use super::Turn;
@@ -98,7 +100,11 @@ impl Turn {
         }
     }
 
-    pub(super) async fn announce_prompt(&self, call: &super::Call<'_>, prompt: &Prompt) {
+    pub(super) async fn announce_permission_request(
+        &self,
+        call: &super::Call<'_>,
+        prompt: &PermissionRequest,
+    ) {
         let tool = &prompt.card.tool;
         let fields = || {
             json!({

@@ -1,6 +1,6 @@
 //! Takes one call through the gate and, where it must ask, to the desk of the root session.
 
-use coddy_store::{Card, Event, Prompt, StoreError};
+use coddy_store::{Card, Event, PermissionRequest, StoreError};
 use coddy_tools::wait_in_line;
 
 use super::{Action, Call, Turn};
@@ -11,7 +11,7 @@ use crate::session::asking::Asking;
 pub(super) struct Permit<'a> {
     /// What the model is told in place of a result.
     pub refusal: Option<String>,
-    /// Where, and under which id, a child's prompt was shown.
+    /// Where, and under which id, a child's request was shown.
     relay: Option<(&'a Session, String)>,
 }
 
@@ -52,7 +52,7 @@ impl Turn {
             Some(Err(hopeless)) => return Ok(unrelayed(Some(hopeless))),
             None => return cancelled(),
         };
-        // An answer to an earlier prompt, or a change of mode, may have settled this one.
+        // An answer to an earlier request, or a change of mode, may have settled this one.
         let (reason, offers) = match self.judge(call, action) {
             Verdict::Ask { reason, offers } => (reason, offers),
             Verdict::Refuse(reason) => return Ok(unrelayed(Some(not_granted(reason)))),
@@ -65,11 +65,14 @@ impl Turn {
                 return Ok(unrelayed(None));
             }
         };
-        let prompt =
-            Prompt { reason, preview, ..asking.request(call.id, self.card(action), offers) };
-        self.announce_prompt(call, &prompt).await;
-        let relay = prompt.asker.is_some().then(|| (asking.stage, prompt.id.clone()));
-        let refusal = asking.ask(prompt).await?.err().map(not_granted);
+        let permission = PermissionRequest {
+            reason,
+            preview,
+            ..asking.request(call.id, self.card(action), offers)
+        };
+        self.announce_permission_request(call, &permission).await;
+        let relay = permission.asker.is_some().then(|| (asking.stage, permission.id.clone()));
+        let refusal = asking.ask(permission).await?.err().map(not_granted);
         Ok(Permit { refusal, relay })
     }
 

@@ -231,7 +231,7 @@ impl<'a> Refit<'a> {
         let (turn, model) = (self.turn, &self.turn.model.row().model);
         let mut events = Vec::from_iter(compaction.cloned());
         events.extend(omissions.iter().cloned().map(Box::new).map(Event::LeftOut));
-        let prompt = self.conversation.prompt_after(&events, &turn.session.feed)?;
+        let request = self.conversation.request_after(&events, &turn.session.feed)?;
         let keep = || {
             events.into_iter().try_for_each(|event| turn.session.record(event))?;
             for omission in omissions {
@@ -246,7 +246,7 @@ impl<'a> Refit<'a> {
             Ok(())
         };
         let listener = &mut Listener::Conversation { once_taken: Some(Box::new(keep)) };
-        let attempt = turn.request(&turn.model, &prompt, listener).await?;
+        let attempt = turn.request(&turn.model, &request, listener).await?;
         let is_taken = matches!(listener, Listener::Conversation { once_taken: None });
         match attempt {
             Ok(reply) => end(Refitted::Answered(reply)),
@@ -301,9 +301,9 @@ impl<'a> Refit<'a> {
     async fn takes(&self, tools: &[Arc<ToolSpec>], messages: &[Message]) -> Result<bool, End> {
         let (model, framing) = (&self.turn.model, self.conversation.framing()?);
         let tools: Vec<_> = tools.iter().map(|tool| ToolSpec::clone(tool)).collect();
-        let mut prompt = model.prompt(&framing.system, &tools, framing.reasoning.as_deref());
-        messages.iter().for_each(|message| prompt.push(message));
-        match self.turn.request(model, &prompt, &mut Listener::Probe).await? {
+        let mut request = model.open_request(&framing.system, &tools, framing.reasoning.as_deref());
+        messages.iter().for_each(|message| request.push(message));
+        match self.turn.request(model, &request, &mut Listener::Probe).await? {
             Ok(_) => Ok(true),
             Err(error) if is_refusal(&error) => Ok(false),
             Err(error) => end(Refitted::Failed(error)),

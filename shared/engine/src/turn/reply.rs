@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use coddy_model::{Completion, ErrorKind, Finish, Model, ModelError, Piece, Prompt};
+use coddy_model::{Completion, ErrorKind, Finish, Model, ModelError, ModelRequest, Piece};
 use coddy_store::{Event, Replied, Retry, Stop, Usage, tokens_in};
 use coddy_tools::wait_in_line;
 use futures_util::FutureExt;
@@ -43,9 +43,9 @@ impl Turn {
         conversation: &mut Conversation,
     ) -> Result<Option<Completion>, Stop> {
         self.show_spending(conversation);
-        let (prompt, _) = conversation.prompt(&self.session.feed)?;
+        let (request, _) = conversation.next_request(&self.session.feed)?;
         let listener = &mut Listener::Conversation { once_taken: None };
-        match self.request(&self.model, prompt, listener).await? {
+        match self.request(&self.model, request, listener).await? {
             Ok(reply) => Ok(Some(reply)),
             Err(error) => Box::pin(self.recover(error, progress, conversation)).await,
         }
@@ -159,12 +159,12 @@ impl Turn {
     pub(super) async fn request(
         &self,
         model: &Model,
-        prompt: &Prompt,
+        request: &ModelRequest,
         listener: &mut Listener<'_>,
     ) -> Attempt {
         let mut retries = 0;
         loop {
-            let attempt = self.attempt(model, prompt, listener, retries);
+            let attempt = self.attempt(model, request, listener, retries);
             let attempt =
                 self.cancel.run_until_cancelled(attempt).await.ok_or(Stop::Cancelled)??;
             let Err(error) = &attempt else { return Ok(attempt) };
@@ -186,7 +186,7 @@ impl Turn {
     async fn attempt(
         &self,
         model: &Model,
-        prompt: &Prompt,
+        request: &ModelRequest,
         listener: &mut Listener<'_>,
         retries: u32,
     ) -> Attempt {
@@ -202,8 +202,8 @@ impl Turn {
             }
         };
         self.session.runs().try_for_each(|run| run.watcher.check_budget()).map_err(Stop::Failed)?;
-        watcher.inspect(|watcher| watcher.requested(tokens_in(prompt.bytes())));
-        let attempt = self.stream(model, prompt, listener).await?;
+        watcher.inspect(|watcher| watcher.requested(tokens_in(request.bytes())));
+        let attempt = self.stream(model, request, listener).await?;
         // Before the permit goes to the next in line, and whether or not this one tries again.
         if let Err(error @ ModelError { kind: ErrorKind::RateLimited { .. }, .. }) = &attempt
             && let Some(pause) = patience::backoff(error, retries, &self.config.agent)
@@ -213,8 +213,13 @@ impl Turn {
         Ok(attempt)
     }
 
-    async fn stream(&self, model: &Model, prompt: &Prompt, listener: &mut Listener<'_>) -> Attempt {
-        let mut stream = match model.stream(prompt).await {
+    async fn stream(
+        &self,
+        model: &Model,
+        request: &ModelRequest,
+        listener: &mut Listener<'_>,
+    ) -> Attempt {
+        let mut stream = match model.stream(request).await {
             Ok(stream) => stream,
             Err(error) => return Ok(Err(error)),
         };
@@ -245,7 +250,7 @@ impl Turn {
             tokio::task::coop::consume_budget().await;
         };
         streamed_bytes += reply.calls.iter().map(|call| call.arguments.len()).sum::<usize>();
-        let (input_tokens, output_tokens) = (tokens_in(prompt.bytes()), tokens_in(streamed_bytes));
+        let (input_tokens, output_tokens) = (tokens_in(request.bytes()), tokens_in(streamed_bytes));
         reply.usage.get_or_insert(Usage { input_tokens, output_tokens, ..Usage::default() });
         Ok(Ok(reply))
     }

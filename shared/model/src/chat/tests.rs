@@ -225,13 +225,14 @@ fn roles_take_turns_for_a_model_that_is_known_for_it_or_complains() {
     for (id, at_first) in
         [("devstral-small", "uauauatau"), ("gemma-3", "uauauatau"), ("m", "auuatu")]
     {
-        let mut prompt = model(GATEWAY, &format!("model: p/{id}")).prompt("", &[], None);
-        history.iter().for_each(|message| prompt.push(message));
-        assert_eq!(roles(&body(&prompt)), at_first, "{id}");
-        assert!(!refit(&prompt, "the server is busy"));
-        assert_eq!(refit(&prompt, "Conversation roles must alternate"), id == "m");
-        assert!(!refit(&prompt, "Conversation roles must alternate"));
-        assert_eq!(roles(&body(&prompt)), "uauauatau", "{id}");
+        let mut encoded_request =
+            model(GATEWAY, &format!("model: p/{id}")).open_request("", &[], None);
+        history.iter().for_each(|message| encoded_request.push(message));
+        assert_eq!(roles(&body(&encoded_request)), at_first, "{id}");
+        assert!(!refit(&encoded_request, "the server is busy"));
+        assert_eq!(refit(&encoded_request, "Conversation roles must alternate"), id == "m");
+        assert!(!refit(&encoded_request, "Conversation roles must alternate"));
+        assert_eq!(roles(&body(&encoded_request)), "uauauatau", "{id}");
     }
 }
 

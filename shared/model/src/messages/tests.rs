@@ -86,9 +86,9 @@ async fn blocks_go_back_in_their_order_but_for_thinking_that_would_be_refused() 
     let mut reply = kept(decoded, "p/claude-opus-5-6");
     let sent = |reply: &Message, level| {
         let model = model("type: anthropic", "model: p/claude-opus-5-6");
-        let mut prompt = model.prompt("", &[], level);
-        [reply, &user("On")].iter().for_each(|message| prompt.push(message));
-        let mut request: Value = serde_json::from_str(&body(&prompt)).unwrap();
+        let mut encoded_request = model.open_request("", &[], level);
+        [reply, &user("On")].iter().for_each(|message| encoded_request.push(message));
+        let mut request: Value = serde_json::from_str(&body(&encoded_request)).unwrap();
         assert_eq!(request["messages"][0]["role"], "user");
         request["messages"][1]["content"].take()
     };

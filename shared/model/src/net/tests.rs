@@ -36,8 +36,8 @@ impl Rig {
 
     /// Makes a request and answers it. Returns its head, in lower case.
     async fn exchange(&mut self, response: &str) -> (String, Result<ReplyStream, ModelError>) {
-        let mut prompt = self.model.prompt("", &[], None);
-        prompt.push(&user("Hi"));
+        let mut request = self.model.open_request("", &[], None);
+        request.push(&user("Hi"));
         let serve = async {
             while self.connection.is_none() {
                 let mut connection = BufReader::new(self.listener.accept().await.unwrap().0);
@@ -48,9 +48,9 @@ impl Rig {
             }
             let (connection, mut head) = (self.connection.as_mut().unwrap(), String::new());
             while connection.read_line(&mut head).await.unwrap() > 2 {}
-            let mut sent = vec![0; body(&prompt).len()];
+            let mut sent = vec![0; body(&request).len()];
             connection.read_exact(&mut sent).await.unwrap();
-            assert_eq!(sent, body(&prompt).as_bytes());
+            assert_eq!(sent, body(&request).as_bytes());
             assert!(head.contains(&format!("content-length: {}\r\n", sent.len())), "{head}");
             connection.write_all(response.as_bytes()).await.unwrap();
             if response.is_empty() {
@@ -58,7 +58,7 @@ impl Rig {
             }
             head.to_lowercase()
         };
-        let both = async { tokio::join!(serve, self.model.stream(&prompt)) };
+        let both = async { tokio::join!(serve, self.model.stream(&request)) };
         tokio::time::timeout(Duration::from_secs(60), both).await.unwrap()
     }
 
@@ -134,14 +134,14 @@ async fn a_port_where_nothing_listens_is_unreachable() {
     reserved.bind(([127, 0, 0, 1], 0).into()).unwrap();
     let base = format!("type: openai, api_base: 'http://{}'", reserved.local_addr().unwrap());
     let model = model(&base, "model: p/m");
-    let error = model.stream(&model.prompt("", &[], None)).await.err().unwrap();
+    let error = model.stream(&model.open_request("", &[], None)).await.err().unwrap();
     assert_eq!(error.kind, ErrorKind::Unreachable, "{error}");
 }
 
 #[tokio::test]
 async fn timeout_ms_limits_the_whole_request() {
     let rig = Rig::new(&format!("{OPENAI}, timeout_ms: 1")).await;
-    let error = rig.model.stream(&rig.model.prompt("", &[], None)).await.err().unwrap();
+    let error = rig.model.stream(&rig.model.open_request("", &[], None)).await.err().unwrap();
     assert!(error.message.ends_with("raise this provider's timeout_ms"), "{error}");
 }
 
@@ -200,7 +200,7 @@ async fn a_key_command_runs_once_and_again_after_a_401() {
     }
 
     let rig = Rig::new(&format!("{OPENAI}, api_key_command: 'echo sk-partial; exit 3'")).await;
-    let error = rig.model.stream(&rig.model.prompt("", &[], None)).await.err().unwrap();
+    let error = rig.model.stream(&rig.model.open_request("", &[], None)).await.err().unwrap();
     assert!(error.message.contains("api_key_command: it failed (exit status: 3);"), "{error}");
 }
 
@@ -211,7 +211,7 @@ async fn a_vendor_without_a_key_and_a_foreign_type_fail_before_any_request() {
     let mut config = rig.model.config().clone();
     config.env = Env::default();
     let keyless = model_of(&Arc::new(config.clone()));
-    let error = keyless.stream(&keyless.prompt("", &[], None)).await.err().unwrap();
+    let error = keyless.stream(&keyless.open_request("", &[], None)).await.err().unwrap();
     assert!(error.message.contains("P_API_KEY is not set in the environment"), "{error}");
 
     config.providers[0].kind = "devin".into();

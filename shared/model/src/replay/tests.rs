@@ -19,7 +19,7 @@ async fn play(script: &str, history: &[Message]) -> Result<Vec<Piece>, String> {
     std::fs::write(home.path().join("s.yaml"), script).unwrap();
     let config = config(home.path(), "type: replay, script: s.yaml", "model: p/m", Env::default());
     let model = model_of(&config);
-    let mut prompt = model.prompt("", &[tool()], None);
+    let mut prompt = model.open_request("", &[tool()], None);
     history.iter().for_each(|message| prompt.push(message));
     let shorten = |message: String| message.replace(&*home.path().to_string_lossy(), "~");
     let mut reply = model.stream(&prompt).await.map_err(|error| shorten(error.message))?;

@@ -127,10 +127,10 @@ async fn siblings_share_a_cache_key_and_a_breakpoint_and_writes_are_counted() {
 #[test]
 fn an_account_that_may_not_have_summaries_is_asked_without() {
     for (level, reasoning) in [(None, json!({})), (Some("low"), json!({"effort": "low"}))] {
-        let prompt = model(PROVIDER, "model: p/gpt-5.4").prompt("", &[], level);
+        let request = model(PROVIDER, "model: p/gpt-5.4").open_request("", &[], level);
         let refusal = "Your organization must be verified to generate reasoning summaries.";
-        assert_eq!([refit(&prompt, refusal), refit(&prompt, refusal)], [true, false]);
-        assert_eq!(serde_json::from_str::<Value>(&body(&prompt)).unwrap()["reasoning"], reasoning);
+        assert_eq!([refit(&request, refusal), refit(&request, refusal)], [true, false]);
+        assert_eq!(serde_json::from_str::<Value>(&body(&request)).unwrap()["reasoning"], reasoning);
     }
 }
 

@@ -57,7 +57,7 @@ impl<'a> Compactor<'a> {
     /// Compacts if that is due. A request that cannot fit is not sent: a server might cut it.
     pub async fn ensure_room(&mut self, progress: &mut Progress) -> Result<(), Stop> {
         let settings = &self.turn.config.compaction;
-        let (_, tokens) = self.conversation.prompt(&self.turn.session.feed)?;
+        let (_, tokens) = self.conversation.next_request(&self.turn.session.feed)?;
         if self.conversation.opening_tokens() >= self.turn.model.context_tokens() {
             return Err(Stop::ProviderFailed(self.lack_of_room()));
         }
@@ -89,9 +89,9 @@ impl<'a> Compactor<'a> {
 
     /// After the provider has refused the request as too long. False when nothing can be dropped.
     pub async fn make_room(&mut self) -> Result<bool, Stop> {
-        let (prompt, tokens) = self.conversation.prompt(&self.turn.session.feed)?;
+        let (request, tokens) = self.conversation.next_request(&self.turn.session.feed)?;
         // A request that images made too large says nothing about the model's context.
-        let by_size = tokens_in(prompt.bytes());
+        let by_size = tokens_in(request.bytes());
         if by_size <= tokens.saturating_mul(2) {
             self.turn
                 .session
@@ -124,7 +124,7 @@ impl<'a> Compactor<'a> {
         if !self.turn.config.compaction.enable {
             return Ok(None);
         }
-        let (_, tokens) = self.conversation.prompt(&self.turn.session.feed)?;
+        let (_, tokens) = self.conversation.next_request(&self.turn.session.feed)?;
         let old = self.extent_in(messages, tokens, extent);
         self.draft(messages, old, Trigger::Size).await
     }

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use coddy_config::text::clip;
-use coddy_model::{ErrorKind, Finish, Model, ModelError, Prompt};
+use coddy_model::{ErrorKind, Finish, Model, ModelError, ModelRequest};
 use coddy_store::{BYTES_PER_TOKEN, Event, Message, Part, Stop, Usage, tokens_in};
 
 use crate::session::Placed;
@@ -80,7 +80,7 @@ impl Writer<'_> {
             };
             let can_shrink = piece.len() > MIN_PIECE_BYTES;
             if error.kind == ErrorKind::ContextOverflow && can_shrink {
-                let tokens = tokens_in(self.prompt(&notes, piece, 1).bytes());
+                let tokens = tokens_in(self.open_request(&notes, piece, 1).bytes());
                 let providers = &self.turn.session.engine.provider_state;
                 providers.note_overflow(&self.model.row().model, tokens);
                 (piece_bytes, self.context) = (piece.len() / 2, self.context.min(tokens));
@@ -105,9 +105,12 @@ impl Writer<'_> {
         let most_bytes = self.context as usize / 3 * BYTES_PER_TOKEN;
         let mut problem = "";
         for attempt in 1..=MAX_TRIES {
-            let (prompt, mut written) = (self.prompt(notes, piece, attempt), String::new());
-            let asked =
-                self.turn.request(&self.model, &prompt, &mut Listener::Aside(&mut written)).await;
+            let (encoded_request, mut written) =
+                (self.open_request(notes, piece, attempt), String::new());
+            let asked = self
+                .turn
+                .request(&self.model, &encoded_request, &mut Listener::Aside(&mut written))
+                .await;
             let reply = match asked? {
                 Ok(reply) => reply,
                 Err(error) => return Ok(Err(error)),
@@ -134,17 +137,17 @@ impl Writer<'_> {
     }
 
     /// Each further attempt asks for fewer words.
-    fn prompt(&self, notes: &str, piece: &str, attempt: u64) -> Prompt {
+    fn open_request(&self, notes: &str, piece: &str, attempt: u64) -> ModelRequest {
         let words = self.notes_tokens() * 2 / 3 / attempt;
         let system = format!("{INSTRUCTIONS}, in at most {words} words. {}", self.brief.focus);
-        let mut prompt = self.model.prompt(system.trim_end(), &[], None);
+        let mut encoded_request = self.model.open_request(system.trim_end(), &[], None);
         let task = clip(self.brief.task, self.notes_tokens() as usize);
         let request = format!(
             "<task>\n{task}\n</task>\n<notes>\n{notes}\n</notes>\n<conversation>\n{piece}\n</\
              conversation>"
         );
-        prompt.push(&Message::User(vec![Part::Text(request)]));
-        prompt
+        encoded_request.push(&Message::User(vec![Part::Text(request)]));
+        encoded_request
     }
 }
 

@@ -109,11 +109,13 @@ mod tests {
 
     fn translated(capabilities: &[&str], level: Option<&str>, history: &[Message]) -> Value {
         let row = "model: p/m, multimodal: true, max_tokens: 9, temperature: 0.5";
-        let mut prompt = model("type: ollama", row).prompt("Be brief.", &[tool()], level);
-        history.iter().for_each(|message| prompt.push(message));
+        let mut encoded_request =
+            model("type: ollama", row).open_request("Be brief.", &[tool()], level);
+        history.iter().for_each(|message| encoded_request.push(message));
         let capabilities = capabilities.iter().map(|name| name.to_string()).collect();
         let card = Card { context_tokens: 1, capabilities };
-        serde_json::from_slice(&translate(body(&prompt).as_bytes(), &card, 8_000).unwrap()).unwrap()
+        serde_json::from_slice(&translate(body(&encoded_request).as_bytes(), &card, 8_000).unwrap())
+            .unwrap()
     }
 
     #[tokio::test]

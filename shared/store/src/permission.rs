@@ -1,4 +1,4 @@
-//! A permission prompt, as every surface is told of it.
+//! A permission request, as every surface is told of it.
 
 use std::path::PathBuf;
 
@@ -9,7 +9,7 @@ use crate::{Card, Diff, SessionId, TaskId};
 
 #[serde_with::skip_serializing_none]
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Prompt {
+pub struct PermissionRequest {
     /// The id of the call. A child's is `<child session>:<call>`, unique in the whole tree.
     pub id: String,
     pub card: Card,
@@ -21,7 +21,7 @@ pub struct Prompt {
     pub choices: Vec<Choice>,
 }
 
-impl Prompt {
+impl PermissionRequest {
     /// Some clients show nothing else, so the title holds the whole command.
     pub fn title(&self) -> String {
         self.title_with(&self.card.subject)

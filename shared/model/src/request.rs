@@ -9,14 +9,14 @@ use crate::api::{Api, Encoder, Opening};
 use crate::replay::Cue;
 
 /// Valid with any model whose row and provider equal those of the one that made it.
-pub struct Prompt(pub(crate) Form);
+pub struct ModelRequest(pub(crate) Form);
 
 pub(crate) enum Form {
     Encoded(Encoded),
     Replay(Cue),
 }
 
-impl Prompt {
+impl ModelRequest {
     pub fn push(&mut self, message: &Message) {
         match &mut self.0 {
             Form::Encoded(Encoded { encoder, written }) => {
@@ -99,11 +99,11 @@ mod tests {
             row in "model: p/(m|claude-opus-5-6|gpt-5\\.6-sol|gemini-3|deepseek-v4|devstral), multimodal: true",
             history in prop::collection::vec(message(), 1..8),
         ) {
-            let mut prompt = model(&provider, &row).prompt("", &[], None);
+            let mut request = model(&provider, &row).open_request("", &[], None);
             let mut before = String::new();
             for message in &history {
-                prompt.push(message);
-                let sent = body(&prompt);
+                request.push(message);
+                let sent = body(&request);
                 prop_assert!(serde_json::from_str::<serde_json::Value>(&sent).is_ok(), "{sent}");
                 let plain = sent.replace(r#","cache_control":{"type":"ephemeral"}"#, "");
                 prop_assert!(plain.starts_with(&before), "{before} then {plain}");
@@ -118,11 +118,11 @@ mod tests {
 
     #[test]
     fn a_request_shares_the_buffer_and_outlives_a_push() {
-        let mut prompt = model(GATEWAY, "model: p/m").prompt("Be brief.", &[], None);
-        let Form::Encoded(encoded) = &prompt.0 else { panic!("not encoded") };
-        let (in_flight, sent) = (encoded.body(), body(&prompt));
+        let mut request = model(GATEWAY, "model: p/m").open_request("Be brief.", &[], None);
+        let Form::Encoded(encoded) = &request.0 else { panic!("not encoded") };
+        let (in_flight, sent) = (encoded.body(), body(&request));
         assert_eq!(in_flight[0].as_ptr(), encoded.written.as_ptr());
-        prompt.push(&user("More"));
+        request.push(&user("More"));
         assert_eq!(in_flight.concat(), sent.as_bytes());
     }
 }
