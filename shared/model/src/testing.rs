@@ -31,7 +31,9 @@ pub fn model(provider: &str, row: &str) -> Model {
 }
 
 pub fn body(encoded_request: &ModelRequest) -> String {
-    let Form::Encoded(encoded) = &encoded_request.0 else { panic!("a replay prompt has no body") };
+    let Form::Encoded(encoded) = &encoded_request.0 else {
+        panic!("a replayed request has no body")
+    };
     String::from_utf8(encoded.body().concat()).unwrap()
 }
 

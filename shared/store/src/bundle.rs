@@ -19,7 +19,7 @@ const TRANSCRIPT: &str = "transcript.jsonl";
 const LEGACY_MESSAGES: &str = "messages.json";
 const TASKS: &str = "background";
 const NOTES: &str = "notes";
-const CHILDREN: &str = "subagents";
+pub(crate) const CHILDREN: &str = "subagents";
 
 #[derive(Debug, Clone)]
 pub struct Bundle {

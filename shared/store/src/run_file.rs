@@ -8,9 +8,11 @@ use std::path::PathBuf;
 use coddy_config::atomic;
 use serde::{Deserialize, Serialize};
 
+use crate::bundle::CHILDREN;
 use crate::error::At;
 use crate::task_folder::{LOG, RECORD};
-use crate::{RunResult, RunSpec, Stop, StoreError, TaskRecord, TaskStatus, Usage, json_file};
+use crate::{Bundle, RunResult, RunSpec, SessionId, Stop, StoreError, TaskId, TaskRecord};
+use crate::{TaskStatus, Trace, Usage, json_file};
 
 const RUN: &str = "run.jsonl";
 
@@ -54,9 +56,20 @@ impl RunFile {
         let Some(run) = &mut record.agent else { return };
         let spent = self.latest(|line| match line {
             RunLine::Spent { turns, usage } => Some((turns, usage)),
-            _ => None,
+            RunLine::Spec(_) => Some((run.turns, run.usage)),
+            RunLine::Result(_) => None,
         });
+        let spent = spent.or_else(|| self.spent_in_transcript(record.id, &run.session_id));
         (run.turns, run.usage) = spent.unwrap_or((run.turns, run.usage));
+    }
+
+    /// Earlier versions kept what an unfinished run had spent only in its child's transcript.
+    fn spent_in_transcript(&self, task: TaskId, child: &SessionId) -> Option<(u32, Usage)> {
+        let children = self.task_dir.parent()?.with_file_name(CHILDREN);
+        let child = Bundle::at(&children, child.clone(), None);
+        // The last turn is an earlier run's if this one never started.
+        child.meta().ok().filter(|meta| meta.subagent_task_id == Some(task))?;
+        Trace::of(&child).ok()?.turns.last().map(|turn| (turn.replies, turn.usage))
     }
 
     /// A line that a kill or a power cut tore is passed over.
@@ -103,5 +116,27 @@ mod tests {
         let result = RunFile { task_dir: dir.path().into() }.result().unwrap();
         assert_eq!((&*result.report, result.stop), (report, Stop::Cancelled));
         assert_eq!(&head[..result.steps_bytes as usize], "→ glob\n");
+    }
+
+    #[test]
+    fn an_orphan_of_an_earlier_version_has_its_usage_in_the_transcript() {
+        let dir = tempfile::tempdir().unwrap();
+        let chat = Bundle::at(dir.path(), "p".parse().unwrap(), None);
+        let record = r#"{"id": "bg_1", "session_id": "p", "label": "", "status": "running",
+            "started_at": "2027-01-01T00:00:00Z", "agent": {"name": "a", "session_id": "c"}}"#;
+        let transcript = r#"{"format":1}
+{"turn_started":{"at":"2027-01-01T00:00:00Z"}}
+{"replied":{"usage":{"input_tokens":7}}}
+"#;
+        for (file, text) in [
+            ("background/bg_1/meta.json", record),
+            ("subagents/c/session.json", r#"{"id": "c", "cwd": "/", "subagentTaskId": "bg_1"}"#),
+            ("subagents/c/transcript.jsonl", transcript),
+        ] {
+            let path = chat.dir().join(file);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, text).unwrap();
+        }
+        assert_eq!(chat.tasks().records()[0].usage().input_tokens, 7);
     }
 }
