@@ -81,14 +81,8 @@ impl Command {
         let admin = &context.admin;
         match self {
             Self::List { search, children, limit, offset } => {
-                let query = Query {
-                    cwd: context.cwd.clone(),
-                    text: search,
-                    children,
-                    jobs: false,
-                    offset,
-                    limit,
-                };
+                let cwd = context.cwd.clone();
+                let query = Query { cwd, text: search, children, jobs: false, offset, limit };
                 report.show(&admin.list_sessions(query).await?, show_list)
             }
             Self::Show { id } => report.show(&admin.show_session(id).await?, show_details),

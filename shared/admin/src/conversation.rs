@@ -112,8 +112,8 @@ impl Reader {
         });
         let text = Vec::from_iter(parts).join("\n");
         match input.from {
-            Sender::User => self.push(PassageKind::User, None, None, text),
-            Sender::Agent { name, .. } => self.push(PassageKind::Agent, Some(name), None, text),
+            Sender::User => self.push(PassageKind::User, None, text),
+            Sender::Agent { name, .. } => self.push(PassageKind::Agent, Some(name), text),
             Sender::Runtime => self.notice(text),
         }
     }
@@ -121,30 +121,25 @@ impl Reader {
     fn stream(&mut self, kind: PassageKind, text: String) {
         match self.passages.last_mut() {
             Some(last) if self.is_streaming && last.kind == kind => last.text += &text,
-            _ => self.push(kind, None, None, text),
+            _ => self.push(kind, None, text),
         }
         self.is_streaming = true;
     }
 
     fn tool(&mut self, kind: PassageKind, id: String, text: String) {
-        self.push(kind, self.tools_by_call.get(&id).cloned(), Some(id), text);
+        let name = self.tools_by_call.get(&id).cloned();
+        self.passages.push(Passage { kind, name, call_id: Some(id), text });
     }
 
     /// What was said to both the person and the model is kept once.
     fn notice(&mut self, text: String) {
         let is_same = |last: &Passage| last.kind == PassageKind::Notice && last.text == text;
         if !self.passages.last().is_some_and(is_same) {
-            self.push(PassageKind::Notice, None, None, text);
+            self.push(PassageKind::Notice, None, text);
         }
     }
 
-    fn push(
-        &mut self,
-        kind: PassageKind,
-        name: Option<String>,
-        call_id: Option<String>,
-        text: String,
-    ) {
-        self.passages.push(Passage { kind, name, call_id, text });
+    fn push(&mut self, kind: PassageKind, name: Option<String>, text: String) {
+        self.passages.push(Passage { kind, name, call_id: None, text });
     }
 }

@@ -14,7 +14,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use coddy_config::ConfigSource;
-use coddy_store::Way;
+use coddy_store::{Edits, Way};
 use serde_json::Value;
 
 pub use self::sessions::{delete_if_idle, undo_edits};
@@ -125,7 +125,7 @@ impl AdminServer for FileAdmin {
     }
 
     fn untrust_mcp(&self, cwd: Option<PathBuf>, name: String) -> Result<bool> {
-        mcp::untrust(self, cwd, &name)
+        receipts::withdraw(self, ReceiptKind::Mcp, &self.workspace(cwd)?, &name)
     }
 
     fn list_hooks(&self, cwd: Option<PathBuf>) -> Result<HookList> {
@@ -169,7 +169,7 @@ impl AdminServer for FileAdmin {
     }
 
     fn untrust_job(&self, cwd: Option<PathBuf>, job_id: String) -> Result<bool> {
-        jobs::untrust(self, cwd, &job_id)
+        receipts::withdraw(self, ReceiptKind::Job, &self.workspace(cwd)?, &job_id)
     }
 
     fn config_path(&self) -> Result<ConfigFile> {
@@ -177,7 +177,7 @@ impl AdminServer for FileAdmin {
     }
 
     fn get_config(&self, key: Option<String>) -> Result<Value> {
-        config::get(self, key)
+        Ok(self.config.current()?.shown(key.as_deref())?)
     }
 
     fn set_config(&self, key: String, value: Value) -> Result<ConfigUpdate> {
@@ -215,11 +215,15 @@ impl AdminServer for FileAdmin {
         task: TaskId,
         lines: Option<usize>,
     ) -> Result<TaskOutput> {
-        sessions::task_output(self, &session, task, lines)
+        let (owner, task) = sessions::find_task(self, &session, task)?;
+        let output = owner.tasks().output(task.id, lines, &*self.config.current()?)?;
+        Ok(TaskOutput { task, output })
     }
 
     fn task_diff(&self, session: String, task: TaskId) -> Result<TaskDiff> {
-        sessions::diff(self, &session, task)
+        let (owner, task) = sessions::find_task(self, &session, task)?;
+        let patch = Edits::of(&owner, &task)?.patch()?;
+        Ok(TaskDiff { patch: self.config.secrets().redact(&patch).into_owned() })
     }
 
     fn undo_task(&self, session: String, task: TaskId) -> Result<TaskUndone> {

@@ -37,13 +37,15 @@ pub use sessions::{Parentage, SessionDeleted, SessionDetails, SessionList, Sessi
 pub use subagents::{Approval, Revocation, SkippedFile, Subagent, SubagentList, Trust};
 
 type Result<T, E = AdminError> = std::result::Result<T, E>;
+/// The `rpc` macro takes a result without its error type only under this name.
+type RpcResult<T> = Result<T>;
 
 /// `cwd` is the absolute path of a workspace; without one, the server uses its own. The methods
 /// block on files and locks.
 #[rpc(server, client)]
 pub trait Admin {
     #[method(name = "subagents_list", blocking)]
-    fn list_subagents(&self, cwd: Option<PathBuf>) -> Result<SubagentList, AdminError>;
+    fn list_subagents(&self, cwd: Option<PathBuf>) -> RpcResult<SubagentList>;
 
     /// Approves a project definition. With a `digest`, only if the file still has it.
     #[method(name = "subagents_trust", blocking)]
@@ -52,23 +54,15 @@ pub trait Admin {
         cwd: Option<PathBuf>,
         name: String,
         digest: Option<String>,
-    ) -> Result<Approval, AdminError>;
+    ) -> RpcResult<Approval>;
 
     /// Withdraws every approval of a name, even if its file is gone.
     #[method(name = "subagents_untrust", blocking)]
-    fn untrust_subagent(
-        &self,
-        cwd: Option<PathBuf>,
-        name: String,
-    ) -> Result<Revocation, AdminError>;
+    fn untrust_subagent(&self, cwd: Option<PathBuf>, name: String) -> RpcResult<Revocation>;
 
     /// A definition with its role, what it shadows and its last approval.
     #[method(name = "subagents_show", blocking)]
-    fn show_subagent(
-        &self,
-        cwd: Option<PathBuf>,
-        name: String,
-    ) -> Result<SubagentDetail, AdminError>;
+    fn show_subagent(&self, cwd: Option<PathBuf>, name: String) -> RpcResult<SubagentDetail>;
 
     /// Writes a starter definition, and overwrites nothing.
     #[method(name = "subagents_create", blocking)]
@@ -77,23 +71,19 @@ pub trait Admin {
         cwd: Option<PathBuf>,
         name: String,
         scope: Scope,
-    ) -> Result<Creation, AdminError>;
+    ) -> RpcResult<Creation>;
 
     /// Lints files and folders; without any, every folder that the workspace reads.
     #[method(name = "subagents_check", blocking)]
-    fn check_subagents(
-        &self,
-        cwd: Option<PathBuf>,
-        paths: Vec<PathBuf>,
-    ) -> Result<CheckResult, AdminError>;
+    fn check_subagents(&self, cwd: Option<PathBuf>, paths: Vec<PathBuf>) -> RpcResult<CheckResult>;
 
     /// Deletes the file of the definition that has the name now.
     #[method(name = "subagents_remove", blocking)]
-    fn remove_subagent(&self, cwd: Option<PathBuf>, name: String) -> Result<Removal, AdminError>;
+    fn remove_subagent(&self, cwd: Option<PathBuf>, name: String) -> RpcResult<Removal>;
 
     /// Without a `cwd`, those of every workspace.
     #[method(name = "receipts_list", blocking)]
-    fn list_receipts(&self, cwd: Option<PathBuf>) -> Result<ReceiptList, AdminError>;
+    fn list_receipts(&self, cwd: Option<PathBuf>) -> RpcResult<ReceiptList>;
 
     /// Deletes and returns the receipts of one name, or of all. The folder may be gone.
     #[method(name = "receipts_revoke", blocking)]
@@ -102,34 +92,25 @@ pub trait Admin {
         cwd: Option<PathBuf>,
         name: Option<String>,
         everywhere: bool,
-    ) -> Result<ReceiptList, AdminError>;
+    ) -> RpcResult<ReceiptList>;
 
     /// Deletes and returns the stale receipts; without a `cwd`, those of every workspace.
     #[method(name = "receipts_prune", blocking)]
-    fn prune_receipts(
-        &self,
-        cwd: Option<PathBuf>,
-        dry_run: bool,
-    ) -> Result<ReceiptList, AdminError>;
+    fn prune_receipts(&self, cwd: Option<PathBuf>, dry_run: bool) -> RpcResult<ReceiptList>;
 
     #[method(name = "mcp_list", blocking)]
-    fn list_mcp(&self, cwd: Option<PathBuf>) -> Result<McpList, AdminError>;
+    fn list_mcp(&self, cwd: Option<PathBuf>) -> RpcResult<McpList>;
 
     /// Approves a project's MCP server, if it still has this digest.
     #[method(name = "mcp_trust", blocking)]
-    fn trust_mcp(
-        &self,
-        cwd: Option<PathBuf>,
-        name: String,
-        digest: String,
-    ) -> Result<(), AdminError>;
+    fn trust_mcp(&self, cwd: Option<PathBuf>, name: String, digest: String) -> RpcResult<()>;
 
     /// Tells whether there was an approval to withdraw.
     #[method(name = "mcp_untrust", blocking)]
-    fn untrust_mcp(&self, cwd: Option<PathBuf>, name: String) -> Result<bool, AdminError>;
+    fn untrust_mcp(&self, cwd: Option<PathBuf>, name: String) -> RpcResult<bool>;
 
     #[method(name = "hooks_list", blocking)]
-    fn list_hooks(&self, cwd: Option<PathBuf>) -> Result<HookList, AdminError>;
+    fn list_hooks(&self, cwd: Option<PathBuf>) -> RpcResult<HookList>;
 
     /// Approves a project's hooks file. With a `digest`, only if the file still has it.
     #[method(name = "hooks_trust", blocking)]
@@ -138,26 +119,21 @@ pub trait Admin {
         cwd: Option<PathBuf>,
         file: String,
         digest: Option<String>,
-    ) -> Result<HookFileRow, AdminError>;
+    ) -> RpcResult<HookFileRow>;
 
     /// Tells whether there was an approval to withdraw.
     #[method(name = "hooks_untrust", blocking)]
-    fn untrust_hooks(&self, cwd: Option<PathBuf>, file: String) -> Result<bool, AdminError>;
+    fn untrust_hooks(&self, cwd: Option<PathBuf>, file: String) -> RpcResult<bool>;
 
     #[method(name = "jobs_list", blocking)]
-    fn list_jobs(&self, cwd: Option<PathBuf>) -> Result<JobList, AdminError>;
+    fn list_jobs(&self, cwd: Option<PathBuf>) -> RpcResult<JobList>;
 
     #[method(name = "jobs_runs", blocking)]
-    fn job_runs(&self, cwd: Option<PathBuf>, job: JobName) -> Result<JobRuns, AdminError>;
+    fn job_runs(&self, cwd: Option<PathBuf>, job: JobName) -> RpcResult<JobRuns>;
 
     /// Pauses or resumes a job, and leaves its file as it is.
     #[method(name = "jobs_pause", blocking)]
-    fn pause_job(
-        &self,
-        cwd: Option<PathBuf>,
-        job: JobName,
-        paused: bool,
-    ) -> Result<JobRow, AdminError>;
+    fn pause_job(&self, cwd: Option<PathBuf>, job: JobName, paused: bool) -> RpcResult<JobRow>;
 
     /// Approves a project's job. With a `digest`, only if the file still has it.
     #[method(name = "jobs_trust", blocking)]
@@ -166,42 +142,41 @@ pub trait Admin {
         cwd: Option<PathBuf>,
         job_id: String,
         digest: Option<String>,
-    ) -> Result<JobRow, AdminError>;
+    ) -> RpcResult<JobRow>;
 
     /// Tells whether there was an approval to withdraw.
     #[method(name = "jobs_untrust", blocking)]
-    fn untrust_job(&self, cwd: Option<PathBuf>, job_id: String) -> Result<bool, AdminError>;
+    fn untrust_job(&self, cwd: Option<PathBuf>, job_id: String) -> RpcResult<bool>;
 
     #[method(name = "config_path", blocking)]
-    fn config_path(&self) -> Result<ConfigFile, AdminError>;
+    fn config_path(&self) -> RpcResult<ConfigFile>;
 
     /// The value in force for a dotted key, or all of them, without secrets.
     #[method(name = "config_get", blocking)]
-    fn get_config(&self, key: Option<String>) -> Result<serde_json::Value, AdminError>;
+    fn get_config(&self, key: Option<String>) -> RpcResult<serde_json::Value>;
 
     /// An object merges with what is there, and null removes the key.
     #[method(name = "config_set", blocking)]
-    fn set_config(&self, key: String, value: serde_json::Value)
-    -> Result<ConfigUpdate, AdminError>;
+    fn set_config(&self, key: String, value: serde_json::Value) -> RpcResult<ConfigUpdate>;
 
     #[method(name = "config_check", blocking)]
-    fn check_config(&self, cwd: Option<PathBuf>) -> Result<ConfigCheck, AdminError>;
+    fn check_config(&self, cwd: Option<PathBuf>) -> RpcResult<ConfigCheck>;
 
     #[method(name = "sessions_list", blocking)]
-    fn list_sessions(&self, query: Query) -> Result<SessionList, AdminError>;
+    fn list_sessions(&self, query: Query) -> RpcResult<SessionList>;
 
     #[method(name = "sessions_show", blocking)]
-    fn show_session(&self, id: String) -> Result<SessionDetails, AdminError>;
+    fn show_session(&self, id: String) -> RpcResult<SessionDetails>;
 
     #[method(name = "sessions_export", blocking)]
-    fn export_session(&self, id: String, omit: Omissions) -> Result<Conversation, AdminError>;
+    fn export_session(&self, id: String, omit: Omissions) -> RpcResult<Conversation>;
 
     /// Removes a session with its children. A host first stops what it runs in it.
     #[method(name = "sessions_delete", blocking)]
-    fn delete_session(&self, id: String) -> Result<SessionDeleted, AdminError>;
+    fn delete_session(&self, id: String) -> RpcResult<SessionDeleted>;
 
     #[method(name = "tasks_list", blocking)]
-    fn list_tasks(&self, session: String) -> Result<TaskList, AdminError>;
+    fn list_tasks(&self, session: String) -> RpcResult<TaskList>;
 
     #[method(name = "tasks_output", blocking)]
     fn task_output(
@@ -209,26 +184,21 @@ pub trait Admin {
         session: String,
         task: TaskId,
         lines: Option<usize>,
-    ) -> Result<TaskOutput, AdminError>;
+    ) -> RpcResult<TaskOutput>;
 
     /// A subagent's file edits as a unified diff.
     #[method(name = "tasks_diff", blocking)]
-    fn task_diff(&self, session: String, task: TaskId) -> Result<TaskDiff, AdminError>;
+    fn task_diff(&self, session: String, task: TaskId) -> RpcResult<TaskDiff>;
 
     /// Takes a subagent's file edits back: all of them, or after a conflict none.
     #[method(name = "tasks_undo", blocking)]
-    fn undo_task(&self, session: String, task: TaskId) -> Result<TaskUndone, AdminError>;
+    fn undo_task(&self, session: String, task: TaskId) -> RpcResult<TaskUndone>;
 
     /// Restores the edits that an undo took back.
     #[method(name = "tasks_redo", blocking)]
-    fn redo_task(&self, session: String, task: TaskId) -> Result<TaskUndone, AdminError>;
+    fn redo_task(&self, session: String, task: TaskId) -> RpcResult<TaskUndone>;
 
     /// The log from a byte offset on. It waits a while if there is nothing new.
     #[method(name = "tasks_follow")]
-    async fn follow_task(
-        &self,
-        session: String,
-        task: TaskId,
-        offset: u64,
-    ) -> Result<LogPiece, AdminError>;
+    async fn follow_task(&self, session: String, task: TaskId, offset: u64) -> RpcResult<LogPiece>;
 }

@@ -7,7 +7,7 @@ use jsonrpsee::proc_macros::rpc;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{AdminError, JobName, SessionDeleted, TaskList, TaskOutput};
+use crate::{JobName, RpcResult, SessionDeleted, TaskList, TaskOutput};
 
 /// The limit of one response over HTTP, on both ends.
 pub const MAX_RESPONSE_BYTES: u32 = 256 << 20;
@@ -18,15 +18,15 @@ pub const MAX_RESPONSE_BYTES: u32 = 256 << 20;
 pub trait Live {
     /// Where a relative workspace starts.
     #[method(name = "host_workspace")]
-    fn host_workspace(&self) -> Result<PathBuf, AdminError>;
+    fn host_workspace(&self) -> RpcResult<PathBuf>;
 
     /// What the host runs in the session is stopped first.
     #[method(name = "sessions_delete")]
-    async fn delete_open_session(&self, id: String) -> Result<SessionDeleted, AdminError>;
+    async fn delete_open_session(&self, id: String) -> RpcResult<SessionDeleted>;
 
     /// Running tasks are read from memory, which is ahead of their files.
     #[method(name = "tasks_list", blocking)]
-    fn list_live_tasks(&self, session: String) -> Result<TaskList, AdminError>;
+    fn list_live_tasks(&self, session: String) -> RpcResult<TaskList>;
 
     #[method(name = "tasks_output", blocking)]
     fn live_task_output(
@@ -34,18 +34,18 @@ pub trait Live {
         session: String,
         task: TaskId,
         lines: Option<usize>,
-    ) -> Result<TaskOutput, AdminError>;
+    ) -> RpcResult<TaskOutput>;
 
     /// Answers once the task has ended. One that had ended before is left as it is.
     #[method(name = "tasks_stop")]
-    async fn stop_task(&self, session: String, task: TaskId) -> Result<TaskRecord, AdminError>;
+    async fn stop_task(&self, session: String, task: TaskId) -> RpcResult<TaskRecord>;
 
     /// Starts a run of a scheduled job now.
     #[method(name = "jobs_run", blocking)]
-    fn run_job(&self, cwd: Option<PathBuf>, job: JobName) -> Result<TaskRecord, AdminError>;
+    fn run_job(&self, cwd: Option<PathBuf>, job: JobName) -> RpcResult<TaskRecord>;
 
     #[method(name = "prompts_list")]
-    fn list_prompts(&self) -> Result<PromptList, AdminError>;
+    fn list_prompts(&self) -> RpcResult<PromptList>;
 
     /// Allows one call, or rejects it. The first answer from any surface wins.
     #[method(name = "prompts_answer", blocking)]
@@ -54,7 +54,7 @@ pub trait Live {
         session: String,
         prompt: String,
         allow: bool,
-    ) -> Result<WaitingPrompt, AdminError>;
+    ) -> RpcResult<WaitingPrompt>;
 }
 
 /// By session, and within one the oldest first.

@@ -65,7 +65,7 @@ pub struct SessionDetails {
     pub prompts: usize,
     pub replies: usize,
     pub tool_calls: usize,
-    /// Of this session and its finished descendants.
+    /// Of this session and its descendants, running ones included.
     pub usage: Usage,
     /// The last turn is damaged, and is counted only up to there.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]

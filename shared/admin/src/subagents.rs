@@ -9,19 +9,18 @@ use coddy_config::{Mode, PermissionMode, ProjectTrust};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+#[serde_with::skip_serializing_none]
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "object", rename = "coddy.subagent_list")]
 pub struct SubagentList {
     pub workspace: String,
     /// In a linked git worktree, the folder for which approvals are kept.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub main_checkout: Option<String>,
     pub policy: ProjectTrust,
     /// In the order of their names.
     pub items: Vec<Subagent>,
     pub skipped: Vec<SkippedFile>,
     /// Why the receipt file approves nothing.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub receipt_error: Option<String>,
     /// The command that approves a definition, with `<name>` to fill in.
     pub approval_command: String,
@@ -133,10 +132,7 @@ impl From<&Skipped> for SkippedFile {
 
 impl fmt::Display for Trust {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Trusted => "trusted",
-            Self::NeedsApproval => "needs_approval",
-        })
+        self.serialize(f)
     }
 }
 

@@ -8,10 +8,8 @@ use std::sync::{Arc, OnceLock};
 
 use coddy_config::atomic;
 
-use crate::error::At;
-use crate::{
-    Cursor, Entry, SessionId, SessionMeta, StoreError, TaskFolder, TaskRecord, Transcript,
-};
+use crate::error::{At, Result};
+use crate::{Cursor, Entry, SessionId, SessionMeta, TaskFolder, TaskRecord, Transcript};
 use crate::{damage, json_file, legacy, transcript};
 
 const META: &str = "session.json";
@@ -66,18 +64,18 @@ impl Bundle {
         self.dir.join(META).exists()
     }
 
-    pub fn create(&self, meta: &SessionMeta) -> Result<(), StoreError> {
+    pub fn create(&self, meta: &SessionMeta) -> Result<()> {
         atomic::create_private_dir(&self.dir).at("create", &self.dir)?;
         self.save_meta(meta)
     }
 
-    pub fn meta(&self) -> Result<SessionMeta, StoreError> {
+    pub fn meta(&self) -> Result<SessionMeta> {
         json_file::read(&self.dir.join(META))
     }
 
     /// Gives a chat whose `session.json` was wiped a new one, and returns what to tell the user.
     /// A child gets none, since its limits were in there.
-    pub fn mend_meta(&self, cwd: &Path) -> Result<Option<String>, StoreError> {
+    pub fn mend_meta(&self, cwd: &Path) -> Result<Option<String>> {
         let path = self.dir.join(META);
         if self.parent.is_some() || !damage::is_wiped(&path) {
             return Ok(None);
@@ -95,22 +93,18 @@ impl Bundle {
         self.dir.join(META).metadata().and_then(|file| file.modified()).ok()?.try_into().ok()
     }
 
-    pub fn save_meta(&self, meta: &SessionMeta) -> Result<(), StoreError> {
+    pub fn save_meta(&self, meta: &SessionMeta) -> Result<()> {
         json_file::write(&self.dir.join(META), meta)
     }
 
     /// Of the tasks that `counts`, deletes those that have ended and are not the newest `keep`.
-    pub fn forget_old_runs(
-        &self,
-        keep: usize,
-        counts: impl Fn(&TaskRecord) -> bool,
-    ) -> Result<(), StoreError> {
+    pub fn forget_old_runs(&self, keep: usize, counts: impl Fn(&TaskRecord) -> bool) -> Result<()> {
         let old = self.tasks().records().into_iter().rev().filter(counts).skip(keep);
         old.filter(|task| !task.status.is_unfinished()).try_for_each(|task| self.forget_run(&task))
     }
 
     /// Its child's session goes with it.
-    fn forget_run(&self, task: &TaskRecord) -> Result<(), StoreError> {
+    fn forget_run(&self, task: &TaskRecord) -> Result<()> {
         let child = task.agent.as_ref().map(|run| self.child(run.session_id.clone()));
         child.filter(Self::exists).map(|child| child.delete()).transpose()?;
         let dir = self.tasks().dir_of(task.id);
@@ -168,13 +162,13 @@ impl Bundle {
     }
 
     /// `None` while another process is in a turn.
-    pub fn lock_turn(&self) -> Result<Option<TurnLock>, StoreError> {
+    pub fn lock_turn(&self) -> Result<Option<TurnLock>> {
         try_lock(&self.dir.join(".coddy-turn.lock"), File::try_lock)
     }
 
     /// Leaves a line for the session's model, which reads it at its next step in whatever process.
     /// The transcript would not do: a process that holds no turn lock cannot mend its end.
-    pub fn leave_note(&self, text: &str) -> Result<(), StoreError> {
+    pub fn leave_note(&self, text: &str) -> Result<()> {
         let dir = self.dir.join(NOTES);
         atomic::create_private_dir(&dir).at("create", &dir)?;
         let path = dir.join(format!("{:020}.txt", jiff::Timestamp::now().as_nanosecond()));
@@ -182,10 +176,7 @@ impl Bundle {
     }
 
     /// Oldest first. Each is removed once `record` has stored it.
-    pub fn take_notes(
-        &self,
-        mut record: impl FnMut(String) -> Result<(), StoreError>,
-    ) -> Result<(), StoreError> {
+    pub fn take_notes(&self, mut record: impl FnMut(String) -> Result<()>) -> Result<()> {
         let entries = fs::read_dir(self.dir.join(NOTES)).into_iter().flatten().flatten();
         let paths: BTreeSet<_> = entries.map(|entry| entry.path()).collect();
         for path in paths.iter().filter(|path| path.extension() == Some("txt".as_ref())) {
@@ -214,7 +205,7 @@ impl Bundle {
     }
 
     /// The next batch of events after `from`; empty at the end.
-    pub fn read(&self, from: Cursor) -> Result<Vec<Entry>, StoreError> {
+    pub fn read(&self, from: Cursor) -> Result<Vec<Entry>> {
         let path = self.dir.join(TRANSCRIPT);
         match File::open(&path).at("read", &path) {
             Ok(file) => transcript::read(file, from, &path),
@@ -225,7 +216,7 @@ impl Bundle {
         }
     }
 
-    pub fn for_each_event(&self, mut take: impl FnMut(crate::Event)) -> Result<(), StoreError> {
+    pub fn for_each_event(&self, mut take: impl FnMut(crate::Event)) -> Result<()> {
         let (mut entries, mut cursor) = (self.read(0)?, 0);
         while let Some(end) = entries.last().map(|last| last.end) {
             entries.into_iter().for_each(|entry| take(entry.event));
@@ -252,18 +243,18 @@ impl Bundle {
     }
 
     /// Opens the transcript for appending. The first time, it starts from `messages.json`.
-    pub fn open_transcript(&self) -> Result<Transcript, StoreError> {
+    pub fn open_transcript(&self) -> Result<Transcript> {
         let path = self.dir.join(TRANSCRIPT);
         if !path.exists()
             && let Some(content) = self.imported()?
         {
-            Transcript::seed(&path, content)?;
+            atomic::replace(&path, content, atomic::Durability::Synced).at("write", &path)?;
         }
         Transcript::open(path)
     }
 
     /// Waits until the transcript is on the disk itself. A turn that failed early has left none.
-    pub fn sync(&self) -> Result<(), StoreError> {
+    pub fn sync(&self) -> Result<()> {
         let path = self.dir.join(TRANSCRIPT);
         match File::options().append(true).open(&path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
@@ -272,7 +263,7 @@ impl Bundle {
     }
 
     /// Deletes the session unless some process is at work in it, and tells whether it did.
-    pub fn delete_if_idle(&self) -> Result<bool, StoreError> {
+    pub fn delete_if_idle(&self) -> Result<bool> {
         let Some(_lock) = self.lock_turn()?.filter(|_| !self.has_running_tasks()) else {
             return Ok(false);
         };
@@ -281,13 +272,13 @@ impl Bundle {
 
     /// Removes the bundle and its descendants. It is renamed first, so that it vanishes at once
     /// and no late writer finds it.
-    pub fn delete(&self) -> Result<(), StoreError> {
+    pub fn delete(&self) -> Result<()> {
         let doomed = self.dir.with_file_name(format!(".deleted-{}", SessionId::mint()));
         fs::rename(&self.dir, &doomed).at("delete", &self.dir)?;
         fs::remove_dir_all(&doomed).at("delete", &doomed)
     }
 
-    fn imported(&self) -> Result<Option<&[u8]>, StoreError> {
+    fn imported(&self) -> Result<Option<&[u8]>> {
         if self.imported.get().is_none() {
             let path = self.dir.join(LEGACY_MESSAGES);
             let content = match legacy::read(&path) {
@@ -304,7 +295,7 @@ impl Bundle {
 pub(crate) fn try_lock(
     path: &Path,
     lock: fn(&File) -> Result<(), TryLockError>,
-) -> Result<Option<atomic::Locked>, StoreError> {
+) -> Result<Option<atomic::Locked>> {
     let file = atomic::open_private_log(path).at("open", path)?;
     match lock(&file) {
         Ok(()) => Ok(Some(atomic::Locked(file))),

@@ -34,25 +34,22 @@ pub struct Diff {
 }
 
 /// What a call came to.
+#[serde_with::skip_serializing_none]
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Outcome {
     pub ok: bool,
     /// What the model is told.
     pub text: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub image: Option<crate::Image>,
     /// For the person only.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub diff: Option<Diff>,
     /// For the edit journal. It is not stored here.
     #[serde(skip)]
     pub change: Option<Box<crate::FileChange>>,
     /// It decides whether `write` may replace that file later.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub seen: Option<Box<crate::Seen>>,
     /// How a command ended.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub exit: Option<String>,
     /// The call was not allowed to run.
     #[serde(skip_serializing_if = "std::ops::Not::not")]

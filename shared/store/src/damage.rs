@@ -1,6 +1,6 @@
 //! What a power cut leaves in files that were not yet synced.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
@@ -55,8 +55,7 @@ pub(crate) fn is_wiped(path: &Path) -> bool {
 pub(crate) fn keep_original(path: &Path) -> Result<PathBuf, StoreError> {
     let mut names = (1..u32::MAX).map(|n| path.with_added_extension(format!("damaged-{n}")));
     let copy = names.find(|name| !name.exists()).unwrap_or_default();
-    let mut content = Vec::new();
-    File::open(path).and_then(|mut file| file.read_to_end(&mut content)).at("read", path)?;
+    let content = fs::read(path).at("read", path)?;
     atomic::replace(&copy, &content, Durability::Synced).at("write", &copy)?;
     Ok(copy)
 }

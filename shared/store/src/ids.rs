@@ -32,6 +32,13 @@ impl SessionId {
     }
 }
 
+/// A new one each time.
+impl Default for SessionId {
+    fn default() -> Self {
+        Self::mint()
+    }
+}
+
 impl FromStr for SessionId {
     type Err = String;
 
@@ -62,11 +69,10 @@ impl fmt::Display for SessionId {
 }
 
 /// `bg_<n>`, counted for each session.
-#[derive(
-    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema,
-)]
+#[derive(Serialize, Deserialize, ToSchema)]
 #[serde(try_from = "String", into = "String")]
 #[schema(value_type = String, pattern = "^bg_[0-9]{1,9}$")]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct TaskId(pub u32);
 
 impl FromStr for TaskId {

@@ -68,20 +68,14 @@ impl Mailbox {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Outcome, SessionId, TaskKind};
+    use crate::Outcome;
 
     #[test]
     fn a_report_is_owed_until_it_is_delivered_or_collected() {
         let id = TaskId(1);
         let ended = |status, notify_on_finish| {
-            let task = TaskRecord::new(SessionId::mint(), TaskKind::Agent, String::new());
-            Event::TaskEnded(Box::new(TaskRecord {
-                id,
-                status,
-                notify_on_finish,
-                background: true,
-                ..task
-            }))
+            let task = TaskRecord { id, status, notify_on_finish, ..TaskRecord::default() };
+            Event::TaskEnded(Box::new(TaskRecord { background: true, ..task }))
         };
         let outcome = Outcome { reports: vec![id], ..Outcome::default() };
         let collected = Event::CallEnded { id: "call".into(), outcome };

@@ -9,7 +9,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use crate::{SessionId, TaskId};
 
 #[serde_with::skip_serializing_none]
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct SessionMeta {
     #[serde(default)]
@@ -87,30 +87,7 @@ pub struct CallLimits {
 impl SessionMeta {
     pub fn new(id: SessionId, cwd: PathBuf) -> Self {
         let now = Some(crate::now());
-        Self {
-            version: 1,
-            id,
-            cwd,
-            mode: Mode::default(),
-            selected_model_id: None,
-            selected_reasoning: None,
-            title: None,
-            title_pinned: None,
-            created_at: now,
-            updated_at: now,
-            session_permission_mode: None,
-            permission_mode: None,
-            subagent_run: false,
-            parent_session_id: None,
-            subagent_name: None,
-            subagent_task_id: None,
-            subagent_depth: None,
-            worktree_place: None,
-            subagent_limits: None,
-            scheduler_job_id: None,
-            scheduler_trigger: None,
-            unknown: serde_json::Map::new(),
-        }
+        Self { version: 1, id, cwd, created_at: now, updated_at: now, ..Self::default() }
     }
 
     pub fn shown_title(&self) -> Option<&str> {

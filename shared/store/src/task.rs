@@ -17,7 +17,7 @@ const MAX_WAITS: usize = 100;
 const QUIET_AFTER: Duration = Duration::from_secs(60);
 
 #[serde_with::skip_serializing_none]
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct TaskRecord {
     pub id: TaskId,
     /// The session that started it.
@@ -62,10 +62,11 @@ pub enum TaskKind {
     Agent,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum TaskStatus {
     Queued,
+    #[default]
     Running,
     Succeeded,
     Failed,
@@ -76,7 +77,7 @@ pub enum TaskStatus {
 }
 
 #[serde_with::skip_serializing_none]
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct AgentRun {
     pub name: String,
     /// The child's session.
@@ -142,25 +143,7 @@ impl AgentRun {
     }
 
     pub fn new(name: String, session_id: SessionId, model: String) -> Self {
-        Self {
-            name,
-            session_id,
-            model,
-            reasoning: None,
-            system: false,
-            turns: 0,
-            usage: Usage::default(),
-            activity: None,
-            asking: false,
-            waits: Vec::new(),
-            changed_files: Vec::new(),
-            evidence: None,
-            worktree: None,
-            branch: None,
-            provider_failed: false,
-            notes: Vec::new(),
-            unread_messages: None,
-        }
+        Self { name, session_id, model, ..Self::default() }
     }
 }
 
@@ -171,30 +154,7 @@ impl TaskRecord {
 
     /// A running task whose id is still to be given.
     pub fn new(session_id: SessionId, kind: TaskKind, label: String) -> Self {
-        Self {
-            id: TaskId(0),
-            session_id,
-            kind,
-            label,
-            status: TaskStatus::Running,
-            started_at: crate::now(),
-            timeout_seconds: 0,
-            output_bytes: 0,
-            output_truncated: false,
-            tool_call_id: None,
-            exit_code: None,
-            error: None,
-            finished_at: None,
-            expected_seconds: None,
-            last_output_at: None,
-            background: false,
-            notify_on_finish: false,
-            command: None,
-            cwd: None,
-            pid: None,
-            agent: None,
-            unknown: serde_json::Map::new(),
-        }
+        Self { session_id, kind, label, started_at: crate::now(), ..Self::default() }
     }
 
     pub fn is_system(&self) -> bool {
@@ -259,7 +219,7 @@ mod tests {
 
     #[test]
     fn only_the_first_waits_are_kept() {
-        let mut run = AgentRun::new(String::new(), SessionId::mint(), String::new());
+        let mut run = AgentRun::default();
         for is_waiting in [true, false].repeat(101) {
             run.set_waiting(is_waiting);
         }

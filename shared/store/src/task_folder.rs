@@ -9,8 +9,8 @@ use std::path::PathBuf;
 
 use coddy_config::{Config, atomic, text};
 
-use crate::error::At;
-use crate::{RunFile, RunLine, RunSpec, StoreError, TaskId, TaskKind, TaskRecord, TaskStatus};
+use crate::error::{At, Result};
+use crate::{RunFile, RunLine, RunSpec, TaskId, TaskKind, TaskRecord, TaskStatus};
 use crate::{Usage, damage, json_file};
 
 pub(crate) const RECORD: &str = "meta.json";
@@ -54,7 +54,7 @@ impl TaskFolder {
         last: TaskId,
         record: &mut TaskRecord,
         spec: Option<RunSpec>,
-    ) -> Result<OpenTask, StoreError> {
+    ) -> Result<OpenTask> {
         record.id = last;
         let dir = loop {
             record.id.0 = record.id.0.wrapping_add(1);
@@ -117,38 +117,23 @@ impl TaskFolder {
     }
 
     /// The [`plain_tail`] of a task's log.
-    pub fn output(
-        &self,
-        id: TaskId,
-        lines: Option<usize>,
-        config: &Config,
-    ) -> Result<String, StoreError> {
+    pub fn output(&self, id: TaskId, lines: Option<usize>, config: &Config) -> Result<String> {
         let bytes = config.tools.background.output_buffer_bytes as u64;
         Ok(plain_tail(&self.log_before(id, u64::MAX, bytes)?, lines, config))
     }
 
     /// At most `max_bytes` of a task's log, up to `end` or the end of the file.
-    pub fn log_before(&self, id: TaskId, end: u64, max_bytes: u64) -> Result<String, StoreError> {
+    pub fn log_before(&self, id: TaskId, end: u64, max_bytes: u64) -> Result<String> {
         let start = |length: u64| end.min(length).saturating_sub(max_bytes);
         Ok(String::from_utf8_lossy(&self.read_span(id, start, max_bytes.min(end))?).into_owned())
     }
 
     /// At most `max_bytes` of a task's log, from `offset` on.
-    pub fn log_bytes(
-        &self,
-        id: TaskId,
-        offset: u64,
-        max_bytes: usize,
-    ) -> Result<Vec<u8>, StoreError> {
+    pub fn log_bytes(&self, id: TaskId, offset: u64, max_bytes: usize) -> Result<Vec<u8>> {
         self.read_span(id, |length| offset.min(length), max_bytes as u64)
     }
 
-    fn read_span(
-        &self,
-        id: TaskId,
-        start: impl Fn(u64) -> u64,
-        max_bytes: u64,
-    ) -> Result<Vec<u8>, StoreError> {
+    fn read_span(&self, id: TaskId, start: impl Fn(u64) -> u64, max_bytes: u64) -> Result<Vec<u8>> {
         let path = self.dir_of(id).join(LOG);
         let read = || {
             let (mut log, mut bytes) = (File::open(&path)?, Vec::new());
@@ -161,7 +146,7 @@ impl TaskFolder {
         read().at("read", &path)
     }
 
-    pub fn record(&self, id: TaskId) -> Result<Option<TaskRecord>, StoreError> {
+    pub fn record(&self, id: TaskId) -> Result<Option<TaskRecord>> {
         let dir = self.dir_of(id);
         let read = || match json_file::read::<TaskRecord>(&dir.join(RECORD)) {
             Err(error) if error.is_not_found() => Ok(None),
@@ -197,11 +182,11 @@ fn is_locked(log: &File) -> bool {
 }
 
 impl OpenTask {
-    pub fn save(&self, record: &TaskRecord) -> Result<(), StoreError> {
+    pub fn save(&self, record: &TaskRecord) -> Result<()> {
         json_file::write(&self.dir.join(RECORD), record)
     }
 
-    pub fn log(&mut self, text: &str) -> Result<(), StoreError> {
+    pub fn log(&mut self, text: &str) -> Result<()> {
         self.log.write_all(text.as_bytes()).at("write the log in", &self.dir)
     }
 }
@@ -209,13 +194,12 @@ impl OpenTask {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::SessionId;
 
     #[test]
     fn numbering_skips_taken_ids_and_an_unlocked_run_is_an_orphan() {
         let dir = tempfile::tempdir().unwrap();
         let folder = TaskFolder::at(dir.path().join("background"));
-        let mut record = TaskRecord::new(SessionId::mint(), TaskKind::Command, "make".into());
+        let mut record = TaskRecord::default();
         let first = folder.create(TaskId(0), &mut record, None).unwrap();
         let _second = folder.create(TaskId(0), &mut record, None).unwrap();
         drop(first);

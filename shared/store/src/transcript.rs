@@ -5,9 +5,9 @@ use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use coddy_config::atomic::{self, Durability};
+use coddy_config::atomic;
 
-use crate::error::At;
+use crate::error::{At, Result};
 use crate::{Event, StoreError, damage};
 
 const FORMAT: u32 = 1;
@@ -31,7 +31,7 @@ pub struct Transcript {
 }
 
 impl Transcript {
-    pub(crate) fn open(path: PathBuf) -> Result<Self, StoreError> {
+    pub(crate) fn open(path: PathBuf) -> Result<Self> {
         let mut file = atomic::open_private_log(&path).at("open", &path)?;
         if file.metadata().at("open", &path)?.len() == 0 {
             file.write_all(HEADER).at("write", &path)?;
@@ -46,18 +46,13 @@ impl Transcript {
         Ok(content)
     }
 
-    /// Starts a transcript with `content`, whole or not at all.
-    pub(crate) fn seed(path: &Path, content: &[u8]) -> Result<(), StoreError> {
-        atomic::replace(path, content, Durability::Synced).at("write", path)
-    }
-
     pub(crate) fn has_events(path: &Path) -> Option<bool> {
         Some(path.metadata().ok()?.len() > HEADER.len() as u64)
     }
 
     /// Appends one line with one write, and says where it landed: another process may be
     /// appending too. A write that fails leaves nothing behind.
-    pub fn append(&mut self, event: &Event) -> Result<Range<Cursor>, StoreError> {
+    pub fn append(&mut self, event: &Event) -> Result<Range<Cursor>> {
         let mut line = Vec::with_capacity(256);
         encode(event, &mut line).at("write", &self.path)?;
         if let Err(cause) = self.file.write_all(&line) {
@@ -70,7 +65,7 @@ impl Transcript {
 
     /// Cuts the last turn off where it is damaged, if it is after `from`, and returns a copy of
     /// the file as it was. The caller holds the turn lock.
-    pub fn drop_damage(&mut self, from: Cursor) -> Result<Option<PathBuf>, StoreError> {
+    pub fn drop_damage(&mut self, from: Cursor) -> Result<Option<PathBuf>> {
         let Some(start) = damage::in_last_turn(&self.file, from).at("read", &self.path)? else {
             return Ok(None);
         };
@@ -85,7 +80,7 @@ impl Transcript {
 
     /// Removes a last line that a crash left unfinished, and returns the new end. The caller
     /// holds the turn lock, so that the line is not one that is still being written.
-    pub fn drop_torn_line(&mut self) -> Result<Cursor, StoreError> {
+    pub fn drop_torn_line(&mut self) -> Result<Cursor> {
         let mut repair = || {
             let length = self.file.metadata()?.len();
             let end = end_of_last_line(&mut self.file, length)?;
@@ -127,11 +122,7 @@ fn end_of_last_line(file: &mut File, length: u64) -> io::Result<Cursor> {
 
 /// The next batch of events after `from`; empty at the end. It stops at an unfinished last line
 /// and at damage in the last turn. Any other line that is not an event is an error.
-pub(crate) fn read(
-    source: impl Read + Seek,
-    from: Cursor,
-    path: &Path,
-) -> Result<Vec<Entry>, StoreError> {
+pub(crate) fn read(source: impl Read + Seek, from: Cursor, path: &Path) -> Result<Vec<Entry>> {
     let mut reader = BufReader::with_capacity(64 << 10, source);
     reader.seek(SeekFrom::Start(from)).at("read", path)?;
     let (mut entries, mut line, mut end) = (Vec::new(), Vec::new(), from);

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use super::extract::{OfSession, Path, Query};
-use super::{Rest, Result, Shared};
+use super::{Result, Shared};
 use crate::acp::permission_request;
 
 #[derive(Deserialize, IntoParams)]
@@ -90,10 +90,15 @@ pub async fn list_tasks(
     responses((status = 200, description = "coddy.background_task", body = BackgroundTask)))]
 pub async fn show_task(
     State(rest): Shared,
-    Path(task): Path<OfTask>,
+    Path(OfTask { id, task }): Path<OfTask>,
     Query(Tail { tail }): Query<Tail>,
 ) -> Result<Json<BackgroundTask>> {
-    rest.blocking(move |rest| with_output(rest, task, tail)).await
+    rest.blocking(move |rest| {
+        let TaskOutput { task, output } = ops::task_output(rest.engine(), id.as_str(), task, tail)?;
+        let task = row(task, &ops::waiting(rest.engine()));
+        Ok(Json(BackgroundTask { session_id: id, task, output }))
+    })
+    .await
 }
 
 /// Stops a task and waits for its end. One that has ended is left as it is.
@@ -103,17 +108,10 @@ pub async fn show_task(
 pub async fn stop_task(
     State(rest): Shared,
     Path(task): Path<OfTask>,
-    Query(Tail { tail }): Query<Tail>,
+    tail: Query<Tail>,
 ) -> Result<Json<BackgroundTask>> {
     ops::stop_task(rest.engine(), task.id.as_str(), task.task).await?;
-    rest.blocking(move |rest| with_output(rest, task, tail)).await
-}
-
-fn with_output(rest: &Rest, of: OfTask, lines: Option<usize>) -> Result<Json<BackgroundTask>> {
-    let TaskOutput { task, output } =
-        ops::task_output(rest.engine(), of.id.as_str(), of.task, lines)?;
-    let task = row(task, &ops::waiting(rest.engine()));
-    Ok(Json(BackgroundTask { session_id: of.id, task, output }))
+    show_task(State(rest), Path(task), tail).await
 }
 
 fn row(task: TaskRecord, waiting: &[Waiting]) -> BackgroundTaskRow {

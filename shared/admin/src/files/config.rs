@@ -7,16 +7,12 @@ use serde_json::Value;
 
 use crate::{AdminError, ConfigCheck, ConfigFile, ConfigUpdate, FileAdmin, Result};
 
-pub(super) fn path(admin: &FileAdmin) -> ConfigFile {
+pub fn path(admin: &FileAdmin) -> ConfigFile {
     let path = admin.config.file().to_owned();
     ConfigFile { exists: path.exists(), path }
 }
 
-pub(super) fn get(admin: &FileAdmin, key: Option<String>) -> Result<Value> {
-    Ok(admin.config.current()?.shown(key.as_deref())?)
-}
-
-pub(super) fn check(admin: &FileAdmin, cwd: Option<PathBuf>) -> Result<ConfigCheck> {
+pub fn check(admin: &FileAdmin, cwd: Option<PathBuf>) -> Result<ConfigCheck> {
     let config = admin.config.read().map_err(|error| match error {
         ConfigError::Invalid { .. } => AdminError::Invalid(error.to_string()),
         _ => error.into(),
@@ -25,14 +21,13 @@ pub(super) fn check(admin: &FileAdmin, cwd: Option<PathBuf>) -> Result<ConfigChe
     check.warnings.extend(missing_paths(&config, &admin.workspace(cwd)?));
     let misnamed = config.file.with_extension("yml");
     if !check.file.exists && misnamed.exists() {
-        check
-            .warnings
-            .push(format!("{} is not read; rename it to config.yaml", misnamed.display()));
+        let warning = format!("{} is not read; rename it to config.yaml", misnamed.display());
+        check.warnings.push(warning);
     }
     Ok(check)
 }
 
-pub(super) fn set(admin: &FileAdmin, key: String, value: Value) -> Result<ConfigUpdate> {
+pub fn set(admin: &FileAdmin, key: String, value: Value) -> Result<ConfigUpdate> {
     let config = admin.config.set(&Change::new(&key, value)?)?;
     let value = config.shown(Some(&key)).unwrap_or_default();
     Ok(ConfigUpdate { key, value, check: checked(admin, &config) })

@@ -14,7 +14,7 @@ const MAX_PIECE_BYTES: usize = 256 << 10;
 const LONGEST_WAIT: Duration = Duration::from_secs(20);
 const LOOK_EVERY: Duration = Duration::from_millis(100);
 
-pub(super) async fn next_piece(
+pub async fn next_piece(
     admin: &FileAdmin,
     session: &str,
     id: TaskId,

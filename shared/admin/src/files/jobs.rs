@@ -61,11 +61,6 @@ pub fn trust(
     admin.job_row(job)
 }
 
-pub fn untrust(admin: &FileAdmin, cwd: Option<PathBuf>, id: &str) -> Result<bool> {
-    let workspace = Project::of(&admin.workspace(cwd)?);
-    Ok(ReceiptStore::of_jobs(admin.config.home()).revoke(&workspace, id)?)
-}
-
 impl FileAdmin {
     pub fn find_job(&self, cwd: Option<PathBuf>, name: &JobName) -> Result<Job> {
         let all = Jobs::load(&*self.config.current()?, &self.workspace(cwd)?);

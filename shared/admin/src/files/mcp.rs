@@ -35,15 +35,12 @@ pub fn trust(admin: &FileAdmin, cwd: Option<PathBuf>, name: String, digest: &str
         ("header_keys", json!(Vec::from_iter(server.headers.keys()))),
         ("reads_env", json!(server.reads_env())),
     ];
-    Ok(store(admin).grant(&Project::of(&cwd), &name, digest, details)?)
-}
-
-pub fn untrust(admin: &FileAdmin, cwd: Option<PathBuf>, name: &str) -> Result<bool> {
-    Ok(store(admin).revoke(&Project::of(&admin.workspace(cwd)?), name)?)
-}
-
-fn store(admin: &FileAdmin) -> ReceiptStore {
-    ReceiptStore::of_mcp(admin.config.home())
+    Ok(ReceiptStore::of_mcp(admin.config.home()).grant(
+        &Project::of(&cwd),
+        &name,
+        digest,
+        details,
+    )?)
 }
 
 fn row((server, state): (McpServer, McpState)) -> McpRow {

@@ -72,6 +72,11 @@ pub fn prune(admin: &FileAdmin, cwd: Option<PathBuf>, dry_run: bool) -> Result<R
     if dry_run { Ok(list) } else { delete(admin, list) }
 }
 
+/// Tells whether there was an approval to withdraw.
+pub fn withdraw(admin: &FileAdmin, kind: ReceiptKind, cwd: &Path, name: &str) -> Result<bool> {
+    Ok(store(admin, kind).revoke(&Project::of(cwd), name)?)
+}
+
 /// Only these very receipts, so an approval given in the meantime stays.
 fn delete(admin: &FileAdmin, list: ReceiptList) -> Result<ReceiptList> {
     for items in list.items.chunk_by(|a, b| a.kind == b.kind) {

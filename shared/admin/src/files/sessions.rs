@@ -9,15 +9,13 @@ use coddy_store::{
     TaskId, TaskRecord, Undone, Way,
 };
 
-use crate::{
-    AdminError, Conversation, FileAdmin, Omissions, Result, SessionDeleted, SessionDetails,
-};
-use crate::{SessionList, TaskDiff, TaskOutput};
+use crate::{AdminError, Conversation, FileAdmin, Omissions, Result};
+use crate::{SessionDeleted, SessionDetails, SessionList};
 
 /// How long an undo waits for the edits that are under way.
 const UNDO_WAIT: Duration = Duration::from_secs(15);
 
-pub(super) fn list(admin: &FileAdmin, query: Query) -> Result<SessionList> {
+pub fn list(admin: &FileAdmin, query: Query) -> Result<SessionList> {
     if let Some(cwd) = query.cwd.as_ref().filter(|cwd| !cwd.is_absolute()) {
         return Err(AdminError::BadWorkspace(cwd.clone()));
     }
@@ -30,7 +28,7 @@ pub(super) fn list(admin: &FileAdmin, query: Query) -> Result<SessionList> {
     })
 }
 
-pub(super) fn show(admin: &FileAdmin, id: &str) -> Result<SessionDetails> {
+pub fn show(admin: &FileAdmin, id: &str) -> Result<SessionDetails> {
     let bundle = find(admin, id)?;
     let meta = meta_of(&bundle)?;
     let (mut history, mut model) = (History::default(), meta.selected_model_id.clone());
@@ -61,7 +59,7 @@ pub(super) fn show(admin: &FileAdmin, id: &str) -> Result<SessionDetails> {
     })
 }
 
-pub(super) fn export(admin: &FileAdmin, id: &str, omit: Omissions) -> Result<Conversation> {
+pub fn export(admin: &FileAdmin, id: &str, omit: Omissions) -> Result<Conversation> {
     let bundle = find(admin, id)?;
     Ok(Conversation::read(&bundle, meta_of(&bundle)?.into(), omit, admin.config.secrets())?)
 }
@@ -70,22 +68,6 @@ pub(super) fn export(admin: &FileAdmin, id: &str, omit: Omissions) -> Result<Con
 pub fn delete_if_idle(bundle: &Bundle) -> Result<SessionDeleted> {
     let id = bundle.id().clone();
     if bundle.delete_if_idle()? { Ok(SessionDeleted { id }) } else { Err(AdminError::AtWork(id)) }
-}
-
-pub(super) fn task_output(
-    admin: &FileAdmin,
-    session: &str,
-    id: TaskId,
-    lines: Option<usize>,
-) -> Result<TaskOutput> {
-    let (owner, task) = find_task(admin, session, id)?;
-    Ok(TaskOutput { task, output: owner.tasks().output(id, lines, &*admin.config.current()?)? })
-}
-
-pub(super) fn diff(admin: &FileAdmin, session: &str, id: TaskId) -> Result<TaskDiff> {
-    let (owner, task) = find_task(admin, session, id)?;
-    let patch = Edits::of(&owner, &task)?.patch()?;
-    Ok(TaskDiff { patch: admin.config.secrets().redact(&patch).into_owned() })
 }
 
 /// Takes a child's edits back or makes them again, and tells its parent's model. It blocks.
@@ -116,21 +98,17 @@ fn lock_for_undo(store: &Sessions, wait: Duration) -> Result<Locked> {
 }
 
 /// The task, after the session that started it.
-pub(super) fn find_task(
-    admin: &FileAdmin,
-    session: &str,
-    id: TaskId,
-) -> Result<(Bundle, TaskRecord)> {
+pub fn find_task(admin: &FileAdmin, session: &str, id: TaskId) -> Result<(Bundle, TaskRecord)> {
     let owner = find(admin, session)?;
     let task = owner.tasks().record(id)?.ok_or(AdminError::UnknownTask(id))?;
     Ok((owner, task))
 }
 
-pub(super) fn store(admin: &FileAdmin) -> Result<Sessions> {
+pub fn store(admin: &FileAdmin) -> Result<Sessions> {
     Ok(Sessions::at(admin.config.current()?.sessions_dir()))
 }
 
-pub(super) fn find(admin: &FileAdmin, id: &str) -> Result<Bundle> {
+pub fn find(admin: &FileAdmin, id: &str) -> Result<Bundle> {
     let found = store(admin)?.find(&id.parse().map_err(AdminError::BadRequest)?);
     found.ok_or_else(|| AdminError::UnknownSession(clip(id, 60).into()))
 }

@@ -36,12 +36,10 @@ pub fn show(admin: &FileAdmin, cwd: Option<PathBuf>, name: &str) -> Result<Subag
     let last =
         receipts.as_ref().ok().and_then(|all| all.last(&definition.name, &definition.digest));
     let shadowed = catalog.shadowed(&definition.name);
+    let tools = Catalog::preview(definition, &config);
     Ok(SubagentDetail {
         item: item(&catalog, definition),
-        effective_tools: Catalog::preview(definition, &config)
-            .into_iter()
-            .map(Into::into)
-            .collect(),
+        effective_tools: tools.into_iter().map(Into::into).collect(),
         shadows: shadowed.into_iter().map(|each| item(&catalog, each)).collect(),
         role: definition.role.clone(),
         source: definition.source.clone(),

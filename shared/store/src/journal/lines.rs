@@ -12,12 +12,8 @@ fn split(content: &[u8]) -> Vec<&[u8]> {
 }
 
 fn compare(old: &[&[u8]], new: &[&[u8]]) -> Vec<DiffOp> {
-    similar::capture_diff_slices_deadline(
-        Algorithm::Myers,
-        old,
-        new,
-        Some(Instant::now() + PATIENCE),
-    )
+    let deadline = Some(Instant::now() + PATIENCE);
+    similar::capture_diff_slices_deadline(Algorithm::Myers, old, new, deadline)
 }
 
 /// Lines added and removed.

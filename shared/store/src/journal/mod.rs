@@ -79,13 +79,10 @@ impl Journal {
         atomic::create_private_dir(&self.dir).at("create", &self.dir)?;
         if is_kept {
             self.bytes = bytes;
-            for (path, content) in [
-                (stem.with_extension("before"), before),
-                (stem.with_extension("after"), &change.after),
-            ] {
-                atomic::open_private_log(&path)
-                    .and_then(|mut file| file.write_all(content))
-                    .at("write", &path)?;
+            for (extension, content) in [("before", before), ("after", &change.after)] {
+                let path = stem.with_extension(extension);
+                let file = atomic::open_private_log(&path);
+                file.and_then(|mut file| file.write_all(content)).at("write", &path)?;
             }
         }
         let entry = Entry {

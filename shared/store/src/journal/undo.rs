@@ -69,11 +69,8 @@ impl Edits {
         let conflict = |(path, planned): (&&Path, &Planned)| {
             let has_moved =
                 || (as_it_is(path).now != planned.now).then(|| "it is being changed".into());
-            Some(format!(
-                "{}: {}",
-                self.relative(path).display(),
-                planned.wanted.clone().err().or_else(has_moved)?
-            ))
+            let problem = planned.wanted.clone().err().or_else(has_moved)?;
+            Some(format!("{}: {problem}", self.relative(path).display()))
         };
         let conflicts: Vec<_> = files.iter().filter_map(conflict).collect();
         if !conflicts.is_empty() {
