@@ -16,6 +16,23 @@ Feature: Waiting for a slot or a provider
       """
     Then the result contains "[succeeded]", "Finished."
 
+  Scenario: A rule that is added while a spawn is queued holds for it
+    Given the settings: {subagents: {max_concurrent: 1, when_full: queue}}
+    And the model answers "Pry" with: call print_tree {}
+    When the model replies:
+      """
+      call spawn_agent {"message": "Ponder", "notify_on_finish": false}
+      call spawn_agent {"message": "Pry", "notify_on_finish": false}
+      """
+    Then the result contains "Queued"
+    Given the setting tools.deny is ["print_tree"]
+    When the model replies:
+      """
+      call stop_agent {"id": "bg_1"}
+      call background_wait {"task_id": "bg_2"}
+      """
+    Then the child's result contains "the rule print_tree in tools.deny"
+
   Scenario: A spawn that is stopped in the queue never starts
     Given the settings: {subagents: {max_concurrent: 1, when_full: queue}}
     When the model replies:

@@ -8,6 +8,8 @@ use coddy_config::ConfigError;
 use coddy_model::ModelError;
 use coddy_store::{SessionId, StoreError, TaskId};
 
+pub(crate) type Result<T, E = EngineError> = std::result::Result<T, E>;
+
 #[derive(Debug, thiserror::Error)]
 pub enum EngineError {
     #[error("there is no session {0}; list the sessions, or start a new one")]
@@ -73,5 +75,12 @@ impl From<EngineError> for AdminError {
             EngineError::UnknownTask(id) => Self::UnknownTask(id),
             other => other.kind().because(other.to_string()),
         }
+    }
+}
+
+/// For callers whose errors are only words, such as a tool that answers a model.
+impl From<EngineError> for String {
+    fn from(error: EngineError) -> Self {
+        error.to_string()
     }
 }

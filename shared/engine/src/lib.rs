@@ -21,6 +21,7 @@ mod web;
 mod workflows;
 
 pub use error::EngineError;
+use error::Result;
 pub use ops::{DirectReply, KeyVerdict, LocalModels, try_key};
 pub use permission::{Answer, Approver, Desk, Interviewer, Question, QuestionOption};
 pub use session::{

@@ -26,6 +26,13 @@ impl StoreError {
     }
 }
 
+/// For callers whose errors are only words, such as a tool that answers a model.
+impl From<StoreError> for String {
+    fn from(error: StoreError) -> Self {
+        error.to_string()
+    }
+}
+
 fn remedy(cause: &io::Error) -> &'static str {
     match cause.kind() {
         io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {

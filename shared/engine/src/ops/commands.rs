@@ -8,14 +8,14 @@ use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, ready};
 
 use super::{model_command, review_commands, task_commands};
-use crate::{EngineError, Session, Setting};
+use crate::{Result, Session, Setting};
 
 struct SlashCommand {
     name: &'static str,
     description: &'static str,
     /// What may follow the name.
     hint: &'static str,
-    run: fn(&Arc<Session>, &str) -> Result<Effect, EngineError>,
+    run: fn(&Arc<Session>, &str) -> Result<Effect>,
 }
 
 pub(super) enum Effect {
@@ -128,10 +128,7 @@ pub fn slash_commands(session: &Session) -> Vec<[String; 3]> {
 }
 
 /// Runs the command that a prompt starts with, if any. Nothing is returned if a prompt is left.
-pub(super) fn run(
-    session: &Arc<Session>,
-    parts: &mut [Part],
-) -> Result<Option<Effect>, EngineError> {
+pub(super) fn run(session: &Arc<Session>, parts: &mut [Part]) -> Result<Option<Effect>> {
     let [Part::Text(text), attached @ ..] = parts else { return Ok(None) };
     let Some(line) = text.trim().strip_prefix('/') else { return Ok(None) };
     let (name, rest) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
@@ -149,7 +146,7 @@ pub(super) fn run(
     Ok(None)
 }
 
-fn switch_mode(session: &Arc<Session>, mode: Mode, prompt: &str) -> Result<Effect, EngineError> {
+fn switch_mode(session: &Arc<Session>, mode: Mode, prompt: &str) -> Result<Effect> {
     session.change(Setting::Mode(mode))?;
     Ok(if prompt.is_empty() {
         Effect::answer(format!("Mode: {mode}"))
@@ -158,7 +155,7 @@ fn switch_mode(session: &Arc<Session>, mode: Mode, prompt: &str) -> Result<Effec
     })
 }
 
-fn choose(session: &Arc<Session>, key: &str, value: &str) -> Result<Effect, EngineError> {
+fn choose(session: &Arc<Session>, key: &str, value: &str) -> Result<Effect> {
     if !value.is_empty() {
         session.change(Setting::parse(key, value)?)?;
     }

@@ -9,7 +9,7 @@ use coddy_store::{Event, Input, Message, Sender, Stop};
 use tokio::sync::OwnedSemaphorePermit;
 use tokio_util::sync::CancellationToken;
 
-use crate::{Engine, EngineError};
+use crate::{Engine, EngineError, Result};
 
 const TRIAL_PROMPT: &str = "Say OK.";
 const TRIAL_TOKENS: u64 = 256;
@@ -29,7 +29,7 @@ impl Engine {
         id: &str,
         reasoning: Option<&str>,
         mut input: Input,
-    ) -> Result<DirectReply, EngineError> {
+    ) -> Result<DirectReply> {
         let config = self.config()?;
         let model = self.providers.model(&config, &config.catalog().find(id, None)?.model)?;
         let reasoning = model.row().reasoning(reasoning).map_err(EngineError::Invalid)?;

@@ -26,10 +26,10 @@ use crate::tools::AllTools;
 use crate::turn::{Audience, Memory, Profile, Role, Turn, guidance};
 use crate::workflows::jobs::Scheduler;
 use crate::workflows::memory::NoteKeeper;
-use crate::{Engine, EngineError, JobRefusal, Session, TurnHandle};
+use crate::{Engine, JobRefusal, Result, Session, TurnHandle};
 
 /// Starts a turn, or joins one that mail started. It goes on whether or not it is awaited.
-pub fn prompt(chat: &Arc<Session>, mut parts: Vec<Part>) -> Result<TurnHandle, EngineError> {
+pub fn prompt(chat: &Arc<Session>, mut parts: Vec<Part>) -> Result<TurnHandle> {
     chat.require_chat()?;
     chat.refresh_settings()?;
     match commands::run(chat, &mut parts)? {
@@ -46,7 +46,7 @@ pub fn prompt(chat: &Arc<Session>, mut parts: Vec<Part>) -> Result<TurnHandle, E
     chat.start_turn(Cause::Input(input))
 }
 
-fn join_running_turn(chat: &Session, mut input: Input) -> Result<Option<TurnHandle>, EngineError> {
+fn join_running_turn(chat: &Session, mut input: Input) -> Result<Option<TurnHandle>> {
     let config = chat.engine.config()?;
     let is_screened = Hooks::load(&config, chat.opened_in()).has(HookEvent::UserPromptSubmit);
     let (rules, mentions) = (guidance::load_rules(chat, &config), guidance::load(chat, &config));
@@ -56,7 +56,7 @@ fn join_running_turn(chat: &Session, mut input: Input) -> Result<Option<TurnHand
     chat.join_woken_turn(input, &chat.settings(&config), is_screened)
 }
 
-pub(crate) fn admit_chat_turn(chat: &Arc<Session>) -> Result<AdmittedTurn, EngineError> {
+pub(crate) fn admit_chat_turn(chat: &Arc<Session>) -> Result<AdmittedTurn> {
     let config = chat.engine.config()?;
     let profile = Profile {
         role: Role::Assistant,
@@ -70,9 +70,8 @@ pub(crate) fn admit_chat_turn(chat: &Arc<Session>) -> Result<AdmittedTurn, Engin
         lineage: None,
         memory: config.memory.enable.then_some(&NoteKeeper as &dyn Memory),
         watcher: None,
-        config,
     };
-    Turn::admit(chat.clone(), profile)
+    Turn::admit(chat.clone(), config, profile)
 }
 
 /// Starts each job of the home and of `cwd` whose slot is the minute of `now`. It blocks on files.

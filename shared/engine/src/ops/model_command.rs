@@ -8,9 +8,9 @@ use coddy_config::text::{clip, one_line};
 use futures_util::FutureExt;
 
 use super::commands::Effect;
-use crate::{EngineError, LocalModels, Session, Setting};
+use crate::{LocalModels, Result, Session, Setting};
 
-pub(super) fn run(session: &Arc<Session>, name: &str) -> Result<Effect, EngineError> {
+pub(super) fn run(session: &Arc<Session>, name: &str) -> Result<Effect> {
     let (session, config) = (session.clone(), session.engine.config()?);
     let name = clip(name, 200).into_owned();
     if name.is_empty() {

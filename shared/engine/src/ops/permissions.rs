@@ -7,7 +7,7 @@ use coddy_config::text::clip;
 use coddy_store::{Choice, PermissionRequest, SessionId};
 use jiff::Timestamp;
 
-use crate::{Answer, Engine, EngineError, Session};
+use crate::{Answer, Engine, Result, Session};
 
 pub struct Waiting {
     /// Where it is shown.
@@ -39,12 +39,7 @@ pub fn waiting(engine: &Engine) -> Vec<Waiting> {
 
 /// `session` is the chat that shows the request, or the child that asks. The first answer wins.
 /// A choice that was not offered is refused, and leaves the request waiting.
-pub fn answer(
-    engine: &Engine,
-    session: &str,
-    id: &str,
-    answer: Answer,
-) -> Result<Waiting, EngineError> {
+pub fn answer(engine: &Engine, session: &str, id: &str, answer: Answer) -> Result<Waiting> {
     let mut all = waiting(engine);
     all.retain(|each| each.chat.id().as_str() == session || each.asker().as_str() == session);
     if all.is_empty()

@@ -8,12 +8,12 @@ use coddy_config::text::{clip, fenced, fenced_as};
 use coddy_store::{TaskId, Undone, Way};
 
 use super::on_files;
-use crate::{EngineError, Session};
+use crate::{EngineError, Result, Session};
 
 /// `coddy tasks diff` prints more.
 const MAX_SHOWN_CHARS: usize = 200_000;
 
-pub(super) fn diff(session: &Arc<Session>, task: &str) -> Result<String, EngineError> {
+pub(super) fn diff(session: &Arc<Session>, task: &str) -> Result<String> {
     let id = named(task)?;
     let files = FileAdmin::new(session.engine.config_source().clone());
     let patch = files.task_diff(session.id().to_string(), id)?.patch;
@@ -27,7 +27,7 @@ pub(super) fn undo(
     session: &Arc<Session>,
     task: &str,
     way: Way,
-) -> Result<impl Future<Output = String> + use<>, EngineError> {
+) -> Result<impl Future<Output = String> + use<>> {
     let (id, owner) = (named(task)?, session.id().to_string());
     let undoing = on_files(&session.engine, move |files| undo_edits(&files, &owner, id, way));
     Ok(async move {
@@ -58,7 +58,7 @@ pub(super) fn undo(
     })
 }
 
-fn named(task: &str) -> Result<TaskId, EngineError> {
+fn named(task: &str) -> Result<TaskId> {
     let unnamed = |_| EngineError::Invalid("name a task, such as bg_3; /tasks lists them".into());
     task.parse().map_err(unnamed)
 }

@@ -8,12 +8,12 @@ use futures_util::future::join_all;
 
 use super::{list_tasks, stop_task};
 use crate::session::tasks::TaskView;
-use crate::{EngineError, Session};
+use crate::{EngineError, Result, Session};
 
 /// Running tasks are always listed, and of the others the latest.
 const LISTED_ROWS: usize = 30;
 
-pub(super) fn list(session: &Session) -> Result<String, EngineError> {
+pub(super) fn list(session: &Session) -> Result<String> {
     let rows = list_tasks(&session.engine, session.id().as_str())?.tasks;
     let old = rows.len().saturating_sub(LISTED_ROWS);
     let shown =
@@ -29,7 +29,7 @@ pub(super) fn list(session: &Session) -> Result<String, EngineError> {
 pub(super) fn stop(
     session: &Arc<Session>,
     target: &str,
-) -> Result<impl Future<Output = String> + use<>, EngineError> {
+) -> Result<impl Future<Output = String> + use<>> {
     let mut detached = session.roster.busy_detached();
     let running = |chat: &Arc<Session>| chat.tasks.running().into_iter().map(|task| task.record());
     let mut tasks = Vec::from_iter(running(session));

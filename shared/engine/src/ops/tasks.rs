@@ -8,17 +8,14 @@ use coddy_admin_api::{
 };
 use coddy_store::{TaskId, TaskRecord};
 
-use crate::{Engine, EngineError};
+use crate::{Engine, Result};
 
 /// How long a deletion waits for what it has cancelled.
 const SETTLE_WAIT: Duration = Duration::from_secs(15);
 
 /// For what needs nothing live, such as a diff or an undo. It waits for locks and the disk, so it
 /// gets a thread of its own.
-pub fn on_files<T, F>(
-    engine: &Engine,
-    call: F,
-) -> impl Future<Output = Result<T, EngineError>> + use<T, F>
+pub fn on_files<T, F>(engine: &Engine, call: F) -> impl Future<Output = Result<T>> + use<T, F>
 where
     T: Send + 'static,
     F: FnOnce(FileAdmin) -> Result<T, AdminError> + Send + 'static,
@@ -28,7 +25,7 @@ where
     async { Ok(outcome.await.map_err(panicked)??) }
 }
 
-pub fn list_tasks(engine: &Engine, session: &str) -> Result<TaskList, EngineError> {
+pub fn list_tasks(engine: &Engine, session: &str) -> Result<TaskList> {
     Ok(engine.tasks(session)?.tree().into())
 }
 
@@ -37,7 +34,7 @@ pub fn task_output(
     session: &str,
     id: TaskId,
     lines: Option<usize>,
-) -> Result<TaskOutput, EngineError> {
+) -> Result<TaskOutput> {
     let tasks = engine.tasks(session)?;
     Ok(TaskOutput { task: tasks.record(id)?, output: tasks.output(id, lines, &*engine.config()?)? })
 }
@@ -47,14 +44,14 @@ pub fn stop_task(
     engine: &Engine,
     session: &str,
     id: TaskId,
-) -> impl Future<Output = Result<TaskRecord, EngineError>> + use<> {
+) -> impl Future<Output = Result<TaskRecord>> + use<> {
     let tasks = engine.tasks(session);
     async move { tasks?.stop(id).await }
 }
 
 /// Stops what this process runs in a session, and removes the session with its children. Nothing
 /// is removed while something in it does not stop, or runs in another process.
-pub async fn delete_session(engine: &Arc<Engine>, id: &str) -> Result<SessionDeleted, EngineError> {
+pub async fn delete_session(engine: &Arc<Engine>, id: &str) -> Result<SessionDeleted> {
     let (engine, bundle) = (engine.clone(), engine.find(id)?);
     let deletion = async move {
         let stopped = async {

@@ -63,10 +63,11 @@ pub(super) async fn after_stop(plan: &Plan, task: &TaskRecord, result: &RunResul
 
 /// Fires when `first`, the turn that does the task, ends, if the caller is still open.
 pub(crate) fn after_detached(chat: &Session, first: TurnHandle, turn: &Turn) {
-    if !turn.hooks.has(HookEvent::SubagentStop) {
+    if !turn.profile.hooks.has(HookEvent::SubagentStop) {
         return;
     }
-    let (caller, config, hooks) = (turn.session.clone(), turn.config.clone(), turn.hooks.clone());
+    let (caller, config, hooks) =
+        (turn.session.clone(), turn.config.clone(), turn.profile.hooks.clone());
     let bundle = chat.bundle.clone();
     turn.session.spawn(async move {
         let cancel = &caller.closing;

@@ -83,7 +83,7 @@ async fn ask_to_run(
         "checking out a worktree runs these programs, which the repository's git settings name";
     request.reason = Some(reason.into());
     let id = request.id.clone();
-    let decision = asking.ask(request).await.map_err(|error| error.to_string())?;
+    let decision = asking.ask(request).await?;
     asking.stage.record_or_log(Event::RelayEnded { id, ok: decision.is_ok() });
     decision.map_err(|why| format!("its checkout would run {programs}, and {why}"))
 }
@@ -127,8 +127,7 @@ impl Checkout {
         }
         // The parent's folder may hold no committed file.
         std::fs::create_dir_all(folder).map_err(|error| error.to_string())?;
-        let config = child.engine.config().map_err(|error| error.to_string())?;
-        child.place.go_to(Some(place.clone()), &config).map_err(|error| error.to_string())
+        Ok(child.place.go_to(Some(place.clone()), &*child.engine.config()?)?)
     }
 
     pub fn describe_in(&self, meta: &mut SessionMeta) {

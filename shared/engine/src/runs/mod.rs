@@ -31,7 +31,7 @@ use coddy_store::{Outcome, RunResult, RunSpec, TaskStatus};
 use self::plan::Plan;
 use crate::session::tasks::{self, Claimed, Slot, Task, report};
 use crate::session::{Session, Terms};
-use crate::turn::{Batch, Tools, Turn};
+use crate::turn::{Batch, Call, Tools, Turn};
 
 /// Of a child's task, and of a message between agents.
 pub(crate) const MAX_PROMPT_BYTES: usize = 32 << 10;
@@ -72,8 +72,8 @@ impl<'a> Origin<'a> {
         Self { turn: Some(turn), ..Self::new(turn.session.clone(), turn.profile.tools) }
     }
 
-    pub fn of_call(turn: &'a Turn, id: &'a str, batch: &'a Batch) -> Self {
-        Self { call_id: Some(id), batch: Some(batch), ..Self::of_turn(turn) }
+    pub fn of_call(call: &Call<'a>) -> Self {
+        Self { call_id: Some(call.id), batch: Some(call.batch), ..Self::of_turn(call.turn) }
     }
 }
 

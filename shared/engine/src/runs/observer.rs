@@ -197,14 +197,8 @@ impl Watcher for Observer {
             }
             Event::CallEnded { id, outcome } => {
                 let tool = seen.calls.remove(id).unwrap_or_default();
-                self.line(
-                    &mut seen,
-                    &if outcome.ok {
-                        format!("✓ {tool}\n")
-                    } else {
-                        format!("✗ {tool} (failed)\n")
-                    },
-                );
+                let (mark, remark) = if outcome.ok { ('✓', "") } else { ('✗', " (failed)") };
+                self.line(&mut seen, &format!("{mark} {tool}{remark}\n"));
             }
             Event::TurnEnded { .. } => {
                 (seen.in_flight, seen.activity) = ((0, 0), None);

@@ -59,7 +59,7 @@ impl Plan {
     /// The checks that wait for neither git nor hooks.
     fn check(mut spec: RunSpec, origin: &Origin) -> Result<Self, String> {
         let parent = origin.parent.clone();
-        let config = parent.engine.config().map_err(|error| error.to_string())?;
+        let config = parent.engine.config()?;
         if origin.terms.is_none() {
             parents_capabilities(origin, &config).check_spawning()?;
             check_size("prompt", &spec.prompt)?;
@@ -79,7 +79,7 @@ impl Plan {
         // Which MCP tools a job has is known only once its run has dialled their servers.
         let names_mcp = definition.tools.iter().flatten().any(|tool| tool.contains("__"));
         if parent.job().is_none() || !names_mcp {
-            check_tools(definition, &terms.capabilities, &model, &parent, &config, origin.tools)?;
+            check_tools(&terms, &model, origin, &config)?;
         }
         let reasoning = choose_reasoning(&spec, definition, origin, &model, &mut notes)?;
         for note in &notes {
@@ -93,7 +93,7 @@ impl Plan {
         }
         spec.isolated = is_isolated(&spec, definition, resumes.as_ref())?;
         let (hooks, lineage) = match origin.turn {
-            Some(turn) => (turn.hooks.clone(), turn.lineage.clone()),
+            Some(turn) => (turn.profile.hooks.clone(), turn.lineage.clone()),
             None => {
                 let lineage = Lineage::default();
                 lineage.chat_turn_over.cancel();
@@ -191,7 +191,7 @@ fn delegate(
             && capabilities.permission_mode() == parents.permission_mode(),
         timeout: choices::timeout(spec, definition.timeout_seconds, config),
         guidance: match origin.turn {
-            Some(turn) => turn.guidance.clone(),
+            Some(turn) => turn.profile.guidance.clone(),
             None => Arc::new(guidance::load(parent, config)),
         },
         definition,
@@ -237,18 +237,16 @@ fn find<'a>(
 }
 
 fn check_tools(
-    definition: &Definition,
-    capabilities: &Capabilities,
+    Terms { definition, capabilities, .. }: &Terms,
     model: &ModelConfig,
-    parent: &Session,
+    origin: &Origin,
     config: &Arc<Config>,
-    tools: &'static dyn Tools,
 ) -> Result<(), String> {
     let name = &definition.name;
     let wants_none =
         definition.tools.as_ref().is_some_and(Vec::is_empty) && definition.dropped_tools.is_empty();
-    let mut toolbox = Toolbox::new(tools, capabilities.clone(), model, config);
-    toolbox.admit_mcp(parent.mcp.tools());
+    let mut toolbox = Toolbox::new(origin.tools, capabilities.clone(), model, config);
+    toolbox.admit_mcp(origin.parent.mcp.tools());
     if wants_none || !toolbox.is_empty() {
         return Ok(());
     }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use coddy_catalog::{McpCatalog, Scope};
+use coddy_config::Config;
 use coddy_store::Purpose;
 
 use super::plan::Plan;
@@ -10,13 +11,14 @@ use crate::session::Session;
 use crate::turn::{Audience, FallbackModel, Profile, Role, guidance};
 
 /// For a child that is where it will work.
-pub(super) fn of_child(child: &Session, plan: &Plan) -> Profile {
+pub(super) fn of_child(child: &Session, plan: &Plan, config: &Config) -> Profile {
     let (definition, run) = (&plan.terms.definition, child.run());
-    let (config, is_memory) = (&plan.config, plan.spec.purpose == Purpose::Memory);
+    let is_memory = plan.spec.purpose == Purpose::Memory;
     let (fallbacks, is_users) = match is_memory {
         true => (&config.memory.fallback_models, true),
         false => (&definition.fallback_models, definition.scope != Scope::Project),
     };
+    let fallbacks = fallbacks.iter().map(|name| FallbackModel { name: name.clone(), is_users });
     // The parent's, so that siblings share their prefix and nothing is read again.
     let (mut guidance, mut mcp_tools) = (plan.terms.guidance.clone(), plan.parent.mcp.tools());
     if plan.checkout.is_some() {
@@ -26,7 +28,6 @@ pub(super) fn of_child(child: &Session, plan: &Plan) -> Profile {
         mcp_tools.retain(|tool| declared.contains(&tool.server));
     }
     Profile {
-        config: config.clone(),
         role: role(plan),
         audience: if is_memory { Audience::HeldUpTurn } else { Audience::Nobody },
         max_rounds: plan.max_turns(),
@@ -35,11 +36,7 @@ pub(super) fn of_child(child: &Session, plan: &Plan) -> Profile {
         mcp_tools: plan.parent.job().is_none().then_some(mcp_tools),
         guidance,
         hooks: plan.hooks.clone(),
-        fallback_models: fallbacks
-            .iter()
-            .cloned()
-            .map(|name| FallbackModel { name, is_users })
-            .collect(),
+        fallback_models: fallbacks.collect(),
         lineage: Some(plan.lineage.clone()),
         memory: None,
         watcher: run.map(|run| run.watcher.clone()),

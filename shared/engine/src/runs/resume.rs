@@ -29,7 +29,7 @@ pub(super) fn child_for(
 /// The child behind a task id of `parent`, or the session id as it is.
 pub(crate) fn session_named(parent: &Arc<Session>, name: &str) -> Result<SessionId, String> {
     let Ok(task) = name.parse::<TaskId>() else { return name.trim().parse() };
-    let run = TaskView::for_model(parent).record(task).map_err(|error| error.to_string())?.agent;
+    let run = TaskView::for_model(parent).record(task)?.agent;
     run.map(|run| run.session_id).ok_or_else(|| format!("{task} is a command, not a subagent"))
 }
 

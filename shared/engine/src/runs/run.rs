@@ -44,8 +44,7 @@ pub(super) fn start(plan: Plan, claimed: Claimed, origin: &Origin) -> Result<Arc
     let record = task_record(&plan, origin, matches!(claimed, Claimed::Waiting(_)));
     let awaiting_turn = origin.turn.filter(|_| !plan.spec.background);
     let stop = awaiting_turn.map_or(&parent.closing, |turn| &turn.cancel).child_token();
-    let task = Task::open(&parent, record, Some(plan.spec.clone()), stop, &plan.config)
-        .map_err(|error| error.to_string())?;
+    let task = Task::open(&parent, record, Some(plan.spec.clone()), stop, &plan.config)?;
     let (terms, verb) = (&plan.terms, if plan.resumes.is_some() { "resuming" } else { "starting" });
     let name = &terms.definition.name;
     task.log(&format!("subagent {name} (task {}, session {id}) {verb}\n", task.id));

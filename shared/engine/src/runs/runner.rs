@@ -27,8 +27,11 @@ impl Runner for InProcess {
         let spec = &plan.spec;
         let text = [&spec.context[..], std::slice::from_ref(&spec.prompt)].concat().join("\n\n");
         let input = Input::text(spec.sender.clone().unwrap_or(Sender::User), text);
-        let turn = Turn::admit(child.clone(), profile::of_child(child, plan))
-            .and_then(|turn| child.run_turn(turn, Cause::Input(input)));
+        // Not the plan's settings: a rule or a secret may have been added while the run was queued.
+        let turn = child.engine.config().and_then(|config| {
+            let profile = profile::of_child(child, plan, &config);
+            child.run_turn(Turn::admit(child.clone(), config, profile)?, Cause::Input(input))
+        });
         match turn {
             Ok(turn) => turn.ended().await.stop,
             Err(EngineError::Draining) => Stop::Cancelled,

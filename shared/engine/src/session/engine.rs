@@ -18,14 +18,14 @@ use super::disk_queue::DiskQueue;
 use super::provider_state::ProviderState;
 use super::tasks::{Slots, TaskView};
 use super::{AdmittedTurn, Choices, Kind};
-use crate::{EngineError, Session};
+use crate::{EngineError, Result, Session};
 
 const KEPT_CHATS: usize = 64;
 const MAX_OPEN_CHATS: usize = 4096;
 const MAX_REMEMBERED_WARNINGS: usize = 1024;
 
 /// Admits a chat's next turn. It is handed in, since the turn loop stands above the sessions.
-pub(crate) type ChatTurns = fn(&Arc<Session>) -> Result<AdmittedTurn, EngineError>;
+pub(crate) type ChatTurns = fn(&Arc<Session>) -> Result<AdmittedTurn>;
 
 pub struct Engine {
     pub(super) admit_chat_turn: ChatTurns,
@@ -70,7 +70,7 @@ impl Engine {
         })
     }
 
-    pub fn config(&self) -> Result<Arc<Config>, EngineError> {
+    pub fn config(&self) -> Result<Arc<Config>> {
         Ok(self.config.current()?)
     }
 
@@ -87,12 +87,12 @@ impl Engine {
         self.activities.follow()
     }
 
-    pub fn new_session(self: &Arc<Self>, cwd: &Path) -> Result<Arc<Session>, EngineError> {
+    pub fn new_session(self: &Arc<Self>, cwd: &Path) -> Result<Arc<Session>> {
         self.new_session_named(SessionId::mint(), cwd)
     }
 
     /// Opens a session in the folder that it last worked in.
-    pub fn reopen_session(self: &Arc<Self>, id: &str) -> Result<Arc<Session>, EngineError> {
+    pub fn reopen_session(self: &Arc<Self>, id: &str) -> Result<Arc<Session>> {
         let bundle = self.find(id)?;
         let cwd = bundle.meta()?.cwd;
         // A child is only read, so it does not matter that its worktree may be gone.
@@ -101,11 +101,7 @@ impl Engine {
     }
 
     /// For a client that names its sessions itself.
-    pub fn reopen_or_start(
-        self: &Arc<Self>,
-        id: SessionId,
-        cwd: &Path,
-    ) -> Result<Arc<Session>, EngineError> {
+    pub fn reopen_or_start(self: &Arc<Self>, id: SessionId, cwd: &Path) -> Result<Arc<Session>> {
         // Only a minted id can be a child's, which takes a look into every chat to rule out.
         let may_exist = id.is_minted() || self.store()?.chat(id.clone()).exists();
         match may_exist.then(|| self.reopen_session(id.as_str())) {
@@ -114,11 +110,7 @@ impl Engine {
         }
     }
 
-    pub fn new_session_named(
-        self: &Arc<Self>,
-        id: SessionId,
-        cwd: &Path,
-    ) -> Result<Arc<Session>, EngineError> {
+    pub fn new_session_named(self: &Arc<Self>, id: SessionId, cwd: &Path) -> Result<Arc<Session>> {
         let workspace = self.admit(cwd)?;
         let meta = SessionMeta::new(id, cwd.to_owned());
         let bundle = self.store()?.chat(meta.id.clone());
@@ -131,11 +123,7 @@ impl Engine {
     }
 
     /// The session in memory, or else from the disk, to go on in `cwd`. A child opens read-only.
-    pub fn open_session(
-        self: &Arc<Self>,
-        id: &str,
-        cwd: &Path,
-    ) -> Result<Arc<Session>, EngineError> {
+    pub fn open_session(self: &Arc<Self>, id: &str, cwd: &Path) -> Result<Arc<Session>> {
         let workspace = self.admit(cwd)?;
         let bundle = self.find(id)?;
         let mended = bundle.mend_meta(cwd)?;
@@ -175,7 +163,7 @@ impl Engine {
         Some(EngineError::ReadOnly { child: bundle.id().clone(), parent: bundle.parent()?.clone() })
     }
 
-    pub fn list_sessions(&self, query: &Query) -> Result<Page, EngineError> {
+    pub fn list_sessions(&self, query: &Query) -> Result<Page> {
         query.cwd.as_deref().map(require_absolute).transpose()?;
         let page = self.store()?.list(query);
         for error in &page.unreadable {
@@ -185,7 +173,7 @@ impl Engine {
     }
 
     /// The tasks of a chat or a child, open or not.
-    pub(crate) fn tasks(&self, session: &str) -> Result<TaskView, EngineError> {
+    pub(crate) fn tasks(&self, session: &str) -> Result<TaskView> {
         let live = session.parse().ok().and_then(|id| self.find_open(&id));
         live.map_or_else(
             || Ok(TaskView::new(self.find(session)?, None)),
@@ -234,7 +222,7 @@ impl Engine {
         warned.len() < MAX_REMEMBERED_WARNINGS && warned.insert(warning.to_owned())
     }
 
-    pub(crate) fn store(&self) -> Result<Sessions, EngineError> {
+    pub(crate) fn store(&self) -> Result<Sessions> {
         Ok(Sessions::at(self.config()?.sessions_dir()))
     }
 
@@ -277,7 +265,7 @@ impl Engine {
     }
 
     /// The bundle of a chat or a child.
-    pub fn find(&self, id: &str) -> Result<Bundle, EngineError> {
+    pub fn find(&self, id: &str) -> Result<Bundle> {
         let store = self.store()?;
         let open = std::iter::once_with(|| self.open_sessions()).flatten();
         let likely = open.map(|session| session.bundle.clone());
@@ -285,7 +273,7 @@ impl Engine {
         found.ok_or_else(|| EngineError::UnknownSession(coddy_config::text::clip(id, 60).into()))
     }
 
-    fn admit(&self, cwd: &Path) -> Result<Arc<Workspace>, EngineError> {
+    fn admit(&self, cwd: &Path) -> Result<Arc<Workspace>> {
         require_absolute(cwd)?;
         if self.forget_unused() >= MAX_OPEN_CHATS {
             return Err(EngineError::TooManySessions(MAX_OPEN_CHATS));
@@ -311,7 +299,7 @@ impl Engine {
     }
 }
 
-fn require_absolute(cwd: &Path) -> Result<(), EngineError> {
+fn require_absolute(cwd: &Path) -> Result<()> {
     if cwd.is_absolute() { Ok(()) } else { Err(EngineError::RelativeCwd(cwd.to_owned())) }
 }
 

@@ -34,7 +34,7 @@ impl Session {
                 ));
             }
             let steers = !message.is_follow_up;
-            self.record(Event::Queued(message)).map_err(|error| error.to_string())?;
+            self.record(Event::Queued(message))?;
             (turns.waiting_messages, turns.has_new_cause) = (turns.waiting_messages + 1, true);
             if steers {
                 self.mail_came.notify_waiters();
@@ -97,11 +97,8 @@ impl Session {
                 }
                 _ => {}
             }
-            match self
-                .refresh_settings()
-                .map_err(EngineError::from)
-                .and_then(|()| self.start_turn(super::Cause::Mail))
-            {
+            let refreshed = self.refresh_settings().map_err(EngineError::from);
+            match refreshed.and_then(|()| self.start_turn(super::Cause::Mail)) {
                 Ok(_) | Err(EngineError::Busy(_) | EngineError::Draining) => return,
                 Err(EngineError::BusyElsewhere(_) | EngineError::Full(_))
                     if began.elapsed() < GIVE_UP_AFTER => {}

@@ -7,7 +7,7 @@ use coddy_store::WorktreePlace;
 use coddy_tools::Workspace;
 use parking_lot::Mutex;
 
-use crate::EngineError;
+use crate::{EngineError, Result};
 
 pub(crate) struct Place {
     pub origin: Arc<Workspace>,
@@ -28,7 +28,7 @@ impl Place {
     }
 
     /// `None` is the origin.
-    pub fn go_to(&self, place: Option<WorktreePlace>, config: &Config) -> Result<(), EngineError> {
+    pub fn go_to(&self, place: Option<WorktreePlace>, config: &Config) -> Result<()> {
         let open = |place: WorktreePlace| match Workspace::new(&place.folder(), config) {
             Ok(workspace) => Ok((place, Arc::new(workspace))),
             Err(cause) => Err(EngineError::Workspace { cwd: place.folder(), cause }),

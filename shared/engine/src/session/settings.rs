@@ -6,7 +6,7 @@ use coddy_config::text::{clip, one_line};
 use coddy_config::{Config, Mode, ModelConfig, PermissionMode};
 use coddy_store::{Event, Part, SessionMeta, StoreError, WorktreePlace};
 
-use crate::{EngineError, Session};
+use crate::{EngineError, Result, Session};
 
 const MAX_TITLE_CHARS: usize = 60;
 
@@ -52,7 +52,7 @@ pub enum Setting {
 
 impl Setting {
     /// From the names that pickers and slash commands share.
-    pub fn parse(key: &str, value: &str) -> Result<Self, EngineError> {
+    pub fn parse(key: &str, value: &str) -> Result<Self> {
         let value = clip(value, 200);
         let parsed = match key {
             "mode" => value.parse().map(Self::Mode),
@@ -110,7 +110,7 @@ impl Session {
     }
 
     /// A mode, model or level applies from the next turn, a permission mode from the next call.
-    pub fn change(&self, setting: Setting) -> Result<(), EngineError> {
+    pub fn change(&self, setting: Setting) -> Result<()> {
         self.require_chat()?;
         let config = self.engine.config()?;
         match setting {
@@ -141,7 +141,7 @@ impl Session {
     }
 
     /// Changes nothing if the model or the level is refused. The model comes before its level.
-    pub fn change_all(&self, settings: Vec<Setting>) -> Result<(), EngineError> {
+    pub fn change_all(&self, settings: Vec<Setting>) -> Result<()> {
         let config = self.engine.config()?;
         let mut model = self.settings(&config).model.unwrap_or_default();
         for setting in &settings {
@@ -157,7 +157,7 @@ impl Session {
         settings.into_iter().try_for_each(|setting| self.change(setting))
     }
 
-    fn model_named(&self, id: &str, config: &Config) -> Result<ModelConfig, EngineError> {
+    fn model_named(&self, id: &str, config: &Config) -> Result<ModelConfig> {
         Ok(config.catalog().find(id, self.settings(config).model.as_ref())?)
     }
 
@@ -220,7 +220,7 @@ impl Session {
     }
 
     /// For a chat, which is found there again when it is next opened. `None` is its origin.
-    pub(crate) fn move_to(&self, place: Option<WorktreePlace>) -> Result<(), EngineError> {
+    pub(crate) fn move_to(&self, place: Option<WorktreePlace>) -> Result<()> {
         self.place.go_to(place.clone(), &*self.engine.config()?)?;
         Ok(self.update_meta(|meta| meta.worktree_place = place)?)
     }

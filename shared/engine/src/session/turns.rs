@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::tasks::{Claim, Slot};
 use super::{Kind, Session, Settings};
-use crate::EngineError;
+use crate::{EngineError, Result};
 
 /// Why a turn starts.
 pub(crate) enum Cause {
@@ -104,7 +104,7 @@ impl Session {
         input: Input,
         settings: &Settings,
         needs_own_turn: bool,
-    ) -> Result<Option<TurnHandle>, EngineError> {
+    ) -> Result<Option<TurnHandle>> {
         let mut turns = self.turns.lock();
         let woken = turns.running.as_mut().filter(|turn| turn.is_woken && turn.takes_mail());
         let Some(woken) = woken else { return Ok(None) };
@@ -143,7 +143,7 @@ impl Session {
     }
 
     /// The refusal that a prompt would get now, for a surface that changes settings first.
-    pub fn require_free(&self) -> Result<(), EngineError> {
+    pub fn require_free(&self) -> Result<()> {
         self.require_chat()?;
         match &self.turns.lock().running {
             Some(turn) if turn.takes_mail() && !turn.is_woken => {
@@ -154,7 +154,7 @@ impl Session {
     }
 
     /// For a chat. The turn goes on whether or not it is awaited.
-    pub(crate) fn start_turn(self: &Arc<Self>, cause: Cause) -> Result<TurnHandle, EngineError> {
+    pub(crate) fn start_turn(self: &Arc<Self>, cause: Cause) -> Result<TurnHandle> {
         self.run_turn((self.engine.admit_chat_turn)(self)?, cause)
     }
 
@@ -162,7 +162,7 @@ impl Session {
         self: &Arc<Self>,
         turn: AdmittedTurn,
         cause: Cause,
-    ) -> Result<TurnHandle, EngineError> {
+    ) -> Result<TurnHandle> {
         let AdmittedTurn { settings, config, cancel, run } = turn;
         let (announce, end) = watch::channel(None);
         let handle =
@@ -193,7 +193,7 @@ impl Session {
         is_woken: bool,
         slot: Option<Slot>,
         settings: Settings,
-    ) -> Result<(), EngineError> {
+    ) -> Result<()> {
         let mut turns = self.turns.lock();
         let lock = match turns.running.as_mut() {
             _ if self.closing.is_cancelled() => return Err(EngineError::Draining),
@@ -250,7 +250,7 @@ impl Session {
         TurnHandle { from, started_at: coddy_store::now(), cancel: CancellationToken::new(), end }
     }
 
-    pub(crate) fn require_chat(&self) -> Result<(), EngineError> {
+    pub(crate) fn require_chat(&self) -> Result<()> {
         let parent = match &self.kind {
             Kind::Chat => return Ok(()),
             Kind::Job(id) => return Err(EngineError::JobSession(id.clone())),

@@ -103,11 +103,8 @@ impl BuiltIn for ConfigCommit {
         let session = &call.turn.session;
         let (source, changes) =
             (session.engine.config_source(), session.notes.staging.lock().changes.clone());
-        Save::prepare(
-            Self::TOOL,
-            source.draft(&changes).map_err(|error| explain(error, source))?,
-            source,
-        )
+        let draft = source.draft(&changes).map_err(|error| explain(error, source))?;
+        Save::prepare(Self::TOOL, draft, source)
     }
 }
 

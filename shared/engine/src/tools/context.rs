@@ -25,22 +25,14 @@ impl Unasked for LoadSkill {
 
     async fn run(self, call: &Call<'_>) -> Result<Outcome, String> {
         let (Self { name, file }, turn) = (self, call.turn);
-        let skill = turn.guidance.skill(name.trim().trim_start_matches('/'));
+        let skill = turn.profile.guidance.skill(name.trim().trim_start_matches('/'));
         // A skill that only a person may load has its files read like any other, once they have.
         let skill = skill
             .filter(|skill| !skill.is_hidden || turn.session.notes.was_told(&skill.page().path));
         let skill = skill.ok_or_else(|| {
-            let known = turn
-                .guidance
-                .skills
-                .iter()
-                .filter(|skill| !skill.is_hidden)
-                .map(|skill| &*skill.name);
-            format!(
-                "unknown skill {:?}; available: {}",
-                clip(&name, 80),
-                known.collect::<Vec<_>>().join(", ")
-            )
+            let visible = turn.profile.guidance.skills.iter().filter(|skill| !skill.is_hidden);
+            let names = Vec::from_iter(visible.map(|skill| &*skill.name));
+            format!("unknown skill {:?}; available: {}", clip(&name, 80), names.join(", "))
         })?;
         if let Some(file) = file {
             let mut output = Capture::new(turn.config.tools.output_limits.default, &call.context);

@@ -20,7 +20,7 @@ impl Unasked for Question {
     const OFFER: Condition = |toolbox| Offer::when(toolbox.can_interview);
 
     async fn run(self, call: &Call<'_>) -> Result<Outcome, String> {
-        let Self { questions } = self;
+        let (Self { questions }, turn) = (self, call.turn);
         if !(1..=MAX_QUESTIONS).contains(&questions.len())
             || questions.iter().any(|each| each.options.len() > MAX_OPTIONS)
         {
@@ -28,25 +28,15 @@ impl Unasked for Question {
                 "ask 1 to {MAX_QUESTIONS} questions, with at most {MAX_OPTIONS} options each"
             ));
         }
-        let interviewer = call
-            .turn
-            .session
-            .clients()
-            .interviewer()
-            .ok_or("nobody can be shown a form; ask in your reply")?;
-        let answers = call
-            .turn
-            .cancel
-            .run_until_cancelled(interviewer.ask(call.id, &questions))
-            .await
-            .ok_or("cancelled")??;
+        let interviewer = turn.session.clients().interviewer();
+        let interviewer = interviewer.ok_or("nobody can be shown a form; ask in your reply")?;
+        let asking = interviewer.ask(call.id, &questions);
+        let answers = turn.cancel.run_until_cancelled(asking).await.ok_or("cancelled")??;
         let said = questions.iter().zip(answers).map(|(asked, answers)| {
             let answers =
                 if answers.is_empty() { "(no answer)".into() } else { answers.join(", ") };
             format!("{}\n→ {}", asked.question, coddy_config::text::clip(&answers, 8_000))
         });
-        Ok(Outcome::success(
-            call.turn.config.secrets.redact(&said.collect::<Vec<_>>().join("\n\n")),
-        ))
+        Ok(Outcome::success(turn.config.secrets.redact(&Vec::from_iter(said).join("\n\n"))))
     }
 }

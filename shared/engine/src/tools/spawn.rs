@@ -158,8 +158,7 @@ impl Action for Spawn {
         if self.is_detached {
             return detached::start(self.spec, call.turn).await.map(Outcome::success);
         }
-        let run = runs::start(self.spec, Origin::of_call(call.turn, call.id, call.batch)).await?;
-        Ok(run.answer().await)
+        Ok(runs::start(self.spec, Origin::of_call(call)).await?.answer().await)
     }
 }
 

@@ -30,34 +30,23 @@ impl Unasked for SwitchModel {
 
     async fn run(self, call: &Call<'_>) -> Result<Outcome, String> {
         let (Self { model, reasoning, scope }, turn) = (self, call.turn);
-        let named = model
-            .map(|id| turn.config.catalog().find(&clip(&id, 200), Some(turn.model.row())))
-            .transpose()
-            .map_err(|error| error.to_string())?;
-        let row = named.unwrap_or_else(|| turn.model.row().clone());
-        if turn.model.row().toolset.as_ref().is_some_and(|own| Some(own) != row.toolset.as_ref()) {
+        let (config, current) = (&turn.config, turn.model.row());
+        let named = model.map(|id| config.catalog().find(&clip(&id, 200), Some(current)));
+        let row =
+            named.unwrap_or_else(|| Ok(current.clone())).map_err(|error| error.to_string())?;
+        if current.toolset.as_ref().is_some_and(|own| Some(own) != row.toolset.as_ref()) {
             return Err(format!(
                 "{} has other tools, so only the user can switch to it",
                 row.model
             ));
         }
         let level = row.reasoning(reasoning.as_deref())?;
-        turn.session
-            .engine
-            .providers
-            .model(&turn.config, &row.model)
-            .map_err(|error| error.message)?;
+        turn.session.engine.providers.model(config, &row.model).map_err(|error| error.message)?;
         let lasting = match scope.as_deref() {
             None | Some("turn") => "this turn",
             Some("session") => {
-                let chosen = [
-                    Setting::KnownModel(row.model.clone()),
-                    Setting::Reasoning(reasoning.unwrap_or_else(|| "default".into())),
-                ];
-                chosen
-                    .into_iter()
-                    .try_for_each(|setting| turn.session.change(setting))
-                    .map_err(|error| error.to_string())?;
+                turn.session.change(Setting::KnownModel(row.model.clone()))?;
+                turn.session.change(Setting::Reasoning(reasoning.unwrap_or("default".into())))?;
                 "this session"
             }
             Some(_) => return Err("scope is either turn or session".into()),
@@ -93,7 +82,7 @@ impl Action for PlanExit {
     }
 
     async fn run(self: Box<Self>, call: &Call<'_>) -> Result<Outcome, String> {
-        call.turn.session.change(Setting::Mode(Mode::Agent)).map_err(|error| error.to_string())?;
+        call.turn.session.change(Setting::Mode(Mode::Agent))?;
         call.turn.reframe(|change| change.mode = Some(Mode::Agent));
         Ok(Outcome::success("The user approved the plan. You are in agent mode now."))
     }

@@ -11,8 +11,7 @@ use serde::Deserialize;
 
 use super::{Named, Unasked};
 use crate::EngineError;
-use crate::session::tasks::TaskView;
-use crate::session::tasks::report;
+use crate::session::tasks::{TaskView, report};
 use crate::turn::{Call, Condition, Offer, Toolbox, Turn};
 
 const TAIL_LINES: usize = 100;
@@ -46,9 +45,7 @@ impl Unasked for BackgroundOutput {
     const SUBJECT: &str = "task_id";
 
     async fn run(self, call: &Call<'_>) -> Result<Outcome, String> {
-        let tasks = TaskView::for_model(&call.turn.session);
-        show(&tasks, self.task_id, lines(self.tail_lines), call.turn)
-            .map_err(|error| error.to_string())
+        show(self.task_id, self.tail_lines, call.turn)
     }
 }
 
@@ -70,11 +67,8 @@ impl Unasked for BackgroundWait {
     const SUBJECT: &str = "task_id";
 
     async fn run(self, call: &Call<'_>) -> Result<Outcome, String> {
-        let tasks = TaskView::for_model(&call.turn.session);
-        let waited = wait(&tasks, self.task_id, self.timeout_seconds, call.turn).await;
-        waited.map_err(|error| error.to_string())?;
-        show(&tasks, self.task_id, lines(self.tail_lines), call.turn)
-            .map_err(|error| error.to_string())
+        wait(self.task_id, self.timeout_seconds, call.turn).await?;
+        show(self.task_id, self.tail_lines, call.turn)
     }
 }
 
@@ -93,10 +87,8 @@ impl Unasked for BackgroundStop {
     const SUBJECT: &str = "task_id";
 
     async fn run(self, call: &Call<'_>) -> Result<Outcome, String> {
-        let tasks = TaskView::for_model(&call.turn.session);
-        tasks.stop(self.task_id).await.map_err(|error| error.to_string())?;
-        show(&tasks, self.task_id, lines(self.tail_lines), call.turn)
-            .map_err(|error| error.to_string())
+        TaskView::for_model(&call.turn.session).stop(self.task_id).await?;
+        show(self.task_id, self.tail_lines, call.turn)
     }
 }
 
@@ -107,10 +99,6 @@ fn offer<T: Named>(toolbox: &Toolbox) -> Offer {
     }
     let starts_tasks = toolbox.offers(Tool::RunCommand) || toolbox.offers(Tool::SpawnAgent);
     Offer::when(starts_tasks || toolbox.capabilities().lists(T::TOOL))
-}
-
-fn lines(asked: Option<u64>) -> usize {
-    asked.map_or(TAIL_LINES, |lines| lines as usize)
 }
 
 fn list(tasks: Vec<TaskRecord>) -> String {
@@ -126,12 +114,8 @@ fn list(tasks: Vec<TaskRecord>) -> String {
 }
 
 /// Also ends when a message comes, so that nobody is kept waiting behind it.
-async fn wait(
-    tasks: &TaskView,
-    id: TaskId,
-    seconds: Option<u64>,
-    turn: &Turn,
-) -> Result<(), EngineError> {
+async fn wait(id: TaskId, seconds: Option<u64>, turn: &Turn) -> Result<(), EngineError> {
+    let tasks = TaskView::for_model(&turn.session);
     let Some(task) = tasks.running(id) else {
         let is_elsewhere = tasks.record(id)?.status.is_unfinished();
         return if is_elsewhere { Err(EngineError::TaskElsewhere(id)) } else { Ok(()) };
@@ -147,12 +131,9 @@ async fn wait(
 }
 
 /// Showing a task that has ended collects it, so no news of it follows.
-pub(crate) fn show(
-    tasks: &TaskView,
-    id: TaskId,
-    lines: usize,
-    turn: &Turn,
-) -> Result<Outcome, EngineError> {
+pub(super) fn show(id: TaskId, lines: Option<u64>, turn: &Turn) -> Result<Outcome, String> {
+    let tasks = TaskView::for_model(&turn.session);
+    let lines = lines.map_or(TAIL_LINES, |lines| lines as usize);
     let task = tasks.record(id)?;
     let output = match report::collected(&task, &turn.session.bundle, lines) {
         Some(log) => log,

@@ -93,7 +93,7 @@ fn save(plan: Vec<Todo>, session: &Session) -> Result<Outcome, String> {
     if plan.len() > MAX_ITEMS {
         return Err(format!("a todo list holds at most {MAX_ITEMS} items"));
     }
-    session.record(Event::Plan(plan.clone())).map_err(|error| error.to_string())?;
+    session.record(Event::Plan(plan.clone()))?;
     session.notes.set_plan(&plan);
     Ok(show(&plan))
 }

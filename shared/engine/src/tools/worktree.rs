@@ -50,7 +50,7 @@ async fn approved_repository(turn: &Turn) -> Result<Repository, String> {
 
 fn move_to(place: Option<WorktreePlace>, turn: &Turn) -> Result<(), String> {
     end_servers(turn);
-    turn.session.move_to(place).map_err(|error| error.to_string())
+    Ok(turn.session.move_to(place)?)
 }
 
 /// They start again, in the session's folder, before the next request.

@@ -52,7 +52,7 @@ impl Turn {
         };
         if change.has_moved {
             self.rules = Arc::new(guidance::load_rules(&self.session, &self.config));
-            self.guidance = Arc::new(guidance::load(&self.session, &self.config));
+            self.profile.guidance = Arc::new(guidance::load(&self.session, &self.config));
             Box::pin(self.gather_mcp_tools()).await?;
         }
         self.settings.mode = change.mode.unwrap_or(self.settings.mode);
@@ -72,7 +72,7 @@ impl Turn {
         self.toolbox.configures = configures;
         let mut folders = self.session.opened_in().ancestors();
         self.toolbox.is_in_repository = folders.any(|folder| folder.join(".git").exists());
-        self.toolbox.has_skills = self.guidance.skills.iter().any(|skill| !skill.is_hidden);
+        self.toolbox.has_skills = self.profile.guidance.skills.iter().any(|skill| !skill.is_hidden);
         self.toolbox.can_interview = self.session.clients().interviewer().is_some();
         let framing = Framing {
             model: self.model.row().clone(),

@@ -86,7 +86,7 @@ pub(super) fn add_to_result(
 ) -> Result<(), StoreError> {
     let session = &turn.session;
     let known = |page: &Path| session.notes.was_told(page);
-    let (pages, problems) = turn.guidance.for_file(
+    let (pages, problems) = turn.profile.guidance.for_file(
         file,
         &turn.config,
         &|path| may_read(path, session, &turn.rules),

@@ -18,8 +18,8 @@ const MAX_SEND_BACKS: u32 = 8;
 
 impl Turn {
     pub fn site(&self) -> Site<'_> {
-        let Self { session, config, hooks, cancel, .. } = self;
-        Site { session, config, hooks, cancel }
+        let Self { session, config, profile, cancel, .. } = self;
+        Site { session, config, hooks: &profile.hooks, cancel }
     }
 
     /// A hook that answers `continue: false` ends the turn.
@@ -40,7 +40,7 @@ impl Turn {
     /// The context that goes before the prompt. Nothing of a rejected prompt is stored.
     pub(super) async fn screen_prompt(&self, input: &Input) -> Result<Option<Input>, Stop> {
         let opening = &self.session.notes.opening_context;
-        if self.hooks.has(HookEvent::SessionStart) && opening.lock().is_none() {
+        if self.profile.hooks.has(HookEvent::SessionStart) && opening.lock().is_none() {
             let source = if self.session.bundle.has_messages() { "resume" } else { "startup" };
             let fields = || json!({"source": source});
             let ruling = self.fire(HookEvent::SessionStart, Subject::Name(source), fields).await;
@@ -124,7 +124,7 @@ impl Turn {
         conversation: &mut Conversation,
         times: &mut u32,
     ) -> Result<bool, Stop> {
-        if !self.hooks.has(HookEvent::Stop) {
+        if !self.profile.hooks.has(HookEvent::Stop) {
             return Ok(false);
         }
         conversation.catch_up(&self.session.feed)?;

@@ -20,7 +20,7 @@ mod tools;
 
 use std::sync::Arc;
 
-use coddy_catalog::{Capabilities, Guidance, Hooks, Rules, Tool};
+use coddy_catalog::{Capabilities, Rules, Tool};
 use coddy_config::Config;
 use coddy_model::{Completion, Finish, Model, ModelError};
 use coddy_store::{Event, Input, Sender, Stop, StoreError};
@@ -39,7 +39,7 @@ pub(crate) use self::tools::{Action, Batch, Call, Condition, Offer, Tools};
 use crate::session::tasks::Task;
 use crate::session::tasks::news::FROM_CODDY;
 use crate::session::{AdmittedTurn, Cause, Conversation, unless_panicked};
-use crate::{EngineError, Session, Settings};
+use crate::{EngineError, Result, Session, Settings};
 
 /// How often in a row a reply that falls short is asked for again.
 const MAX_SHORTFALLS: u32 = 2;
@@ -51,8 +51,6 @@ pub(crate) struct Turn {
     pub model: Model,
     pub settings: Settings,
     pub cancel: CancellationToken,
-    pub guidance: Arc<Guidance>,
-    pub hooks: Arc<Hooks>,
     pub rules: Arc<Rules>,
     pub lineage: Lineage,
     pub profile: Profile,
@@ -77,8 +75,12 @@ struct Progress {
 }
 
 impl Turn {
-    pub fn admit(session: Arc<Session>, profile: Profile) -> Result<AdmittedTurn, EngineError> {
-        let (config, cancel) = (profile.config.clone(), session.closing.child_token());
+    pub fn admit(
+        session: Arc<Session>,
+        config: Arc<Config>,
+        profile: Profile,
+    ) -> Result<AdmittedTurn> {
+        let cancel = session.closing.child_token();
         let settings = session.settings(&config);
         let row = settings.model.clone().ok_or_else(|| config.no_model())?;
         coddy_catalog::require_toolsets(&config, &row, session.opened_in())
@@ -88,8 +90,6 @@ impl Turn {
             model: session.engine.providers.model(&config, &row.model)?,
             toolbox: Toolbox::new(profile.tools, capabilities, &row, &config),
             frame_change: Mutex::new(Some(FrameChange::default())),
-            guidance: profile.guidance.clone(),
-            hooks: profile.hooks.clone(),
             rules: Arc::new(guidance::load_rules(&session, &config)),
             lineage: profile.lineage.clone().unwrap_or_default(),
             settings: settings.clone(),
@@ -99,12 +99,8 @@ impl Turn {
             session,
             profile,
         };
-        Ok(AdmittedTurn {
-            settings,
-            config,
-            cancel,
-            run: Box::new(|cause| turn.run(cause).boxed()),
-        })
+        let run = Box::new(|cause| turn.run(cause).boxed());
+        Ok(AdmittedTurn { settings, config, cancel, run })
     }
 
     /// Whatever happens, the turn ends with a stop reason and a result for every call.
@@ -285,7 +281,7 @@ impl Turn {
         let mut input = if let Cause::Input(input) = cause { Some(input) } else { None };
         let mut withheld = Vec::new();
         if let Some(input) = &mut input {
-            let mentions = self.is_persons().then_some(&*self.guidance);
+            let mentions = self.is_persons().then_some(&*self.profile.guidance);
             withheld =
                 guidance::admit_input(input, &self.session, &self.rules, mentions, &self.config);
         }
@@ -304,13 +300,13 @@ impl Turn {
             self.session.touch(parts, &self.model.row().model)?;
         }
         self.session.record(Event::TurnStarted { at: coddy_store::now() })?;
-        for problem in self.guidance.problems.iter().filter(|_| self.is_persons()) {
+        for problem in self.profile.guidance.problems.iter().filter(|_| self.is_persons()) {
             self.session.tell_once(problem)?;
         }
         for problem in self.rules.problems.iter().chain(&withheld) {
             self.session.tell_once(problem)?;
         }
-        self.hooks.notices().try_for_each(|notice| self.session.tell_once(&notice))?;
+        self.profile.hooks.notices().try_for_each(|notice| self.session.tell_once(&notice))?;
         if only_compacts {
             self.session.notes.restore(conversation.history());
             return Ok(());

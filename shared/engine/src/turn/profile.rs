@@ -4,7 +4,6 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 
 use coddy_catalog::{Guidance, Hooks};
-use coddy_config::Config;
 use coddy_store::{StoreError, TaskRecord};
 use tokio_util::sync::CancellationToken;
 
@@ -14,7 +13,6 @@ use crate::session::Watcher;
 use crate::session::tasks::Task;
 
 pub(crate) struct Profile {
-    pub config: Arc<Config>,
     pub role: Role,
     pub audience: Audience,
     /// 0 is no cap.

@@ -85,13 +85,13 @@ pub(super) fn write(turn: &Turn) -> String {
         let ids: Vec<_> = turn.config.models.iter().map(|row| row.model.as_str()).collect();
         let _ = writeln!(prompt, "Models: {}", ids.join(", "));
     }
-    for page in &turn.guidance.standing {
+    for page in &turn.profile.guidance.standing {
         let _ = writeln!(prompt, "\n## Instructions from {}\n{}", page.path.display(), page.text);
     }
     prompt += &turn.toolbox.mcp_instructions();
     if turn.toolbox.offers(Tool::LoadSkill) {
         prompt += "\n## Skills\nCall load_skill before a task that one of these covers.\n";
-        for skill in turn.guidance.skills.iter().filter(|skill| !skill.is_hidden) {
+        for skill in turn.profile.guidance.skills.iter().filter(|skill| !skill.is_hidden) {
             let _ = writeln!(prompt, "- {}: {}", skill.name, skill.description);
         }
     }

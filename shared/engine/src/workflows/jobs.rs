@@ -16,7 +16,7 @@ use crate::runs::{self, Origin};
 use crate::session::Terms;
 use crate::session::tasks::Claim;
 use crate::turn::{Tools, guidance};
-use crate::{Engine, EngineError, Session};
+use crate::{Engine, Result, Session};
 
 /// All runs claim their slots under this name, so that one cap counts them.
 const ALL_RUNS: &str = "scheduler";
@@ -142,7 +142,7 @@ impl Scheduler<'_> {
     }
 
     /// The session moves with the job's `cwd`.
-    fn open_job(&self, job: &Job, bundle: &Bundle) -> Result<Arc<Session>, EngineError> {
+    fn open_job(&self, job: &Job, bundle: &Bundle) -> Result<Arc<Session>> {
         if self.engine.find_open(bundle.id()).is_some_and(|open| open.opened_in() != job.cwd) {
             Handle::current().block_on(self.engine.close_session(bundle.id()));
         }

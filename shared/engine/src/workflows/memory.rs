@@ -80,7 +80,7 @@ async fn start(message: &str, turn: &Turn) -> Result<Arc<Task>, String> {
         definition: Approved::memory().ok_or("it has no role")?,
         capabilities: turn.capabilities(config).of_memory_run(),
         uses_grants: false,
-        guidance: turn.guidance.clone(),
+        guidance: turn.profile.guidance.clone(),
         timeout: Duration::from_secs(config.memory.timeout_seconds),
     });
     let (session_cap, agent_cap) = (MAX_RUNS_IN_A_SESSION, Some(MAX_RUNS));

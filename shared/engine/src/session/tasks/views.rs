@@ -6,7 +6,7 @@ use coddy_config::Config;
 use coddy_store::{Bundle, TaskId, TaskRecord};
 
 use super::Task;
-use crate::{EngineError, Session};
+use crate::{EngineError, Result, Session};
 
 /// Running tasks are read from memory, which is ahead of their files.
 pub struct TaskView {
@@ -49,7 +49,7 @@ impl TaskView {
         rows
     }
 
-    pub fn record(&self, id: TaskId) -> Result<TaskRecord, EngineError> {
+    pub fn record(&self, id: TaskId) -> Result<TaskRecord> {
         let record = match self.in_memory(id) {
             Some(task) => Some(task.record()),
             None => self.bundle.tasks().record(id)?,
@@ -58,12 +58,7 @@ impl TaskView {
     }
 
     /// The end of the log as plain text: `output_buffer_bytes` at most, and `lines` if given.
-    pub fn output(
-        &self,
-        id: TaskId,
-        lines: Option<usize>,
-        config: &Config,
-    ) -> Result<String, EngineError> {
+    pub fn output(&self, id: TaskId, lines: Option<usize>, config: &Config) -> Result<String> {
         match self.running(id).and_then(|task| task.unwritten_tail()) {
             Some(tail) => Ok(coddy_store::plain_tail(&tail, lines, config)),
             None => Ok(self.bundle.tasks().output(id, lines, config)?),
@@ -71,7 +66,7 @@ impl TaskView {
     }
 
     /// Stops a task and waits for its end. One that has ended is left as it is.
-    pub async fn stop(&self, id: TaskId) -> Result<TaskRecord, EngineError> {
+    pub async fn stop(&self, id: TaskId) -> Result<TaskRecord> {
         if let Some(task) = self.running(id) {
             task.stop.cancel();
             task.finished().await;

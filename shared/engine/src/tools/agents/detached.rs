@@ -61,17 +61,15 @@ pub async fn start(spec: RunSpec, turn: &Turn) -> Result<String, String> {
     let settings =
         [Setting::Mode(capabilities.mode()), permission_mode, Setting::KnownModel(model)];
     let title = Setting::Title(spec.title().to_owned());
-    let chat = caller.engine.new_session(caller.opened_in()).map_err(|error| error.to_string())?;
+    let chat = caller.engine.new_session(caller.opened_in())?;
     let first_turn = hooks::before_detached(&chat, &spec.prompt, turn).await.and_then(|prompt| {
         chat.set_sponsor(caller);
         let mut settings = settings.into_iter().chain([title]).chain(level.map(Setting::Reasoning));
         let sender = messages::sender(caller);
         let task = Input::text(sender.clone(), messages::marked(&sender, &prompt));
-        settings
-            .try_for_each(|setting| chat.change(setting))
-            .and_then(|()| chat.move_to(caller.place.worktree()))
-            .and_then(|()| chat.start_turn(Cause::Input(task)))
-            .map_err(|error| error.to_string())
+        settings.try_for_each(|setting| chat.change(setting))?;
+        chat.move_to(caller.place.worktree())?;
+        Ok(chat.start_turn(Cause::Input(task))?)
     });
     hooks::after_detached(&chat, first_turn.inspect_err(|_| caller.engine.discard(&chat))?, turn);
     caller.roster.add_detached(&chat);

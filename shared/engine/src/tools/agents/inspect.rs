@@ -66,7 +66,7 @@ fn inspect(id: &SessionId, detail: InspectAgent, turn: &Turn) -> Result<Outcome,
         (record.agent?.session_id == *id && record.exit_code == Some(0)).then_some(task)
     };
     let succeeded = succeeded();
-    let trace = Trace::of(&bundle).map_err(|error| error.to_string())?;
+    let trace = Trace::of(&bundle)?;
     let text = bounded(&render(&trace, &detail)?).into_owned();
     let is_last_answer = detail.response == Some(true)
         && detail.tool.is_none()

@@ -53,7 +53,7 @@ pub(super) fn marked(sender: &Sender, text: &str) -> String {
 }
 
 async fn send(id: &SessionId, message: SendMessage, call: &Call<'_>) -> Result<String, String> {
-    let &Call { turn, id: call_id, batch, .. } = call;
+    let turn = call.turn;
     check_size("message", &message.message)?;
     let is_follow_up =
         match message.behavior.map(|word| word.to_lowercase().replace('_', "")).as_deref() {
@@ -78,7 +78,7 @@ async fn send(id: &SessionId, message: SendMessage, call: &Call<'_>) -> Result<S
         let grants = if terms.uses_grants { parent.grants() } else { Arc::default() };
         is_no_wider(&terms.capabilities, &grants, turn) && plan::still_hold(terms, parent)
     });
-    let own = Origin::of_call(turn, call_id, batch);
+    let own = Origin::of_call(call);
     let (spec, origin) = match idle {
         Some((Idle { terms, next }, parent)) => {
             let call_id = own.call_id.filter(|_| parent.id() == caller.id());
@@ -123,12 +123,10 @@ async fn deliver(
         return Ok(Some(format!("Sent. {id} reads it {when}.")));
     }
     match target.run() {
-        Some(run) if run.watcher.has_requested() && own_run.is_none() => Ok(turn
-            .cancel
-            .run_until_cancelled(run.task.finished())
-            .await
-            .map(|()| None)
-            .ok_or("cancelled")?),
+        Some(run) if run.watcher.has_requested() && own_run.is_none() => {
+            turn.cancel.run_until_cancelled(run.task.finished()).await.ok_or("cancelled")?;
+            Ok(None)
+        }
         Some(_) => Err(format!("{id} is queued or ending, so it takes no messages now")),
         None if target.can_wake()
             && own_run.is_none_or(|run| run.task.record().notify_on_finish) =>

@@ -28,7 +28,7 @@ use crate::turn::{Call, Turn};
 /// How long providers commonly keep a prompt cached.
 const CACHE_WARM_FOR: Duration = Duration::from_secs(5 * 60);
 const MAX_LISTED: usize = 200;
-const STOPPED_LOG_LINES: usize = 20;
+const STOPPED_LOG_LINES: u64 = 20;
 const ID_ALIASES: &[&str] = &["agent_id", "session_id", "task_id"];
 
 /// List agents with their state and cost.
@@ -166,11 +166,9 @@ async fn stop(id: &SessionId, turn: &Turn) -> Result<Outcome, String> {
             Some(_) => Ok(Outcome::success(format!("{id} is not running here."))),
         };
     };
-    let tasks = TaskView::for_model(&run.parent);
-    tasks.stop(run.task.id).await.map_err(|error| error.to_string())?;
+    TaskView::for_model(&run.parent).stop(run.task.id).await?;
     match run.parent.id() == caller.id() {
-        true => super::tasks::show(&tasks, run.task.id, STOPPED_LOG_LINES, turn)
-            .map_err(|e| e.to_string()),
+        true => super::tasks::show(run.task.id, Some(STOPPED_LOG_LINES), turn),
         false => Ok(Outcome::success(format!("Stopped {id}."))),
     }
 }

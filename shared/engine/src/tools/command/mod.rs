@@ -62,12 +62,8 @@ impl BuiltIn for RunCommand {
 }
 
 impl RunCommand {
-    async fn run_in_foreground(
-        self,
-        turn: &Turn,
-        call_id: &str,
-        context: &Context,
-    ) -> Result<Outcome, String> {
+    async fn run_in_foreground(self, call: &Call<'_>) -> Result<Outcome, String> {
+        let Call { turn, id: call_id, context, .. } = call;
         let (config, pool) = (&turn.config, &turn.config.tools.background);
         // Where a command cannot go on in the background, it is not cut off so soon.
         let may_adopt = turn.check_background();
@@ -147,14 +143,13 @@ impl Action for RunCommand {
     async fn run(self: Box<Self>, call: &Call<'_>) -> Result<Outcome, String> {
         let Call { turn, id: call_id, context, .. } = call;
         if self.background != Some(true) {
-            return self.run_in_foreground(turn, call_id, context).await;
+            return self.run_in_foreground(call).await;
         }
         let (slot, config) = (claim(turn)?, &turn.config);
         let default = config.tools.background.default_timeout_seconds;
         let limit = tasks::time_limit(self.timeout_seconds, self.expected_seconds, default, config);
         let record = self.record(turn, call_id, limit.as_secs());
-        let task = adopt(&turn.session, (self.start(context)?, ""), record, slot, config)
-            .map_err(|e| e.to_string())?;
+        let task = adopt(&turn.session, (self.start(context)?, ""), record, slot, config)?;
         Ok(Outcome::success(format!(
             "Started background task {}.\n{}",
             task.id,
@@ -174,8 +169,7 @@ fn hand_over(
     slot: Slot,
     waited: Duration,
 ) -> Result<Outcome, String> {
-    let task = adopt(&turn.session, (process, &output), record, slot, &turn.config)
-        .map_err(|e| e.to_string())?;
+    let task = adopt(&turn.session, (process, &output), record, slot, &turn.config)?;
     let (waited, next) = (duration(waited), tasks::what_happens_next(&task));
     let note = format!(
         "Still running after {waited}, so it goes on as background task {}.\n{next}",
