@@ -88,6 +88,33 @@ Feature: Steering and stopping agents
         | stopped | true  |
         | idle    | false |
 
+    Scenario: An idle child keeps its reasoning level, also when that is the default
+      Given the settings: {subagents: {auto_stop_when_done: false}, models: [{model: openai/main}, {model: openai/gpt-5}]}
+      And a user subagent "worker" with "model: openai/gpt-5", "reasoning: low"
+      And the model answers "Tally" with: say Done.
+      When the model replies:
+        """
+        call spawn_agent {"agent": "worker", "prompt": "Tally", "reasoning": "default"}
+        call send_message {"id": "bg_1", "message": "Count the tests"}
+        call background_wait {"task_id": "bg_2"}
+        """
+      Then the child's request contains "Count the tests"
+      And the child's request matches: {model: gpt-5, reasoning_effort: null}
+
+    Scenario: An idle child keeps a model that the config no longer lists
+      Given the settings: {subagents: {auto_stop_when_done: false}, models: [{model: openai/main}, {model: openai/homemade}]}
+      And the model answers "Tally" with: say Done.
+      When the model calls spawn_agent {"agent": "general", "prompt": "Tally", "model": "openai/homemade"}
+      Then the result contains 'status="succeeded"'
+      Given the settings: {models: [{model: openai/main}]}
+      When the model replies:
+        """
+        call send_message {"id": "bg_1", "message": "Count the tests"}
+        call background_wait {"task_id": "bg_2"}
+        """
+      Then the child's request contains "Count the tests"
+      And the child's request matches: {model: homemade}
+
     Scenario: A child does not succeed without the message that its server refuses
       Given the server refuses requests that hold "From agent*Poison" with 400 "content exists risk"
       When the model spawns "general"

@@ -62,13 +62,15 @@ pub(super) fn choose_model(
     notes: &mut Vec<String>,
 ) -> Result<ModelConfig, String> {
     let inherited = origin.turn.map_or_else(|| config.default_model(), |turn| Ok(turn.model.row()));
-    let find = |name: &str| match origin.turn {
-        Some(turn) if origin.terms.is_none() => named_model(name, turn, config),
-        // The user's own files name it.
-        _ => {
-            let found = config.catalog().find(name, inherited.as_ref().ok().copied());
-            found.map_err(|error| error.to_string())
-        }
+    let find = |name: &str| {
+        let found = match origin.turn {
+            Some(turn) if origin.terms.is_none() => return named_model(name, turn, config),
+            // An idle child's own, which neither the config nor the table need have.
+            _ if spec.resume.is_some() => config.model_or_implicit(name),
+            // The user's own files name it.
+            _ => config.catalog().find(name, inherited.as_ref().ok().copied()),
+        };
+        found.map_err(|error| error.to_string())
     };
     if let Some(id) = &spec.model {
         return find(id);

@@ -217,7 +217,7 @@ impl Run {
             terms: terms.clone(),
             next: RunSpec {
                 model: Some(self.plan.model.clone()),
-                reasoning: self.plan.reasoning.clone(),
+                reasoning: Some(self.plan.reasoning.clone().unwrap_or("default".into())),
                 notify_on_finish: spec.notify_on_finish.filter(|_| spec.background),
                 ..RunSpec::default()
             },
