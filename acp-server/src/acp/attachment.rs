@@ -14,10 +14,10 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::children::Children;
-use super::errors::{error, refusal};
+use super::errors::refusal;
 use super::interview::Forms;
 use super::updates::Updates;
-use super::wire::Peer;
+use super::wire::{Peer, error};
 use super::{cards, options};
 
 const MAX_WAITING_OPENINGS: usize = 8;

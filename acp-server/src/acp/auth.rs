@@ -6,7 +6,8 @@ use coddy_config::text::clip;
 use coddy_config::{Config, ConfigError, ConfigSource, HOSTED_PROVIDERS, ProviderConfig};
 use serde_json::{Map, Value, json};
 
-use super::errors::{error, refusal};
+use super::errors::refusal;
+use super::wire::error;
 
 const METHOD_ID: &str = "coddy-login";
 const TERMINAL_NAME: &str = "Add an API key";

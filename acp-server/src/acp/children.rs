@@ -15,9 +15,8 @@ use coddy_store::{
 use futures_util::StreamExt;
 use futures_util::stream::{self, AbortHandle, BoxStream, SelectAll};
 
-use super::errors::error;
 use super::updates::{Sink, Updates};
-use super::wire::Peer;
+use super::wire::{Peer, error};
 use super::{Extras, content};
 
 pub struct Children {

@@ -3,7 +3,7 @@
 use agent_client_protocol_schema::v1::*;
 use coddy_store::{Image, Part};
 
-use super::errors::error;
+use super::wire::error;
 
 pub fn to_parts(blocks: Vec<ContentBlock>) -> Result<Vec<Part>> {
     let parts = blocks.into_iter().map(to_part).collect::<Result<Vec<_>>>()?;

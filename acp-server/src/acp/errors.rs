@@ -5,9 +5,7 @@ use coddy_admin_api::Failure;
 use coddy_engine::EngineError;
 use coddy_store::Stop;
 
-pub fn error(code: ErrorCode, message: impl Into<String>) -> Error {
-    Error::new(code.into(), message)
-}
+use super::wire::error;
 
 pub fn refusal(refused: EngineError) -> Error {
     let code = match refused.kind() {

@@ -5,7 +5,7 @@ use coddy_catalog::{McpOrigin, McpServer};
 use coddy_config::text::{clip, printable};
 use serde_json::json;
 
-use super::errors::error;
+use super::wire::error;
 
 /// Each may be a process.
 const MAX_SERVERS: usize = 64;

@@ -15,8 +15,8 @@ use serde_json::value::RawValue;
 
 use super::attachment::{Attachment, Opening};
 use super::editor::ClientBuffers;
-use super::errors::{error, refusal, stop_reason};
-use super::wire::params;
+use super::errors::{refusal, stop_reason};
+use super::wire::{error, params};
 use super::{Agent, auth, content, options};
 
 const MAX_OPEN_REQUESTS: usize = 4096;

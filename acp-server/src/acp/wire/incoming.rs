@@ -9,8 +9,6 @@ use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 use tokio::io::{AsyncBufReadExt, AsyncRead, BufReader};
 
-use crate::acp::errors::error;
-
 pub const MAX_LINE_BYTES: usize = 64 << 20;
 
 #[derive(Debug)]
@@ -129,6 +127,10 @@ pub fn decode(text: &str) -> Incoming {
             Incoming::Invalid { id: id.unwrap_or(RequestId::Null), error }
         }
     }
+}
+
+pub fn error(code: ErrorCode, message: impl Into<String>) -> Error {
+    Error::new(code.into(), message)
 }
 
 /// Absent parameters count as an empty object.

@@ -4,6 +4,6 @@ mod incoming;
 mod link;
 mod peer;
 
-pub use incoming::{Incoming, Lines, decode, params};
+pub use incoming::{Incoming, Lines, decode, error, params};
 pub use link::{Link, Parting};
 pub use peer::Peer;
