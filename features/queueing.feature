@@ -96,6 +96,21 @@ Feature: Waiting for a slot or a provider
     And the result contains 'agent="explore" status="succeeded"'
     And the child's request contains "Job*Go on*And on"
 
+  Scenario: So does one that the first release stored, with no spec
+    Given the settings: {subagents: {max_concurrent: 1, when_full: queue}}
+    When the model replies:
+      """
+      call spawn_agent {"message": "Ponder"}
+      call spawn_agent {"agent": "explore", "prompt": "Job", "background": true}
+      call stop_agent {"id": "bg_2"}
+      call stop_agent {"id": "bg_1"}
+      """
+    Then the results contain "bg_2 [stopped]"
+    Given the file "{bundle}/background/bg_2/run.jsonl" holds ""
+    When the model calls spawn_agent {"resume": "bg_2", "prompt": "Go on"}
+    Then the result contains 'agent="explore" status="succeeded"'
+    And the child's request contains "Job*Go on"
+
   Scenario: A resume that never left the queue either is kept too, as a hook has rewritten it
     Given the settings: {subagents: {max_concurrent: 1, when_full: queue}}
     And the file "{home}/rewrite.sh" holds:

@@ -86,8 +86,13 @@ impl RunFile {
         let TaskRecord { status, error, .. } = serde_json::from_value(record).ok()?;
         let log = fs::read(self.task_dir.join(LOG)).ok()?;
         let (before, report) = log.split_at_checked(report_at)?;
-        let steps = String::from_utf8_lossy(before).rfind("=== subagent report ===\n")?;
+        let before = String::from_utf8_lossy(before);
+        let steps = before.rfind("=== subagent report ===\n")?;
+        let says = |outcome| before[steps..].contains(&format!("| outcome: {outcome} |"));
         let stop = match status {
+            _ if says("max_tokens") => Stop::MaxTokens,
+            _ if says("max_turn_requests") => Stop::MaxTurns,
+            _ if says("refusal") => Stop::Refusal,
             TaskStatus::Succeeded => Stop::EndTurn,
             TaskStatus::Failed => Stop::Failed(error.clone().unwrap_or_default()),
             _ => Stop::Cancelled,
@@ -104,17 +109,17 @@ mod tests {
     #[test]
     fn an_earlier_version_has_its_result_in_the_log() {
         let dir = tempfile::tempdir().unwrap();
-        let head = "→ glob\n=== subagent report ===\nagent: a\n--- report ---\n";
+        let head = "→ glob\n=== subagent report ===\na | outcome: refusal | 1\n--- report ---\n";
         let report = "It says\n=== subagent report ===\ntoo.";
         let record = serde_json::json!({
-            "id": "bg_1", "session_id": "p", "label": "", "status": "stopped",
+            "id": "bg_1", "session_id": "p", "label": "", "status": "failed",
             "started_at": "2027-01-01T00:00:00Z",
             "agent": {"name": "a", "session_id": "c", "report_at": head.len()},
         });
         fs::write(dir.path().join(RECORD), record.to_string()).unwrap();
         fs::write(dir.path().join(LOG), format!("{head}{report}\n")).unwrap();
         let result = RunFile { task_dir: dir.path().into() }.result().unwrap();
-        assert_eq!((&*result.report, result.stop), (report, Stop::Cancelled));
+        assert_eq!((&*result.report, result.stop), (report, Stop::Refusal));
         assert_eq!(&head[..result.steps_bytes as usize], "→ glob\n");
     }
 

@@ -63,6 +63,14 @@ impl Site<'_> {
         Box::pin(self.run_all(event, subject, fields())).await
     }
 
+    pub fn may_rewrite(&self, tool: &str, arguments: &str) -> bool {
+        let (call, fields) = (Subject::Call { tool, arguments, spec: None }, json!({}));
+        self.hooks.on(HookEvent::PreToolUse).any(|(file, hook)| {
+            !hook.is_async
+                && !self.payloads(file, hook, call, &fields, &Ruling::default()).is_empty()
+        })
+    }
+
     async fn run_all(&self, event: HookEvent, subject: Subject<'_>, fields: Value) -> Ruling {
         let mut ruling = Ruling::default();
         for (file, hook) in self.hooks.on(event) {

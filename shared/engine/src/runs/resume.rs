@@ -15,11 +15,12 @@ pub(super) fn child_for(
     parent: &Arc<Session>,
 ) -> Result<(SessionId, Option<SessionMeta>), String> {
     let Some(name) = spec.resume.clone() else { return Ok((SessionId::mint(), None)) };
-    let Some((child, last_run)) = unstarted(parent, &name) else {
+    let Some((child, runs)) = unstarted(parent, &name) else {
         let meta = find(parent, &name)?;
         return Ok((meta.id.clone(), Some(meta)));
     };
-    let earlier = parent.bundle.tasks().run(last_run).spec().ok_or_else(|| {
+    let earlier = runs.last().and_then(|last| parent.bundle.tasks().run(last.id).spec());
+    let earlier = earlier.ok_or_else(|| {
         refusal(&name, "it never started, and its prompt is not kept; start a new subagent")
     })?;
     *spec = joined(earlier, std::mem::take(spec)).map_err(|why| refusal(&name, why))?;
@@ -33,8 +34,8 @@ pub(crate) fn session_named(parent: &Arc<Session>, name: &str) -> Result<Session
     run.map(|run| run.session_id).ok_or_else(|| format!("{task} is a command, not a subagent"))
 }
 
-/// The child that `name` means and its last run, if each was cut off before the child had started.
-fn unstarted(parent: &Arc<Session>, name: &str) -> Option<(SessionId, TaskId)> {
+/// The child that `name` means and its runs, if each was cut off before the child had started.
+pub(crate) fn unstarted(parent: &Arc<Session>, name: &str) -> Option<(SessionId, Vec<TaskRecord>)> {
     let id = session_named(parent, name).ok()?;
     if parent.bundle.child(id.clone()).has_messages() {
         return None;
@@ -45,11 +46,11 @@ fn unstarted(parent: &Arc<Session>, name: &str) -> Option<(SessionId, TaskId)> {
         let has_run = task.agent.as_ref().is_some_and(|run| run.turns > 0);
         matches!(task.status, Orphaned | Stopped | TimedOut) && !has_run
     };
-    runs.iter().all(was_cut_off).then_some((id, runs.last()?.id))
+    (!runs.is_empty() && runs.iter().all(was_cut_off)).then_some((id, runs))
 }
 
 /// One spec for the work of `first`, which never ran, and then that of `next`.
-fn joined(first: RunSpec, next: RunSpec) -> Result<RunSpec, &'static str> {
+pub(crate) fn joined(first: RunSpec, next: RunSpec) -> Result<RunSpec, &'static str> {
     let agrees = (next.agent.is_none() || next.agent == first.agent)
         && (next.write_scope.is_empty() || next.write_scope == first.write_scope);
     if !agrees {
