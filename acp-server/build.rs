@@ -7,13 +7,13 @@ use std::path::Path;
 use std::process::Command;
 
 fn main() -> Result<(), Box<dyn Error>> {
-    println!("cargo::rerun-if-changed=by-name.ld");
+    println!("cargo::rerun-if-changed=layout.ld");
     let target = var("TARGET")?;
     if var("PROFILE")? != "release" || target != var("HOST")? || !target.ends_with("linux-gnu") {
         return Ok(());
     }
-    let order = format!("-T{}/by-name.ld", var("CARGO_MANIFEST_DIR")?);
-    for flag in [&order, "-Wl,-z,pack-relative-relocs"] {
+    let layout = format!("-T{}/layout.ld", var("CARGO_MANIFEST_DIR")?);
+    for flag in [&layout, "-Wl,-z,pack-relative-relocs"] {
         if links_and_runs(flag)? {
             println!("cargo::rustc-link-arg-bins={flag}");
         }
