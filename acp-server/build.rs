@@ -1,33 +1,24 @@
-//! Links a release build so that a session touches few of its pages, which saves start time and
-//! memory. Not every linker can, so each flag is tried on an empty program first.
+//! Two linker options that lower a release build's memory on Linux.
 
-use std::env::var;
-use std::error::Error;
-use std::path::Path;
+use std::env::{VarError, var};
 use std::process::Command;
 
-fn main() -> Result<(), Box<dyn Error>> {
-    println!("cargo::rerun-if-changed=layout.ld");
+fn main() -> Result<(), VarError> {
+    println!("cargo::rerun-if-changed=build.rs");
     let target = var("TARGET")?;
     if var("PROFILE")? != "release" || target != var("HOST")? || !target.ends_with("linux-gnu") {
         return Ok(());
     }
-    let layout = format!("-T{}/layout.ld", var("CARGO_MANIFEST_DIR")?);
-    for flag in [&layout, "-Wl,-z,pack-relative-relocs"] {
-        if links_and_runs(flag)? {
-            println!("cargo::rustc-link-arg-bins={flag}");
-        }
+    // Linux maps files in blocks of 64 KiB. Unaligned, each touched page brings in two of them.
+    println!("cargo::rustc-link-arg-bins=-Wl,-z,max-page-size=65536");
+    // An older loader cannot read packed relocations.
+    if glibc_minor_version().is_some_and(|minor| minor >= 36) {
+        println!("cargo::rustc-link-arg-bins=-Wl,-z,pack-relative-relocs");
     }
     Ok(())
 }
 
-fn links_and_runs(flag: &str) -> Result<bool, Box<dyn Error>> {
-    let program = Path::new(&var("OUT_DIR")?).join("probe");
-    let source = program.with_extension("rs");
-    std::fs::write(&source, "fn main() {}")?;
-    let mut rustc = Command::new(var("RUSTC")?);
-    rustc.arg(source).arg("-o").arg(&program).arg(format!("-Clink-arg={flag}"));
-    rustc.args(var("CARGO_ENCODED_RUSTFLAGS")?.split_terminator('\x1f'));
-    rustc.args(var("RUSTC_LINKER").map(|linker| format!("-Clinker={linker}")));
-    Ok(rustc.output()?.status.success() && Command::new(program).output()?.status.success())
+fn glibc_minor_version() -> Option<u32> {
+    let answer = Command::new("getconf").arg("GNU_LIBC_VERSION").output().ok()?.stdout;
+    String::from_utf8_lossy(&answer).trim().split('.').nth(1)?.parse().ok()
 }
