@@ -86,3 +86,31 @@ Feature: The OpenAPI document tells the truth
     When the editor opens a new session
     Then POST /v1/responses gets 200 for: {"model": "agent", "input": "Count the stock"}
     And no documented reply is left unchecked
+
+  Scenario: Server-sent events are as documented
+    Given the model answers "Work" with:
+      """
+      think Both of us have to ask.
+      and say Starting.
+      and call run_command {"command": "touch own"}
+      call spawn_agent {"agent": "general", "prompt": "Build"}
+      reject the key
+      """
+    When the stream all is opened by GET /coddy/events
+    And the stream prompts is opened by GET /coddy/events
+    And the stream turn is opened by POST /v1/responses for: {"model": "agent", "input": "Work", "stream": true}
+    And the stream prompts delivers: {event: permission, data: {phase: asked}}
+    And the stream again is opened by GET /coddy/sessions/{session}/composer-stream
+    And POST /coddy/sessions/{session}/permission gets 204 for: {"toolCallId": "{call}", "optionId": "allow"}
+    And the stream prompts delivers: {event: subagent_permission, data: {phase: asked}}
+    And POST /coddy/sessions/{session}/permission gets 204 for: {"toolCallId": "{call}", "optionId": "allow"}
+    And the stream turn ends
+    Then the response contains "reasoning_content", "Starting.", "tool_call_update", "turn_failed", "coddy_meta"
+    And the frames are as documented for POST /v1/responses
+    When the stream again ends
+    Then the response contains "user_message"
+    And the frames are as documented for GET /coddy/sessions/{session}/composer-stream
+    When the host gets SIGTERM
+    And the stream all ends
+    Then the response contains "turn_started", "coddy.permission", "agentName", "settled", "turn_ended"
+    And the frames are as documented for GET /coddy/events

@@ -45,6 +45,15 @@ impl Document {
         self.unchecked.remove(&name);
     }
 
+    /// A frame without a name is a `message`, and its id is no part of the schema.
+    pub fn check_frame(&self, route: &str, frame: &Value) {
+        let (verb, path) = route.split_once(' ').unwrap();
+        let operation = &self.json["paths"][path.replace("{session}", "{id}")][verb.to_lowercase()];
+        let schema = &operation["responses"]["200"]["content"]["text/event-stream"]["schema"];
+        let event = frame["event"].as_str().unwrap_or("message");
+        self.check(schema, &json!({"event": event, "data": frame["data"]}));
+    }
+
     pub fn check(&self, schema: &Value, value: &Value) {
         let (mut compiler, mut schemas) = (Compiler::new(), Schemas::new());
         let root = json!({"allOf": [schema], "components": self.json["components"]});

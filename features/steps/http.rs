@@ -9,7 +9,7 @@ use tokio::io::AsyncReadExt;
 use tokio::net::TcpStream;
 
 use crate::kit::http::{EventStream, client, data};
-use crate::kit::matching::{has, text_of};
+use crate::kit::matching::{has, items, text_of};
 use crate::kit::openapi::Document;
 use crate::kit::wait::within_deadline;
 use crate::kit::world::World;
@@ -52,7 +52,7 @@ async fn exchange(world: &mut World, request: RequestBuilder) -> u16 {
 async fn gets(world: &mut World, route: String, expected: u16, body: String, #[step] step: &Step) {
     let request = request(world, &route, &world.block(&body, step));
     assert_eq!(exchange(world, request).await, expected, "{}", world.response);
-    if let Some(document) = &mut world.http.document {
+    if let Some(document) = world.http.document.as_mut().filter(|_| expected != 204) {
         document.check_reply(&route, &world.response["result"]);
     }
 }
@@ -88,6 +88,15 @@ async fn documented_extras(world: &mut World) {
     let all = world.editor().await.view(|view| view.updates.iter().filter_map(extras).collect());
     let one = json!({"$ref": "#/components/schemas/Extras", "unevaluatedProperties": false});
     world.http.document.as_ref().unwrap().check(&json!({"items": one, "minItems": 1}), &all);
+}
+
+#[then(regex = r"^the frames are as documented for (.+)$")]
+fn documented_frames(world: &mut World, route: String) {
+    let frames = items(&world.response["result"]["frames"]);
+    assert!(!frames.is_empty());
+    for frame in frames.iter().filter(|it| !it["data"].is_null() && it["data"] != "[DONE]") {
+        world.http.document.as_ref().unwrap().check_frame(&route, frame);
+    }
 }
 
 #[then("no documented reply is left unchecked")]

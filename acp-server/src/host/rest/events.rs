@@ -4,28 +4,84 @@ use std::collections::{HashMap, HashSet};
 use std::future::ready;
 
 use axum::extract::State;
-use axum::response::{Response, sse};
+use axum::response::Response;
 use coddy_engine::{Activity, ops};
-use coddy_store::{Event, PermissionRequest, SessionId};
+use coddy_store::{Event, PermissionRequest, SessionId, TaskId};
 use futures_util::{Stream, StreamExt, stream};
 use jiff::Timestamp;
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::Value;
 use tokio::sync::broadcast;
+use utoipa::ToSchema;
 
-use super::streams::{Seat, named};
+use super::streams::{Seat, to_event};
 use super::{Result, Shared, prompts};
+
+/// A server-sent event of `/coddy/events`.
+#[derive(Serialize, ToSchema)]
+#[serde(tag = "event", content = "data", rename_all = "snake_case")]
+enum HostEvent {
+    Ready { object: &'static str },
+    TurnStarted(TurnChange),
+    TurnEnded(TurnChange),
+    Permission(PromptChange),
+    SubagentPermission(PromptChange),
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+struct TurnChange {
+    object: &'static str,
+    session_id: SessionId,
+    /// `started` or `ended`.
+    phase: &'static str,
+    at: Timestamp,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+struct PromptChange {
+    #[serde(flatten)]
+    owner: PromptOwner,
+    tool_call_id: String,
+    #[serde(flatten)]
+    phase: PromptPhase,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(tag = "object")]
+enum PromptOwner {
+    #[serde(rename = "coddy.permission", rename_all = "camelCase")]
+    Chat { session_id: SessionId },
+    #[serde(rename = "coddy.subagent_permission", rename_all = "camelCase")]
+    Child { parent_session_id: SessionId, child_session_id: SessionId, task_id: Option<TaskId> },
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(tag = "phase", rename_all = "snake_case")]
+enum PromptPhase {
+    #[serde(rename_all = "camelCase")]
+    Asked {
+        asked_at: Timestamp,
+        /// ACP's permission request.
+        request: Value,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        agent_name: Option<String>,
+    },
+    Settled,
+}
 
 /// What one follower was told and has not seen end. The replay and the live events may overlap.
 #[derive(Default)]
 struct Told {
     turns: HashSet<SessionId>,
     /// The event that will say that a prompt is settled.
-    prompts: HashMap<(SessionId, String), sse::Event>,
+    prompts: HashMap<(SessionId, String), HostEvent>,
 }
 
 /// Replays the running turns and the waiting prompts, says `ready`, and goes on live.
 #[utoipa::path(get, path = "/coddy/events",
-    responses((status = 200, content_type = "text/event-stream", body = String)))]
+    responses((status = 200, content_type = "text/event-stream", body = HostEvent)))]
 pub async fn events(State(rest): Shared) -> Result<Response> {
     let seat = Seat::take(&rest)?;
     // Before the replay is made, so that nothing falls between the two.
@@ -37,9 +93,9 @@ pub async fn events(State(rest): Shared) -> Result<Response> {
     for waiting in ops::waiting(rest.engine()) {
         replay.extend(told.asked(waiting.chat.id(), &waiting.prompt, waiting.since));
     }
-    replay.push(named("ready", &json!({"object": "coddy.events_ready"})));
+    replay.push(HostEvent::Ready { object: "coddy.events_ready" });
     let live = until_lagged(activity).filter_map(move |activity| ready(told.tell(activity)));
-    Ok(seat.stream(stream::iter(replay).chain(live)))
+    Ok(seat.stream(stream::iter(replay).chain(live).map(to_event)))
 }
 
 /// The replay brings a follower that was dropped up to date when it comes back.
@@ -48,12 +104,13 @@ fn until_lagged<T: Clone>(follower: broadcast::Receiver<T>) -> impl Stream<Item 
 }
 
 impl Told {
-    fn tell(&mut self, Activity { session, is_chat, event }: Activity) -> Option<sse::Event> {
+    fn tell(&mut self, Activity { session, is_chat, event }: Activity) -> Option<HostEvent> {
         match &*event {
             _ if !is_chat => None,
             Event::TurnStarted { at } => self.started(&session, *at),
             Event::TurnEnded { at, .. } => {
-                self.turns.remove(&session).then(|| turn_event(&session, "ended", *at))
+                let ended = HostEvent::TurnEnded(turn_change(&session, "ended", *at));
+                self.turns.remove(&session).then_some(ended)
             }
             Event::Asked(prompt) => self.asked(&session, prompt, coddy_store::now()),
             Event::Settled { id, .. } => self.prompts.remove(&(session, id.clone())),
@@ -61,8 +118,10 @@ impl Told {
         }
     }
 
-    fn started(&mut self, chat: &SessionId, at: Timestamp) -> Option<sse::Event> {
-        self.turns.insert(chat.clone()).then(|| turn_event(chat, "started", at))
+    fn started(&mut self, chat: &SessionId, at: Timestamp) -> Option<HostEvent> {
+        self.turns
+            .insert(chat.clone())
+            .then(|| HostEvent::TurnStarted(turn_change(chat, "started", at)))
     }
 
     fn asked(
@@ -70,41 +129,32 @@ impl Told {
         chat: &SessionId,
         prompt: &PermissionRequest,
         at: Timestamp,
-    ) -> Option<sse::Event> {
-        let (name, mut data) = about(chat, prompt);
-        data["phase"] = "settled".into();
-        if self.prompts.insert((chat.clone(), prompt.id.clone()), named(name, &data)).is_some() {
+    ) -> Option<HostEvent> {
+        let settled = prompt_event(chat, prompt, PromptPhase::Settled);
+        if self.prompts.insert((chat.clone(), prompt.id.clone()), settled).is_some() {
             return None;
         }
         let child = prompt.asker.as_ref();
-        data["phase"] = "asked".into();
-        data["askedAt"] = json!(at);
-        data["request"] = prompts::request(child.map_or(chat, |child| &child.session), prompt);
-        if let Some(child) = child {
-            data["agentName"] = json!(child.name);
-        }
-        Some(named(name, &data))
+        let request = prompts::request(child.map_or(chat, |child| &child.session), prompt);
+        let agent_name = child.map(|child| child.name.clone());
+        Some(prompt_event(chat, prompt, PromptPhase::Asked { asked_at: at, request, agent_name }))
     }
 }
 
-fn about(chat: &SessionId, prompt: &PermissionRequest) -> (&'static str, Value) {
-    let Some(child) = &prompt.asker else {
-        let own = json!({"object": "coddy.permission", "sessionId": chat, "toolCallId": prompt.id});
-        return ("permission", own);
-    };
-    let relayed = json!({
-        "object": "coddy.subagent_permission",
-        "parentSessionId": chat,
-        "childSessionId": child.session,
-        "taskId": child.task,
-        "toolCallId": prompt.id,
-    });
-    ("subagent_permission", relayed)
+fn prompt_event(chat: &SessionId, prompt: &PermissionRequest, phase: PromptPhase) -> HostEvent {
+    let change = |owner| PromptChange { owner, tool_call_id: prompt.id.clone(), phase };
+    match &prompt.asker {
+        None => HostEvent::Permission(change(PromptOwner::Chat { session_id: chat.clone() })),
+        Some(child) => HostEvent::SubagentPermission(change(PromptOwner::Child {
+            parent_session_id: chat.clone(),
+            child_session_id: child.session.clone(),
+            task_id: child.task,
+        })),
+    }
 }
 
-fn turn_event(chat: &SessionId, phase: &str, at: Timestamp) -> sse::Event {
-    let data = json!({"object": "coddy.turn_event", "sessionId": chat, "phase": phase, "at": at});
-    named(&format!("turn_{phase}"), &data)
+fn turn_change(chat: &SessionId, phase: &'static str, at: Timestamp) -> TurnChange {
+    TurnChange { object: "coddy.turn_event", session_id: chat.clone(), phase, at }
 }
 
 #[cfg(test)]

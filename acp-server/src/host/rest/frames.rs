@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use agent_client_protocol_schema::v1::{ContentBlock, SessionNotification, SessionUpdate};
+use agent_client_protocol_schema::v1::{SessionNotification, SessionUpdate};
 use axum::response::sse;
 use coddy_engine::{DirectReply, Numbered, Session, Subscription, TurnEnd, TurnHandle};
 use coddy_store::{Cursor, Event, Stop};
@@ -14,15 +14,50 @@ use serde_json::{Value, json};
 use utoipa::ToSchema;
 
 use super::prompts;
-use super::streams::named;
+use super::streams::to_event;
 use crate::acp::{Sink, Updates, stop_reason};
+use crate::client::text_of;
 
 pub enum Frame {
-    Text(String),
-    Thought(String),
-    /// An ACP payload.
-    Named(&'static str, Value),
+    Delta(Delta),
+    Named(TurnEvent),
     End(Stop),
+}
+
+/// A server-sent event of a turn. A `message` is sent without its name, and the calls, requests,
+/// usage, plans and user's messages are ACP's payloads. After `coddy_meta` comes `data: [DONE]`.
+#[derive(Serialize, ToSchema)]
+#[serde(tag = "event", content = "data", rename_all = "snake_case")]
+pub enum TurnEvent {
+    Message { id: String, object: &'static str, created: i64, model: String, choices: [Chunk; 1] },
+    UserMessage(Value),
+    ToolCall(Value),
+    ToolCallUpdate(Value),
+    UsageUpdate(Value),
+    Plan(Value),
+    Permission(Value),
+    Error { error: TurnError },
+    CoddyMeta { metadata: TurnMetadata },
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Chunk {
+    index: u8,
+    delta: Delta,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Delta {
+    Content(String),
+    ReasoningContent(String),
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct TurnError {
+    message: String,
+    /// `turn_failed` or `no_active_stream`.
+    code: &'static str,
 }
 
 /// Each with the cursor from which a client that has it can resume. The last is an `End`.
@@ -63,16 +98,16 @@ struct Unsent(Mutex<Vec<Frame>>);
 
 impl Sink for Unsent {
     fn take(&self, notification: SessionNotification) {
-        let text = |block| if let ContentBlock::Text(it) = block { it.text } else { String::new() };
+        use SessionUpdate::*;
         let update = notification.update;
-        self.0.lock().push(match update {
-            SessionUpdate::AgentMessageChunk(chunk) => Frame::Text(text(chunk.content)),
-            SessionUpdate::AgentThoughtChunk(chunk) => Frame::Thought(text(chunk.content)),
-            SessionUpdate::UserMessageChunk(_) => Frame::Named("user_message", json!(update)),
-            SessionUpdate::ToolCall(_) => Frame::Named("tool_call", json!(update)),
-            SessionUpdate::ToolCallUpdate(_) => Frame::Named("tool_call_update", json!(update)),
-            SessionUpdate::UsageUpdate(_) => Frame::Named("usage_update", json!(update)),
-            SessionUpdate::Plan(_) => Frame::Named("plan", json!(update)),
+        self.0.lock().push(match &update {
+            AgentMessageChunk(it) => Frame::Delta(Delta::Content(text_of(it).into())),
+            AgentThoughtChunk(it) => Frame::Delta(Delta::ReasoningContent(text_of(it).into())),
+            UserMessageChunk(_) => Frame::Named(TurnEvent::UserMessage(json!(update))),
+            ToolCall(_) => Frame::Named(TurnEvent::ToolCall(json!(update))),
+            ToolCallUpdate(_) => Frame::Named(TurnEvent::ToolCallUpdate(json!(update))),
+            UsageUpdate(_) => Frame::Named(TurnEvent::UsageUpdate(json!(update))),
+            Plan(_) => Frame::Named(TurnEvent::Plan(json!(update))),
             _ => return,
         });
     }
@@ -158,7 +193,8 @@ impl Follower {
         let mut made = std::mem::take(&mut *self.unsent.0.lock());
         match &**event {
             Event::Asked(prompt) if self.session.desk().is_waiting(&prompt.id) => {
-                made.push(Frame::Named("permission", prompts::request(self.session.id(), prompt)));
+                let request = prompts::request(self.session.id(), prompt);
+                made.push(Frame::Named(TurnEvent::Permission(request)));
             }
             Event::TurnEnded { stop, .. } if self.is_catching_up => self.end.stop = stop.clone(),
             _ => {}
@@ -174,8 +210,8 @@ pub fn of_direct(reply: DirectReply) -> Frames {
     let frames = stream::unfold(Some(reply), |reply| async {
         let mut reply = reply?;
         Some(match reply.next().await {
-            Event::Text(text) => (Frame::Text(text), Some(reply)),
-            Event::Thought(text) => (Frame::Thought(text), Some(reply)),
+            Event::Text(text) => (Frame::Delta(Delta::Content(text)), Some(reply)),
+            Event::Thought(text) => (Frame::Delta(Delta::ReasoningContent(text)), Some(reply)),
             Event::TurnEnded { stop, .. } => (Frame::End(stop), None),
             _ => return None,
         })
@@ -187,22 +223,17 @@ impl Author {
     pub fn events(self, frames: Frames) -> BoxStream<'static, sse::Event> {
         let created = coddy_store::now().as_second();
         let events = frames.flat_map(move |(frame, cursor)| {
-            let chunk = |delta: Value| {
-                let chunk = json!({
-                    "id": self.id,
-                    "object": "chat.completion.chunk",
-                    "created": created,
-                    "model": self.model,
-                    "choices": [{"index": 0, "delta": delta}],
-                });
-                sse::Event::default().data(chunk.to_string())
-            };
-            let event = match frame {
-                Frame::Text(text) => chunk(json!({"content": text})),
-                Frame::Thought(text) => chunk(json!({"reasoning_content": text})),
-                Frame::Named(name, payload) => named(name, &payload),
+            let event = to_event(match frame {
+                Frame::Delta(delta) => TurnEvent::Message {
+                    id: self.id.clone(),
+                    object: "chat.completion.chunk",
+                    created,
+                    model: self.model.clone(),
+                    choices: [Chunk { index: 0, delta }],
+                },
+                Frame::Named(event) => event,
                 Frame::End(stop) => return stream::iter(self.closing(&stop)),
-            };
+            });
             stream::iter(vec![if let Some(id) = cursor { event.id(id.to_string()) } else { event }])
         });
         events.boxed()
@@ -215,11 +246,11 @@ impl Author {
 
     fn closing(&self, stop: &Stop) -> Vec<sse::Event> {
         let failure = stop.error().map(|message| error("turn_failed", message));
-        let meta = named("coddy_meta", &json!({"metadata": self.metadata(stop)}));
+        let meta = to_event(TurnEvent::CoddyMeta { metadata: self.metadata(stop) });
         failure.into_iter().chain([meta, sse::Event::default().data("[DONE]")]).collect()
     }
 }
 
-pub fn error(code: &str, message: &str) -> sse::Event {
-    named("error", &json!({"error": {"message": message, "code": code}}))
+pub fn error(code: &'static str, message: &str) -> sse::Event {
+    to_event(TurnEvent::Error { error: TurnError { message: message.into(), code } })
 }

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::extract::{Body, OfSession, Path, SESSION_HEADER, header, named_session};
-use super::frames::{self, Author, Follower, Frame, Frames, TurnMetadata};
+use super::frames::{self, Author, Delta, Follower, Frame, Frames, TurnEvent, TurnMetadata};
 use super::streams::Seat;
 use super::{ApiError, Rest, Result, Shared};
 
@@ -111,7 +111,7 @@ pub async fn models(State(rest): Shared) -> Result<Json<ModelList>> {
     params(("X-Coddy-Session-ID" = Option<String>, Header, nullable = false,
         description = "The session to go on in, or to create")),
     responses((status = 200,
-        content((TurnReply = "application/json"), (String = "text/event-stream")))))]
+        content((TurnReply = "application/json"), (TurnEvent = "text/event-stream")))))]
 pub async fn respond(
     State(rest): Shared,
     headers: HeaderMap,
@@ -205,8 +205,8 @@ async fn gather(mut reply: Reply, model: String) -> Result<Json<TurnReply>> {
     let mut gap = "";
     while let Some((frame, _)) = reply.frames.next().await {
         match frame {
-            Frame::Text(more) => text.extend([std::mem::take(&mut gap), &more]),
-            Frame::Named("tool_call", _) if !text.is_empty() => gap = "\n\n",
+            Frame::Delta(Delta::Content(more)) => text.extend([std::mem::take(&mut gap), &more]),
+            Frame::Named(TurnEvent::ToolCall(_)) if !text.is_empty() => gap = "\n\n",
             Frame::End(reason) => stop = reason,
             _ => {}
         }
@@ -227,7 +227,7 @@ async fn gather(mut reply: Reply, model: String) -> Result<Json<TurnReply>> {
 /// The running turn from its start, or all that came after `Last-Event-ID`.
 #[utoipa::path(get, path = "/coddy/sessions/{id}/composer-stream",
     params(OfSession, ("Last-Event-ID" = Option<u64>, Header, nullable = false)),
-    responses((status = 200, content_type = "text/event-stream", body = String)))]
+    responses((status = 200, content_type = "text/event-stream", body = TurnEvent)))]
 pub async fn composer_stream(
     State(rest): Shared,
     Path(OfSession { id }): Path<OfSession>,

@@ -7,7 +7,8 @@ use axum::http::StatusCode;
 use axum::response::sse::{Event, KeepAlive};
 use axum::response::{IntoResponse, Response, Sse};
 use futures_util::{Stream, StreamExt, stream};
-use serde_json::Value;
+use serde::Serialize;
+use serde_json::json;
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio_util::sync::CancellationToken;
 
@@ -47,6 +48,12 @@ impl Seat {
     }
 }
 
-pub fn named(name: &str, data: &Value) -> Event {
-    Event::default().event(name).data(data.to_string())
+/// From a value that serializes as `{event, data}`. `message` is what no name stands for.
+pub fn to_event(frame: impl Serialize) -> Event {
+    let frame = json!(frame);
+    let event = match frame["event"].as_str() {
+        None | Some("message") => Event::default(),
+        Some(name) => Event::default().event(name),
+    };
+    event.data(frame["data"].to_string())
 }
