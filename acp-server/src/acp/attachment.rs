@@ -52,7 +52,7 @@ struct Following {
     _pump: AbortOnDropHandle<()>,
     _approver: Option<Approver>,
     _unattended: Option<Unattended>,
-    interviewer: Option<(Arc<dyn Interviewer>, DropGuard)>,
+    _interviewer: Option<(Arc<dyn Interviewer>, DropGuard)>,
 }
 
 /// A one-off run: nothing wakes the model meanwhile, and its permission flag ends with it.
@@ -99,8 +99,7 @@ impl Attachment {
         let (delivered, cursor) = (watch::Sender::new(None), session.cursor());
         let pump = Pump {
             events: session.subscribe(cursor),
-            updates: Updates::new(peer.clone(), session.id().to_string().into())
-                .with_output(shows_output),
+            updates: Updates::new(peer.clone(), session.id().to_string().into(), shows_output),
             children,
             shows_output,
             lacks_model: false,
@@ -114,8 +113,15 @@ impl Attachment {
         let _pump = AbortOnDropHandle::new(tokio::spawn(pump.run(requested, delivered.clone())));
         let _approver = session.is_chat().then(|| session.desk().attach_approver());
         let _unattended = is_unattended.then(|| Unattended::new(session.clone()));
-        let following =
-            Mutex::new(Some(Following { _pump, _approver, _unattended, interviewer: None }));
+        let offers_forms = client.elicitation.as_ref().is_some_and(|offer| offer.form.is_some());
+        let _interviewer = offers_forms.then(|| {
+            let (id, left) = (session.id().to_string(), CancellationToken::new());
+            let forms: Arc<dyn Interviewer> =
+                Arc::new(Forms { peer: peer.clone(), session: id, left: left.clone() });
+            session.clients().set_interviewer(&forms);
+            (forms, left.drop_guard())
+        });
+        let following = Mutex::new(Some(Following { _pump, _approver, _unattended, _interviewer }));
         let attachment = Self { session, peer, openings, delivered, prompting, following };
         attachment.reopen(opening);
         attachment
@@ -146,16 +152,6 @@ impl Attachment {
     /// While this is held, the prompt that the session records is taken for this client's own.
     pub fn prompting(&self) -> Arc<()> {
         self.prompting.clone()
-    }
-
-    pub fn offer_forms(&self) {
-        let Some(following) = &mut *self.following.lock() else { return };
-        let (forms, _) = following.interviewer.get_or_insert_with(|| {
-            let (peer, left) = (self.peer.clone(), CancellationToken::new());
-            let forms = Forms { peer, session: self.session.id().to_string(), left: left.clone() };
-            (Arc::new(forms), left.drop_guard())
-        });
-        self.session.clients().set_interviewer(forms);
     }
 
     pub fn leave(&self) {
@@ -238,8 +234,8 @@ impl Pump {
     /// The client starts from nothing, so it is also asked again what it was asked before.
     async fn replay(&mut self) -> Result<()> {
         (self.events, self.cursor) = (self.session.subscribe(0), 0);
-        self.updates = Updates::new(self.peer.clone(), self.updates.session.clone())
-            .with_output(self.shows_output);
+        self.updates =
+            Updates::new(self.peer.clone(), self.updates.session.clone(), self.shows_output);
         self.updates.is_replaying = true;
         self.children.iter_mut().for_each(Children::begin_replay);
         self.asking.clear();

@@ -271,8 +271,7 @@ impl Children {
 
     fn add(&mut self, bundle: Bundle, task: TaskRecord) -> usize {
         let (id, at) = (bundle.id().to_string(), self.all.len());
-        let updates =
-            Updates::new(self.peer.clone(), id.clone().into()).with_output(self.shows_output);
+        let updates = Updates::new(self.peer.clone(), id.clone().into(), self.shows_output);
         self.all.push(Child { bundle, task, updates, cursor: 0, is_shown: false, following: None });
         self.by_id.insert(id, at);
         at

@@ -42,7 +42,7 @@ macro_rules! methods {
             method: &str,
             raw: Option<&RawValue>,
         ) -> Result<bool> {
-            let raw = raw.filter(|raw| raw.get() != "null").or(serde_json::from_str("{}").ok());
+            let raw = raw.filter(|raw| raw.get() != "null");
             let $engine = &$agent.engine;
             match method {
                 $($name => {
@@ -59,7 +59,8 @@ macro_rules! methods {
 methods! {
     agent, engine;
     "_coddy/tasks/list"(of: OfSession) -> SessionTasks {
-        ready(ops::list_tasks(engine, &of.session_id).map(SessionTasks::from))
+        let rows = ops::list_tasks(engine, &of.session_id).map(|list| list.tasks.into_iter());
+        ready(rows.map(|rows| SessionTasks { tasks: rows.map(|row| row.task).collect() }))
     }
     "_coddy/tasks/output"(of: OfTask) -> TaskOutput {
         ready(ops::task_output(engine, &of.session_id, of.task_id, of.tail))

@@ -23,7 +23,7 @@ const MAX_OPEN_REQUESTS: usize = 4096;
 const SESSIONS_PER_PAGE: usize = 100;
 
 impl Agent {
-    pub(super) fn serve(self: &Arc<Self>, id: RequestId, method: &str, raw: Option<&RawValue>) {
+    pub(super) fn serve(&self, id: RequestId, method: &str, raw: Option<&RawValue>) {
         if let Err(error) = self.dispatch(&id, method, raw) {
             self.peer.refuse(&id, if self.is_hosted { auth::point_to_host(error) } else { error });
         }
@@ -53,12 +53,7 @@ impl Agent {
     }
 
     /// Each arm responds, now or later, unless it returns an error.
-    fn dispatch(
-        self: &Arc<Self>,
-        id: &RequestId,
-        method: &str,
-        raw: Option<&RawValue>,
-    ) -> Result<()> {
+    fn dispatch(&self, id: &RequestId, method: &str, raw: Option<&RawValue>) -> Result<()> {
         if self.requests.len() >= MAX_OPEN_REQUESTS {
             let problem = format!(
                 "{MAX_OPEN_REQUESTS} requests are open, which is the limit; wait for responses"
@@ -183,9 +178,6 @@ impl Agent {
             return known.reopen(opening);
         }
         let attachment = Attachment::new(session, self.peer.clone(), opening, &self.client.lock());
-        if self.client.lock().elicitation.as_ref().is_some_and(|offer| offer.form.is_some()) {
-            attachment.offer_forms();
-        }
         attached.insert(id, Arc::new(attachment));
     }
 

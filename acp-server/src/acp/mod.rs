@@ -77,25 +77,24 @@ impl Agent {
         (reader, writer): (impl AsyncRead + Unpin, impl AsyncWrite + Unpin + Send + 'static),
         stop: impl Future<Output = ()>,
     ) {
-        let agent = Arc::new(self);
-        let mut writing = agent.peer.write_in_background(writer);
+        let mut writing = self.peer.write_in_background(writer);
         let can_write = tokio::select! {
-            () = agent.listen(reader) => true,
+            () = self.listen(reader) => true,
             () = stop => true,
             _ = &mut writing => false,
         };
-        if !agent.is_hosted && timeout(SHUTDOWN_WAIT, agent.engine.shutdown()).await.is_err() {
+        if !self.is_hosted && timeout(SHUTDOWN_WAIT, self.engine.shutdown()).await.is_err() {
             tracing::warn!("some work had not stopped after {SHUTDOWN_WAIT:?} and was abandoned");
         }
         if can_write {
-            let _ = timeout(FLUSH_WAIT, futures_util::future::join(agent.finish(), writing)).await;
+            let _ = timeout(FLUSH_WAIT, futures_util::future::join(self.finish(), writing)).await;
         }
         // A response that is still owed holds its attachment, which must stop following.
-        agent.attached.lock().drain().for_each(|(_, attachment)| attachment.leave());
+        self.attached.lock().drain().for_each(|(_, attachment)| attachment.leave());
     }
 
     /// Takes messages in order until the input ends. None of them is waited for here.
-    async fn listen(self: &Arc<Self>, reader: impl AsyncRead + Unpin) {
+    async fn listen(&self, reader: impl AsyncRead + Unpin) {
         let mut lines = Lines::new(reader);
         while let Ok(Some(message)) = lines.next().await {
             match message {

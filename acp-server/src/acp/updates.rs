@@ -57,8 +57,9 @@ enum LastText {
 }
 
 impl Updates {
-    pub fn new(sink: Arc<dyn Sink>, session: SessionId) -> Self {
+    pub fn new(sink: Arc<dyn Sink>, session: SessionId, shows_output: bool) -> Self {
         Self {
+            terminals: shows_output.then(|| Terminals::new(session.clone())),
             sink,
             session,
             is_replaying: false,
@@ -67,12 +68,7 @@ impl Updates {
             arguments: HashMap::new(),
             last_text: LastText::None,
             replayed_failure: None,
-            terminals: None,
         }
-    }
-
-    pub fn with_output(self, is_shown: bool) -> Self {
-        Self { terminals: is_shown.then(|| Terminals::new(self.session.clone())), ..self }
     }
 
     pub fn send(&self, update: SessionUpdate) {

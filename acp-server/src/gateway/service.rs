@@ -48,14 +48,9 @@ pub struct Place {
     pub topic: Option<i64>,
 }
 
+/// Of messages, only those that are meant for the bot.
 pub enum Update {
-    /// Only those that are meant for the bot.
-    Message {
-        place: Place,
-        from: UserId,
-        is_private: bool,
-        text: String,
-    },
+    Message { place: Place, from: UserId, is_private: bool, text: String },
     Tap(Tap),
 }
 

@@ -28,7 +28,6 @@ pub struct State {
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Letter {
     pub key: String,
-    #[serde(default)]
     pub from: Option<UserId>,
     pub text: String,
 }

@@ -11,7 +11,7 @@ use std::process::ExitCode;
 use anyhow::{Context, bail};
 use coddy_admin::{Locations, require_usage, usage};
 use coddy_config::text::printable;
-use coddy_config::{ConfigSource, Env, Overrides, Secret, env_file};
+use coddy_config::{Config, ConfigSource, Env, Overrides, Secret, env_file};
 use coddy_engine::KeyVerdict;
 
 use self::account::Account;
@@ -167,7 +167,9 @@ async fn working_key(
         };
         let problem = match key::clean(&pasted, account, accounts) {
             Err(problem) => problem,
-            Ok(key) => match try_key(account, &key, env, overrides).await? {
+            Ok(key) => match try_key(account, &key, account.config_with(&key, env, overrides)?)
+                .await?
+            {
                 KeyVerdict::Accepted => return Ok((key, None)),
                 KeyVerdict::Limited(why) => return Ok((key, Some(why))),
                 KeyVerdict::Refused(why) => format!("the key was refused and is not stored: {why}"),
@@ -185,13 +187,7 @@ async fn working_key(
     }
 }
 
-async fn try_key(
-    account: &Account,
-    key: &Secret,
-    env: &Env,
-    overrides: &Overrides,
-) -> anyhow::Result<KeyVerdict> {
-    let config = account.config_with(key, env, overrides)?;
+async fn try_key(account: &Account, key: &Secret, config: Config) -> anyhow::Result<KeyVerdict> {
     let model = account.model_in(&config).with_context(|| {
         let name = &account.name;
         format!("{name} has no model to try the key on: pass --model {name}/<name>")

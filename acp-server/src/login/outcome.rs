@@ -1,6 +1,6 @@
 //! What would keep a stored key from being used, judged by the configuration as it now loads.
 
-use coddy_config::{Config, ProviderConfig, Secret};
+use coddy_config::{Config, Secret};
 
 use super::account::Account;
 
@@ -12,8 +12,22 @@ pub fn why_unused(account: &Account, key: &Secret, config: &Config) -> Option<St
              one of its models to models"
         ));
     };
-    if let Some(winner) = other_key(provider, &account.variable, key, config) {
-        return Some(winner);
+    let variable = &account.variable;
+    let in_variable = config.env.get(variable).map(str::trim);
+    let beaten_by = |setting| {
+        format!("the {setting} of {name} in {file} wins over the stored key; remove it there")
+    };
+    match provider.api_key.as_ref().map(Secret::expose) {
+        Some(literal) if literal == key.expose() => {}
+        Some(literal) if Some(literal) != in_variable => return Some(beaten_by("api_key")),
+        None if provider.api_key_command.is_some() => return Some(beaten_by("api_key_command")),
+        _ if in_variable == Some(key.expose()) => {}
+        _ => {
+            return Some(format!(
+                "{variable} is also set in the environment, and wins over the stored key; unset \
+                 it, and start coddy and your editor again"
+            ));
+        }
     }
     if config.default_model().is_ok_and(|row| row.provider_name() == name) {
         return None;
@@ -22,27 +36,4 @@ pub fn why_unused(account: &Account, key: &Secret, config: &Config) -> Option<St
     Some(format!(
         "new sessions do not start on {name}; pass --model {model}, or set agent.model in {file}"
     ))
-}
-
-fn other_key(
-    provider: &ProviderConfig,
-    variable: &str,
-    key: &Secret,
-    config: &Config,
-) -> Option<String> {
-    let in_variable = config.env.get(variable).map(str::trim);
-    let setting = match provider.api_key.as_ref().map(Secret::expose) {
-        Some(literal) if literal == key.expose() => return None,
-        Some(literal) if Some(literal) != in_variable => "api_key",
-        None if provider.api_key_command.is_some() => "api_key_command",
-        _ if in_variable == Some(key.expose()) => return None,
-        _ => {
-            return Some(format!(
-                "{variable} is also set in the environment, and wins over the stored key; unset \
-                 it, and start coddy and your editor again"
-            ));
-        }
-    };
-    let (name, file) = (&provider.name, config.file.display());
-    Some(format!("the {setting} of {name} in {file} wins over the stored key; remove it there"))
 }

@@ -108,7 +108,7 @@ impl DefinitionServer {
     fn standing(&self, document: &Document, shown: &Definition) -> Standing {
         match self.source.current() {
             Ok(config) => Standing::of(document, shown, &config),
-            Err(error) => Standing::Unknown(error.to_string()),
+            Err(error) => Standing::Blocked(format!("unknown: {error}")),
         }
     }
 

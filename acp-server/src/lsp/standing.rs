@@ -1,12 +1,16 @@
 //! Whether the text in the editor is what coddy would run, and whether it may.
 
 use std::fmt;
-use std::path::PathBuf;
 
 use coddy_catalog::{Catalog, Definition, NotApproved, Scope};
 use coddy_config::{Config, ProjectTrust, text};
 
 use super::document::Document;
+
+const UNSAVED: &str = "this text differs from the saved file; save or reload it";
+const DENIED: &str = "never runs, as subagents.project_trust is deny";
+const NOT_LOADED: &str =
+    "not loaded in this workspace; save it in .coddy/agents, or name its folder in subagents.dirs";
 
 pub enum Standing {
     Trusted,
@@ -15,20 +19,15 @@ pub enum Standing {
         name: String,
         digest: String,
     },
-    Unsaved,
-    Denied,
-    NotLoaded,
-    /// Another definition has its name, and is the one that runs.
-    ShadowedBy(PathBuf),
-    /// With the cause.
-    Unknown(String),
+    /// With the reason why it cannot be approved as it is shown.
+    Blocked(String),
 }
 
 impl Standing {
     pub fn of(document: &Document, shown: &Definition, config: &Config) -> Self {
         if document.scope == Scope::Project && config.subagents.project_trust == ProjectTrust::Deny
         {
-            return Self::Denied;
+            return Self::Blocked(DENIED.into());
         }
         let catalog = Catalog::load(config, &document.workspace);
         let path = coddy_config::canonical(&document.path);
@@ -36,19 +35,21 @@ impl Standing {
             each.path.as_deref().is_some_and(|found| coddy_config::canonical(found) == path)
         };
         let Some(saved) = catalog.definitions().find(|each| is_this_file(each)) else {
-            let winner = catalog.get(&shown.name).and_then(|winner| winner.path.clone());
-            return winner.map_or(Self::NotLoaded, Self::ShadowedBy);
+            let winner = catalog.get(&shown.name).and_then(|winner| winner.path.as_ref());
+            let taken =
+                winner.map(|it| format!("not in use, as its name is taken by {}", it.display()));
+            return Self::Blocked(taken.unwrap_or(NOT_LOADED.into()));
         };
         if !is_shown(saved, document, config) {
-            return Self::Unsaved;
+            return Self::Blocked(UNSAVED.into());
         }
         match catalog.approve(saved) {
             Ok(_) => Self::Trusted,
             Err(NotApproved::NoReceipt { name, .. }) => {
                 Self::NeedsApproval { name, digest: saved.digest.clone() }
             }
-            Err(NotApproved::Denied { .. }) => Self::Denied,
-            Err(NotApproved::Receipts { error, .. }) => Self::Unknown(error.to_string()),
+            Err(NotApproved::Denied { .. }) => Self::Blocked(DENIED.into()),
+            Err(NotApproved::Receipts { error, .. }) => Self::Blocked(format!("unknown: {error}")),
         }
     }
 }
@@ -67,18 +68,7 @@ impl fmt::Display for Standing {
         match self {
             Self::Trusted => f.write_str("trusted"),
             Self::NeedsApproval { .. } => f.write_str("needs approval, which a code action gives"),
-            Self::Unsaved => {
-                f.write_str("this text differs from the saved file; save or reload it")
-            }
-            Self::Denied => f.write_str("never runs, as subagents.project_trust is deny"),
-            Self::NotLoaded => f.write_str(
-                "not loaded in this workspace; save it in .coddy/agents, or name its folder in \
-                 subagents.dirs",
-            ),
-            Self::ShadowedBy(file) => {
-                write!(f, "not in use, as its name is taken by {}", file.display())
-            }
-            Self::Unknown(cause) => write!(f, "unknown: {cause}"),
+            Self::Blocked(reason) => f.write_str(reason),
         }
     }
 }

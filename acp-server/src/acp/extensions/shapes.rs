@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 
-use coddy_admin_api::TaskList;
 use coddy_store::{Event, SessionId, TaskId, TaskRecord};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -71,12 +70,6 @@ pub struct SettingValue {
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct SessionTasks {
     pub tasks: Vec<TaskRecord>,
-}
-
-impl From<TaskList> for SessionTasks {
-    fn from(list: TaskList) -> Self {
-        Self { tasks: list.tasks.into_iter().map(|row| row.task).collect() }
-    }
 }
 
 #[derive(Serialize, ToSchema)]

@@ -11,26 +11,13 @@ use tokio::io::{AsyncBufReadExt, AsyncRead, BufReader};
 
 pub const MAX_LINE_BYTES: usize = 64 << 20;
 
+/// An invalid one is to be answered with its error.
 #[derive(Debug)]
 pub enum Incoming {
-    Request {
-        id: RequestId,
-        method: String,
-        params: Option<Box<RawValue>>,
-    },
-    Notification {
-        method: String,
-        params: Option<Box<RawValue>>,
-    },
-    Response {
-        id: RequestId,
-        result: Result<Box<RawValue>, Error>,
-    },
-    /// To be answered with this error.
-    Invalid {
-        id: RequestId,
-        error: Error,
-    },
+    Request { id: RequestId, method: String, params: Option<Box<RawValue>> },
+    Notification { method: String, params: Option<Box<RawValue>> },
+    Response { id: RequestId, result: Result<Box<RawValue>, Error> },
+    Invalid { id: RequestId, error: Error },
 }
 
 pub struct Lines<R> {

@@ -3,14 +3,13 @@
 use std::path::PathBuf;
 
 use axum::Json;
-use axum::extract::State;
 use coddy_admin_api::{AdminServer, Approval, ConfigUpdate, Revocation, SubagentList};
 use serde::Deserialize;
 use serde_json::Value;
 use utoipa::{IntoParams, ToSchema};
 
 use super::extract::{Body, NoQuery, Path, Query};
-use super::{Result, Shared};
+use super::{Reply, Shared};
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -49,11 +48,8 @@ pub struct ConfigChange {
 /// The definitions that a workspace sees, with their trust and their bounds.
 #[utoipa::path(get, path = "/coddy/subagents", params(InWorkspace),
     responses((status = 200, description = "coddy.subagent_list", body = SubagentList)))]
-pub async fn list_subagents(
-    State(rest): Shared,
-    Query(InWorkspace { cwd }): Query<InWorkspace>,
-) -> Result<Json<SubagentList>> {
-    rest.blocking(|rest| Ok(Json(rest.admin.list_subagents(cwd)?))).await
+pub async fn list_subagents(rest: Shared, Query(of): Query<InWorkspace>) -> Reply<SubagentList> {
+    rest.blocking(|rest| Ok(Json(rest.admin.list_subagents(of.cwd)?))).await
 }
 
 /// Approves a project definition. A digest that the file no longer has gets 409.
@@ -61,11 +57,11 @@ pub async fn list_subagents(
     request_body = Option<Decision>,
     responses((status = 200, description = "coddy.subagent", body = Approval)))]
 pub async fn trust(
-    State(rest): Shared,
+    rest: Shared,
     Path(name): Path<String>,
     _: NoQuery,
     Body(Decision { cwd, digest }): Body<Decision>,
-) -> Result<Json<Approval>> {
+) -> Reply<Approval> {
     rest.blocking(|rest| Ok(Json(rest.admin.trust_subagent(cwd, name, digest)?))).await
 }
 
@@ -74,30 +70,24 @@ pub async fn trust(
     request_body = Option<Decision>,
     responses((status = 200, description = "coddy.subagent", body = Revocation)))]
 pub async fn untrust(
-    State(rest): Shared,
+    rest: Shared,
     Path(name): Path<String>,
     _: NoQuery,
     Body(Decision { cwd, .. }): Body<Decision>,
-) -> Result<Json<Revocation>> {
+) -> Reply<Revocation> {
     rest.blocking(|rest| Ok(Json(rest.admin.untrust_subagent(cwd, name)?))).await
 }
 
 /// The settings in force, without secrets.
 #[utoipa::path(get, path = "/coddy/config", params(OfKey),
     responses((status = 200, description = "The value", body = Value)))]
-pub async fn get_config(
-    State(rest): Shared,
-    Query(OfKey { key }): Query<OfKey>,
-) -> Result<Json<Value>> {
+pub async fn get_config(rest: Shared, Query(OfKey { key }): Query<OfKey>) -> Reply<Value> {
     rest.blocking(|rest| Ok(Json(rest.admin.get_config(key)?))).await
 }
 
 /// Changes one setting in the host's config.yaml.
 #[utoipa::path(patch, path = "/coddy/config", request_body = ConfigChange,
     responses((status = 200, description = "What was changed", body = ConfigUpdate)))]
-pub async fn set_config(
-    State(rest): Shared,
-    Body(ConfigChange { key, value }): Body<ConfigChange>,
-) -> Result<Json<ConfigUpdate>> {
-    rest.blocking(|rest| Ok(Json(rest.admin.set_config(key, value)?))).await
+pub async fn set_config(rest: Shared, Body(new): Body<ConfigChange>) -> Reply<ConfigUpdate> {
+    rest.blocking(|rest| Ok(Json(rest.admin.set_config(new.key, new.value)?))).await
 }

@@ -3,7 +3,6 @@
 use std::collections::{HashMap, HashSet};
 use std::future::ready;
 
-use axum::extract::State;
 use axum::response::Response;
 use coddy_engine::{Activity, ops};
 use coddy_store::{Event, PermissionRequest, SessionId, TaskId};
@@ -82,7 +81,7 @@ struct Told {
 /// Replays the running turns and the waiting prompts, says `ready`, and goes on live.
 #[utoipa::path(get, path = "/coddy/events",
     responses((status = 200, content_type = "text/event-stream", body = HostEvent)))]
-pub async fn events(State(rest): Shared) -> Result<Response> {
+pub async fn events(rest: Shared) -> Result<Response> {
     let seat = Seat::take(&rest)?;
     // Before the replay is made, so that nothing falls between the two.
     let activity = rest.engine().follow_activity();

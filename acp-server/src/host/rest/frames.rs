@@ -135,7 +135,7 @@ impl Follower {
         let unsent = Arc::new(Unsent::default());
         Self {
             events: session.subscribe(from),
-            updates: Updates::new(unsent.clone(), session.id().to_string().into()),
+            updates: Updates::new(unsent.clone(), session.id().to_string().into(), false),
             end: TurnEnd { stop: Stop::Interrupted, cursor: session.cursor() },
             is_catching_up: turn.is_none(),
             cursor: from,

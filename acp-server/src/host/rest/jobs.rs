@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use axum::Json;
-use axum::extract::{FromRequestParts, State};
+use axum::extract::FromRequestParts;
 use axum::http::StatusCode;
 use axum::http::request::Parts;
 use coddy_admin_api::{
@@ -18,7 +18,7 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use super::extract::{Body, Path, Query};
-use super::{ApiError, Rest, Result, Shared};
+use super::{ApiError, Reply, Rest, Result, Shared};
 use crate::host::scheduler::OFF;
 
 type Fields = Body<Map<String, Value>>;
@@ -107,7 +107,7 @@ fn require_scheduler(rest: &Rest) -> Result<()> {
 /// The jobs of the home and of the host's folder.
 #[utoipa::path(get, path = "/coddy/scheduler/jobs",
     responses((status = 200, description = "coddy.job_list", body = JobList)))]
-async fn list_jobs(State(rest): Shared) -> Result<Json<JobList>> {
+async fn list_jobs(rest: Shared) -> Reply<JobList> {
     require_scheduler(&rest)?;
     rest.blocking(|rest| Ok(Json(rest.admin.list_jobs(None)?))).await
 }
@@ -115,10 +115,7 @@ async fn list_jobs(State(rest): Shared) -> Result<Json<JobList>> {
 /// Writes a job into the home, from `job_id`, `body` and the keys of the frontmatter.
 #[utoipa::path(post, path = "/coddy/scheduler/jobs", request_body = JobFields,
     responses((status = 201, description = "The job", body = JobRow)))]
-async fn create_job(
-    State(rest): Shared,
-    Body(fields): Fields,
-) -> Result<(StatusCode, Json<JobRow>)> {
+async fn create_job(rest: Shared, Body(fields): Fields) -> Result<(StatusCode, Json<JobRow>)> {
     require_scheduler(&rest)?;
     let id = fields.get("job_id").and_then(Value::as_str).unwrap_or_default().to_owned();
     Ok((StatusCode::CREATED, edit(rest, move |admin| admin.create_job(&id, fields)).await?))
@@ -127,7 +124,7 @@ async fn create_job(
 /// One job.
 #[utoipa::path(get, path = "/coddy/scheduler/jobs/{job_id}", params(OfJob, InScope),
     responses((status = 200, description = "The job", body = JobRow)))]
-async fn show_job(State(rest): Shared, Named(name): Named) -> Result<Json<JobRow>> {
+async fn show_job(rest: Shared, Named(name): Named) -> Reply<JobRow> {
     rest.blocking(move |rest| Ok(Json(rest.admin.job_row(rest.admin.find_job(None, &name)?)?)))
         .await
 }
@@ -135,29 +132,21 @@ async fn show_job(State(rest): Shared, Named(name): Named) -> Result<Json<JobRow
 /// Replaces a job of the home.
 #[utoipa::path(put, path = "/coddy/scheduler/jobs/{job_id}", params(OfJob, InScope),
     request_body = JobFields, responses((status = 200, description = "The job", body = JobRow)))]
-async fn replace_job(
-    State(rest): Shared,
-    Named(name): Named,
-    Body(fields): Fields,
-) -> Result<Json<JobRow>> {
+async fn replace_job(rest: Shared, Named(name): Named, Body(fields): Fields) -> Reply<JobRow> {
     edit(rest, move |admin| admin.change_job(admin.find_job(None, &name)?, fields, false)).await
 }
 
 /// Changes some fields of a job of the home. Null removes a key.
 #[utoipa::path(patch, path = "/coddy/scheduler/jobs/{job_id}", params(OfJob, InScope),
     request_body = JobFields, responses((status = 200, description = "The job", body = JobRow)))]
-async fn change_job(
-    State(rest): Shared,
-    Named(name): Named,
-    Body(fields): Fields,
-) -> Result<Json<JobRow>> {
+async fn change_job(rest: Shared, Named(name): Named, Body(fields): Fields) -> Reply<JobRow> {
     edit(rest, move |admin| admin.change_job(admin.find_job(None, &name)?, fields, true)).await
 }
 
 /// Deletes a job of the home with its runs. One that is running gets 409.
 #[utoipa::path(delete, path = "/coddy/scheduler/jobs/{job_id}", params(OfJob, InScope),
     responses((status = 200, description = "What was deleted", body = JobDeleted)))]
-async fn delete_job(State(rest): Shared, Named(name): Named) -> Result<Json<JobDeleted>> {
+async fn delete_job(rest: Shared, Named(name): Named) -> Reply<JobDeleted> {
     edit(rest, move |admin| {
         admin.delete_job(&admin.find_job(None, &name)?)?;
         Ok(JobDeleted { job_id: name.job_id, deleted: true })
@@ -168,10 +157,7 @@ async fn delete_job(State(rest): Shared, Named(name): Named) -> Result<Json<JobD
 /// Starts a run now. A job that is running or paused gets 409.
 #[utoipa::path(post, path = "/coddy/scheduler/jobs/{job_id}/run", params(OfJob, InScope),
     responses((status = 202, description = "The run's task", body = TaskRecord)))]
-async fn run_job(
-    State(rest): Shared,
-    Named(name): Named,
-) -> Result<(StatusCode, Json<TaskRecord>)> {
+async fn run_job(rest: Shared, Named(name): Named) -> Result<(StatusCode, Json<TaskRecord>)> {
     let run = rest.blocking(move |rest| Ok(rest.host.run_job(&rest.admin, None, &name)?)).await?;
     Ok((StatusCode::ACCEPTED, Json(run)))
 }
@@ -179,8 +165,8 @@ async fn run_job(
 /// Stops the run that is in flight, if there is one, and waits for its end.
 #[utoipa::path(post, path = "/coddy/scheduler/jobs/{job_id}/cancel", params(OfJob, InScope),
     responses((status = 200, description = "Whether a run was stopped", body = JobCancelled)))]
-async fn cancel_job(State(rest): Shared, name: Named) -> Result<Json<JobCancelled>> {
-    let Json(JobRuns { runs }) = job_runs(State(rest.clone()), name).await?;
+async fn cancel_job(rest: Shared, name: Named) -> Reply<JobCancelled> {
+    let Json(JobRuns { runs }) = job_runs(rest.clone(), name).await?;
     let in_flight = runs.iter().find(|run| run.status.is_unfinished());
     if let Some(run) = in_flight {
         coddy_engine::ops::stop_task(rest.engine(), run.session_id.as_str(), run.id).await?;
@@ -191,14 +177,14 @@ async fn cancel_job(State(rest): Shared, name: Named) -> Result<Json<JobCancelle
 /// Starts no more runs of a job. One that is in flight goes on.
 #[utoipa::path(post, path = "/coddy/scheduler/jobs/{job_id}/pause", params(OfJob, InScope),
     responses((status = 200, description = "The job", body = JobRow)))]
-async fn pause_job(State(rest): Shared, Named(name): Named) -> Result<Json<JobRow>> {
+async fn pause_job(rest: Shared, Named(name): Named) -> Reply<JobRow> {
     rest.blocking(|rest| Ok(Json(rest.admin.pause_job(None, name, true)?))).await
 }
 
 /// Lets a paused job run again.
 #[utoipa::path(post, path = "/coddy/scheduler/jobs/{job_id}/resume", params(OfJob, InScope),
     responses((status = 200, description = "The job", body = JobRow)))]
-async fn resume_job(State(rest): Shared, Named(name): Named) -> Result<Json<JobRow>> {
+async fn resume_job(rest: Shared, Named(name): Named) -> Reply<JobRow> {
     rest.blocking(|rest| Ok(Json(rest.admin.pause_job(None, name, false)?))).await
 }
 
@@ -207,17 +193,17 @@ async fn resume_job(State(rest): Shared, Named(name): Named) -> Result<Json<JobR
     request_body = Option<JobConsent>,
     responses((status = 200, description = "The job", body = JobRow)))]
 async fn trust_job(
-    State(rest): Shared,
+    rest: Shared,
     Named(name): Named,
     Body(JobConsent { digest }): Body<JobConsent>,
-) -> Result<Json<JobRow>> {
+) -> Reply<JobRow> {
     rest.blocking(|rest| Ok(Json(rest.admin.trust_job(None, name.job_id, digest)?))).await
 }
 
 /// Withdraws the approval of the project's job, if there is one.
 #[utoipa::path(post, path = "/coddy/scheduler/jobs/{job_id}/untrust", params(OfJob),
     responses((status = 200, description = "Whether there was one", body = JobRevoked)))]
-async fn untrust_job(State(rest): Shared, Named(name): Named) -> Result<Json<JobRevoked>> {
+async fn untrust_job(rest: Shared, Named(name): Named) -> Reply<JobRevoked> {
     let revoked = rest.blocking(|rest| Ok(rest.admin.untrust_job(None, name.job_id)?)).await?;
     Ok(Json(JobRevoked { revoked }))
 }
@@ -225,15 +211,15 @@ async fn untrust_job(State(rest): Shared, Named(name): Named) -> Result<Json<Job
 /// The runs that are kept, the newest first.
 #[utoipa::path(get, path = "/coddy/scheduler/jobs/{job_id}/runs", params(OfJob, InScope),
     responses((status = 200, description = "coddy.job_runs", body = JobRuns)))]
-async fn job_runs(State(rest): Shared, Named(name): Named) -> Result<Json<JobRuns>> {
+async fn job_runs(rest: Shared, Named(name): Named) -> Reply<JobRuns> {
     rest.blocking(|rest| Ok(Json(rest.admin.job_runs(None, name)?))).await
 }
 
 /// One at a time, since each reads a job's file before it writes.
 async fn edit<T: Send + 'static>(
-    rest: Arc<Rest>,
+    rest: Shared,
     work: impl FnOnce(&FileAdmin) -> Result<T, AdminError> + Send + 'static,
-) -> Result<Json<T>> {
+) -> Reply<T> {
     static EDITING: parking_lot::Mutex<()> = parking_lot::Mutex::new(());
     rest.blocking(move |rest| {
         let _editing = EDITING.lock();

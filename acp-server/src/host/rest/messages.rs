@@ -1,14 +1,13 @@
 //! A session's conversation in the shape of OpenAI's messages.
 
 use axum::Json;
-use axum::extract::State;
 use coddy_admin_api::{Parentage, SessionRow};
 use coddy_store::{History, Message, Part, SessionId, ToolCall};
 use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::extract::{OfSession, Path};
-use super::{Result, Shared};
+use super::{Reply, Shared};
 
 #[derive(Serialize, ToSchema)]
 #[serde(tag = "object", rename = "coddy.messages", rename_all = "camelCase")]
@@ -59,17 +58,14 @@ struct Function {
 /// The conversation of a chat or a child, running or finished.
 #[utoipa::path(get, path = "/coddy/sessions/{id}/messages", params(OfSession),
     responses((status = 200, description = "coddy.messages", body = Messages)))]
-pub async fn messages(
-    State(rest): Shared,
-    Path(OfSession { id }): Path<OfSession>,
-) -> Result<Json<Messages>> {
+pub async fn messages(rest: Shared, Path(of): Path<OfSession>) -> Reply<Messages> {
     rest.blocking(move |rest| {
-        let (bundle, config) = (rest.engine().find(id.as_str())?, rest.engine().config()?);
+        let (bundle, config) = (rest.engine().find(of.id.as_str())?, rest.engine().config()?);
         let (meta, mut history, mut messages) = (bundle.meta()?, History::default(), Vec::new());
         bundle.for_each_event(|event| history.apply(&event, |each| messages.extend(rows(each))))?;
         let default_model = config.default_model().ok().map(|row| row.model.clone());
         Ok(Json(Messages {
-            session_id: id,
+            session_id: of.id,
             model: meta.selected_model_id.clone().or(default_model),
             selected_model_id: meta.selected_model_id.clone(),
             messages_rev: messages.len(),

@@ -30,6 +30,7 @@ pub use self::extract::read_whole;
 use super::{ApiError, Host};
 
 type Result<T, E = ApiError> = std::result::Result<T, E>;
+type Reply<T> = Result<Json<T>>;
 type Shared = State<Arc<Rest>>;
 
 struct Rest {

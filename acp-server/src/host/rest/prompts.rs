@@ -1,6 +1,5 @@
 //! The permission prompts that wait anywhere on the host, and their answers.
 
-use axum::extract::State;
 use axum::http::StatusCode;
 use coddy_engine::{Answer, ops};
 use coddy_store::{PermissionRequest, SessionId};
@@ -30,7 +29,7 @@ pub fn request(session: &SessionId, prompt: &PermissionRequest) -> Value {
 #[utoipa::path(post, path = "/coddy/sessions/{id}/permission", params(OfSession),
     request_body = PermissionAnswer, responses((status = 204, description = "It was taken")))]
 pub async fn answer(
-    State(rest): Shared,
+    rest: Shared,
     Path(OfSession { id }): Path<OfSession>,
     Body(given): Body<PermissionAnswer>,
 ) -> Result<StatusCode> {

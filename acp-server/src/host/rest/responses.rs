@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use axum::Json;
-use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use coddy_config::Mode;
@@ -16,7 +15,7 @@ use utoipa::ToSchema;
 use super::extract::{Body, OfSession, Path, SESSION_HEADER, header, named_session};
 use super::frames::{self, Author, Delta, Follower, Frame, Frames, TurnEvent, TurnMetadata};
 use super::streams::Seat;
-use super::{ApiError, Rest, Result, Shared};
+use super::{ApiError, Reply, Rest, Result, Shared};
 
 #[derive(Deserialize, ToSchema)]
 pub struct ResponseRequest {
@@ -74,7 +73,8 @@ enum TurnOutput {
     Text { text: String },
 }
 
-struct Reply {
+/// A turn or a direct call that has begun.
+struct Begun {
     author: Author,
     frames: Frames,
     session: Option<SessionId>,
@@ -95,7 +95,7 @@ impl Drop for Awaited {
 
 /// The modes, and then the models on offer.
 #[utoipa::path(get, path = "/v1/models", responses((status = 200, body = ModelList)))]
-pub async fn models(State(rest): Shared) -> Result<Json<ModelList>> {
+pub async fn models(rest: Shared) -> Reply<ModelList> {
     let config = rest.engine().config()?;
     let row =
         |id: &str, owner: &str| ModelRow { id: id.into(), object: "model", owned_by: owner.into() };
@@ -113,26 +113,18 @@ pub async fn models(State(rest): Shared) -> Result<Json<ModelList>> {
     responses((status = 200,
         content((TurnReply = "application/json"), (TurnEvent = "text/event-stream")))))]
 pub async fn respond(
-    State(rest): Shared,
+    rest: Shared,
     headers: HeaderMap,
     Body(request): Body<ResponseRequest>,
 ) -> Result<Response> {
-    let ResponseRequest { model, input, stream, metadata, attachments } = request;
-    if input.trim().is_empty() {
+    if request.input.trim().is_empty() {
         return Err(ApiError::bad_request("the input is empty"));
     }
-    let attached = attachments.into_iter().flatten();
-    let attached = attached.map(|Attachment { uri, text }| Part::Attachment { uri, text });
-    let parts = [Part::Text(input)].into_iter().chain(attached).collect();
-    let (named, choice) = (named_session(&headers)?, metadata.unwrap_or_default());
-    let is_streamed = stream.unwrap_or_default();
-    let seat = is_streamed.then(|| Seat::take(&rest)).transpose()?;
+    let (named, model) = (named_session(&headers)?, request.model.clone());
+    let seat = (request.stream == Some(true)).then(|| Seat::take(&rest)).transpose()?;
     let mut reply = match model.parse() {
-        Ok(mode) => {
-            let start = move |rest: &Rest| start(rest, named, mode, choice, parts, is_streamed);
-            rest.blocking(start).await?
-        }
-        Err(_) => call_directly(&rest, &model, choice, parts).await?,
+        Ok(mode) => rest.blocking(move |rest| start(rest, named, mode, request)).await?,
+        Err(_) => call_directly(&rest, request).await?,
     };
     let session = reply.session.take().map(|id| [(SESSION_HEADER, id.to_string())]);
     Ok(match seat {
@@ -141,16 +133,16 @@ pub async fn respond(
     })
 }
 
-fn start(
-    rest: &Rest,
-    named: Option<SessionId>,
-    mode: Mode,
-    choice: ModelChoice,
-    parts: Vec<Part>,
-    is_streamed: bool,
-) -> Result<Reply> {
+fn parts(input: String, attachments: Option<Vec<Attachment>>) -> Vec<Part> {
+    let attached = attachments.into_iter().flatten();
+    let attached = attached.map(|Attachment { uri, text }| Part::Attachment { uri, text });
+    [Part::Text(input)].into_iter().chain(attached).collect()
+}
+
+fn start(rest: &Rest, id: Option<SessionId>, mode: Mode, asked: ResponseRequest) -> Result<Begun> {
+    let (is_streamed, choice) = (asked.stream == Some(true), asked.metadata.unwrap_or_default());
     let engine = rest.engine();
-    let session = match named {
+    let session = match id {
         None => engine.new_session(&rest.host.cwd),
         Some(id) => engine.reopen_or_start(id, &rest.host.cwd),
     }?;
@@ -169,8 +161,8 @@ fn start(
     session.change_all(settings.into_iter().flatten().collect())?;
     let (author, from) = (author_of(&session)?, session.cursor());
     let absence = (!is_streamed).then(|| session.clients().never_ask());
-    let turn = coddy_engine::ops::prompt(&session, parts)?;
-    Ok(Reply {
+    let turn = coddy_engine::ops::prompt(&session, parts(asked.input, asked.attachments))?;
+    Ok(Begun {
         author,
         session: Some(session.id().clone()),
         _awaited: absence.map(|_absence| Awaited { turn: turn.clone(), _absence }),
@@ -178,17 +170,13 @@ fn start(
     })
 }
 
-async fn call_directly(
-    rest: &Rest,
-    model: &str,
-    choice: ModelChoice,
-    parts: Vec<Part>,
-) -> Result<Reply> {
+async fn call_directly(rest: &Rest, asked: ResponseRequest) -> Result<Begun> {
     let config = rest.engine().config()?;
-    let row = config.catalog().find(model, config.default_model().ok()).map_err(|_| {
+    let row = config.catalog().find(&asked.model, config.default_model().ok()).map_err(|_| {
         ApiError::bad_request("model is agent, plan, ask, or a model that /v1/models lists")
     })?;
-    let input = Input::new(Sender::User, parts);
+    let input = Input::new(Sender::User, parts(asked.input, asked.attachments));
+    let choice = asked.metadata.unwrap_or_default();
     let call = rest.engine().call_model(&row.model, choice.reasoning.as_deref(), input);
     let reply = call.await.map_err(|error| match error {
         EngineError::Model(error) => ApiError::new(StatusCode::BAD_GATEWAY, error.message),
@@ -196,10 +184,10 @@ async fn call_directly(
     })?;
     let id = SessionId::mint().as_str().replace("sess_", "resp_");
     let author = Author { id, model: row.model.clone() };
-    Ok(Reply { author, frames: frames::of_direct(reply), session: None, _awaited: None })
+    Ok(Begun { author, frames: frames::of_direct(reply), session: None, _awaited: None })
 }
 
-async fn gather(mut reply: Reply, model: String) -> Result<Json<TurnReply>> {
+async fn gather(mut reply: Begun, model: String) -> Reply<TurnReply> {
     let (mut text, mut stop) = (String::new(), Stop::Interrupted);
     // A call's card parts the texts around it, and this reply has no cards.
     let mut gap = "";
@@ -229,7 +217,7 @@ async fn gather(mut reply: Reply, model: String) -> Result<Json<TurnReply>> {
     params(OfSession, ("Last-Event-ID" = Option<u64>, Header, nullable = false)),
     responses((status = 200, content_type = "text/event-stream", body = TurnEvent)))]
 pub async fn composer_stream(
-    State(rest): Shared,
+    rest: Shared,
     Path(OfSession { id }): Path<OfSession>,
     headers: HeaderMap,
 ) -> Result<Response> {

@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use axum::Json;
-use axum::extract::State;
 use axum::http::HeaderMap;
 use coddy_admin_api::{AdminServer, SessionDeleted, SessionList};
 use coddy_catalog::Project;
@@ -15,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use super::extract::{Body, OfSession, Path, Query, named_session};
-use super::{Result, Shared};
+use super::{Reply, Result, Shared};
 
 const PAGE: usize = 50;
 const MAX_PAGE: usize = 100;
@@ -75,10 +74,7 @@ pub struct WorkspaceContext {
 /// The sessions, newest first.
 #[utoipa::path(get, path = "/coddy/sessions", params(Listing),
     responses((status = 200, description = "coddy.session_list", body = SessionList)))]
-pub async fn list_sessions(
-    State(rest): Shared,
-    Query(listing): Query<Listing>,
-) -> Result<Json<SessionList>> {
+pub async fn list_sessions(rest: Shared, Query(listing): Query<Listing>) -> Reply<SessionList> {
     let query = coddy_store::Query {
         cwd: listing.cwd,
         text: listing.q,
@@ -95,10 +91,10 @@ pub async fn list_sessions(
     request_body = SessionChange,
     responses((status = 200, description = "coddy.session", body = ChangedSession)))]
 pub async fn change_session(
-    State(rest): Shared,
+    rest: Shared,
     Path(OfSession { id }): Path<OfSession>,
     Body(change): Body<SessionChange>,
-) -> Result<Json<ChangedSession>> {
+) -> Reply<ChangedSession> {
     let settings = [
         change.selected_model_id.map(|model| Setting::parse("model", &model)),
         change.selected_reasoning.map(|level| Setting::parse("reasoning", &level)),
@@ -126,12 +122,9 @@ pub async fn change_session(
 /// Stops all that runs in a session, and removes it with its children.
 #[utoipa::path(delete, path = "/coddy/sessions/{id}", params(OfSession),
     responses((status = 200, description = "coddy.session_deleted", body = SessionDeleted)))]
-pub async fn delete_session(
-    State(rest): Shared,
-    Path(OfSession { id }): Path<OfSession>,
-) -> Result<Json<SessionDeleted>> {
-    match ops::delete_session(rest.engine(), id.as_str()).await {
-        Ok(_) | Err(EngineError::UnknownSession(_)) => Ok(Json(SessionDeleted { id })),
+pub async fn delete_session(rest: Shared, Path(of): Path<OfSession>) -> Reply<SessionDeleted> {
+    match ops::delete_session(rest.engine(), of.id.as_str()).await {
+        Ok(_) | Err(EngineError::UnknownSession(_)) => Ok(Json(SessionDeleted { id: of.id })),
         Err(error) => Err(error.into()),
     }
 }
@@ -139,10 +132,8 @@ pub async fn delete_session(
 /// Ends the running turn of a chat, unless another process runs it. Background tasks go on.
 #[utoipa::path(post, path = "/coddy/sessions/{id}/cancel", params(OfSession),
     responses((status = 200, description = "coddy.session_cancelled", body = SessionCancelled)))]
-pub async fn cancel(
-    State(rest): Shared,
-    Path(OfSession { id }): Path<OfSession>,
-) -> Result<Json<SessionCancelled>> {
+pub async fn cancel(rest: Shared, Path(of): Path<OfSession>) -> Reply<SessionCancelled> {
+    let id = of.id;
     rest.blocking(move |rest| {
         let bundle = rest.engine().find(id.as_str())?;
         rest.engine().read_only(id.as_str()).map_or(Ok(()), Err)?;
@@ -160,10 +151,7 @@ pub async fn cancel(
 #[utoipa::path(get, path = "/coddy/workspace/context",
     params(("X-Coddy-Session-ID" = Option<String>, Header, nullable = false)),
     responses((status = 200, description = "The folder", body = WorkspaceContext)))]
-pub async fn workspace_context(
-    State(rest): Shared,
-    headers: HeaderMap,
-) -> Result<Json<WorkspaceContext>> {
+pub async fn workspace_context(rest: Shared, headers: HeaderMap) -> Reply<WorkspaceContext> {
     let (session, config) = (named_session(&headers)?, rest.engine().config()?);
     let find = move |rest: &super::Rest| match session {
         Some(id) => Ok(rest.engine().find(id.as_str())?.meta()?.cwd),

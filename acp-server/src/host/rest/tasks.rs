@@ -2,7 +2,6 @@
 
 use agent_client_protocol_schema::v1::RequestPermissionRequest;
 use axum::Json;
-use axum::extract::State;
 use coddy_admin_api::TaskOutput;
 use coddy_engine::ops::{self, Waiting};
 use coddy_store::{SessionId, TaskId, TaskRecord};
@@ -11,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use super::extract::{OfSession, Path, Query};
-use super::{Result, Shared};
+use super::{Reply, Shared};
 use crate::acp::permission_request;
 
 #[derive(Deserialize, IntoParams)]
@@ -70,17 +69,14 @@ struct PendingPermission {
 /// The tasks that a session started, oldest first.
 #[utoipa::path(get, path = "/coddy/sessions/{id}/background-tasks", params(OfSession),
     responses((status = 200, description = "coddy.background_task_list", body = BackgroundTaskList)))]
-pub async fn list_tasks(
-    State(rest): Shared,
-    Path(OfSession { id }): Path<OfSession>,
-) -> Result<Json<BackgroundTaskList>> {
+pub async fn list_tasks(rest: Shared, Path(of): Path<OfSession>) -> Reply<BackgroundTaskList> {
     rest.blocking(move |rest| {
-        let tasks = ops::list_tasks(rest.engine(), id.as_str())?.tasks;
+        let tasks = ops::list_tasks(rest.engine(), of.id.as_str())?.tasks;
         let waiting = ops::waiting(rest.engine());
         let own = tasks.into_iter().filter(|each| each.depth == 0);
         let data: Vec<_> = own.map(|each| row(each.task, &waiting)).collect();
         let running = data.iter().filter(|row| row.running).count();
-        Ok(Json(BackgroundTaskList { session_id: id, running, data }))
+        Ok(Json(BackgroundTaskList { session_id: of.id, running, data }))
     })
     .await
 }
@@ -89,10 +85,10 @@ pub async fn list_tasks(
 #[utoipa::path(get, path = "/coddy/sessions/{id}/background-tasks/{task}", params(OfTask, Tail),
     responses((status = 200, description = "coddy.background_task", body = BackgroundTask)))]
 pub async fn show_task(
-    State(rest): Shared,
+    rest: Shared,
     Path(OfTask { id, task }): Path<OfTask>,
     Query(Tail { tail }): Query<Tail>,
-) -> Result<Json<BackgroundTask>> {
+) -> Reply<BackgroundTask> {
     rest.blocking(move |rest| {
         let TaskOutput { task, output } = ops::task_output(rest.engine(), id.as_str(), task, tail)?;
         let task = row(task, &ops::waiting(rest.engine()));
@@ -106,12 +102,12 @@ pub async fn show_task(
     params(OfTask, Tail),
     responses((status = 200, description = "coddy.background_task", body = BackgroundTask)))]
 pub async fn stop_task(
-    State(rest): Shared,
+    rest: Shared,
     Path(task): Path<OfTask>,
     tail: Query<Tail>,
-) -> Result<Json<BackgroundTask>> {
+) -> Reply<BackgroundTask> {
     ops::stop_task(rest.engine(), task.id.as_str(), task.task).await?;
-    show_task(State(rest), Path(task), tail).await
+    show_task(rest, Path(task), tail).await
 }
 
 fn row(task: TaskRecord, waiting: &[Waiting]) -> BackgroundTaskRow {
