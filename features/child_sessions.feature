@@ -35,7 +35,7 @@ Feature: Children as sessions of their own
       When the model calls spawn_agent {"agent": "general", "prompt": "Test it"}
       Then the user is asked "[subagent general] Run: run_command: touch made*"
       And the prompt matches: {sessionId: "{child}"}
-      And a child is requires_action
+      And the editor gets an update with {state: {state: requires_action}}
       When the user answers allow
       Then the notifications match:
         """

@@ -146,9 +146,9 @@ Feature: Watching children, and what they cost
       And children have made 3 requests
 
     Scenario: The editor is told, although the chat is idle
-      Then the editor is told a total of 9300 input tokens
+      Then the editor gets an update with {_meta: {coddy: {usage: {input_tokens: 9300}}}}
       When the model replies: say It is still at work.
-      Then the editor is told a total of 9400 input tokens
+      Then the editor gets an update with {_meta: {coddy: {usage: {input_tokens: 9400}}}}
 
     Scenario Outline: Another process reads it when <moment>
       When <moment>

@@ -35,7 +35,7 @@ pub struct State {
 }
 
 impl LocalServer {
-    pub async fn start(program: String, context: Option<u64>) -> Self {
+    pub fn start(program: String, context: Option<u64>) -> Self {
         let state = watch::Sender::new(State { program, context, ..State::default() });
         let shared = state.clone();
         let routes = axum::Router::new().fallback(move |uri: Uri, body: Bytes| async move {
@@ -46,7 +46,7 @@ impl LocalServer {
             }
             shared.borrow().answer(uri.path(), &body)
         });
-        let (url, _server) = loopback::serve(routes).await;
+        let (url, _server) = loopback::serve(routes);
         Self { url, state, _server }
     }
 }

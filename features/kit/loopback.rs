@@ -3,28 +3,30 @@
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use serde_json::Value;
-use tokio::net::{TcpListener, TcpStream};
+use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::task::JoinSet;
 use tokio_util::task::AbortOnDropHandle;
 
 pub type Task = AbortOnDropHandle<()>;
 
-async fn listen() -> (String, TcpListener) {
-    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+fn listen() -> (String, TcpListener) {
+    let socket = TcpSocket::new_v4().unwrap();
+    socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
+    let listener = socket.listen(1024).unwrap();
     (format!("http://{}", listener.local_addr().unwrap()), listener)
 }
 
-pub async fn serve(routes: axum::Router) -> (String, Task) {
-    let (url, listener) = listen().await;
+pub fn serve(routes: axum::Router) -> (String, Task) {
+    let (url, listener) = listen();
     (url, Task::new(tokio::spawn(async { axum::serve(listener, routes).await.unwrap() })))
 }
 
 /// For a server that handles the bytes itself.
-pub async fn accept<F>(handle: impl Fn(TcpStream) -> F + Send + 'static) -> (String, Task)
+pub fn accept<F>(handle: impl Fn(TcpStream) -> F + Send + 'static) -> (String, Task)
 where
     F: Future<Output: Send> + Send + 'static,
 {
-    let (url, listener) = listen().await;
+    let (url, listener) = listen();
     let task = tokio::spawn(async move {
         let mut connections = JoinSet::new();
         while let Ok((stream, _)) = listener.accept().await {

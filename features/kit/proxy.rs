@@ -35,11 +35,11 @@ pub enum Condition {
 }
 
 impl Proxy {
-    pub async fn start(host_port: u16) -> Self {
+    pub fn start(host_port: u16) -> Self {
         let line = watch::Sender::new(Line::default());
         let shared = line.clone();
         let relay = move |laptop| relay(laptop, host_port, shared.clone());
-        let (url, _accepting) = loopback::accept(relay).await;
+        let (url, _accepting) = loopback::accept(relay);
         Self { url, line, _accepting }
     }
 }

@@ -29,14 +29,9 @@ pub struct Sandbox {
     config: Value,
 }
 
-impl Sandbox {
-    pub fn new(server: &str) -> Self {
-        let mut sandbox = Self::unconfigured();
-        sandbox.configure(starting_config(server));
-        sandbox
-    }
-
-    pub fn unconfigured() -> Self {
+impl Default for Sandbox {
+    /// With no settings.
+    fn default() -> Self {
         let folder = TempDir::with_prefix("coddy-feature-").unwrap();
         let root = folder.path().canonicalize().unwrap();
         let [user, home, workspace, outside, bin, temporary] =
@@ -53,7 +48,9 @@ impl Sandbox {
         let config = Value::Null;
         Self { _folder: folder, user, home, workspace, outside, bin, variables, config }
     }
+}
 
+impl Sandbox {
     /// Merges settings into `config.yaml`. A list is replaced whole.
     pub fn configure(&mut self, settings: Value) {
         merge(&mut self.config, settings);
@@ -77,7 +74,7 @@ impl Sandbox {
     }
 }
 
-fn starting_config(server: &str) -> Value {
+pub fn starting_config(server: &str) -> Value {
     json!({
         "providers": [
             {"name": "openai", "type": "openai", "api_base": format!("{server}/v1"), "api_key": API_KEY},

@@ -14,11 +14,11 @@ use super::linger::Linger;
 use super::matching::phrases;
 use super::model::{self, ModelServer};
 use super::proxy::Proxy;
-use super::sandbox::{API_KEY, Sandbox};
+use super::sandbox::{API_KEY, Sandbox, starting_config};
 use super::text_editor::TextEditor;
 use super::wait::within_deadline;
 
-#[derive(cucumber::World)]
+#[derive(Default, cucumber::World)]
 #[world(init = Self::new)]
 pub struct World {
     pub model: ModelServer,
@@ -67,34 +67,26 @@ impl Exit {
 }
 
 impl World {
-    async fn new() -> Self {
-        let model = ModelServer::start().await;
-        Self {
-            sandbox: Sandbox::new(&model.url),
-            model,
-            editors: Vec::new(),
-            console: None,
-            text_editor: None,
-            host: None,
-            http: Default::default(),
-            laptop: None,
-            proxy: None,
-            messenger: None,
-            session: None,
-            response: Value::Null,
-            capabilities: json!({}),
-            exit: None,
-            linger: None,
-            local_server: None,
-            reserved_port: None,
-            tally: Default::default(),
-            errands: 0,
-        }
+    fn new() -> Self {
+        let mut world = Self { capabilities: json!({}), ..Self::default() };
+        world.sandbox.configure(starting_config(&world.model.url));
+        world
     }
 
     /// Another machine, as far as folders and settings go.
     pub fn laptop(&mut self) -> &mut Sandbox {
-        self.laptop.get_or_insert_with(Sandbox::unconfigured)
+        self.laptop.get_or_insert_default()
+    }
+
+    /// The flags that make a client reach the host, through a new proxy or straight.
+    pub fn remote_flags(&mut self, is_behind_proxy: bool) -> String {
+        let host = self.host.as_ref().expect("a host");
+        let url = if is_behind_proxy {
+            &self.proxy.insert(Proxy::start(host.port())).url
+        } else {
+            &host.url
+        };
+        format!("--remote {url} --remote-token {}", host.token)
     }
 
     pub async fn start_editor(&mut self, flags: &[String], offers_files: bool) {

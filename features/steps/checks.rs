@@ -20,19 +20,12 @@ fn check(passes: bool, subject: &Value, problem: &str) {
     assert!(passes, "{problem}:\n{:.3000}", text_of(subject));
 }
 
-#[then(regex = r#"^([^:]+?) contains? (["'].*["'])$"#)]
-async fn contains(world: &mut World, subject: String, phrases: String) {
+#[then(regex = r#"^([^:]+?) (contain|lack)s? (["'].*["'])$"#)]
+async fn contains(world: &mut World, subject: String, verb: String, phrases: String) {
     let subject = look_at(world, &subject).await;
     for phrase in world.phrases(&phrases) {
-        check(holds(&subject, &phrase), &subject, &format!("{phrase:?} is not in"));
-    }
-}
-
-#[then(regex = r#"^([^:]+?) lacks? (["'].*["'])$"#)]
-async fn lacks(world: &mut World, subject: String, phrases: String) {
-    let subject = look_at(world, &subject).await;
-    for phrase in world.phrases(&phrases) {
-        check(!holds(&subject, &phrase), &subject, &format!("{phrase:?} is in"));
+        let passes = holds(&subject, &phrase) == (verb == "contain");
+        check(passes, &subject, &format!("this should {verb} {phrase:?}"));
     }
 }
 

@@ -4,7 +4,6 @@ use cucumber::{given, then, when};
 
 use crate::kit::console::Console;
 use crate::kit::matching::fits;
-use crate::kit::proxy::Proxy;
 use crate::kit::world::{Exit, World};
 
 fn console(world: &mut World) -> &mut Console {
@@ -27,9 +26,7 @@ async fn start(world: &mut World, remote: String, flags: String) {
 
 #[given("a remote console behind a proxy")]
 async fn start_behind_proxy(world: &mut World) {
-    let port = world.host.as_ref().expect("a host").port();
-    let url = &world.proxy.insert(Proxy::start(port).await).url;
-    let flags = format!("--remote {url} --remote-token {{token}}");
+    let flags = world.remote_flags(true);
     start(world, String::new(), flags).await;
 }
 

@@ -112,9 +112,9 @@ async fn send_blocks(world: &mut World, rest: String, step: &Step) {
     world.prompt(world.data(&rest, step)).await;
 }
 
-#[when("the user cancels")]
-async fn cancel(world: &mut World) {
-    let session = world.session().await;
+#[when(regex = r"^the user cancels( the child|)$")]
+async fn cancel(world: &mut World, child: String) {
+    let session = if child.is_empty() { world.session().await } else { world.expand("{child}") };
     world.editor().await.cancel(&session);
 }
 
@@ -127,16 +127,15 @@ async fn commands_offered(world: &mut World, names: String) {
     world.editor().await.until("the commands", |view| view.updates.iter().position(offers)).await;
 }
 
-#[when("the user cancels the child")]
-async fn cancel_child(world: &mut World) {
-    let child = world.expand("{child}");
-    world.editor().await.cancel(&child);
-}
-
-#[then(regex = r"^a child is (running|requires_action)$")]
-async fn child_state(world: &mut World, state: String) {
-    let is_in_it = |update: &serde_json::Value| update["state"]["state"] == state;
-    world.editor().await.until(&state, |view| view.updates.iter().position(is_in_it)).await;
+/// Unlike a check of `the updates`, this does not wait for the end of the turn.
+#[then(regex = r"^the editor gets an update with (.+)$")]
+async fn gets_update(world: &mut World, part: String, step: &Step) {
+    let pattern = world.data(&part, step);
+    world
+        .editor()
+        .await
+        .until(&part, |view| view.updates.iter().position(|it| has(it, &pattern)))
+        .await;
 }
 
 #[when(regex = r"^the terminal shows (.+)$")]
@@ -177,13 +176,6 @@ async fn cards_show(world: &mut World, count: usize, phrases: String) {
         (titles.filter(shows).count() == count).then_some(())
     });
     titled.await;
-}
-
-#[then(regex = r"^the editor is told a total of (\d+) input tokens$")]
-async fn is_told_total(world: &mut World, tokens: u64) {
-    let is_it =
-        |update: &serde_json::Value| update["_meta"]["coddy"]["usage"]["input_tokens"] == tokens;
-    world.editor().await.until("that total", |view| view.updates.iter().position(is_it)).await;
 }
 
 #[when(regex = r"^the turn ends with (\w+)$")]

@@ -27,9 +27,9 @@ async fn message(world: &World, what: &str, is_it: impl Fn(&Message) -> bool) ->
 
 /// It runs once a host is started.
 #[given(regex = r"^a (Telegram|Pachca) bot$")]
-async fn bot(world: &mut World, service: String) {
+fn bot(world: &mut World, service: String) {
     let service = service.to_lowercase();
-    let messenger = Messenger::start(&service).await;
+    let messenger = Messenger::start(&service);
     world.sandbox.variables.insert(format!("{}_BOT_TOKEN", service.to_uppercase()), TOKEN.into());
     let admins = ["the owner", "a colleague"].map(user);
     let settings = json!({"enable": true, "api_base": messenger.url, "admins": admins, "poll_interval_seconds": 1});
@@ -37,12 +37,8 @@ async fn bot(world: &mut World, service: String) {
     world.messenger = Some(messenger);
 }
 
-#[given(
-    regex = r#"^(the owner|a colleague|a stranger) (writes|replies) (to the bot|in the group) (".*")$"#
-)]
-#[when(
-    regex = r#"^(the owner|a colleague|a stranger) (writes|replies) (to the bot|in the group) (".*")$"#
-)]
+#[given(regex = r#"^([a-z ]+) (writes|replies) (to the bot|in the group) (".*")$"#)]
+#[when(regex = r#"^([a-z ]+) (writes|replies) (to the bot|in the group) (".*")$"#)]
 async fn write(world: &mut World, person: String, verb: String, place: String, text: String) {
     let (state, user, text) = (&messenger(world).state, user(&person), world.phrase(&text));
     if world.host.is_some() {

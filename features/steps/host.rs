@@ -7,11 +7,9 @@ use crate::kit::editor::Editor;
 use crate::kit::host::Host;
 use crate::kit::world::{Exit, World};
 
-#[given(regex = r"^a host( started with .+|)$")]
-#[when(regex = r"^a host starts( with .+|)$")]
+#[given(regex = r"^a host(?: started with (.+))?$")]
 async fn start(world: &mut World, flags: String) {
-    let flags = world.words(flags.split_once("with ").unwrap_or_default().1);
-    world.host = Some(Host::start(&world.sandbox, flags).await);
+    world.host = Some(Host::start(&world.sandbox, world.words(&flags)).await);
 }
 
 #[when(regex = r"^the host gets SIG(TERM|KILL)$")]
@@ -31,7 +29,6 @@ async fn second_host(world: &mut World) {
     assert_eq!(second.finish(&world.sandbox).await, None);
 }
 
-#[given(regex = r"^the laptop runs:(.*)$")]
 #[when(regex = r"^the laptop runs:(.*)$")]
 async fn run_on_laptop(world: &mut World, rest: String, #[step] step: &Step) {
     world.laptop();
@@ -40,7 +37,6 @@ async fn run_on_laptop(world: &mut World, rest: String, #[step] step: &Step) {
 }
 
 #[given(regex = r"^an editor on the laptop starts coddy acp(.*)$")]
-#[when(regex = r"^an(?:other)? editor on the laptop starts coddy acp(.*)$")]
 async fn start_on_laptop(world: &mut World, flags: String) {
     let flags = world.words(&flags);
     let editor = Editor::start(world.laptop(), &flags);

@@ -46,7 +46,6 @@ async fn exchange(world: &mut World, request: RequestBuilder) -> u16 {
     status
 }
 
-#[given(regex = r"^([A-Z]+ /\S*) gets (\d+)(?: for:(.*))?$")]
 #[when(regex = r"^([A-Z]+ /\S*) gets (\d+)(?: for:(.*))?$")]
 #[then(regex = r"^([A-Z]+ /\S*) gets (\d+)(?: for:(.*))?$")]
 async fn gets(world: &mut World, route: String, expected: u16, body: String, #[step] step: &Step) {

@@ -16,25 +16,20 @@ fn server(world: &World) -> &LocalServer {
 #[given(
     regex = r"^(Ollama|llama\.cpp|an older llama\.cpp|vLLM|LM Studio) serves a model(?: with a context of|) ?(\d*)$"
 )]
-async fn serves(world: &mut World, program: String, context: String) {
-    let server = LocalServer::start(program, context.parse().ok()).await;
+fn serves(world: &mut World, program: String, context: String) {
+    let server = LocalServer::start(program, context.parse().ok());
     world.sandbox.variables.insert("OLLAMA_HOST".into(), server.url.clone());
     world.local_server = Some(server);
 }
 
-#[given("that model has no tools")]
-fn lacks_tools(world: &mut World) {
-    server(world).state.send_modify(|state| state.lacks_tools = true);
-}
-
-#[given("that model takes minutes to read a prompt on the OpenAI route")]
-fn is_slow(world: &mut World) {
-    server(world).state.send_modify(|state| state.is_slow = true);
-}
-
-#[given("that model is loaded by the first request")]
-fn loads_on_demand(world: &mut World) {
-    server(world).state.send_modify(|state| state.loads_on_demand = true);
+#[given(regex = r"^that model (.+)$")]
+fn trait_of_model(world: &mut World, words: String) {
+    server(world).state.send_modify(|state| match words.as_str() {
+        "has no tools" => state.lacks_tools = true,
+        "takes minutes to read a prompt on the OpenAI route" => state.is_slow = true,
+        "is loaded by the first request" => state.loads_on_demand = true,
+        other => panic!("no model {other}"),
+    });
 }
 
 #[given("Ollama is not running")]

@@ -1,6 +1,5 @@
 //! The vocabulary of the features, one file for each party that acts and one for checks.
 
-mod agents;
 mod checks;
 mod console;
 mod editor;

@@ -33,23 +33,20 @@ pub async fn turn(world: &mut World, script: &str) {
     world.say(&prompt).await;
 }
 
-/// A line of a script for `calls <tool> <arguments>` or `runs: <command>`.
-fn call(world: &World, action: &str) -> String {
-    let action = world.expand(action);
-    match action.strip_prefix("runs: ") {
-        Some(command) => format!("call run_command {}", json!({"command": command})),
-        None => action.replacen("calls", "call", 1),
+/// The script for `replies: <lines>`, `calls <tool> <arguments>` or `runs: <command>`.
+fn script_of(world: &World, action: &str, step: &Step) -> String {
+    if let Some(lines) = action.strip_prefix("replies:") {
+        world.block(lines, step)
+    } else if let Some(command) = action.strip_prefix("runs: ") {
+        format!("call run_command {}", json!({"command": world.expand(command)}))
+    } else {
+        world.expand(action).replacen("calls", "call", 1)
     }
 }
 
-#[when(regex = r"^the model replies:(.*)$")]
-async fn replies(world: &mut World, rest: String, step: &Step) {
-    turn(world, &world.block(&rest, step)).await;
-}
-
-#[when(regex = r"^the model (calls .+|runs: .+)$")]
-async fn acts(world: &mut World, action: String) {
-    turn(world, &call(world, &action)).await;
+#[when(regex = r"^the model (replies:.*|calls .+|runs: .+)$")]
+async fn acts(world: &mut World, action: String, step: &Step) {
+    turn(world, &script_of(world, &action, step)).await;
 }
 
 #[when(regex = r"^the model reads line (\d+) of the file that the result names$")]
@@ -61,24 +58,19 @@ async fn reads_saved_output(world: &mut World, line: u32) {
     turn(world, &format!("call read {}", json!({"path": path, "offset": line, "limit": 1}))).await;
 }
 
-#[when(regex = r#"^the subagent "([^"]+)" (calls .+|runs: .+)$"#)]
-async fn child_acts(world: &mut World, agent: String, action: String) {
-    delegate(world, &agent, &call(world, &action)).await;
-}
-
-#[when(regex = r#"^the subagent "([^"]+)" replies:(.*)$"#)]
-async fn child_replies(world: &mut World, agent: String, rest: String, step: &Step) {
-    delegate(world, &agent, &world.block(&rest, step)).await;
-}
-
-#[when(regex = r#"^the model spawns "([^"]+)"$"#)]
-async fn spawns(world: &mut World, agent: String) {
-    delegate(world, &agent, "").await;
-}
-
-async fn delegate(world: &mut World, agent: &str, script: &str) {
-    let arguments = json!({"agent": agent, "prompt": errand(world, script)});
+/// A child that is only spawned has an empty script.
+#[when(regex = r#"^the subagent "([^"]+)" (replies:.*|calls .+|runs: .+)$"#)]
+#[when(regex = r#"^the model spawns "([^"]+)"()$"#)]
+async fn child_acts(world: &mut World, agent: String, action: String, step: &Step) {
+    let script = script_of(world, &action, step);
+    let arguments = json!({"agent": agent, "prompt": errand(world, &script)});
     turn(world, &format!("call spawn_agent {arguments}")).await;
+}
+
+#[when(regex = r"^the model sends (\d+) follow-ups? to (\w+)$")]
+async fn follow_ups(world: &mut World, count: usize, id: String) {
+    let arguments = json!({"id": id, "message": "One more thing.", "behavior": "followUp"});
+    turn(world, &vec![format!("call send_message {arguments}"); count].join("\nand ")).await;
 }
 
 #[when(regex = r#"^the model is released from "([^"]+)"$"#)]
@@ -98,6 +90,12 @@ async fn working_on(world: &mut World, cue: String) {
     until(&world.model.state, &cue, |state| (requests_for(state, &cue) > 0).then_some(())).await;
 }
 
+#[when(regex = r"^children have made (\d+) requests$")]
+async fn children_requested(world: &mut World, count: usize) {
+    let has_them = |state: &State| state.of_children().nth(count - 1).map(drop);
+    until(&world.model.state, "requests of children", has_them).await;
+}
+
 #[then(regex = r#"^the model got (\d+) requests?(?: for "([^"]+)")?$"#)]
 async fn request_count(world: &mut World, count: usize, cue: String) {
     assert_eq!(requests_for(&*world.model_after_turn().await, &cue), count);
@@ -112,8 +110,7 @@ async fn bounded_requests(world: &mut World, limit: usize) {
 
 #[then("no child was started")]
 async fn no_child(world: &mut World) {
-    let asked = world.model_after_turn().await.requests.iter().any(|each| each.is_from_a_child());
-    assert!(!asked, "a child made a request");
+    assert_eq!(world.model_after_turn().await.of_children().count(), 0, "a child made a request");
     assert!(!world.path(r#""{bundle}/subagents""#).exists(), "a child session was created");
 }
 
@@ -130,11 +127,16 @@ async fn all_closed(world: &mut World) {
 }
 
 /// Only a lower bound, which a slow machine cannot break.
-#[then(regex = r"^the last request came at least (\d+) ms after the one before$")]
-async fn pause(world: &mut World, least: u64) {
+#[then(regex = r"^(the last request) came at least (\d+) ms after the one before$")]
+#[then(regex = r"^(no child) made a request for (\d+) ms after the first$")]
+async fn pause(world: &mut World, whose: String, least: u64) {
     let state = world.model_after_turn().await;
-    let [.., before, last] = state.requests.as_slice() else { panic!("fewer than two requests") };
-    let pause = last.arrived - before.arrived;
+    let pair: Vec<_> = match whose.as_str() {
+        "no child" => state.of_children().take(2).collect(),
+        _ => state.requests.iter().rev().take(2).rev().collect(),
+    };
+    let [earlier, later] = pair[..] else { panic!("fewer than two requests") };
+    let pause = later.arrived - earlier.arrived;
     assert!(pause >= Duration::from_millis(least), "the pause was {pause:?}");
 }
 
@@ -153,9 +155,10 @@ async fn each_extends(world: &mut World) {
 #[then("all children were sent the same system prompt and tools")]
 async fn siblings_share(world: &mut World) {
     let state = world.model_after_turn().await;
-    let children = state.requests.iter().filter(|request| request.is_from_a_child());
-    let prefixes: Vec<_> =
-        children.map(|child| (child.system_prompt(), child.body["tools"].to_string())).collect();
+    let prefixes: Vec<_> = state
+        .of_children()
+        .map(|child| (child.system_prompt(), child.body["tools"].to_string()))
+        .collect();
     assert!(prefixes.len() > 1, "fewer than two requests came from children");
     prefixes.iter().for_each(|prefix| assert_eq!(*prefix, prefixes[0]));
 }

@@ -2,7 +2,6 @@
 
 use cucumber::gherkin::Step;
 use cucumber::{given, then, when};
-use serde_json::Value;
 
 use crate::kit::editor::desk::selected;
 use crate::kit::editor::view::Prompt;
@@ -19,10 +18,6 @@ async fn open_prompt(world: &mut World) -> Prompt {
     asked.await.unwrap_or_else(|response| panic!("the turn ended unasked: {response}"))
 }
 
-async fn respond(world: &mut World, to: &Prompt, response: &Value) {
-    world.editor().await.desk.send_modify(|desk| desk.answer(|each| each.id == to.id, response));
-}
-
 #[when(regex = r#"^the user is asked (["'].*)$"#)]
 #[then(regex = r#"^the user is asked (["'].*)$"#)]
 async fn asked(world: &mut World, title: String) {
@@ -35,13 +30,13 @@ async fn answer(world: &mut World, option: String) {
     let prompt = open_prompt(world).await;
     let options = &prompt.params["options"];
     assert!(items(options).iter().any(|each| each["optionId"] == option), "on offer: {options}");
-    respond(world, &prompt, &selected(&option)).await;
+    world.editor().await.respond(&prompt, &selected(&option));
 }
 
 #[when(regex = r"^the editor responds to the prompt:(.*)$")]
 async fn answer_verbatim(world: &mut World, rest: String, step: &Step) {
     let (prompt, response) = (open_prompt(world).await, world.data(&rest, step));
-    respond(world, &prompt, &response).await;
+    world.editor().await.respond(&prompt, &response);
 }
 
 #[given(regex = r"^the user answers (\w+) to every prompt$")]
@@ -58,17 +53,12 @@ async fn withdrawn(world: &mut World) {
     editor.until("the withdrawal", |view| view.open_prompt().is_none().then_some(())).await;
 }
 
-#[then("the user was not asked")]
-async fn not_asked(world: &mut World) {
-    times_asked(world, 0).await;
-}
-
-#[then(regex = r"^the user was asked (\d+) times?$")]
-async fn times_asked(world: &mut World, count: usize) {
+#[then(regex = r"^the user was (?:not asked|asked (\d+) times?)$")]
+async fn times_asked(world: &mut World, count: String) {
     world.end_of_turn().await;
     let editor = world.editor().await;
     let titles: Vec<_> = editor.view(|view| view.prompts.iter().map(Prompt::title).collect());
-    assert!(titles.len() == count, "the prompts were: {titles:?}");
+    assert!(titles.len() == count.parse().unwrap_or(0), "the prompts were: {titles:?}");
 }
 
 #[then("only one prompt was open at a time")]

@@ -11,7 +11,7 @@ use tokio_tungstenite::tungstenite::{Error, Message};
 use super::model::turn;
 use crate::kit::editor::Editor;
 use crate::kit::editor::view::{Prompt, View};
-use crate::kit::proxy::{Condition, Proxy};
+use crate::kit::proxy::Condition;
 use crate::kit::wait::within_deadline;
 use crate::kit::world::World;
 
@@ -20,12 +20,8 @@ const CUT_SEED: u64 = 5;
 /// Behind a proxy, if the step says so. It offers its buffers, as Zed does.
 #[given(regex = r"^a remote editor( behind a proxy|)(?: with (.+))?$")]
 async fn remote_editor(world: &mut World, route: String, flags: String) {
-    let host = world.host.as_ref().expect("a host");
-    let mut url = host.url.clone();
-    if !route.is_empty() {
-        url = world.proxy.insert(Proxy::start(host.port()).await).url.clone();
-    }
-    let flags = world.words(&format!("--remote {url} --remote-token {{token}} {flags}"));
+    let flags = format!("{} {flags}", world.remote_flags(!route.is_empty()));
+    let flags = world.words(&flags);
     let editor = Editor::start(world.laptop(), &flags);
     world.greet(editor, true).await;
 }

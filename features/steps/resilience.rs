@@ -7,7 +7,7 @@ use serde_json::json;
 use super::model::turn;
 use crate::kit::simulation::audit::Holdings;
 use crate::kit::simulation::history::History;
-use crate::kit::simulation::{Run, Tally, seeds};
+use crate::kit::simulation::{Run, seeds};
 use crate::kit::world::{Exit, World};
 
 #[when(regex = r"^(\d+) random runs from seed (\d+) pass their audit in one process$")]
@@ -18,37 +18,32 @@ async fn random_runs(world: &mut World, count: u64, first: u64) {
     world.end_of_turn().await;
     world.editor().await.desk.send_modify(|desk| desk.standing_answer = None);
     world.call("session/close", json!({"sessionId": world.session})).await;
-    let (at_rest, mut tally) = (Holdings::of(world).await, Tally::new());
+    let at_rest = Holdings::of(world).await;
     for seed in seeds(first, count) {
-        let mut run = Run::begin(world, &mut tally, seed).await;
+        let mut run = Run::begin(world, seed).await;
         run.play().await;
         run.audit().await;
         run.end().await;
         at_rest.come_back(world, seed).await;
     }
-    world.tally = tally;
 }
 
 #[when(regex = r"^(\d+) random runs from seed (\d+) are killed and recovered$")]
 async fn killed_runs(world: &mut World, count: u64, first: u64) {
-    let mut tally = Tally::new();
     for seed in seeds(first, count) {
-        let mut run = Run::begin(world, &mut tally, seed).await;
+        let mut run = Run::begin(world, seed).await;
         run.crash().await;
         run.end().await;
     }
-    world.tally = tally;
 }
 
 #[when(
     regex = r"^(\d+) random histories from seed (\d+) are each continued on every listed model$"
 )]
 async fn random_histories(world: &mut World, count: u64, first: u64) {
-    let mut tally = Tally::new();
     for seed in seeds(first, count) {
-        History::begin(world, &mut tally, seed).await.play().await;
+        History::begin(world, seed).await.play().await;
     }
-    world.tally = tally;
 }
 
 #[then(regex = r"^they included (.+)$")]

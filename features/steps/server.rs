@@ -8,29 +8,23 @@ use cucumber::{given, then, when};
 use crate::kit::http::client;
 use crate::kit::matching::fits;
 use crate::kit::model::cache::{Cache, LEAST_TOKENS};
-use crate::kit::model::{HANDWRITTEN, RefusalRule, Trigger, tunnel};
+use crate::kit::model::script::Beat;
+use crate::kit::model::{HANDWRITTEN, RefusalRule, tunnel};
 use crate::kit::wait::within_deadline;
 use crate::kit::world::World;
 
-#[given(
-    regex = r#"^the server refuses requests that hold ("(?:[^"\\]|\\.)*"|'[^']*') with (\d+) (.+)$"#
-)]
-#[when(
-    regex = r#"^the server refuses requests that hold ("(?:[^"\\]|\\.)*"|'[^']*') with (\d+) (.+)$"#
-)]
-async fn refuses_text(world: &mut World, text: String, code: u16, message: String) {
-    refuse(world, Trigger::Text(world.phrase(&text)), code, &message).await;
-}
-
-#[given(regex = r"^the server refuses requests over (\d+) bytes with (\d+) (.+)$")]
-#[when(regex = r"^the server refuses requests over (\d+) bytes with (\d+) (.+)$")]
-async fn refuses_size(world: &mut World, bytes: usize, code: u16, message: String) {
-    refuse(world, Trigger::MoreBytesThan(bytes), code, &message).await;
-}
-
-async fn refuse(world: &World, trigger: Trigger, code: u16, message: &str) {
+#[given(regex = r#"^the server refuses requests (over .+?|that hold .+?['"]) with (\d+) (.+)$"#)]
+#[when(regex = r#"^the server refuses requests (over .+?|that hold .+?['"]) with (\d+) (.+)$"#)]
+async fn refuses(world: &mut World, which: String, code: u16, message: String) {
     world.end_of_turn().await;
-    let rule = RefusalRule { trigger, code, message: world.phrase(message) };
+    let refusal = Beat::Status { code, headers: Vec::new(), message: world.phrase(&message) };
+    let rule = if let Some(size) = which.strip_prefix("over ") {
+        let limit: usize = size.trim_end_matches(" bytes").parse().unwrap();
+        RefusalRule { is_met: Box::new(move |body| body.len() > limit), refusal }
+    } else {
+        let pattern = format!("*{}*", world.phrase(&which));
+        RefusalRule { is_met: Box::new(move |body| fits(body, &pattern)), refusal }
+    };
     world.model.state.send_modify(|state| state.refusal_rules.push(rule));
 }
 

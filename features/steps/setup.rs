@@ -9,14 +9,10 @@ use serde_json::json;
 use crate::kit::world::World;
 use crate::kit::{FEATURES, picture, sandbox};
 
-#[given(regex = r#"^the file ("[^"]+") holds (["'].*)$"#)]
-fn file(world: &mut World, path: String, content: String) {
-    sandbox::write(&world.path(&path), &world.phrase(&content));
-}
-
-#[given(regex = r#"^the file ("[^"]+") holds:$"#)]
-fn file_of_lines(world: &mut World, path: String, step: &Step) {
-    sandbox::write(&world.path(&path), &world.block("", step));
+#[given(regex = r#"^the file ("[^"]+") holds(:| ["'].*)$"#)]
+fn file(world: &mut World, path: String, content: String, step: &Step) {
+    let content = if content == ":" { world.block("", step) } else { world.phrase(&content) };
+    sandbox::write(&world.path(&path), &content);
 }
 
 #[given(regex = r#"^the file ("[^"]+") is a ((?:noisy )?png \d+x\d+)$"#)]

@@ -81,7 +81,11 @@ fn sent_to_model(world: &World, subject: &str) -> Value {
         "request" => request.body.clone(),
         "headers" => json!(request.headers),
         "system prompt" => json!(request.system_prompt()),
-        "tools" => json!(request.tools()),
+        "tools" => {
+            let mut names: Vec<_> = request.tools().map(|(name, _)| name).collect();
+            names.sort();
+            json!(names)
+        }
         "result" => json!(request.results().last().expect("a tool result")),
         "results" => json!(request.results().join("\n")),
         _ => panic!("no check knows {subject:?}"),

@@ -15,7 +15,7 @@ use tokio::task::JoinHandle;
 use super::sandbox::{CODDY, Sandbox};
 use super::wait::{until, within_deadline};
 use desk::Desk;
-use view::{Card, View};
+use view::{Card, Prompt, View};
 
 pub struct Editor {
     pub desk: watch::Sender<Desk>,
@@ -112,6 +112,10 @@ impl Editor {
             view.responses.get(&id).cloned().map(Ok).or(asks)
         });
         Some(end.await.unwrap_or_else(|title| panic!("the user is being asked: {title}")))
+    }
+
+    pub fn respond(&self, to: &Prompt, response: &Value) {
+        self.desk.send_modify(|desk| desk.answer(|each| each.id == to.id, response));
     }
 
     /// What the Stop button does.

@@ -76,7 +76,7 @@ struct Request {
 }
 
 impl Messenger {
-    pub async fn start(service: &str) -> Self {
+    pub fn start(service: &str) -> Self {
         let (state, is_telegram) = (Shared::new(State::default()), service == "telegram");
         let shared = state.clone();
         let handle = move |method, uri, headers, body: Bytes| async move {
@@ -89,7 +89,7 @@ impl Messenger {
             }
         };
         let routes = axum::Router::new().fallback(handle);
-        let (url, _server) = loopback::serve(routes).await;
+        let (url, _server) = loopback::serve(routes);
         Self { url, state, _server }
     }
 }

@@ -19,7 +19,6 @@ use tokio::net::TcpStream;
 use tokio::sync::watch;
 
 use super::loopback;
-use super::matching::fits;
 use cache::Cache;
 use events::Events;
 use request::Request;
@@ -64,35 +63,22 @@ pub struct State {
 
 /// A refusal that the scenario asks for. It is no fault, and the script does not move on.
 pub struct RefusalRule {
-    pub trigger: Trigger,
-    pub code: u16,
-    pub message: String,
+    /// Judges the body as it was sent.
+    pub is_met: Box<dyn Fn(&str) -> bool + Send + Sync>,
+    pub refusal: Beat,
 }
 
-pub enum Trigger {
-    Text(String),
-    MoreBytesThan(usize),
-}
-
-impl RefusalRule {
-    fn refusal(&self, request: &Request) -> Option<Reply> {
-        let is_met = match &self.trigger {
-            Trigger::Text(pattern) => fits(&request.raw, &format!("*{pattern}*")),
-            Trigger::MoreBytesThan(limit) => request.raw.len() > *limit,
-        };
-        let (code, message) = (self.code, self.message.clone());
-        is_met.then(|| vec![Beat::Status { code, headers: Vec::new(), message }])
+impl Default for ModelServer {
+    /// It listens at once.
+    fn default() -> Self {
+        let state = watch::Sender::new(State::default());
+        let shared = state.clone();
+        let (url, _task) = loopback::accept(move |stream| serve(stream, shared.clone()));
+        Self { url, state, _task }
     }
 }
 
 impl ModelServer {
-    pub async fn start() -> Self {
-        let state = watch::Sender::new(State::default());
-        let shared = state.clone();
-        let (url, _task) = loopback::accept(move |stream| serve(stream, shared.clone())).await;
-        Self { url, state, _task }
-    }
-
     /// Where several cues fit a prompt, the script given last wins.
     pub fn script(&self, cue: &str, text: &str) {
         let replies = script::parse(text);
@@ -101,6 +87,10 @@ impl ModelServer {
 }
 
 impl State {
+    pub fn of_children(&self) -> impl Iterator<Item = &Request> {
+        self.requests.iter().filter(|request| request.is_from_a_child())
+    }
+
     pub fn forget_the_past(&mut self) {
         self.requests.clear();
         self.scripts.clear();
@@ -132,11 +122,11 @@ impl State {
 
     fn answer(&mut self, request: &Request) -> Result<Reply, String> {
         self.rules.judge(request)?;
-        let Some(refusal) = self.refusal_rules.iter().find_map(|it| it.refusal(request)) else {
+        let Some(rule) = self.refusal_rules.iter().find(|rule| (rule.is_met)(&request.raw)) else {
             return self.next_reply(request);
         };
         self.refused += 1;
-        Ok(refusal)
+        Ok(vec![rule.refusal.clone()])
     }
 
     /// The newest prompt that has a script decides. Past its end, a script says "Done."

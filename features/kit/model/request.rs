@@ -94,12 +94,13 @@ impl Request {
         self.system_prompt().contains("Your role as a subagent")
     }
 
-    /// The names of the tools on offer, sorted.
-    pub fn tools(&self) -> Vec<String> {
-        let name = |tool: &Value| text_of(&tool.get("function").unwrap_or(tool)["name"]);
-        let mut names: Vec<_> = items(&self.body["tools"]).iter().map(name).collect();
-        names.sort();
-        names
+    /// The name and schema of each tool on offer.
+    pub fn tools(&self) -> impl Iterator<Item = (&str, &Value)> {
+        items(&self.body["tools"]).iter().map(|tool| {
+            let tool = tool.get("function").unwrap_or(tool);
+            let schema = tool.get("input_schema").unwrap_or(&tool["parameters"]);
+            (tool["name"].as_str().unwrap_or_default(), schema)
+        })
     }
 
     /// The text of every tool result, oldest first.

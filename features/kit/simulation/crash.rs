@@ -28,7 +28,7 @@ impl Run<'_> {
         let (seen, replayed) = (editor.view(shown), self.world.editor().await.view(shown));
         let missing: Vec<_> = seen.difference(&replayed).collect();
         assert!(missing.is_empty(), "seed {}: the replay lacks {missing:?}", self.seed);
-        *self.tally.entry("thing shown".into()).or_default() += seen.len();
+        *self.world.tally.entry("thing shown".into()).or_default() += seen.len();
         self.resume_orphans(&chat).await;
     }
 

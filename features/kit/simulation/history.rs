@@ -5,7 +5,6 @@ use std::fs;
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use super::Tally;
 use crate::kit::matching::{items, text_of};
 use crate::kit::model::State;
 use crate::kit::picture;
@@ -48,7 +47,6 @@ const IMAGES: [(&str, &str); 5] = [
 
 pub struct History<'a> {
     world: &'a mut World,
-    tally: &'a mut Tally,
     seed: u64,
     rng: Rng,
     /// What has happened, for the report of a failure.
@@ -56,7 +54,7 @@ pub struct History<'a> {
 }
 
 impl<'a> History<'a> {
-    pub async fn begin(world: &'a mut World, tally: &'a mut Tally, seed: u64) -> Self {
+    pub async fn begin(world: &'a mut World, seed: u64) -> Self {
         for (kind, description) in &IMAGES[..3] {
             let mut file = picture::png(description).unwrap();
             if *kind == "broken" {
@@ -66,7 +64,7 @@ impl<'a> History<'a> {
         }
         world.model.script("^<task>", "say Notes.");
         world.new_session().await;
-        Self { world, tally, seed, rng: Rng::with_seed(seed), story: Vec::new() }
+        Self { world, seed, rng: Rng::with_seed(seed), story: Vec::new() }
     }
 
     pub async fn play(mut self) {
@@ -89,11 +87,8 @@ impl<'a> History<'a> {
         self.rng.shuffle(&mut models);
         for model in models {
             self.choose("model", &[model]).await;
-            self.prompt(
-                "think Well.\nand call glob {\"pattern\": \"*\"}\nsay Accepted.",
-                Vec::new(),
-            )
-            .await;
+            let script = "think Well.\nand call glob {\"pattern\": \"*\"}\nsay Accepted.";
+            self.prompt(script, Vec::new()).await;
             let end = self.world.end_of_turn().await.unwrap();
             self.check();
             let editor = self.world.editor().await;
@@ -118,7 +113,7 @@ impl<'a> History<'a> {
     }
 
     fn note(&mut self, kind: &str, detail: &str) {
-        *self.tally.entry(kind.to_owned()).or_default() += 1;
+        *self.world.tally.entry(kind.to_owned()).or_default() += 1;
         self.story.push(format!("{kind} {}", detail.replace('\n', " / ")));
     }
 

@@ -40,7 +40,6 @@ pub fn seeds(first: u64, count: u64) -> Range<u64> {
 /// One session, from its first prompt to its audit.
 pub struct Run<'a> {
     world: &'a mut World,
-    tally: &'a mut Tally,
     seed: u64,
     plot: Plot,
     linger: Linger,
@@ -50,7 +49,7 @@ pub struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    pub async fn begin(world: &'a mut World, tally: &'a mut Tally, seed: u64) -> Self {
+    pub async fn begin(world: &'a mut World, seed: u64) -> Self {
         for (name, fields, _) in ROLES {
             let file = world.sandbox.home.join(format!("agents/{name}.md"));
             sandbox::write(&file, &format!("---\ndescription: A role.\n{fields}\n---\nAct.\n"));
@@ -61,7 +60,7 @@ impl<'a> Run<'a> {
         }));
         let linger = Linger::install(&world.sandbox).await;
         let (plot, consents) = (Plot::new(seed), Vec::new());
-        let mut run = Self { world, tally, seed, plot, linger, consents, powers: Powers::ALL };
+        let mut run = Self { world, seed, plot, linger, consents, powers: Powers::ALL };
         run.set_patience(1_000, 2);
         run.world.new_session().await;
         let (mode, powers) =
@@ -129,12 +128,12 @@ impl<'a> Run<'a> {
     }
 
     async fn answer_prompts(&mut self) {
-        let editor = self.world.editor().await;
+        let editor = self.world.editors.last().unwrap();
         while let Some(prompt) = editor.view(|view| view.open_prompt().cloned()) {
             let option = if self.plot.rng.u8(..3) == 0 { "reject" } else { "allow" };
             self.consents.extend((option == "allow").then(|| prompt.title()));
-            *self.tally.entry(format!("answer {option}")).or_default() += 1;
-            editor.desk.send_modify(|desk| desk.answer(|it| it.id == prompt.id, &selected(option)));
+            *self.world.tally.entry(format!("answer {option}")).or_default() += 1;
+            editor.respond(&prompt, &selected(option));
         }
     }
 
@@ -193,7 +192,7 @@ impl<'a> Run<'a> {
     }
 
     fn count(&mut self, what: &str, kind: &Value) {
-        *self.tally.entry(format!("{what} {}", text_of(kind))).or_default() += 1;
+        *self.world.tally.entry(format!("{what} {}", text_of(kind))).or_default() += 1;
     }
 
     /// Closes the session, and drops what the kit remembers of it.

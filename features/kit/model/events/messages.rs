@@ -3,21 +3,16 @@
 use serde_json::{Value, json};
 
 use super::{Ending, Events, halves, named};
-use crate::kit::model::request::Request;
 use crate::kit::model::script::Usage;
 use crate::kit::model::vendor::Vendor;
 
 pub struct Messages {
-    usage: Usage,
-    blocks: usize,
-    has_calls: bool,
+    pub usage: Usage,
+    pub blocks: usize,
+    pub has_calls: bool,
 }
 
 impl Messages {
-    pub fn new(request: &Request) -> Self {
-        Self { usage: request.usage, blocks: 0, has_calls: false }
-    }
-
     fn block(&mut self, start: Value, deltas: impl IntoIterator<Item = Value>) -> String {
         let index = self.blocks;
         self.blocks += 1;
@@ -41,28 +36,21 @@ impl Events for Messages {
     }
 
     fn text(&mut self, text: &str) -> String {
-        self.block(
-            json!({"type": "text", "text": ""}),
-            [json!({"type": "text_delta", "text": text})],
-        )
+        let start = json!({"type": "text", "text": ""});
+        self.block(start, [json!({"type": "text_delta", "text": text})])
     }
 
     fn thought(&mut self, text: &str) -> String {
-        self.block(
-            json!({"type": "thinking", "thinking": "", "signature": ""}),
-            [
-                json!({"type": "thinking_delta", "thinking": text}),
-                json!({"type": "signature_delta", "signature": Vendor::Anthropic.seal()}),
-            ],
-        )
+        let start = json!({"type": "thinking", "thinking": "", "signature": ""});
+        let signature = json!({"type": "signature_delta", "signature": Vendor::Anthropic.seal()});
+        self.block(start, [json!({"type": "thinking_delta", "thinking": text}), signature])
     }
 
     fn call(&mut self, id: &str, tool: &str, arguments: &str) -> String {
         self.has_calls = true;
-        self.block(
-            json!({"type": "tool_use", "id": id, "name": tool, "input": {}}),
-            halves(arguments).map(|half| json!({"type": "input_json_delta", "partial_json": half})),
-        )
+        let start = json!({"type": "tool_use", "id": id, "name": tool, "input": {}});
+        let delta = |half| json!({"type": "input_json_delta", "partial_json": half});
+        self.block(start, halves(arguments).map(delta))
     }
 
     fn end(&self, ending: Ending) -> String {

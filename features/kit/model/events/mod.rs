@@ -32,11 +32,13 @@ pub enum Ending<'a> {
 
 /// `serial` is new for each reply.
 pub fn answering(request: &Request, reply: &Reply, serial: usize) -> Box<dyn Events> {
+    let usage = request.usage;
     match request.api {
         Api::Chat => Box::new(chat::Chat::new(request)),
-        Api::Messages => Box::new(messages::Messages::new(request)),
+        Api::Messages => Box::new(messages::Messages { usage, blocks: 0, has_calls: false }),
         Api::Responses => {
-            Box::new(responses::Responses::new(request, phase(reply, request), serial))
+            let phase = phase(reply, request);
+            Box::new(responses::Responses { usage, phase, serial, output: Vec::new() })
         }
     }
 }

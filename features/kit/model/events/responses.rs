@@ -3,48 +3,38 @@
 use serde_json::{Value, json};
 
 use super::{Ending, Events, halves, named};
-use crate::kit::model::request::Request;
 use crate::kit::model::script::Usage;
 use crate::kit::model::vendor::Vendor;
 
 pub struct Responses {
-    usage: Usage,
-    phase: Option<&'static str>,
-    serial: usize,
-    output: Vec<Value>,
+    pub usage: Usage,
+    pub phase: Option<&'static str>,
+    pub serial: usize,
+    pub output: Vec<Value>,
 }
 
 impl Responses {
-    pub fn new(request: &Request, phase: Option<&'static str>, serial: usize) -> Self {
-        Self { usage: request.usage, phase, serial, output: Vec::new() }
-    }
-
-    /// An item opens with `filled` empty, grows by deltas, and is then sent whole.
-    fn item(
-        &mut self,
-        prefix: &str,
-        mut item: Value,
-        filled: &str,
-        delta: &str,
-        pieces: &[&str],
-    ) -> String {
+    /// An item opens with one field empty, which grows by deltas. Then it is sent whole.
+    fn item(&mut self, mut item: Value, pieces: &[&str]) -> String {
+        let (prefix, filled, delta) = match item["type"].as_str() {
+            Some("message") => ("msg", "content", "output_text"),
+            Some("reasoning") => ("rs", "summary", "reasoning_summary_text"),
+            _ => ("fc", "arguments", "function_call_arguments"),
+        };
         let index = self.output.len();
         let id = format!("{prefix}_{}_{index}", self.serial);
         item["id"] = id.as_str().into();
         let mut opened = item.clone();
         opened[filled] = if item[filled].is_array() { json!([]) } else { json!("") };
         opened.as_object_mut().unwrap().shift_remove("encrypted_content");
-        let mut events = named(
-            json!({"type": "response.output_item.added", "output_index": index, "item": opened}),
-        );
+        let event = |kind, item| named(json!({"type": kind, "output_index": index, "item": item}));
+        let mut events = event("response.output_item.added", &opened);
         for piece in pieces {
             events += &named(json!({
                 "type": format!("response.{delta}.delta"), "item_id": id, "output_index": index, "delta": piece,
             }));
         }
-        events += &named(
-            json!({"type": "response.output_item.done", "output_index": index, "item": item}),
-        );
+        events += &event("response.output_item.done", &item);
         self.output.push(item);
         events
     }
@@ -52,9 +42,8 @@ impl Responses {
 
 impl Events for Responses {
     fn start(&self) -> String {
-        named(
-            json!({"type": "response.created", "response": {"status": "in_progress", "output": []}}),
-        )
+        let response = json!({"status": "in_progress", "output": []});
+        named(json!({"type": "response.created", "response": response}))
     }
 
     fn text(&mut self, text: &str) -> String {
@@ -65,7 +54,7 @@ impl Events for Responses {
         if let Some(phase) = self.phase {
             item["phase"] = phase.into();
         }
-        self.item("msg", item, "content", "output_text", &[text])
+        self.item(item, &[text])
     }
 
     fn thought(&mut self, text: &str) -> String {
@@ -74,13 +63,13 @@ impl Events for Responses {
             "summary": [{"type": "summary_text", "text": text}],
             "encrypted_content": Vendor::OpenAi.seal(),
         });
-        self.item("rs", item, "summary", "reasoning_summary_text", &[text])
+        self.item(item, &[text])
     }
 
     fn call(&mut self, id: &str, tool: &str, arguments: &str) -> String {
         let item =
             json!({"type": "function_call", "call_id": id, "name": tool, "arguments": arguments});
-        self.item("fc", item, "arguments", "function_call_arguments", &halves(arguments))
+        self.item(item, &halves(arguments))
     }
 
     fn end(&self, ending: Ending) -> String {

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::shared::{call_ids, is_combined, is_word, subschemas, tools};
+use super::shared::{call_ids, is_combined, is_word, subschemas};
 use super::{Verdict, images};
 use crate::kit::matching::items;
 use crate::kit::model::prefix::pieces;
@@ -143,7 +143,7 @@ fn messages(request: &Request) -> Verdict {
 
 /// "Define tools", and the errors that users of MCP servers report
 fn schemas(request: &Request) -> Verdict {
-    for (name, schema) in tools(request) {
+    for (name, schema) in request.tools() {
         require!(
             is_word(name, "_-", 128),
             "tools: {name} should match pattern '^[a-zA-Z0-9_-]{{1,128}}$'"

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::shared::{call_ids, is_array_without_items, is_word, subschemas, tools};
+use super::shared::{call_ids, is_array_without_items, is_word, subschemas};
 use super::{Verdict, anthropic, images};
 use crate::kit::matching::{items, text_of};
 use crate::kit::model::request::{Request, texts};
@@ -51,7 +51,7 @@ pub fn judge_gemini(request: &Request) -> Verdict {
         effort.is_none() || thinking.is_null(),
         "Expected one of either `reasoning_effort` or custom `thinking_config`; found both."
     );
-    for (name, schema) in tools(request) {
+    for (name, schema) in request.tools() {
         subschemas(schema).into_iter().try_for_each(|schema| gemini_schema(name, schema))?;
     }
     let mut is_in_this_turn = true;
@@ -108,7 +108,7 @@ pub fn judge_deepseek(request: &Request) -> Verdict {
         request.model().contains("flash") || images::all(request).is_empty(),
         "unknown variant `image_url`, expected `text`"
     );
-    for (name, _) in tools(request) {
+    for (name, _) in request.tools() {
         require!(
             is_word(name, "_-", 64),
             "Invalid name '{name}': expected the pattern '^[a-zA-Z0-9_-]+$'."

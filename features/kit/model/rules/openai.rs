@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::Verdict;
-use super::shared::{call_ids, is_array_without_items, is_combined, is_word, subschemas, tools};
+use super::shared::{call_ids, is_array_without_items, is_combined, is_word, subschemas};
 use crate::kit::matching::{items, text_of};
 use crate::kit::model::request::{Request, texts};
 use crate::kit::model::script::{Beat, Reply};
@@ -42,7 +42,7 @@ pub fn judge_chat(request: &Request) -> Verdict {
     let (body, model, version) = (&request.body, request.model(), request.version());
     let effort = body["reasoning_effort"].as_str();
     either_api(request, effort, 40)?;
-    let count = tools(request).count();
+    let count = request.tools().count();
     require!(
         count <= 128,
         "Invalid 'tools': array too long. Expected at most 128, but got {count}."
@@ -139,7 +139,7 @@ fn either_api(request: &Request, effort: Option<&str>, longest_id: usize) -> Ver
             "Invalid call id {id}: expected a length of 1 to {longest_id}."
         );
     }
-    for (name, schema) in tools(request) {
+    for (name, schema) in request.tools() {
         require!(
             is_word(name, "_-", 64),
             "Invalid name '{name}': expected the pattern '^[a-zA-Z0-9_-]{{1,64}}$'."

@@ -12,7 +12,7 @@ pub fn judge(request: &Request) -> Verdict {
     require!(!request.messages().is_empty(), "at least one message is required");
     calls_have_results(request)?;
     let mut names = HashSet::new();
-    for (name, schema) in tools(request) {
+    for (name, schema) in request.tools() {
         require!(names.insert(name), "tools: Tool names must be unique: {name}");
         require!(is_word(name, "_-.:", 128), "tools: '{name}' is no valid name");
         require!(schema["type"] == "object", "tool '{name}': the schema must have type 'object'");
@@ -75,15 +75,6 @@ pub fn call_ids(message: &Value) -> Vec<String> {
     }
     let calls = items(&message["tool_calls"]).iter().chain(blocks(message, "tool_use"));
     calls.map(|call| text_of(&call["id"])).collect()
-}
-
-/// The name and schema of each tool.
-pub fn tools(request: &Request) -> impl Iterator<Item = (&str, &Value)> {
-    items(&request.body["tools"]).iter().map(|tool| {
-        let tool = tool.get("function").unwrap_or(tool);
-        let schema = tool.get("input_schema").unwrap_or(&tool["parameters"]);
-        (tool["name"].as_str().unwrap_or_default(), schema)
-    })
 }
 
 /// A schema and all those within it.
