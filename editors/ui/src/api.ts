@@ -84,6 +84,11 @@ export interface components {
             selectedReasoning?: string | null;
             title: string;
         };
+        Chunk: {
+            delta: components["schemas"]["Delta"];
+            /** Format: int32 */
+            index: number;
+        };
         ConfigChange: {
             key: string;
             /** @description An object merges with what is there, and null removes the key. */
@@ -107,6 +112,11 @@ export interface components {
             cwd?: string | null;
             /** @description The digest that the catalog showed. */
             digest?: string | null;
+        };
+        Delta: {
+            content: string;
+        } | {
+            reasoning_content: string;
         };
         Evidence: {
             /**
@@ -163,6 +173,30 @@ export interface components {
         };
         Health: {
             status: string;
+        };
+        /** @description A server-sent event of `/coddy/events`. */
+        HostEvent: {
+            data: {
+                object: string;
+            };
+            /** @enum {string} */
+            event: "ready";
+        } | {
+            data: components["schemas"]["TurnChange"];
+            /** @enum {string} */
+            event: "turn_started";
+        } | {
+            data: components["schemas"]["TurnChange"];
+            /** @enum {string} */
+            event: "turn_ended";
+        } | {
+            data: components["schemas"]["PromptChange"];
+            /** @enum {string} */
+            event: "permission";
+        } | {
+            data: components["schemas"]["PromptChange"];
+            /** @enum {string} */
+            event: "subagent_permission";
         };
         JobCancelled: {
             cancelled: boolean;
@@ -314,6 +348,32 @@ export interface components {
          * @enum {string}
          */
         ProjectTrust: "ask" | "allow" | "deny";
+        PromptChange: components["schemas"]["PromptOwner"] & components["schemas"]["PromptPhase"] & {
+            toolCallId: string;
+        };
+        PromptOwner: {
+            /** @enum {string} */
+            object: "coddy.permission";
+            sessionId: components["schemas"]["SessionId"];
+        } | {
+            childSessionId: components["schemas"]["SessionId"];
+            /** @enum {string} */
+            object: "coddy.subagent_permission";
+            parentSessionId: components["schemas"]["SessionId"];
+            taskId?: components["schemas"]["TaskId"] | null;
+        };
+        PromptPhase: {
+            agentName?: string | null;
+            /** Format: date-time */
+            askedAt: string;
+            /** @enum {string} */
+            phase: "asked";
+            /** @description ACP's permission request. */
+            request: unknown;
+        } | {
+            /** @enum {string} */
+            phase: "settled";
+        };
         ResponseRequest: {
             attachments?: components["schemas"]["Attachment"][] | null;
             /** @example What does this project do? */
@@ -490,6 +550,71 @@ export interface components {
         TaskStatus: "queued" | "running" | "succeeded" | "failed" | "timed_out" | "stopped" | "orphaned";
         /** @enum {string} */
         Trust: "trusted" | "needs_approval";
+        TurnChange: {
+            /** Format: date-time */
+            at: string;
+            object: string;
+            /** @description `started` or `ended`. */
+            phase: string;
+            sessionId: components["schemas"]["SessionId"];
+        };
+        TurnError: {
+            /** @description `turn_failed` or `no_active_stream`. */
+            code: string;
+            message: string;
+        };
+        /**
+         * @description A server-sent event of a turn. A `message` is sent without its name, and the calls, requests,
+         *     usage, plans and user's messages are ACP's payloads. After `coddy_meta` comes `data: [DONE]`.
+         */
+        TurnEvent: {
+            data: {
+                choices: components["schemas"]["Chunk"][];
+                /** Format: int64 */
+                created: number;
+                id: string;
+                model: string;
+                object: string;
+            };
+            /** @enum {string} */
+            event: "message";
+        } | {
+            data: unknown;
+            /** @enum {string} */
+            event: "user_message";
+        } | {
+            data: unknown;
+            /** @enum {string} */
+            event: "tool_call";
+        } | {
+            data: unknown;
+            /** @enum {string} */
+            event: "tool_call_update";
+        } | {
+            data: unknown;
+            /** @enum {string} */
+            event: "usage_update";
+        } | {
+            data: unknown;
+            /** @enum {string} */
+            event: "plan";
+        } | {
+            data: unknown;
+            /** @enum {string} */
+            event: "permission";
+        } | {
+            data: {
+                error: components["schemas"]["TurnError"];
+            };
+            /** @enum {string} */
+            event: "error";
+        } | {
+            data: {
+                metadata: components["schemas"]["TurnMetadata"];
+            };
+            /** @enum {string} */
+            event: "coddy_meta";
+        };
         TurnMetadata: {
             model: string;
             /** @description One of ACP's, or `error`. */
@@ -760,15 +885,18 @@ export type BackgroundTask = components['schemas']['BackgroundTask'];
 export type BackgroundTaskList = components['schemas']['BackgroundTaskList'];
 export type BackgroundTaskRow = components['schemas']['BackgroundTaskRow'];
 export type ChangedSession = components['schemas']['ChangedSession'];
+export type Chunk = components['schemas']['Chunk'];
 export type ConfigChange = components['schemas']['ConfigChange'];
 export type ConfigCheck = components['schemas']['ConfigCheck'];
 export type ConfigFile = components['schemas']['ConfigFile'];
 export type ConfigUpdate = components['schemas']['ConfigUpdate'];
 export type Decision = components['schemas']['Decision'];
+export type Delta = components['schemas']['Delta'];
 export type Evidence = components['schemas']['Evidence'];
 export type Function = components['schemas']['Function'];
 export type FunctionCall = components['schemas']['FunctionCall'];
 export type Health = components['schemas']['Health'];
+export type HostEvent = components['schemas']['HostEvent'];
 export type JobCancelled = components['schemas']['JobCancelled'];
 export type JobConsent = components['schemas']['JobConsent'];
 export type JobDeleted = components['schemas']['JobDeleted'];
@@ -790,6 +918,9 @@ export type PendingPermission = components['schemas']['PendingPermission'];
 export type PermissionAnswer = components['schemas']['PermissionAnswer'];
 export type PermissionMode = components['schemas']['PermissionMode'];
 export type ProjectTrust = components['schemas']['ProjectTrust'];
+export type PromptChange = components['schemas']['PromptChange'];
+export type PromptOwner = components['schemas']['PromptOwner'];
+export type PromptPhase = components['schemas']['PromptPhase'];
 export type ResponseRequest = components['schemas']['ResponseRequest'];
 export type Revocation = components['schemas']['Revocation'];
 export type SampleChangedFile = components['schemas']['Sample_ChangedFile'];
@@ -810,6 +941,9 @@ export type TaskKind = components['schemas']['TaskKind'];
 export type TaskRecord = components['schemas']['TaskRecord'];
 export type TaskStatus = components['schemas']['TaskStatus'];
 export type Trust = components['schemas']['Trust'];
+export type TurnChange = components['schemas']['TurnChange'];
+export type TurnError = components['schemas']['TurnError'];
+export type TurnEvent = components['schemas']['TurnEvent'];
 export type TurnMetadata = components['schemas']['TurnMetadata'];
 export type TurnOutput = components['schemas']['TurnOutput'];
 export type TurnReply = components['schemas']['TurnReply'];
