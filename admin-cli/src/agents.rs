@@ -17,10 +17,7 @@ pub enum Command {
     /// Show the definitions that a workspace sees, and which of them need approval
     List,
     /// Show what a definition declares, what it shadows, and its role
-    Show {
-        /// The name that `agents list` shows
-        name: String,
-    },
+    Show(Target),
     /// Write a commented starter definition
     New {
         /// Letters, digits, `_` and `-`
@@ -38,17 +35,17 @@ pub enum Command {
         strict: bool,
     },
     /// Delete the file of a definition
-    Remove {
-        /// The name that `agents list` shows
-        name: String,
-    },
+    Remove(Target),
     /// Show a project definition and what has changed in it, then approve what was shown
     Trust(trust::Arguments),
     /// Withdraw the approval of a project definition
-    Untrust {
-        /// The name that `agents list` shows
-        name: String,
-    },
+    Untrust(Target),
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Target {
+    /// The name that `agents list` shows
+    name: String,
 }
 
 impl Command {
@@ -61,7 +58,7 @@ impl Command {
         let (admin, cwd) = (&context.admin, context.cwd.clone());
         match self {
             Self::List => report.show(&admin.list_subagents(cwd).await?, list::show),
-            Self::Show { name } => {
+            Self::Show(Target { name }) => {
                 report.show(&admin.show_subagent(cwd, name).await?, review::show)
             }
             Self::New { name, user } => {
@@ -69,11 +66,11 @@ impl Command {
                 report.show(&admin.create_subagent(cwd, name, scope).await?, files::show_creation)
             }
             Self::Check { paths, strict } => files::check(&paths, strict, context, report).await,
-            Self::Remove { name } => {
+            Self::Remove(Target { name }) => {
                 report.show(&admin.remove_subagent(cwd, name).await?, files::show_removal)
             }
             Self::Trust(arguments) => arguments.run(context, report).await,
-            Self::Untrust { name } => {
+            Self::Untrust(Target { name }) => {
                 let revocation = admin.untrust_subagent(cwd, name.clone()).await?;
                 report.show(&revocation, |done, report| trust::show_revocation(&name, done, report))
             }

@@ -3,8 +3,8 @@
 use coddy_admin_api::{AdminClient, ConfigCheck};
 use serde_json::Value;
 
+use crate::Context;
 use crate::output::Report;
-use crate::{Context, Failure};
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
@@ -68,7 +68,7 @@ fn parse_value(value: String) -> anyhow::Result<Value> {
         return Ok(Value::String(value));
     }
     serde_json::from_str(&value).map_err(|error| {
-        Failure::Usage.because(format!(
+        crate::usage(&format!(
             r#"the value is not valid JSON ({error}); write it like '{{"key": 1}}' or '["a", "b"]'"#
         ))
     })

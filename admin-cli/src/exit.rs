@@ -33,7 +33,7 @@ pub(crate) fn classify(error: &anyhow::Error) -> (Failure, String) {
 
 /// An error in the command line, which exits with 2.
 pub fn usage(message: &str) -> anyhow::Error {
-    Failure::Usage.because(message)
+    Failure::Usage.because(message).into()
 }
 
 pub fn require_usage(holds: bool, message: &str) -> anyhow::Result<()> {

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use clap::ValueEnum;
-use coddy_admin_api::{Conversation, Passage, PassageKind, SessionRow};
+use coddy_admin_api::{Conversation, Passage, SessionRow};
 use coddy_config::text::{one_line, printable};
 use serde_json::json;
 
@@ -77,18 +77,8 @@ fn facts(session: &SessionRow) -> String {
     format!("{} in {}{}", session.id, session.cwd.display(), updated.unwrap_or_default())
 }
 
-fn heading(passage: &Passage) -> String {
-    let kind = match passage.kind {
-        PassageKind::User => "User",
-        PassageKind::Assistant => "Assistant",
-        PassageKind::Thinking => "Thinking",
-        PassageKind::ToolCall => "Tool call",
-        PassageKind::ToolResult => "Tool result",
-        PassageKind::ToolError => "Tool error",
-        PassageKind::Agent => "Agent",
-        PassageKind::Notice => "Notice",
-    };
-    passage.name.as_ref().map_or_else(|| kind.to_owned(), |name| format!("{kind}: {name}"))
+fn heading(Passage { kind, name, .. }: &Passage) -> String {
+    name.as_ref().map_or_else(|| kind.to_string(), |name| format!("{kind}: {name}"))
 }
 
 fn markdown(line: &str) -> String {

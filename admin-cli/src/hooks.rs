@@ -1,6 +1,6 @@
 //! The `hooks` commands: what a workspace's hook files would run, and their approvals.
 
-use coddy_admin_api::{AdminClient, HookFileRow};
+use coddy_admin_api::{AdminClient, HookFileRow, HookTrust};
 use serde_json::json;
 
 use crate::Context;
@@ -55,11 +55,11 @@ impl Command {
 }
 
 fn show(file: &HookFileRow, report: &mut Report) {
-    let (tone, reason) = match file.trust.as_str() {
-        "user" | "approved" => (Tone::Good, ""),
-        "allowed" => (Tone::Good, " by hooks.project_trust"),
-        "denied" => (Tone::Notice, " by hooks.project_trust"),
-        _ => (Tone::Notice, ""),
+    let (tone, reason) = match file.trust {
+        HookTrust::User | HookTrust::Approved => (Tone::Good, ""),
+        HookTrust::Allowed => (Tone::Good, " by hooks.project_trust"),
+        HookTrust::Denied => (Tone::Notice, " by hooks.project_trust"),
+        HookTrust::NeedsApproval => (Tone::Notice, ""),
     };
     report.line(tone.of(format!("{}: {}{reason}", file.file, file.trust)));
     show_content(file, report);

@@ -50,10 +50,6 @@ impl From<Target> for JobName {
 }
 
 impl Command {
-    pub(crate) fn grants_trust(&self) -> bool {
-        matches!(self, Self::Run(_) | Self::Resume(_) | Self::Trust { .. })
-    }
-
     pub(crate) async fn run(self, context: &Context, report: &mut Report) -> anyhow::Result<()> {
         let (admin, cwd) = (&context.admin, context.cwd.clone());
         let pauses = matches!(self, Self::Pause(_));
@@ -92,10 +88,8 @@ impl Command {
 }
 
 fn show_list(list: &JobList, report: &mut Report) {
-    if !list.jobs.is_empty() {
-        let header = ["JOB", "SCOPE", "STATE", "SCHEDULE", "NEXT", "PERMISSIONS", "LAST RUN"];
-        report.table(header, list.jobs.iter().map(row));
-    }
+    let header = ["JOB", "SCOPE", "STATE", "SCHEDULE", "NEXT", "PERMISSIONS", "LAST RUN"];
+    report.table(header, list.jobs.iter().map(row));
     report.line(format!("(total {})", list.jobs.len()));
     for job in &list.jobs {
         let problem = job.obstacle.as_ref().or(job.last_error.as_ref());

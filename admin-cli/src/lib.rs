@@ -87,10 +87,11 @@ struct Context {
 
 impl Command {
     fn grants_trust(&self) -> bool {
+        use jobs::Command::{Resume, Run, Trust};
         match self {
             Self::Agents(group) => group.command.grants_trust(),
             Self::Hooks(group) => matches!(group.command, hooks::Command::Trust { .. }),
-            Self::Jobs(group) => group.command.grants_trust(),
+            Self::Jobs(group) => matches!(group.command, Run(_) | Resume(_) | Trust { .. }),
             Self::Mcp(group) => matches!(group.command, mcp::Command::Trust { .. }),
             Self::Prompts(group) => matches!(group.command, prompts::Command::Allow(_)),
             Self::Config(group) => matches!(group.command, config::Command::Set { .. }),

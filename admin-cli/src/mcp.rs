@@ -53,7 +53,7 @@ async fn trust(
     report.warn_each(&problems);
     let Some(row) = items.into_iter().rfind(|row| row.name == name) else {
         let problem = format!("unknown MCP server {name:?}; `mcp list` shows the known ones");
-        return Err(Failure::NotFound.because(problem));
+        anyhow::bail!(Failure::NotFound.because(problem));
     };
     let Some(Value::Object(declaration)) = &row.declaration else {
         return report.show(&row, |_, report| {
@@ -71,12 +71,10 @@ async fn trust(
 }
 
 fn show_list(list: &McpList, report: &mut Report) {
-    fn cells(row: &McpRow) -> [&String; 4] {
-        [&row.name, &row.scope, &row.transport, &row.state]
-    }
-    if !list.items.is_empty() {
-        report.table(["NAME", "SCOPE", "TRANSPORT", "STATE"], list.items.iter().map(cells));
-    }
+    let cells = |McpRow { name, scope, transport, state, .. }: &McpRow| {
+        [name.clone(), scope.clone(), transport.clone(), state.to_string()]
+    };
+    report.table(["NAME", "SCOPE", "TRANSPORT", "STATE"], list.items.iter().map(cells));
     report.line(format!("(total {})", list.items.len()));
     report.warn_each(&list.problems);
 }

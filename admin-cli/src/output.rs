@@ -59,7 +59,8 @@ pub struct Report {
     has_colour: bool,
     stdout: String,
     stderr: String,
-    failure: Option<Failure>,
+    /// The command has a result to show, and still ends with this exit code.
+    pub(crate) failure: Option<Failure>,
 }
 
 impl Report {
@@ -124,6 +125,7 @@ impl Report {
         }
     }
 
+    /// Without rows, not even the header is shown.
     pub fn table<const N: usize>(
         &mut self,
         header: [&str; N],
@@ -131,6 +133,9 @@ impl Report {
     ) {
         let mut table = vec![header.map(|title| Tone::Heading.of(title))];
         table.extend(rows.map(|row| row.map(Into::into)));
+        if table.len() == 1 {
+            return;
+        }
         let widths: [usize; N] = std::array::from_fn(|column| {
             table.iter().map(|row| row[column].text.chars().count()).max().unwrap_or(0)
         });
@@ -143,11 +148,6 @@ impl Report {
             self.stdout.truncate(self.stdout.trim_end_matches(' ').len());
             self.stdout.push('\n');
         }
-    }
-
-    /// The command has a result to show, and still ends with this exit code.
-    pub(crate) fn fail(&mut self, failure: Failure) {
-        self.failure = Some(failure);
     }
 
     /// Prints what was gathered so far. A reader that has gone is no error.

@@ -1,6 +1,6 @@
 //! The `receipts` commands: the approvals of every workspace.
 
-use coddy_admin_api::{AdminClient, ReceiptKind, ReceiptList, ReceiptState, ReceiptStatus};
+use coddy_admin_api::{AdminClient, ReceiptList, ReceiptState, ReceiptStatus};
 use coddy_config::text;
 
 use crate::Context;
@@ -65,20 +65,12 @@ fn show_list(list: &ReceiptList, report: &mut Report) {
 }
 
 fn show_table(list: &ReceiptList, verb: &str, report: &mut Report) {
-    if !list.items.is_empty() {
-        let header = ["NAME", "KIND", "STATE", "APPROVED", "DIGEST", "WORKSPACE", "WORKTREE"];
-        report.table(header, list.items.iter().map(row));
-    }
+    let header = ["NAME", "KIND", "STATE", "APPROVED", "DIGEST", "WORKSPACE", "WORKTREE"];
+    report.table(header, list.items.iter().map(row));
     report.line(format!("({verb} {})", list.items.len()));
 }
 
 fn row(ReceiptStatus { kind, receipt, state, .. }: &ReceiptStatus) -> [Span; 7] {
-    let kind = match kind {
-        ReceiptKind::Subagent => "subagent",
-        ReceiptKind::Mcp => "mcp",
-        ReceiptKind::Hooks => "hooks",
-        ReceiptKind::Job => "job",
-    };
     let state = match state {
         ReceiptState::Current => Tone::Good.of("current"),
         ReceiptState::Unchecked => Tone::Plain.of("unchecked"),
@@ -88,7 +80,7 @@ fn row(ReceiptStatus { kind, receipt, state, .. }: &ReceiptStatus) -> [Span; 7] 
     };
     [
         (&receipt.name).into(),
-        kind.into(),
+        kind.to_string().into(),
         state,
         receipt.approved_at.as_deref().unwrap_or_default().into(),
         text::clip(&receipt.digest, DIGEST_CHARS).into(),

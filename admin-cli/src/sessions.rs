@@ -34,28 +34,25 @@ pub enum Command {
         offset: usize,
     },
     /// Show where a session ran, with which model, and what it used
-    Show {
-        /// The id of a chat or of a child
-        id: String,
-    },
+    Show(Target),
     /// Draw the subagents that a session spawned, with state, tokens, cost and duration
-    Tree {
-        /// The id of a chat or of a child
-        id: String,
-    },
+    Tree(Target),
     /// Write a session's conversation as a document
     Export(Export),
     /// Stop a session and delete it, with its children and tasks
-    Delete {
-        /// The id of a chat or of a child
-        id: String,
-    },
+    Delete(Target),
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Target {
+    /// The id of a chat or of a child
+    id: String,
 }
 
 #[derive(Debug, clap::Args)]
 pub struct Export {
-    /// The id of a chat or of a child
-    id: String,
+    #[command(flatten)]
+    session: Target,
     /// [default: by the name of --out, else md]
     #[arg(long, ignore_case = true)]
     format: Option<Format>,
@@ -85,16 +82,18 @@ impl Command {
                 let query = Query { cwd, text: search, children, jobs: false, offset, limit };
                 report.show(&admin.list_sessions(query).await?, show_list)
             }
-            Self::Show { id } => report.show(&admin.show_session(id).await?, show_details),
-            Self::Tree { id } => {
+            Self::Show(Target { id }) => report.show(&admin.show_session(id).await?, show_details),
+            Self::Tree(Target { id }) => {
                 let mut runs = admin.list_tasks(id.clone()).await?.tasks;
                 runs.retain(|row| row.task.agent.is_some());
                 report.show(&Tree { session: admin.show_session(id).await?, runs }, show_tree)
             }
             Self::Export(export) => export.run(context, report).await,
-            Self::Delete { id } => report.show(&delete(context, id).await?, |done, report| {
-                report.line(format!("Deleted {}, with its children and tasks.", done.id))
-            }),
+            Self::Delete(Target { id }) => {
+                report.show(&delete(context, id).await?, |done, report| {
+                    report.line(format!("Deleted {}, with its children and tasks.", done.id))
+                })
+            }
         }
     }
 }
@@ -102,7 +101,7 @@ impl Command {
 impl Export {
     async fn run(self, context: &Context, report: &mut Report) -> anyhow::Result<()> {
         let omit = Omissions { tools: self.no_tools, thinking: self.no_thinking };
-        let conversation = context.admin.export_session(self.id, omit).await?;
+        let conversation = context.admin.export_session(self.session.id, omit).await?;
         let format = self.format.or_else(|| Format::of_file(self.out.as_ref()?));
         let document = format.unwrap_or_default().render(&conversation)?;
         let Some(out) = self.out else {
@@ -137,8 +136,10 @@ fn write_new(path: &Path, content: &str) -> anyhow::Result<()> {
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
     let file = options.write(true).create_new(true).open(path);
     match file.and_then(|mut file| file.write_all(content.as_bytes())) {
-        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Err(Failure::Conflict
-            .because(format!("{} exists; remove it, or name another file", path.display()))),
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
+            let problem = format!("{} exists; remove it, or name another file", path.display());
+            Err(Failure::Conflict.because(problem).into())
+        }
         written => written.with_context(|| format!("cannot write {}", path.display())),
     }
 }

@@ -42,20 +42,19 @@ pub struct Target {
 
 impl Command {
     pub(crate) async fn run(self, context: &Context, report: &mut Report) -> anyhow::Result<()> {
+        let admin = &context.admin;
         match self {
-            Self::List { session } => {
-                report.show(&context.admin.list_tasks(session).await?, show_list)
-            }
+            Self::List { session } => report.show(&admin.list_tasks(session).await?, show_list),
             Self::Output { target: Target { session, task }, tail } => {
-                let log = context.admin.task_output(session, task, tail).await?;
+                let log = admin.task_output(session, task, tail).await?;
                 report.show(&log, |log, report| report.document(&log.output))
             }
             Self::Diff(Target { session, task }) => {
-                let diff = context.admin.task_diff(session, task).await?;
+                let diff = admin.task_diff(session, task).await?;
                 report.show(&diff, |diff, report| report.document(&diff.patch))
             }
             Self::Undo(Target { session, task }) => {
-                report.show(&context.admin.undo_task(session, task).await?, |undone, report| {
+                report.show(&admin.undo_task(session, task).await?, |undone, report| {
                     undone.files.iter().for_each(|file| report.line(file.to_string_lossy()));
                     for file in &undone.kept {
                         report.line(format!("{} stays: it may be a last copy", file.display()));
@@ -64,14 +63,14 @@ impl Command {
                 })
             }
             Self::Redo(Target { session, task }) => {
-                report.show(&context.admin.redo_task(session, task).await?, |redone, report| {
+                report.show(&admin.redo_task(session, task).await?, |redone, report| {
                     redone.files.iter().for_each(|file| report.line(file.to_string_lossy()));
                     report.line(format!("(restored: {})", redone.files.len()));
                 })
             }
             Self::Follow(target) => follow(target, context, report).await,
             Self::Stop(Target { session, task }) => {
-                let task = context.admin.stop_task(session, task).await?;
+                let task = admin.stop_task(session, task).await?;
                 report.show(&task, |task, report| report.line(task.line()))
             }
         }

@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use coddy_admin_api::{AdminError, FileAdmin, JobName, LiveServer, PromptList, SessionDeleted};
+use coddy_admin_api::{
+    AdminError, Failure, FileAdmin, JobName, LiveServer, PromptList, SessionDeleted,
+};
 use coddy_admin_api::{TaskList, TaskOutput, WaitingPrompt};
 use coddy_engine::{Answer, ops};
 use coddy_store::{Choice, TaskId, TaskRecord};
@@ -60,7 +62,7 @@ impl LiveServer for LiveAdmin {
 
 /// What cannot be an id is a usage error, as it is without a host.
 fn checked(id: &str) -> Result<&str> {
-    id.parse::<coddy_store::SessionId>().map(|_| id).map_err(AdminError::BadRequest)
+    id.parse::<coddy_store::SessionId>().map(|_| id).map_err(|why| Failure::Usage.because(why))
 }
 
 fn row(waiting: ops::Waiting) -> WaitingPrompt {

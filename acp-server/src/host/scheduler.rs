@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use coddy_admin_api::{AdminError, FileAdmin, JobName};
+use coddy_admin_api::{AdminError, Failure, FileAdmin, JobName};
 use coddy_engine::JobRefusal;
 use coddy_store::TaskRecord;
 
@@ -49,13 +49,13 @@ impl Host {
     ) -> Result<TaskRecord, AdminError> {
         files.require_operator()?;
         if !self.schedules() {
-            return Err(AdminError::Denied(OFF.into()));
+            return Err(Failure::Refused.because(OFF));
         }
         coddy_engine::ops::start_job(&self.engine, &files.find_job(cwd, name)?).map_err(|refusal| {
             match refusal {
-                JobRefusal::NotApproved(why) => AdminError::Denied(why),
-                JobRefusal::NotNow(why) => AdminError::Conflict(why),
-                JobRefusal::Failed(why) => AdminError::Invalid(why),
+                JobRefusal::NotApproved(why) => Failure::Refused.because(why),
+                JobRefusal::NotNow(why) => Failure::Conflict.because(why),
+                JobRefusal::Failed(why) => Failure::Invalid.because(why),
             }
         })
     }

@@ -40,7 +40,7 @@ pub async fn check(
     let paths = paths.iter().map(path::absolute).collect::<Result<_, _>>()?;
     let result = context.admin.check_subagents(context.cwd.clone(), paths).await?;
     if result.count(Severity::Error) > 0 || (is_strict && result.count(Severity::Warning) > 0) {
-        report.fail(Failure::Invalid);
+        report.failure = Some(Failure::Invalid);
     }
     report.show(&result, show_findings)
 }

@@ -51,10 +51,11 @@ impl Arguments {
             let shown = context.admin.show_subagent(context.cwd.clone(), name).await?;
             let (name, scope, digest) = (&shown.item.name, shown.item.scope, &shown.item.digest);
             if self.digest.as_ref().is_some_and(|given| !given.eq_ignore_ascii_case(digest)) {
-                return Err(Failure::Conflict.because(format!(
+                let problem = format!(
                     "{name} was not approved: its digest is {digest}, not the one given; review \
                      it again with `agents show {name}`"
-                )));
+                );
+                anyhow::bail!(Failure::Conflict.because(problem));
             }
             if scope != Scope::Project {
                 let note = format!("{name} is a {scope} definition and needs no approval.");

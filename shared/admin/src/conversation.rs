@@ -21,26 +21,29 @@ pub struct Conversation {
     pub entries: Vec<Passage>,
 }
 
+#[serde_with::skip_serializing_none]
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Passage {
     pub kind: PassageKind,
     /// The tool, or the agent that sent a message.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
     /// Pairs a result with its call.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub call_id: Option<String>,
     pub text: String,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+/// Displayed as a heading.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 pub enum PassageKind {
     User,
     Assistant,
     Thinking,
+    #[strum(to_string = "Tool call")]
     ToolCall,
+    #[strum(to_string = "Tool result")]
     ToolResult,
+    #[strum(to_string = "Tool error")]
     ToolError,
     /// A message from another agent.
     Agent,

@@ -1,8 +1,9 @@
 //! Why a call was refused, and the kinds of failure that every surface tells apart.
 
+use std::fmt::Display;
 use std::path::PathBuf;
 
-use coddy_catalog::{ReceiptError, Scope};
+use coddy_catalog::ReceiptError;
 use coddy_config::{ConfigError, Env};
 use jsonrpsee::types::ErrorObjectOwned;
 
@@ -55,8 +56,8 @@ impl Failure {
         }
     }
 
-    pub fn because<E: From<AdminError>>(self, message: impl Into<String>) -> E {
-        AdminError::Other(self, message.into()).into()
+    pub fn because(self, message: impl Display) -> AdminError {
+        AdminError::Because(self, message.to_string())
     }
 }
 
@@ -64,23 +65,8 @@ impl Failure {
 pub enum AdminError {
     #[error("the workspace {} is not the absolute path of an existing folder", .0.display())]
     BadWorkspace(PathBuf),
-    #[error(
-        "unknown subagent {name:?}; the known ones are: {}{}",
-        visible.join(", "),
-        hint.map_or(String::new(), |hint| format!(" ({hint})"))
-    )]
-    UnknownSubagent { name: String, visible: Vec<String>, hint: Option<&'static str> },
-    #[error("{name} is a {scope} definition and needs no approval")]
-    NeedsNoApproval { name: String, scope: Scope },
-    #[error(
-        "{name} has changed since it was shown, and its digest is now {digest}; review it again"
-    )]
-    StaleDigest { name: String, digest: String },
-    #[error(
-        "an agent cannot approve for itself or change settings: the operator must run this \
-         command in their own terminal"
-    )]
-    NotTheOperator,
+    #[error("{0} has changed since it was shown, and its digest is now {1}; review it again")]
+    StaleDigest(String, String),
     #[error("there is no session {0}; list the sessions to see those that there are")]
     UnknownSession(String),
     #[error("that session has no task {0}; list its tasks to see those that it has")]
@@ -90,26 +76,9 @@ pub enum AdminError {
          deleted; stop it in the program that runs it"
     )]
     AtWork(coddy_store::SessionId),
-    /// From a crate above this one.
+    /// Any other refusal, in the words of the place that makes it.
     #[error("{1}")]
-    Other(Failure, String),
-    /// A policy forbids it.
-    #[error("{0}")]
-    Denied(String),
-    /// An argument makes no sense.
-    #[error("{0}")]
-    BadRequest(String),
-    #[error("{0}")]
-    NotFound(String),
-    /// Something exists already, is in use, or has changed.
-    #[error("{0}")]
-    Conflict(String),
-    /// A file or a value does not pass its checks.
-    #[error("{0}")]
-    Invalid(String),
-    /// A file cannot be read or written.
-    #[error("{0}")]
-    Failed(String),
+    Because(Failure, String),
     #[error(transparent)]
     Receipts(#[from] ReceiptError),
     #[error(transparent)]
@@ -118,22 +87,19 @@ pub enum AdminError {
 
 /// Guards whatever grants trust or consent.
 pub fn require_operator(env: &Env) -> Result<(), AdminError> {
-    if env.is_agent_command() { Err(AdminError::NotTheOperator) } else { Ok(()) }
+    let refusal = "an agent cannot approve for itself or change settings: the operator must run \
+                   this command in their own terminal";
+    if env.is_agent_command() { Err(Failure::Refused.because(refusal)) } else { Ok(()) }
 }
 
 impl AdminError {
     pub fn kind(&self) -> Failure {
-        use AdminError::*;
         match self {
-            BadWorkspace(_) | NeedsNoApproval { .. } | BadRequest(_) => Failure::Usage,
-            NotTheOperator | Denied(_) => Failure::Refused,
-            UnknownSubagent { .. } | UnknownSession(_) | UnknownTask(_) | NotFound(_) => {
-                Failure::NotFound
-            }
-            StaleDigest { .. } | AtWork(_) | Conflict(_) => Failure::Conflict,
-            Invalid(_) => Failure::Invalid,
-            Receipts(_) | Config(_) | Failed(_) => Failure::Failed,
-            Other(kind, _) => *kind,
+            Self::BadWorkspace(_) => Failure::Usage,
+            Self::UnknownSession(_) | Self::UnknownTask(_) => Failure::NotFound,
+            Self::StaleDigest(..) | Self::AtWork(_) => Failure::Conflict,
+            Self::Receipts(_) | Self::Config(_) => Failure::Failed,
+            Self::Because(kind, _) => *kind,
         }
     }
 }

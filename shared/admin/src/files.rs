@@ -10,15 +10,19 @@ mod receipts;
 mod sessions;
 mod subagents;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use coddy_config::ConfigSource;
+use coddy_catalog::{Catalog, Jobs, McpCatalog, Project, ReceiptStore};
+use coddy_config::{Config, ConfigSource};
 use coddy_store::{Edits, Way};
 use serde_json::Value;
 
 pub use self::sessions::{delete_if_idle, undo_edits};
 use crate::*;
+
+/// The workspace that a call names, if it names one.
+type Cwd = Option<PathBuf>;
 
 #[derive(Clone)]
 pub struct FileAdmin {
@@ -47,129 +51,136 @@ impl FileAdmin {
         crate::require_operator(self.config.env())
     }
 
-    fn workspace(&self, cwd: Option<PathBuf>) -> Result<PathBuf> {
+    fn workspace(&self, cwd: Cwd) -> Result<PathBuf> {
         let named = cwd.or_else(|| self.default_workspace.clone());
         let cwd = named.or_else(|| std::env::current_dir().ok()).unwrap_or_else(|| ".".into());
         if cwd.is_absolute() && cwd.is_dir() { Ok(cwd) } else { Err(AdminError::BadWorkspace(cwd)) }
+    }
+
+    /// Gives `work` the configuration in force and the folder of the workspace.
+    fn within<T>(&self, cwd: Cwd, work: impl FnOnce(&Config, &Path) -> T) -> Result<T> {
+        Ok(work(&*self.config.current()?, &self.workspace(cwd)?))
+    }
+
+    /// Tells whether there was an approval to withdraw.
+    fn withdraw(&self, kind: ReceiptKind, cwd: &Path, name: &str) -> Result<bool> {
+        Ok(ReceiptStore::of(kind, self.config.home()).revoke(&Project::of(cwd), name)?)
     }
 }
 
 #[jsonrpsee::core::async_trait]
 impl AdminServer for FileAdmin {
-    fn list_subagents(&self, cwd: Option<PathBuf>) -> Result<SubagentList> {
-        subagents::list(self, cwd)
+    fn list_subagents(&self, cwd: Cwd) -> Result<SubagentList> {
+        self.within(cwd, subagents::list)
     }
 
-    fn trust_subagent(
-        &self,
-        cwd: Option<PathBuf>,
-        name: String,
-        digest: Option<String>,
-    ) -> Result<Approval> {
+    fn trust_subagent(&self, cwd: Cwd, name: String, digest: Option<String>) -> Result<Approval> {
         self.require_operator()?;
-        subagents::trust(self, cwd, name, digest)
+        subagents::trust(&self.within(cwd, Catalog::load)?, &name, digest)
     }
 
-    fn untrust_subagent(&self, cwd: Option<PathBuf>, name: String) -> Result<Revocation> {
-        subagents::untrust(self, cwd, name)
+    fn untrust_subagent(&self, cwd: Cwd, name: String) -> Result<Revocation> {
+        subagents::untrust(&self.within(cwd, Catalog::load)?, &name)
     }
 
-    fn show_subagent(&self, cwd: Option<PathBuf>, name: String) -> Result<SubagentDetail> {
-        subagents::show(self, cwd, &name)
+    fn show_subagent(&self, cwd: Cwd, name: String) -> Result<SubagentDetail> {
+        self.within(cwd, |config, cwd| subagents::show(config, cwd, &name))?
     }
 
-    fn create_subagent(
-        &self,
-        cwd: Option<PathBuf>,
-        name: String,
-        scope: Scope,
-    ) -> Result<Creation> {
+    fn create_subagent(&self, cwd: Cwd, name: String, scope: Scope) -> Result<Creation> {
         if scope == Scope::User {
             self.require_operator()?;
         }
-        definitions::create(self, cwd, &name, scope)
+        let name = definitions::file_safe(&name)?;
+        self.within(cwd, |config, cwd| definitions::create(config, cwd, &name, scope))?
     }
 
-    fn check_subagents(&self, cwd: Option<PathBuf>, paths: Vec<PathBuf>) -> Result<CheckResult> {
-        definitions::check(self, cwd, paths)
+    fn check_subagents(&self, cwd: Cwd, paths: Vec<PathBuf>) -> Result<CheckResult> {
+        if self.is_confined && !paths.is_empty() {
+            return Err(Failure::Usage.because(
+                "a host checks only the folders that a workspace reads; leave out the paths, or \
+                 check local files without --remote",
+            ));
+        }
+        self.within(cwd, |config, cwd| definitions::check(config, cwd, paths))?
     }
 
-    fn remove_subagent(&self, cwd: Option<PathBuf>, name: String) -> Result<Removal> {
-        definitions::remove(self, cwd, &name)
+    fn remove_subagent(&self, cwd: Cwd, name: String) -> Result<Removal> {
+        self.within(cwd, |config, cwd| definitions::remove(config, cwd, &name))?
     }
 
-    fn list_receipts(&self, cwd: Option<PathBuf>) -> Result<ReceiptList> {
+    fn list_receipts(&self, cwd: Cwd) -> Result<ReceiptList> {
         receipts::list(self, cwd)
     }
 
     fn revoke_receipts(
         &self,
-        cwd: Option<PathBuf>,
+        cwd: Cwd,
         name: Option<String>,
         everywhere: bool,
     ) -> Result<ReceiptList> {
-        receipts::revoke(self, cwd, name, everywhere)
+        let cwd = match cwd {
+            _ if everywhere => None,
+            Some(maybe_gone) => Some(maybe_gone),
+            None => Some(self.workspace(None)?),
+        };
+        receipts::revoke(self, cwd, name)
     }
 
-    fn prune_receipts(&self, cwd: Option<PathBuf>, dry_run: bool) -> Result<ReceiptList> {
-        receipts::prune(self, cwd, dry_run)
+    fn prune_receipts(&self, cwd: Cwd, dry_run: bool) -> Result<ReceiptList> {
+        let mut list = receipts::list(self, cwd)?;
+        list.items.retain(|item| item.stale);
+        if dry_run { Ok(list) } else { receipts::delete(self, list) }
     }
 
-    fn list_mcp(&self, cwd: Option<PathBuf>) -> Result<McpList> {
-        mcp::list(self, cwd)
+    fn list_mcp(&self, cwd: Cwd) -> Result<McpList> {
+        let McpCatalog { servers, problems } = self.within(cwd, McpCatalog::load)?;
+        Ok(McpList { items: servers.into_iter().map(mcp::row).collect(), problems })
     }
 
-    fn trust_mcp(&self, cwd: Option<PathBuf>, name: String, digest: String) -> Result<()> {
+    fn trust_mcp(&self, cwd: Cwd, name: String, digest: String) -> Result<()> {
         self.require_operator()?;
-        mcp::trust(self, cwd, name, &digest)
+        self.within(cwd, |config, cwd| mcp::trust(config, cwd, &name, &digest))?
     }
 
-    fn untrust_mcp(&self, cwd: Option<PathBuf>, name: String) -> Result<bool> {
-        receipts::withdraw(self, ReceiptKind::Mcp, &self.workspace(cwd)?, &name)
+    fn untrust_mcp(&self, cwd: Cwd, name: String) -> Result<bool> {
+        self.withdraw(ReceiptKind::Mcp, &self.workspace(cwd)?, &name)
     }
 
-    fn list_hooks(&self, cwd: Option<PathBuf>) -> Result<HookList> {
-        hooks::list(self, cwd)
+    fn list_hooks(&self, cwd: Cwd) -> Result<HookList> {
+        self.within(cwd, hooks::list)?
     }
 
-    fn trust_hooks(
-        &self,
-        cwd: Option<PathBuf>,
-        file: String,
-        digest: Option<String>,
-    ) -> Result<HookFileRow> {
+    fn trust_hooks(&self, cwd: Cwd, file: String, digest: Option<String>) -> Result<HookFileRow> {
         self.require_operator()?;
-        hooks::trust(self, cwd, &file, digest)
+        self.within(cwd, |config, cwd| hooks::trust(config, cwd, &file, digest))?
     }
 
-    fn untrust_hooks(&self, cwd: Option<PathBuf>, file: String) -> Result<bool> {
-        hooks::untrust(self, cwd, &file)
+    fn untrust_hooks(&self, cwd: Cwd, file: String) -> Result<bool> {
+        let root = Project::of(&self.workspace(cwd)?).checkout;
+        self.withdraw(ReceiptKind::Hooks, &root, &hooks::name_of(&file, &root))
     }
 
-    fn list_jobs(&self, cwd: Option<PathBuf>) -> Result<JobList> {
-        jobs::list(self, cwd)
+    fn list_jobs(&self, cwd: Cwd) -> Result<JobList> {
+        Ok(jobs::list(self, self.within(cwd, Jobs::load)?))
     }
 
-    fn job_runs(&self, cwd: Option<PathBuf>, job: JobName) -> Result<JobRuns> {
+    fn job_runs(&self, cwd: Cwd, job: JobName) -> Result<JobRuns> {
         jobs::runs(self, &self.find_job(cwd, &job)?)
     }
 
-    fn pause_job(&self, cwd: Option<PathBuf>, job: JobName, paused: bool) -> Result<JobRow> {
+    fn pause_job(&self, cwd: Cwd, job: JobName, paused: bool) -> Result<JobRow> {
         jobs::pause(self, self.find_job(cwd, &job)?, paused)
     }
 
-    fn trust_job(
-        &self,
-        cwd: Option<PathBuf>,
-        job_id: String,
-        digest: Option<String>,
-    ) -> Result<JobRow> {
+    fn trust_job(&self, cwd: Cwd, job_id: String, digest: Option<String>) -> Result<JobRow> {
         self.require_operator()?;
-        jobs::trust(self, cwd, job_id, digest)
+        let job = self.find_job(cwd.clone(), &JobName { job_id, scope: Some(Scope::Project) })?;
+        jobs::trust(self, &self.workspace(cwd)?, job, digest)
     }
 
-    fn untrust_job(&self, cwd: Option<PathBuf>, job_id: String) -> Result<bool> {
-        receipts::withdraw(self, ReceiptKind::Job, &self.workspace(cwd)?, &job_id)
+    fn untrust_job(&self, cwd: Cwd, job_id: String) -> Result<bool> {
+        self.withdraw(ReceiptKind::Job, &self.workspace(cwd)?, &job_id)
     }
 
     fn config_path(&self) -> Result<ConfigFile> {
@@ -182,10 +193,12 @@ impl AdminServer for FileAdmin {
 
     fn set_config(&self, key: String, value: Value) -> Result<ConfigUpdate> {
         self.require_operator()?;
-        config::set(self, key, value)
+        let config = self.config.set(&coddy_config::Change::new(&key, value)?)?;
+        let value = config.shown(Some(&key)).unwrap_or_default();
+        Ok(ConfigUpdate { key, value, check: config::checked(self, &config) })
     }
 
-    fn check_config(&self, cwd: Option<PathBuf>) -> Result<ConfigCheck> {
+    fn check_config(&self, cwd: Cwd) -> Result<ConfigCheck> {
         config::check(self, cwd)
     }
 
@@ -198,7 +211,9 @@ impl AdminServer for FileAdmin {
     }
 
     fn export_session(&self, id: String, omit: Omissions) -> Result<Conversation> {
-        sessions::export(self, &id, omit)
+        let bundle = sessions::find(self, &id)?;
+        let row = sessions::meta_of(&bundle)?.into();
+        Ok(Conversation::read(&bundle, row, omit, self.config.secrets())?)
     }
 
     fn delete_session(&self, id: String) -> Result<SessionDeleted> {

@@ -13,8 +13,7 @@ pub struct HookList {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct HookFileRow {
     pub file: String,
-    /// `user`, `approved`, `allowed`, `denied` or `needs_approval`.
-    pub trust: String,
+    pub trust: crate::HookTrust,
     pub digest: String,
     pub scripts: Vec<PathBuf>,
     pub hooks: Vec<HookRow>,

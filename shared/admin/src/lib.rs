@@ -20,7 +20,7 @@ use std::path::PathBuf;
 
 use jsonrpsee::proc_macros::rpc;
 
-pub use coddy_catalog::{JobTrust, Scope, Severity};
+pub use coddy_catalog::{HookTrust, JobTrust, ReceiptKind, Scope, Severity};
 pub use coddy_store::{Query, TaskId, TaskStatus, Usage};
 pub use config::{ConfigCheck, ConfigFile, ConfigUpdate};
 pub use conversation::{Conversation, Omissions, Passage, PassageKind};
@@ -31,7 +31,7 @@ pub use hooks::{HookFileRow, HookList, HookRow};
 pub use jobs::{JobList, JobName, JobRow, JobRuns};
 pub use live::{LiveClient, LiveServer, MAX_RESPONSE_BYTES, PromptList, WaitingPrompt};
 pub use mcp::{McpList, McpRow};
-pub use receipts::{ReceiptKind, ReceiptList, ReceiptState, ReceiptStatus};
+pub use receipts::{ReceiptList, ReceiptState, ReceiptStatus};
 pub use sessions::{LogPiece, TaskDiff, TaskList, TaskOutput, TaskRow, TaskUndone};
 pub use sessions::{Parentage, SessionDeleted, SessionDetails, SessionList, SessionRow};
 pub use subagents::{Approval, Revocation, SkippedFile, Subagent, SubagentList, Trust};

@@ -14,8 +14,7 @@ pub struct McpRow {
     /// `global` for the home's file, `local` for the project's.
     pub scope: String,
     pub transport: String,
-    /// `trusted`, `needs_approval`, `denied` or `disabled`.
-    pub state: String,
+    pub state: coddy_catalog::McpState,
     pub digest: String,
     /// What an approval covers. The home's servers have none, since theirs may hold keys.
     pub declaration: Option<serde_json::Value>,

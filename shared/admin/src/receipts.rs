@@ -1,6 +1,6 @@
 //! Receipts as clients see them.
 
-use coddy_catalog::Receipt;
+use coddy_catalog::{Receipt, ReceiptKind};
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -16,15 +16,6 @@ pub struct ReceiptStatus {
     pub receipt: Receipt,
     pub state: ReceiptState,
     pub stale: bool,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum ReceiptKind {
-    Subagent,
-    Mcp,
-    Hooks,
-    Job,
 }
 
 /// From the most alive to the least.

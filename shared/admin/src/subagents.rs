@@ -1,10 +1,9 @@
 //! The catalog as clients see it. An absent bound is inherited, and a list never has the role.
 
-use std::fmt;
 use std::ops::Not;
 use std::path::Path;
 
-use coddy_catalog::{Definition, Scope, Skipped};
+use coddy_catalog::{Definition, Scope};
 use coddy_config::{Mode, PermissionMode, ProjectTrust};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -60,8 +59,9 @@ pub struct Subagent {
     pub warnings: Vec<String>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema, strum::Display)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Trust {
     Trusted,
     NeedsApproval,
@@ -121,18 +121,6 @@ impl Subagent {
             role_bytes: definition.role.len(),
             warnings: definition.warnings.clone(),
         }
-    }
-}
-
-impl From<&Skipped> for SkippedFile {
-    fn from(skipped: &Skipped) -> Self {
-        Self { path: path_text(&skipped.path), cause: skipped.cause.clone() }
-    }
-}
-
-impl fmt::Display for Trust {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
     }
 }
 

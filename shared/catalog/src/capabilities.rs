@@ -163,7 +163,8 @@ impl Capabilities {
         let admits = |scope: &WriteScope| path.strip_prefix(root).is_ok_and(|it| scope.admits(it));
         let excluding = self.write_scopes.iter().find(|scope| !admits(scope));
         excluding.map_or(Ok(()), |scope| {
-            Err(format!("the path is outside this subagent's write_scope {scope}"))
+            let globs = scope.globs().join(", ");
+            Err(format!("the path is outside this subagent's write_scope [{globs}]"))
         })
     }
 
@@ -192,18 +193,12 @@ impl Capabilities {
 
     /// Whether the session may call a built-in tool, or an MCP tool named `server__tool`.
     pub fn allows(&self, tool: &str) -> bool {
+        let has_no_agents =
+            matches!(self.spawn_bar, Some(SpawnBar::Disabled | SpawnBar::MaxDepth(0)));
         let is_offered = match Tool::named(tool) {
             named if named.is_some_and(Tool::is_about_memory) != self.is_memory => false,
             Some(Tool::SpawnAgent) if self.spawn_bar.is_some() => false,
-            Some(tool)
-                if tool.is_about_agents()
-                    && matches!(
-                        self.spawn_bar,
-                        Some(SpawnBar::Disabled | SpawnBar::MaxDepth(0))
-                    ) =>
-            {
-                false
-            }
+            Some(tool) if tool.is_about_agents() && has_no_agents => false,
             Some(tool) => tool.is_offered_in(self.mode),
             None => is_mcp_name(tool) && self.mode != Mode::Ask,
         };

@@ -11,7 +11,8 @@ use coddy_config::{Config, Home, Mode, PermissionMode, ProjectTrust};
 
 use crate::builtin::BUILTINS;
 use crate::{
-    Capabilities, Definition, Project, ReceiptError, ReceiptStore, Scope, Skipped, Tool, discovery,
+    Capabilities, Definition, Project, ReceiptError, ReceiptKind, ReceiptStore, Scope, Skipped,
+    Tool, discovery,
 };
 
 #[derive(Debug)]
@@ -19,7 +20,7 @@ pub struct Catalog {
     definitions: BTreeMap<String, Arc<Definition>>,
     /// Those that a later folder replaced, lowest priority first.
     shadowed: Vec<Arc<Definition>>,
-    skipped: Vec<Skipped>,
+    pub skipped: Vec<Skipped>,
     policy: ProjectTrust,
     home: Home,
     cwd: PathBuf,
@@ -119,10 +120,6 @@ impl Catalog {
         Tool::ALL.iter().map(|tool| tool.name()).filter(|name| child.allows(name)).collect()
     }
 
-    pub fn skipped(&self) -> &[Skipped] {
-        &self.skipped
-    }
-
     pub fn policy(&self) -> ProjectTrust {
         self.policy
     }
@@ -132,7 +129,7 @@ impl Catalog {
     }
 
     pub fn receipts(&self) -> ReceiptStore {
-        ReceiptStore::of_subagents(&self.home)
+        ReceiptStore::of(ReceiptKind::Subagent, &self.home)
     }
 
     /// Reads the receipts on every call, so an approval reaches a running agent.

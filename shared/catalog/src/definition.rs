@@ -8,11 +8,11 @@ mod recovery;
 mod restrictions;
 mod tool_names;
 
-use std::fmt;
 use std::path::PathBuf;
 
 use coddy_config::{Mode, PermissionMode};
 use serde::{Deserialize, Serialize};
+use strum::Display;
 use utoipa::ToSchema;
 
 pub use keys::KEYS;
@@ -25,23 +25,14 @@ pub(crate) const MAX_FILE_BYTES: u64 = 256 << 10;
 
 use crate::WriteScope;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema, Display)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Scope {
     Builtin,
     User,
     /// Arrived with the checkout, and follows `subagents.project_trust`.
     Project,
-}
-
-impl fmt::Display for Scope {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Builtin => "builtin",
-            Self::User => "user",
-            Self::Project => "project",
-        })
-    }
 }
 
 /// Read once: trust, tools and role are all decided on this value. `None` inherits.
@@ -83,16 +74,11 @@ pub struct Definition {
 }
 
 /// A file or folder that gave no definition. The cause may quote an unapproved file.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+#[error("{}: {cause}", path.display())]
 pub struct Skipped {
     pub path: PathBuf,
     pub cause: String,
-}
-
-impl fmt::Display for Skipped {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", self.path.display(), self.cause)
-    }
 }
 
 #[cfg(test)]

@@ -11,8 +11,9 @@ use std::path::{Path, PathBuf};
 
 use coddy_config::Home;
 use coddy_config::atomic::{self, Durability};
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+use serde_with::{As, DefaultOnNull};
 
 use crate::{Project, file};
 
@@ -32,6 +33,18 @@ pub enum ReceiptError {
     Damaged { file: PathBuf, cause: String },
     #[error("cannot write the receipt file {}: {cause}", file.display())]
     Unwritable { file: PathBuf, cause: String },
+}
+
+#[derive(
+    Debug, Clone, Copy, PartialEq, Serialize, Deserialize, strum::Display, strum::EnumIter,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum ReceiptKind {
+    Subagent,
+    Mcp,
+    Hooks,
+    Job,
 }
 
 #[derive(Debug, Clone)]
@@ -57,10 +70,10 @@ pub struct Receipt {
 #[derive(Debug)]
 pub struct Receipts(Vec<Receipt>);
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 struct Content {
     version: u64,
-    #[serde(default, deserialize_with = "null_as_empty")]
+    #[serde(default, with = "As::<DefaultOnNull>")]
     workspaces: Workspaces,
     #[serde(flatten)]
     unknown: Map<String, Value>,
@@ -80,20 +93,14 @@ impl Receipts {
 }
 
 impl ReceiptStore {
-    pub fn of_mcp(home: &Home) -> Self {
-        Self { file: home.dir.join("mcp-trust.json"), name_field: "server" }
-    }
-
-    pub fn of_subagents(home: &Home) -> Self {
-        Self { file: home.dir.join("subagents-trust.json"), name_field: "name" }
-    }
-
-    pub fn of_hooks(home: &Home) -> Self {
-        Self { file: home.dir.join("hooks-trust.json"), name_field: "file" }
-    }
-
-    pub fn of_jobs(home: &Home) -> Self {
-        Self { file: home.dir.join("scheduler-trust.json"), name_field: "job_id" }
+    pub fn of(kind: ReceiptKind, home: &Home) -> Self {
+        let (file, name_field) = match kind {
+            ReceiptKind::Subagent => ("subagents-trust.json", "name"),
+            ReceiptKind::Mcp => ("mcp-trust.json", "server"),
+            ReceiptKind::Hooks => ("hooks-trust.json", "file"),
+            ReceiptKind::Job => ("scheduler-trust.json", "job_id"),
+        };
+        Self { file: home.dir.join(file), name_field }
     }
 
     pub fn file(&self) -> &Path {
@@ -206,8 +213,7 @@ impl ReceiptStore {
         let damaged = |cause: String| ReceiptError::Damaged { file: self.file.clone(), cause };
         let bytes = match file::read_bounded(&self.file, MAX_FILE_BYTES) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
-                let workspaces = BTreeMap::new();
-                return Ok(Content { version: VERSION, workspaces, unknown: Map::new() });
+                return Ok(Content { version: VERSION, ..Content::default() });
             }
             read => read.map_err(|error| damaged(error.to_string()))?,
         };
@@ -223,10 +229,6 @@ impl ReceiptStore {
 
 fn field<'a>(record: &'a Record, name: &str) -> Option<&'a str> {
     record.get(name).and_then(Value::as_str)
-}
-
-fn null_as_empty<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Workspaces, D::Error> {
-    Option::deserialize(deserializer).map(Option::unwrap_or_default)
 }
 
 #[cfg(test)]

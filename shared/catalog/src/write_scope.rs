@@ -1,6 +1,5 @@
 //! `write_scope`: the part of the workspace that a child's file tools may change.
 
-use std::fmt;
 use std::path::Path;
 
 use coddy_config::text::clip;
@@ -48,12 +47,6 @@ impl WriteScope {
     }
 }
 
-impl fmt::Display for WriteScope {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "[{}]", self.globs().join(", "))
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -66,10 +59,8 @@ mod tests {
             ["docs/a/b.txt", "src/a.rs", "src/x/y.rs", "a.md", "docs2/a", "src/a.c", "x/a.md"]
                 .map(|path| scope.admits(path.as_ref()));
         assert_eq!(admitted, [true, true, true, true, false, false, false]);
-        assert!(
-            ["../x", "/etc", "!a", "a**b", ""]
-                .iter()
-                .all(|glob| WriteScope::new(&[glob.to_string()]).is_err())
-        );
+        for glob in ["../x", "/etc", "!a", "a**b", ""] {
+            assert!(WriteScope::new(&[glob.into()]).is_err(), "{glob}");
+        }
     }
 }

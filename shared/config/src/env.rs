@@ -98,11 +98,6 @@ impl Env {
         self.fill(text, '$', home)
     }
 
-    /// The first variable in `text` that has no value.
-    pub(crate) fn first_unset(&self, text: &str) -> Option<String> {
-        self.expand(text, Path::new("")).unset
-    }
-
     /// Inside a longer value, a `$name` that is not set is text, as in a password.
     fn fill(&self, text: &str, dollar: char, home: &Path) -> Expanded {
         let is_name = |c: char| c.is_ascii_alphanumeric() || c == '_';

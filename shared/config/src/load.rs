@@ -203,11 +203,8 @@ fn unsupported_features(config: &Config) -> Vec<String> {
     let decisions = config.decisions.enable.then(|| {
         "decisions.enable: this check is not supported, so every command asks instead".to_owned()
     });
-    let name = |each: &ProviderConfig| {
-        format!(
-            "provider {}: type {} is not supported, so its models will fail",
-            each.name, each.kind
-        )
+    let name = |ProviderConfig { name, kind, .. }: &ProviderConfig| {
+        format!("provider {name}: type {kind} is not supported, so its models will fail")
     };
     let faulty = config.providers.iter().filter_map(ProviderConfig::refusal);
     foreign.map(name).chain(faulty).chain(decisions).collect()
@@ -215,9 +212,8 @@ fn unsupported_features(config: &Config) -> Vec<String> {
 
 fn apply(overrides: &Overrides, config: &mut Config) {
     config.permission_flag = overrides.permission_mode;
-    if let Some(policy) = overrides.project_trust {
-        config.subagents.project_trust = policy;
-    }
+    let subagents = &mut config.subagents;
+    subagents.project_trust = overrides.project_trust.unwrap_or(subagents.project_trust);
     config.scheduler.enable |= overrides.scheduler;
     config.mcp.project_trust = overrides.mcp_project_trust.unwrap_or(config.mcp.project_trust);
     if let Some(dir) = &overrides.sessions_dir {

@@ -127,16 +127,12 @@ impl ModelConfig {
         self.lookup.facts(self.api_id())
     }
 
-    /// The size of the context, if the config sets it or else the table has it.
-    pub fn known_context_tokens(&self) -> Option<u64> {
-        match self.max_context_tokens {
-            0 => self.facts().map(|facts| facts.context_tokens),
-            configured => Some(configured),
-        }
-    }
-
+    /// The size of the context: the config's, else the table's.
     pub fn context_tokens(&self) -> u64 {
-        self.known_context_tokens().unwrap_or(DEFAULT_CONTEXT_TOKENS)
+        match self.max_context_tokens {
+            0 => self.facts().map_or(DEFAULT_CONTEXT_TOKENS, |facts| facts.context_tokens),
+            configured => configured,
+        }
     }
 
     /// Where nobody has said that a model takes no images, its server gets to decide.
@@ -300,11 +296,7 @@ mod tests {
         assert_eq!(thinking.reasoning(Some("default")), Ok(Some("low".into())));
         assert_eq!(thinking.reasoning(Some("off")), Ok(Some("off".into())));
         assert_eq!((plain.reasoning(None), plain.reasoning(Some("off"))), (Ok(None), Ok(None)));
-        assert!(
-            thinking
-                .reasoning(Some("xhigh"))
-                .unwrap_err()
-                .ends_with("default, low, medium, high, max")
-        );
+        let refusal = thinking.reasoning(Some("xhigh")).unwrap_err();
+        assert!(refusal.ends_with("default, low, medium, high, max"), "{refusal}");
     }
 }

@@ -4,7 +4,7 @@ use crate::facts::{Lookup, table, undated};
 use crate::{Config, ConfigError, ModelConfig, ProviderConfig, vendors};
 
 /// Names that stand for the current Claude of that size.
-pub(crate) const SIZES: [&str; 3] = ["haiku", "sonnet", "opus"];
+const SIZES: [&str; 3] = ["haiku", "sonnet", "opus"];
 /// A picker gets only the leading models of a provider that has more than this.
 const MAX_PICKER_MODELS: usize = 40;
 const MAX_NEAR_NAMES: usize = 3;
@@ -39,10 +39,8 @@ impl<'a> Models<'a> {
         if is_ollamas {
             return Ok(self.row(name.to_owned()));
         }
-        match self.in_table(name, current) {
-            Some(id) => Ok(self.row(id)),
-            None => Err(self.unknown(name)),
-        }
+        let id = self.in_table(name, current).ok_or_else(|| self.unknown(name))?;
+        Ok(self.row(id))
     }
 
     /// The row with this `provider/id`, else one with the default settings.
@@ -120,8 +118,7 @@ impl<'a> Models<'a> {
             return named.and_then(|named| at(named, id));
         }
         // A size never moves the work to another provider.
-        let is_size = SIZES.iter().any(|size| size.eq_ignore_ascii_case(name));
-        vendors.iter().filter(|it| !is_size || is_own(it.0)).find_map(|each| at(each, name))
+        vendors.iter().filter(|it| !is_size(name) || is_own(it.0)).find_map(|each| at(each, name))
     }
 
     fn unknown(self, name: &str) -> ConfigError {
@@ -144,10 +141,14 @@ impl<'a> Models<'a> {
     }
 }
 
+pub(crate) fn is_size(name: &str) -> bool {
+    SIZES.iter().any(|size| size.eq_ignore_ascii_case(name))
+}
+
 /// The vendor's id for a name.
 fn id_at(vendor: &str, name: &str) -> Option<&'static str> {
     let lower = name.to_ascii_lowercase();
-    if !SIZES.contains(&lower.as_str()) {
+    if !is_size(name) {
         return table::get(vendor, name).or_else(|| table::get(vendor, &lower)).map(|it| it.id);
     }
     let maker = if vendor == "openrouter" { "anthropic/" } else { "" };

@@ -1,6 +1,7 @@
 //! Keys and tokens, and how they are kept out of everything that is shown or stored.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::fmt;
 use std::sync::Arc;
@@ -73,7 +74,7 @@ pub struct Secrets(Arc<RwLock<Known>>);
 struct Known {
     /// Longest first, so that a secret which contains another is hidden whole.
     values: Vec<String>,
-    variables: Vec<String>,
+    variables: BTreeSet<String>,
 }
 
 impl Secrets {
@@ -94,10 +95,7 @@ impl Secrets {
 
     pub(crate) fn add_variable(&self, name: &str, value: Option<&str>) {
         self.add(value.unwrap_or_default());
-        let mut known = self.0.write();
-        if !known.variables.iter().any(|each| each == name) {
-            known.variables.push(name.to_owned());
-        }
+        self.0.write().variables.insert(name.to_owned());
     }
 
     pub fn redact<'a>(&self, text: &'a str) -> Cow<'a, str> {

@@ -342,38 +342,30 @@ pub enum LogLevel {
 // A safety check that this program does not have. Switched on, it makes every command ask.
 section!(DecisionSettings { enable: bool = false });
 
+/// Gives each of these keys of a section its default, if it is 0 or empty.
+macro_rules! fill {
+    ($section:expr, $kind:ident: $($key:ident),+) => {
+        $(if is_zero(&$section.$key) {
+            $section.$key = $kind::default().$key;
+        })+
+    };
+}
+
+fn is_zero<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
 impl Config {
     /// For these keys 0 stands for the default.
     pub(crate) fn fill_zeroes(&mut self) {
-        fn fill<T: Default + PartialEq>(value: &mut T, default: T) {
-            if *value == T::default() {
-                *value = default;
-            }
-        }
-        let (pool, default) = (&mut self.tools.background, BackgroundSettings::default());
-        fill(&mut pool.max_concurrent, default.max_concurrent);
-        fill(&mut pool.default_timeout_seconds, default.default_timeout_seconds);
-        fill(&mut pool.max_timeout_seconds, default.max_timeout_seconds);
-        fill(&mut pool.output_buffer_bytes, default.output_buffer_bytes);
-        let (memory, default) = (&mut self.memory, MemorySettings::default());
-        fill(&mut memory.timeout_seconds, default.timeout_seconds);
-        fill(&mut memory.keep_runs, default.keep_runs);
-        fill(&mut memory.recall_max_turns, default.recall_max_turns);
-        fill(&mut memory.persist_max_turns, default.persist_max_turns);
-        fill(&mut memory.max_search_hits, default.max_search_hits);
-        fill(&mut memory.max_note_chars, default.max_note_chars);
-        let (scheduler, default) = (&mut self.scheduler, SchedulerSettings::default());
-        fill(&mut scheduler.max_queue, default.max_queue);
-        fill(&mut scheduler.timeout, default.timeout);
-        fill(&mut scheduler.retain_sessions, default.retain_sessions);
-        let (subagents, default) = (&mut self.subagents, SubagentSettings::default());
-        fill(&mut subagents.max_definitions, default.max_definitions);
-        fill(&mut subagents.max_spawns_per_turn, default.max_spawns_per_turn);
-        fill(&mut subagents.max_concurrent, default.max_concurrent);
-        fill(&mut subagents.default_timeout_seconds, default.default_timeout_seconds);
-        fill(&mut subagents.startup_grace_seconds, default.startup_grace_seconds);
-        let (compaction, default) = (&mut self.compaction, CompactionSettings::default());
-        fill(&mut compaction.threshold_percent, default.threshold_percent);
-        fill(&mut self.agent.llm_retry_base_ms, AgentSettings::default().llm_retry_base_ms);
+        fill!(self.agent, AgentSettings: llm_retry_base_ms);
+        fill!(self.compaction, CompactionSettings: threshold_percent);
+        fill!(self.scheduler, SchedulerSettings: max_queue, timeout, retain_sessions);
+        fill!(self.tools.background, BackgroundSettings:
+            max_concurrent, default_timeout_seconds, max_timeout_seconds, output_buffer_bytes);
+        fill!(self.memory, MemorySettings: timeout_seconds, keep_runs, recall_max_turns,
+            persist_max_turns, max_search_hits, max_note_chars);
+        fill!(self.subagents, SubagentSettings: max_definitions, max_spawns_per_turn,
+            max_concurrent, default_timeout_seconds, startup_grace_seconds);
     }
 }

@@ -128,8 +128,7 @@ impl ConfigSource {
         config: &'a Config,
     ) -> Result<Vec<(&'a ProviderConfig, String)>, ConfigError> {
         let written = yaml::parse(text::without_bom(&self.text()?)).unwrap_or(Node::Null);
-        let Some(Node::List(entries)) = written.get("providers") else { return Ok(Vec::new()) };
-        let entries = entries.iter().filter(|entry| matches!(entry, Node::Map(_)));
+        let entries = written.mappings_in("providers");
         let listed = config.providers.iter().zip(entries).map(|(provider, entry)| {
             let named = entry.get("api_key").and_then(Node::as_str).and_then(sole_variable);
             (provider, named.map_or_else(|| provider.key_variable(), str::to_owned))

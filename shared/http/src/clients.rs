@@ -141,12 +141,8 @@ mod tests {
             ("http://127.0.0.2", None, None, false),
             ("http://[::1]:1", None, None, false),
         ] {
-            let expected = Route {
-                proxy: proxy.map(String::from),
-                no_proxy: None,
-                needs_tls,
-                authorities: None,
-            };
+            let proxy = proxy.map(String::from);
+            let expected = Route { proxy, no_proxy: None, needs_tls, authorities: None };
             assert_eq!(Route::to(&url.parse().unwrap(), setting, &env), expected, "{url}");
         }
     }

@@ -75,12 +75,10 @@ impl Remote {
             .or_else(|| config.host_token().filter(|_| is_own_host(&url, config)));
         let Some(token) = token else {
             let has_hosted = is_here && config.host_token().is_some();
-            let is_stopped = has_hosted && config.home.running_host().is_none();
-            return Err(if is_stopped {
-                RemoteError::Stopped(url)
-            } else {
-                RemoteError::NoToken(url)
-            });
+            if has_hosted && config.home.running_host().is_none() {
+                return Err(RemoteError::Stopped(url));
+            }
+            return Err(RemoteError::NoToken(url));
         };
         config.secrets.add(token.expose());
         // The home's own host is reached by an address, which its certificate need not list.
@@ -141,11 +139,8 @@ impl Remote {
                 let body = response.chunk().await.ok().flatten().unwrap_or_default();
                 let json = serde_json::from_slice::<serde_json::Value>(&body).unwrap_or_default();
                 let message = json["error"]["message"].as_str().unwrap_or("it is not a coddy host");
-                Err(RemoteError::Refused {
-                    url,
-                    status,
-                    message: coddy_config::text::clip(message, 500).into(),
-                })
+                let message = coddy_config::text::clip(message, 500).into();
+                Err(RemoteError::Refused { url, status, message })
             }
         }
     }
@@ -207,9 +202,7 @@ mod tests {
         assert!(Remote::local(&config).is_ok());
         drop(announced);
         assert!(matches!(Remote::local(&config), Err(RemoteError::NoHost(_))));
-        assert!(matches!(
-            Remote::resolve("127.0.0.1:7", None, &config),
-            Err(RemoteError::Stopped(_))
-        ));
+        let by_address = Remote::resolve("127.0.0.1:7", None, &config);
+        assert!(matches!(by_address, Err(RemoteError::Stopped(_))));
     }
 }

@@ -2,10 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use coddy_config::{Change, Config, ConfigError, EditError};
-use serde_json::Value;
+use coddy_config::{Config, ConfigError, EditError};
 
-use crate::{AdminError, ConfigCheck, ConfigFile, ConfigUpdate, FileAdmin, Result};
+use crate::{AdminError, ConfigCheck, ConfigFile, Failure, FileAdmin, Result};
 
 pub fn path(admin: &FileAdmin) -> ConfigFile {
     let path = admin.config.file().to_owned();
@@ -14,7 +13,7 @@ pub fn path(admin: &FileAdmin) -> ConfigFile {
 
 pub fn check(admin: &FileAdmin, cwd: Option<PathBuf>) -> Result<ConfigCheck> {
     let config = admin.config.read().map_err(|error| match error {
-        ConfigError::Invalid { .. } => AdminError::Invalid(error.to_string()),
+        ConfigError::Invalid { .. } => Failure::Invalid.because(error),
         _ => error.into(),
     })?;
     let mut check = checked(admin, &config);
@@ -27,14 +26,8 @@ pub fn check(admin: &FileAdmin, cwd: Option<PathBuf>) -> Result<ConfigCheck> {
     Ok(check)
 }
 
-pub fn set(admin: &FileAdmin, key: String, value: Value) -> Result<ConfigUpdate> {
-    let config = admin.config.set(&Change::new(&key, value)?)?;
-    let value = config.shown(Some(&key)).unwrap_or_default();
-    Ok(ConfigUpdate { key, value, check: checked(admin, &config) })
-}
-
 /// What fails only when it is used, or silently does nothing, is told of here.
-fn checked(admin: &FileAdmin, config: &Config) -> ConfigCheck {
+pub fn checked(admin: &FileAdmin, config: &Config) -> ConfigCheck {
     let unserved = config.models.iter().filter_map(|model| config.provider_of(model).err());
     let mut warnings = config.warnings.clone();
     warnings.extend(unserved.map(|error| error.to_string()));
@@ -67,12 +60,12 @@ impl From<EditError> for AdminError {
     fn from(error: EditError) -> Self {
         use EditError::*;
         let kind = match error {
-            BadKey(_) | BadCommand | NotForAgents(_) | WrongShape { .. } => Self::BadRequest,
-            UnknownKey { .. } | NoSuchItem { .. } => Self::NotFound,
-            Entangled(_) | Stale => Self::Conflict,
-            Redacted | Syntax(_) | Invalid(_) => Self::Invalid,
-            Unreadable(_) | Unwritable { .. } => Self::Failed,
+            BadKey(_) | BadCommand | NotForAgents(_) | WrongShape { .. } => Failure::Usage,
+            UnknownKey { .. } | NoSuchItem { .. } => Failure::NotFound,
+            Entangled(_) | Stale => Failure::Conflict,
+            Redacted | Syntax(_) | Invalid(_) => Failure::Invalid,
+            File(_) => Failure::Failed,
         };
-        kind(error.to_string())
+        kind.because(error)
     }
 }

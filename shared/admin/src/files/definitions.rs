@@ -5,47 +5,40 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use coddy_catalog::{Catalog, Scope, check_path, definition_dirs};
-use coddy_config::{ProjectTrust, atomic};
+use coddy_config::{Config, ProjectTrust, atomic};
 
-use super::subagents::{catalog, find, item};
+use super::subagents::{find, item};
 use crate::subagents::path_text;
-use crate::{AdminError, CheckResult, Creation, FileAdmin, Finding, Removal, Result, Severity};
+use crate::{CheckResult, Creation, Failure, Finding, Removal, Result, Severity};
 
 const STARTER: &str = include_str!("starter.md");
 
-pub fn create(
-    admin: &FileAdmin,
-    cwd: Option<PathBuf>,
-    name: &str,
-    scope: Scope,
-) -> Result<Creation> {
-    let name = file_safe(name)?;
-    let (config, cwd) = (admin.config.current()?, admin.workspace(cwd)?);
+pub fn create(config: &Config, cwd: &Path, name: &str, scope: Scope) -> Result<Creation> {
     let path = match scope {
         Scope::Project => cwd.join(".coddy/agents"),
         Scope::User => config.home.dir.join("agents"),
-        Scope::Builtin => return Err(AdminError::BadRequest("a built-in has no file".into())),
+        Scope::Builtin => return Err(Failure::Usage.because("a built-in has no file")),
     }
     .join(format!("{name}.md"));
     let taken = |path: &Path| {
         let path = path.display();
-        AdminError::Conflict(format!("{path} exists already; edit it, or choose another name"))
+        Failure::Conflict.because(format!("{path} exists already; edit it, or choose another name"))
     };
 
-    let before = Catalog::load(&config, &cwd);
-    let mut named = before.get(&name).into_iter().chain(before.shadowed(&name));
+    let before = Catalog::load(config, cwd);
+    let mut named = before.get(name).into_iter().chain(before.shadowed(name));
     if let Some(peer) = named.find(|each| each.scope == scope).and_then(|each| each.path.as_ref()) {
         return Err(taken(peer));
     }
     write_starter(&path, &config.home.dir).map_err(|error| match error.kind() {
         io::ErrorKind::AlreadyExists if path.symlink_metadata().is_ok() => taken(&path),
-        _ => AdminError::Failed(format!("cannot write {}: {error}", path.display())),
+        _ => Failure::Failed.because(format!("cannot write {}: {error}", path.display())),
     })?;
 
-    let after = Catalog::load(&config, &cwd);
+    let after = Catalog::load(config, cwd);
     let path = path_text(&path);
     let [previous, current] =
-        [&before, &after].map(|catalog| catalog.get(&name).map(|each| item(catalog, each)));
+        [&before, &after].map(|catalog| catalog.get(name).map(|each| item(catalog, each)));
     let has_the_name = current != previous;
     let is_waiting = has_the_name && current.as_ref().is_some_and(|each| each.needs_approval);
     let is_unread =
@@ -54,17 +47,17 @@ pub fn create(
         path,
         shadows: previous.filter(|_| has_the_name),
         shadowed_by: current.filter(|_| !has_the_name && !is_unread),
-        approval_command: is_waiting.then(|| after.approval_command(&name)),
+        approval_command: is_waiting.then(|| after.approval_command(name)),
         warning: is_unread.then(|| "subagents.project_trust is deny, so it is not read".into()),
     })
 }
 
 /// The name becomes a path.
-fn file_safe(name: &str) -> Result<String> {
+pub fn file_safe(name: &str) -> Result<String> {
     if coddy_catalog::is_valid_name(name) {
         return Ok(name.to_ascii_lowercase());
     }
-    Err(AdminError::BadRequest(format!(
+    Err(Failure::Usage.because(format!(
         "{name:?} cannot be a name; use at most 80 letters, digits, _ and -, and start with a \
          letter or digit"
     )))
@@ -78,35 +71,23 @@ fn write_starter(path: &Path, home: &Path) -> io::Result<()> {
     File::create_new(path)?.write_all(STARTER.as_bytes())
 }
 
-pub fn check(
-    admin: &FileAdmin,
-    cwd: Option<PathBuf>,
-    mut paths: Vec<PathBuf>,
-) -> Result<CheckResult> {
-    if admin.is_confined && !paths.is_empty() {
-        return Err(AdminError::BadRequest(
-            "a host checks only the folders that a workspace reads; leave out the paths, or check \
-             local files without --remote"
-                .into(),
-        ));
-    }
-    let (config, cwd) = (admin.config.current()?, admin.workspace(cwd)?);
+pub fn check(config: &Config, cwd: &Path, mut paths: Vec<PathBuf>) -> Result<CheckResult> {
     if let Some(missing) = paths.iter().find(|path| cwd.join(path).symlink_metadata().is_err()) {
-        return Err(AdminError::NotFound(format!("cannot find {}", missing.display())));
+        return Err(Failure::NotFound.because(format!("cannot find {}", missing.display())));
     }
     let mut result = CheckResult::default();
     if paths.is_empty() {
         if config.subagents.project_trust == ProjectTrust::Deny {
             result.findings.push(Finding {
-                path: path_text(&cwd),
+                path: path_text(cwd),
                 line: 1,
                 severity: Severity::Warning,
                 message: "project files are not checked, as subagents.project_trust is deny".into(),
             });
         }
-        paths.extend(definition_dirs(&config, &cwd).into_iter().map(|(folder, _)| folder));
+        paths.extend(definition_dirs(config, cwd).into_iter().map(|(folder, _)| folder));
     }
-    for (file, found) in paths.iter().flat_map(|path| check_path(path, &config, &cwd)) {
+    for (file, found) in paths.iter().flat_map(|path| check_path(path, config, cwd)) {
         result.files += 1;
         result.findings.extend(found.into_iter().map(|diagnostic| Finding {
             path: path_text(&file),
@@ -118,18 +99,17 @@ pub fn check(
     Ok(result)
 }
 
-pub fn remove(admin: &FileAdmin, cwd: Option<PathBuf>, name: &str) -> Result<Removal> {
-    let before = catalog(admin, cwd.clone())?;
+pub fn remove(config: &Config, cwd: &Path, name: &str) -> Result<Removal> {
+    let before = Catalog::load(config, cwd);
     let definition = find(&before, name)?;
     let Some(path) = &definition.path else {
-        return Err(AdminError::BadRequest(format!(
+        return Err(Failure::Usage.because(format!(
             "{name} is built in and cannot be removed; `agents new {name}` shadows it"
         )));
     };
-    fs::remove_file(path).map_err(|error| {
-        AdminError::Failed(format!("cannot delete {}: {error}", path.display()))
-    })?;
-    let after = catalog(admin, cwd)?;
+    let undeletable = |error| format!("cannot delete {}: {error}", path.display());
+    fs::remove_file(path).map_err(|error| Failure::Failed.because(undeletable(error)))?;
+    let after = Catalog::load(config, cwd);
     let unshadowed = after.get(name).map(|next| item(&after, next));
     Ok(Removal { removed: item(&before, definition), unshadowed })
 }

@@ -7,7 +7,7 @@ use coddy_store::TaskId;
 use tokio::time::{Instant, sleep};
 
 use super::sessions::find_task;
-use crate::{AdminError, FileAdmin, LogPiece, Result};
+use crate::{Failure, FileAdmin, LogPiece, Result};
 
 const MAX_PIECE_BYTES: usize = 256 << 10;
 /// How long one call waits for news, and how often it looks.
@@ -34,7 +34,7 @@ pub async fn next_piece(
         }
         sleep(LOOK_EVERY).await;
         task = tasks.record(id)?.ok_or_else(|| {
-            AdminError::NotFound(format!("task {id} was deleted with its session"))
+            Failure::NotFound.because(format!("task {id} was deleted with its session"))
         })?;
     }
 }

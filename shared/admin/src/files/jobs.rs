@@ -1,6 +1,6 @@
 //! Listing, writing, pausing and approving scheduled jobs.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use coddy_catalog::{Job, JobSpec, JobState, JobTrust, Jobs, Project, ReceiptStore, Scope};
 use coddy_config::atomic::{self, Durability};
@@ -9,14 +9,13 @@ use coddy_store::{Bundle, TaskRecord};
 use serde_json::{Map, Value, json};
 
 use super::sessions;
-use crate::AdminError::{self, BadRequest, Conflict, Denied, Failed, Invalid, NotFound};
-use crate::{FileAdmin, JobList, JobName, JobRow, JobRuns, Result};
+use crate::Failure::{Conflict, Failed, Invalid, NotFound, Refused, Usage};
+use crate::{AdminError, FileAdmin, JobList, JobName, JobRow, JobRuns, ReceiptKind, Result};
 
 /// The keys of a job's frontmatter, and its prompt as `body`.
 type Fields = Map<String, Value>;
 
-pub fn list(admin: &FileAdmin, cwd: Option<PathBuf>) -> Result<JobList> {
-    let all = Jobs::load(&*admin.config.current()?, &admin.workspace(cwd)?);
+pub fn list(admin: &FileAdmin, all: Jobs) -> JobList {
     let warnings = all.skipped.iter().map(ToString::to_string).collect();
     let mut list = JobList { jobs: Vec::new(), warnings };
     for job in all.jobs {
@@ -25,11 +24,11 @@ pub fn list(admin: &FileAdmin, cwd: Option<PathBuf>) -> Result<JobList> {
             Err(error) => list.warnings.push(error.to_string()),
         }
     }
-    Ok(list)
+    list
 }
 
 pub fn runs(admin: &FileAdmin, job: &Job) -> Result<JobRuns> {
-    let session = session(admin, job, &job.state().map_err(Failed)?)?;
+    let session = session(admin, job, &job.state().map_err(failed)?)?;
     Ok(JobRuns { runs: runs_in(session.as_ref()) })
 }
 
@@ -37,33 +36,32 @@ pub fn pause(admin: &FileAdmin, job: Job, paused: bool) -> Result<JobRow> {
     if !paused {
         admin.require_operator()?;
     }
-    job.set_paused(paused).map_err(Failed)?;
+    job.set_paused(paused).map_err(failed)?;
     admin.job_row(job)
 }
 
 pub fn trust(
     admin: &FileAdmin,
-    cwd: Option<PathBuf>,
-    job_id: String,
+    cwd: &Path,
+    mut job: Job,
     digest: Option<String>,
 ) -> Result<JobRow> {
-    let mut job = admin.find_job(cwd.clone(), &JobName { job_id, scope: Some(Scope::Project) })?;
     if job.trust == JobTrust::Denied {
-        job.check_trust().map_err(Denied)?;
+        job.check_trust().map_err(|why| Refused.because(why))?;
     }
     if digest.is_some_and(|given| !given.eq_ignore_ascii_case(&job.digest)) {
-        return Err(AdminError::StaleDigest { name: job.id, digest: job.digest });
+        return Err(AdminError::StaleDigest(job.id, job.digest));
     }
     let path = [("path", job.path.to_string_lossy().into())];
-    let workspace = Project::of(&admin.workspace(cwd)?);
-    ReceiptStore::of_jobs(admin.config.home()).grant(&workspace, &job.id, &job.digest, path)?;
+    let receipts = ReceiptStore::of(ReceiptKind::Job, admin.config.home());
+    receipts.grant(&Project::of(cwd), &job.id, &job.digest, path)?;
     job.trust = JobTrust::Trusted;
     admin.job_row(job)
 }
 
 impl FileAdmin {
     pub fn find_job(&self, cwd: Option<PathBuf>, name: &JobName) -> Result<Job> {
-        let all = Jobs::load(&*self.config.current()?, &self.workspace(cwd)?);
+        let all = self.within(cwd, Jobs::load)?;
         let JobName { job_id, scope } = name;
         let is_meant = |job: &Job| job.id == *job_id && scope.is_none_or(|it| it == job.scope);
         let mut bad = all.skipped.iter().filter(|it| it.path.file_stem() == Some(job_id.as_ref()));
@@ -73,17 +71,17 @@ impl FileAdmin {
         match (found, bad.next()) {
             (Some(job), None) => Ok(job),
             (Some(job), _) if is_sure(&job) => Ok(job),
-            (_, Some(bad)) => Err(Invalid(bad.to_string())),
+            (_, Some(bad)) => Err(Invalid.because(bad)),
             (None, None) => {
                 let scope = scope.map(|it| format!("{it} ")).unwrap_or_default();
                 let id = clip(job_id, 80);
-                Err(NotFound(format!("there is no {scope}job {id:?}; see `jobs list`")))
+                Err(NotFound.because(format!("there is no {scope}job {id:?}; see `jobs list`")))
             }
         }
     }
 
     pub fn job_row(&self, job: Job) -> Result<JobRow> {
-        let state = job.state().map_err(Failed)?;
+        let state = job.state().map_err(failed)?;
         let (session, paused) = (session(self, &job, &state)?, job.is_paused(&state));
         let last_run = runs_in(session.as_ref()).into_iter().next();
         let now = coddy_store::now();
@@ -109,14 +107,13 @@ impl FileAdmin {
 
     /// Writes a job into the home, and overwrites nothing.
     pub fn create_job(&self, id: &str, fields: Fields) -> Result<JobRow> {
-        let path = Job::path_in(self.config.home(), id).map_err(BadRequest)?;
+        let path = Job::path_in(self.config.home(), id).map_err(|why| Usage.because(why))?;
         let name = JobName { job_id: id.into(), scope: Some(Scope::User) };
         if path.exists() || self.find_job(None, &name).is_ok() {
-            return Err(Conflict(format!(
-                "job {id} exists already; replace it, or choose another id"
-            )));
+            let problem = format!("job {id} exists already; replace it, or choose another id");
+            return Err(Conflict.because(problem));
         }
-        Job::check_room_in(self.config.home()).map_err(Conflict)?;
+        Job::check_room_in(self.config.home()).map_err(|why| Conflict.because(why))?;
         self.write_job(id, path, Fields::new(), fields)
     }
 
@@ -124,7 +121,7 @@ impl FileAdmin {
     pub fn change_job(&self, job: Job, fields: Fields, keeps_rest: bool) -> Result<JobRow> {
         require_own(&job)?;
         let mut kept = Fields::new();
-        let is_resumed = !job.is_paused(&job.state().map_err(Failed)?);
+        let is_resumed = !job.is_paused(&job.state().map_err(failed)?);
         let spec = JobSpec { paused: job.spec.paused && !is_resumed, ..job.spec };
         if let (Value::Object(keys), true) = (json!(spec), keeps_rest) {
             kept.extend(keys.into_iter().chain([("body".into(), job.prompt.into())]));
@@ -135,13 +132,14 @@ impl FileAdmin {
     /// Removes a job of the home with its runs, unless one is in flight.
     pub fn delete_job(&self, job: &Job) -> Result<()> {
         require_own(job)?;
-        let lock = job.lock().map_err(Failed)?;
+        let lock = job.lock().map_err(failed)?;
         if let Some(bundle) = session(self, job, &lock.state)?
             && !bundle.delete_if_idle()?
         {
-            return Err(Conflict(format!("job {} is running; cancel the run first", job.id)));
+            let problem = format!("job {} is running; cancel the run first", job.id);
+            return Err(Conflict.because(problem));
         }
-        lock.delete().map_err(Failed)
+        lock.delete().map_err(failed)
     }
 
     fn write_job(&self, id: &str, path: PathBuf, mut all: Fields, given: Fields) -> Result<JobRow> {
@@ -155,11 +153,11 @@ impl FileAdmin {
         let text = serde_json::from_value::<JobSpec>(all.into())
             .map_err(|error| error.to_string())
             .and_then(|spec| spec.render(body.as_str().unwrap_or_default()))
-            .map_err(|cause| BadRequest(format!("job {id} was not saved: {cause}")))?;
+            .map_err(|cause| Usage.because(format!("job {id} was not saved: {cause}")))?;
         let folder = path.parent().map_or(Ok(()), atomic::create_private_dir);
         folder
             .and_then(|()| atomic::replace(&path, text.as_bytes(), Durability::Synced))
-            .map_err(|error| Failed(format!("cannot write {}: {error}", path.display())))?;
+            .map_err(|error| failed(format!("cannot write {}: {error}", path.display())))?;
         let job = self.find_job(None, &JobName { job_id: id.into(), scope: Some(Scope::User) })?;
         match paused {
             Some(paused) => pause(self, job, paused),
@@ -168,10 +166,14 @@ impl FileAdmin {
     }
 }
 
+fn failed(cause: String) -> AdminError {
+    Failed.because(cause)
+}
+
 fn require_own(job: &Job) -> Result<()> {
     let refusal =
         || format!("job {} is the project's; change {} there", job.id, job.path.display());
-    if job.scope == Scope::User { Ok(()) } else { Err(BadRequest(refusal())) }
+    if job.scope == Scope::User { Ok(()) } else { Err(Usage.because(refusal())) }
 }
 
 fn session(admin: &FileAdmin, job: &Job, state: &JobState) -> Result<Option<Bundle>> {

@@ -1,33 +1,29 @@
 //! Listing MCP servers, and the receipts of a project's.
 
-use std::path::PathBuf;
+use std::path::Path;
 
 use coddy_catalog::{McpCatalog, McpOrigin, McpServer, McpState, Project, ReceiptStore};
+use coddy_config::Config;
 use serde_json::json;
 
-use crate::{AdminError, FileAdmin, McpList, McpRow, Result};
+use crate::{AdminError, Failure, McpRow, ReceiptKind, Result};
 
-pub fn list(admin: &FileAdmin, cwd: Option<PathBuf>) -> Result<McpList> {
-    let McpCatalog { servers, problems } =
-        McpCatalog::load(&*admin.config.current()?, &admin.workspace(cwd)?);
-    Ok(McpList { items: servers.into_iter().map(row).collect(), problems })
-}
-
-pub fn trust(admin: &FileAdmin, cwd: Option<PathBuf>, name: String, digest: &str) -> Result<()> {
-    let cwd = admin.workspace(cwd)?;
-    let catalog = McpCatalog::load(&*admin.config.current()?, &cwd);
+pub fn trust(config: &Config, cwd: &Path, name: &str, digest: &str) -> Result<()> {
+    let catalog = McpCatalog::load(config, cwd);
     let (server, state) = (catalog.servers.iter())
         .find(|(server, _)| server.origin == McpOrigin::Project && server.name == name)
-        .ok_or_else(|| AdminError::NotFound(format!("the project has no MCP server {name:?}")))?;
+        .ok_or_else(|| {
+            Failure::NotFound.because(format!("the project has no MCP server {name:?}"))
+        })?;
     if *state == McpState::Denied {
         let refusal = format!("{name} was not approved: mcp.project_trust is deny");
-        return Err(AdminError::Denied(refusal));
+        return Err(Failure::Refused.because(refusal));
     }
     if server.digest() != digest {
-        return Err(AdminError::StaleDigest { name, digest: server.digest() });
+        return Err(AdminError::StaleDigest(name.into(), server.digest()));
     }
     let details = [
-        ("transport", json!(server.transport.name())),
+        ("transport", json!(server.transport.to_string())),
         ("command", json!(server.command)),
         ("args", json!(server.args)),
         ("env_keys", json!(Vec::from_iter(server.env.keys()))),
@@ -35,22 +31,12 @@ pub fn trust(admin: &FileAdmin, cwd: Option<PathBuf>, name: String, digest: &str
         ("header_keys", json!(Vec::from_iter(server.headers.keys()))),
         ("reads_env", json!(server.reads_env())),
     ];
-    Ok(ReceiptStore::of_mcp(admin.config.home()).grant(
-        &Project::of(&cwd),
-        &name,
-        digest,
-        details,
-    )?)
+    let receipts = ReceiptStore::of(ReceiptKind::Mcp, &config.home);
+    Ok(receipts.grant(&Project::of(cwd), name, digest, details)?)
 }
 
-fn row((server, state): (McpServer, McpState)) -> McpRow {
+pub fn row((server, state): (McpServer, McpState)) -> McpRow {
     let is_local = server.origin == McpOrigin::Project;
-    let state = match state {
-        McpState::Trusted => "trusted",
-        McpState::NeedsApproval => "needs_approval",
-        McpState::Denied => "denied",
-        McpState::Disabled => "disabled",
-    };
     let declaration = json!({
         "command": server.command,
         "args": server.args,
@@ -62,8 +48,8 @@ fn row((server, state): (McpServer, McpState)) -> McpRow {
     });
     McpRow {
         scope: if is_local { "local" } else { "global" }.into(),
-        transport: server.transport.name().into(),
-        state: state.into(),
+        transport: server.transport.to_string(),
+        state,
         digest: server.digest(),
         declaration: is_local.then_some(declaration),
         name: server.name,

@@ -6,12 +6,10 @@ use std::path::{Path, PathBuf};
 use coddy_catalog::{Catalog, HookTrust, Hooks, Jobs, McpCatalog, McpOrigin, Scope};
 use coddy_catalog::{Project, Receipt, ReceiptStore};
 use coddy_config::{Config, ProjectTrust};
+use strum::IntoEnumIterator;
 
 use crate::subagents::path_text;
-use crate::{AdminError, FileAdmin, ReceiptKind, ReceiptList, ReceiptState, ReceiptStatus, Result};
-
-const KINDS: [ReceiptKind; 4] =
-    [ReceiptKind::Subagent, ReceiptKind::Mcp, ReceiptKind::Hooks, ReceiptKind::Job];
+use crate::{Failure, FileAdmin, ReceiptKind, ReceiptList, ReceiptState, ReceiptStatus, Result};
 
 /// The name and digest of all that a project declares of one kind.
 type Declared = Vec<(String, String)>;
@@ -20,7 +18,7 @@ pub fn list(admin: &FileAdmin, cwd: Option<PathBuf>) -> Result<ReceiptList> {
     let config = admin.config.current()?;
     let key = cwd.map(|cwd| key_of(&cwd));
     let mut items = Vec::new();
-    for kind in KINDS {
+    for kind in ReceiptKind::iter() {
         let mut projects = HashMap::new();
         let status = |receipt: Receipt| {
             // An approval given in a linked worktree counts in the main checkout too.
@@ -35,7 +33,7 @@ pub fn list(admin: &FileAdmin, cwd: Option<PathBuf>) -> Result<ReceiptList> {
             let state = states.min().unwrap_or(ReceiptState::Unchecked);
             ReceiptStatus { kind, receipt, state, stale: state > ReceiptState::Unchecked }
         };
-        let all = store(admin, kind).all()?.into_iter();
+        let all = ReceiptStore::of(kind, &config.home).all()?.into_iter();
         let chosen = all.filter(|receipt| key.as_ref().is_none_or(|key| *key == receipt.workspace));
         items.extend(chosen.map(status));
     }
@@ -46,18 +44,12 @@ pub fn revoke(
     admin: &FileAdmin,
     cwd: Option<PathBuf>,
     name: Option<String>,
-    everywhere: bool,
 ) -> Result<ReceiptList> {
-    let cwd = match cwd {
-        _ if everywhere => None,
-        Some(maybe_gone) => Some(maybe_gone),
-        None => Some(admin.workspace(None)?),
-    };
     let mut list = list(admin, cwd)?;
     if let Some(name) = name {
         list.items.retain(|item| item.receipt.name.eq_ignore_ascii_case(&name));
         if list.items.is_empty() {
-            return Err(AdminError::NotFound(format!(
+            return Err(Failure::NotFound.because(format!(
                 "{name:?} has no receipt there; `receipts list` shows each one's workspace, which \
                  --cwd selects"
             )));
@@ -66,21 +58,11 @@ pub fn revoke(
     delete(admin, list)
 }
 
-pub fn prune(admin: &FileAdmin, cwd: Option<PathBuf>, dry_run: bool) -> Result<ReceiptList> {
-    let mut list = list(admin, cwd)?;
-    list.items.retain(|item| item.stale);
-    if dry_run { Ok(list) } else { delete(admin, list) }
-}
-
-/// Tells whether there was an approval to withdraw.
-pub fn withdraw(admin: &FileAdmin, kind: ReceiptKind, cwd: &Path, name: &str) -> Result<bool> {
-    Ok(store(admin, kind).revoke(&Project::of(cwd), name)?)
-}
-
 /// Only these very receipts, so an approval given in the meantime stays.
-fn delete(admin: &FileAdmin, list: ReceiptList) -> Result<ReceiptList> {
+pub fn delete(admin: &FileAdmin, list: ReceiptList) -> Result<ReceiptList> {
     for items in list.items.chunk_by(|a, b| a.kind == b.kind) {
-        store(admin, items[0].kind).remove(&items.iter().map(|item| &item.receipt).collect())?;
+        let store = ReceiptStore::of(items[0].kind, admin.config.home());
+        store.remove(&items.iter().map(|item| &item.receipt).collect())?;
     }
     Ok(list)
 }
@@ -91,16 +73,6 @@ fn key_of(cwd: &Path) -> String {
     let mut key = Project::of(existing).key;
     key.extend(cwd.iter().skip(existing.iter().count()));
     path_text(&key)
-}
-
-fn store(admin: &FileAdmin, kind: ReceiptKind) -> ReceiptStore {
-    let home = admin.config.home();
-    match kind {
-        ReceiptKind::Subagent => ReceiptStore::of_subagents(home),
-        ReceiptKind::Mcp => ReceiptStore::of_mcp(home),
-        ReceiptKind::Hooks => ReceiptStore::of_hooks(home),
-        ReceiptKind::Job => ReceiptStore::of_jobs(home),
-    }
 }
 
 fn declared(kind: ReceiptKind, config: &Config, folder: &Path) -> Result<Declared, ReceiptState> {

@@ -9,7 +9,7 @@ use coddy_store::{
     TaskId, TaskRecord, Undone, Way,
 };
 
-use crate::{AdminError, Conversation, FileAdmin, Omissions, Result};
+use crate::{AdminError, Failure, FileAdmin, Result};
 use crate::{SessionDeleted, SessionDetails, SessionList};
 
 /// How long an undo waits for the edits that are under way.
@@ -59,11 +59,6 @@ pub fn show(admin: &FileAdmin, id: &str) -> Result<SessionDetails> {
     })
 }
 
-pub fn export(admin: &FileAdmin, id: &str, omit: Omissions) -> Result<Conversation> {
-    let bundle = find(admin, id)?;
-    Ok(Conversation::read(&bundle, meta_of(&bundle)?.into(), omit, admin.config.secrets())?)
-}
-
 /// The last step of every deletion. Stopping the session first is up to the process that runs it.
 pub fn delete_if_idle(bundle: &Bundle) -> Result<SessionDeleted> {
     let id = bundle.id().clone();
@@ -91,7 +86,7 @@ fn lock_for_undo(store: &Sessions, wait: Duration) -> Result<Locked> {
         }
         if Instant::now() >= deadline {
             let problem = "nothing was changed, because an agent is editing files; try again";
-            return Err(AdminError::Conflict(problem.into()));
+            return Err(Failure::Conflict.because(problem));
         }
         std::thread::sleep(Duration::from_millis(10));
     }
@@ -109,31 +104,28 @@ pub fn store(admin: &FileAdmin) -> Result<Sessions> {
 }
 
 pub fn find(admin: &FileAdmin, id: &str) -> Result<Bundle> {
-    let found = store(admin)?.find(&id.parse().map_err(AdminError::BadRequest)?);
+    let found = store(admin)?.find(&id.parse().map_err(|why| Failure::Usage.because(why))?);
     found.ok_or_else(|| AdminError::UnknownSession(clip(id, 60).into()))
 }
 
 /// A copied folder goes by its own name.
-fn meta_of(bundle: &Bundle) -> Result<SessionMeta, StoreError> {
+pub fn meta_of(bundle: &Bundle) -> Result<SessionMeta, StoreError> {
     Ok(SessionMeta { id: bundle.id().clone(), ..bundle.meta()? })
 }
 
 impl From<StoreError> for AdminError {
     fn from(error: StoreError) -> Self {
-        Self::Failed(error.to_string())
+        Failure::Failed.because(error)
     }
 }
 
 impl From<ReviewError> for AdminError {
     fn from(error: ReviewError) -> Self {
+        use ReviewError::*;
         match error {
-            ReviewError::NotASubagent(_) | ReviewError::Isolated(_) => {
-                Self::BadRequest(error.to_string())
-            }
-            ReviewError::Running(_) | ReviewError::Conflicts(_) | ReviewError::Uncovered(_) => {
-                Self::Conflict(error.to_string())
-            }
-            ReviewError::Store(error) => error.into(),
+            NotASubagent(_) | Isolated(_) => Failure::Usage.because(error),
+            Running(_) | Conflicts(_) | Uncovered(_) => Failure::Conflict.because(error),
+            Store(error) => error.into(),
         }
     }
 }

@@ -1,42 +1,40 @@
 //! The catalog of a workspace, and its approvals.
 
-use std::path::PathBuf;
+use std::path::Path;
 use std::sync::Arc;
 
-use coddy_catalog::{Catalog, Definition, Scope};
-use coddy_config::ProjectTrust;
+use coddy_catalog::{Catalog, Definition, Scope, Skipped};
+use coddy_config::{Config, ProjectTrust};
 
 use crate::subagents::path_text;
-use crate::{
-    AdminError, Approval, FileAdmin, LastApproval, Result, Revocation, Subagent, SubagentDetail,
-    SubagentList,
-};
+use crate::{AdminError, Approval, Failure, LastApproval, Result, Revocation};
+use crate::{SkippedFile, Subagent, SubagentDetail, SubagentList};
 
-pub fn list(admin: &FileAdmin, cwd: Option<PathBuf>) -> Result<SubagentList> {
-    let catalog = catalog(admin, cwd)?;
+pub fn list(config: &Config, cwd: &Path) -> SubagentList {
+    let catalog = Catalog::load(config, cwd);
     let workspace = catalog.workspace();
+    let skipped = |it: &Skipped| SkippedFile { path: path_text(&it.path), cause: it.cause.clone() };
     let items = catalog.with_trust().into_iter();
-    Ok(SubagentList {
+    SubagentList {
         workspace: path_text(&workspace.checkout),
         main_checkout: workspace.is_linked_worktree().then(|| path_text(&workspace.key)),
         policy: catalog.policy(),
         items: items.map(|(definition, trusted)| Subagent::new(definition, trusted)).collect(),
-        skipped: catalog.skipped().iter().map(Into::into).collect(),
+        skipped: catalog.skipped.iter().map(skipped).collect(),
         receipt_error: catalog.receipts().read(workspace).err().map(|error| error.to_string()),
         approval_command: catalog.approval_command("<name>"),
-    })
+    }
 }
 
-pub fn show(admin: &FileAdmin, cwd: Option<PathBuf>, name: &str) -> Result<SubagentDetail> {
-    let config = admin.config.current()?;
-    let catalog = Catalog::load(&config, &admin.workspace(cwd)?);
+pub fn show(config: &Config, cwd: &Path, name: &str) -> Result<SubagentDetail> {
+    let catalog = Catalog::load(config, cwd);
     let definition = find(&catalog, name)?;
     let store = catalog.receipts();
     let receipts = store.read(catalog.workspace());
     let last =
         receipts.as_ref().ok().and_then(|all| all.last(&definition.name, &definition.digest));
     let shadowed = catalog.shadowed(&definition.name);
-    let tools = Catalog::preview(definition, &config);
+    let tools = Catalog::preview(definition, config);
     Ok(SubagentDetail {
         item: item(&catalog, definition),
         effective_tools: tools.into_iter().map(Into::into).collect(),
@@ -52,20 +50,15 @@ pub fn show(admin: &FileAdmin, cwd: Option<PathBuf>, name: &str) -> Result<Subag
     })
 }
 
-pub fn trust(
-    admin: &FileAdmin,
-    cwd: Option<PathBuf>,
-    name: String,
-    digest: Option<String>,
-) -> Result<Approval> {
-    let catalog = catalog(admin, cwd)?;
-    let definition = find(&catalog, &name)?;
+pub fn trust(catalog: &Catalog, name: &str, digest: Option<String>) -> Result<Approval> {
+    let definition = find(catalog, name)?;
     let mut item = Subagent::new(definition, true);
     if item.scope != Scope::Project {
-        return Err(AdminError::NeedsNoApproval { name: item.name, scope: item.scope });
+        let problem = format!("{} is a {} definition and needs no approval", item.name, item.scope);
+        return Err(Failure::Usage.because(problem));
     }
     if digest.is_some_and(|shown| !shown.eq_ignore_ascii_case(&item.digest)) {
-        return Err(AdminError::StaleDigest { name: item.name, digest: item.digest });
+        return Err(AdminError::StaleDigest(item.name, item.digest));
     }
     let receipts = catalog.receipts();
     let details = [("path", item.path.clone().into())];
@@ -76,36 +69,33 @@ pub fn trust(
     Ok(Approval { item, receipt: path_text(receipts.file()) })
 }
 
-pub fn untrust(admin: &FileAdmin, cwd: Option<PathBuf>, name: String) -> Result<Revocation> {
-    let catalog = catalog(admin, cwd)?;
+pub fn untrust(catalog: &Catalog, name: &str) -> Result<Revocation> {
     let revoked = catalog.receipts().revoke(catalog.workspace(), &name.to_ascii_lowercase())?;
-    let item = catalog.get(&name).map(|each| item(&catalog, each));
+    let item = catalog.get(name).map(|each| item(catalog, each));
     if item.is_none() && !revoked {
-        return Err(unknown(&catalog, name));
+        return Err(unknown(catalog, name));
     }
     Ok(Revocation { item, revoked })
 }
 
 pub fn find<'a>(catalog: &'a Catalog, name: &str) -> Result<&'a Arc<Definition>> {
-    catalog.get(name).ok_or_else(|| unknown(catalog, name.to_owned()))
+    catalog.get(name).ok_or_else(|| unknown(catalog, name))
 }
 
 pub fn item(catalog: &Catalog, definition: &Arc<Definition>) -> Subagent {
     Subagent::new(definition, catalog.approve(definition).is_ok())
 }
 
-fn unknown(catalog: &Catalog, name: String) -> AdminError {
+fn unknown(catalog: &Catalog, name: &str) -> AdminError {
     let hint = if catalog.policy() == ProjectTrust::Deny {
-        Some("subagents.project_trust is deny, so project files are not read")
-    } else if catalog.skipped().is_empty() {
-        None
+        " (subagents.project_trust is deny, so project files are not read)"
+    } else if catalog.skipped.is_empty() {
+        ""
     } else {
-        Some("some files were skipped, and `coddy agents list` says why")
+        " (some files were skipped, and `coddy agents list` says why)"
     };
     let visible = catalog.definitions().filter(|each| !each.hidden).map(|each| each.name.clone());
-    AdminError::UnknownSubagent { name, visible: visible.collect(), hint }
-}
-
-pub fn catalog(admin: &FileAdmin, cwd: Option<PathBuf>) -> Result<Catalog> {
-    Ok(Catalog::load(&*admin.config.current()?, &admin.workspace(cwd)?))
+    let known = Vec::from_iter(visible).join(", ");
+    let problem = format!("unknown subagent {name:?}; the known ones are: {known}{hint}");
+    Failure::NotFound.because(problem)
 }

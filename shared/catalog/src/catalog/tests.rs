@@ -49,7 +49,7 @@ impl Machine {
         let loaded = catalog.definitions().filter_map(|each| {
             Some(format!("{} {} {}", each.name, each.scope, each.path.as_ref()?.display()))
         });
-        let lines = loaded.chain(catalog.skipped().iter().map(Skipped::to_string));
+        let lines = loaded.chain(catalog.skipped.iter().map(Skipped::to_string));
         let root = format!("{}/", self.root.display());
         assert_eq!(Vec::from_iter(lines.map(|line| line.replace(&root, ""))), expected);
     }
@@ -156,11 +156,11 @@ fn files_that_would_block_or_flood_are_named_and_under_deny_not_even_seen() {
 fn a_folder_gives_at_most_max_definitions() {
     let mut machine = Machine::with(&[]);
     (0..200).for_each(|n| machine.write(&format!("app/.coddy/agents/a{n}.md"), DEFINITION));
-    assert_eq!(machine.load("app").skipped(), []);
+    assert_eq!(machine.load("app").skipped, []);
     machine.write("app/.coddy/agents/last.md", DEFINITION);
     let catalog = machine.load("app");
     assert!(catalog.get("a99").is_some() && catalog.get("last").is_none());
-    assert!(catalog.skipped()[0].cause.contains("after 200 definitions"));
+    assert!(catalog.skipped[0].cause.contains("after 200 definitions"));
     machine.config.subagents.max_definitions = 201;
     assert!(machine.load("app").get("last").is_some());
 }
@@ -172,7 +172,7 @@ fn files_that_are_slow_to_parse_share_one_bound() {
     (0..5).for_each(|n| machine.write(&format!("app/.coddy/agents/a{n}.md"), &file));
     let catalog = machine.load("app");
     assert!(catalog.get("a3").is_some() && catalog.get("a4").is_none());
-    assert!(catalog.skipped()[0].cause.contains("after 100000 YAML separators"));
+    assert!(catalog.skipped[0].cause.contains("after 100000 YAML separators"));
     machine.config.subagents.max_definitions = 400;
     assert!(machine.load("app").get("a4").is_some());
 }
@@ -248,7 +248,7 @@ fn reading_a_folder_stops_at_each_of_its_bounds() {
         let machine = Machine::with(&[]);
         (0..count)
             .for_each(|n| machine.write(&format!("me/.coddy/agents/a{n}.{extension}"), content));
-        let last = machine.load("app").skipped().last().unwrap().cause.clone();
+        let last = machine.load("app").skipped.last().unwrap().cause.clone();
         assert!(last.starts_with(&format!("reading stopped after {bound};")), "{last}");
     }
 }

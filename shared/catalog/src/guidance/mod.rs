@@ -43,13 +43,9 @@ impl Guidance {
             let is_new = standing.iter().all(|known| known.path != path);
             standing.extend(reader.page(&path).filter(|_| is_new));
         }
-        let rules = if config.rules.auto_discover {
-            rules::load(config, root, &mut reader)
-        } else {
-            Vec::new()
-        };
+        let rules = config.rules.auto_discover.then(|| rules::load(config, root, &mut reader));
         let (always, rules): (Vec<_>, _) =
-            rules.into_iter().partition(|rule| matches!(rule.when, When::Always));
+            rules.into_iter().flatten().partition(|rule| matches!(rule.when, When::Always));
         standing.extend(always.into_iter().map(|rule| rule.page));
         reader.keep_within_budget(&mut standing);
         let skills = skills::load(config, root, &mut reader);

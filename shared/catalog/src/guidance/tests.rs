@@ -23,12 +23,9 @@ impl Tree {
     }
 
     fn may_read(&self, path: &Path) -> Result<(), String> {
-        match path.canonicalize() {
-            Ok(path) if path.starts_with(self.dir.path().join("w").canonicalize().unwrap()) => {
-                Ok(())
-            }
-            _ => Err("it is a link that leaves the workspace".into()),
-        }
+        let workspace = self.dir.path().join("w").canonicalize().unwrap();
+        let is_inside = path.canonicalize().is_ok_and(|path| path.starts_with(workspace));
+        if is_inside { Ok(()) } else { Err("it is a link that leaves the workspace".into()) }
     }
 
     fn load(&self) -> Guidance {
@@ -80,12 +77,8 @@ fn what_is_broken_or_linked_from_outside_is_named_and_the_rest_works() {
         ("h/skills/.disabled", "OLD\n"),
     ]);
     let guidance = tree.load();
-    assert_eq!(
-        (guidance.standing.len(), guidance.problems.len()),
-        (0, 3),
-        "{:?}",
-        guidance.problems
-    );
+    assert_eq!(guidance.standing, []);
+    assert_eq!(guidance.problems.len(), 3, "{:?}", guidance.problems);
     let deploy = guidance.skill("deploy").unwrap();
     assert_eq!((&*deploy.description, guidance.skill("old")), ("Ships: fast", None));
     assert_eq!(deploy.file("notes.md").unwrap(), "not a skill");

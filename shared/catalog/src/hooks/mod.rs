@@ -7,11 +7,11 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use coddy_config::{Config, ProjectTrust, canonical};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use self::parse::Parsed;
 pub use self::parse::{Hook, HookEvent, LostGuard};
-use crate::{Project, ReceiptStore, file};
+use crate::{Project, ReceiptKind, ReceiptStore, file};
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
 const PROJECT_FILES: [&str; 3] =
@@ -41,8 +41,9 @@ pub struct HookFile {
     bytes: Vec<u8>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum HookTrust {
     /// The operator's own file.
     User,
@@ -164,24 +165,23 @@ impl HookFile {
             self.give_up(&format!("they name more than {most} scripts; remove some"));
         }
         self.digest = scripts::digest(&self.bytes, &self.scripts);
+        let store = ReceiptStore::of(ReceiptKind::Hooks, &config.home);
         self.trust = match config.hooks.project_trust {
             ProjectTrust::Allow => HookTrust::Allowed,
             ProjectTrust::Deny => HookTrust::Denied,
-            ProjectTrust::Ask => {
-                let receipts = ReceiptStore::of_hooks(&config.home).read(&Project::of(root));
-                match receipts.inspect_err(|error| self.problems.push(error.to_string())) {
-                    Ok(read) if read.approve(&self.name, &self.digest) => HookTrust::Approved,
-                    Ok(_) => HookTrust::NeedsApproval,
-                    // Its guards may well have been approved.
-                    Err(error) => {
-                        let cause = error.to_string();
-                        let lose = |it: &Hook| LostGuard::new(it.event, &it.matcher, &cause);
-                        self.lost
-                            .extend(self.hooks.iter().filter(|it| it.event.guards()).map(lose));
-                        HookTrust::NeedsApproval
-                    }
+            ProjectTrust::Ask => match store.read(&Project::of(root)) {
+                Ok(read) if read.approve(&self.name, &self.digest) => HookTrust::Approved,
+                Ok(_) => HookTrust::NeedsApproval,
+                // Its guards may well have been approved.
+                Err(error) => {
+                    let cause = error.to_string();
+                    let guards = self.hooks.iter().filter(|it| it.event.guards());
+                    self.lost
+                        .extend(guards.map(|it| LostGuard::new(it.event, &it.matcher, &cause)));
+                    self.problems.push(cause);
+                    HookTrust::NeedsApproval
                 }
-            }
+            },
         };
     }
 

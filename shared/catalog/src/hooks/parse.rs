@@ -14,7 +14,8 @@ const MAX_HOOKS: usize = 200;
 const DEFAULT_SECONDS: f64 = 60.0;
 const MAX_SECONDS: f64 = 3_600.0;
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, strum::EnumString)]
+#[strum(ascii_case_insensitive)]
 pub enum HookEvent {
     #[default]
     SessionStart,
@@ -77,11 +78,7 @@ pub(super) struct Parsed {
 
 impl HookEvent {
     fn named(name: &str) -> Option<Self> {
-        use HookEvent::*;
-        let of_turns = [SessionStart, UserPromptSubmit, Stop, PreCompact, PostCompact];
-        let of_calls = [PreToolUse, PostToolUse, PostToolUseFailure, Notification];
-        let mut all = of_turns.into_iter().chain(of_calls).chain([SubagentStart, SubagentStop]);
-        all.find(|event| event.name().eq_ignore_ascii_case(&name.replace(['_', '-', ' '], "")))
+        name.replace(['_', '-', ' '], "").parse().ok()
     }
 
     /// Whether its hooks can keep something from happening.

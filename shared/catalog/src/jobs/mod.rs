@@ -16,7 +16,7 @@ use utoipa::ToSchema;
 pub use self::spec::{JobSpec, Schedule};
 pub use self::state::{JobLock, JobState};
 use crate::definition::MAX_FILE_BYTES;
-use crate::{Catalog, Project, ReceiptStore, Scope, Skipped, file};
+use crate::{Catalog, Project, ReceiptKind, ReceiptStore, Scope, Skipped, file};
 
 const FOLDER: &str = "scheduler";
 const MAX_JOBS_IN_FOLDER: usize = 500;
@@ -156,7 +156,7 @@ impl Job {
             ProjectTrust::Allow => JobTrust::Trusted,
             ProjectTrust::Deny => JobTrust::Denied,
             ProjectTrust::Ask => {
-                let receipts = ReceiptStore::of_jobs(&config.home).read(workspace);
+                let receipts = ReceiptStore::of(ReceiptKind::Job, &config.home).read(workspace);
                 let receipts = receipts.map_err(|error| error.to_string())?;
                 let is_approved = receipts.approve(&job.id, &job.digest);
                 if is_approved { JobTrust::Trusted } else { JobTrust::NeedsApproval }

@@ -10,21 +10,19 @@ use serde::{Deserialize, Serialize};
 
 use super::Job;
 
+#[serde_with::skip_serializing_none]
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct JobState {
     /// The latest slot that was run or skipped.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub last_scheduled_utc: Option<Timestamp>,
     /// The session whose tasks are the runs. Empty before the first.
     pub session_id: String,
     /// Why the latest slot started no run.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub last_error: Option<String>,
     /// Pausing leaves the job's file, and so its approval, as it is.
     paused: bool,
     /// The content whose own `paused: true` a resume has lifted.
-    #[serde(skip_serializing_if = "Option::is_none")]
     resumed_digest: Option<String>,
     #[serde(flatten)]
     unknown: serde_json::Map<String, serde_json::Value>,

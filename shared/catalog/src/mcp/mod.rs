@@ -8,17 +8,19 @@ use std::path::Path;
 
 use coddy_config::text::clip;
 use coddy_config::{Config, ProjectTrust, canonical};
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 pub use self::server::{McpOrigin, McpServer, McpTransport};
-use crate::{Project, ReceiptStore, file, lenient_json};
+use crate::{Project, ReceiptKind, ReceiptStore, file, lenient_json};
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
 const MAX_SERVERS_PER_FILE: usize = 64;
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum McpState {
     Trusted,
     NeedsApproval,
@@ -64,7 +66,7 @@ impl McpCatalog {
     }
 
     fn add_project(&mut self, file: &Path, config: &Config, cwd: &Path) {
-        let receipts = ReceiptStore::of_mcp(&config.home).read(&Project::of(cwd));
+        let receipts = ReceiptStore::of(ReceiptKind::Mcp, &config.home).read(&Project::of(cwd));
         let receipts = receipts.map_err(|error| self.problems.push(error.to_string())).ok();
         for server in self.parse(file, entries(file), McpOrigin::Project) {
             let has_receipt =

@@ -20,7 +20,8 @@ pub enum McpOrigin {
     Client,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 pub enum McpTransport {
     #[default]
     Stdio,
@@ -47,15 +48,6 @@ pub struct McpServer {
     pub disabled: bool,
     #[serde(alias = "disabled_tools")]
     pub disabled_tools: Vec<String>,
-}
-
-impl McpTransport {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Stdio => "stdio",
-            Self::Http => "http",
-        }
-    }
 }
 
 impl McpServer {
@@ -131,7 +123,7 @@ impl McpServer {
         };
         let mut declared = json!({
             "name": self.name,
-            "transport": self.transport.name(),
+            "transport": self.transport.to_string(),
             "command": self.command,
             "args": Some(&self.args).filter(|args| !args.is_empty()),
             "env": pairs(&self.env),
@@ -148,15 +140,20 @@ impl McpServer {
 
     /// The environment variables whose values it would be given.
     pub fn reads_env(&self) -> BTreeSet<String> {
-        let mut names = BTreeSet::new();
+        self.variables().into_iter().map(|(name, _)| name).collect()
+    }
+
+    /// Each use of a variable other than `CWD`, and whether it has a default.
+    fn variables(&self) -> Vec<(String, bool)> {
+        let mut found = Vec::new();
         for value in self.clone().values() {
             expand(value, &mut |name| {
-                names.insert(name.to_owned());
+                found.push((name.to_owned(), value.contains(&format!("{name}:-"))));
                 None
             });
         }
-        names.remove("CWD");
-        names
+        found.retain(|(name, _)| name != "CWD");
+        found
     }
 
     /// With variables and a leading `~` filled in. A client's values are final as they come.
@@ -204,20 +201,15 @@ impl McpServer {
                     .to_owned(),
             );
         }
-        let mut server = self.clone();
-        for value in server.values().filter(|_| self.origin != McpOrigin::Client) {
-            expand(value, &mut |name| {
-                let has_default = value.contains(&format!("{name}:-"));
-                if name != "CWD" && !has_default && config.env.get(name).is_none() {
-                    // Other text may be a piece of a key.
-                    let name = if name.contains(char::is_lowercase) { "a variable" } else { name };
-                    cautions.push(format!(
-                        "gets nothing for {name}, which is not set. Set it, or write $${{ for a \
-                         literal ${{."
-                    ));
-                }
-                None
-            });
+        for (name, has_default) in self.variables() {
+            if self.origin != McpOrigin::Client && !has_default && config.env.get(&name).is_none() {
+                // Other text may be a piece of a key.
+                let name = if name.contains(char::is_lowercase) { "a variable" } else { &name };
+                cautions.push(format!(
+                    "gets nothing for {name}, which is not set. Set it, or write $${{ for a \
+                     literal ${{."
+                ));
+            }
         }
         cautions
     }

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use coddy_config::{Config, canonical, without_dots};
 
+use self::rule::Scope;
 pub use self::rule::{Effect, Rule};
 pub use self::sources::SeenRules;
 use crate::{Project, Tool};
@@ -65,7 +66,7 @@ impl Rules {
 
     /// The strictest rule that a command line could break.
     pub fn on_some_line(&self) -> Option<&Rule> {
-        self.rules.iter().find(|rule| rule.concerns_commands())
+        self.rules.iter().find(|rule| matches!(rule.scope, Scope::Command(_) | Scope::Path(_)))
     }
 
     /// The rules on an absolute path, the strictest first. Links are the caller's to follow.
@@ -79,7 +80,7 @@ impl Rules {
     }
 
     pub fn has_paths_for(&self, tool: Tool) -> bool {
-        self.of(tool.name()).any(Rule::names_paths)
+        self.of(tool.name()).any(|rule| matches!(rule.scope, Scope::Path(_)))
     }
 
     /// The rule that keeps a file from the model where nobody can be asked.

@@ -28,10 +28,10 @@ pub struct Rule {
     pub effect: Effect,
     entry: Entry,
     tools: Vec<String>,
-    scope: Scope,
+    pub(super) scope: Scope,
 }
 
-enum Scope {
+pub(super) enum Scope {
     EveryCall,
     Path(PathPattern),
     Command(String),
@@ -61,7 +61,6 @@ impl Rule {
             "NotebookEdit" => "Edit(//**/*.ipynb)".to_owned(),
             text => text.to_owned(),
         };
-        let is_in_name = |c: char| c.is_ascii_alphanumeric() || "_-.*".contains(c);
         let (name, rest) = text.split_at(text.find(|c| !is_in_name(c)).unwrap_or(text.len()));
         let what = rest.trim().strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
         let scope = match tools_named(name) {
@@ -88,10 +87,7 @@ impl Rule {
     }
 
     fn scope_of(&self, what: &str, roots: &[PathBuf], home: Option<&Path>) -> Option<Scope> {
-        let is_name = |name: &&str| {
-            !name.is_empty()
-                && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-.*".contains(c))
-        };
+        let is_name = |name: &&str| !name.is_empty() && name.chars().all(is_in_name);
         match self.tools.first()?.as_str() {
             tool if READERS.contains(&tool) || WRITERS.contains(&tool) => {
                 PathPattern::parse(what, self.entry.project.as_deref(), roots, home)
@@ -174,14 +170,6 @@ impl Rule {
             && matches(&format!("*{}", tight(&pattern.replace(":*", "*"))), &tight(line))
     }
 
-    pub(super) fn names_paths(&self) -> bool {
-        matches!(self.scope, Scope::Path(_))
-    }
-
-    pub(super) fn concerns_commands(&self) -> bool {
-        matches!(self.scope, Scope::Command(_) | Scope::Path(_))
-    }
-
     /// The rule and its file.
     pub fn source(&self) -> String {
         let Entry { text, file, project, is_removed, .. } = &self.entry;
@@ -205,6 +193,10 @@ impl fmt::Display for Rule {
             (_, Effect::Ask) => write!(f, "{} asks first", self.source()),
         }
     }
+}
+
+fn is_in_name(c: char) -> bool {
+    c.is_ascii_alphanumeric() || "_-.*".contains(c)
 }
 
 fn tools_named(name: &str) -> Meaning {

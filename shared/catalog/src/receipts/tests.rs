@@ -8,7 +8,8 @@ use super::*;
 
 fn store_holding(content: &str) -> (tempfile::TempDir, ReceiptStore) {
     let dir = tempfile::tempdir().unwrap();
-    let store = ReceiptStore::of_subagents(&Home { dir: dir.path().into(), user: None });
+    let store =
+        ReceiptStore::of(ReceiptKind::Subagent, &Home { dir: dir.path().into(), user: None });
     fs::write(store.file(), content).unwrap();
     (dir, store)
 }

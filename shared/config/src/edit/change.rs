@@ -42,12 +42,9 @@ impl Change {
         let removes_here = removes && depth + 1 == self.path.len();
         match (step, &mut *node) {
             (_, Node::Null) if removes => {}
-            (Step::Key(_), Node::Null) => {
-                *node = Node::Map(Vec::new());
-                self.place(node, depth)?;
-            }
-            (Step::Index(_), Node::Null) => {
-                *node = Node::List(Vec::new());
+            (_, Node::Null) => {
+                let is_key = matches!(step, Step::Key(_));
+                *node = if is_key { Node::Map(Vec::new()) } else { Node::List(Vec::new()) };
                 self.place(node, depth)?;
             }
             (Step::Key(name), Node::Map(entries)) => {

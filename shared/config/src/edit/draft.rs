@@ -82,7 +82,7 @@ fn is_reference(text: &str) -> bool {
 impl ConfigSource {
     /// What `changes` would make of the file. Only the end result has to be valid.
     pub fn draft(&self, changes: &[Change]) -> Result<Draft, EditError> {
-        let before = self.text().map_err(EditError::Unreadable)?;
+        let before = self.text()?;
         let after = changes.iter().try_fold(before.clone(), |text, change| change.apply(&text))?;
         let config = self.try_out(&after).map_err(EditError::Invalid)?;
         changes.iter().try_for_each(|change| keys::require_known(change, &config))?;

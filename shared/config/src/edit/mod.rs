@@ -9,7 +9,6 @@ mod keys;
 mod patch;
 
 use std::io;
-use std::path::PathBuf;
 
 pub use self::change::Change;
 pub use self::draft::{Difference, Draft};
@@ -49,9 +48,7 @@ pub enum EditError {
     #[error("nothing was changed, since the result would be invalid: {0}")]
     Invalid(ConfigError),
     #[error(transparent)]
-    Unreadable(ConfigError),
-    #[error("cannot write {}: {cause}", file.display())]
-    Unwritable { file: PathBuf, cause: String },
+    File(#[from] ConfigError),
 }
 
 impl ConfigSource {
@@ -70,17 +67,17 @@ impl ConfigSource {
         &self,
         edit: impl FnOnce(&str) -> Result<(String, T), EditError>,
     ) -> Result<T, EditError> {
-        let unwritable = |cause: io::Error| EditError::Unwritable {
-            file: self.file().to_owned(),
+        let file = self.file();
+        let unwritable = |cause: io::Error| ConfigError::Unwritable {
+            file: file.into(),
             cause: cause.to_string(),
         };
         atomic::create_private_dir(&self.home().dir).map_err(unwritable)?;
-        let _lock = Locked::beside(&crate::canonical(self.file())).map_err(unwritable)?;
-        let before = self.text().map_err(EditError::Unreadable)?;
+        let _lock = Locked::beside(&crate::canonical(file)).map_err(unwritable)?;
+        let before = self.text()?;
         let (text, result) = edit(&before)?;
         if text != before {
-            atomic::replace(self.file(), text.as_bytes(), Durability::Synced)
-                .map_err(unwritable)?;
+            atomic::replace(file, text.as_bytes(), Durability::Synced).map_err(unwritable)?;
         }
         Ok(result)
     }

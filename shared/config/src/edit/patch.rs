@@ -38,8 +38,7 @@ fn patch(syntax: &YamlNode, old: &Node, new: &Node) -> Option<()> {
 }
 
 fn patch_map(mapping: &Mapping, old: &Node, new: &Node) -> Option<()> {
-    let (Node::Map(before), Node::Map(after)) = (old, new) else { return None };
-    for (key, value) in after {
+    for (key, value) in new.entries() {
         let was = old.get(key);
         let in_place = || patch(&mapping.get(key.as_str())?, was?, value);
         if !was.is_some_and(|was| same(was, value)) && in_place().is_none() {
@@ -47,7 +46,7 @@ fn patch_map(mapping: &Mapping, old: &Node, new: &Node) -> Option<()> {
             mapping.set(key.as_str(), fragment(&text)?);
         }
     }
-    for (key, _) in before.iter().filter(|(key, _)| new.get(key).is_none()) {
+    for (key, _) in old.entries().iter().filter(|(key, _)| new.get(key).is_none()) {
         mapping.remove(key.as_str());
     }
     Some(())

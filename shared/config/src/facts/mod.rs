@@ -60,7 +60,8 @@ pub enum Temperature {
     Never,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, strum::EnumString)]
+#[strum(serialize_all = "lowercase")]
 pub enum ThinkingFormat {
     /// `reasoning_effort`.
     Effort,

@@ -76,12 +76,7 @@ impl Entry {
             },
             adaptive_thinking: self.has("adaptive"),
             binds_thinking: self.has("bound"),
-            thinking_format: match format {
-                "openrouter" => ThinkingFormat::OpenRouter,
-                "deepseek" => ThinkingFormat::DeepSeek,
-                "together" => ThinkingFormat::Together,
-                _ => ThinkingFormat::Effort,
-            },
+            thinking_format: format.parse().unwrap_or(ThinkingFormat::Effort),
             wants_reasoning_content: self.has("reasoning-content"),
             cache_control: self.has("cache-control"),
             max_tokens_field: if self.has("completion-tokens") {

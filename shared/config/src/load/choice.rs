@@ -2,7 +2,7 @@
 //! that nobody has heard of.
 
 use crate::facts::table;
-use crate::naming::SIZES;
+use crate::naming::is_size;
 use crate::{Config, ConfigError, HOSTED_PROVIDERS, ProviderConfig, vendors};
 
 pub(super) fn choose_model(
@@ -54,8 +54,7 @@ fn qualify(id: &str, lists_models: bool, config: &Config) -> String {
         (None, _) => {}
     }
     let anthropic = config.provider("anthropic");
-    let for_claude = anthropic.filter(|_| id.starts_with("claude"));
-    if let Some(provider) = for_claude {
+    if let Some(provider) = anthropic.filter(|_| id.starts_with("claude")) {
         return at(provider);
     }
     // `sonnet` may be a gateway's own name, and must not lead away from it.
@@ -72,10 +71,6 @@ fn qualify(id: &str, lists_models: bool, config: &Config) -> String {
         _ => None,
     };
     provider.map_or_else(|| id.to_owned(), |it| at_other_maker(id, it).unwrap_or_else(|| at(it)))
-}
-
-fn is_size(id: &str) -> bool {
-    SIZES.contains(&id.to_ascii_lowercase().as_str())
 }
 
 /// The full id of another maker's model, which `provider` would only refuse as it serves its own.

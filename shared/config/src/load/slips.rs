@@ -12,13 +12,11 @@ const KEYS_WITH_URLS: &[&str] = &["api_base", "api_key_command", "proxy"];
 const TOOLSET_KEYS: &[&str] = &["name", "tools", "disallowed_tools"];
 const RESTRICTING_WORDS: &[&str] = &["tool", "allow", "deny"];
 
-type Entry = [(String, Node)];
-
 /// `written` is the file before its variables were expanded.
 pub(super) fn note(written: &Node, config: &mut Config) {
     let env_file = config.home.dir.join(".env");
-    for (provider, entry) in config.providers.iter_mut().zip(entries(written, "providers")) {
-        let unset_in = |key| config.env.first_unset(value(entry, key)?.as_str()?);
+    for (provider, entry) in config.providers.iter_mut().zip(written.mappings_in("providers")) {
+        let unset_in = |key| config.env.expand(entry.get(key)?.as_str()?, &config.home.dir).unset;
         // What follows a dollar in a literal key is no name, and must not be shown.
         let is_name = |name: &String| !name.contains(char::is_lowercase);
         provider.unset_key_variable = unset_in("api_key").filter(is_name);
@@ -35,8 +33,9 @@ pub(super) fn note(written: &Node, config: &mut Config) {
             None => misspelt_address(provider, entry),
         };
     }
-    for (toolset, entry) in config.toolsets.iter_mut().zip(entries(written, "toolsets")) {
-        let mut unknown = entry.iter().filter(|(key, _)| !TOOLSET_KEYS.contains(&key.as_str()));
+    for (toolset, entry) in config.toolsets.iter_mut().zip(written.mappings_in("toolsets")) {
+        let mut unknown =
+            entry.entries().iter().filter(|(key, _)| !TOOLSET_KEYS.contains(&key.as_str()));
         let restricting = unknown.find(|(key, value)| {
             matches!(value, Node::List(_) | Node::Map(_)) || has_any(key, RESTRICTING_WORDS)
         });
@@ -44,8 +43,9 @@ pub(super) fn note(written: &Node, config: &mut Config) {
     }
 }
 
-fn misspelt_address(provider: &ProviderConfig, entry: &Entry) -> Option<String> {
-    let mut others = entry.iter().filter(|(key, _)| !KEYS_WITH_URLS.contains(&key.as_str()));
+fn misspelt_address(provider: &ProviderConfig, entry: &Node) -> Option<String> {
+    let mut others =
+        entry.entries().iter().filter(|(key, _)| !KEYS_WITH_URLS.contains(&key.as_str()));
     let (key, _) = others.find(|(key, value)| looks_like_an_address(key, value))?;
     provider.api_base.is_none().then(|| {
         format!(
@@ -57,24 +57,11 @@ fn misspelt_address(provider: &ProviderConfig, entry: &Entry) -> Option<String> 
 
 fn looks_like_an_address(key: &str, value: &Node) -> bool {
     has_any(key, ADDRESS_WORDS)
-        || match value {
-            Node::Scalar(text) => text.contains("://"),
-            Node::Map(inner) => inner.iter().any(|(key, value)| looks_like_an_address(key, value)),
-            Node::Null | Node::List(_) => false,
-        }
+        || value.as_str().is_some_and(|text| text.contains("://"))
+        || value.entries().iter().any(|(key, value)| looks_like_an_address(key, value))
 }
 
 fn has_any(key: &str, words: &[&str]) -> bool {
     let key = key.to_ascii_lowercase();
     words.iter().any(|word| key.contains(word))
-}
-
-fn entries<'a>(file: &'a Node, list: &str) -> Vec<&'a Entry> {
-    let Some(Node::List(items)) = file.get(list) else { return Vec::new() };
-    let as_entry = |item: &'a Node| if let Node::Map(keys) = item { Some(&keys[..]) } else { None };
-    items.iter().filter_map(as_entry).collect()
-}
-
-fn value<'a>(entry: &'a Entry, key: &str) -> Option<&'a Node> {
-    entry.iter().find(|(name, _)| name == key).map(|(_, value)| value)
 }

@@ -84,9 +84,19 @@ fn check_depth(text: &str) -> Result<(), SyntaxError> {
 }
 
 impl Node {
+    /// Empty unless it is a mapping.
+    pub fn entries(&self) -> &[(String, Node)] {
+        if let Node::Map(entries) = self { entries } else { &[] }
+    }
+
     pub fn get(&self, key: &str) -> Option<&Node> {
-        let Node::Map(entries) = self else { return None };
-        entries.iter().find(|(name, _)| name == key).map(|(_, value)| value)
+        self.entries().iter().find(|(name, _)| name == key).map(|(_, value)| value)
+    }
+
+    /// The mappings in the list under `key`.
+    pub(crate) fn mappings_in(&self, key: &str) -> Vec<&Node> {
+        let Some(Node::List(items)) = self.get(key) else { return Vec::new() };
+        items.iter().filter(|item| matches!(item, Node::Map(_))).collect()
     }
 
     pub fn as_str(&self) -> Option<&str> {

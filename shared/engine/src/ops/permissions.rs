@@ -51,9 +51,8 @@ pub fn answer(engine: &Engine, session: &str, id: &str, answer: Answer) -> Resul
         if let Answer::Chosen(choice) = &answer {
             let offered = Vec::from_iter(found.prompt.choices.iter().map(Choice::id));
             if !offered.contains(&choice.as_str()) {
-                return Err(
-                    Failure::Usage.because(format!("give one optionId of {}", offered.join(", ")))
-                );
+                let problem = format!("give one optionId of {}", offered.join(", "));
+                return Err(Failure::Usage.because(problem).into());
             }
             if choice != Choice::Reject.id() {
                 require_operator(engine.config_source().env())?;
@@ -64,8 +63,9 @@ pub fn answer(engine: &Engine, session: &str, id: &str, answer: Answer) -> Resul
         }
     }
     let (id, session) = (clip(id, 120), clip(session, 60));
-    Err(Failure::NotFound.because(format!(
+    let problem = format!(
         "no permission request {id} waits in session {session}, so nothing was answered; someone \
          else may have answered it"
-    )))
+    );
+    Err(Failure::NotFound.because(problem).into())
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use coddy_admin_api::{
-    AdminError, FileAdmin, SessionDeleted, TaskList, TaskOutput, delete_if_idle,
+    AdminError, Failure, FileAdmin, SessionDeleted, TaskList, TaskOutput, delete_if_idle,
 };
 use coddy_store::{TaskId, TaskRecord};
 
@@ -73,5 +73,5 @@ pub async fn delete_session(engine: &Arc<Engine>, id: &str) -> Result<SessionDel
 }
 
 fn panicked(error: tokio::task::JoinError) -> AdminError {
-    AdminError::Failed(error.to_string())
+    Failure::Failed.because(error)
 }

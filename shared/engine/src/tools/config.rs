@@ -35,7 +35,7 @@ impl Unasked for ConfigGet {
     async fn run(self, call: &Call<'_>) -> Result<Outcome, String> {
         let source = call.turn.session.engine.config_source();
         let explain = |error| explain(error, source);
-        let config = source.current().map_err(EditError::Unreadable).map_err(explain)?;
+        let config = source.current().map_err(EditError::File).map_err(explain)?;
         Ok(Outcome::success(config.shown(self.path.as_deref()).map_err(explain)?.to_string()))
     }
 }

@@ -114,7 +114,7 @@ fn about_background(turn: &Turn) -> &'static str {
 
 fn list_subagents(turn: &Turn, prompt: &mut String) {
     let catalog = Catalog::load(&turn.config, turn.session.workspace().root());
-    catalog.skipped().iter().for_each(|skipped| turn.session.engine.warn_once(skipped.to_string()));
+    catalog.skipped.iter().for_each(|skipped| turn.session.engine.warn_once(skipped.to_string()));
     for (definition, is_trusted) in catalog.with_trust() {
         let name = &definition.name;
         if definition.hidden || turn.toolbox.capabilities().check_spawn_of(name).is_err() {
