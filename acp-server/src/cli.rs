@@ -216,6 +216,6 @@ impl SessionOptions {
         };
         let source = Arc::new(ConfigSource::new(env, overrides)?);
         logging::start(&source, self.log_level, self.log_file.clone());
-        Ok(Engine::new(source))
+        Ok(coddy_engine::ops::new_engine(source))
     }
 }

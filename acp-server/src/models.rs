@@ -7,7 +7,7 @@ use coddy_admin::Report;
 use coddy_config::{
     Config, ConfigSource, Env, HOSTED_PROVIDERS, ModelConfig, Overrides, Price, ProviderConfig,
 };
-use coddy_engine::{Engine, LocalModels};
+use coddy_engine::{LocalModels, ops};
 use serde::Serialize;
 
 #[derive(clap::Args)]
@@ -48,7 +48,7 @@ async fn list(
 ) -> anyhow::Result<()> {
     let source = Arc::new(ConfigSource::new(env, places)?);
     let mut config = source.current()?;
-    let served = LocalModels::of_all(&Engine::new(source), &config).await;
+    let served = LocalModels::of_all(&ops::new_engine(source), &config).await;
     report.warn_each(&served.problems);
     if config.providers.is_empty() && served.models.is_empty() {
         report.warn("no provider is set up, so each of these needs its key: run `coddy login`");

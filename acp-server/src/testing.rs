@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use coddy_config::{ConfigSource, Env, Overrides};
-use coddy_engine::Engine;
+use coddy_engine::{Engine, ops};
 use tempfile::TempDir;
 use tokio::net::TcpListener;
 
@@ -12,7 +12,7 @@ pub fn engine(settings: &str) -> (TempDir, Arc<Engine>) {
     let home = tempfile::tempdir().unwrap();
     std::fs::write(home.path().join("config.yaml"), settings).unwrap();
     let places = Overrides { home: Some(home.path().into()), ..Overrides::default() };
-    (home, Engine::new(Arc::new(ConfigSource::new(Env::default(), places).unwrap())))
+    (home, ops::new_engine(Arc::new(ConfigSource::new(Env::default(), places).unwrap())))
 }
 
 /// A server that answers nothing until it is served, and its URL.

@@ -5,7 +5,7 @@ use std::sync::{Arc, Weak};
 
 use agent_client_protocol_schema::v1::*;
 use coddy_config::PermissionMode;
-use coddy_engine::{Absence, Answer, Approver, Interviewer, Numbered, Session, Subscription};
+use coddy_engine::{Absence, Answer, Approver, Interviewer, Numbered, Session, Subscription, ops};
 use coddy_store::{Cursor, Event, PermissionRequest, StoreError};
 use parking_lot::Mutex;
 use serde_json::Value;
@@ -65,16 +65,16 @@ struct Unattended {
 
 impl Unattended {
     fn new(session: Arc<Session>) -> Self {
-        let config = session.engine().config().ok();
+        let config = session.engine.config().ok();
         let found = config.map(|config| session.settings(&config).permission_mode);
-        Self { found, _absence: session.clients().never_wake(), session }
+        Self { found, _absence: session.clients.never_wake(), session }
     }
 }
 
 impl Drop for Unattended {
     fn drop(&mut self) {
-        if let Ok(config) = self.session.engine().config() {
-            self.session.reset_permission_mode(&config, self.found);
+        if let Ok(config) = self.session.engine.config() {
+            self.session.choices.reset_permission_mode(&config, self.found);
         }
     }
 }
@@ -90,7 +90,7 @@ impl Attachment {
         let output_flag = client.meta.as_ref().and_then(|meta| meta.get("terminal_output"));
         let shows_output = output_flag.is_some_and(|flag| flag == true);
         if shows_output {
-            session.clients().show_output();
+            session.clients.show_output();
         }
         let children = (client.subagents.is_some() && session.is_chat())
             .then(|| Children::new(session.clone(), peer.clone(), shows_output));
@@ -111,14 +111,14 @@ impl Attachment {
             asking: HashMap::new(),
         };
         let _pump = AbortOnDropHandle::new(tokio::spawn(pump.run(requested, delivered.clone())));
-        let _approver = session.is_chat().then(|| session.desk().attach_approver());
+        let _approver = session.is_chat().then(|| session.desk.attach_approver());
         let _unattended = is_unattended.then(|| Unattended::new(session.clone()));
         let offers_forms = client.elicitation.as_ref().is_some_and(|offer| offer.form.is_some());
         let _interviewer = offers_forms.then(|| {
             let (id, left) = (session.id().to_string(), CancellationToken::new());
             let forms: Arc<dyn Interviewer> =
                 Arc::new(Forms { peer: peer.clone(), session: id, left: left.clone() });
-            session.clients().set_interviewer(&forms);
+            session.clients.set_interviewer(&forms);
             (forms, left.drop_guard())
         });
         let following = Mutex::new(Some(Following { _pump, _approver, _unattended, _interviewer }));
@@ -221,12 +221,12 @@ impl Pump {
 
     /// A prompt may be newer than the replay, and its call must be announced before it.
     async fn ask_what_waits(&mut self) {
-        let mut waiting = self.session.desk().waiting();
+        let mut waiting = self.session.desk.waiting();
         if !waiting.is_empty() && self.catch_up().await.is_ok() {
             if let Some(children) = &mut self.children {
                 children.catch_up().await;
             }
-            waiting.retain(|permission| self.session.desk().is_waiting(&permission.id));
+            waiting.retain(|permission| self.session.desk.is_waiting(&permission.id));
             waiting.iter().for_each(|permission| self.ask(permission));
         }
     }
@@ -283,7 +283,7 @@ impl Pump {
             }
             match &*numbered.event {
                 _ if self.updates.is_replaying => {}
-                Event::Asked(permission) if self.session.desk().is_waiting(&permission.id) => {
+                Event::Asked(permission) if self.session.desk.is_waiting(&permission.id) => {
                     self.ask(permission)
                 }
                 Event::Settled { id, .. } => drop(self.asking.remove(id)),
@@ -305,7 +305,7 @@ impl Pump {
         let response = self.peer.request("session/request_permission", request);
         let (session, id) = (self.session.clone(), permission.id.clone());
         let answering = tokio::spawn(async move {
-            session.desk().answer(&id, answer(response.await));
+            ops::answer(&session, &id, answer(response.await));
         });
         self.asking.insert(permission.id.clone(), AbortOnDropHandle::new(answering));
     }

@@ -74,11 +74,11 @@ impl Children {
             self.follow(at);
             self.announce(at);
         }
-        for running in self.chat.running_children() {
+        for running in self.chat.tasks.descendants() {
             if let Some(task) = running.task()
                 && self.place_of(&task).is_none()
             {
-                let at = self.add(running.bundle().clone(), task);
+                let at = self.add(running.bundle.clone(), task);
                 (self.all[at].cursor, self.all[at].is_shown) = (running.cursor(), true);
                 self.follow(at);
                 self.announce(at);
@@ -110,7 +110,7 @@ impl Children {
 
     /// Sees an event of a child, or with `None` of the chat. True when nothing is left to send.
     pub async fn takes(&mut self, owner: Option<usize>, numbered: &Numbered) -> bool {
-        let bundle = owner.map_or(self.chat.bundle(), |at| &self.all[at].bundle).clone();
+        let bundle = owner.map_or(&self.chat.bundle, |at| &self.all[at].bundle).clone();
         match &*numbered.event {
             Event::TaskStarted(id) => {
                 if let Ok(Some(task)) = bundle.tasks().record(*id) {
@@ -200,7 +200,7 @@ impl Children {
         let child = &mut self.all[at];
         child.task = task.clone();
         child.following.take().inspect(|following| following.abort());
-        if self.chat.running_child(child.bundle.id()).is_none() {
+        if self.chat.tasks.find_child(child.bundle.id()).is_none() {
             child.updates.close_calls();
         }
         let result = child.bundle.parent_tasks().and_then(|tasks| tasks.run(task.id).result());
@@ -257,7 +257,7 @@ impl Children {
         if !self.is_replaying
             && child.following.is_none()
             && child.task.status.is_unfinished()
-            && let Some(session) = self.chat.running_child(child.bundle.id())
+            && let Some(session) = self.chat.tasks.find_child(child.bundle.id())
         {
             let batches =
                 stream::unfold(session.subscribe(child.cursor), move |mut events| async move {

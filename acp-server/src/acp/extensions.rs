@@ -135,12 +135,13 @@ fn busy_chats(engine: &Engine) -> BusyChats {
 fn state(engine: &Engine, of: OfSession) -> Result<SessionState, EngineError> {
     let bundle = engine.find(&of.session_id)?;
     let meta = bundle.meta()?;
+    let open = engine.find_open(bundle.id());
     Ok(SessionState {
         cwd: meta.cwd.to_string_lossy().into(),
         title: meta.shown_title().map(Into::into),
         parent_session_id: bundle.parent().cloned(),
         job_id: meta.scheduler_job_id,
-        in_turn: engine.find_open(bundle.id()).and_then(|open| open.at_work_since()).is_some(),
+        in_turn: open.is_some_and(|open| open.turns.at_work_since().is_some()),
     })
 }
 

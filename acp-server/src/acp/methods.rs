@@ -40,7 +40,7 @@ impl Agent {
     fn cancel(&self, request: CancelNotification) -> Result<()> {
         match self.announced_child(&request.session_id) {
             Some(child) => child.stop_run(),
-            None => self.attachment(&request.session_id)?.session.cancel(),
+            None => self.attachment(&request.session_id)?.session.turns.cancel(),
         }
         Ok(())
     }
@@ -49,7 +49,7 @@ impl Agent {
     fn announced_child(&self, id: &SessionId) -> Option<Arc<Session>> {
         self.client.lock().subagents.as_ref()?;
         let id = id.0.parse().ok()?;
-        self.attached.lock().values().find_map(|chat| chat.session.running_child(&id))
+        self.attached.lock().values().find_map(|chat| chat.session.tasks.find_child(&id))
     }
 
     /// Each arm responds, now or later, unless it returns an error.
@@ -154,7 +154,7 @@ impl Agent {
         };
         let session = session.map_err(refusal)?;
         if let Some(flag) = self.terms.permission_mode {
-            session.narrow_permission_mode(flag);
+            session.choices.narrow_permission_mode(flag);
         }
         self.attach(session, servers, opening);
         Ok(())
@@ -167,9 +167,9 @@ impl Agent {
 
     fn attach(&self, session: Arc<Session>, servers: Vec<Server>, opening: Opening) {
         if !self.is_hosted {
-            session.clients().set_mcp_servers(servers);
+            session.clients.set_mcp_servers(servers);
             let editor = ClientBuffers::offered(&self.client.lock().fs, &self.peer, session.id());
-            session.clients().set_editor(editor);
+            session.clients.set_editor(editor);
         }
         let mut attached = self.attached.lock();
         let id = session.id().to_string();
@@ -249,11 +249,11 @@ impl Agent {
         let (engine, attachment) = (self.engine.clone(), self.attachment(&request.session_id)?);
         self.attached.lock().remove(&*request.session_id.0);
         // On a host the session is not this client's alone, and background work goes on.
-        attachment.session.cancel();
+        attachment.session.turns.cancel();
         let closed = (!self.is_hosted).then(|| engine.close_session(attachment.session.id()));
         Ok(async move {
             OptionFuture::from(closed).await;
-            OptionFuture::from(attachment.session.running_turn().map(TurnHandle::ended)).await;
+            OptionFuture::from(attachment.session.turns.running().map(TurnHandle::ended)).await;
             attachment.caught_up().await;
             Ok(CloseSessionResponse::new())
         })

@@ -39,7 +39,7 @@ const PERMISSION_MODES: [(PermissionMode, &str, &str); 3] = [
 ];
 
 pub fn of(session: &Session) -> Result<Options> {
-    let config = session.engine().config().map_err(super::errors::refusal)?;
+    let config = session.engine.config().map_err(super::errors::refusal)?;
     let now = session.settings(&config);
     let described = |id: &'static str, name: &str, about: &str| {
         SessionConfigSelectOption::new(id, name).description(about)

@@ -85,14 +85,14 @@ async fn open(bot: &Bot, outbox: &Outbox) -> Result<Arc<Session>, EngineError> {
 impl Chat {
     async fn attach(bot: Arc<Bot>, mut outbox: Outbox, session: Arc<Session>) -> Self {
         let seen = outbox.bind(&session).await;
-        for permission in session.desk().waiting() {
+        for permission in session.desk.waiting() {
             outbox.offer(&permission, seen).await;
         }
         Self {
             bot,
             outbox,
             events: session.subscribe(seen),
-            _approver: session.desk().attach_approver(),
+            _approver: session.desk.attach_approver(),
             session,
             seen,
             answer: String::new(),
@@ -111,7 +111,7 @@ impl Chat {
     ) -> Result<Option<Arc<Session>>, EngineError> {
         loop {
             self.catch_up().await?;
-            let turn = self.started.clone().or_else(|| self.session.running_turn());
+            let turn = self.started.clone().or_else(|| self.session.turns.running());
             if let Some(letter) = self.next_letter(turn.is_some()) {
                 match self.read(&letter).await? {
                     None => continue,
@@ -221,7 +221,7 @@ impl Chat {
                     self.ending = wording::ending(stop);
                     self.conclude(&self.ending.clone(), cursor).await
                 }
-                Event::Asked(permission) if self.session.desk().is_waiting(&permission.id) => {
+                Event::Asked(permission) if self.session.desk.is_waiting(&permission.id) => {
                     self.conclude("", self.seen).await;
                     self.outbox.offer(permission, cursor).await;
                 }
@@ -256,7 +256,7 @@ impl Chat {
         let offer = self.outbox.record.offers.iter().find(|offer| offer.message == tap.message);
         let Some(id) = offer.map(|offer| offer.prompt.clone()) else { return };
         let verdict = if tap.choice == "allow" { "Allowed" } else { "Rejected" };
-        let is_first = self.session.desk().answer(&id, Answer::Chosen(tap.choice));
+        let is_first = ops::answer(&self.session, &id, Answer::Chosen(tap.choice));
         self.outbox.retire(&id, if is_first { verdict } else { wording::WITHDRAWN }).await;
     }
 }

@@ -48,9 +48,9 @@ pub fn run(
         ("/start" | "/help", _) => reply(HELP),
         ("/permissions", _) => reply("The permission mode cannot be changed from a chat."),
         ("/mcp", _) => reply("MCP servers are managed on the host, with coddy-admin mcp."),
-        ("/cancel", _) if session.running_turn().is_none() => reply("No turn is running."),
+        ("/cancel", _) if session.turns.running().is_none() => reply("No turn is running."),
         ("/cancel", _) => {
-            session.cancel();
+            session.turns.cancel();
             reply("")
         }
         ("/context", _) => Action::Reply(context(spending)),
@@ -59,11 +59,11 @@ pub fn run(
             reply("This session still has work running. Wait for it, or end it with /stop all.")
         }
         ("/clear", _) => {
-            Action::Move("This is a new session.".into(), session.engine().new_session(cwd)?)
+            Action::Move("This is a new session.".into(), session.engine.new_session(cwd)?)
         }
         ("/resume", id) => {
-            session.engine().read_only(id).map_or(Ok(()), Err)?;
-            let other = session.engine().reopen_session(id)?;
+            session.engine.read_only(id).map_or(Ok(()), Err)?;
+            let other = session.engine.reopen_session(id)?;
             Action::Move(format!("Resumed: {}", other.title()), other)
         }
         _ => Action::Prompt,
@@ -79,7 +79,7 @@ fn context(spending: Option<Spending>) -> String {
 
 fn recent_sessions(session: &Session, cwd: &Path) -> Result<String, EngineError> {
     let query = Query { cwd: Some(cwd.into()), limit: Some(LISTED_SESSIONS), ..Query::default() };
-    let rows = session.engine().list_sessions(&query)?.sessions.into_iter().map(|meta| {
+    let rows = session.engine.list_sessions(&query)?.sessions.into_iter().map(|meta| {
         let title = meta.shown_title().unwrap_or_default();
         format!("\n\n{}\n/resume {}", clip(title, 80), meta.id)
     });

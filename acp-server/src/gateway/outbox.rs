@@ -37,7 +37,7 @@ impl Outbox {
             end
         });
         for offer in self.record.offers.clone() {
-            if !is_same || !session.desk().is_waiting(&offer.prompt) {
+            if !is_same || !session.desk.is_waiting(&offer.prompt) {
                 self.retire(&offer.prompt, wording::WITHDRAWN).await;
             }
         }

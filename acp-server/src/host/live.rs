@@ -56,7 +56,8 @@ impl LiveServer for LiveAdmin {
 
     fn answer_prompt(&self, session: String, id: String, allow: bool) -> Result<WaitingPrompt> {
         let choice = if allow { Choice::Allow } else { Choice::Reject };
-        Ok(row(ops::answer(&self.host.engine, &session, &id, Answer::Chosen(choice.id().into()))?))
+        let answer = Answer::Chosen(choice.id().into());
+        Ok(row(ops::find_and_answer(&self.host.engine, &session, &id, answer)?))
     }
 }
 

@@ -84,3 +84,10 @@ impl From<EngineError> for String {
         error.to_string()
     }
 }
+
+/// For a failure that must not stop the work around it.
+pub(crate) fn or_warn(stored: Result<(), StoreError>) {
+    if let Err(error) = stored {
+        tracing::warn!("{error}");
+    }
+}

@@ -25,16 +25,10 @@ use error::Result;
 pub use ops::{DirectReply, KeyVerdict, LocalModels, try_key};
 pub use permission::{Answer, Approver, Desk, Interviewer, Question, QuestionOption};
 pub use session::{
-    Absence, Activity, Clients, Engine, Numbered, Session, Setting, Settings, Subscription,
-    TurnEnd, TurnHandle,
+    Absence, Activity, Choices, Clients, Engine, Numbered, Session, Setting, Settings,
+    Subscription, Tasks, TurnEnd, TurnHandle, Turns,
 };
 pub use workflows::jobs::JobRefusal;
 
 /// The target of the log's copies of what a session has told its client.
 pub const NOTICE_TARGET: &str = "notice";
-
-impl Engine {
-    pub fn new(config: std::sync::Arc<coddy_config::ConfigSource>) -> std::sync::Arc<Self> {
-        Self::with_chat_turns(config, ops::admit_chat_turn)
-    }
-}

@@ -11,8 +11,7 @@ use coddy_config::{ConfigSource, Env, Overrides};
 use coddy_store::{Event, Part, TaskKind, TaskRecord, TaskStatus};
 use serde_json::{Value, json};
 
-use crate::session::tasks::Task;
-use crate::session::tasks::TaskView;
+use crate::session::tasks::{Task, TaskView};
 use crate::{Engine, Session};
 
 const CONFIG: &str = "
@@ -75,7 +74,7 @@ pub(crate) fn replaying(dir: &Path, config: &str, script: &Value) -> Arc<Engine>
         config: Some(dir.join("config.yaml")),
         ..Overrides::default()
     };
-    Engine::new(Arc::new(ConfigSource::new(Env::default(), places).unwrap()))
+    crate::ops::new_engine(Arc::new(ConfigSource::new(Env::default(), places).unwrap()))
 }
 
 async fn settle(session: &Arc<Session>) {
@@ -100,7 +99,7 @@ async fn every_way_out_frees_its_slot_and_is_reported_once() {
     let mut endings = BTreeMap::<String, usize>::new();
     for n in 0..batches.len() {
         let session = engine.new_session(&dir.path().join("work")).unwrap();
-        session.clients().set_editor(Some(Arc::new(PanickingEditor)));
+        session.clients.set_editor(Some(Arc::new(PanickingEditor)));
         if random.u8(..10) == 0 {
             std::fs::write(session.bundle.dir().join("subagents"), "no child can be stored")
                 .unwrap();
@@ -108,7 +107,7 @@ async fn every_way_out_frees_its_slot_and_is_reported_once() {
         let turn = crate::ops::prompt(&session, vec![Part::Text(format!("go {n}."))]).unwrap();
         tokio::time::sleep(Duration::from_millis(random.u64(1..3_000))).await;
         match random.u8(..5) {
-            0 => session.cancel(),
+            0 => session.turns.cancel(),
             1 => session
                 .tasks
                 .running()
@@ -120,7 +119,7 @@ async fn every_way_out_frees_its_slot_and_is_reported_once() {
         }
         turn.ended().await;
         settle(&session).await;
-        assert!(engine.slots.are_all_free() && session.running_turn().is_none(), "batch {n}");
+        assert!(engine.slots.are_all_free() && session.turns.running().is_none(), "batch {n}");
 
         let session = engine.open_session(session.id().as_str(), &dir.path().join("work")).unwrap();
         crate::ops::prompt(&session, vec![Part::Text("succeed".into())]).unwrap().ended().await;

@@ -6,7 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use coddy_config::atomic;
+use coddy_config::atomic::{self, Locked};
 
 use crate::error::{At, Result};
 use crate::{Cursor, Entry, SessionId, SessionMeta, TaskFolder, TaskRecord, Transcript};
@@ -30,7 +30,7 @@ pub struct Bundle {
 }
 
 /// Held for a turn, so that no other process runs one in the same session.
-pub type TurnLock = atomic::Locked;
+pub type TurnLock = Locked;
 
 impl Bundle {
     pub(crate) fn at(folder: &Path, id: SessionId, parent: Option<SessionId>) -> Self {
@@ -130,9 +130,8 @@ impl Bundle {
     }
 
     pub fn tasks(&self) -> TaskFolder {
-        let mut tasks = TaskFolder::at(self.dir.join(TASKS));
-        tasks.owner_meta = self.parent.as_ref().map(|_| self.dir.join(META));
-        tasks
+        let owner_meta = self.parent.as_ref().map(|_| self.dir.join(META));
+        TaskFolder { dir: self.dir.join(TASKS), owner_meta }
     }
 
     /// Each task, followed by the tasks of its child, with their depth below this session.
@@ -153,7 +152,7 @@ impl Bundle {
     /// The tasks among which this child's runs are.
     pub fn parent_tasks(&self) -> Option<TaskFolder> {
         let parent = self.parent.as_ref().and(self.dir.parent()?.parent())?;
-        Some(TaskFolder::at(parent.join(TASKS)))
+        Some(TaskFolder { dir: parent.join(TASKS), owner_meta: None })
     }
 
     /// Where tools save output that was too long to return.
@@ -163,7 +162,11 @@ impl Bundle {
 
     /// `None` while another process is in a turn.
     pub fn lock_turn(&self) -> Result<Option<TurnLock>> {
-        try_lock(&self.dir.join(".coddy-turn.lock"), File::try_lock)
+        self.turn_lock_file()?.try_lock(File::try_lock)
+    }
+
+    pub fn turn_lock_file(&self) -> Result<LockFile> {
+        LockFile::open(self.dir.join(".coddy-turn.lock"))
     }
 
     /// Leaves a line for the session's model, which reads it at its next step in whatever process.
@@ -291,15 +294,22 @@ impl Bundle {
     }
 }
 
-/// `None` while someone else holds the lock.
-pub(crate) fn try_lock(
-    path: &Path,
-    lock: fn(&File) -> Result<(), TryLockError>,
-) -> Result<Option<atomic::Locked>> {
-    let file = atomic::open_private_log(path).at("open", path)?;
-    match lock(&file) {
-        Ok(()) => Ok(Some(atomic::Locked(file))),
-        Err(TryLockError::WouldBlock) => Ok(None),
-        Err(TryLockError::Error(cause)) => Err(cause).at("lock", path),
+pub struct LockFile {
+    path: PathBuf,
+    file: File,
+}
+
+impl LockFile {
+    pub(crate) fn open(path: PathBuf) -> Result<Self> {
+        Ok(Self { file: atomic::open_private_log(&path).at("open", &path)?, path })
+    }
+
+    /// `None` while someone else holds the lock.
+    pub fn try_lock(self, lock: fn(&File) -> Result<(), TryLockError>) -> Result<Option<Locked>> {
+        match lock(&self.file) {
+            Ok(()) => Ok(Some(Locked(self.file))),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(cause)) => Err(cause).at("lock", &self.path),
+        }
     }
 }

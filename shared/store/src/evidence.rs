@@ -52,15 +52,12 @@ impl<T> Extend<T> for Sample<T> {
     }
 }
 
-impl<T> Sample<T> {
+impl<T: Clone> Sample<T> {
     pub fn is_empty(&self) -> bool {
         self.latest.is_empty()
     }
 
-    pub fn absorb(&mut self, other: &Self)
-    where
-        T: Clone,
-    {
+    pub fn absorb(&mut self, other: &Self) {
         self.earlier += other.earlier;
         self.extend(other.latest.iter().cloned());
     }

@@ -20,7 +20,8 @@ pub struct History {
     open_calls: Vec<OpenCall>,
     /// Where in `open_calls` each call without a result is.
     unanswered: HashMap<String, usize>,
-    open_relays: Vec<(String, SessionId)>,
+    /// Children's calls that are shown in this session and have not ended: the id, and whose it is.
+    pub open_relays: Vec<(String, SessionId)>,
     used_ids: HashSet<String>,
     in_turn: bool,
     /// How many have started.
@@ -179,11 +180,6 @@ impl History {
     /// Whether the log stops in the middle of something.
     pub fn is_unfinished(&self) -> bool {
         self.in_turn || !self.open_relays.is_empty() || !self.mail.unended.is_empty()
-    }
-
-    /// Children's calls that are shown in this session and have not ended: the id, and whose it is.
-    pub fn open_relays(&self) -> &[(String, SessionId)] {
-        &self.open_relays
     }
 
     fn open(&mut self, call: &ToolCall) {

@@ -6,13 +6,15 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use coddy_config::text::clip;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
+use serde_with::{DeserializeFromStr, SerializeDisplay};
 use utoipa::ToSchema;
 
 const MAX_SESSION_ID_BYTES: usize = 255;
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
-#[serde(try_from = "String")]
+#[derive(
+    Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, DeserializeFromStr, ToSchema,
+)]
 #[schema(value_type = String, pattern = "^[A-Za-z0-9_-]{1,255}$")]
 pub struct SessionId(Arc<str>);
 
@@ -54,14 +56,6 @@ impl FromStr for SessionId {
     }
 }
 
-impl TryFrom<String> for SessionId {
-    type Error = String;
-
-    fn try_from(id: String) -> Result<Self, String> {
-        id.parse()
-    }
-}
-
 impl fmt::Display for SessionId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(&self.0)
@@ -69,8 +63,7 @@ impl fmt::Display for SessionId {
 }
 
 /// `bg_<n>`, counted for each session.
-#[derive(Serialize, Deserialize, ToSchema)]
-#[serde(try_from = "String", into = "String")]
+#[derive(SerializeDisplay, DeserializeFromStr, ToSchema)]
 #[schema(value_type = String, pattern = "^bg_[0-9]{1,9}$")]
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct TaskId(pub u32);
@@ -81,20 +74,6 @@ impl FromStr for TaskId {
     fn from_str(id: &str) -> Result<Self, String> {
         let number = id.trim().strip_prefix("bg_").and_then(|number| number.parse().ok());
         number.map(Self).ok_or_else(|| format!("{:?} is not a task id such as bg_3", clip(id, 60)))
-    }
-}
-
-impl TryFrom<String> for TaskId {
-    type Error = String;
-
-    fn try_from(id: String) -> Result<Self, String> {
-        id.parse()
-    }
-}
-
-impl From<TaskId> for String {
-    fn from(id: TaskId) -> Self {
-        id.to_string()
     }
 }
 

@@ -27,7 +27,7 @@ mod task_folder;
 mod trace;
 mod transcript;
 
-pub use bundle::{Bundle, TurnLock};
+pub use bundle::{Bundle, LockFile, TurnLock};
 pub use card::{Card, Diff, Location, Outcome};
 pub use error::StoreError;
 pub use event::{

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use coddy_config::atomic::Locked;
 
 pub use self::listing::{Page, Query};
-use crate::bundle::try_lock;
+use crate::bundle::LockFile;
 use crate::{Bundle, SessionId, StoreError};
 
 /// Keeps an undo apart from other undos and from the file tools of every process.
@@ -46,7 +46,6 @@ impl Sessions {
         likely: impl IntoIterator<Item = Bundle>,
     ) -> Option<Bundle> {
         let chat = Some(self.chat(id.clone())).filter(Bundle::exists);
-
         let all = std::iter::once_with(|| self.chats()).flatten();
         chat.or_else(|| likely.into_iter().chain(all).find_map(|chat| chat.find(id)))
     }
@@ -64,12 +63,12 @@ impl Sessions {
 
     /// Held by any number of file tools at once. `None` during an undo.
     pub fn lock_for_edit(&self) -> Result<Option<Locked>, StoreError> {
-        try_lock(&self.dir.join(EDITS_LOCK), File::try_lock_shared)
+        LockFile::open(self.dir.join(EDITS_LOCK))?.try_lock(File::try_lock_shared)
     }
 
     /// `None` during an edit or another undo.
     pub fn lock_for_undo(&self) -> Result<Option<Locked>, StoreError> {
-        try_lock(&self.dir.join(EDITS_LOCK), File::try_lock)
+        LockFile::open(self.dir.join(EDITS_LOCK))?.try_lock(File::try_lock)
     }
 
     fn chats(&self) -> impl Iterator<Item = Bundle> {

@@ -20,7 +20,7 @@ const STARTED_IN: &str = "started-in.json";
 
 #[derive(Debug, Clone)]
 pub struct TaskFolder {
-    dir: PathBuf,
+    pub(crate) dir: PathBuf,
     /// The `session.json` of the child that starts these tasks.
     pub(crate) owner_meta: Option<PathBuf>,
 }
@@ -32,10 +32,6 @@ pub struct OpenTask {
 }
 
 impl TaskFolder {
-    pub(crate) fn at(dir: PathBuf) -> Self {
-        Self { dir, owner_meta: None }
-    }
-
     pub(crate) fn dir_of(&self, id: TaskId) -> PathBuf {
         self.dir.join(id.to_string())
     }
@@ -79,9 +75,12 @@ impl TaskFolder {
         let path = dir.join(LOG);
         let log = atomic::open_private_log(&path).at("create", &path)?;
         log.lock_shared().at("lock", &path)?;
-        let task = OpenTask { dir, log };
-        task.save(record)?;
-        Ok(task)
+        self.save(record)?;
+        Ok(OpenTask { dir, log })
+    }
+
+    pub fn save(&self, record: &TaskRecord) -> Result<()> {
+        json_file::write(&self.dir_of(record.id).join(RECORD), record)
     }
 
     /// The task behind the session that these tasks belong to, if that is a child.
@@ -182,10 +181,6 @@ fn is_locked(log: &File) -> bool {
 }
 
 impl OpenTask {
-    pub fn save(&self, record: &TaskRecord) -> Result<()> {
-        json_file::write(&self.dir.join(RECORD), record)
-    }
-
     pub fn log(&mut self, text: &str) -> Result<()> {
         self.log.write_all(text.as_bytes()).at("write the log in", &self.dir)
     }
@@ -198,7 +193,7 @@ mod tests {
     #[test]
     fn numbering_skips_taken_ids_and_an_unlocked_run_is_an_orphan() {
         let dir = tempfile::tempdir().unwrap();
-        let folder = TaskFolder::at(dir.path().join("background"));
+        let folder = TaskFolder { dir: dir.path().join("background"), owner_meta: None };
         let mut record = TaskRecord::default();
         let first = folder.create(TaskId(0), &mut record, None).unwrap();
         let _second = folder.create(TaskId(0), &mut record, None).unwrap();

@@ -87,7 +87,7 @@ pub async fn events(rest: Shared) -> Result<Response> {
     let activity = rest.engine().follow_activity();
     let (mut told, mut replay) = (Told::default(), Vec::new());
     for chat in rest.engine().open_sessions() {
-        replay.extend(chat.at_work_since().and_then(|at| told.started(chat.id(), at)));
+        replay.extend(chat.turns.at_work_since().and_then(|at| told.started(chat.id(), at)));
     }
     for waiting in ops::waiting(rest.engine()) {
         replay.extend(told.asked(waiting.chat.id(), &waiting.prompt, waiting.since));

@@ -123,7 +123,7 @@ impl Follower {
 
     /// The running turn, or what came after `seen`. `None` if there is nothing to send.
     pub fn resume(session: Arc<Session>, seen: Option<Cursor>) -> Option<Self> {
-        let turn = session.running_turn();
+        let turn = session.turns.running();
         let start = turn.as_ref().map(|turn| turn.from);
         let seen = seen.or(start).filter(|&seen| turn.is_some() || seen < session.cursor())?;
         // A client's number is only compared, and never used as a place in the transcript.
@@ -192,7 +192,7 @@ impl Follower {
         self.updates.translate(event);
         let mut made = std::mem::take(&mut *self.unsent.0.lock());
         match &**event {
-            Event::Asked(prompt) if self.session.desk().is_waiting(&prompt.id) => {
+            Event::Asked(prompt) if self.session.desk.is_waiting(&prompt.id) => {
                 let request = prompts::request(self.session.id(), prompt);
                 made.push(Frame::Named(TurnEvent::Permission(request)));
             }

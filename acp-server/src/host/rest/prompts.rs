@@ -41,7 +41,7 @@ pub async fn answer(
         _ => return Err(ApiError::bad_request("give one optionId, and no outcome that differs")),
     };
     rest.blocking(move |rest| {
-        ops::answer(rest.engine(), id.as_str(), &given.tool_call_id, answer)?;
+        ops::find_and_answer(rest.engine(), id.as_str(), &given.tool_call_id, answer)?;
         Ok(StatusCode::NO_CONTENT)
     })
     .await

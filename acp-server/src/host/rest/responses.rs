@@ -6,7 +6,7 @@ use axum::Json;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use coddy_config::Mode;
-use coddy_engine::{Absence, EngineError, Session, Setting, TurnHandle};
+use coddy_engine::{Absence, EngineError, Session, Setting, TurnHandle, ops};
 use coddy_store::{Cursor, Input, Part, Sender, SessionId, Stop};
 use futures_util::{StreamExt, stream};
 use serde::{Deserialize, Serialize};
@@ -149,7 +149,7 @@ fn start(rest: &Rest, id: Option<SessionId>, mode: Mode, asked: ResponseRequest)
     let _starting = rest.starting.lock();
     session.require_free()?;
     // Joining a woken turn would wait on its prompts, and leaving would cancel it.
-    if !is_streamed && session.at_work_since().is_some() {
+    if !is_streamed && session.turns.at_work_since().is_some() {
         return Err(EngineError::Busy(session.id().clone()).into());
     }
     let new_mode = (session.settings(&*engine.config()?).mode != mode).then_some(mode);
@@ -160,8 +160,8 @@ fn start(rest: &Rest, id: Option<SessionId>, mode: Mode, asked: ResponseRequest)
     ];
     session.change_all(settings.into_iter().flatten().collect())?;
     let (author, from) = (author_of(&session)?, session.cursor());
-    let absence = (!is_streamed).then(|| session.clients().never_ask());
-    let turn = coddy_engine::ops::prompt(&session, parts(asked.input, asked.attachments))?;
+    let absence = (!is_streamed).then(|| session.clients.never_ask());
+    let turn = ops::prompt(&session, parts(asked.input, asked.attachments))?;
     Ok(Begun {
         author,
         session: Some(session.id().clone()),
@@ -177,7 +177,7 @@ async fn call_directly(rest: &Rest, asked: ResponseRequest) -> Result<Begun> {
     })?;
     let input = Input::new(Sender::User, parts(asked.input, asked.attachments));
     let choice = asked.metadata.unwrap_or_default();
-    let call = rest.engine().call_model(&row.model, choice.reasoning.as_deref(), input);
+    let call = ops::call_model(rest.engine(), &row.model, choice.reasoning.as_deref(), input);
     let reply = call.await.map_err(|error| match error {
         EngineError::Model(error) => ApiError::new(StatusCode::BAD_GATEWAY, error.message),
         refusal => refusal.into(),
@@ -237,6 +237,6 @@ pub async fn composer_stream(
 }
 
 fn author_of(session: &Arc<Session>) -> Result<Author> {
-    let model = session.settings(&*session.engine().config()?).model;
+    let model = session.settings(&*session.engine.config()?).model;
     Ok(Author { id: session.id().to_string(), model: model.unwrap_or_default().model })
 }

@@ -137,7 +137,7 @@ pub async fn cancel(rest: Shared, Path(of): Path<OfSession>) -> Reply<SessionCan
     rest.blocking(move |rest| {
         let bundle = rest.engine().find(id.as_str())?;
         rest.engine().read_only(id.as_str()).map_or(Ok(()), Err)?;
-        match rest.engine().find_open(&id).and_then(|chat| chat.running_turn()) {
+        match rest.engine().find_open(&id).and_then(|chat| chat.turns.running()) {
             Some(turn) => turn.cancel(),
             None if bundle.lock_turn()?.is_some() => {}
             None => return Err(EngineError::BusyElsewhere(id).into()),

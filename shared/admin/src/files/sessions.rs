@@ -70,7 +70,7 @@ pub fn undo_edits(admin: &FileAdmin, session: &str, id: TaskId, way: Way) -> Res
     admin.require_operator()?;
     let (owner, task) = find_task(admin, session, id)?;
     let _lock = lock_for_undo(&store(admin)?, UNDO_WAIT)?;
-    let undone = Edits::of(&owner, &task)?.apply(way)?;
+    let undone = way.apply_to(Edits::of(&owner, &task)?)?;
     if !undone.files.is_empty() {
         let did = if way == Way::Undo { "took back" } else { "restored" };
         owner.leave_note(&format!("The user {did} the file edits of {id}."))?;

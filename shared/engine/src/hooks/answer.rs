@@ -76,7 +76,7 @@ pub(super) fn read(event: HookEvent, response: Response) -> Result<Answer, Strin
             Ok(Answer { hook_specific_output: Some(specific), ..Answer::default() })
         }
         // A guard that said no is heard, however it then ended.
-        (_, Some(Ok(answer))) if answer.objects() => Ok(answer),
+        (_, Some(Ok(answer))) if answer.decision() > Decision::Silent => Ok(answer),
         _ => Err(format!("{exit} {}", clip(&one_line(&stderr), 300)).trim_end().into()),
     }
 }
@@ -101,10 +101,6 @@ impl Answer {
     pub fn decision(&self) -> Decision {
         let halt = (self.goes_on == Some(false)).then_some(Decision::Block);
         self.decisions().chain(halt).max().unwrap_or(Decision::Silent)
-    }
-
-    pub fn objects(&self) -> bool {
-        self.decision() > Decision::Silent
     }
 
     pub fn withdraw_allow(&mut self) {

@@ -139,7 +139,6 @@ pub(super) fn run(session: &Arc<Session>, parts: &mut [Part]) -> Result<Option<E
         attached.iter().any(|part| !matches!(part, Part::Text(text) if text.trim().is_empty()));
     *text = match (command.run)(session, rest.trim())? {
         Effect::Answer(_) if has_more => String::new(),
-
         Effect::Prompt(prompt) => prompt,
         effect => return Ok(Some(effect)),
     };

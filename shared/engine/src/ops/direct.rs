@@ -22,28 +22,26 @@ pub struct DirectReply {
     _permit: Option<OwnedSemaphorePermit>,
 }
 
-impl Engine {
-    /// Makes one attempt, within the provider's cap on open requests.
-    pub async fn call_model(
-        &self,
-        id: &str,
-        reasoning: Option<&str>,
-        mut input: Input,
-    ) -> Result<DirectReply> {
-        let config = self.config()?;
-        let model = self.providers.model(&config, &config.catalog().find(id, None)?.model)?;
-        let reasoning = model.row().reasoning(reasoning).map_err(EngineError::Invalid)?;
-        let call = async {
-            model.learn_key().await?;
-            input.redact(&config.secrets);
-            let mut request = model.open_request("", &[], reasoning.as_deref());
-            request.push(&Message::User(input.parts));
-            let _permit = self.provider_state.enter(model.provider()).await;
-            let stream = model.stream(&request).await?;
-            Ok(DirectReply { stream, draining: self.draining.clone(), _permit })
-        };
-        self.draining.run_until_cancelled(call).await.unwrap_or(Err(EngineError::Draining))
-    }
+/// Makes one attempt, within the provider's cap on open requests.
+pub async fn call_model(
+    engine: &Engine,
+    id: &str,
+    reasoning: Option<&str>,
+    mut input: Input,
+) -> Result<DirectReply> {
+    let config = engine.config()?;
+    let model = engine.providers.model(&config, &config.catalog().find(id, None)?.model)?;
+    let reasoning = model.row().reasoning(reasoning).map_err(EngineError::Invalid)?;
+    let call = async {
+        model.learn_key().await?;
+        input.redact(&config.secrets);
+        let mut request = model.open_request("", &[], reasoning.as_deref());
+        request.push(&Message::User(input.parts));
+        let _permit = engine.provider_state.enter(model.provider()).await;
+        let stream = model.stream(&request).await?;
+        Ok(DirectReply { stream, draining: engine.draining.clone(), _permit })
+    };
+    engine.draining.run_until_cancelled(call).await.unwrap_or(Err(EngineError::Draining))
 }
 
 impl DirectReply {

@@ -13,37 +13,42 @@ use std::path::Path;
 use std::sync::Arc;
 
 use coddy_catalog::{HookEvent, Hooks, Job};
+use coddy_config::ConfigSource;
 use coddy_store::{Input, Part, Sender, TaskRecord};
 
 use self::commands::Effect;
 pub use self::commands::slash_commands;
-pub use self::direct::{DirectReply, KeyVerdict, try_key};
-pub use self::permissions::{Waiting, answer, waiting};
+pub use self::direct::{DirectReply, KeyVerdict, call_model, try_key};
+pub use self::permissions::{Waiting, answer, find_and_answer, waiting};
 pub use self::served::LocalModels;
 pub use self::tasks::{delete_session, list_tasks, on_files, stop_task, task_output};
-use crate::session::{AdmittedTurn, Cause};
+use crate::session::{AdmittedTurn, Cause, answer_with, start_turn};
 use crate::tools::AllTools;
 use crate::turn::{Audience, Memory, Profile, Role, Turn, guidance};
 use crate::workflows::jobs::Scheduler;
 use crate::workflows::memory::NoteKeeper;
 use crate::{Engine, JobRefusal, Result, Session, TurnHandle};
 
+pub fn new_engine(config: Arc<ConfigSource>) -> Arc<Engine> {
+    Engine::new(config, admit_chat_turn)
+}
+
 /// Starts a turn, or joins one that mail started. It goes on whether or not it is awaited.
 pub fn prompt(chat: &Arc<Session>, mut parts: Vec<Part>) -> Result<TurnHandle> {
     chat.require_chat()?;
-    chat.refresh_settings()?;
+    chat.choices.refresh()?;
     match commands::run(chat, &mut parts)? {
-        Some(Effect::Answer(answer)) => return Ok(chat.answer_with(answer)),
-        Some(Effect::Compaction(focus)) => return chat.start_turn(Cause::Compaction(focus)),
+        Some(Effect::Answer(answer)) => return Ok(answer_with(chat, answer)),
+        Some(Effect::Compaction(focus)) => return start_turn(chat, Cause::Compaction(focus)),
         _ => {}
     }
     let input = Input::new(Sender::User, parts);
-    if chat.note_prompt()
+    if chat.turns.note_prompt()
         && let Some(turn) = join_running_turn(chat, input.clone())?
     {
         return Ok(turn);
     }
-    chat.start_turn(Cause::Input(input))
+    start_turn(chat, Cause::Input(input))
 }
 
 fn join_running_turn(chat: &Session, mut input: Input) -> Result<Option<TurnHandle>> {
@@ -53,10 +58,10 @@ fn join_running_turn(chat: &Session, mut input: Input) -> Result<Option<TurnHand
     for notice in guidance::admit_input(&mut input, chat, &rules, Some(&mentions), &config) {
         chat.tell_once(&notice)?;
     }
-    chat.join_woken_turn(input, &chat.settings(&config), is_screened)
+    chat.turns.join_woken_turn(chat, input, &chat.settings(&config), is_screened)
 }
 
-pub(crate) fn admit_chat_turn(chat: &Arc<Session>) -> Result<AdmittedTurn> {
+fn admit_chat_turn(chat: &Arc<Session>) -> Result<AdmittedTurn> {
     let config = chat.engine.config()?;
     let profile = Profile {
         role: Role::Assistant,

@@ -27,8 +27,8 @@ impl Waiting {
 pub fn waiting(engine: &Engine) -> Vec<Waiting> {
     let mut all = Vec::new();
     for chat in engine.open_sessions().into_iter().filter(|chat| chat.is_chat()) {
-        for prompt in chat.desk().waiting() {
-            if let Some(since) = chat.desk().waiting_since(&prompt.id) {
+        for prompt in chat.desk.waiting() {
+            if let Some(since) = chat.desk.waiting_since(&prompt.id) {
                 all.push(Waiting { chat: chat.clone(), prompt, since });
             }
         }
@@ -37,9 +37,14 @@ pub fn waiting(engine: &Engine) -> Vec<Waiting> {
     all
 }
 
-/// `session` is the chat that shows the request, or the child that asks. The first answer wins.
+/// Every surface answers through this. The first answer wins, and a later one gets false.
+pub fn answer(chat: &Session, id: &str, answer: Answer) -> bool {
+    chat.desk.answer(id, answer)
+}
+
+/// For a caller that only names the request, and the chat that shows it or the child that asks.
 /// A choice that was not offered is refused, and leaves the request waiting.
-pub fn answer(engine: &Engine, session: &str, id: &str, answer: Answer) -> Result<Waiting> {
+pub fn find_and_answer(engine: &Engine, session: &str, id: &str, given: Answer) -> Result<Waiting> {
     let mut all = waiting(engine);
     all.retain(|each| each.chat.id().as_str() == session || each.asker().as_str() == session);
     if all.is_empty()
@@ -48,7 +53,7 @@ pub fn answer(engine: &Engine, session: &str, id: &str, answer: Answer) -> Resul
         return Err(read_only);
     }
     if let Some(found) = all.into_iter().find(|each| each.prompt.id == id) {
-        if let Answer::Chosen(choice) = &answer {
+        if let Answer::Chosen(choice) = &given {
             let offered = Vec::from_iter(found.prompt.choices.iter().map(Choice::id));
             if !offered.contains(&choice.as_str()) {
                 let problem = format!("give one optionId of {}", offered.join(", "));
@@ -58,7 +63,7 @@ pub fn answer(engine: &Engine, session: &str, id: &str, answer: Answer) -> Resul
                 require_operator(engine.config_source().env())?;
             }
         }
-        if found.chat.desk().answer(id, answer) {
+        if answer(&found.chat, id, given) {
             return Ok(found);
         }
     }

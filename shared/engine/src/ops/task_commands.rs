@@ -49,8 +49,8 @@ pub(super) fn stop(
     let mut closing = Vec::new();
     for chat in &detached {
         tasks.extend(running(chat));
-        chat.cancel();
-        closing.extend(chat.running_turn().map(|turn| turn.ended()));
+        chat.turns.cancel();
+        closing.extend(chat.turns.running().map(|turn| turn.ended()));
     }
     let unfinished = tasks.iter().filter(|task| task.status.is_unfinished());
     let stopping = join_all(

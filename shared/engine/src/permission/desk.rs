@@ -90,13 +90,10 @@ impl Desk {
         answer
     }
 
-    pub(crate) fn withdraw(&self, id: &str) {
-        self.take(id);
-    }
-
-    fn take(&self, id: &str) -> Option<Waiting> {
+    /// Returns the channel on which it could have been answered.
+    pub(crate) fn withdraw(&self, id: &str) -> Option<oneshot::Sender<Answer>> {
         let waiting = &mut self.state.lock().waiting;
-        Some(waiting.remove(waiting.iter().position(|each| each.permission.id == id)?))
+        Some(waiting.remove(waiting.iter().position(|each| each.permission.id == id)?).reply)
     }
 
     pub fn attach_approver(self: &Arc<Self>) -> Approver {
@@ -118,9 +115,8 @@ impl Desk {
         state.waiting.iter().find(|each| each.permission.id == id).map(|each| each.since)
     }
 
-    /// The first answer wins. False when the request no longer waits.
-    pub fn answer(&self, id: &str, answer: Answer) -> bool {
-        self.take(id).is_some_and(|waiting| waiting.reply.send(answer).is_ok())
+    pub(crate) fn answer(&self, id: &str, answer: Answer) -> bool {
+        self.withdraw(id).is_some_and(|reply| reply.send(answer).is_ok())
     }
 }
 

@@ -2,18 +2,21 @@
 
 use std::collections::HashMap;
 
-use coddy_store::TaskRecord;
-use coddy_store::{Bundle, ChangedFile, Edits, Event, Evidence, FileChange, Journal};
+use coddy_store::{Bundle, ChangedFile, Edits, Event, Evidence, FileChange, Journal, TaskRecord};
 use parking_lot::Mutex;
 
+use crate::error::or_warn;
 use crate::session::tasks::evidence::shortened;
 
 const CLEAN_EXIT: &str = "exit code 0";
 
-pub(super) struct Witness(Mutex<Seen>);
-
-struct Seen {
+pub(super) struct Witness {
     journal: Journal,
+    seen: Mutex<Seen>,
+}
+
+#[derive(Default)]
+struct Seen {
     has_edits: bool,
     /// The tool and the subject of each running call.
     calls: HashMap<String, (String, String)>,
@@ -22,35 +25,30 @@ struct Seen {
 
 impl Witness {
     pub fn new(journal: Journal) -> Self {
-        let (calls, evidence) = Default::default();
-        Self(Mutex::new(Seen { journal, has_edits: false, calls, evidence }))
+        Self { journal, seen: Mutex::default() }
     }
 
     pub fn note(&self, fact: String) {
-        self.0.lock().evidence.notes.extend([fact]);
+        self.seen.lock().evidence.notes.extend([fact]);
     }
 
     pub fn advise(&self, next_steps: Vec<String>) {
-        self.0.lock().evidence.next_steps = next_steps;
+        self.seen.lock().evidence.next_steps = next_steps;
     }
 
     pub fn edited(&self, change: &FileChange) {
-        let seen = &mut *self.0.lock();
-        seen.has_edits = true;
-        if let Err(error) = seen.journal.add(change) {
-            let path = &change.path;
-            seen.evidence.notes.extend([format!("An edit of {path:?} is not listed: {error}")]);
+        self.seen.lock().has_edits = true;
+        if let Err(error) = self.journal.add(change) {
+            self.note(format!("An edit of {:?} is not listed: {error}", change.path));
         }
     }
 
     pub fn keep_patch(&self, patch: &str) {
-        if let Err(error) = self.0.lock().journal.keep_patch(patch) {
-            tracing::warn!("{error}");
-        }
+        or_warn(self.journal.keep_patch(patch));
     }
 
     pub fn see(&self, event: &Event) {
-        let Seen { calls, evidence, has_edits, .. } = &mut *self.0.lock();
+        let Seen { calls, evidence, has_edits } = &mut *self.seen.lock();
         match event {
             Event::CallStarted { id, card, .. } => {
                 calls.insert(id.clone(), (card.tool.clone(), shortened(&card.subject)));
@@ -87,7 +85,7 @@ impl Witness {
         from_git: Option<Vec<ChangedFile>>,
         (owner, task): (&Bundle, &TaskRecord),
     ) -> (Evidence, Vec<ChangedFile>) {
-        let mut seen = self.0.lock();
+        let mut seen = self.seen.lock();
         let (mut evidence, has_edits) = (std::mem::take(&mut seen.evidence), seen.has_edits);
         drop(seen);
         evidence.is_from_git = from_git.is_some();

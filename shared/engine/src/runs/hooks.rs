@@ -16,12 +16,6 @@ const MAX_REPORT_CHARS: usize = 4_000;
 /// The only definition that a detached session takes.
 const DETACHED: &str = "general";
 
-/// The hooks' context for a run, unless one refuses it.
-pub(super) async fn before_start(plan: &Plan, turn: &Turn) -> Result<Vec<String>, String> {
-    let agent = (&*plan.terms.definition.name, &plan.child);
-    briefing(agent, &plan.spec.prompt, plan.spec.background, turn).await
-}
-
 /// The prompt, with the hooks' context before it.
 pub(crate) async fn before_detached(
     chat: &Session,
@@ -33,7 +27,8 @@ pub(crate) async fn before_detached(
     Ok(parts.join("\n\n"))
 }
 
-async fn briefing(
+/// The hooks' context for an agent, unless one refuses it.
+pub(super) async fn briefing(
     (name, id): (&str, &SessionId),
     prompt: &str,
     is_background: bool,

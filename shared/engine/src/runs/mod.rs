@@ -42,8 +42,11 @@ pub(crate) async fn start(spec: RunSpec, mut origin: Origin<'_>) -> Result<RunHa
     let plan = Plan::admit(spec, &origin).await?;
     let claimed = match origin.slot.take() {
         Some(slot) => Claimed::Decided(Ok(slot)),
-        None => origin.parent.engine.slots.claim(plan.claim(origin.batch)).unless_refused()?,
+        None => origin.parent.engine.slots.claim(plan.claim(origin.batch)),
     };
+    if let Claimed::Decided(Err(full)) = claimed {
+        return Err(full.to_string());
+    }
     let is_resumed = plan.resumes.is_some();
     Ok(RunHandle { task: run::start(plan, claimed, &origin)?, is_resumed })
 }

@@ -51,7 +51,8 @@ impl Plan {
             plan.checkout = Some(checkout);
         }
         if let Some(turn) = delegating_turn {
-            plan.spec.context = hooks::before_start(&plan, turn).await?;
+            let (agent, spec) = ((&*plan.terms.definition.name, &plan.child), &mut plan.spec);
+            spec.context = hooks::briefing(agent, &spec.prompt, spec.background, turn).await?;
         }
         Ok(plan)
     }
@@ -64,7 +65,7 @@ impl Plan {
             parents_capabilities(origin, &config).check_spawning()?;
             check_size("prompt", &spec.prompt)?;
         }
-        let (child, resumes) = resume::child_for(&mut spec, &parent)?;
+        let (child, resumes) = resume::child_for(&mut spec, origin)?;
         let limits = choices::limits(&spec, resumes.as_ref());
         let terms = match &origin.terms {
             Some(terms) => terms.clone(),

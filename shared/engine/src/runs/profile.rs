@@ -24,7 +24,7 @@ pub(super) fn of_child(child: &Session, plan: &Plan, config: &Config) -> Profile
     if plan.checkout.is_some() {
         guidance = Arc::new(guidance::load(child, config));
         let catalog = McpCatalog::load(config, child.workspace().root());
-        let declared = child.clients().runnable_servers(&catalog);
+        let declared = child.clients.runnable_servers(&catalog);
         mcp_tools.retain(|tool| declared.contains(&tool.server));
     }
     Profile {

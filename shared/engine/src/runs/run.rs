@@ -13,8 +13,9 @@ use super::Origin;
 use super::budget::Budget;
 use super::observer::Observer;
 use super::plan::Plan;
+use crate::error::or_warn;
 use crate::session::tasks::{Claimed, Task, report};
-use crate::session::{Child, Choices, Idle, Kind, Session, Watcher};
+use crate::session::{Child, Idle, Kind, Session, Watcher};
 
 const MAX_CHANGED_FILES: usize = 100;
 
@@ -64,10 +65,10 @@ pub(super) fn start(plan: Plan, claimed: Claimed, origin: &Origin) -> Result<Arc
         watcher: observer.clone(),
         task: task.clone(),
     }));
-    let (engine, workspace) = (parent.engine.clone(), parent.workspace());
-    let choices = Choices::new(meta.clone(), &plan.config);
-    let child = Session::new(engine, kind, parent.bundle.child(id), choices, workspace);
-    task.set_child(&child);
+    let (engine, bundle, workspace) =
+        (parent.engine.clone(), parent.bundle.child(id), parent.workspace());
+    let child = Session::new(engine, kind, bundle, meta.clone(), &plan.config, workspace);
+    task.child.get_or_init(|| Arc::downgrade(&child));
     task.drive(Run { plan, task: task.clone(), child, meta, observer }.live(claimed));
     Ok(task)
 }
@@ -160,9 +161,7 @@ impl Run {
             from_git = Box::pin(checkout.leave(&self.child, run, &self.observer.witness)).await;
             if self.meta.worktree_place.as_ref().is_some_and(|place| *place != checkout.place) {
                 checkout.describe_in(&mut self.meta);
-                if let Err(error) = self.child.bundle.save_meta(&self.meta) {
-                    tracing::warn!("{error}");
-                }
+                or_warn(self.child.bundle.save_meta(&self.meta));
             }
         }
         let task = (&run.parent.bundle, &self.task.record());

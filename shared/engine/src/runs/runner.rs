@@ -6,7 +6,7 @@ use coddy_store::{Input, Sender, Stop};
 
 use super::plan::Plan;
 use super::profile;
-use crate::session::Cause;
+use crate::session::{Cause, run_turn};
 use crate::turn::Turn;
 use crate::{EngineError, Session};
 
@@ -30,7 +30,7 @@ impl Runner for InProcess {
         // Not the plan's settings: a rule or a secret may have been added while the run was queued.
         let turn = child.engine.config().and_then(|config| {
             let profile = profile::of_child(child, plan, &config);
-            child.run_turn(Turn::admit(child.clone(), config, profile)?, Cause::Input(input))
+            run_turn(child, Turn::admit(child.clone(), config, profile)?, Cause::Input(input))
         });
         match turn {
             Ok(turn) => turn.ended().await.stop,

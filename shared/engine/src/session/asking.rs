@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering;
 
-use coddy_store::{Card, Choice, Event, Grant, PermissionRequest, StoreError};
+use coddy_store::{Asker, Card, Choice, Event, Grant, PermissionRequest, StoreError};
 use coddy_tools::wait_in_line;
 use tokio_util::sync::CancellationToken;
 
@@ -40,16 +40,22 @@ impl<'a> Asking<'a> {
         if let Some(run) = session.run() {
             run.watcher.set_asking(true);
         }
-        let (stage, _paused) = (session.asking_stage(), session.pause_clocks());
+        let (stage, _paused) = (stage_of(session), session.pause_clocks());
         let mut asking = Self { stage, session, cancel, chat_turn_over, floor: None, _paused };
-        let floor = chat_turn_over.run_until_cancelled(stage.desk().arbiter.lock());
+        let floor = chat_turn_over.run_until_cancelled(stage.desk.arbiter.lock());
         asking.floor = wait_in_line(cancel, floor).await?;
         Some(asking)
     }
 
     /// `id` is the session's own name for what it asks about.
     pub fn request(&self, id: &str, card: Card, mut offers: Vec<Grant>) -> PermissionRequest {
-        let (mut id, asker) = (id.to_owned(), self.session.as_asker_in(self.stage));
+        let (mut id, run) = (id.to_owned(), self.session.run());
+        // A chat's own request needs no name.
+        let asker = (self.stage.id() != self.session.id()).then(|| Asker {
+            name: run.map_or("detached", |run| &run.definition.name).to_owned(),
+            session: self.session.id().clone(),
+            task: run.map(|run| run.task.id),
+        });
         if asker.is_some() {
             id = format!("{}:{id}", self.session.id());
             // A grant would outlive the child that asked for it.
@@ -86,14 +92,20 @@ impl Drop for Asking<'_> {
     }
 }
 
+/// Its chat, or for a detached chat that nobody has opened, the one that started it.
+fn stage_of(session: &Session) -> &Session {
+    let root = session.root();
+    root.sponsor.get().filter(|_| !root.desk.has_approver()).map_or(root, |chat| stage_of(chat))
+}
+
 async fn decide(
     stage: &Session,
     permission: PermissionRequest,
     cancel: &CancellationToken,
     chat_turn_over: &CancellationToken,
 ) -> Result<Result<(), String>, StoreError> {
-    let (desk, is_job) = (stage.desk(), matches!(stage.kind, Kind::Job(_)));
-    let can_be_asked = stage.clients().can_all_be_asked();
+    let (desk, is_job) = (&stage.desk, matches!(stage.kind, Kind::Job(_)));
+    let can_be_asked = stage.clients.can_all_be_asked();
     let waits_unseen =
         stage.engine.keeps_requests_waiting.load(Ordering::Relaxed) && !is_job && can_be_asked;
     let answer = desk.post(&permission, waits_unseen);

@@ -4,9 +4,7 @@ use std::sync::Arc;
 
 use coddy_config::{ModelConfig, ProviderConfig};
 use coddy_model::{Model, ModelRequest};
-use coddy_store::{
-    Compacted, Cursor, Event, History, LeftOut, Message, Part, Stop, StoreError, ToolSpec,
-};
+use coddy_store::{Compacted, Cursor, Event, History, Message, Part, Stop, StoreError, ToolSpec};
 
 use super::omissions::Omissions;
 use super::{Feed, Numbered};
@@ -15,7 +13,7 @@ use super::{Feed, Numbered};
 pub(crate) struct Conversation {
     cursor: Cursor,
     history: History,
-    omissions: Omissions,
+    pub omissions: Omissions,
     request: Option<Request>,
 }
 
@@ -110,26 +108,13 @@ impl Conversation {
         self.request.as_ref().map_or(0, |request| request.opening_tokens)
     }
 
-    pub fn left_out(&self) -> &[LeftOut] {
-        &self.omissions.left_out
-    }
-
-    /// Where the prompt of this turn starts, while no reply has followed it.
-    pub fn open_prompt(&self) -> Option<Cursor> {
-        self.omissions.open_prompt()
-    }
-
     /// The messages that follow the summary, read again from the log.
     pub fn messages(&self, feed: &Feed) -> Result<Vec<Placed>, StoreError> {
         let model = self.request.as_ref().map_or("", |request| &request.framing.model.model);
         let (mut reader, mut messages) = (Reader::new(&self.omissions, model), Vec::new());
-        while reader.cursor < self.cursor {
-            for numbered in
-                feed.read(reader.cursor)?.iter().take_while(|each| each.cursor <= self.cursor)
-            {
-                reader.take(numbered, &self.omissions, |placed| messages.push(placed));
-            }
-        }
+        feed.for_each(reader.cursor..self.cursor, |numbered| {
+            reader.take(numbered, &self.omissions, |placed| messages.push(placed));
+        })?;
         Ok(messages)
     }
 
@@ -224,22 +209,17 @@ impl Request {
     ) -> Result<(), StoreError> {
         // A count from before the compaction is of a request that no longer exists.
         let counts_from = omissions.compaction.as_ref().map_or(0, |&(_, at)| at);
-        while self.reader.cursor < until {
-            for numbered in
-                feed.read(self.reader.cursor)?.iter().take_while(|each| each.cursor <= until)
+        feed.for_each(self.reader.cursor..until, |numbered| {
+            self.reader.take(numbered, omissions, |Placed { message, .. }| {
+                self.encoded.push(&message);
+                self.estimated_tokens += message.tokens();
+                self.reported_tokens += message.tokens();
+            });
+            if let Event::Replied(replied) = &*numbered.event
+                && numbered.cursor > counts_from
             {
-                self.reader.take(numbered, omissions, |Placed { message, .. }| {
-                    self.encoded.push(&message);
-                    self.estimated_tokens += message.tokens();
-                    self.reported_tokens += message.tokens();
-                });
-                if let Event::Replied(replied) = &*numbered.event
-                    && numbered.cursor > counts_from
-                {
-                    self.reported_tokens = replied.usage.total_tokens();
-                }
+                self.reported_tokens = replied.usage.total_tokens();
             }
-        }
-        Ok(())
+        })
     }
 }

@@ -10,6 +10,8 @@ use coddy_store::StoreError;
 use parking_lot::Mutex;
 use tokio_util::task::TaskTracker;
 
+use crate::error::or_warn;
+
 type Job = Box<dyn FnOnce() -> Result<(), StoreError> + Send>;
 
 pub(crate) struct DiskQueue {
@@ -51,8 +53,6 @@ fn work_through(backlog: &Mutex<Option<VecDeque<Job>>>) {
             return;
         };
         drop(guard);
-        if let Err(error) = job() {
-            tracing::warn!("{error}");
-        }
+        or_warn(job());
     }
 }

@@ -17,7 +17,8 @@ use super::activity::{Activities, Activity};
 use super::disk_queue::DiskQueue;
 use super::provider_state::ProviderState;
 use super::tasks::{Slots, TaskView};
-use super::{AdmittedTurn, Choices, Kind};
+use super::{AdmittedTurn, Kind, recovery};
+use crate::error::or_warn;
 use crate::{EngineError, Result, Session};
 
 const KEPT_CHATS: usize = 64;
@@ -48,10 +49,7 @@ pub struct Engine {
 }
 
 impl Engine {
-    pub(crate) fn with_chat_turns(
-        config: Arc<ConfigSource>,
-        admit_chat_turn: ChatTurns,
-    ) -> Arc<Self> {
+    pub(crate) fn new(config: Arc<ConfigSource>, admit_chat_turn: ChatTurns) -> Arc<Self> {
         let work = TaskTracker::new();
         Arc::new(Self {
             admit_chat_turn,
@@ -118,8 +116,8 @@ impl Engine {
             return Err(EngineError::Invalid(format!("session {} exists already", meta.id)));
         }
         bundle.create(&meta)?;
-        let choices = Choices::new(meta, &*self.config()?);
-        Ok(self.keep(Session::new(self.clone(), Kind::Chat, bundle, choices, workspace)))
+        let config = self.config()?;
+        Ok(self.keep(Session::new(self.clone(), Kind::Chat, bundle, meta, &config, workspace)))
     }
 
     /// The session in memory, or else from the disk, to go on in `cwd`. A child opens read-only.
@@ -140,19 +138,18 @@ impl Engine {
             None => {
                 let meta = SessionMeta { cwd: cwd.to_owned(), ..bundle.meta()? };
                 let kind = Kind::of_stored(&bundle, &meta);
-                let choices = Choices::new(meta, &*self.config()?);
-                Session::new(self.clone(), kind, bundle, choices, workspace)
+                Session::new(self.clone(), kind, bundle, meta, &*self.config()?, workspace)
             }
         };
-        session.refresh_settings()?;
-        if session.running_turn().is_none() {
+        session.choices.refresh()?;
+        if session.turns.running().is_none() {
             // A chat goes back into its worktree, unless that is gone or it was opened elsewhere.
-            let place = session.choices.lock().meta.worktree_place.clone();
+            let place = session.choices.read(|meta| meta.worktree_place.clone());
             let place = place.filter(|it| session.is_chat() && it.from == session.opened_in());
             let config = self.config()?;
             session.place.go_to(place, &config).or_else(|_| session.place.go_to(None, &config))?;
         }
-        session.restore()?;
+        recovery::restore(&session)?;
         mended.iter().try_for_each(|notice| session.tell_once(notice))?;
         Ok(self.keep(session))
     }
@@ -174,11 +171,10 @@ impl Engine {
 
     /// The tasks of a chat or a child, open or not.
     pub(crate) fn tasks(&self, session: &str) -> Result<TaskView> {
-        let live = session.parse().ok().and_then(|id| self.find_open(&id));
-        live.map_or_else(
-            || Ok(TaskView::new(self.find(session)?, None)),
-            |live| Ok(TaskView::of(&live)),
-        )
+        match session.parse().ok().and_then(|id| self.find_open(&id)) {
+            Some(live) => Ok(TaskView::of(&live)),
+            None => Ok(TaskView::new(self.find(session)?, None)),
+        }
     }
 
     /// Stops everything that runs in a session and forgets it. Its bundle stays.
@@ -231,7 +227,7 @@ impl Engine {
     }
 
     pub(crate) fn is_in_turn(&self, id: &SessionId) -> bool {
-        self.find_open(id).is_some_and(|session| session.running_turn().is_some())
+        self.find_open(id).is_some_and(|session| session.turns.running().is_some())
     }
 
     /// Why `folder` must stay, if another session or any command of this process works in it.
@@ -252,9 +248,7 @@ impl Engine {
     /// Takes back a session that could not be started.
     pub(crate) fn discard(&self, session: &Session) {
         self.chats.lock().remove(session.id());
-        if let Err(error) = session.bundle.delete() {
-            tracing::warn!("{error}");
-        }
+        or_warn(session.bundle.delete());
     }
 
     /// A running child, or else a session that was opened.

@@ -4,6 +4,7 @@
 //! in memory or else from the file, so a slow reader holds up nothing and grows nothing.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -84,6 +85,11 @@ impl Feed {
         Ok(())
     }
 
+    /// For a caller that is about to append under a lock of its own.
+    pub fn open(&self) -> Result<(), StoreError> {
+        self.opened(&mut self.writer.lock()).map(drop)
+    }
+
     /// In place of `append`, for a session that stores no events.
     pub fn pass_over(&self, event: &Event) {
         self.state.lock().forget_progress(event);
@@ -134,6 +140,20 @@ impl Feed {
             return Err(StoreError::Shortened { path: self.bundle.transcript_path() });
         }
         Ok(events)
+    }
+
+    /// Hands over each event within `span`, as far as there are any.
+    pub fn for_each(
+        &self,
+        mut span: Range<Cursor>,
+        mut take: impl FnMut(&Numbered),
+    ) -> Result<(), StoreError> {
+        while !span.is_empty() {
+            let events = self.read(span.start)?;
+            events.iter().take_while(|each| each.cursor <= span.end).for_each(&mut take);
+            span.start = events.last().map_or(span.end, |last| last.cursor);
+        }
+        Ok(())
     }
 
     /// Like `read`, but asks the disk, which may be ahead of this process.

@@ -6,28 +6,29 @@ mod clients;
 mod conversation;
 mod disk_queue;
 mod engine;
-mod family;
 mod feed;
 mod kind;
-mod mail;
 mod notes;
 mod omissions;
 mod place;
 mod provider_state;
-mod recovery;
+pub(crate) mod recovery;
 mod roster;
 pub(crate) mod servers;
-mod settings;
+pub(crate) mod settings;
 pub(crate) mod tasks;
 mod turns;
+mod waking;
 
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-use coddy_store::{Bundle, Cursor, Event, SessionId, StoreError};
+use coddy_catalog::{Capabilities, ToolFilter};
+use coddy_config::{Config, Mode, PermissionMode};
+use coddy_store::{Bundle, Cursor, Event, Grant, SessionId, SessionMeta, StoreError};
+use coddy_store::{TaskRecord, WorktreePlace};
+use coddy_tools::git::Worktree;
 use coddy_tools::{Ledger, Workspace};
-use parking_lot::Mutex;
-use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -41,40 +42,38 @@ pub(crate) use self::kind::{Child, Kind, Watcher};
 pub(crate) use self::notes::{Staging, numbered_todos};
 pub(crate) use self::omissions::leave_out;
 pub(crate) use self::roster::{Idle, Terms};
-pub(crate) use self::settings::Choices;
-pub use self::settings::{Setting, Settings};
-use self::tasks::Tasks;
-pub(crate) use self::turns::{AdmittedTurn, Cause, unless_panicked};
-pub use self::turns::{TurnEnd, TurnHandle};
+pub use self::settings::{Choices, Setting, Settings};
+use self::tasks::Pause;
+pub use self::tasks::Tasks;
+pub(crate) use self::turns::{AdmittedTurn, Cause, TurnBody, unless_panicked};
+pub use self::turns::{TurnEnd, TurnHandle, Turns};
+pub(crate) use self::turns::{answer_with, run_turn, start_turn};
+pub(crate) use self::waking::wake;
+use crate::error::or_warn;
 use crate::permission::Desk;
+use crate::{EngineError, Result};
 
 pub struct Session {
-    pub(crate) engine: Arc<Engine>,
+    pub engine: Arc<Engine>,
     pub(crate) kind: Kind,
-    pub(crate) bundle: Bundle,
+    pub bundle: Bundle,
     pub(crate) place: place::Place,
     pub(crate) ledger: Arc<Ledger>,
     pub(crate) feed: Arc<Feed>,
-    pub(crate) tasks: Tasks,
+    pub tasks: Tasks,
     pub(crate) roster: roster::Roster,
     pub(crate) mcp: servers::Servers,
     pub(crate) notes: notes::Notes,
-    /// Rung for a message that should cut a wait short.
-    pub(crate) mail_came: Notify,
-    /// Held by the running turn.
-    pub(crate) conversation: tokio::sync::Mutex<Conversation>,
     /// Ends the session's turn and all its tasks.
     pub(crate) closing: CancellationToken,
     work: TaskTracker,
-    choices: Mutex<Choices>,
-    /// Keeps the changes of `session.json` in order.
-    saving: Mutex<()>,
-    turns: Mutex<turns::Turns>,
+    pub choices: Choices,
+    pub turns: Turns,
     /// The chat that started this one, if it is detached.
-    sponsor: OnceLock<Arc<Session>>,
+    pub(crate) sponsor: OnceLock<Arc<Session>>,
     /// These two are shared by a whole tree of sessions.
-    desk: Arc<Desk>,
-    clients: Arc<Clients>,
+    pub desk: Arc<Desk>,
+    pub clients: Arc<Clients>,
 }
 
 impl Session {
@@ -82,7 +81,8 @@ impl Session {
         engine: Arc<Engine>,
         kind: Kind,
         bundle: Bundle,
-        choices: Choices,
+        meta: SessionMeta,
+        config: &Config,
         workspace: Arc<Workspace>,
     ) -> Arc<Self> {
         let (name, above, (desk, clients)) = match &kind {
@@ -93,22 +93,20 @@ impl Session {
             ),
             _ => (format!("the chat {}", bundle.id()), &engine.draining, Default::default()),
         };
+        let feed = Arc::new(Feed::new(bundle.clone()));
         Arc::new(Self {
             ledger: Arc::new(Ledger::new(&name)),
             closing: above.child_token(),
-            feed: Arc::new(Feed::new(bundle.clone())),
             tasks: Tasks::new(bundle.tasks()),
             place: place::Place::new(workspace),
-            conversation: tokio::sync::Mutex::default(),
             work: TaskTracker::new(),
-            choices: Mutex::new(choices),
-            saving: Mutex::default(),
-            turns: Mutex::default(),
+            choices: Choices::new(bundle.clone(), feed.clone(), meta, config),
+            turns: Turns::default(),
             sponsor: OnceLock::new(),
             roster: roster::Roster::default(),
             mcp: servers::Servers::default(),
             notes: notes::Notes::default(),
-            mail_came: Notify::new(),
+            feed,
             engine,
             kind,
             bundle,
@@ -121,22 +119,6 @@ impl Session {
         self.bundle.id()
     }
 
-    pub fn engine(&self) -> &Arc<Engine> {
-        &self.engine
-    }
-
-    pub fn bundle(&self) -> &Bundle {
-        &self.bundle
-    }
-
-    pub fn desk(&self) -> &Arc<Desk> {
-        &self.desk
-    }
-
-    pub fn clients(&self) -> &Clients {
-        &self.clients
-    }
-
     /// The folder that it was opened in, or that its parent was in.
     pub fn opened_in(&self) -> &Path {
         self.place.origin.root()
@@ -144,6 +126,135 @@ impl Session {
 
     pub(crate) fn workspace(&self) -> Arc<Workspace> {
         self.place.workspace()
+    }
+
+    /// False for a child and for a job's session, which can be read and not prompted.
+    pub fn is_chat(&self) -> bool {
+        matches!(self.kind, Kind::Chat)
+    }
+
+    pub(crate) fn run(&self) -> Option<&Child> {
+        if let Kind::Child(run) = &self.kind { Some(run) } else { None }
+    }
+
+    /// The scheduled job whose runs are this session's tasks.
+    pub(crate) fn job(&self) -> Option<&String> {
+        if let Kind::Job(id) = &self.kind { Some(id) } else { None }
+    }
+
+    pub(crate) fn can_wake(&self) -> bool {
+        self.is_chat() && self.clients.all_stay()
+    }
+
+    /// The worktree outside which this session may not write: its own, or an ancestor's.
+    pub(crate) fn confinement(&self) -> Option<&Worktree> {
+        self.runs().find_map(|run| run.worktree.get())
+    }
+
+    /// The task of a running child.
+    pub fn task(&self) -> Option<TaskRecord> {
+        self.run().map(|run| run.task.record())
+    }
+
+    /// Ends the run of a child, with all that it started.
+    pub fn stop_run(&self) {
+        if let Some(run) = self.run() {
+            run.task.stop.cancel();
+        }
+    }
+
+    /// Whether this is a chat with a turn running, or a task other than coddy's own.
+    pub fn is_busy_chat(&self) -> bool {
+        let has_work = || self.tasks.running().iter().any(|task| !task.record().is_system());
+        self.is_chat() && (self.turns.running().is_some() || has_work())
+    }
+
+    pub(crate) fn root(&self) -> &Session {
+        self.run().map_or(self, |run| run.parent.root())
+    }
+
+    pub(crate) fn is_detached(&self) -> bool {
+        self.sponsor.get().is_some()
+    }
+
+    pub(crate) fn capabilities(&self, config: &Config) -> Capabilities {
+        self.capabilities_in(self.choices.read(|meta| meta.mode), config)
+    }
+
+    /// A child's are fixed. A chat's follow from `mode`, and from its workspace's toolset.
+    pub(crate) fn capabilities_in(&self, mode: Mode, config: &Config) -> Capabilities {
+        if let Some(run) = self.run() {
+            return run.capabilities.capped_at(self.permission_mode());
+        }
+        let bound = config.workspace_toolset(self.opened_in()).map(ToolFilter::of_toolset);
+        Capabilities::root(mode, self.permission_mode(), &config.subagents, bound)
+    }
+
+    /// The standing grants that hold for this session's calls.
+    pub(crate) fn grants(&self) -> Arc<[Grant]> {
+        let uses_grants = self.run().is_none_or(|run| run.uses_grants);
+        if uses_grants { self.desk.grants() } else { Arc::default() }
+    }
+
+    /// Stops the time of this run, and of each run above it, while the guards live.
+    pub(crate) fn pause_clocks(&self) -> Vec<Pause> {
+        self.runs().map(|run| run.task.clock.pause()).collect()
+    }
+
+    /// This session's run, and each run above it.
+    pub(crate) fn runs(&self) -> impl Iterator<Item = &Child> {
+        std::iter::successors(self.run(), |run| run.parent.run())
+    }
+
+    pub(crate) fn require_chat(&self) -> Result<()> {
+        let parent = match &self.kind {
+            Kind::Chat => return Ok(()),
+            Kind::Job(id) => return Err(EngineError::JobSession(id.clone())),
+            Kind::Child(run) => run.parent.id(),
+            Kind::StoredChild { parent } => parent,
+        };
+        Err(EngineError::ReadOnly { child: self.id().clone(), parent: parent.clone() })
+    }
+
+    /// The refusal that a prompt would get now, for a surface that changes settings first.
+    pub fn require_free(&self) -> Result<()> {
+        self.require_chat()?;
+        if self.turns.is_busy() { Err(EngineError::Busy(self.id().clone())) } else { Ok(()) }
+    }
+
+    pub fn settings(&self, config: &Config) -> Settings {
+        self.choices.settings(config)
+    }
+
+    pub fn title(&self) -> String {
+        self.choices.read(|meta| meta.shown_title().unwrap_or("untitled").to_owned())
+    }
+
+    /// A mode, model or level applies from the next turn, a permission mode from the next call.
+    pub fn change(&self, setting: Setting) -> Result<()> {
+        self.change_all(vec![setting])
+    }
+
+    /// Changes nothing if the model or the level is refused. The model comes before its level.
+    pub fn change_all(&self, settings: Vec<Setting>) -> Result<()> {
+        if !settings.is_empty() {
+            self.require_chat()?;
+        }
+        self.choices.change(settings, &*self.engine.config()?)
+    }
+
+    /// What a call is judged by now. A child never gets wider than it began, and it narrows
+    /// when the operator narrows the chat.
+    pub(crate) fn permission_mode(&self) -> PermissionMode {
+        let of_chat = self.root().choices.permission_mode();
+        let own = self.run().map(|run| run.capabilities.permission_mode());
+        own.map_or(of_chat, |own| own.min(of_chat))
+    }
+
+    /// For a chat, which is found there again when it is next opened. `None` is its origin.
+    pub(crate) fn move_to(&self, place: Option<WorktreePlace>) -> Result<()> {
+        self.place.go_to(place.clone(), &*self.engine.config()?)?;
+        Ok(self.choices.update(|meta| meta.worktree_place = place)?)
     }
 
     /// Where the next event will go.
@@ -181,9 +292,7 @@ impl Session {
 
     /// For events on a way out, where a failure to store them must not stop the clean-up.
     pub(crate) fn record_or_log(&self, event: Event) {
-        if let Err(error) = self.record(event) {
-            tracing::warn!("{error}");
-        }
+        or_warn(self.record(event));
     }
 
     /// Tells the person of a problem with their files, once while the session is open. Past a

@@ -15,7 +15,7 @@ pub(crate) struct Notes {
     pub links: crate::web::Links,
     pub rules: Mutex<coddy_catalog::SeenRules>,
     pub staging: Mutex<Staging>,
-    plan: Mutex<Vec<Todo>>,
+    pub plan: Mutex<Vec<Todo>>,
     /// The pages of guidance that are in the model's context.
     told: Mutex<HashSet<PathBuf>>,
     notices: Mutex<HashSet<String>>,
@@ -31,14 +31,6 @@ impl Notes {
     pub fn restore(&self, history: &History) {
         self.plan.lock().clone_from(&history.plan);
         self.told.lock().clone_from(&history.guidance);
-    }
-
-    pub fn plan(&self) -> Vec<Todo> {
-        self.plan.lock().clone()
-    }
-
-    pub fn set_plan(&self, plan: &[Todo]) {
-        *self.plan.lock() = plan.to_vec();
     }
 
     /// Whether the notice is new, or `None` when there have been too many.

@@ -8,7 +8,7 @@ const NO_IMAGE: &str = "[An image is left out: the server refused the request th
 const NO_CONTENT: &str = "[This is left out: the server refused the request that held it.]";
 
 #[derive(Clone, Default)]
-pub(super) struct Omissions {
+pub(crate) struct Omissions {
     /// The latest compaction, and where it is in the log.
     pub compaction: Option<(Compacted, Cursor)>,
     /// Prompts that were refused, and the refusals. Sent again, they would fail every later turn.

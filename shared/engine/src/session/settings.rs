@@ -4,9 +4,11 @@ use std::sync::Arc;
 
 use coddy_config::text::{clip, one_line};
 use coddy_config::{Config, Mode, ModelConfig, PermissionMode};
-use coddy_store::{Event, Part, SessionMeta, StoreError, WorktreePlace};
+use coddy_store::{Bundle, Event, Part, SessionMeta, StoreError};
+use parking_lot::Mutex;
 
-use crate::{EngineError, Result, Session};
+use super::{Feed, Session};
+use crate::{EngineError, Result};
 
 const MAX_TITLE_CHARS: usize = 60;
 
@@ -70,26 +72,32 @@ impl Setting {
 }
 
 /// `session.json`, and what holds beside it in this process.
-pub(crate) struct Choices {
-    pub meta: SessionMeta,
+pub struct Choices {
+    bundle: Bundle,
+    feed: Arc<Feed>,
+    /// Counts the updates, and keeps their writes in order.
+    updates: Mutex<u64>,
+    state: Mutex<State>,
+}
+
+struct State {
+    meta: SessionMeta,
     /// The permission mode in force. It is stored only when a person picks it.
     permission_mode: PermissionMode,
 }
 
 impl Choices {
-    /// The configuration gives only the starting mode, and a flag never widens a stored choice.
-    pub fn new(meta: SessionMeta, config: &Config) -> Self {
-        let permission_mode = match (meta.session_permission_mode, config.permission_flag) {
-            (Some(picked), flag) => flag.map_or(picked, |flag| flag.min(picked)),
-            (None, flag) => flag.unwrap_or(config.tools.permission_mode),
-        };
-        Self { meta, permission_mode }
+    pub(super) fn new(bundle: Bundle, feed: Arc<Feed>, meta: SessionMeta, config: &Config) -> Self {
+        let state = Mutex::new(State { permission_mode: starting_mode(&meta, config), meta });
+        Self { bundle, feed, updates: Mutex::default(), state }
     }
-}
 
-impl Session {
-    pub fn settings(&self, config: &Config) -> Settings {
-        let Choices { meta, permission_mode } = &*self.choices.lock();
+    pub(crate) fn read<T>(&self, look: impl FnOnce(&SessionMeta) -> T) -> T {
+        look(&self.state.lock().meta)
+    }
+
+    pub(super) fn settings(&self, config: &Config) -> Settings {
+        let State { meta, permission_mode } = &*self.state.lock();
         let chosen =
             meta.selected_model_id.as_deref().and_then(|id| config.model_or_implicit(id).ok());
         let model = chosen.or_else(|| config.default_model().ok().cloned());
@@ -105,158 +113,141 @@ impl Session {
         }
     }
 
-    pub fn title(&self) -> String {
-        self.choices.lock().meta.shown_title().unwrap_or("untitled").to_owned()
-    }
-
-    /// A mode, model or level applies from the next turn, a permission mode from the next call.
-    pub fn change(&self, setting: Setting) -> Result<()> {
-        self.require_chat()?;
-        let config = self.engine.config()?;
-        match setting {
-            Setting::Mode(mode) => self.update_meta(|meta| meta.mode = mode)?,
-            Setting::PermissionMode(mode) => {
-                self.update_meta(|meta| meta.session_permission_mode = Some(mode))?;
-                self.choices.lock().permission_mode = mode;
-            }
-            Setting::PermissionModeForNow(mode) => self.choices.lock().permission_mode = mode,
-            Setting::Model(id) => {
-                let row = self.model_named(&id, &config)?;
-                self.update_meta(|meta| meta.selected_model_id = Some(row.model.clone()))?;
-            }
-            Setting::KnownModel(id) => {
-                self.update_meta(|meta| meta.selected_model_id = Some(id))?
-            }
-            Setting::Title(title) => {
-                self.update_meta(|meta| meta.title_pinned = Some(shortened(&title)))?
-            }
-            Setting::Reasoning(level) => {
-                let model = self.settings(&config).model.unwrap_or_default();
-                model.reasoning(Some(&level)).map_err(EngineError::Invalid)?;
-                self.update_meta(|meta| meta.selected_reasoning = Some(level))?;
-            }
-        }
-        self.feed.show(Event::SettingsChanged);
-        Ok(())
-    }
-
-    /// Changes nothing if the model or the level is refused. The model comes before its level.
-    pub fn change_all(&self, settings: Vec<Setting>) -> Result<()> {
-        let config = self.engine.config()?;
-        let mut model = self.settings(&config).model.unwrap_or_default();
-        for setting in &settings {
+    pub(super) fn change(&self, mut settings: Vec<Setting>, config: &Config) -> Result<()> {
+        let mut model = self.settings(config).model;
+        for setting in &mut settings {
             match setting {
-                Setting::Model(id) => model = self.model_named(id, &config)?,
-                Setting::KnownModel(id) => model = config.catalog().row(id.clone()),
+                Setting::Model(id) => {
+                    let row = config.catalog().find(id, model.as_ref())?;
+                    (*id, model) = (row.model.clone(), Some(row));
+                }
+                Setting::KnownModel(id) => model = Some(config.catalog().row(id.clone())),
                 Setting::Reasoning(level) => {
+                    let model = model.clone().unwrap_or_default();
                     model.reasoning(Some(level)).map_err(EngineError::Invalid)?;
                 }
                 _ => {}
             }
         }
-        settings.into_iter().try_for_each(|setting| self.change(setting))
+        for setting in settings {
+            match setting {
+                Setting::Mode(mode) => self.update(|meta| meta.mode = mode)?,
+                Setting::PermissionMode(mode) => {
+                    self.update(|meta| meta.session_permission_mode = Some(mode))?;
+                    self.set_permission_mode(mode);
+                }
+                Setting::PermissionModeForNow(mode) => self.set_permission_mode(mode),
+                Setting::Model(id) | Setting::KnownModel(id) => {
+                    self.update(|meta| meta.selected_model_id = Some(id))?
+                }
+                Setting::Title(title) => {
+                    self.update(|meta| meta.title_pinned = Some(shortened(&title)))?
+                }
+                Setting::Reasoning(level) => {
+                    self.update(|meta| meta.selected_reasoning = Some(level))?
+                }
+            }
+            self.feed.show(Event::SettingsChanged);
+        }
+        Ok(())
     }
 
-    fn model_named(&self, id: &str, config: &Config) -> Result<ModelConfig> {
-        Ok(config.catalog().find(id, self.settings(config).model.as_ref())?)
+    pub(super) fn permission_mode(&self) -> PermissionMode {
+        self.state.lock().permission_mode
+    }
+
+    pub(crate) fn set_permission_mode(&self, mode: PermissionMode) {
+        self.state.lock().permission_mode = mode;
     }
 
     /// Ends a [`Setting::PermissionModeForNow`], as if the session had just been opened, but
     /// leaves the mode no wider than `ceiling`.
     pub fn reset_permission_mode(&self, config: &Config, ceiling: Option<PermissionMode>) {
-        let mut choices = self.choices.lock();
-        let fresh = Choices::new(choices.meta.clone(), config).permission_mode;
-        choices.permission_mode = ceiling.map_or(fresh, |ceiling| ceiling.min(fresh));
+        let mut state = self.state.lock();
+        let fresh = starting_mode(&state.meta, config);
+        state.permission_mode = ceiling.map_or(fresh, |ceiling| ceiling.min(fresh));
     }
 
     /// For a client whose flag must hold in a session that it did not start. Nothing is stored.
     pub fn narrow_permission_mode(&self, ceiling: PermissionMode) {
-        let mut choices = self.choices.lock();
-        if ceiling < choices.permission_mode {
-            choices.permission_mode = ceiling;
-            drop(choices);
+        let mut state = self.state.lock();
+        if ceiling < state.permission_mode {
+            state.permission_mode = ceiling;
             self.feed.show(Event::SettingsChanged);
         }
     }
 
-    /// What a call is judged by now. A child never gets wider than it began, and it narrows
-    /// when the operator narrows the chat.
-    pub(crate) fn permission_mode(&self) -> PermissionMode {
-        let of_chat = self.root().choices.lock().permission_mode;
-        let own = self.run().map(|run| run.capabilities.permission_mode());
-        own.map_or(of_chat, |own| own.min(of_chat))
-    }
-
-    /// A job's file decides, and not the mode that chats start in.
-    pub(crate) fn set_job_permissions(&self, mode: PermissionMode) {
-        self.choices.lock().permission_mode = mode;
-    }
-
-    /// Notes that a chat was used and with which model, and names it after its first prompt.
-    pub(crate) fn touch(self: &Arc<Self>, prompt: &[Part], model: &str) -> Result<(), StoreError> {
-        let earlier = self.choices.lock().meta.selected_model_id.clone();
-        if let Some(gone) = earlier.as_ref().filter(|&earlier| earlier != model) {
-            self.record(Event::Notice(format!(
-                "The provider of {gone} is no longer configured, so {model} answers."
-            )))?;
-        }
-        let title = prompt.iter().filter_map(Part::as_text).find_map(|text| {
-            let line = text.lines().find(|line| !line.trim().is_empty())?;
-            Some(shortened(line))
-        });
-        let (session, model) = (self.clone(), model.to_owned());
-        self.engine.disk_queue.later(move || {
-            session.update_meta(|meta| {
-                meta.updated_at = Some(coddy_store::now());
-                if meta.selected_model_id == earlier {
-                    meta.selected_model_id = Some(model);
-                }
-                if meta.shown_title().is_none() {
-                    meta.title = title;
-                }
-            })
-        });
-        Ok(())
-    }
-
-    /// For a chat, which is found there again when it is next opened. `None` is its origin.
-    pub(crate) fn move_to(&self, place: Option<WorktreePlace>) -> Result<()> {
-        self.place.go_to(place.clone(), &*self.engine.config()?)?;
-        Ok(self.update_meta(|meta| meta.worktree_place = place)?)
-    }
-
     /// Takes in what another process has chosen for this session.
-    pub(crate) fn refresh_settings(&self) -> Result<(), StoreError> {
-        self.update_meta(|_| {})
+    pub(crate) fn refresh(&self) -> Result<(), StoreError> {
+        self.update(|_| {})
     }
 
     /// Starts from the file, so that only what `change` touches is overwritten.
-    pub(super) fn update_meta(
-        &self,
-        change: impl FnOnce(&mut SessionMeta),
-    ) -> Result<(), StoreError> {
-        let _saving = self.saving.lock();
-        let stored = self.bundle.meta()?;
+    pub(super) fn update(&self, change: impl FnOnce(&mut SessionMeta)) -> Result<(), StoreError> {
+        // The file is read under no lock, and read again if another update came between.
+        let (stored, mut updates) = loop {
+            let before = *self.updates.lock();
+            let (stored, updates) = (self.bundle.meta()?, self.updates.lock());
+            if *updates == before {
+                break (stored, updates);
+            }
+        };
+        *updates += 1;
         let mut meta = stored.clone();
         change(&mut meta);
-        let mut choices = self.choices.lock();
+        let mut state = self.state.lock();
         if meta != stored {
-            meta.cwd.clone_from(&choices.meta.cwd);
+            meta.cwd.clone_from(&state.meta.cwd);
         }
         let picks = |meta: &SessionMeta| {
             (meta.mode, meta.session_permission_mode, meta.selected_model_id.clone())
         };
-        if picks(&stored) != picks(&choices.meta) {
+        if picks(&stored) != picks(&state.meta) {
             self.feed.show(Event::SettingsChanged);
         }
-        if stored.session_permission_mode != choices.meta.session_permission_mode {
+        if stored.session_permission_mode != state.meta.session_permission_mode {
             let picked = stored.session_permission_mode.unwrap_or_default();
-            choices.permission_mode = choices.permission_mode.min(picked);
+            state.permission_mode = state.permission_mode.min(picked);
         }
-        choices.meta = SessionMeta { cwd: choices.meta.cwd.clone(), ..meta.clone() };
-        drop(choices);
+        state.meta = SessionMeta { cwd: state.meta.cwd.clone(), ..meta.clone() };
+        drop(state);
         if meta == stored { Ok(()) } else { self.bundle.save_meta(&meta) }
     }
+}
+
+/// The configuration gives only the starting mode, and a flag never widens a stored choice.
+fn starting_mode(meta: &SessionMeta, config: &Config) -> PermissionMode {
+    match (meta.session_permission_mode, config.permission_flag) {
+        (Some(picked), flag) => flag.map_or(picked, |flag| flag.min(picked)),
+        (None, flag) => flag.unwrap_or(config.tools.permission_mode),
+    }
+}
+
+/// Notes that a chat was used and with which model, and names it after its first prompt.
+pub(crate) fn touch(chat: &Arc<Session>, prompt: &[Part], model: &str) -> Result<(), StoreError> {
+    let earlier = chat.choices.read(|meta| meta.selected_model_id.clone());
+    if let Some(gone) = earlier.as_ref().filter(|&earlier| earlier != model) {
+        chat.record(Event::Notice(format!(
+            "The provider of {gone} is no longer configured, so {model} answers."
+        )))?;
+    }
+    let title = prompt.iter().filter_map(Part::as_text).find_map(|text| {
+        let line = text.lines().find(|line| !line.trim().is_empty())?;
+        Some(shortened(line))
+    });
+    let (session, model) = (chat.clone(), model.to_owned());
+    chat.engine.disk_queue.later(move || {
+        session.choices.update(|meta| {
+            meta.updated_at = Some(coddy_store::now());
+            if meta.selected_model_id == earlier {
+                meta.selected_model_id = Some(model);
+            }
+            if meta.shown_title().is_none() {
+                meta.title = title;
+            }
+        })
+    });
+    Ok(())
 }
 
 fn shortened(title: &str) -> String {

@@ -1,5 +1,8 @@
-//! Starting, joining, awaiting and cancelling a session's turn.
+//! Starting, joining, awaiting and cancelling a session's turn, and handing it mail.
+//!
+//! Mail is recorded in the transcript first. A running turn finds it there at its next step.
 
+use std::fs::File;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
@@ -8,12 +11,15 @@ use coddy_store::{Cursor, Event, Input, Queued, Sender, Stop, TurnLock};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use jiff::Timestamp;
-use tokio::sync::watch;
+use parking_lot::Mutex;
+use tokio::sync::{Notify, watch};
 use tokio_util::sync::CancellationToken;
 
 use super::tasks::{Claim, Slot};
-use super::{Kind, Session, Settings};
+use super::{Conversation, Session, Settings, wake};
 use crate::{EngineError, Result};
+
+const MAX_WAITING_MESSAGES: usize = 256;
 
 /// Why a turn starts.
 pub(crate) enum Cause {
@@ -24,12 +30,14 @@ pub(crate) enum Cause {
     Compaction(String),
 }
 
+pub(crate) type TurnBody = Box<dyn FnOnce(Cause, &mut Conversation) -> BoxFuture<'_, Stop> + Send>;
+
 /// A turn that is ready to run, as its session sees it.
 pub(crate) struct AdmittedTurn {
     pub settings: Settings,
     pub config: Arc<Config>,
     pub cancel: CancellationToken,
-    pub run: Box<dyn FnOnce(Cause) -> BoxFuture<'static, Stop> + Send>,
+    pub run: TurnBody,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -49,18 +57,27 @@ pub struct TurnHandle {
 }
 
 #[derive(Default)]
-pub(super) struct Turns {
-    pub running: Option<Running>,
-    /// Mail has come that should start a turn, unless the running one takes it first.
-    pub wants_waking: bool,
-    pub wakes_in_a_row: u32,
-    /// Since the last wake, a task was started or a message came. Only such wakes can go on for
-    /// ever, so only they are counted.
-    pub has_new_cause: bool,
-    pub waiting_messages: usize,
+pub struct Turns {
+    state: Mutex<State>,
+    /// Rung for a message that should cut a wait short.
+    pub(crate) mail_came: Notify,
 }
 
-pub(super) struct Running {
+#[derive(Default)]
+struct State {
+    running: Option<Running>,
+    /// Its user takes it out, and so holds no lock. An empty one serves too: it reads the log anew.
+    conversation: Conversation,
+    /// Mail has come that should start a turn, unless the running one takes it first.
+    wants_waking: bool,
+    wakes_in_a_row: u32,
+    /// Since the last wake, a task was started or a message came. Only such wakes can go on for
+    /// ever, so only they are counted.
+    has_new_cause: bool,
+    waiting_messages: usize,
+}
+
+struct Running {
     handle: TurnHandle,
     /// A child has none: only its parent drives it, and that holds its own.
     lock: Option<TurnLock>,
@@ -70,15 +87,11 @@ pub(super) struct Running {
     _slot: Option<Slot>,
     settings: Settings,
     /// It has looked at its mail for the last time.
-    pub is_ending: bool,
+    is_ending: bool,
 }
 
 impl Running {
-    pub fn is(&self, turn_cancel: &CancellationToken) -> bool {
-        self.handle.cancel == *turn_cancel
-    }
-
-    pub fn takes_mail(&self) -> bool {
+    fn takes_mail(&self) -> bool {
         !self.is_ending && !self.handle.cancel.is_cancelled()
     }
 }
@@ -95,24 +108,25 @@ impl TurnHandle {
     }
 }
 
-impl Session {
+impl Turns {
     /// Hands a person's prompt to a turn that mail started, if one runs that can take it. Such a
     /// turn is cancelled instead if the person has changed what a turn runs with, or if hooks
     /// must see the prompt.
     pub(crate) fn join_woken_turn(
         &self,
+        session: &Session,
         input: Input,
         settings: &Settings,
         needs_own_turn: bool,
     ) -> Result<Option<TurnHandle>> {
-        let mut turns = self.turns.lock();
-        let woken = turns.running.as_mut().filter(|turn| turn.is_woken && turn.takes_mail());
+        let mut state = self.state.lock();
+        let woken = state.running.as_mut().filter(|turn| turn.is_woken && turn.takes_mail());
         let Some(woken) = woken else { return Ok(None) };
         if needs_own_turn || !woken.settings.frames_like(settings) {
             woken.handle.cancel.cancel();
             return Ok(None);
         }
-        self.record(Event::Queued(Queued { input, is_follow_up: false }))?;
+        session.record(Event::Queued(Queued { input, is_follow_up: false }))?;
         self.mail_came.notify_waiters();
         woken.is_woken = false;
         Ok(Some(woken.handle.clone()))
@@ -120,145 +134,210 @@ impl Session {
 
     /// A person has spoken, so waking counts from zero. Says whether a turn is running.
     pub(crate) fn note_prompt(&self) -> bool {
-        let mut turns = self.turns.lock();
-        turns.wakes_in_a_row = 0;
-        turns.running.is_some()
+        let mut state = self.state.lock();
+        state.wakes_in_a_row = 0;
+        state.running.is_some()
     }
 
     /// Ends the running turn, with its foreground commands and children. Background tasks go on.
     pub fn cancel(&self) {
-        if let Some(running) = &self.turns.lock().running {
+        if let Some(running) = &self.state.lock().running {
             running.handle.cancel.cancel();
         }
     }
 
-    pub fn running_turn(&self) -> Option<TurnHandle> {
-        self.turns.lock().running.as_ref().map(|running| running.handle.clone())
+    pub fn running(&self) -> Option<TurnHandle> {
+        self.state.lock().running.as_ref().map(|running| running.handle.clone())
     }
 
     /// When the running turn began, unless it is winding down.
     pub fn at_work_since(&self) -> Option<Timestamp> {
-        let turns = self.turns.lock();
-        turns.running.as_ref().filter(|turn| turn.takes_mail()).map(|turn| turn.handle.started_at)
+        let state = self.state.lock();
+        state.running.as_ref().filter(|turn| turn.takes_mail()).map(|turn| turn.handle.started_at)
     }
 
-    /// The refusal that a prompt would get now, for a surface that changes settings first.
-    pub fn require_free(&self) -> Result<()> {
-        self.require_chat()?;
-        match &self.turns.lock().running {
-            Some(turn) if turn.takes_mail() && !turn.is_woken => {
-                Err(EngineError::Busy(self.id().clone()))
-            }
-            _ => Ok(()),
-        }
+    /// Whether a prompt would be refused now.
+    pub(super) fn is_busy(&self) -> bool {
+        self.state.lock().running.as_ref().is_some_and(|turn| turn.takes_mail() && !turn.is_woken)
     }
 
-    /// For a chat. The turn goes on whether or not it is awaited.
-    pub(crate) fn start_turn(self: &Arc<Self>, cause: Cause) -> Result<TurnHandle> {
-        self.run_turn((self.engine.admit_chat_turn)(self)?, cause)
+    pub(super) fn unless_running<T>(&self, work: impl FnOnce(&mut Conversation) -> T) -> Option<T> {
+        let mut state = self.state.lock();
+        state.running.is_none().then(|| work(&mut state.conversation))
     }
 
-    pub(crate) fn run_turn(
-        self: &Arc<Self>,
-        turn: AdmittedTurn,
-        cause: Cause,
-    ) -> Result<TurnHandle> {
-        let AdmittedTurn { settings, config, cancel, run } = turn;
-        let (announce, end) = watch::channel(None);
-        let handle =
-            TurnHandle { from: self.cursor(), started_at: coddy_store::now(), cancel, end };
-        let is_persons =
-            !matches!(cause, Cause::Mail | Cause::Input(Input { from: Sender::Agent { .. }, .. }));
-        let claim = || self.engine.slots.claim(Claim::for_detached(&config)).now();
-        let slot = (self.is_detached() && !is_persons)
-            .then(claim)
-            .transpose()
-            .map_err(EngineError::Full)?;
-        self.occupy(&handle, matches!(cause, Cause::Mail), slot, settings)?;
-        let (session, own) = (self.clone(), handle.clone());
-        self.spawn(async move {
-            let stop = unless_panicked(run(cause)).await.unwrap_or_else(|stop| stop);
-            session.vacate(&own, &stop);
-            announce.send_replace(Some(TurnEnd { stop, cursor: session.cursor() }));
-            let bundle = session.bundle.clone();
-            session.engine.disk_queue.later(move || bundle.sync());
-        });
-        Ok(handle)
-    }
-
-    /// Makes `handle` the running turn. It may follow one that is still winding down.
-    fn occupy(
+    /// Hands a message to the running turn, and says whether there was one. If not, it is kept
+    /// for the next turn only when `keeps` is set.
+    pub(crate) fn post(
         &self,
-        handle: &TurnHandle,
-        is_woken: bool,
-        slot: Option<Slot>,
-        settings: Settings,
-    ) -> Result<()> {
-        let mut turns = self.turns.lock();
-        let lock = match turns.running.as_mut() {
-            _ if self.closing.is_cancelled() => return Err(EngineError::Draining),
-            Some(last) if !is_woken && !last.takes_mail() => last.lock.take(),
-            Some(_) => return Err(EngineError::Busy(self.id().clone())),
-            None if self.run().is_some() => None,
-            None => {
-                let busy = || EngineError::BusyElsewhere(self.id().clone());
-                Some(self.bundle.lock_turn()?.ok_or_else(busy)?)
+        session: &Session,
+        message: Queued,
+        keeps: bool,
+    ) -> Result<bool, String> {
+        if !keeps && self.at_work_since().is_none() {
+            return Ok(false);
+        }
+        if session.job().is_none() {
+            session.feed.open()?;
+        }
+        let mut state = self.state.lock();
+        let is_taken = state.running.as_ref().is_some_and(|turn| turn.takes_mail());
+        if is_taken || keeps {
+            if state.waiting_messages >= MAX_WAITING_MESSAGES {
+                return Err(format!(
+                    "{MAX_WAITING_MESSAGES} messages already wait for that session, which is the \
+                     limit"
+                ));
+            }
+            let steers = !message.is_follow_up;
+            session.record(Event::Queued(message))?;
+            (state.waiting_messages, state.has_new_cause) = (state.waiting_messages + 1, true);
+            if steers {
+                self.mail_came.notify_waiters();
+            }
+        }
+        Ok(is_taken)
+    }
+
+    /// Called before the mail is read, so that nothing which comes later is overlooked.
+    pub(crate) fn open_mail(&self) {
+        self.state.lock().wants_waking = false;
+    }
+
+    pub(crate) fn note_delivered(&self, messages: usize) {
+        let waiting = &mut self.state.lock().waiting_messages;
+        *waiting = waiting.saturating_sub(messages);
+    }
+
+    pub(crate) fn note_task_started(&self) {
+        self.state.lock().has_new_cause = true;
+    }
+
+    /// Stops the turn with that token from taking mail, unless it may have overlooked some.
+    pub(crate) fn close_mail(
+        &self,
+        turn: &CancellationToken,
+        has_seen_all: impl Fn() -> bool,
+    ) -> bool {
+        let mut state = self.state.lock();
+        if !has_seen_all() {
+            return false;
+        }
+        if let Some(running) = state.running.as_mut().filter(|it| it.handle.cancel == *turn) {
+            running.is_ending = true;
+        }
+        true
+    }
+
+    /// Says whether that takes a new turn.
+    pub(super) fn want_waking(&self) -> bool {
+        let mut state = self.state.lock();
+        state.wants_waking = true;
+        state.running.is_none()
+    }
+
+    /// `None` if no wake is wanted.
+    pub(super) fn wakes_in_a_row(&self) -> Option<u32> {
+        let state = self.state.lock();
+        state.wants_waking.then_some(state.wakes_in_a_row)
+    }
+
+    /// Makes `next` the running turn. Returns the one before, if that is still winding down.
+    fn occupy(&self, session: &Session, mut next: Running) -> Result<Option<TurnHandle>> {
+        // Opened before the mutex and locked under it, so that only a stranger can be holding it.
+        let lock_file = session.run().is_none().then(|| session.bundle.turn_lock_file());
+        let mut state = self.state.lock();
+        next.lock = match (state.running.as_mut(), lock_file) {
+            _ if session.closing.is_cancelled() => return Err(EngineError::Draining),
+            (Some(last), _) if !next.is_woken && !last.takes_mail() => last.lock.take(),
+            (Some(_), _) => return Err(EngineError::Busy(session.id().clone())),
+            (None, None) => None,
+            (None, Some(file)) => {
+                let busy = || EngineError::BusyElsewhere(session.id().clone());
+                Some(file?.try_lock(File::try_lock)?.ok_or_else(busy)?)
             }
         };
-        turns.running = Some(Running {
-            handle: handle.clone(),
-            lock,
-            is_woken,
-            _slot: slot,
-            settings,
-            is_ending: false,
-        });
-        turns.wants_waking = false;
-        let counts = is_woken && std::mem::take(&mut turns.has_new_cause);
-        turns.wakes_in_a_row += u32::from(counts);
-        Ok(())
+        state.wants_waking = false;
+        let counts = next.is_woken && std::mem::take(&mut state.has_new_cause);
+        state.wakes_in_a_row += u32::from(counts);
+        Ok(state.running.replace(next).map(|last| last.handle))
     }
 
-    fn vacate(self: &Arc<Self>, handle: &TurnHandle, stop: &Stop) {
-        let mut turns = self.turns.lock();
-        let ended = turns.running.take_if(|running| running.is(&handle.cancel));
+    fn vacate(&self, session: &Arc<Session>, turn: &TurnHandle, stop: &Stop, kept: Conversation) {
+        let mut state = self.state.lock();
+        state.conversation = kept;
+        let ended = state.running.take_if(|running| running.handle.cancel == turn.cancel);
         let is_unwatched = ended.is_some_and(|turn| turn.is_woken);
         // After Stop nothing starts by itself: what came meanwhile waits for the next turn.
-        let wakes = turns.wants_waking && *stop != Stop::Cancelled;
-        drop(turns);
+        let wakes = state.wants_waking && *stop != Stop::Cancelled;
+        drop(state);
         if let Some(error) = stop.error().filter(|_| is_unwatched) {
-            self.record_or_log(Event::Notice(format!("The turn failed: {error}")));
+            session.record_or_log(Event::Notice(format!("The turn failed: {error}")));
         }
         if wakes {
-            self.wake();
+            wake(session);
         }
     }
+}
 
-    /// What a slash command has in place of a turn.
-    pub(crate) fn answer_with(
-        self: &Arc<Self>,
-        answer: impl Future<Output = String> + Send + 'static,
-    ) -> TurnHandle {
-        let (announce, end) = watch::channel(None);
-        let (session, from) = (self.clone(), self.cursor());
-        self.spawn(async move {
-            let stop = session
-                .record(Event::Notice(answer.await))
-                .map_or_else(Stop::from, |()| Stop::EndTurn);
-            announce.send_replace(Some(TurnEnd { stop, cursor: session.cursor() }));
-        });
-        TurnHandle { from, started_at: coddy_store::now(), cancel: CancellationToken::new(), end }
-    }
+/// For a chat. The turn goes on whether or not it is awaited.
+pub(crate) fn start_turn(session: &Arc<Session>, cause: Cause) -> Result<TurnHandle> {
+    run_turn(session, (session.engine.admit_chat_turn)(session)?, cause)
+}
 
-    pub(crate) fn require_chat(&self) -> Result<()> {
-        let parent = match &self.kind {
-            Kind::Chat => return Ok(()),
-            Kind::Job(id) => return Err(EngineError::JobSession(id.clone())),
-            Kind::Child(run) => run.parent.id(),
-            Kind::StoredChild { parent } => parent,
-        };
-        Err(EngineError::ReadOnly { child: self.id().clone(), parent: parent.clone() })
+pub(crate) fn run_turn(
+    session: &Arc<Session>,
+    turn: AdmittedTurn,
+    cause: Cause,
+) -> Result<TurnHandle> {
+    let AdmittedTurn { settings, config, cancel, run } = turn;
+    let (announce, end) = watch::channel(None);
+    let handle = TurnHandle { from: session.cursor(), started_at: coddy_store::now(), cancel, end };
+    let is_persons =
+        !matches!(cause, Cause::Mail | Cause::Input(Input { from: Sender::Agent { .. }, .. }));
+    let mut slot = None;
+    if session.is_detached() && !is_persons {
+        let claimed = session.engine.slots.claim(Claim::for_detached(&config));
+        slot = Some(claimed.now().map_err(EngineError::Full)?);
     }
+    let is_woken = matches!(cause, Cause::Mail);
+    let running = Running {
+        handle: handle.clone(),
+        lock: None,
+        is_woken,
+        _slot: slot,
+        settings,
+        is_ending: false,
+    };
+    let previous = session.turns.occupy(session, running)?;
+    let (owner, own) = (session.clone(), handle.clone());
+    session.spawn(async move {
+        if let Some(previous) = previous {
+            previous.ended().await;
+        }
+        let mut conversation = std::mem::take(&mut owner.turns.state.lock().conversation);
+        let stop = unless_panicked(run(cause, &mut conversation)).await.unwrap_or_else(|stop| stop);
+        owner.turns.vacate(&owner, &own, &stop, conversation);
+        announce.send_replace(Some(TurnEnd { stop, cursor: owner.cursor() }));
+        let bundle = owner.bundle.clone();
+        owner.engine.disk_queue.later(move || bundle.sync());
+    });
+    Ok(handle)
+}
+
+/// What a slash command has in place of a turn.
+pub(crate) fn answer_with(
+    session: &Arc<Session>,
+    answer: impl Future<Output = String> + Send + 'static,
+) -> TurnHandle {
+    let (announce, end) = watch::channel(None);
+    let (owner, from) = (session.clone(), session.cursor());
+    session.spawn(async move {
+        let stop =
+            owner.record(Event::Notice(answer.await)).map_or_else(Stop::from, |()| Stop::EndTurn);
+        announce.send_replace(Some(TurnEnd { stop, cursor: owner.cursor() }));
+    });
+    TurnHandle { from, started_at: coddy_store::now(), cancel: CancellationToken::new(), end }
 }
 
 pub(crate) async fn unless_panicked<T>(work: impl Future<Output = T>) -> Result<T, Stop> {

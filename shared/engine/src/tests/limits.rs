@@ -92,7 +92,7 @@ async fn a_call_past_a_limit_is_refused_or_cut() {
     ];
     let (_dir, session) = chat("", &rows.clone().map(|row| (row.0, row.1)), &[]);
     let person: Arc<dyn Interviewer> = Arc::new(Talkative);
-    session.clients().set_interviewer(&person);
+    session.clients.set_interviewer(&person);
     let results = say(&session, "go").await;
     assert_eq!(results.len(), rows.len());
     for ((tool, _, expected), result) in rows.iter().zip(results) {
@@ -247,7 +247,7 @@ async fn a_wake_gives_up_on_a_session_that_is_busy_elsewhere() {
     let (_dir, session) = chat("", &[], &[]);
     let _elsewhere = session.bundle.lock_turn().unwrap().unwrap();
     let (mut events, began) = (session.subscribe(session.cursor()), Instant::now());
-    session.wake();
+    crate::session::wake(&session);
     while texts(&session).is_empty() {
         events.next().await.unwrap();
     }

@@ -3,7 +3,7 @@
 use coddy_catalog::{Page, Tool};
 use coddy_config::text::clip;
 use coddy_store::Outcome;
-use coddy_tools::{Capture, lenient};
+use coddy_tools::lenient;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -35,9 +35,8 @@ impl Unasked for LoadSkill {
             format!("unknown skill {:?}; available: {}", clip(&name, 80), names.join(", "))
         })?;
         if let Some(file) = file {
-            let mut output = Capture::new(turn.config.tools.output_limits.default, &call.context);
-            output.push(skill.file(&file)?.as_bytes());
-            return Ok(Outcome::success(output.finish()));
+            let max_lines = turn.config.tools.output_limits.default;
+            return Ok(Outcome::success(call.capped(&skill.file(&file)?, max_lines)));
         }
         let Page { path, text } = skill.page();
         Ok(Outcome { guidance: vec![path], ..Outcome::success(turn.config.secrets.redact(&text)) })

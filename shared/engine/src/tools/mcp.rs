@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use coddy_catalog::any_matches;
 use coddy_store::{Card, Outcome};
-use coddy_tools::{Capture, image_from_base64, parse_arguments};
+use coddy_tools::{image_from_base64, parse_arguments};
 use rmcp::model::CallToolRequestParams;
 use serde_json::{Map, Value, json};
 
+use super::Prepared;
 use crate::mcp::{Effect, McpTool, Roots, call_tool};
 use crate::permission::Need;
 use crate::turn::{Action, Call, Turn};
@@ -20,11 +21,7 @@ struct McpCall {
     oversteps: bool,
 }
 
-pub(super) fn prepare(
-    tool: Arc<McpTool>,
-    arguments: &str,
-    turn: &Turn,
-) -> Result<Box<dyn Action>, String> {
+pub(super) fn prepare(tool: Arc<McpTool>, arguments: &str, turn: &Turn) -> Prepared {
     let arguments = parse_arguments(&tool.spec.name, arguments)?;
     let capabilities = turn.session.capabilities_in(turn.settings.mode, &turn.config);
     // A list such as `read, docs__*` may well have been meant for reading only.
@@ -68,9 +65,8 @@ impl Action for McpCall {
                 Outcome::failure(format!("MCP server {} failed: {why}", self.tool.server.name))
             }
         };
-        let mut output = Capture::new(call.turn.config.tools.output_limits.default, &call.context);
-        output.push(whole.text.as_bytes());
-        Ok(Outcome { text: output.finish(), ..whole })
+        let text = call.capped(&whole.text, call.turn.config.tools.output_limits.default);
+        Ok(Outcome { text, ..whole })
     }
 }
 

@@ -34,13 +34,13 @@ mod schema;
 use std::sync::{Arc, OnceLock};
 
 use coddy_catalog::Tool;
-use coddy_store::ToolSpec;
+use coddy_store::{RunSpec, TaskRecord, ToolSpec};
 use schemars::JsonSchema;
 
 use self::built_in::{BuiltIn, Named, Prepared, Unasked};
 use self::schema::Specs;
 use crate::mcp::McpTool;
-use crate::turn::{Call, Condition, Offer, Toolbox, Tools};
+use crate::turn::{Call, Condition, Offer, Toolbox, Tools, Turn};
 
 struct Entry {
     schema: fn(&mut schemars::SchemaGenerator) -> schemars::Schema,
@@ -84,6 +84,10 @@ impl Tools for AllTools {
 
     fn prepare(&self, tool: Tool, call: &Call<'_>) -> Prepared {
         (ENTRIES[tool as usize].prepare)(call)
+    }
+
+    fn spec_of_calls(&self, runs: &[TaskRecord], turn: &Turn) -> Option<RunSpec> {
+        spawn::spec_of_calls(runs, turn)
     }
 
     fn prepare_mcp(&self, tool: Arc<McpTool>, call: &Call<'_>) -> Prepared {

@@ -28,7 +28,7 @@ impl Unasked for Question {
                 "ask 1 to {MAX_QUESTIONS} questions, with at most {MAX_OPTIONS} options each"
             ));
         }
-        let interviewer = turn.session.clients().interviewer();
+        let interviewer = turn.session.clients.interviewer();
         let interviewer = interviewer.ok_or("nobody can be shown a form; ask in your reply")?;
         let asking = interviewer.ask(call.id, &questions);
         let answers = turn.cancel.run_until_cancelled(asking).await.ok_or("cancelled")??;

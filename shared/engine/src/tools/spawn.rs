@@ -1,6 +1,6 @@
 //! The `spawn_agent` tool.
 
-use coddy_store::{Card, Outcome, RunLine, RunSpec, Trace};
+use coddy_store::{Card, Outcome, RunSpec, TaskRecord, Trace};
 use coddy_tools::{invalid_arguments, lenient};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -158,19 +158,13 @@ impl Action for Spawn {
         if self.is_detached {
             return detached::start(self.spec, call.turn).await.map(Outcome::success);
         }
-        if let Some(child) = &self.spec.resume {
-            store_missing_spec(child, call.turn);
-        }
         Ok(runs::start(self.spec, Origin::of_call(call)).await?.answer().await)
     }
 }
 
 /// Version 0.1.0 kept the task of a child that never started only in its parent's transcript.
-/// Where this fails, the resume is refused for the missing spec.
-fn store_missing_spec(child: &str, turn: &Turn) -> Option<()> {
-    let (_, runs) = resume::unstarted(&turn.session, child)?;
-    let file = turn.session.bundle.tasks().run(runs.last()?.id);
-    let trace = file.spec().is_none().then(|| Trace::of(&turn.session.bundle).ok())??;
+pub(super) fn spec_of_calls(runs: &[TaskRecord], turn: &Turn) -> Option<RunSpec> {
+    let trace = Trace::of(&turn.session.bundle).ok()?;
     let specs = runs.iter().map(|run| {
         let (tool, id) = (SpawnAgent::TOOL.name(), run.tool_call_id.as_ref()?);
         let call = trace.calls().find(|call| call.tool == tool && call.id == *id)?;
@@ -178,8 +172,7 @@ fn store_missing_spec(child: &str, turn: &Turn) -> Option<()> {
         let call = Some(call).filter(|_| !turn.site().may_rewrite(tool, &call.arguments))?;
         serde_json::from_str::<SpawnAgent>(&call.arguments).ok()?.into_spec().ok()
     });
-    let spec = specs.reduce(|first, next| resume::joined(first?, next?).ok())??;
-    file.append(&RunLine::Spec(Box::new(spec))).ok()
+    specs.reduce(|first, next| resume::joined(first?, next?).ok())?
 }
 
 #[cfg(test)]

@@ -98,7 +98,7 @@ fn offer<T: Named>(toolbox: &Toolbox) -> Offer {
         return Offer::Off("tools.background.enable");
     }
     let starts_tasks = toolbox.offers(Tool::RunCommand) || toolbox.offers(Tool::SpawnAgent);
-    Offer::when(starts_tasks || toolbox.capabilities().lists(T::TOOL))
+    Offer::when(starts_tasks || toolbox.capabilities.lists(T::TOOL))
 }
 
 fn list(tasks: Vec<TaskRecord>) -> String {
@@ -124,7 +124,7 @@ async fn wait(id: TaskId, seconds: Option<u64>, turn: &Turn) -> Result<(), Engin
     tokio::select! {
         () = task.finished() => {}
         () = tokio::time::sleep(Duration::from_secs(seconds)) => {}
-        () = turn.session.mail_came.notified() => {}
+        () = turn.session.turns.mail_came.notified() => {}
         () = turn.cancel.cancelled() => {}
     }
     Ok(())

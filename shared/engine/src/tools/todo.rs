@@ -40,7 +40,8 @@ pub(super) struct TodoAdd {
 
 impl Unasked for TodoAdd {
     async fn run(self, call: &Call<'_>) -> Result<Outcome, String> {
-        save(self.add_to(call.turn.session.notes.plan())?, &call.turn.session)
+        let plan = call.turn.session.notes.plan.lock().clone();
+        save(self.add_to(plan)?, &call.turn.session)
     }
 }
 
@@ -70,7 +71,7 @@ pub(super) struct TodoUpdate {
 
 impl Unasked for TodoUpdate {
     async fn run(self, call: &Call<'_>) -> Result<Outcome, String> {
-        let mut plan = call.turn.session.notes.plan();
+        let mut plan = call.turn.session.notes.plan.lock().clone();
         let unknown = format!("index must name one of the {} items, counted from 0", plan.len());
         let item = self.index.and_then(|index| plan.get_mut(index as usize)).ok_or(unknown)?;
         item.status = self.status.unwrap_or(item.status);
@@ -85,7 +86,7 @@ pub(super) struct TodoRead {}
 
 impl Unasked for TodoRead {
     async fn run(self, call: &Call<'_>) -> Result<Outcome, String> {
-        Ok(show(&call.turn.session.notes.plan()))
+        Ok(show(&call.turn.session.notes.plan.lock()))
     }
 }
 
@@ -94,7 +95,7 @@ fn save(plan: Vec<Todo>, session: &Session) -> Result<Outcome, String> {
         return Err(format!("a todo list holds at most {MAX_ITEMS} items"));
     }
     session.record(Event::Plan(plan.clone()))?;
-    session.notes.set_plan(&plan);
+    session.notes.plan.lock().clone_from(&plan);
     Ok(show(&plan))
 }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use coddy_catalog::any_matches;
 use coddy_config::PermissionMode;
 use coddy_store::{Card, Outcome};
-use coddy_tools::{Capture, lenient};
+use coddy_tools::lenient;
 use reqwest::Url;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -15,8 +15,7 @@ use super::{BuiltIn, Named, Prepared};
 use crate::Session;
 use crate::permission::Need;
 use crate::turn::{Action, Call, Condition, Offer};
-use crate::web::RuledNetwork;
-use crate::web::{Internet, Query, SearchEngine, fetch, parse_url};
+use crate::web::{Internet, Query, RuledNetwork, SearchEngine, fetch, parse_url};
 
 const DEFAULT_SECONDS: u64 = 30;
 const MAX_SECONDS: u64 = 120;
@@ -106,7 +105,7 @@ impl Action for Fetch {
         links.see(page.url.clone());
         let extent = if page.is_cut || end.is_some() { "The start of" } else { "Content of" };
         let text = format!("{extent} {}:\n\n{text}", page.url);
-        Ok(bounded(&text, config.tools.output_limits.webfetch, call))
+        Ok(Outcome::success(call.capped(&text, config.tools.output_limits.webfetch)))
     }
 }
 
@@ -161,7 +160,7 @@ impl Action for Query {
             call.turn.session.root().notes.links.see(hit.url);
         }
         let text = if entries.is_empty() { "No results.".into() } else { entries.join("\n\n") };
-        Ok(bounded(&text, config.tools.output_limits.websearch, call))
+        Ok(Outcome::success(call.capped(&text, config.tools.output_limits.websearch)))
     }
 }
 
@@ -174,12 +173,6 @@ async fn in_time<T>(
     let ended = call.turn.cancel.run_until_cancelled(timed).await.ok_or("it was cancelled")?;
     let result = ended.map_err(|_| format!("it took longer than {seconds} s"))?;
     result.map_err(|why| coddy_config::text::plain(&why, &call.turn.config.secrets))
-}
-
-fn bounded(text: &str, max_lines: usize, call: &Call<'_>) -> Outcome {
-    let mut output = Capture::new(max_lines, &call.context);
-    output.push(text.as_bytes());
-    Outcome::success(output.finish())
 }
 
 #[cfg(test)]

@@ -52,7 +52,7 @@ pub(crate) fn admit_input(
         let linked = input.texts().filter_map(|text| workspace.resolve(&linked_file(text)?).ok());
         let shared = linked.filter(|path| path.starts_with(workspace.root()) && path.is_file());
         for path in shared.filter(|path| session.workspace().reading(path) != Access::Ordinary) {
-            session.desk().add_grant(&Grant::Read(path));
+            session.desk.add_grant(&Grant::Read(path));
         }
         for Page { path, text } in
             guidance.mentioned_in(&input.texts().collect::<Vec<_>>().join(" "))

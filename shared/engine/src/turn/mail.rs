@@ -1,24 +1,20 @@
 //! Puts what has come for the model into its history: notes, reports of tasks, and messages.
 
-use std::sync::Arc;
-
 use coddy_store::{Event, Input, Sender, StoreError};
 
 use super::Turn;
+use crate::session::Conversation;
 use crate::session::tasks::news;
-use crate::session::{Conversation, Session};
 
 /// Follow-ups wait until the model has nothing else to do.
 pub(super) fn deliver(
-    session: &Arc<Session>,
+    turn: &Turn,
     conversation: &mut Conversation,
     is_idle: bool,
 ) -> Result<(), StoreError> {
-    session.open_mail();
-    session.bundle.take_notes(|note| {
-        let text = format!("{} {note}", news::FROM_CODDY);
-        session.record(Event::Input(Input::text(Sender::Runtime, text)))
-    })?;
+    let session = &turn.session;
+    session.turns.open_mail();
+    session.bundle.take_notes(|note| turn.tell_model(&note))?;
     conversation.catch_up(&session.feed)?;
     let mail = &conversation.history().mail;
     if !mail.reports.is_empty() {
@@ -27,7 +23,7 @@ pub(super) fn deliver(
         session.record(Event::Input(Input { reports, ..Input::text(Sender::Runtime, text) }))?;
     }
     let mut due = mail.messages.iter().filter(|message| is_idle || !message.is_follow_up);
-    session.note_delivered(due.clone().count());
+    session.turns.note_delivered(due.clone().count());
     due.try_for_each(|message| session.record(Event::Input(message.input.clone())))
 }
 
@@ -38,7 +34,11 @@ pub(super) fn finds_any(turn: &Turn, conversation: &mut Conversation) -> Result<
         if !conversation.history().mail.is_empty() {
             return Ok(true);
         }
-        if turn.session.close_mail(&turn.cancel, Some(conversation.cursor())) {
+        if turn
+            .session
+            .turns
+            .close_mail(&turn.cancel, || conversation.cursor() >= turn.session.cursor())
+        {
             return Ok(false);
         }
     }

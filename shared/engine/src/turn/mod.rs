@@ -18,14 +18,16 @@ mod system_prompt;
 mod toolbox;
 mod tools;
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
-use coddy_catalog::{Capabilities, Rules, Tool};
+use coddy_catalog::{Capabilities, HookEvent, Rules, Tool};
 use coddy_config::Config;
 use coddy_model::{Completion, Finish, Model, ModelError};
 use coddy_store::{Event, Input, Sender, Stop, StoreError};
 use futures_util::FutureExt;
 use parking_lot::Mutex;
+use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use self::compaction::Compactor;
@@ -36,9 +38,13 @@ use self::repetition::{Repetition, Response};
 use self::shortfall::Shortfall;
 pub(crate) use self::toolbox::Toolbox;
 pub(crate) use self::tools::{Action, Batch, Call, Condition, Offer, Tools};
-use crate::session::tasks::Task;
+use crate::arguments::as_run;
+use crate::hooks::{Ruling, Site, Subject};
 use crate::session::tasks::news::FROM_CODDY;
-use crate::session::{AdmittedTurn, Cause, Conversation, unless_panicked};
+use crate::session::tasks::{Task, bill};
+use crate::session::{
+    AdmittedTurn, Cause, Conversation, TurnBody, recovery, settings, unless_panicked, wake,
+};
 use crate::{EngineError, Result, Session, Settings};
 
 /// How often in a row a reply that falls short is asked for again.
@@ -99,16 +105,14 @@ impl Turn {
             session,
             profile,
         };
-        let run = Box::new(|cause| turn.run(cause).boxed());
+        let run: TurnBody = Box::new(|cause, conversation| turn.run(cause, conversation).boxed());
         Ok(AdmittedTurn { settings, config, cancel, run })
     }
 
     /// Whatever happens, the turn ends with a stop reason and a result for every call.
-    async fn run(mut self, cause: Cause) -> Stop {
+    async fn run(mut self, cause: Cause, conversation: &mut Conversation) -> Stop {
         let begins_lineage = self.profile.lineage.is_none();
         let _over = begins_lineage.then(|| self.lineage.chat_turn_over.clone().drop_guard());
-        let session = self.session.clone();
-        let mut conversation = session.conversation.lock().await;
         let (mut focus, mut to_recall) = (None, None);
         match (&cause, self.profile.memory) {
             (Cause::Compaction(words), _) => focus = Some(words.clone()),
@@ -117,7 +121,7 @@ impl Turn {
             }
             _ => {}
         }
-        if let Err(stop) = self.begin(&mut conversation, cause).await {
+        if let Err(stop) = self.begin(conversation, cause).await {
             return stop;
         }
         let work = async {
@@ -125,35 +129,35 @@ impl Turn {
                 self.memory_run = memory.consult(&prompt, &self).await;
             }
             match focus {
-                Some(focus) => Compactor::new(&self, &mut conversation).on_command(&focus).await,
-                None => self.rounds(&mut conversation).await,
+                Some(focus) => Compactor::new(&self, conversation).on_command(&focus).await,
+                None => self.rounds(conversation).await,
             }
         };
         let stop = match unless_panicked(work).await {
             _ if self.cancel.is_cancelled() => Stop::Cancelled,
             Ok(Ok(stop) | Err(stop)) | Err(stop) => stop,
         };
-        self.end(&mut conversation, stop.clone()).err().unwrap_or(stop)
+        self.end(conversation, stop.clone()).err().unwrap_or(stop)
     }
 
     async fn rounds(&mut self, conversation: &mut Conversation) -> Result<Stop, Stop> {
         let mut progress = Progress::default();
         let (mut is_idle, mut sent_back) = (false, 0);
-        Box::pin(self.gather_mcp_tools()).await?;
+        Box::pin(framing::gather_mcp_tools(self)).await?;
         while self.has_round_after(progress.round) && !self.cancel.is_cancelled() {
             progress.round += 1;
-            mail::deliver(&self.session, conversation, std::mem::take(&mut is_idle))?;
+            mail::deliver(self, conversation, std::mem::take(&mut is_idle))?;
             let recalled = self.memory_run.take_if(|run| !run.record().status.is_unfinished());
             if let Some((run, memory)) = recalled.zip(self.profile.memory) {
                 memory.deliver(&run.record(), self)?;
             }
-            self.frame_request(conversation).await?;
+            framing::frame_request(self, conversation).await?;
             Compactor::new(self, conversation).ensure_room(&mut progress).await?;
-            let Some(mut reply) = self.next_reply(&mut progress, conversation).await? else {
+            let Some(mut reply) = reply::next(self, &mut progress, conversation).await? else {
                 continue;
             };
             (progress.failures, progress.overflows) = (0, 0);
-            if let Some(shortfall) = self.record_reply(&mut reply, conversation)? {
+            if let Some(shortfall) = reply::record(self, &mut reply, conversation)? {
                 Box::pin(self.ask_again(shortfall, reply.finish, &mut progress, conversation))
                     .await?;
                 continue;
@@ -166,7 +170,7 @@ impl Turn {
                 }
                 Finish::Refusal => return Err(Stop::Failed("the model refused to go on".into())),
                 _ if !reply.calls.is_empty() => self.act(&reply, &mut progress).await?,
-                _ if self.is_sent_back(conversation, &mut sent_back).await? => {}
+                _ if hooks::is_sent_back(self, conversation, &mut sent_back).await? => {}
                 _ if self.has_round_after(progress.round)
                     && mail::finds_any(self, conversation)? =>
                 {
@@ -186,7 +190,7 @@ impl Turn {
     }
 
     async fn act(&self, reply: &Completion, progress: &mut Progress) -> Result<(), Stop> {
-        match progress.repetition.after_round(self.run_calls(reply).await?) {
+        match progress.repetition.after_round(calls::run(self, reply).await?) {
             Response::None => Ok(()),
             Response::Warn => Ok(self.tell_model(repetition::WARNING)?),
             Response::Stop => Err(Stop::Failed(repetition::STOPPED.into())),
@@ -219,7 +223,7 @@ impl Turn {
         })
     }
 
-    fn tell_model(&self, text: &str) -> Result<(), StoreError> {
+    pub fn tell_model(&self, text: &str) -> Result<(), StoreError> {
         let input = Input::text(Sender::Runtime, format!("{FROM_CODDY} {text}"));
         self.session.record(Event::Input(input))
     }
@@ -241,13 +245,49 @@ impl Turn {
         self.session.engine.provider_state.context_of(&self.model)
     }
 
+    pub fn reframe(&self, edit: impl FnOnce(&mut FrameChange)) {
+        edit(self.frame_change.lock().get_or_insert_default());
+    }
+
+    pub fn site(&self) -> Site<'_> {
+        let Self { session, config, profile, cancel, .. } = self;
+        Site { session, config, hooks: &profile.hooks, cancel }
+    }
+
+    /// A hook that answers `continue: false` ends the turn.
+    pub async fn fire(
+        &self,
+        event: HookEvent,
+        subject: Subject<'_>,
+        fields: impl FnOnce() -> Value,
+    ) -> Ruling {
+        let ruling = self.site().fire(event, subject, fields).await;
+        if let Some(reason) = &ruling.halt {
+            self.site().tell(&format!("Stopped by a hook: {reason}"));
+            self.cancel.cancel();
+        }
+        ruling
+    }
+
+    fn show_spending(&self, conversation: &Conversation) {
+        let history = conversation.history();
+        if history.context_tokens > 0 && self.is_persons() {
+            bill::show(&self.session, history, self.context_tokens());
+        }
+    }
+
+    /// The arguments that a built-in tool was given for a call as the transcript has it.
+    pub fn as_run<'a>(&self, tool: &str, written: &'a str) -> Cow<'a, str> {
+        as_run(Tool::named(tool).map(|it| self.profile.tools.accepted(it)), written)
+    }
+
     fn is_persons(&self) -> bool {
         self.profile.audience == Audience::Person
     }
 
     /// What a child of this turn starts from: the admitted mode, and the permission mode of now.
     pub fn capabilities(&self, config: &Config) -> Capabilities {
-        self.session.capabilities_in(self.toolbox.capabilities().mode(), config)
+        self.session.capabilities_in(self.toolbox.capabilities.mode(), config)
     }
 
     /// Whether the model will be woken for a background task that it starts.
@@ -285,19 +325,19 @@ impl Turn {
             withheld =
                 guidance::admit_input(input, &self.session, &self.rules, mentions, &self.config);
         }
-        self.session.mend(conversation)?;
+        recovery::mend(&self.session, conversation)?;
         // What was to wake the session may have been collected since.
         if is_woken && !mail::finds_any(self, conversation)? {
             return Err(Stop::EndTurn);
         }
         *self.session.notes.turn.lock() = conversation.history().turns + 1;
         let hook_context = match &input {
-            Some(input) => self.screen_prompt(input).await?,
+            Some(input) => hooks::screen_prompt(self, input).await?,
             None => None,
         };
         if self.is_persons() {
             let parts = input.as_ref().map_or(&[][..], |input| &input.parts);
-            self.session.touch(parts, &self.model.row().model)?;
+            settings::touch(&self.session, parts, &self.model.row().model)?;
         }
         self.session.record(Event::TurnStarted { at: coddy_store::now() })?;
         for problem in self.profile.guidance.problems.iter().filter(|_| self.is_persons()) {
@@ -312,13 +352,13 @@ impl Turn {
             return Ok(());
         }
         // Older news first, so that the prompt is what the model reads last.
-        mail::deliver(&self.session, conversation, true)?;
+        mail::deliver(self, conversation, true)?;
         let mut inputs = hook_context.into_iter().chain(input);
         Ok(inputs.try_for_each(|input| self.session.record(Event::Input(input)))?)
     }
 
     fn end(&self, conversation: &mut Conversation, stop: Stop) -> Result<(), Stop> {
-        self.session.close_mail(&self.cancel, None);
+        self.session.turns.close_mail(&self.cancel, || true);
         conversation.catch_up(&self.session.feed)?;
         let unanswered = match stop {
             Stop::Failed(_) => coddy_store::NO_RECORDED_RESULT,
@@ -331,7 +371,7 @@ impl Turn {
         // A message that came during the last allowed round was promised a reading.
         let ran_out = matches!(stop, Stop::EndTurn | Stop::MaxTurns | Stop::MaxTokens);
         if ran_out && !conversation.history().mail.messages.is_empty() {
-            self.session.wake();
+            wake(&self.session);
         }
         Ok(self.session.record(Event::TurnEnded { at: coddy_store::now(), stop })?)
     }

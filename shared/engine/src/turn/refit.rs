@@ -13,7 +13,7 @@ use coddy_store::{Cursor, Event, LeftOut, Message, Part, Refused, Stop, ToolSpec
 
 use super::Turn;
 use super::compaction::{Compactor, Extent, Trigger};
-use super::reply::Listener;
+use super::reply::{self, Listener};
 use crate::session::tasks::news::FROM_AGENT;
 use crate::session::{Conversation, Placed, leave_out};
 
@@ -151,7 +151,7 @@ impl<'a> Refit<'a> {
 
     /// For a child, an agent's message is one too: without it, the run would only seem to succeed.
     fn open_prompt(&self) -> Option<usize> {
-        if let Some(start) = self.conversation.open_prompt() {
+        if let Some(start) = self.conversation.omissions.open_prompt() {
             return self.messages.iter().rposition(|placed| placed.start == start);
         }
         self.turn.session.run()?;
@@ -187,7 +187,7 @@ impl<'a> Refit<'a> {
     fn thinking(&self, within: Range<Cursor>) -> Option<LeftOut> {
         let model = &self.turn.model.row().model;
         let holds_thinking = |placed: &&Placed| matches!(&placed.message, Message::Assistant(reply) if reply.model == *model && !reply.sealed.is_empty());
-        let mut earlier = self.conversation.left_out().iter();
+        let mut earlier = self.conversation.omissions.left_out.iter();
         let was_refused = earlier.any(|it| it.what == Refused::Thinking && it.model == *model);
         match self.messages.iter().filter(holds_thinking).count() {
             0 => None,
@@ -246,7 +246,7 @@ impl<'a> Refit<'a> {
             Ok(())
         };
         let listener = &mut Listener::Conversation { once_taken: Some(Box::new(keep)) };
-        let attempt = turn.request(&turn.model, &request, listener).await?;
+        let attempt = reply::request(turn, &turn.model, &request, listener).await?;
         let is_taken = matches!(listener, Listener::Conversation { once_taken: None });
         match attempt {
             Ok(reply) => end(Refitted::Answered(reply)),
@@ -303,7 +303,7 @@ impl<'a> Refit<'a> {
         let tools: Vec<_> = tools.iter().map(|tool| ToolSpec::clone(tool)).collect();
         let mut request = model.open_request(&framing.system, &tools, framing.reasoning.as_deref());
         messages.iter().for_each(|message| request.push(message));
-        match self.turn.request(model, &request, &mut Listener::Probe).await? {
+        match reply::request(self.turn, model, &request, &mut Listener::Probe).await? {
             Ok(_) => Ok(true),
             Err(error) if is_refusal(&error) => Ok(false),
             Err(error) => end(Refitted::Failed(error)),

@@ -59,7 +59,7 @@ pub(super) fn write(turn: &Turn) -> String {
         Role::Only(words) => return words.clone(),
     };
     prompt += GENERAL;
-    prompt += match turn.toolbox.capabilities().mode() {
+    prompt += match turn.toolbox.capabilities.mode() {
         Mode::Agent => "",
         Mode::Plan => PLAN_MODE,
         Mode::Ask => ASK_MODE,
@@ -117,7 +117,7 @@ fn list_subagents(turn: &Turn, prompt: &mut String) {
     catalog.skipped.iter().for_each(|skipped| turn.session.engine.warn_once(skipped.to_string()));
     for (definition, is_trusted) in catalog.with_trust() {
         let name = &definition.name;
-        if definition.hidden || turn.toolbox.capabilities().check_spawn_of(name).is_err() {
+        if definition.hidden || turn.toolbox.capabilities.check_spawn_of(name).is_err() {
             continue;
         }
         // Until it is approved, a checkout gets no line of its own into the prompt.

@@ -13,7 +13,7 @@ use crate::mcp::McpTool;
 
 pub(crate) struct Toolbox {
     tools: &'static dyn Tools,
-    capabilities: Capabilities,
+    pub capabilities: Capabilities,
     toolset: Option<(String, ToolFilter)>,
     mcp: Vec<Arc<McpTool>>,
     pub config: Arc<Config>,
@@ -47,10 +47,6 @@ impl Toolbox {
             is_in_repository: false,
             configures: false,
         }
-    }
-
-    pub fn capabilities(&self) -> &Capabilities {
-        &self.capabilities
     }
 
     pub fn offers(&self, tool: Tool) -> bool {

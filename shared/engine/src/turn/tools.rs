@@ -3,8 +3,8 @@
 use std::sync::{Arc, OnceLock};
 
 use coddy_catalog::{Catalog, Tool};
-use coddy_store::{Card, Diff, Outcome, ToolSpec};
-use coddy_tools::Context;
+use coddy_store::{Card, Diff, Outcome, RunSpec, TaskRecord, ToolSpec};
+use coddy_tools::{Capture, Context};
 
 use super::{Toolbox, Turn};
 use crate::mcp::McpTool;
@@ -19,6 +19,8 @@ pub(crate) trait Tools: Sync {
     fn accepted(&self, tool: Tool) -> &'static ToolSpec;
     /// Reads the call's arguments. An error is what the model is told in place of a result.
     fn prepare(&self, tool: Tool, call: &Call<'_>) -> Result<Box<dyn Action>, String>;
+    /// The task that the calls behind these runs gave, for runs that were stored without it.
+    fn spec_of_calls(&self, runs: &[TaskRecord], turn: &Turn) -> Option<RunSpec>;
     fn prepare_mcp(&self, tool: Arc<McpTool>, call: &Call<'_>) -> Result<Box<dyn Action>, String>;
 }
 
@@ -55,6 +57,15 @@ pub(crate) struct Call<'a> {
     pub turn: &'a Turn,
     pub batch: &'a Batch,
     pub context: Context,
+}
+
+impl Call<'_> {
+    /// `text`, cut to what a result may hold.
+    pub fn capped(&self, text: &str, max_lines: usize) -> String {
+        let mut output = Capture::new(max_lines, &self.context);
+        output.push(text.as_bytes());
+        output.finish()
+    }
 }
 
 /// A call whose arguments have been read, and which has not touched anything yet. An error is

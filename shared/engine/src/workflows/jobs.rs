@@ -12,6 +12,7 @@ use coddy_store::{Bundle, Purpose, RunSpec, SessionId, SessionMeta, TaskRecord, 
 use jiff::{SignedDuration, Timestamp};
 use tokio::runtime::Handle;
 
+use crate::error::or_warn;
 use crate::runs::{self, Origin};
 use crate::session::Terms;
 use crate::session::tasks::Claim;
@@ -105,7 +106,8 @@ impl Scheduler<'_> {
             ..RunSpec::default()
         };
         let terms = terms(job, &parent, &config)?;
-        parent.set_job_permissions(terms.capabilities.permission_mode());
+        // A job's file decides, and not the mode that chats start in.
+        parent.choices.set_permission_mode(terms.capabilities.permission_mode());
 
         let cap = config.scheduler.max_queue;
         let all_runs = ALL_RUNS.parse().map_err(JobRefusal::Failed)?;
@@ -118,9 +120,7 @@ impl Scheduler<'_> {
         let origin =
             Origin { terms: Some(terms), slot: Some(slot), ..Origin::new(parent, self.tools) };
         let run = Handle::current().block_on(runs::start(spec, origin)).map_err(failed)?;
-        if let Err(error) = bundle.forget_old_runs(config.scheduler.retain_sessions, |_| true) {
-            tracing::warn!("{error}");
-        }
+        or_warn(bundle.forget_old_runs(config.scheduler.retain_sessions, |_| true));
         Ok(run.task.record())
     }
 

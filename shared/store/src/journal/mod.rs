@@ -8,7 +8,7 @@ mod undo;
 
 use std::io::Write as _;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use coddy_config::atomic;
 use jiff::Timestamp;
@@ -54,13 +54,13 @@ struct Entry {
 /// Writes the journal of a running task.
 pub struct Journal {
     dir: PathBuf,
-    entries: usize,
-    bytes: usize,
+    entries: AtomicUsize,
+    bytes: AtomicUsize,
 }
 
 impl Journal {
     pub fn of(owner: &Bundle, task: TaskId) -> Self {
-        Self { dir: dir(owner, task), entries: 0, bytes: 0 }
+        Self { dir: dir(owner, task), entries: 0.into(), bytes: 0.into() }
     }
 
     pub fn keep_patch(&self, patch: &str) -> Result<(), StoreError> {
@@ -69,16 +69,15 @@ impl Journal {
         atomic::replace(&path, patch.as_bytes(), atomic::Durability::Lazy).at("write", &path)
     }
 
-    pub fn add(&mut self, change: &FileChange) -> Result<(), StoreError> {
+    pub fn add(&self, change: &FileChange) -> Result<(), StoreError> {
         let before = change.before.as_deref().unwrap_or_default();
-        let bytes = self.bytes + before.len() + change.after.len();
-        let is_kept =
-            before.len().max(change.after.len()) <= MAX_FILE_BYTES && bytes <= MAX_TASK_BYTES;
-        self.entries += 1;
-        let stem = self.dir.join(self.entries.to_string());
+        let bytes = before.len() + change.after.len();
+        let if_it_fits = |sum| (sum + bytes <= MAX_TASK_BYTES).then_some(sum + bytes);
+        let is_kept = before.len().max(change.after.len()) <= MAX_FILE_BYTES
+            && self.bytes.fetch_update(Relaxed, Relaxed, if_it_fits).is_ok();
+        let stem = self.dir.join((self.entries.fetch_add(1, Relaxed) + 1).to_string());
         atomic::create_private_dir(&self.dir).at("create", &self.dir)?;
         if is_kept {
-            self.bytes = bytes;
             for (extension, content) in [("before", before), ("after", &change.after)] {
                 let path = stem.with_extension(extension);
                 let file = atomic::open_private_log(&path);
@@ -88,7 +87,7 @@ impl Journal {
         let entry = Entry {
             path: change.path.clone(),
             at: Timestamp::now(),
-            order: EDITS_SO_FAR.fetch_add(1, Ordering::Relaxed) + 1,
+            order: EDITS_SO_FAR.fetch_add(1, Relaxed) + 1,
             digests: is_kept.then(|| [before, &change.after[..]].map(crate::digest)),
             existed: change.before.is_some(),
             is_kept,
@@ -112,11 +111,12 @@ mod tests {
             (MAX_TASK_BYTES - 1, [(1, true), (1, false)]),
         ] {
             let dir = tempfile::tempdir().unwrap();
-            let mut journal = Journal { dir: dir.path().into(), entries: 0, bytes };
+            let journal =
+                Journal { dir: dir.path().into(), entries: 0.into(), bytes: bytes.into() };
             for (size, is_kept) in edits {
                 let change = FileChange { path: "/a".into(), before: None, after: vec![0; size] };
                 journal.add(&change).unwrap();
-                let file = dir.path().join(format!("{}.json", journal.entries));
+                let file = dir.path().join(format!("{}.json", journal.entries.load(Relaxed)));
                 let loaded = edits::load(&json_file::read(&file).unwrap(), &file).unwrap();
                 assert!(loaded == is_kept.then_some(change), "{bytes} and {size}");
             }

@@ -41,26 +41,28 @@ struct Planned {
     wanted: Result<Option<Vec<u8>>, String>,
 }
 
-impl Edits {
-    pub fn apply(mut self, way: Way) -> Result<Undone, ReviewError> {
-        self.obstacle.take().map_or(Ok(()), Err)?;
-        let (entries, commands) = match way {
-            Way::Undo => (Vec::from_iter(self.entries.iter().rev()), Commands::of(&self.children)?),
-            Way::Redo => (Vec::from_iter(&self.undone), Commands::default()),
+impl Way {
+    pub fn apply_to(self, mut edits: Edits) -> Result<Undone, ReviewError> {
+        edits.obstacle.take().map_or(Ok(()), Err)?;
+        let (entries, commands) = match self {
+            Self::Undo => {
+                (Vec::from_iter(edits.entries.iter().rev()), Commands::of(&edits.children)?)
+            }
+            Self::Redo => (Vec::from_iter(&edits.undone), Commands::default()),
         };
         let is_at_risk =
             |entry: &Entry| commands.may_have_moved && !entry.existed && entry.path.exists();
         let at_risk = entries.iter().filter(|(entry, _)| is_at_risk(entry));
         let kept: BTreeSet<&Path> = at_risk.map(|(entry, _)| &*entry.path).collect();
-        let kept_names = Vec::from_iter(kept.iter().map(|path| self.relative(path).to_owned()));
+        let kept_names = Vec::from_iter(kept.iter().map(|path| edits.relative(path).to_owned()));
         let entries = Vec::from_iter(entries.iter().filter(|(it, _)| !kept.contains(&*it.path)));
         let mut files = BTreeMap::<&Path, Planned>::new();
         for (entry, file) in &entries {
             let planned = files.entry(&entry.path).or_insert_with(|| as_it_is(&entry.path));
             if let Ok(content) = &planned.wanted {
-                planned.wanted = match (load(entry, file)?, way) {
-                    (Some(change), Way::Undo) => without(change, content.as_deref()),
-                    (Some(change), Way::Redo) => with(change, content.as_deref()),
+                planned.wanted = match (load(entry, file)?, self) {
+                    (Some(change), Self::Undo) => without(change, content.as_deref()),
+                    (Some(change), Self::Redo) => with(change, content.as_deref()),
                     (None, _) if entry.is_kept => Err("its copy in the journal is damaged".into()),
                     (None, _) => Err("it was too large to keep a copy of".into()),
                 };
@@ -70,48 +72,46 @@ impl Edits {
             let has_moved =
                 || (as_it_is(path).now != planned.now).then(|| "it is being changed".into());
             let problem = planned.wanted.clone().err().or_else(has_moved)?;
-            Some(format!("{}: {problem}", self.relative(path).display()))
+            Some(format!("{}: {problem}", edits.relative(path).display()))
         };
         let conflicts: Vec<_> = files.iter().filter_map(conflict).collect();
         if !conflicts.is_empty() {
             return Err(ReviewError::Conflicts(conflicts));
         }
-        if way == Way::Undo && !(self.entries.is_empty() && self.damaged.is_empty()) {
-            self.warn_once(&commands, &kept_names)?;
+        if self == Self::Undo && !(edits.entries.is_empty() && edits.damaged.is_empty()) {
+            warn_once(&edits, &commands, &kept_names)?;
         }
         for (&path, planned) in &files {
             let own = Vec::from_iter(entries.iter().filter(|(entry, _)| entry.path == path));
             let created = own.iter().find(|(entry, _)| !entry.existed);
             planned.carry_out(path, created.map(|(_, file)| file.with_extension("removed")))?;
             // File by file, so that after a failure another try takes up the rest.
-            let state = if way == Way::Undo { "undone" } else { "json" };
+            let state = if self == Self::Undo { "undone" } else { "json" };
             for (_, file) in own {
                 fs::rename(file, file.with_extension(state)).at("write", file)?;
             }
         }
-        let files = files.into_keys().map(|path| self.relative(path).to_owned()).collect();
+        let files = files.into_keys().map(|path| edits.relative(path).to_owned()).collect();
         Ok(Undone { files, kept: kept_names })
     }
+}
 
-    /// Stops an undo that covers less than the task did, unless the user has been told just that.
-    fn warn_once(&self, commands: &Commands, kept: &[PathBuf]) -> Result<(), ReviewError> {
-        let lines = commands.lines.latest.iter();
-        let mut gaps = Vec::from_iter(lines.map(|line| format!("what this command did: {line}")));
-        if commands.lines.earlier > 0 {
-            gaps.push(format!("what {} earlier commands did", commands.lines.earlier));
-        }
-        gaps.extend(
-            self.damaged.iter().map(|it| format!("an edit whose record {it:?} is damaged")),
-        );
-        gaps.extend(kept.iter().map(|it| format!("{it:?}, which stays: it may be a last copy")));
-        let (path, warning) = (self.dir.join(WARNING), gaps.join("\n"));
-        if gaps.is_empty() || fs::read_to_string(&path).is_ok_and(|told| told == warning) {
-            return Ok(());
-        }
-        atomic::create_private_dir(&self.dir).at("create", &self.dir)?;
-        atomic::replace(&path, warning.as_bytes(), Durability::Lazy).at("write", &path)?;
-        Err(ReviewError::Uncovered(gaps))
+/// Stops an undo that covers less than the task did, unless the user has been told just that.
+fn warn_once(edits: &Edits, commands: &Commands, kept: &[PathBuf]) -> Result<(), ReviewError> {
+    let lines = commands.lines.latest.iter();
+    let mut gaps = Vec::from_iter(lines.map(|line| format!("what this command did: {line}")));
+    if commands.lines.earlier > 0 {
+        gaps.push(format!("what {} earlier commands did", commands.lines.earlier));
     }
+    gaps.extend(edits.damaged.iter().map(|it| format!("an edit whose record {it:?} is damaged")));
+    gaps.extend(kept.iter().map(|it| format!("{it:?}, which stays: it may be a last copy")));
+    let (path, warning) = (edits.dir.join(WARNING), gaps.join("\n"));
+    if gaps.is_empty() || fs::read_to_string(&path).is_ok_and(|told| told == warning) {
+        return Ok(());
+    }
+    atomic::create_private_dir(&edits.dir).at("create", &edits.dir)?;
+    atomic::replace(&path, warning.as_bytes(), Durability::Lazy).at("write", &path)?;
+    Err(ReviewError::Uncovered(gaps))
 }
 
 impl Planned {

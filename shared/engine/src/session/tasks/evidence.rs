@@ -51,7 +51,7 @@ fn lines(evidence: &Evidence) -> String {
     text
 }
 
-fn list<T>(title: &str, sample: &Sample<T>, show: impl Fn(&T) -> String) -> String {
+fn list<T: Clone>(title: &str, sample: &Sample<T>, show: impl Fn(&T) -> String) -> String {
     let head = match sample.earlier {
         _ if sample.is_empty() => format!("{title}: none\n"),
         0 => format!("{title}:\n"),

@@ -5,7 +5,7 @@ use coddy_store::OpenTask;
 const MAX_LOG_BYTES: u64 = 16 << 20;
 
 pub(super) struct Log {
-    pub files: OpenTask,
+    files: OpenTask,
     /// The length of the file.
     pub written: u64,
     /// Past the cap: the latest output, which is written when the task ends.

@@ -33,7 +33,7 @@ use crate::Session;
 pub(crate) const MAX_LABEL_CHARS: usize = 60;
 
 /// One session's tasks. Those that run are here; the rest are only on the disk.
-pub(crate) struct Tasks {
+pub struct Tasks {
     folder: TaskFolder,
     state: Mutex<State>,
     /// Of a chat, as its clients have last been told.
@@ -48,19 +48,19 @@ struct State {
 }
 
 impl Tasks {
-    pub fn new(folder: TaskFolder) -> Self {
+    pub(crate) fn new(folder: TaskFolder) -> Self {
         Self { folder, state: Mutex::default(), shown_spending: Mutex::default() }
     }
 
-    pub fn get(&self, id: TaskId) -> Option<Arc<Task>> {
+    pub(crate) fn get(&self, id: TaskId) -> Option<Arc<Task>> {
         self.state.lock().running.get(&id).cloned()
     }
 
-    pub fn running(&self) -> Vec<Arc<Task>> {
+    pub(crate) fn running(&self) -> Vec<Arc<Task>> {
         self.state.lock().running.values().cloned().collect()
     }
 
-    /// The running child sessions, at any depth.
+    /// The running child sessions, at any depth, each before its own children.
     pub fn descendants(&self) -> Vec<Arc<Session>> {
         let children = self.running().into_iter().filter_map(|task| task.child());
         children

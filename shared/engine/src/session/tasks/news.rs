@@ -6,9 +6,8 @@ use std::sync::Arc;
 use coddy_config::text::tail;
 use coddy_store::{TaskRecord, TaskStatus};
 
-use super::TaskView;
+use super::{TaskView, report};
 use crate::Session;
-use crate::session::tasks::report;
 
 /// Opens each message that the runtime writes.
 pub(crate) const FROM_CODDY: &str = "[From coddy, not from the user]";

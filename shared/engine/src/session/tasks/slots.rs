@@ -103,10 +103,6 @@ impl Claim {
 }
 
 impl Claimed {
-    pub fn unless_refused(self) -> Result<Self, String> {
-        if let Self::Decided(Err(full)) = self { Err(full.to_string()) } else { Ok(self) }
-    }
-
     /// For a claim that never waits.
     pub fn now(self) -> Result<Slot, String> {
         self.slot().now_or_never().unwrap_or_else(|| Err(Full::Queue.to_string()))

@@ -12,7 +12,8 @@ use super::clock::Clock;
 use super::log::Log;
 use super::report;
 use crate::Session;
-use crate::session::unless_panicked;
+use crate::error::or_warn;
+use crate::session::{unless_panicked, wake};
 
 pub(crate) struct Task {
     pub id: TaskId,
@@ -22,7 +23,7 @@ pub(crate) struct Task {
     /// Of a child's run that has ended.
     pub result: OnceLock<RunResult>,
     owner: Arc<Session>,
-    child: OnceLock<Weak<Session>>,
+    pub child: OnceLock<Weak<Session>>,
     state: Mutex<State>,
     finished: CancellationToken,
 }
@@ -75,7 +76,7 @@ impl Task {
             finished: CancellationToken::new(),
         });
         owner.tasks.state.lock().running.insert(task.id, task.clone());
-        owner.note_task_started();
+        owner.turns.note_task_started();
         task.update(|_| {});
         Ok(task)
     }
@@ -86,10 +87,6 @@ impl Task {
 
     pub fn child(&self) -> Option<Arc<Session>> {
         self.child.get()?.upgrade()
-    }
-
-    pub fn set_child(&self, child: &Arc<Session>) {
-        self.child.get_or_init(|| Arc::downgrade(child));
     }
 
     /// Changes the record in memory and shows it to the owner's surfaces, never to its model.
@@ -134,9 +131,8 @@ impl Task {
             (record.status, record.started_at) = (TaskStatus::Running, coddy_store::now());
         });
         self.update_run(|run| run.set_waiting(false));
-        if let State { record, log: Some(log), .. } = &*self.state.lock() {
-            save(log, record);
-        }
+        let record = self.state.lock().record.clone();
+        or_warn(self.owner.tasks.folder.save(&record));
     }
 
     pub fn log_bytes(&self) -> u64 {
@@ -173,9 +169,7 @@ impl Task {
     }
 
     fn store(&self, line: &RunLine) {
-        if let Err(error) = self.owner.tasks.folder.run(self.id).append(line) {
-            tracing::warn!("{error}");
-        }
+        or_warn(self.owner.tasks.folder.run(self.id).append(line));
     }
 
     pub fn unwritten_tail(&self) -> Option<String> {
@@ -191,14 +185,14 @@ impl Task {
         change(&mut state.record);
         let record = state.record.clone();
         drop(state);
-        save(&log, &record);
+        or_warn(self.owner.tasks.folder.save(&record));
         // Whoever stopped it knows, and wants quiet.
         let wakes = record.notify_on_finish && status != TaskStatus::Stopped;
         self.owner.record_or_log(Event::TaskEnded(Box::new(record)));
         self.owner.tasks.state.lock().running.remove(&self.id);
         self.finished.cancel();
         if wakes {
-            self.owner.wake();
+            wake(&self.owner);
         }
     }
 
@@ -217,11 +211,5 @@ impl Task {
 
     pub async fn finished(&self) {
         self.finished.cancelled().await;
-    }
-}
-
-fn save(log: &Log, record: &TaskRecord) {
-    if let Err(error) = log.files.save(record) {
-        tracing::warn!("{error}");
     }
 }

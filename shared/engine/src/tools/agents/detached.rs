@@ -6,7 +6,7 @@ use super::messages;
 use crate::Setting;
 use crate::runs::plan::count_spawn;
 use crate::runs::{check_size, choices, hooks};
-use crate::session::Cause;
+use crate::session::{Cause, start_turn};
 use crate::turn::Turn;
 
 /// Runs before the operator is asked, so that nobody approves a call that cannot work.
@@ -63,13 +63,13 @@ pub async fn start(spec: RunSpec, turn: &Turn) -> Result<String, String> {
     let title = Setting::Title(spec.title().to_owned());
     let chat = caller.engine.new_session(caller.opened_in())?;
     let first_turn = hooks::before_detached(&chat, &spec.prompt, turn).await.and_then(|prompt| {
-        chat.set_sponsor(caller);
+        chat.sponsor.get_or_init(|| caller.clone());
         let mut settings = settings.into_iter().chain([title]).chain(level.map(Setting::Reasoning));
         let sender = messages::sender(caller);
         let task = Input::text(sender.clone(), messages::marked(&sender, &prompt));
         settings.try_for_each(|setting| chat.change(setting))?;
         chat.move_to(caller.place.worktree())?;
-        Ok(chat.start_turn(Cause::Input(task))?)
+        Ok(start_turn(&chat, Cause::Input(task))?)
     });
     hooks::after_detached(&chat, first_turn.inspect_err(|_| caller.engine.discard(&chat))?, turn);
     caller.roster.add_detached(&chat);

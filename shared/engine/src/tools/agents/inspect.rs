@@ -4,17 +4,17 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use coddy_config::text::{clip, one_line};
-use coddy_store::{Outcome, SessionId, Stop, TaskId, Trace, TracedCall, TracedTurn};
+use coddy_store::{Outcome, Stop, TaskId, Trace, TracedCall, TracedTurn};
 use coddy_tools::lenient;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::addressee;
 use super::messages::{is_descendant, is_no_wider};
+use super::{addressee, neighbours};
 use crate::session::tasks::TaskView;
 use crate::session::tasks::report::bounded;
 use crate::tools::Unasked;
-use crate::turn::{Call, Turn};
+use crate::turn::Call;
 
 const PREVIEW_CHARS: usize = 200;
 
@@ -37,44 +37,44 @@ impl Unasked for InspectAgent {
     const SUBJECT: &str = "id";
 
     async fn run(self, call: &Call<'_>) -> Result<Outcome, String> {
-        inspect(&addressee(&self.id, &call.turn.session)?, self, call.turn)
-    }
-}
-
-fn inspect(id: &SessionId, detail: InspectAgent, turn: &Turn) -> Result<Outcome, String> {
-    // A transcript holds whatever its session was allowed to read.
-    let known = turn.session.neighbours().into_iter().find_map(|other| match other.id() == id {
-        true => Some((other.bundle.clone(), Some(other.capabilities(&turn.config)))),
-        false => Some((other.bundle.child(id.clone()), Some(other.roster.capabilities_of(id)?))),
-    });
-    let found = known.or_else(|| Some((turn.session.bundle.find(id)?, None)));
-    let (bundle, _) = found
-        .filter(|(_, theirs)| {
-            theirs.as_ref().is_some_and(|theirs| is_no_wider(theirs, &[], turn))
-                || is_descendant(id, turn)
-        })
-        .ok_or_else(|| {
-            format!(
-                "{id} is neither a descendant of this session nor an agent here with no more \
+        let (turn, id) = (call.turn, &addressee(&self.id, &call.turn.session)?);
+        // A transcript holds whatever its session was allowed to read.
+        let known =
+            neighbours(&turn.session).into_iter().find_map(|other| match other.id() == id {
+                true => Some((other.bundle.clone(), Some(other.capabilities(&turn.config)))),
+                false => {
+                    Some((other.bundle.child(id.clone()), Some(other.roster.capabilities_of(id)?)))
+                }
+            });
+        let found = known.or_else(|| Some((turn.session.bundle.find(id)?, None)));
+        let (bundle, _) = found
+            .filter(|(_, theirs)| {
+                theirs.as_ref().is_some_and(|theirs| is_no_wider(theirs, &[], turn))
+                    || is_descendant(id, turn)
+            })
+            .ok_or_else(|| {
+                format!(
+                    "{id} is neither a descendant of this session nor an agent here with no more \
                  powers than it"
-            )
-        })?;
-    // Before the trace: a run that ends in between has not been seen whole.
-    let succeeded = || {
-        let task: TaskId = bundle.meta().ok()?.subagent_task_id?;
-        let record = TaskView::of(&turn.session).record(task).ok()?;
-        (record.agent?.session_id == *id && record.exit_code == Some(0)).then_some(task)
-    };
-    let succeeded = succeeded();
-    let trace = Trace::of(&bundle)?;
-    let text = bounded(&render(&trace, &detail)?).into_owned();
-    let is_last_answer = detail.response == Some(true)
-        && detail.tool.is_none()
-        && detail.turn.is_none_or(|number| number as usize == trace.turns.len());
-    Ok(Outcome {
-        reports: Vec::from_iter(succeeded.filter(|_| is_last_answer)),
-        ..Outcome::success(text)
-    })
+                )
+            })?;
+        // Before the trace: a run that ends in between has not been seen whole.
+        let succeeded = || {
+            let task: TaskId = bundle.meta().ok()?.subagent_task_id?;
+            let record = TaskView::of(&turn.session).record(task).ok()?;
+            (record.agent?.session_id == *id && record.exit_code == Some(0)).then_some(task)
+        };
+        let succeeded = succeeded();
+        let trace = Trace::of(&bundle)?;
+        let text = bounded(&render(&trace, &self)?).into_owned();
+        let is_last_answer = self.response == Some(true)
+            && self.tool.is_none()
+            && self.turn.is_none_or(|number| number as usize == trace.turns.len());
+        Ok(Outcome {
+            reports: Vec::from_iter(succeeded.filter(|_| is_last_answer)),
+            ..Outcome::success(text)
+        })
+    }
 }
 
 fn render(trace: &Trace, detail: &InspectAgent) -> Result<String, String> {

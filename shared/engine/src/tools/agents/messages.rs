@@ -10,12 +10,12 @@ use coddy_tools::lenient;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::addressee;
+use super::{addressee, neighbours};
 use crate::Session;
 use crate::runs::{self, Origin, check_size, plan};
-use crate::session::Idle;
 use crate::session::tasks::news::FROM_AGENT;
 use crate::session::tasks::report;
+use crate::session::{Idle, wake};
 use crate::tools::Unasked;
 use crate::turn::{Call, Turn};
 
@@ -66,14 +66,14 @@ async fn send(id: &SessionId, message: SendMessage, call: &Call<'_>) -> Result<S
     // Going up, a message meets wider powers, so like a report it cannot pose as anything else.
     let goes_up = caller.run().is_some_and(|run| run.parent.id() == id);
     let text = marked(&from, &if goes_up { report::cdata(&words).into() } else { words });
-    if let Some(target) = caller.neighbours().into_iter().find(|other| other.id() == id) {
+    if let Some(target) = neighbours(caller).into_iter().find(|other| other.id() == id) {
         let queued = Queued { input: Input::text(from.clone(), &text), is_follow_up };
         if let Some(delivered) = deliver(&target, queued, turn).await? {
             return Ok(delivered);
         }
     }
     let idle =
-        caller.neighbours().into_iter().find_map(|parent| Some((parent.roster.idle(id)?, parent)));
+        neighbours(caller).into_iter().find_map(|parent| Some((parent.roster.idle(id)?, parent)));
     let idle = idle.filter(|(Idle { terms, .. }, parent)| {
         let grants = if terms.uses_grants { parent.grants() } else { Arc::default() };
         is_no_wider(&terms.capabilities, &grants, turn) && plan::still_hold(terms, parent)
@@ -119,7 +119,7 @@ async fn deliver(
     } else {
         "at its next step"
     };
-    if target.post(message, target.run().is_none())? {
+    if target.turns.post(target, message, target.run().is_none())? {
         return Ok(Some(format!("Sent. {id} reads it {when}.")));
     }
     match target.run() {
@@ -131,7 +131,7 @@ async fn deliver(
         None if target.can_wake()
             && own_run.is_none_or(|run| run.task.record().notify_on_finish) =>
         {
-            target.wake();
+            wake(target);
             Ok(Some(format!("Sent. It starts a turn in {id}.")))
         }
         None => Ok(Some(format!("Sent. {id} is idle, and reads it in its next turn."))),

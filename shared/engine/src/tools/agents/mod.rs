@@ -11,7 +11,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use coddy_config::text::duration;
-use coddy_store::{Bundle, History, Outcome, SessionId, StoreError, TaskRecord, TaskStatus};
+use coddy_store::{
+    Bundle, History, Outcome, Purpose, SessionId, StoreError, TaskRecord, TaskStatus,
+};
 use coddy_tools::lenient;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -23,7 +25,7 @@ use crate::Session;
 use crate::runs::resume::session_named;
 use crate::session::Child;
 use crate::session::tasks::TaskView;
-use crate::turn::{Call, Turn};
+use crate::turn::Call;
 
 /// How long providers commonly keep a prompt cached.
 const CACHE_WARM_FOR: Duration = Duration::from_secs(5 * 60);
@@ -41,7 +43,21 @@ pub(super) struct CheckAgents {
 
 impl Unasked for CheckAgents {
     async fn run(self, call: &Call<'_>) -> Result<Outcome, String> {
-        check(self.scope, &call.turn.session).map(Outcome::success)
+        let session = &call.turn.session;
+        let lines = match self.scope.as_deref().unwrap_or("children") {
+            "children" => {
+                children(session).iter().map(|task| describe_run(task, session)).collect()
+            }
+            "workspace" => describe_neighbours(session),
+            _ => return Err("scope is either children or workspace".into()),
+        };
+        Ok(Outcome::success(match lines.len().saturating_sub(MAX_LISTED) {
+            _ if lines.is_empty() => "This session has no subagents.".into(),
+            0 => lines.join("\n"),
+            left_out => {
+                format!("({left_out} older ones are left out)\n{}", lines[left_out..].join("\n"))
+            }
+        }))
     }
 }
 
@@ -57,8 +73,39 @@ impl Unasked for StopAgent {
     const SUBJECT: &str = "id";
 
     async fn run(self, call: &Call<'_>) -> Result<Outcome, String> {
-        stop(&addressee(&self.id, &call.turn.session)?, call.turn).await
+        let caller = &call.turn.session;
+        let id = &addressee(&self.id, caller)?;
+        let running = caller.tasks.find_child(id);
+        let Some(run) = running.as_ref().and_then(|child| child.run()) else {
+            return match caller.bundle.find(id).filter(|_| id != caller.id()) {
+                None => Err(format!(
+                    "{id} is not in this session's spawn tree; check_agents lists what is"
+                )),
+                Some(_) if caller.roster.stop_idle(id) => {
+                    Ok(Outcome::success(format!("Stopped {id}, which was idle.")))
+                }
+                Some(_) => Ok(Outcome::success(format!("{id} is not running here."))),
+            };
+        };
+        TaskView::for_model(&run.parent).stop(run.task.id).await?;
+        match run.parent.id() == caller.id() {
+            true => super::tasks::show(run.task.id, Some(STOPPED_LOG_LINES), call.turn),
+            false => Ok(Outcome::success(format!("Stopped {id}."))),
+        }
     }
+}
+
+/// Every open chat and running child in the workspace of `session`, which is among them.
+fn neighbours(session: &Session) -> Vec<Arc<Session>> {
+    // What runs unattended reaches only its own family.
+    if session.root().job().is_some() {
+        return session.root().tasks.descendants();
+    }
+    let is_here =
+        |chat: &Arc<Session>| chat.is_chat() && chat.opened_in() == session.root().opened_in();
+    let chats = session.engine.open_sessions().into_iter().filter(is_here);
+    let all = chats.flat_map(|chat| [chat.clone()].into_iter().chain(chat.tasks.descendants()));
+    all.filter(|other| other.runs().all(|run| run.purpose == Purpose::Delegated)).collect()
 }
 
 fn addressee(id: &str, caller: &Arc<Session>) -> Result<SessionId, String> {
@@ -66,21 +113,6 @@ fn addressee(id: &str, caller: &Arc<Session>) -> Result<SessionId, String> {
         Some(run) if id.trim() == "parent" => Ok(run.parent.id().clone()),
         _ => session_named(caller, id),
     }
-}
-
-fn check(scope: Option<String>, session: &Arc<Session>) -> Result<String, String> {
-    let lines = match scope.as_deref().unwrap_or("children") {
-        "children" => children(session).iter().map(|task| describe_run(task, session)).collect(),
-        "workspace" => neighbours(session),
-        _ => return Err("scope is either children or workspace".into()),
-    };
-    Ok(match lines.len().saturating_sub(MAX_LISTED) {
-        _ if lines.is_empty() => "This session has no subagents.".into(),
-        0 => lines.join("\n"),
-        left_out => {
-            format!("({left_out} older ones are left out)\n{}", lines[left_out..].join("\n"))
-        }
-    })
 }
 
 /// The latest run of each child, with the replies and the usage of all its runs.
@@ -115,9 +147,9 @@ fn describe_run(task: &TaskRecord, parent: &Session) -> String {
     line
 }
 
-fn neighbours(asker: &Session) -> Vec<String> {
+fn describe_neighbours(asker: &Session) -> Vec<String> {
     let (mut families, mut lines) = (HashMap::new(), Vec::new());
-    for session in asker.neighbours() {
+    for session in neighbours(asker) {
         let you = if session.id() == asker.id() { " (you)" } else { "" };
         let (id, title) = (session.id(), session.title());
         if let Some(Child { parent, .. }) = session.run() {
@@ -131,7 +163,7 @@ fn neighbours(asker: &Session) -> Vec<String> {
             }
             continue;
         }
-        let state = if session.running_turn().is_some() { "busy" } else { "idle" };
+        let state = if session.turns.running().is_some() { "busy" } else { "idle" };
         lines.push(match figures(&session.bundle) {
             Ok((messages, facts)) => {
                 format!("{id} {state}, {messages} messages: chat {title:?} ({facts}){you}")
@@ -150,25 +182,4 @@ fn figures(chat: &Bundle) -> Result<(u32, String), StoreError> {
     let age = age.map(|age| format!("started {} ago, ", duration(age.unsigned_abs())));
     let usage = history.usage(|id| chat.tasks().usage(id));
     Ok((history.replies, format!("{}{usage}", age.unwrap_or_default())))
-}
-
-async fn stop(id: &SessionId, turn: &Turn) -> Result<Outcome, String> {
-    let caller = &turn.session;
-    let running = caller.tasks.find_child(id);
-    let Some(run) = running.as_ref().and_then(|child| child.run()) else {
-        return match caller.bundle.find(id).filter(|_| id != caller.id()) {
-            None => {
-                Err(format!("{id} is not in this session's spawn tree; check_agents lists what is"))
-            }
-            Some(_) if caller.roster.stop_idle(id) => {
-                Ok(Outcome::success(format!("Stopped {id}, which was idle.")))
-            }
-            Some(_) => Ok(Outcome::success(format!("{id} is not running here."))),
-        };
-    };
-    TaskView::for_model(&run.parent).stop(run.task.id).await?;
-    match run.parent.id() == caller.id() {
-        true => super::tasks::show(run.task.id, Some(STOPPED_LOG_LINES), turn),
-        false => Ok(Outcome::success(format!("Stopped {id}."))),
-    }
 }

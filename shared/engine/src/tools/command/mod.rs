@@ -74,7 +74,7 @@ impl RunCommand {
         let mut process = self.start(context)?;
         let mut output = Capture::new(config.tools.output_limits.run_command, context);
         let followed = async {
-            if !turn.session.clients().shows_output() {
+            if !turn.session.clients.shows_output() {
                 return follow(&mut process, |bytes| output.push(bytes)).await;
             }
             let mut live = LiveOutput::new(&turn.session.feed, call_id, &config.secrets);

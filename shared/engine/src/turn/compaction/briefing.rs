@@ -110,7 +110,7 @@ pub(super) fn write(
     );
     section("Notes", &compacted.summary);
     section("Kept results", &compacted.kept.join("\n\n"));
-    section("Your todo list", &crate::session::numbered_todos(&session.notes.plan()));
+    section("Your todo list", &crate::session::numbered_todos(&session.notes.plan.lock()));
     let running = session.tasks.running().into_iter().map(|task| task.record());
     let running: Vec<_> =
         running.filter(|task| !task.is_system()).map(|task| task.line()).collect();

@@ -93,11 +93,8 @@ impl<'a> Compactor<'a> {
         // A request that images made too large says nothing about the model's context.
         let by_size = tokens_in(request.bytes());
         if by_size <= tokens.saturating_mul(2) {
-            self.turn
-                .session
-                .engine
-                .provider_state
-                .note_overflow(&self.turn.model.row().model, tokens.max(by_size));
+            let providers = &self.turn.session.engine.provider_state;
+            providers.note_overflow(&self.turn.model.row().model, tokens.max(by_size));
         }
         let messages = self.conversation.messages(&self.turn.session.feed)?;
         let old = self.extent_in(&messages, tokens, Extent::OlderPart);
@@ -185,9 +182,9 @@ impl<'a> Compactor<'a> {
         let keep_from = tail.first().map_or(self.conversation.cursor(), |first| first.start);
         let earlier = self.conversation.compaction().cloned().unwrap_or_default();
         let task = briefing::task(messages, old.len(), &earlier);
-        let focus = if let Trigger::Command(focus) = trigger { focus } else { "" };
-        let brief = summary::Brief { task: task.as_deref().unwrap_or_default(), focus };
-        let (summary, usage) = summary::write(self.turn, &earlier.summary, old, brief).await?;
+        let (asked, (_, focus)) = (task.as_deref().unwrap_or_default(), describe(trigger));
+        let (summary, usage) =
+            summary::write(self.turn, &earlier.summary, old, asked, focus).await?;
         let mut compacted = Compacted {
             keep_from,
             kept: briefing::kept(messages, old.len(), earlier.kept, self.turn),

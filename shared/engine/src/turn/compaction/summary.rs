@@ -8,7 +8,7 @@ use coddy_store::{BYTES_PER_TOKEN, Event, Message, Part, Stop, Usage, tokens_in}
 
 use crate::session::Placed;
 use crate::turn::Turn;
-use crate::turn::reply::Listener;
+use crate::turn::reply::{self, Listener};
 
 const INSTRUCTIONS: &str = "\
 You write the working notes of a coding agent whose context is full. It will go on with only your \
@@ -26,18 +26,13 @@ const MAX_TRIES: u64 = 3;
 /// A refusal in unknown words may be an overflow, so a smaller piece is tried this often.
 const MAX_REFUSALS: u32 = 3;
 
-/// What the notes are for.
-pub(super) struct Brief<'a> {
-    pub task: &'a str,
-    pub focus: &'a str,
-}
-
 /// The `earlier` notes merged with `messages`, and what that cost. They are whole, or it fails.
 pub(super) async fn write(
     turn: &Turn,
     earlier: &str,
     messages: &[Placed],
-    brief: Brief<'_>,
+    task: &str,
+    focus: &str,
 ) -> Result<(String, Usage), Stop> {
     let model = match &turn.config.compaction.model {
         None => turn.model.clone(),
@@ -48,7 +43,7 @@ pub(super) async fn write(
     };
     model.learn_context().await;
     let context = turn.session.engine.provider_state.context_of(&model);
-    let mut writer = Writer { turn, model, context, brief, usage: Usage::default() };
+    let mut writer = Writer { turn, model, context, task, focus, usage: Usage::default() };
     let notes = writer.merge_all(earlier.to_owned(), &render(messages)).await;
     if notes.is_err() && writer.usage != Usage::default() {
         turn.session.record(Event::Discarded(writer.usage))?;
@@ -60,7 +55,9 @@ struct Writer<'a> {
     turn: &'a Turn,
     model: Model,
     context: u64,
-    brief: Brief<'a>,
+    /// What the notes are for.
+    task: &'a str,
+    focus: &'a str,
     usage: Usage,
 }
 
@@ -88,8 +85,8 @@ impl Writer<'_> {
                 (piece_bytes, refusals) = (piece.len() / 2, refusals + 1);
             } else {
                 let is_attended = self.turn.is_persons();
-                let recovery = self.turn.recovery(&error, failures, is_attended);
-                self.turn.pause(recovery.ok_or_else(|| failed(&error.message))?).await?;
+                let recovery = reply::recovery(self.turn, &error, failures, is_attended);
+                reply::pause(self.turn, recovery.ok_or_else(|| failed(&error.message))?).await?;
                 failures += 1;
             }
         }
@@ -105,12 +102,14 @@ impl Writer<'_> {
         let most_bytes = self.context as usize / 3 * BYTES_PER_TOKEN;
         let mut problem = "";
         for attempt in 1..=MAX_TRIES {
-            let (encoded_request, mut written) =
-                (self.open_request(notes, piece, attempt), String::new());
-            let asked = self
-                .turn
-                .request(&self.model, &encoded_request, &mut Listener::Aside(&mut written))
-                .await;
+            let (encoded, mut written) = (self.open_request(notes, piece, attempt), String::new());
+            let asked = reply::request(
+                self.turn,
+                &self.model,
+                &encoded,
+                &mut Listener::Aside(&mut written),
+            )
+            .await;
             let reply = match asked? {
                 Ok(reply) => reply,
                 Err(error) => return Ok(Err(error)),
@@ -139,15 +138,15 @@ impl Writer<'_> {
     /// Each further attempt asks for fewer words.
     fn open_request(&self, notes: &str, piece: &str, attempt: u64) -> ModelRequest {
         let words = self.notes_tokens() * 2 / 3 / attempt;
-        let system = format!("{INSTRUCTIONS}, in at most {words} words. {}", self.brief.focus);
-        let mut encoded_request = self.model.open_request(system.trim_end(), &[], None);
-        let task = clip(self.brief.task, self.notes_tokens() as usize);
+        let system = format!("{INSTRUCTIONS}, in at most {words} words. {}", self.focus);
+        let mut encoded = self.model.open_request(system.trim_end(), &[], None);
+        let task = clip(self.task, self.notes_tokens() as usize);
         let request = format!(
             "<task>\n{task}\n</task>\n<notes>\n{notes}\n</notes>\n<conversation>\n{piece}\n</\
              conversation>"
         );
-        encoded_request.push(&Message::User(vec![Part::Text(request)]));
-        encoded_request
+        encoded.push(&Message::User(vec![Part::Text(request)]));
+        encoded
     }
 }
 
