@@ -1,7 +1,6 @@
 //! `prompts list`, `allow` and `reject`: the permission prompts that wait on a host.
 
 use coddy_admin_api::{LiveClient, PromptList, WaitingPrompt};
-use similar::TextDiff;
 
 use crate::Context;
 use crate::output::{Report, Tone};
@@ -44,9 +43,7 @@ fn show_list(list: &PromptList, report: &mut Report) {
         report.quote(&prompt.title());
         prompt.reason.iter().for_each(|reason| report.quote(reason));
         if let Some(change) = &prompt.preview {
-            let old = change.old.as_deref().unwrap_or_default();
-            let diff = TextDiff::from_lines(old, change.new.as_str());
-            report.quote(&diff.unified_diff().to_string());
+            report.quote(&change.hunks());
         }
     }
     report.line(format!("(total {})", list.prompts.len()));

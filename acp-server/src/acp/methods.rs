@@ -135,7 +135,7 @@ impl Agent {
             auth::require_first_key(&*self.engine.config().map_err(refusal)?)?;
         }
         let session = self.engine.new_session(self.terms.folder(&request.cwd)).map_err(refusal)?;
-        self.terms.settings().try_for_each(|setting| session.change(setting)).map_err(refusal)?;
+        session.change(self.terms.settings()).map_err(refusal)?;
         self.attach(session, servers, Opening::New(id.clone()));
         Ok(())
     }
@@ -228,7 +228,7 @@ impl Agent {
 
     fn change(&self, id: &SessionId, key: &str, value: &str) -> Result<Arc<Session>> {
         let session = self.attachment(id)?.session.clone();
-        Setting::parse(key, value).and_then(|setting| session.change(setting)).map_err(refusal)?;
+        Setting::parse(key, value).and_then(|it| session.change([it])).map_err(refusal)?;
         Ok(session)
     }
 

@@ -1,22 +1,14 @@
 //! How prompts and endings read in a chat, and how long text is cut into messages.
 
-use std::time::Duration;
-
 use coddy_store::{PermissionRequest, Stop};
-use similar::TextDiff;
 
 pub const WITHDRAWN: &str = "No longer waiting";
 
 /// In UTF-16 units. Telegram takes 4096, and a prompt needs room for its verdict.
 const MAX_PIECE_UNITS: usize = 4_000;
-const COMPARISON_TIME: Duration = Duration::from_millis(200);
 
 pub fn question(permission: &PermissionRequest) -> String {
-    let change = permission.preview.as_ref().map(|diff| {
-        let (old, new) = (diff.old.as_deref().unwrap_or_default(), diff.new.as_str());
-        let lines = TextDiff::configure().timeout(COMPARISON_TIME).diff_lines(old, new);
-        lines.unified_diff().missing_newline_hint(false).to_string()
-    });
+    let change = permission.preview.as_ref().map(coddy_store::Diff::hunks);
     let parts = [Some(permission.title()), permission.reason.clone(), change];
     Vec::from_iter(parts.into_iter().flatten()).join("\n\n")
 }

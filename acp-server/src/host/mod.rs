@@ -91,7 +91,7 @@ pub async fn serve(
         url = listener.url,
     );
 
-    engine.keep_permission_requests_waiting();
+    engine.keeps_requests_waiting.store(true, std::sync::atomic::Ordering::Relaxed);
     let (links, stopping, connections) = Default::default();
     let has_clock = config.scheduler.enable;
     let host = Arc::new(Host { engine, cwd, token, name, links, has_clock, stopping, connections });

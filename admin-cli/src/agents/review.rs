@@ -1,15 +1,9 @@
 //! One definition in full: the screen of `agents show`, on which `agents trust` approves.
 
-use std::time::Duration;
-
 use coddy_admin_api::{Scope, SubagentDetail};
-use similar::{ChangeTag, TextDiff};
 
 use super::{location, origin, warn_about};
 use crate::output::{Report, Tone};
-
-/// After this the comparison gets coarser, and stays correct.
-const DIFF_PATIENCE: Duration = Duration::from_millis(300);
 
 pub fn show(detail: &SubagentDetail, report: &mut Report) {
     show_declaration(detail, report);
@@ -77,20 +71,17 @@ fn show_changes(detail: &SubagentDetail, report: &mut Report) {
     let Some(approved) = &last.source else {
         return report.line("There is no copy of the approved text to compare with. Read it all.");
     };
-    let [before, after] = [approved, &detail.source].map(|text| Vec::from_iter(text.lines()));
+    let [before, after] =
+        [approved, &detail.source].map(|text| Vec::from_iter(text.lines()).join("\n") + "\n");
     if before == after {
         return report.line("Only its encoding or line ends differ.");
     }
-    let diff = TextDiff::configure().timeout(DIFF_PATIENCE).diff_slices(&before, &after);
-    for hunk in diff.unified_diff().iter_hunks() {
-        report.line(format!("  {}", hunk.header()));
-        for change in hunk.iter_changes() {
-            let (tone, mark) = match change.tag() {
-                ChangeTag::Equal => (Tone::Plain, '|'),
-                ChangeTag::Delete => (Tone::Bad, '-'),
-                ChangeTag::Insert => (Tone::Good, '+'),
-            };
-            report.quoted_line(tone, mark, change.value());
+    for line in coddy_store::lines::hunks(&before, &after).lines() {
+        match line.split_at_checked(1) {
+            Some(("-", text)) => report.quoted_line(Tone::Bad, '-', text),
+            Some(("+", text)) => report.quoted_line(Tone::Good, '+', text),
+            Some((" ", text)) => report.quoted_line(Tone::Plain, '|', text),
+            _ => report.line(format!("  {line}")),
         }
     }
 }

@@ -1,14 +1,14 @@
 //! The admin API over the files of this machine. Each family of methods has a module.
 
-mod config;
-mod definitions;
+pub(crate) mod config;
+pub(crate) mod definitions;
 mod follow;
-mod hooks;
-mod jobs;
-mod mcp;
-mod receipts;
-mod sessions;
-mod subagents;
+pub(crate) mod hooks;
+pub(crate) mod jobs;
+pub(crate) mod mcp;
+pub(crate) mod receipts;
+pub(crate) mod sessions;
+pub(crate) mod subagents;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -18,7 +18,6 @@ use coddy_config::{Config, ConfigSource};
 use coddy_store::{Edits, Way};
 use serde_json::Value;
 
-pub use self::sessions::{delete_if_idle, undo_edits};
 use crate::*;
 
 /// The workspace that a call names, if it names one.
@@ -241,12 +240,12 @@ impl AdminServer for FileAdmin {
         Ok(TaskDiff { patch: self.config.secrets().redact(&patch).into_owned() })
     }
 
-    fn undo_task(&self, session: String, task: TaskId) -> Result<TaskUndone> {
-        Ok(undo_edits(self, &session, task, Way::Undo)?.into())
+    fn undo_task(&self, session: String, task: TaskId) -> Result<Undone> {
+        undo_edits(self, &session, task, Way::Undo)
     }
 
-    fn redo_task(&self, session: String, task: TaskId) -> Result<TaskUndone> {
-        Ok(undo_edits(self, &session, task, Way::Redo)?.into())
+    fn redo_task(&self, session: String, task: TaskId) -> Result<Undone> {
+        undo_edits(self, &session, task, Way::Redo)
     }
 
     async fn follow_task(&self, session: String, task: TaskId, offset: u64) -> Result<LogPiece> {

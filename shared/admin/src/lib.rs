@@ -3,38 +3,34 @@
 //! `Admin` gives the server, the remote client and the local calls of the admin commands. `Live`
 //! adds what only a host can do.
 
-mod config;
 mod conversation;
-mod definitions;
 mod error;
 mod files;
-mod hooks;
-mod jobs;
 mod live;
-mod mcp;
-mod receipts;
-mod sessions;
-mod subagents;
 
 use std::path::PathBuf;
 
 use jsonrpsee::proc_macros::rpc;
 
 pub use coddy_catalog::{HookTrust, JobTrust, ReceiptKind, Scope, Severity};
-pub use coddy_store::{Query, TaskId, TaskStatus, Usage};
-pub use config::{ConfigCheck, ConfigFile, ConfigUpdate};
+pub use coddy_store::{Query, TaskId, TaskStatus, Undone, Usage};
 pub use conversation::{Conversation, Omissions, Passage, PassageKind};
-pub use definitions::{CheckResult, Creation, Finding, LastApproval, Removal, SubagentDetail};
 pub use error::{AdminError, Failure, require_operator};
-pub use files::{FileAdmin, delete_if_idle, undo_edits};
-pub use hooks::{HookFileRow, HookList, HookRow};
-pub use jobs::{JobList, JobName, JobRow, JobRuns};
+pub use files::FileAdmin;
+pub use files::config::{ConfigCheck, ConfigFile, ConfigUpdate};
+pub use files::definitions::{
+    CheckResult, Creation, Finding, LastApproval, Removal, SubagentDetail,
+};
+pub use files::hooks::{HookFileRow, HookList, HookRow};
+pub use files::jobs::{JobList, JobName, JobRow, JobRuns};
+pub use files::mcp::{McpList, McpRow};
+pub use files::receipts::{ReceiptList, ReceiptState, ReceiptStatus};
+pub use files::sessions::{
+    LogPiece, TaskDiff, TaskList, TaskOutput, TaskRow, delete_if_idle, undo_edits,
+};
+pub use files::sessions::{Parentage, SessionDeleted, SessionDetails, SessionList, SessionRow};
+pub use files::subagents::{Approval, Revocation, SkippedFile, Subagent, SubagentList, Trust};
 pub use live::{LiveClient, LiveServer, MAX_RESPONSE_BYTES, PromptList, WaitingPrompt};
-pub use mcp::{McpList, McpRow};
-pub use receipts::{ReceiptList, ReceiptState, ReceiptStatus};
-pub use sessions::{LogPiece, TaskDiff, TaskList, TaskOutput, TaskRow, TaskUndone};
-pub use sessions::{Parentage, SessionDeleted, SessionDetails, SessionList, SessionRow};
-pub use subagents::{Approval, Revocation, SkippedFile, Subagent, SubagentList, Trust};
 
 type Result<T, E = AdminError> = std::result::Result<T, E>;
 /// The `rpc` macro takes a result without its error type only under this name.
@@ -192,11 +188,11 @@ pub trait Admin {
 
     /// Takes a subagent's file edits back: all of them, or after a conflict none.
     #[method(name = "tasks_undo", blocking)]
-    fn undo_task(&self, session: String, task: TaskId) -> RpcResult<TaskUndone>;
+    fn undo_task(&self, session: String, task: TaskId) -> RpcResult<Undone>;
 
     /// Restores the edits that an undo took back.
     #[method(name = "tasks_redo", blocking)]
-    fn redo_task(&self, session: String, task: TaskId) -> RpcResult<TaskUndone>;
+    fn redo_task(&self, session: String, task: TaskId) -> RpcResult<Undone>;
 
     /// The log from a byte offset on. It waits a while if there is nothing new.
     #[method(name = "tasks_follow")]

@@ -17,7 +17,6 @@ pub struct Card {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Location {
-    #[schema(value_type = String)]
     pub path: PathBuf,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub line: Option<u32>,
@@ -26,11 +25,16 @@ pub struct Location {
 /// A change to a file: both texts whole, or for a large file the changed lines in context.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Diff {
-    #[schema(value_type = String)]
     pub path: PathBuf,
     /// `None` for a new file.
     pub old: Option<String>,
     pub new: String,
+}
+
+impl Diff {
+    pub fn hunks(&self) -> String {
+        crate::lines::hunks(self.old.as_deref().unwrap_or_default(), &self.new)
+    }
 }
 
 /// What a call came to.

@@ -24,7 +24,6 @@ pub struct Evidence {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct ChangedFile {
-    #[schema(value_type = String)]
     pub path: PathBuf,
     /// Added and removed. `None` for a binary or a very large file.
     pub lines: Option<(u32, u32)>,

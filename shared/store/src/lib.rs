@@ -14,6 +14,7 @@ mod ids;
 mod journal;
 mod json_file;
 mod legacy;
+pub mod lines;
 mod mailbox;
 mod message;
 mod meta;

@@ -55,20 +55,16 @@ pub enum Choice {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Grant {
-    #[schema(value_type = String)]
     Read(PathBuf),
-    #[schema(value_type = String)]
     Write(PathBuf),
     /// This very command line, in this folder.
     Command {
         line: String,
-        #[schema(value_type = String)]
         cwd: PathBuf,
     },
     /// Allowlist entries, in this workspace.
     Programs {
         entries: Vec<String>,
-        #[schema(value_type = String)]
         workspace: PathBuf,
     },
 }

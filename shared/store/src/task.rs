@@ -45,7 +45,6 @@ pub struct TaskRecord {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub notify_on_finish: bool,
     pub command: Option<String>,
-    #[schema(value_type = Option<String>)]
     pub cwd: Option<PathBuf>,
     pub pid: Option<u32>,
     pub agent: Option<AgentRun>,
@@ -104,11 +103,9 @@ pub struct AgentRun {
     pub waits: Vec<Wait>,
     /// The paths of the evidence, up to a hundred.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[schema(value_type = Vec<String>)]
     pub changed_files: Vec<PathBuf>,
     /// Of this run and its descendants, once it has ended.
     pub evidence: Option<crate::Evidence>,
-    #[schema(value_type = Option<String>)]
     pub worktree: Option<PathBuf>,
     pub branch: Option<String>,
     /// The provider ended the run, and its task did not.

@@ -28,13 +28,11 @@ pub struct OfTask {
 
 #[derive(Deserialize, ToSchema)]
 pub struct OfWorkspace {
-    #[schema(value_type = String)]
     pub cwd: PathBuf,
 }
 
 #[derive(Deserialize, ToSchema)]
 pub struct OfDefinition {
-    #[schema(value_type = String)]
     pub cwd: PathBuf,
     pub name: String,
 }
@@ -42,7 +40,6 @@ pub struct OfDefinition {
 /// A client must say what it showed.
 #[derive(Deserialize, ToSchema)]
 pub struct Consent {
-    #[schema(value_type = String)]
     pub cwd: PathBuf,
     pub name: String,
     pub digest: String,

@@ -4,14 +4,9 @@ use agent_client_protocol_schema::v1::{Diff, ToolCallContent};
 use coddy_config::text::printable;
 use ratatui::style::{Style, Stylize};
 use ratatui::text::{Line, Span};
-use similar::{ChangeTag, TextDiff};
 
 use super::markdown;
 use crate::client::content_text;
-
-const DIFF_CONTEXT_LINES: usize = 2;
-/// After this, a diff is still right but may not be the shortest.
-const DIFF_PATIENCE: std::time::Duration = std::time::Duration::from_millis(100);
 
 pub fn plain(text: &str, style: Style) -> Vec<Line<'static>> {
     text.lines().map(|line| Span::styled(line.to_owned(), style).into()).collect()
@@ -28,18 +23,15 @@ pub fn content(content: &[ToolCallContent]) -> Vec<Line<'static>> {
 
 fn diff(change: &Diff) -> Vec<Line<'static>> {
     let old = change.old_text.as_deref().unwrap_or_default();
-    let diff = TextDiff::configure().timeout(DIFF_PATIENCE).diff_lines(old, &change.new_text);
     let mut lines = vec![change.path.display().to_string().dim().into()];
-    for (at, hunk) in diff.grouped_ops(DIFF_CONTEXT_LINES).iter().enumerate() {
-        lines.extend((at > 0).then(|| "⋮".dim().into()));
-        for line in hunk.iter().flat_map(|step| diff.iter_changes(step)) {
-            let text = line.value().trim_end_matches(['\r', '\n']);
-            lines.push(Line::from(match line.tag() {
-                ChangeTag::Delete => format!("- {text}").red(),
-                ChangeTag::Insert => format!("+ {text}").green(),
-                ChangeTag::Equal => format!("  {text}").dim(),
-            }));
-        }
+    for line in coddy_store::lines::hunks(old, &change.new_text).lines().skip(1) {
+        lines.push(Line::from(match line.split_at_checked(1) {
+            Some(("-", text)) => format!("- {text}").red(),
+            Some(("+", text)) => format!("+ {text}").green(),
+            Some((" ", text)) => format!("  {text}").dim(),
+            Some(("@", _)) => "⋮".dim(),
+            _ => continue,
+        }));
     }
     lines
 }

@@ -15,7 +15,6 @@ use super::{Reply, Shared};
 #[into_params(parameter_in = Query)]
 pub struct InWorkspace {
     /// An absolute path on the host. Without it, the host's own folder.
-    #[param(value_type = Option<String>)]
     cwd: Option<PathBuf>,
 }
 
@@ -23,7 +22,6 @@ pub struct InWorkspace {
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Decision {
-    #[schema(value_type = Option<String>)]
     cwd: Option<PathBuf>,
     /// The digest that the catalog showed.
     digest: Option<String>,

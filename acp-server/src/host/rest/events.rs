@@ -84,7 +84,7 @@ struct Told {
 pub async fn events(rest: Shared) -> Result<Response> {
     let seat = Seat::take(&rest)?;
     // Before the replay is made, so that nothing falls between the two.
-    let activity = rest.engine().follow_activity();
+    let activity = rest.engine().activities.follow();
     let (mut told, mut replay) = (Told::default(), Vec::new());
     for chat in rest.engine().open_sessions() {
         replay.extend(chat.turns.at_work_since().and_then(|at| told.started(chat.id(), at)));

@@ -158,7 +158,7 @@ fn start(rest: &Rest, id: Option<SessionId>, mode: Mode, asked: ResponseRequest)
         choice.reasoning.map(Setting::Reasoning),
         new_mode.map(Setting::Mode),
     ];
-    session.change_all(settings.into_iter().flatten().collect())?;
+    session.change(settings.into_iter().flatten())?;
     let (author, from) = (author_of(&session)?, session.cursor());
     let absence = (!is_streamed).then(|| session.clients.never_ask());
     let turn = ops::prompt(&session, parts(asked.input, asked.attachments))?;

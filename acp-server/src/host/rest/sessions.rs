@@ -26,7 +26,6 @@ pub struct Listing {
     limit: Option<usize>,
     /// The `nextCursor` of the page before.
     cursor: Option<u32>,
-    #[param(value_type = Option<String>)]
     cwd: Option<PathBuf>,
     /// Part of a title or an id.
     q: Option<String>,
@@ -105,7 +104,7 @@ pub async fn change_session(
     let settings = settings.into_iter().flatten().collect::<Result<Vec<_>, _>>()?;
     rest.blocking(move |rest| {
         let session = rest.engine().reopen_session(id.as_str())?;
-        session.change_all(settings)?;
+        session.change(settings)?;
         let now = session.settings(&*rest.engine().config()?);
         Ok(Json(ChangedSession {
             id,

@@ -3,8 +3,33 @@
 use std::path::{Path, PathBuf};
 
 use coddy_config::{Config, ConfigError, EditError};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
-use crate::{AdminError, ConfigCheck, ConfigFile, Failure, FileAdmin, Result};
+use crate::{AdminError, Failure, FileAdmin, Result};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct ConfigFile {
+    pub path: PathBuf,
+    pub exists: bool,
+}
+
+/// A configuration that loads. One that does not is an error.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct ConfigCheck {
+    #[serde(flatten)]
+    pub file: ConfigFile,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct ConfigUpdate {
+    pub key: String,
+    /// In force from now on. Null for what was removed and has no default.
+    pub value: serde_json::Value,
+    #[serde(flatten)]
+    pub check: ConfigCheck,
+}
 
 pub fn path(admin: &FileAdmin) -> ConfigFile {
     let path = admin.config.file().to_owned();

@@ -1,11 +1,38 @@
 //! Listing hook files, and the receipts of a project's.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use coddy_catalog::{HookFile, HookTrust, Hooks, Project, ReceiptStore};
 use coddy_config::Config;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
-use crate::{Failure, HookFileRow, HookList, ReceiptKind, Result};
+use crate::{Failure, ReceiptKind, Result};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct HookList {
+    pub items: Vec<HookFileRow>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct HookFileRow {
+    pub file: String,
+    pub trust: crate::HookTrust,
+    pub digest: String,
+    pub scripts: Vec<PathBuf>,
+    pub hooks: Vec<HookRow>,
+    pub problems: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct HookRow {
+    pub event: String,
+    pub matcher: String,
+    pub command: String,
+    pub args: Option<Vec<String>>,
+    #[serde(flatten)]
+    pub options: Map<String, Value>,
+}
 
 pub fn list(config: &Config, cwd: &Path) -> Result<HookList> {
     let hooks = Hooks::load(config, &Project::of(cwd).checkout);

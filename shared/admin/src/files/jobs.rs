@@ -5,12 +5,58 @@ use std::path::{Path, PathBuf};
 use coddy_catalog::{Job, JobSpec, JobState, JobTrust, Jobs, Project, ReceiptStore, Scope};
 use coddy_config::atomic::{self, Durability};
 use coddy_config::text::clip;
-use coddy_store::{Bundle, TaskRecord};
+use coddy_store::{Bundle, SessionId, TaskRecord};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
+use utoipa::ToSchema;
 
 use super::sessions;
 use crate::Failure::{Conflict, Failed, Invalid, NotFound, Refused, Usage};
-use crate::{AdminError, FileAdmin, JobList, JobName, JobRow, JobRuns, ReceiptKind, Result};
+use crate::{AdminError, FileAdmin, ReceiptKind, Result};
+
+/// Without a scope, the home's job of that id, else the project's.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct JobName {
+    pub job_id: String,
+    pub scope: Option<Scope>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
+#[serde(tag = "object", rename = "coddy.job_list")]
+pub struct JobList {
+    pub jobs: Vec<JobRow>,
+    /// Each file that gives no job, with the cause.
+    pub warnings: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct JobRow {
+    pub job_id: String,
+    pub scope: Scope,
+    pub path: PathBuf,
+    pub digest: String,
+    pub trust: JobTrust,
+    /// The file's keys, with `paused` as it is now.
+    #[serde(flatten)]
+    pub spec: JobSpec,
+    pub body: String,
+    pub running: bool,
+    pub next_run_utc: Option<Timestamp>,
+    pub session_id: Option<SessionId>,
+    pub last_run: Option<TaskRecord>,
+    /// Why the latest slot started no run.
+    pub last_error: Option<String>,
+    /// Why no run would start now: its folder, model or subagent is not there.
+    pub obstacle: Option<String>,
+}
+
+/// The newest first.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(tag = "object", rename = "coddy.job_runs")]
+pub struct JobRuns {
+    pub runs: Vec<TaskRecord>,
+}
 
 /// The keys of a job's frontmatter, and its prompt as `body`.
 type Fields = Map<String, Value>;

@@ -4,9 +4,28 @@ use std::path::Path;
 
 use coddy_catalog::{McpCatalog, McpOrigin, McpServer, McpState, Project, ReceiptStore};
 use coddy_config::Config;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::{AdminError, Failure, McpRow, ReceiptKind, Result};
+use crate::{AdminError, Failure, ReceiptKind, Result};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct McpList {
+    pub items: Vec<McpRow>,
+    pub problems: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct McpRow {
+    pub name: String,
+    /// `global` for the home's file, `local` for the project's.
+    pub scope: String,
+    pub transport: String,
+    pub state: coddy_catalog::McpState,
+    pub digest: String,
+    /// What an approval covers. The home's servers have none, since theirs may hold keys.
+    pub declaration: Option<serde_json::Value>,
+}
 
 pub fn trust(config: &Config, cwd: &Path, name: &str, digest: &str) -> Result<()> {
     let catalog = McpCatalog::load(config, cwd);

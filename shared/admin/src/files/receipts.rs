@@ -6,10 +6,38 @@ use std::path::{Path, PathBuf};
 use coddy_catalog::{Catalog, HookTrust, Hooks, Jobs, McpCatalog, McpOrigin, Scope};
 use coddy_catalog::{Project, Receipt, ReceiptStore};
 use coddy_config::{Config, ProjectTrust};
+use serde::{Deserialize, Serialize};
 use strum::IntoEnumIterator;
 
-use crate::subagents::path_text;
-use crate::{Failure, FileAdmin, ReceiptKind, ReceiptList, ReceiptState, ReceiptStatus, Result};
+use super::subagents::path_text;
+use crate::{Failure, FileAdmin, ReceiptKind, Result};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "object", rename = "coddy.receipt_list")]
+pub struct ReceiptList {
+    pub items: Vec<ReceiptStatus>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ReceiptStatus {
+    pub kind: ReceiptKind,
+    #[serde(flatten)]
+    pub receipt: Receipt,
+    pub state: ReceiptState,
+    pub stale: bool,
+}
+
+/// From the most alive to the least.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ReceiptState {
+    Current,
+    /// The workspace cannot be read, or the policy forbids it.
+    Unchecked,
+    Changed,
+    NoDefinition,
+    NoWorkspace,
+}
 
 /// The name and digest of all that a project declares of one kind.
 type Declared = Vec<(String, String)>;

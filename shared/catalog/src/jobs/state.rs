@@ -1,7 +1,6 @@
 //! `<job>.state`: what every host on a home knows about a job's runs.
 
-use std::fs;
-use std::io;
+use std::{fs, io};
 
 use coddy_config::atomic::{self, Durability, Locked};
 use coddy_config::text::without_bom;

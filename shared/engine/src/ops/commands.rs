@@ -146,7 +146,7 @@ pub(super) fn run(session: &Arc<Session>, parts: &mut [Part]) -> Result<Option<E
 }
 
 fn switch_mode(session: &Arc<Session>, mode: Mode, prompt: &str) -> Result<Effect> {
-    session.change(Setting::Mode(mode))?;
+    session.change([Setting::Mode(mode)])?;
     Ok(if prompt.is_empty() {
         Effect::answer(format!("Mode: {mode}"))
     } else {
@@ -156,7 +156,7 @@ fn switch_mode(session: &Arc<Session>, mode: Mode, prompt: &str) -> Result<Effec
 
 fn choose(session: &Arc<Session>, key: &str, value: &str) -> Result<Effect> {
     if !value.is_empty() {
-        session.change(Setting::parse(key, value)?)?;
+        session.change([Setting::parse(key, value)?])?;
     }
     Ok(Effect::answer(session.settings(&*session.engine.config()?).summary()))
 }

@@ -24,7 +24,7 @@ pub(super) fn run(session: &Arc<Session>, name: &str) -> Result<Effect> {
             || (kind != "ollama" && config.catalog().find(&name, current.as_ref()).is_ok())
     };
     let Some(provider) = local.filter(|provider| !is_known(&provider.kind)) else {
-        session.change(Setting::Model(name))?;
+        session.change([Setting::Model(name)])?;
         return Ok(Effect::answer(session.settings(&config).summary()));
     };
     let answer = async move {
@@ -38,7 +38,7 @@ pub(super) fn run(session: &Arc<Session>, name: &str) -> Result<Effect> {
             });
             return format!("The model was not changed to {name:?}: {cause}");
         }
-        match session.change(Setting::KnownModel(name)) {
+        match session.change([Setting::KnownModel(name)]) {
             Ok(()) => session.settings(&config).summary(),
             Err(error) => error.to_string(),
         }

@@ -5,13 +5,12 @@ use std::collections::HashMap;
 use coddy_store::{Bundle, ChangedFile, Edits, Event, Evidence, FileChange, Journal, TaskRecord};
 use parking_lot::Mutex;
 
-use crate::error::or_warn;
 use crate::session::tasks::evidence::shortened;
 
 const CLEAN_EXIT: &str = "exit code 0";
 
 pub(super) struct Witness {
-    journal: Journal,
+    pub journal: Journal,
     seen: Mutex<Seen>,
 }
 
@@ -41,10 +40,6 @@ impl Witness {
         if let Err(error) = self.journal.add(change) {
             self.note(format!("An edit of {:?} is not listed: {error}", change.path));
         }
-    }
-
-    pub fn keep_patch(&self, patch: &str) {
-        or_warn(self.journal.keep_patch(patch));
     }
 
     pub fn see(&self, event: &Event) {

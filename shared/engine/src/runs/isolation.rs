@@ -185,7 +185,7 @@ impl Checkout {
         let changes =
             worktree.changes(tip).await.inspect_err(|why| witness.note(why.clone())).ok()?;
         if let Some(patch) = &changes.patch {
-            witness.keep_patch(patch);
+            crate::error::or_warn(witness.journal.keep_patch(patch));
         }
         let included = findings
             .included

@@ -20,14 +20,14 @@ pub struct Activity {
 }
 
 #[derive(Default)]
-pub(crate) struct Activities(std::sync::OnceLock<broadcast::Sender<Activity>>);
+pub struct Activities(std::sync::OnceLock<broadcast::Sender<Activity>>);
 
 impl Activities {
     pub fn follow(&self) -> broadcast::Receiver<Activity> {
         self.0.get_or_init(|| broadcast::Sender::new(BACKLOG)).subscribe()
     }
 
-    pub fn tell(&self, session: &Session, event: &Arc<Event>) {
+    pub(crate) fn tell(&self, session: &Session, event: &Arc<Event>) {
         use Event::{Asked, Settled, TurnEnded, TurnStarted};
         if let (
             Some(followers),

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::AtomicBool;
 
 use coddy_config::{Config, ConfigSource};
 use coddy_model::Providers;
@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use super::activity::{Activities, Activity};
+use super::activity::Activities;
 use super::disk_queue::DiskQueue;
 use super::provider_state::ProviderState;
 use super::tasks::{Slots, TaskView};
@@ -34,9 +34,9 @@ pub struct Engine {
     chats: Mutex<HashMap<SessionId, Arc<Session>>>,
     warned: Mutex<HashSet<String>>,
     pub(crate) providers: Providers,
-    pub(crate) activities: Activities,
-    /// Someone may come to answer a prompt, although no surface shows it now.
-    pub(crate) keeps_requests_waiting: AtomicBool,
+    pub activities: Activities,
+    /// For a host: someone may come to answer a request, although no surface shows it now.
+    pub keeps_requests_waiting: AtomicBool,
     pub(crate) provider_state: ProviderState,
     pub(crate) slots: Slots,
     /// Memory runs take no slot from the model's own tasks.
@@ -74,15 +74,6 @@ impl Engine {
 
     pub fn config_source(&self) -> &Arc<ConfigSource> {
         &self.config
-    }
-
-    /// For a host: a prompt waits for an answer even while no client is attached.
-    pub fn keep_permission_requests_waiting(&self) {
-        self.keeps_requests_waiting.store(true, Ordering::Relaxed);
-    }
-
-    pub fn follow_activity(&self) -> tokio::sync::broadcast::Receiver<Activity> {
-        self.activities.follow()
     }
 
     pub fn new_session(self: &Arc<Self>, cwd: &Path) -> Result<Arc<Session>> {

@@ -231,12 +231,9 @@ impl Session {
     }
 
     /// A mode, model or level applies from the next turn, a permission mode from the next call.
-    pub fn change(&self, setting: Setting) -> Result<()> {
-        self.change_all(vec![setting])
-    }
-
     /// Changes nothing if the model or the level is refused. The model comes before its level.
-    pub fn change_all(&self, settings: Vec<Setting>) -> Result<()> {
+    pub fn change(&self, settings: impl IntoIterator<Item = Setting>) -> Result<()> {
+        let settings = Vec::from_iter(settings);
         if !settings.is_empty() {
             self.require_chat()?;
         }

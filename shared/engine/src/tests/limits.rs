@@ -261,7 +261,7 @@ async fn notices_and_a_followers_backlog_are_bounded() {
     (0..21).for_each(|n| session.tell_once(&n.to_string()).unwrap());
     assert_eq!(texts(&session).len(), 20);
 
-    let mut follower = session.engine.follow_activity();
+    let mut follower = session.engine.activities.follow();
     (0..1025).for_each(|_| session.record(Event::TurnStarted { at: coddy_store::now() }).unwrap());
     assert_eq!(follower.try_recv().err(), Some(TryRecvError::Lagged(1)));
 }

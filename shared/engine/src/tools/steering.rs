@@ -45,8 +45,8 @@ impl Unasked for SwitchModel {
         let lasting = match scope.as_deref() {
             None | Some("turn") => "this turn",
             Some("session") => {
-                turn.session.change(Setting::KnownModel(row.model.clone()))?;
-                turn.session.change(Setting::Reasoning(reasoning.unwrap_or("default".into())))?;
+                turn.session.change([Setting::KnownModel(row.model.clone())])?;
+                turn.session.change([Setting::Reasoning(reasoning.unwrap_or("default".into()))])?;
                 "this session"
             }
             Some(_) => return Err("scope is either turn or session".into()),
@@ -82,7 +82,7 @@ impl Action for PlanExit {
     }
 
     async fn run(self: Box<Self>, call: &Call<'_>) -> Result<Outcome, String> {
-        call.turn.session.change(Setting::Mode(Mode::Agent))?;
+        call.turn.session.change([Setting::Mode(Mode::Agent)])?;
         call.turn.reframe(|change| change.mode = Some(Mode::Agent));
         Ok(Outcome::success("The user approved the plan. You are in agent mode now."))
     }

@@ -15,7 +15,7 @@ use super::{BuiltIn, Named, Prepared};
 use crate::Session;
 use crate::permission::Need;
 use crate::turn::{Action, Call, Condition, Offer};
-use crate::web::{Internet, Query, RuledNetwork, SearchEngine, fetch, parse_url};
+use crate::web::{Internet, Query, SearchEngine, fetch, parse_url};
 
 const DEFAULT_SECONDS: u64 = 30;
 const MAX_SECONDS: u64 = 120;
@@ -88,14 +88,11 @@ impl Action for Fetch {
         if self.needs_approval() && session.permission_mode() != PermissionMode::Bypass {
             session.notes.links.allow_origin(&self.url);
         }
-        let network = RuledNetwork {
-            network: &Internet(&config.env),
-            rules: &call.turn.rules,
-            first: &self.url,
-        };
-        let mut page = in_time(self.seconds, call, fetch(&network, self.url.clone()))
-            .await
-            .map_err(|why| format!("the page was not fetched: {why}"))?;
+        let network = Internet(&config.env);
+        let mut page =
+            in_time(self.seconds, call, fetch(&network, self.url.clone(), &call.turn.rules))
+                .await
+                .map_err(|why| format!("the page was not fetched: {why}"))?;
         // Before the cut, which could halve a secret.
         config.secrets.redact_in_place(&mut page.text);
         let end = page.text.char_indices().nth(self.max_chars).map(|(at, _)| at);

@@ -88,7 +88,7 @@ pub(super) fn write(turn: &Turn) -> String {
     for page in &turn.profile.guidance.standing {
         let _ = writeln!(prompt, "\n## Instructions from {}\n{}", page.path.display(), page.text);
     }
-    prompt += &turn.toolbox.mcp_instructions();
+    prompt += &crate::mcp::McpTool::instructions_of(&turn.toolbox.mcp);
     if turn.toolbox.offers(Tool::LoadSkill) {
         prompt += "\n## Skills\nCall load_skill before a task that one of these covers.\n";
         for skill in turn.profile.guidance.skills.iter().filter(|skill| !skill.is_hidden) {

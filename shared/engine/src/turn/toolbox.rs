@@ -15,7 +15,7 @@ pub(crate) struct Toolbox {
     tools: &'static dyn Tools,
     pub capabilities: Capabilities,
     toolset: Option<(String, ToolFilter)>,
-    mcp: Vec<Arc<McpTool>>,
+    pub(super) mcp: Vec<Arc<McpTool>>,
     pub config: Arc<Config>,
     pub has_other_models: bool,
     pub has_skills: bool,
@@ -82,11 +82,6 @@ impl Toolbox {
                 && self.toolset.as_ref().is_none_or(|(_, filter)| filter.admits(&tool.spec.name))
         });
         self.mcp = tools;
-    }
-
-    /// Of the servers that have a tool here.
-    pub fn mcp_instructions(&self) -> String {
-        McpTool::instructions_of(&self.mcp)
     }
 
     pub fn find_mcp(&self, name: &str) -> Option<Arc<McpTool>> {

@@ -2,6 +2,7 @@
 
 use std::net::{IpAddr, SocketAddr};
 
+use coddy_catalog::{Rules, Tool};
 use coddy_config::Env;
 use coddy_http::{Route, describe};
 use reqwest::header::{ACCEPT, LOCATION};
@@ -39,10 +40,16 @@ impl Network for Internet<'_> {
     }
 }
 
-pub(crate) async fn fetch(network: &dyn Network, mut url: Url) -> Result<Page, String> {
+/// The call was judged for `first`. No redirect leads to another host that a rule names.
+pub(crate) async fn fetch(via: &dyn Network, first: Url, rules: &Rules) -> Result<Page, String> {
+    let mut url = first.clone();
     for _ in 0..=MAX_REDIRECTS {
-        let addresses = public_addresses(network, &url).await?;
-        let response = network.get(&url, &addresses).await?;
+        let rule = rules.on_call(Tool::WebFetch.name(), url.host_str());
+        if let Some(rule) = rule.filter(|_| url.host() != first.host()) {
+            return Err(format!("it redirects to {url}, and {rule}"));
+        }
+        let addresses = public_addresses(via, &url).await?;
+        let response = via.get(&url, &addresses).await?;
         let status = response.status();
         match response.headers().get(LOCATION).filter(|_| status.is_redirection()) {
             Some(target) => {

@@ -4,13 +4,12 @@ mod address;
 mod fetch;
 mod links;
 mod page;
-mod ruled;
 mod search;
 #[cfg(test)]
 mod tests;
 
 pub(crate) use address::parse_url;
-pub(crate) use fetch::{Internet, Network, fetch};
+pub(crate) use fetch::{Internet, fetch};
 pub(crate) use links::Links;
 pub(crate) use search::{Query, SearchEngine};
 
@@ -21,4 +20,3 @@ const MAX_BODY_BYTES: usize = 4 << 20;
 async fn read_body(mut response: reqwest::Response) -> Result<(Vec<u8>, bool), String> {
     coddy_http::read_body(&mut response, MAX_BODY_BYTES).await.map_err(coddy_http::describe)
 }
-pub(crate) use self::ruled::RuledNetwork;

@@ -61,7 +61,7 @@ fn url(text: &str) -> Url {
 
 async fn page(content_type: &'static str, body: impl Into<Vec<u8>>) -> Result<Page, String> {
     let network = Imagined { content_type, body: body.into(), ..Imagined::default() };
-    fetch(&network, url("https://public.test/to?/page")).await
+    fetch(&network, url("https://public.test/to?/page"), &Default::default()).await
 }
 
 #[tokio::test]
@@ -69,10 +69,9 @@ async fn a_redirect_to_a_denied_host_is_not_followed() {
     let mut config = Config::default();
     config.tools.deny = vec!["WebFetch(domain:public.test)".into()];
     let rules = &coddy_catalog::Rules::load(&config, &[], &mut Default::default());
-    let (network, first) =
-        (&Imagined::default(), &url(&format!("https://{PUBLIC}/to?https://public.test/")));
-    let ruled = super::RuledNetwork { network, rules, first };
-    let refusal = fetch(&ruled, first.clone()).await.unwrap_err();
+    let network = Imagined::default();
+    let first = url(&format!("https://{PUBLIC}/to?https://public.test/"));
+    let refusal = fetch(&network, first, rules).await.unwrap_err();
     assert!(refusal.contains("WebFetch(domain:public.test)"), "{refusal}");
     assert_eq!(network.requested.lock().len(), 1);
 }
@@ -97,7 +96,7 @@ async fn an_inner_address_is_never_dialled_at_first_or_after_a_redirect() {
         let detour = format!("http://public.test/to?{direct}");
         for (start, requested) in [(&direct, vec![]), (&detour, vec![detour.clone()])] {
             let network = Imagined::default();
-            let refusal = fetch(&network, url(start)).await.unwrap_err();
+            let refusal = fetch(&network, url(start), &Default::default()).await.unwrap_err();
             assert!(refusal.contains("only public pages"), "{start}: {refusal}");
             assert_eq!(*network.requested.lock(), requested);
         }
@@ -115,7 +114,7 @@ async fn a_fetch_that_leads_nowhere_says_why() {
         ("http://public.test/loop", "redirects more than", MAX_REDIRECTS + 1),
     ] {
         let network = Imagined::default();
-        let error = fetch(&network, url(start)).await.unwrap_err();
+        let error = fetch(&network, url(start), &Default::default()).await.unwrap_err();
         assert!(error.contains(cause), "{start}: {error}");
         assert_eq!(network.requested.lock().len(), requests, "{start}");
     }

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
-use super::{Entry, FileChange, PATCH, dir, lines};
+use super::{Entry, FileChange, PATCH, dir};
 use crate::error::At;
-use crate::{Bundle, ChangedFile, StoreError, TaskId, TaskRecord, json_file};
+use crate::{Bundle, ChangedFile, StoreError, TaskId, TaskRecord, json_file, lines};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ReviewError {

@@ -3,7 +3,6 @@
 
 mod commands;
 mod edits;
-mod lines;
 mod undo;
 
 use std::io::Write as _;

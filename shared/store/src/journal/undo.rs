@@ -8,9 +8,9 @@ use coddy_config::atomic::{self, Durability};
 
 use super::commands::Commands;
 use super::edits::load;
-use super::{Edits, Entry, FileChange, ReviewError, lines};
-use crate::StoreError;
+use super::{Edits, Entry, FileChange, ReviewError};
 use crate::error::At;
+use crate::{StoreError, lines};
 
 /// A file is merged in memory, and may have grown since the task wrote it.
 const MAX_CURRENT_BYTES: u64 = 64 << 20;
@@ -25,13 +25,12 @@ pub enum Way {
 }
 
 /// The paths are relative to the child's folder.
-#[derive(Debug, Default, serde::Serialize, utoipa::ToSchema)]
+#[derive(Debug, Clone, Default, serde::Serialize, serde::Deserialize, utoipa::ToSchema)]
+#[serde(default)]
 pub struct Undone {
     /// Written or removed.
-    #[schema(value_type = Vec<String>)]
     pub files: Vec<PathBuf>,
     /// Left alone, since each may be the last copy of a file that a command moved.
-    #[schema(value_type = Vec<String>)]
     pub kept: Vec<PathBuf>,
 }
 

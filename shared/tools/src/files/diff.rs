@@ -1,17 +1,12 @@
 //! A change as a person is shown it.
 
-use std::hash::Hash;
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
 
-use coddy_store::Diff;
-use similar::{Algorithm, DiffOp};
+use coddy_store::{Diff, lines};
 
 const MAX_TEXT_BYTES: usize = 16 * 1024;
 const CONTEXT_LINES: usize = 3;
-const BETWEEN_REGIONS: &str = "…\n";
-/// After this long the comparison settles for a coarser answer, which is still correct.
-const COMPARISON_TIME: Duration = Duration::from_millis(500);
+const BETWEEN_REGIONS: &[u8] = "…\n".as_bytes();
 
 /// Both texts whole if they are small, else the changed regions. They must be redacted already,
 /// since a cut could leave half of a secret.
@@ -20,9 +15,9 @@ pub fn diff(path: PathBuf, old: Option<&str>, new: &str) -> Diff {
     if old.len().max(new.len()) <= MAX_TEXT_BYTES {
         return Diff { path, old: Some(old.into()), new: new.into() };
     }
-    let [old, new] = [old, new].map(|text| Vec::from_iter(text.split_inclusive('\n')));
+    let [old, new] = [old, new].map(|text| lines::split(text.as_bytes()));
     let (mut before, mut after) = (Vec::new(), Vec::new());
-    for region in similar::group_diff_ops(line_operations(&old, &new), CONTEXT_LINES) {
+    for region in similar::group_diff_ops(lines::compare(&old, &new), CONTEXT_LINES) {
         if !(before.is_empty() && after.is_empty()) {
             before.push(BETWEEN_REGIONS);
             after.push(BETWEEN_REGIONS);
@@ -32,12 +27,8 @@ pub fn diff(path: PathBuf, old: Option<&str>, new: &str) -> Diff {
             after.extend(&new[operation.new_range()]);
         }
     }
-    Diff { path, old: Some(bounded(&before.concat())), new: bounded(&after.concat()) }
-}
-
-pub fn line_operations<Line: Hash + Ord>(old: &[Line], new: &[Line]) -> Vec<DiffOp> {
-    let deadline = Instant::now() + COMPARISON_TIME;
-    similar::capture_diff_slices_deadline(Algorithm::Myers, old, new, Some(deadline))
+    let [old, new] = [before, after].map(|it| bounded(&String::from_utf8_lossy(&it.concat())));
+    Diff { path, old: Some(old), new }
 }
 
 fn bounded(text: &str) -> String {

@@ -2,10 +2,9 @@
 
 use std::borrow::Cow;
 
+use coddy_store::lines::{compare, split};
 use memchr::memmem;
 use similar::DiffTag;
-
-use super::diff::line_operations;
 
 const BOM: &[u8] = "\u{feff}".as_bytes();
 
@@ -24,7 +23,7 @@ pub fn with_lf(text: &[u8]) -> Cow<'_, [u8]> {
         return Cow::Borrowed(text);
     }
     let mut converted = Vec::with_capacity(text.len());
-    lines(text).for_each(|line| push_line(&mut converted, line, b"\n"));
+    split(text).iter().for_each(|line| push_line(&mut converted, line, b"\n"));
     Cow::Owned(converted)
 }
 
@@ -46,11 +45,11 @@ pub fn usual_end(text: &[u8]) -> Option<&'static [u8]> {
 pub fn push_replacement(output: &mut Vec<u8>, old: &[u8], new: &[u8], end: &[u8]) {
     let (lf, crlf) = count_ends(old);
     if lf == 0 || crlf == 0 {
-        return lines(new).for_each(|line| push_line(output, line, end));
+        return split(new).iter().for_each(|line| push_line(output, line, end));
     }
     let (old_lf, new_lf) = (with_lf(old), with_lf(new));
-    let [old, old_lf, new] = [old, &old_lf, &new_lf].map(|text| Vec::from_iter(lines(text)));
-    for operation in line_operations(&old_lf, &new) {
+    let [old, old_lf, new] = [old, &old_lf, &new_lf].map(split);
+    for operation in compare(&old_lf, &new) {
         if operation.tag() == DiffTag::Equal {
             output.extend(old[operation.old_range()].concat());
         } else {
@@ -63,10 +62,6 @@ pub fn push_replacement(output: &mut Vec<u8>, old: &[u8], new: &[u8], end: &[u8]
 fn count_ends(text: &[u8]) -> (usize, usize) {
     let crlf = memmem::find_iter(text, b"\r\n").count();
     (memchr::memchr_iter(b'\n', text).count() - crlf, crlf)
-}
-
-fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
-    text.split_inclusive(|byte| *byte == b'\n')
 }
 
 fn push_line(output: &mut Vec<u8>, line: &[u8], end: &[u8]) {

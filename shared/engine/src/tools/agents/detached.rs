@@ -64,10 +64,9 @@ pub async fn start(spec: RunSpec, turn: &Turn) -> Result<String, String> {
     let chat = caller.engine.new_session(caller.opened_in())?;
     let first_turn = hooks::before_detached(&chat, &spec.prompt, turn).await.and_then(|prompt| {
         chat.sponsor.get_or_init(|| caller.clone());
-        let mut settings = settings.into_iter().chain([title]).chain(level.map(Setting::Reasoning));
+        chat.change(settings.into_iter().chain([title]).chain(level.map(Setting::Reasoning)))?;
         let sender = messages::sender(caller);
         let task = Input::text(sender.clone(), messages::marked(&sender, &prompt));
-        settings.try_for_each(|setting| chat.change(setting))?;
         chat.move_to(caller.place.worktree())?;
         Ok(start_turn(&chat, Cause::Input(task))?)
     });

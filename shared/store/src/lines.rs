@@ -2,22 +2,22 @@
 
 use std::time::{Duration, Instant};
 
-use similar::{Algorithm, DiffOp, DiffTag, TextDiff};
+use similar::{Algorithm, DiffOp, DiffTag};
 
 /// After this a diff is coarser, and still right.
 const PATIENCE: Duration = Duration::from_millis(500);
 
-fn split(content: &[u8]) -> Vec<&[u8]> {
+pub fn split(content: &[u8]) -> Vec<&[u8]> {
     content.split_inclusive(|&byte| byte == b'\n').collect()
 }
 
-fn compare(old: &[&[u8]], new: &[&[u8]]) -> Vec<DiffOp> {
+pub fn compare(old: &[&[u8]], new: &[&[u8]]) -> Vec<DiffOp> {
     let deadline = Some(Instant::now() + PATIENCE);
     similar::capture_diff_slices_deadline(Algorithm::Myers, old, new, deadline)
 }
 
 /// Lines added and removed.
-pub(super) fn count(before: &[u8], after: &[u8]) -> (u32, u32) {
+pub(crate) fn count(before: &[u8], after: &[u8]) -> (u32, u32) {
     let changes =
         compare(&split(before), &split(after)).into_iter().filter(|op| op.tag() != DiffTag::Equal);
     changes.fold((0, 0), |(added, removed), op| {
@@ -25,15 +25,20 @@ pub(super) fn count(before: &[u8], after: &[u8]) -> (u32, u32) {
     })
 }
 
-pub(super) fn unified(before: &[u8], after: &[u8], old_name: &str, new_name: &str) -> String {
-    let (before, after) = (String::from_utf8_lossy(before), String::from_utf8_lossy(after));
-    let diff = TextDiff::configure().timeout(PATIENCE).diff_lines(&*before, &*after);
-    diff.unified_diff().header(old_name, new_name).to_string()
+/// The changed regions of a unified diff, without the names of the files.
+pub fn hunks(before: &str, after: &str) -> String {
+    let diff = similar::TextDiff::configure().timeout(PATIENCE).diff_lines(before, after);
+    diff.unified_diff().to_string()
+}
+
+pub(crate) fn unified(before: &[u8], after: &[u8], old_name: &str, new_name: &str) -> String {
+    let hunks = hunks(&String::from_utf8_lossy(before), &String::from_utf8_lossy(after));
+    if hunks.is_empty() { hunks } else { format!("--- {old_name}\n+++ {new_name}\n{hunks}") }
 }
 
 /// `now` without the change from `before` to `after`. The error is the first line of `after`,
 /// from 1, that has been changed again since.
-pub(super) fn revert(before: &[u8], after: &[u8], now: &[u8]) -> Result<Vec<u8>, usize> {
+pub(crate) fn revert(before: &[u8], after: &[u8], now: &[u8]) -> Result<Vec<u8>, usize> {
     let (before, after, now) = (split(before), split(after), split(now));
     let untouched: Vec<_> =
         compare(&after, &now).into_iter().filter(|op| op.tag() == DiffTag::Equal).collect();
