@@ -5,6 +5,7 @@
 
 mod bundle;
 mod card;
+mod changes;
 mod damage;
 mod error;
 mod event;
@@ -30,6 +31,9 @@ mod transcript;
 
 pub use bundle::{Bundle, LockFile, TurnLock};
 pub use card::{Card, Diff, Location, Outcome};
+pub use changes::{
+    Applied, Change, ChangeSet, Content, FileKind, Landing, LandingState, StoredPath, Version,
+};
 pub use error::StoreError;
 pub use event::{
     Compacted, Event, Input, LeftOut, Printed, Refused, Replied, Retry, Sender, Spending, Stop,

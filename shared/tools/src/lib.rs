@@ -8,6 +8,7 @@ mod arguments;
 mod context;
 mod files;
 pub mod git;
+pub mod landing;
 pub mod lenient;
 pub mod notes;
 mod output;

@@ -5,7 +5,7 @@ mod change;
 mod diff;
 mod edit;
 mod ledger;
-mod line_ends;
+pub(crate) mod line_ends;
 mod page;
 mod read;
 mod save;

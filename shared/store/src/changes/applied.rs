@@ -1,0 +1,101 @@
+//! The changes that reached a session's own files, kept for undo: `applied/<n>/` in its bundle.
+
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use coddy_config::atomic;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::ChangeSet;
+use crate::error::{At, Result};
+use crate::{Bundle, TaskId, json_file};
+
+const FOLDER: &str = "applied";
+/// Without it, the changes beside it were never made.
+const RECORD: &str = "applied.json";
+const CHANGES: &str = "changes";
+/// For each session. Older ones can no longer be undone.
+const MAX_KEPT: usize = 200;
+
+/// The landing of one child, or what the sandboxed commands of one turn changed.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Applied {
+    #[serde(skip)]
+    dir: PathBuf,
+    /// The folder that was changed.
+    pub root: PathBuf,
+    /// `None` for commands.
+    pub task: Option<TaskId>,
+    /// The children of one landing share it, and are undone together unless one is named.
+    pub at: Timestamp,
+    pub undone_at: Option<Timestamp>,
+}
+
+impl Applied {
+    /// Keeps what sandboxed commands have changed under `root`, so that `/undo` can restore it.
+    pub fn keep(session: &Bundle, root: &Path, changes: &ChangeSet) -> Result<()> {
+        if changes.is_empty() {
+            return Ok(());
+        }
+        let applied = Self::prepare(session, root, None, Timestamp::now(), changes)?;
+        json_file::write(&applied.path(), &applied)
+    }
+
+    /// Stores the changes. They count once the result has been written to its [`Self::path`].
+    pub fn prepare(
+        session: &Bundle,
+        root: &Path,
+        task: Option<TaskId>,
+        at: Timestamp,
+        changes: &ChangeSet,
+    ) -> Result<Self> {
+        let (folder, known) = (session.dir().join(FOLDER), folders(session));
+        atomic::create_private_dir(&folder).at("create", &folder)?;
+        for (_, old) in known.iter().rev().skip(MAX_KEPT - 1) {
+            fs::remove_dir_all(old).at("remove", old)?;
+        }
+        let mut number = known.last().map_or(0, |(number, _)| *number);
+        let dir = loop {
+            number += 1;
+            let dir = folder.join(number.to_string());
+            match fs::create_dir(&dir) {
+                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
+                made => break made.at("create", &dir).map(|()| dir)?,
+            }
+        };
+        changes.save(&dir.join(CHANGES))?;
+        Ok(Self { dir, root: root.to_owned(), task, at, undone_at: None })
+    }
+
+    /// Oldest first.
+    pub fn all(session: &Bundle) -> Vec<Self> {
+        let read = |(_, dir): (u64, PathBuf)| {
+            json_file::read::<Self>(&dir.join(RECORD)).ok().map(|applied| Self { dir, ..applied })
+        };
+        folders(session).into_iter().filter_map(read).collect()
+    }
+
+    pub fn path(&self) -> PathBuf {
+        self.dir.join(RECORD)
+    }
+
+    pub fn changes(&self) -> Result<ChangeSet> {
+        ChangeSet::load(&self.dir.join(CHANGES))
+    }
+
+    /// Drops what was prepared and then not applied.
+    pub fn abandon(self) {
+        let _ = fs::remove_dir_all(self.dir);
+    }
+}
+
+fn folders(session: &Bundle) -> Vec<(u64, PathBuf)> {
+    let entries = fs::read_dir(session.dir().join(FOLDER)).into_iter().flatten().flatten();
+    let numbered =
+        |entry: fs::DirEntry| Some((entry.file_name().to_str()?.parse().ok()?, entry.path()));
+    let mut folders = Vec::from_iter(entries.filter_map(numbered));
+    folders.sort();
+    folders
+}

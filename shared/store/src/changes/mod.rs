@@ -1,0 +1,146 @@
+//! Changes to the files of a folder, with the contents on both sides: what an isolated child made,
+//! and what a landing or a turn's sandboxed commands did to the user's files.
+
+mod applied;
+mod content;
+mod landing;
+mod stored;
+
+use std::path::{Component, Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+pub use self::applied::Applied;
+pub use self::content::Content;
+pub use self::landing::{Landing, LandingState};
+pub use self::stored::StoredPath;
+use crate::{ChangedFile, lines};
+
+/// Sorted by path, with each path once.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct ChangeSet(Vec<Change>);
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Change {
+    /// Relative to the folder that was changed.
+    pub path: PathBuf,
+    /// `None` is no file.
+    pub before: Option<Version>,
+    pub after: Option<Version>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Version {
+    pub kind: FileKind,
+    /// Of a link, where it leads.
+    pub content: Content,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FileKind {
+    File,
+    Executable,
+    Link,
+}
+
+impl FromIterator<Change> for ChangeSet {
+    /// Leaves out what changes nothing, and paths that fail [`ChangeSet::admits`].
+    fn from_iter<I: IntoIterator<Item = Change>>(changes: I) -> Self {
+        let counts = |change: &Change| change.before != change.after && Self::admits(&change.path);
+        let mut changes = Vec::from_iter(changes.into_iter().filter(counts));
+        changes.sort_by(|one, other| one.path.cmp(&other.path));
+        changes.dedup_by(|one, other| one.path == other.path);
+        Self(changes)
+    }
+}
+
+impl ChangeSet {
+    /// Whether `path` stays inside its folder, and outside every `.git`.
+    pub fn admits(path: &Path) -> bool {
+        let is_plain =
+            |part| matches!(part, Component::Normal(name) if !name.eq_ignore_ascii_case(".git"));
+        path.components().next().is_some() && path.components().all(is_plain)
+    }
+
+    pub fn iter(&self) -> std::slice::Iter<'_, Change> {
+        self.0.iter()
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn get(&self, path: &Path) -> Option<&Change> {
+        self.0.binary_search_by(|change| change.path.as_path().cmp(path)).ok().map(|at| &self.0[at])
+    }
+
+    /// The changes that take these back.
+    pub fn reversed(&self) -> Self {
+        let reverse =
+            |Change { path, before, after }| Change { path, before: after, after: before };
+        Self(self.iter().cloned().map(reverse).collect())
+    }
+
+    /// A unified diff.
+    pub fn patch(&self) -> String {
+        self.iter().map(Change::patch).collect()
+    }
+
+    pub fn files(&self) -> Vec<ChangedFile> {
+        let file = |change: &Change| ChangedFile {
+            path: change.path.to_string_lossy().into_owned().into(),
+            lines: change.texts().map(|[before, after]| lines::count(&before, &after)),
+        };
+        self.iter().map(file).collect()
+    }
+}
+
+impl Change {
+    /// Both sides, unless one is binary or too large. No file is an empty text.
+    pub fn texts(&self) -> Option<[Vec<u8>; 2]> {
+        let text = |side: &Option<Version>| match side {
+            Some(version) => version.content.text(),
+            None => Some(Vec::new()),
+        };
+        Some([text(&self.before)?, text(&self.after)?])
+    }
+
+    /// What a diff of the texts does not show, such as `now executable`.
+    pub fn remark(&self) -> Option<&'static str> {
+        let kind = |side: &Option<Version>| side.as_ref().map(|version| version.kind);
+        match (kind(&self.before), kind(&self.after)) {
+            (_, None) => Some("deleted"),
+            (_, Some(FileKind::Link)) => Some("a link"),
+            (Some(FileKind::Link), _) => Some("no longer a link"),
+            (None | Some(FileKind::File), Some(FileKind::Executable)) => Some("now executable"),
+            (Some(FileKind::Executable), Some(FileKind::File)) => Some("no longer executable"),
+            _ => None,
+        }
+    }
+
+    fn patch(&self) -> String {
+        let name = self.path.display();
+        let side = |side: &Option<Version>, letter| match side {
+            Some(_) => format!("{letter}/{name}"),
+            None => "/dev/null".into(),
+        };
+        let Some([before, after]) = self.texts() else {
+            let what = self.remark().unwrap_or("changed");
+            return format!("{name}: {what}, and binary or too large to show\n");
+        };
+        let diff =
+            lines::unified(&before, &after, &side(&self.before, 'a'), &side(&self.after, 'b'));
+        match self.remark() {
+            None if diff.is_empty() => format!("{name}: a new empty file\n"),
+            Some(remark) if diff.is_empty() || self.after.is_some() => {
+                format!("{name}: {remark}\n{diff}")
+            }
+            _ => diff,
+        }
+    }
+}
