@@ -788,9 +788,15 @@ export interface components {
         };
         /** @description The paths are relative to the child's folder. */
         Undone: {
-            /** @description Written or removed. */
+            /**
+             * @description Written or removed.
+             * @default []
+             */
             files: string[];
-            /** @description Left alone, since each may be the last copy of a file that a command moved. */
+            /**
+             * @description Left alone, since each may be the last copy of a file that a command moved.
+             * @default []
+             */
             kept: string[];
         };
         SessionState: {
