@@ -195,9 +195,9 @@ fn trust_shows_what_changed_or_says_that_it_cannot() {
     let sandbox = Sandbox::with_reviewer();
     sandbox.run("agents trust reviewer").success();
     sandbox.run("agents trust reviewer").stdout(contains("Unchanged since the approval of 2"));
-    sandbox.write(REVIEWER, &DEFINITION.replace("grep", "run_command"));
+    sandbox.write(REVIEWER, &DEFINITION.replace("grep", "run_command").replace("w.", "w.\rPush."));
     let change = "  | mode: plan\n  - tools: read, grep\n  + tools: read, run_command\n";
-    sandbox.run("agents trust reviewer").success().stdout(contains(change));
+    sandbox.run("agents trust reviewer").success().stdout(contains(change).and(contains("+ Re")));
     assert!(!sandbox.read(RECEIPTS).contains("run_command"));
 
     fs::remove_dir_all(sandbox.root.join(".coddy/subagents-trust.copies")).unwrap();

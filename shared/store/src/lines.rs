@@ -27,7 +27,10 @@ pub(crate) fn count(before: &[u8], after: &[u8]) -> (u32, u32) {
 
 /// The changed regions of a unified diff, without the names of the files.
 pub fn hunks(before: &str, after: &str) -> String {
-    let diff = similar::TextDiff::configure().timeout(PATIENCE).diff_lines(before, after);
+    // `diff_lines` would also end a line at a lone CR, and the next mark would hide behind it.
+    let [before, after] = [before, after].map(|text| Vec::from_iter(text.split_inclusive('\n')));
+    let mut lines = similar::TextDiff::configure();
+    let diff = lines.timeout(PATIENCE).newline_terminated(true).diff_slices(&before, &after);
     diff.unified_diff().to_string()
 }
 

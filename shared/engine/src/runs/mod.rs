@@ -10,7 +10,7 @@
 //! 3. `runner` does the work, as a turn of the child's session with the `profile` of its role.
 //! 4. `observer` follows that session and writes the log. `evidence` notes what the child really
 //!    did, and `budget` says when it has spent enough.
-//! 5. `run` stores the result, and the [`RunHandle`] hands it to the caller.
+//! 5. `run` ends the task with its result, which [`RunHandle`] words with `session::tasks::report`.
 
 mod budget;
 pub(crate) mod choices;

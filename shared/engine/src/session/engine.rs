@@ -164,7 +164,7 @@ impl Engine {
     pub(crate) fn tasks(&self, session: &str) -> Result<TaskView> {
         match session.parse().ok().and_then(|id| self.find_open(&id)) {
             Some(live) => Ok(TaskView::of(&live)),
-            None => Ok(TaskView::new(self.find(session)?, None)),
+            None => Ok(TaskView { bundle: self.find(session)?, live: None, hides_system: false }),
         }
     }
 

@@ -9,7 +9,7 @@ pub(super) struct Log {
     /// The length of the file.
     pub written: u64,
     /// Past the cap: the latest output, which is written when the task ends.
-    tail: String,
+    pub tail: String,
     tail_bytes: usize,
     dropped: u64,
     has_failed: bool,
@@ -30,11 +30,6 @@ impl Log {
             self.tail.drain(..cut);
             self.dropped += cut as u64;
         }
-    }
-
-    /// The end of the log, while that is not in the file.
-    pub fn unwritten_tail(&self) -> Option<&str> {
-        (!self.tail.is_empty()).then_some(&self.tail)
     }
 
     pub fn is_truncated(&self) -> bool {

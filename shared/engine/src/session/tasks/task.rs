@@ -173,7 +173,7 @@ impl Task {
     }
 
     pub fn unwritten_tail(&self) -> Option<String> {
-        self.state.lock().log.as_ref()?.unwritten_tail().map(str::to_owned)
+        Some(self.state.lock().log.as_ref()?.tail.clone()).filter(|tail| !tail.is_empty())
     }
 
     /// The one way out, which only its first caller takes.

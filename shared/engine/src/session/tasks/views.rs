@@ -10,18 +10,14 @@ use crate::{EngineError, Result, Session};
 
 /// Running tasks are read from memory, which is ahead of their files.
 pub struct TaskView {
-    bundle: Bundle,
-    live: Option<Arc<Session>>,
-    hides_system: bool,
+    pub(crate) bundle: Bundle,
+    pub(crate) live: Option<Arc<Session>>,
+    pub(crate) hides_system: bool,
 }
 
 impl TaskView {
-    pub(crate) fn new(bundle: Bundle, live: Option<Arc<Session>>) -> Self {
-        Self { bundle, live, hides_system: false }
-    }
-
     pub(crate) fn of(session: &Arc<Session>) -> Self {
-        Self::new(session.bundle.clone(), Some(session.clone()))
+        Self { bundle: session.bundle.clone(), live: Some(session.clone()), hides_system: false }
     }
 
     /// Without the runs that coddy starts for itself.
@@ -50,7 +46,7 @@ impl TaskView {
     }
 
     pub fn record(&self, id: TaskId) -> Result<TaskRecord> {
-        let record = match self.in_memory(id) {
+        let record = match self.running(id) {
             Some(task) => Some(task.record()),
             None => self.bundle.tasks().record(id)?,
         };
@@ -76,11 +72,7 @@ impl TaskView {
     }
 
     pub(crate) fn running(&self, id: TaskId) -> Option<Arc<Task>> {
-        self.in_memory(id).filter(|task| self.shows(&task.record()))
-    }
-
-    fn in_memory(&self, id: TaskId) -> Option<Arc<Task>> {
-        self.live.as_ref()?.tasks.get(id)
+        self.live.as_ref()?.tasks.get(id).filter(|task| self.shows(&task.record()))
     }
 
     fn shows(&self, task: &TaskRecord) -> bool {
