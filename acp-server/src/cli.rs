@@ -82,7 +82,7 @@ pub struct SessionOptions {
     /// agent, plan or ask
     #[arg(long)]
     pub mode: Option<Mode>,
-    /// Which calls ask first: ask, accept_edits or bypass
+    /// Which calls ask first: ask, accept_edits, sandbox or bypass
     #[arg(long, value_name = "MODE")]
     pub permission_mode: Option<PermissionMode>,
     /// Whether a project's MCP servers start: ask, allow or deny

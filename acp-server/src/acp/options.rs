@@ -28,12 +28,17 @@ const MODES: [(Mode, &str, &str); 3] = [
     (Mode::Ask, "Ask", "Only reads"),
 ];
 
-const PERMISSION_MODES: [(PermissionMode, &str, &str); 3] = [
+const PERMISSION_MODES: [(PermissionMode, &str, &str); 4] = [
     (PermissionMode::Ask, "Ask first", "Asks before edits and commands"),
     (
         PermissionMode::AcceptEdits,
         "Accept edits",
         "Edits the workspace unasked, and asks before commands",
+    ),
+    (
+        PermissionMode::Sandbox,
+        "Sandbox",
+        "Edits the workspace and runs sandboxed commands unasked, and asks to leave the sandbox",
     ),
     (PermissionMode::Bypass, "Bypass", "Does not ask"),
 ];

@@ -342,7 +342,7 @@ export interface components {
          * @description Which calls run unasked, ordered from the strictest: `a.min(b)` is the stricter one.
          * @enum {string}
          */
-        PermissionMode: "ask" | "accept_edits" | "bypass";
+        PermissionMode: "ask" | "accept_edits" | "sandbox" | "bypass";
         /**
          * @description How files that arrive with a checkout are treated.
          * @enum {string}

@@ -60,6 +60,7 @@ vocabulary! {
         #[default]
         Ask = "ask",
         AcceptEdits = "accept_edits",
+        Sandbox = "sandbox",
         Bypass = "bypass",
     }
 }

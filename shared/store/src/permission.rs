@@ -22,6 +22,10 @@ pub struct PermissionRequest {
 }
 
 impl PermissionRequest {
+    pub fn offers(&self, grant: &Grant) -> bool {
+        self.choices.iter().any(|choice| matches!(choice, Choice::Always(it) if it == grant))
+    }
+
     /// Some clients show nothing else, so the title holds the whole command.
     pub fn title(&self) -> String {
         self.title_with(&self.card.subject)
@@ -67,6 +71,8 @@ pub enum Grant {
         entries: Vec<String>,
         workspace: PathBuf,
     },
+    /// Edits in the copies of isolated subagents, and commands that are sealed in those.
+    SandboxedCopies,
 }
 
 impl Choice {
@@ -86,6 +92,9 @@ impl Choice {
             Self::Always(Grant::Command { .. }) => "Always allow this command".into(),
             Self::Always(Grant::Programs { entries, .. }) => {
                 format!("Always allow {}", entries.join(", "))
+            }
+            Self::Always(Grant::SandboxedCopies) => {
+                "Always allow work in sandboxed copies, in this chat".into()
             }
             Self::Reject => "Reject".into(),
         }

@@ -45,7 +45,7 @@ prop_compose! {
     fn any_definition()(
         scope in select(&[Scope::Builtin, Scope::User, Scope::Project][..]),
         mode in select(&["", "agent", "plan"][..]),
-        permission in select(&["", "ask", "accept_edits", "bypass"][..]),
+        permission in select(&["", "ask", "accept_edits", "sandbox", "bypass"][..]),
         allow in prop::option::of(subsequence(PATTERNS, 0..5)),
         deny in subsequence(PATTERNS, 0..2),
         spawns in select(&["", "'*'"][..]),

@@ -8,7 +8,7 @@ pub const KEYS: &[(&str, &str)] = &[
     ("fallback_models", "Models that take over when its own is overloaded, out of quota or down"),
     ("reasoning", "A reasoning level that the model offers, off or default"),
     ("mode", "agent or plan; never wider than the parent's"),
-    ("permission_mode", "ask, accept_edits or bypass; never wider than the parent's"),
+    ("permission_mode", "ask, accept_edits, sandbox or bypass; never wider than the parent's"),
     ("tools", "The tools it may use; [] is none, and the parent's if absent"),
     ("disallowed_tools", "Tools it may not use, even if tools has them"),
     ("spawns", "The subagents it may spawn; no effect in a project file"),

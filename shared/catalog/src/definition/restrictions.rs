@@ -14,7 +14,7 @@ use crate::filter::matches;
 use crate::toolset::restricts_nothing;
 use crate::{Scope, Tool};
 
-const PERMISSION_MODES: [(&str, PermissionMode); 10] = [
+const PERMISSION_MODES: [(&str, PermissionMode); 11] = [
     ("ask", PermissionMode::Ask),
     ("default", PermissionMode::Ask),
     ("prompt", PermissionMode::Ask),
@@ -24,6 +24,7 @@ const PERMISSION_MODES: [(&str, PermissionMode); 10] = [
     // In Claude Code this refuses whatever would prompt, which is far from bypass.
     ("dont_ask", PermissionMode::Ask),
     ("accept_edits", PermissionMode::AcceptEdits),
+    ("sandbox", PermissionMode::Sandbox),
     ("bypass", PermissionMode::Bypass),
     ("bypass_permissions", PermissionMode::Bypass),
 ];
@@ -113,7 +114,7 @@ impl Restrictions {
                 place.hint("plan is read as mode: plan with permission_mode: ask");
             }
             Some((_, mode)) => place.respell(&mode.to_string()),
-            None => place.error("expected one of ask, accept_edits, bypass"),
+            None => place.error("expected one of ask, accept_edits, sandbox, bypass"),
         }
     }
 

@@ -59,7 +59,11 @@ fn a_bad_file_gets_its_cause() {
         ("schedule: 0 0 9 * * *", "Go.", "five cron fields"),
         ("description: Daily", "Go.", "five cron fields"),
         ("schedule: 0 9 * * *\npasued: true", "Go.", "unknown field `pasued`"),
-        ("schedule: 0 9 * * *\npermission_mode: all", "Go.", "one of ask, accept_edits, bypass"),
+        (
+            "schedule: 0 9 * * *\npermission_mode: all",
+            "Go.",
+            "one of ask, accept_edits, sandbox, bypass",
+        ),
         ("schedule: 0 9 * * *", " ", "no prompt"),
         ("schedule: 0 9 * * *", &"x".repeat((64 << 10) + 1), "larger than 64 KiB"),
     ] {

@@ -33,7 +33,8 @@ fn arguments_of(tool: &str) -> &'static [Argument] {
 pub(super) fn permission_mode(mode: PermissionMode) -> &'static str {
     match mode {
         PermissionMode::Ask => "default",
-        PermissionMode::AcceptEdits => "acceptEdits",
+        // Claude Code has no such mode, and this is the nearest that still asks.
+        PermissionMode::AcceptEdits | PermissionMode::Sandbox => "acceptEdits",
         PermissionMode::Bypass => "bypassPermissions",
     }
 }

@@ -107,7 +107,7 @@ const SLASH_COMMANDS: &[SlashCommand] = &[
     SlashCommand {
         name: "permissions",
         description: "Show or choose which calls ask first",
-        hint: "ask, accept_edits or bypass",
+        hint: "ask, accept_edits, sandbox or bypass",
         run: |session, mode| choose(session, "permission_mode", mode),
     },
 ];

@@ -30,6 +30,18 @@ struct State {
     grants: Arc<[Grant]>,
 }
 
+impl State {
+    /// Answers the requests that offer the standing choice for copies, once that has been made.
+    fn allow_covered(&mut self) {
+        let grant = &Grant::SandboxedCopies;
+        if self.grants.contains(grant) {
+            for covered in self.waiting.extract_if(.., |each| each.permission.offers(grant)) {
+                _ = covered.reply.send(Answer::Chosen(Choice::Allow.id().into()));
+            }
+        }
+    }
+}
+
 /// A request owns its reply channel, so it can be answered only once.
 struct Waiting {
     permission: PermissionRequest,
@@ -68,7 +80,10 @@ impl Desk {
 
     pub fn add_grant(&self, grant: &Grant) {
         let mut state = self.state.lock();
-        state.grants = state.grants.iter().chain([grant]).cloned().collect();
+        if !state.grants.contains(grant) {
+            state.grants = state.grants.iter().chain([grant]).cloned().collect();
+        }
+        state.allow_covered();
     }
 
     /// The receiver closes unanswered when there is no approver, now or later.
@@ -86,6 +101,8 @@ impl Desk {
                 reply,
                 waits_unseen,
             });
+            // The choice may have been made since the request was judged.
+            state.allow_covered();
         }
         answer
     }

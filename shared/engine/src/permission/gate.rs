@@ -14,6 +14,7 @@ pub(crate) enum HookPermission {
 }
 
 /// What a call needs to be allowed to do.
+#[derive(Clone, Copy)]
 pub(crate) enum Need<'a> {
     Nothing,
     /// A person's yes, in every mode, for this reason.
@@ -25,8 +26,37 @@ pub(crate) enum Need<'a> {
     Command {
         line: &'a str,
         cwd: &'a Path,
+        reach: Reach<'a>,
     },
 }
+
+/// How far the effects of a command can go.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[allow(dead_code)]
+pub(crate) enum Reach<'a> {
+    /// It is sealed in a copy.
+    Copy,
+    CopyAndNetwork,
+    /// It is sealed in the workspace, which is read-only or has a snapshot.
+    Workspace,
+    /// It is sealed in the workspace, which has no snapshot, for this reason.
+    WorkspaceForGood(&'a str),
+    WorkspaceAndNetwork,
+    /// It asks to run outside the session's sandbox.
+    Host,
+    /// The session has no sandbox, or none that seals.
+    Unsealed,
+}
+
+const NETWORK: &str = "it needs the network; its files stay sandboxed";
+const HOST: &str = "it needs the host, so it runs outside the sandbox";
+const HOST_IN_PLAN: &str = "it needs the host, where plan mode cannot keep it from changing files";
+const UNSEALED_IN_PLAN: &str = "plan mode has no sandbox here to keep it from changing files";
+
+/// Allowlist entries that change nothing, whichever of the arguments that an entry covers follow.
+const LOOKING: &str = "cat,cd,cut,diff,du,echo,file,find,grep,head,ls,nl,pwd,rg,stat,tail,tr,true,\
+                       wc,which,git blame,git diff,git grep,git log,git ls-files,git rev-parse,\
+                       git show,git status";
 
 impl<'a> Need<'a> {
     pub fn path(&self) -> Option<&'a Path> {
@@ -52,6 +82,12 @@ pub(crate) struct Gate<'a> {
     pub workspace: &'a Workspace,
     /// Where the grants were given. They hold in a child's worktree too.
     pub chat_root: &'a Path,
+    /// The session is in plan mode.
+    pub plans: bool,
+    /// Its files are a copy in a sandbox that seals.
+    pub is_in_sealed_copy: bool,
+    /// Neither its definition nor an ancestor's names `permission_mode: ask`.
+    pub takes_standing_choice: bool,
 }
 
 impl Gate<'_> {
@@ -63,16 +99,19 @@ impl Gate<'_> {
                     "the path is {why}, which the agent may not touch in any mode"
                 ))
             }
-            Need::Consent(why) => Verdict::Ask { reason: Some(why.into()), offers: Vec::new() },
+            Need::Consent(why) => ask(why),
             Need::Command { .. } if self.config.decisions.enable => {
-                let reason = "decisions.enable is on, and coddy has no such check".to_owned();
-                Verdict::Ask { reason: Some(reason), offers: Vec::new() }
+                ask("decisions.enable is on, and coddy has no such check")
+            }
+            Need::Command { line, cwd, reach } if self.may_spoil_plan(line, cwd, reach) => {
+                ask(if reach == Reach::Host { HOST_IN_PLAN } else { UNSEALED_IN_PLAN })
             }
             _ if self.mode == PermissionMode::Bypass => Verdict::Allow,
-            Need::Approval(why) => Verdict::Ask { reason: Some(why.into()), offers: Vec::new() },
-            Need::Write(_, Access::Ordinary) if self.mode == PermissionMode::AcceptEdits => {
+            Need::Approval(why) => ask(why),
+            Need::Write(_, Access::Ordinary) if self.mode >= PermissionMode::AcceptEdits => {
                 Verdict::Allow
             }
+            Need::Write(_, Access::Ordinary) if self.is_in_sealed_copy => self.in_sealed_copy(),
             Need::Write(path, Access::Ordinary) => {
                 self.unless_granted(Grant::Write(path.into()), None)
             }
@@ -80,25 +119,45 @@ impl Gate<'_> {
                 self.unless_granted(Grant::Read(path.into()), Some(why))
             }
             // Each such write can widen the agent's own powers, so each is looked at.
-            Need::Write(_, Access::Guarded(why)) => {
-                Verdict::Ask { reason: Some(format!("the path is {why}")), offers: Vec::new() }
-            }
-            Need::Command { line, cwd } => self.command(line, cwd),
+            Need::Write(_, Access::Guarded(why)) => ask(format!("the path is {why}")),
+            Need::Command { line, cwd, reach } => self.command(line, cwd, reach),
         }
     }
 
     /// A hook can add a prompt in any mode. It lifts no refusal, and only an everyday prompt.
     pub fn judge_after_hooks(&self, need: &Need<'_>, hook: Option<&HookPermission>) -> Verdict {
-        let is_everyday = matches!(need, Need::Read(..) | Need::Write(_, Access::Ordinary))
-            || (matches!(need, Need::Command { .. }) && !self.config.decisions.enable);
         match (self.judge(need), hook) {
             (refusal @ Verdict::Refuse(_), _) => refusal,
-            (_, Some(HookPermission::Ask(why))) => {
-                Verdict::Ask { reason: Some(format!("a hook asks: {why}")), offers: Vec::new() }
-            }
-            (_, Some(HookPermission::Allow)) if is_everyday => Verdict::Allow,
+            (_, Some(HookPermission::Ask(why))) => ask(format!("a hook asks: {why}")),
+            (_, Some(HookPermission::Allow)) if self.is_everyday(need) => Verdict::Allow,
             (verdict, _) => verdict,
         }
+    }
+
+    fn is_everyday(&self, need: &Need<'_>) -> bool {
+        match *need {
+            Need::Read(..) | Need::Write(_, Access::Ordinary) => true,
+            Need::Command { line, cwd, reach } => {
+                reach != Reach::CopyAndNetwork
+                    && !self.config.decisions.enable
+                    && !self.may_spoil_plan(line, cwd, reach)
+            }
+            _ => false,
+        }
+    }
+
+    fn may_spoil_plan(&self, line: &str, cwd: &Path, reach: Reach<'_>) -> bool {
+        let user_home = self.config.home.user.as_deref();
+        self.plans
+            && matches!(reach, Reach::Host | Reach::Unsealed)
+            && !CommandLine::parse(line).is_covered(LOOKING.split(','), cwd, user_home, &|_| false)
+    }
+
+    fn in_sealed_copy(&self) -> Verdict {
+        if !self.takes_standing_choice {
+            return Verdict::Ask { reason: None, offers: Vec::new() };
+        }
+        self.unless_granted(Grant::SandboxedCopies, None)
     }
 
     fn unless_granted(&self, grant: Grant, reason: Option<&str>) -> Verdict {
@@ -108,7 +167,33 @@ impl Gate<'_> {
         Verdict::Ask { reason: reason.map(|why| format!("the path is {why}")), offers: vec![grant] }
     }
 
-    fn command(&self, line: &str, cwd: &Path) -> Verdict {
+    fn command(&self, line: &str, cwd: &Path, reach: Reach<'_>) -> Verdict {
+        match reach {
+            // An allowed line would run code that nobody has reviewed.
+            Reach::CopyAndNetwork => return ask(NETWORK),
+            Reach::Copy | Reach::Workspace if self.mode == PermissionMode::Sandbox => {
+                return Verdict::Allow;
+            }
+            _ => {}
+        }
+        let Verdict::Ask { reason: place, offers } = self.unless_listed(line, cwd) else {
+            return Verdict::Allow;
+        };
+        let with_place = |why: &str| match &place {
+            Some(place) => format!("{why}; {place}"),
+            None => why.to_owned(),
+        };
+        match reach {
+            Reach::Copy => self.in_sealed_copy(),
+            // A grant for the line would also let it out of the sandbox, which was not asked.
+            Reach::CopyAndNetwork | Reach::WorkspaceAndNetwork => ask(with_place(NETWORK)),
+            Reach::WorkspaceForGood(why) => ask(format!("/undo could not take it back: {why}")),
+            Reach::Host => Verdict::Ask { reason: Some(with_place(HOST)), offers },
+            Reach::Workspace | Reach::Unsealed => Verdict::Ask { reason: place, offers },
+        }
+    }
+
+    fn unless_listed(&self, line: &str, cwd: &Path) -> Verdict {
         let root = self.workspace.root();
         let exact = Grant::Command { line: line.into(), cwd: cwd.into() };
         let parsed = CommandLine::parse(line);
@@ -143,51 +228,10 @@ impl Gate<'_> {
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    /// The verdict in each of ask, accept_edits and bypass.
-    fn verdicts(config: &Config, root: &Path, grants: &[Grant], need: &Need<'_>) -> String {
-        let workspace = Workspace::new(root, config).unwrap();
-        let verdict =
-            |&mode| match (Gate { mode, grants, config, workspace: &workspace, chat_root: root })
-                .judge(need)
-            {
-                Verdict::Allow => "run",
-                Verdict::Ask { .. } => "ask",
-                Verdict::Refuse(_) => "refuse",
-            };
-        PermissionMode::ALL.iter().map(verdict).collect::<Vec<_>>().join(" ")
-    }
-
-    #[test]
-    fn each_need_has_its_verdict_in_each_mode() {
-        let dir = tempfile::tempdir().unwrap();
-        let root = &dir.path().canonicalize().unwrap();
-        let (file, granted) = (Path::new("/f"), Path::new("/granted"));
-        let grants = [
-            Grant::Write(granted.into()),
-            Grant::Programs { entries: vec!["make".into()], workspace: root.clone() },
-            Grant::Programs { entries: vec!["cargo test".into()], workspace: "/elsewhere".into() },
-        ];
-        let mut config = Config::default();
-        config.home.dir = "/nowhere".into();
-        for (need, expected) in [
-            (Need::Read(file, Access::Ordinary), "run run run"),
-            (Need::Read(file, Access::Guarded("")), "ask ask run"),
-            (Need::Write(file, Access::Ordinary), "ask run run"),
-            (Need::Write(granted, Access::Ordinary), "run run run"),
-            (Need::Write(granted, Access::Guarded("")), "ask ask run"),
-            (Need::Write(granted, Access::Sealed("")), "refuse refuse refuse"),
-            (Need::Command { line: "make all", cwd: root }, "run run run"),
-            (Need::Command { line: "make all", cwd: Path::new("/") }, "ask ask run"),
-            (Need::Command { line: "cargo test", cwd: root }, "ask ask run"),
-        ] {
-            assert_eq!(verdicts(&config, root, &grants, &need), expected);
-        }
-        config.decisions.enable = true;
-        let make = Need::Command { line: "make", cwd: root };
-        assert_eq!(verdicts(&config, root, &grants, &make), "ask ask ask");
-    }
+/// A prompt that offers no standing choice.
+fn ask(reason: impl Into<String>) -> Verdict {
+    Verdict::Ask { reason: Some(reason.into()), offers: Vec::new() }
 }
+
+#[cfg(test)]
+mod tests;

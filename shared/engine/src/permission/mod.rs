@@ -7,5 +7,5 @@ mod question;
 pub(crate) mod rules;
 
 pub use desk::{Answer, Approver, Desk};
-pub(crate) use gate::{Gate, HookPermission, Need, Verdict};
+pub(crate) use gate::{Gate, HookPermission, Need, Reach, Verdict};
 pub use question::{Interviewer, Question, QuestionOption};

@@ -52,7 +52,7 @@ pub(crate) fn judge(
                 findings.change_of_rules(path);
             }
         }
-        (Need::Command { line, cwd }, _) => findings.line(line, cwd, config),
+        (Need::Command { line, cwd, .. }, _) => findings.line(line, cwd, config),
         _ => {}
     }
     let (effect, reason) = findings.strictest?;

@@ -58,8 +58,8 @@ impl<'a> Asking<'a> {
         });
         if asker.is_some() {
             id = format!("{}:{id}", self.session.id());
-            // A grant would outlive the child that asked for it.
-            offers.clear();
+            // Any other grant would reach beyond the child that asked for it.
+            offers.retain(|grant| *grant == Grant::SandboxedCopies);
         }
         let always = offers.into_iter().map(Choice::Always);
         let choices = [Choice::Allow].into_iter().chain(always).chain([Choice::Reject]).collect();
@@ -93,7 +93,7 @@ impl Drop for Asking<'_> {
 }
 
 /// Its chat, or for a detached chat that nobody has opened, the one that started it.
-fn stage_of(session: &Session) -> &Session {
+pub(super) fn stage_of(session: &Session) -> &Session {
     let root = session.root();
     root.sponsor.get().filter(|_| !root.desk.has_approver()).map_or(root, |chat| stage_of(chat))
 }

@@ -193,7 +193,27 @@ impl Session {
     /// The standing grants that hold for this session's calls.
     pub(crate) fn grants(&self) -> Arc<[Grant]> {
         let uses_grants = self.run().is_none_or(|run| run.uses_grants);
-        if uses_grants { self.desk.grants() } else { Arc::default() }
+        self.grants_for(uses_grants, self.takes_standing_choice())
+    }
+
+    /// The same for a child that is not running.
+    pub(crate) fn grants_of_child(&self, terms: &Terms) -> Arc<[Grant]> {
+        let asks = terms.definition.permission_mode == Some(PermissionMode::Ask);
+        self.grants_for(terms.uses_grants, !asks && self.takes_standing_choice())
+    }
+
+    fn grants_for(&self, uses_grants: bool, takes_standing_choice: bool) -> Arc<[Grant]> {
+        let (own, copies) = (self.desk.grants(), &Grant::SandboxedCopies);
+        // A detached chat's requests may be shown, and so answered, in another.
+        let is_chosen =
+            own.contains(copies) || asking::stage_of(self).desk.grants().contains(copies);
+        let others = own.iter().filter(|grant| uses_grants && *grant != copies);
+        others.chain((is_chosen && takes_standing_choice).then_some(copies)).cloned().collect()
+    }
+
+    /// False below a definition that names `permission_mode: ask`, whatever the chat's mode.
+    pub(crate) fn takes_standing_choice(&self) -> bool {
+        self.runs().all(|run| run.definition.permission_mode != Some(PermissionMode::Ask))
     }
 
     /// Stops the time of this run, and of each run above it, while the guards live.

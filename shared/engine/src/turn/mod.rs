@@ -33,6 +33,8 @@ use tokio_util::sync::CancellationToken;
 use self::compaction::Compactor;
 use self::fallback::Fallback;
 use self::framing::FrameChange;
+#[allow(unused_imports)]
+pub(crate) use self::permit::{permit_command, permit_step};
 pub(crate) use self::profile::{Audience, FallbackModel, Lineage, Memory, Profile, Role};
 use self::repetition::{Repetition, Response};
 use self::shortfall::Shortfall;

@@ -1,11 +1,16 @@
 //! Takes one call through the gate and, where it must ask, to the desk of the root session.
 
-use coddy_store::{Card, Event, PermissionRequest, StoreError};
+use std::future::ready;
+
+use coddy_catalog::Tool;
+use coddy_config::Mode;
+use coddy_store::{Card, Diff, Event, PermissionRequest, StoreError, ToolCall};
 use coddy_tools::wait_in_line;
+use serde_json::{Value, json};
 
 use super::{Action, Call, Turn, hooks};
 use crate::Session;
-use crate::permission::{Gate, Need, Verdict, rules};
+use crate::permission::{Gate, Need, Reach, Verdict, rules};
 use crate::session::asking::Asking;
 
 pub(super) struct Permit<'a> {
@@ -27,29 +32,78 @@ pub(super) async fn permit<'a>(
     call: &Call<'a>,
     action: &dyn Action,
 ) -> Result<Permit<'a>, StoreError> {
-    let (turn, verdict) = (call.turn, judge(call, action));
+    let (card, need) = (action.card(), action.need());
+    let (turn, verdict) = (call.turn, judge(call, &card, need));
     let asks = matches!(verdict, Verdict::Ask { .. });
-    let (id, card) = (call.id.to_owned(), card(turn, action));
-    turn.session.record(Event::CallStarted { id, card, asks })?;
+    let id = call.id.to_owned();
+    turn.session.record(Event::CallStarted { id, card: redacted(turn, &card), asks })?;
     match verdict {
         Verdict::Allow => Ok(unrelayed(None)),
         Verdict::Refuse(reason) => Ok(unrelayed(Some(not_granted(reason)))),
-        Verdict::Ask { .. } => Box::pin(ask(call, action)).await,
+        Verdict::Ask { .. } => Box::pin(ask(call, &card, need, action.preview(call))).await,
     }
 }
 
-async fn ask<'a>(call: &Call<'a>, action: &dyn Action) -> Result<Permit<'a>, StoreError> {
+/// Gates a line that a running call will have run in a copy, just as the caller's `run_command`
+/// would be. Returns the line that was permitted, which a hook may have rewritten.
+#[allow(dead_code)]
+pub(crate) async fn permit_command(call: &Call<'_>, line: &str) -> Result<String, String> {
+    let (turn, name) = (call.turn, Tool::RunCommand.name());
+    let spec = turn.profile.tools.accepted(turn.toolbox.find(name)?);
+    let arguments = json!({"command": line}).to_string();
+    let asked =
+        ToolCall { id: call.id.into(), name: name.into(), arguments, ..ToolCall::default() };
+    let hooked = hooks::before_call(turn, &asked, spec).await;
+    if let Some(reason) = hooked.veto() {
+        return Err(format!("blocked by hook: {reason}"));
+    }
+    let arguments = hooked.arguments.as_ref().unwrap_or(&asked.arguments);
+    let settled: Value = arguments.parse().unwrap_or_default();
+    let line = settled["command"].as_str().ok_or("A hook's updatedInput has no command.")?;
+
+    let reach = Reach::Unsealed;
+    let need = Need::Command { line, cwd: call.context.workspace.root(), reach };
+    let card = Card { tool: name.into(), subject: line.into(), location: None };
+    let (hook_permission, context) = (hooked.permission.as_ref(), call.context.clone());
+    let as_command = Call { arguments, hook_permission, context, ..*call };
+    permit_step(&as_command, &card, need, None).await.map(|()| line.to_owned())
+}
+
+/// Gates one step of a call that is already running. A prompt takes the call's id.
+pub(crate) async fn permit_step(
+    call: &Call<'_>,
+    card: &Card,
+    need: Need<'_>,
+    preview: Option<Diff>,
+) -> Result<(), String> {
+    let asked = match judge(call, card, need) {
+        Verdict::Allow => return Ok(()),
+        Verdict::Refuse(reason) => return Err(not_granted(reason)),
+        Verdict::Ask { .. } => Box::pin(ask(call, card, need, ready(Ok(preview)))).await,
+    };
+    let mut permit = asked.map_err(|error| error.to_string())?;
+    let refusal = permit.refusal.take();
+    permit.close(refusal.is_none()).map_err(|error| error.to_string())?;
+    refusal.map_or(Ok(()), Err)
+}
+
+async fn ask<'a>(
+    call: &Call<'a>,
+    card: &Card,
+    need: Need<'_>,
+    preview: impl Future<Output = Result<Option<Diff>, String>>,
+) -> Result<Permit<'a>, StoreError> {
     let turn = call.turn;
     let cancelled = || Ok(unrelayed(Some(not_granted("the run was cancelled".into()))));
     let line = Asking::line_up(&turn.session, &turn.cancel, &turn.lineage.chat_turn_over);
     let Some(mut asking) = line.await else { return cancelled() };
-    let preview = match wait_in_line(&turn.cancel, action.preview(call)).await {
+    let preview = match wait_in_line(&turn.cancel, preview).await {
         Some(Ok(preview)) => preview,
         Some(Err(hopeless)) => return Ok(unrelayed(Some(hopeless))),
         None => return cancelled(),
     };
     // An answer to an earlier request, or a change of mode, may have settled this one.
-    let (reason, offers) = match judge(call, action) {
+    let (reason, offers) = match judge(call, card, need) {
         Verdict::Ask { reason, offers } => (reason, offers),
         Verdict::Refuse(reason) => return Ok(unrelayed(Some(not_granted(reason)))),
         Verdict::Allow => {
@@ -64,7 +118,7 @@ async fn ask<'a>(call: &Call<'a>, action: &dyn Action) -> Result<Permit<'a>, Sto
     let permission = PermissionRequest {
         reason,
         preview,
-        ..asking.request(call.id, card(turn, action), offers)
+        ..asking.request(call.id, redacted(turn, card), offers)
     };
     hooks::announce_permission_request(call, &permission).await;
     let relay = permission.asker.is_some().then(|| (asking.stage, permission.id.clone()));
@@ -72,15 +126,15 @@ async fn ask<'a>(call: &Call<'a>, action: &dyn Action) -> Result<Permit<'a>, Sto
     Ok(Permit { refusal, relay })
 }
 
-fn card(turn: &Turn, action: &dyn Action) -> Card {
-    let mut card = action.card();
+fn redacted(turn: &Turn, card: &Card) -> Card {
+    let mut card = card.clone();
     turn.config.secrets.redact_in_place(&mut card.subject);
     card
 }
 
-fn judge(call: &Call<'_>, action: &dyn Action) -> Verdict {
+fn judge(call: &Call<'_>, card: &Card, need: Need<'_>) -> Verdict {
     let turn = call.turn;
-    let (need, workspace) = (action.need(), turn.session.workspace());
+    let workspace = turn.session.workspace();
     if let Need::Write(path, _) = need
         && let Err(why) = turn.toolbox.capabilities.check_write(path, workspace.root())
     {
@@ -93,13 +147,15 @@ fn judge(call: &Call<'_>, action: &dyn Action) -> Verdict {
         config: &turn.config,
         workspace: &workspace,
         chat_root: chat.root(),
+        plans: turn.toolbox.capabilities.mode() != Mode::Agent,
+        is_in_sealed_copy: false,
+        takes_standing_choice: turn.session.takes_standing_choice(),
     };
     let verdict = gate.judge_after_hooks(&need, call.hook_permission);
     if turn.rules.is_empty() {
         return verdict;
     }
-    match (verdict, rules::judge(&turn.rules, &action.card(), need, call.arguments, &call.context))
-    {
+    match (verdict, rules::judge(&turn.rules, card, need, call.arguments, &call.context)) {
         (refusal @ Verdict::Refuse(_), _) => refusal,
         (verdict, ruled) => ruled.unwrap_or(verdict),
     }

@@ -75,7 +75,7 @@ async fn send(id: &SessionId, message: SendMessage, call: &Call<'_>) -> Result<S
     let idle =
         neighbours(caller).into_iter().find_map(|parent| Some((parent.roster.idle(id)?, parent)));
     let idle = idle.filter(|(Idle { terms, .. }, parent)| {
-        let grants = if terms.uses_grants { parent.grants() } else { Arc::default() };
+        let grants = parent.grants_of_child(terms);
         is_no_wider(&terms.capabilities, &grants, turn) && plan::still_hold(terms, parent)
     });
     let own = Origin::of_call(call);
@@ -145,7 +145,10 @@ pub(super) fn is_descendant(id: &SessionId, turn: &Turn) -> bool {
 /// Whether a session with those capabilities and grants can do no more than the caller.
 pub(super) fn is_no_wider(capabilities: &Capabilities, grants: &[Grant], turn: &Turn) -> bool {
     let (own, own_grants) = (turn.capabilities(&turn.config), turn.session.grants());
-    let is_ours =
-        |grant| own.permission_mode() == PermissionMode::Bypass || own_grants.contains(grant);
+    let is_ours = |grant: &Grant| {
+        let is_for_copies = *grant == Grant::SandboxedCopies;
+        let needless = if is_for_copies { PermissionMode::Sandbox } else { PermissionMode::Bypass };
+        own.permission_mode() >= needless || own_grants.contains(grant)
+    };
     capabilities.is_within(&own) && grants.iter().all(is_ours)
 }

@@ -14,7 +14,7 @@ use serde::Deserialize;
 
 use self::live_output::LiveOutput;
 use super::{BuiltIn, Named, Prepared};
-use crate::permission::Need;
+use crate::permission::{Need, Reach};
 use crate::session::tasks::command::{LEFTOVERS, STOP_GRACE, adopt, failed_stages, follow};
 use crate::session::tasks::{self, Claim, MAX_LABEL_CHARS, Slot};
 use crate::turn::{Action, Call, Turn};
@@ -137,7 +137,7 @@ impl Action for RunCommand {
     }
 
     fn need(&self) -> Need<'_> {
-        Need::Command { line: &self.line, cwd: &self.cwd }
+        Need::Command { line: &self.line, cwd: &self.cwd, reach: Reach::Unsealed }
     }
 
     async fn run(self: Box<Self>, call: &Call<'_>) -> Result<Outcome, String> {
