@@ -1,9 +1,9 @@
 Feature: The agent reads its manual and changes its settings
   Settings decide what runs unasked, so a change is staged, shown and approved before it is saved.
 
-  Scenario: The tools arrive with their skill, and show no secret
+  Scenario: The tools wait for their skill, and show no secret
     When the model calls config_get {}
-    Then the result contains "not available"
+    Then the result contains "not available", "load the skill configure-coddy"
     When the model replies:
       """
       call load_skill {"name": "configure-coddy"}

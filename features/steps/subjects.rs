@@ -81,7 +81,14 @@ fn sent_to_model(world: &World, subject: &str) -> Value {
         "request" => request.body.clone(),
         "headers" => json!(request.headers),
         "system prompt" => json!(request.system_prompt()),
+        // All that the model is told it can call, outright or on demand.
         "tools" => {
+            let listed = request.tools().map(|(name, _)| name).filter(|name| *name != "use_tool");
+            let mut names: Vec<_> = listed.chain(request.tools_on_demand()).collect();
+            names.sort();
+            json!(names)
+        }
+        "listed tools" => {
             let mut names: Vec<_> = request.tools().map(|(name, _)| name).collect();
             names.sort();
             json!(names)

@@ -107,7 +107,7 @@ impl Updates {
                 let short =
                     replied.calls.iter().filter(|call| call.arguments.len() <= MAX_RAW_INPUT_BYTES);
                 self.arguments =
-                    short.map(|call| (call.id.clone(), call.arguments.clone())).collect();
+                    short.map(|call| (call.id.clone(), call.meant().arguments.clone())).collect();
             }
             Event::CallStarted { id, card, asks } => {
                 let status =

@@ -103,6 +103,15 @@ impl Request {
         })
     }
 
+    /// The names that `use_tool` gives.
+    pub fn tools_on_demand(&self) -> Vec<&str> {
+        let mut tools =
+            items(&self.body["tools"]).iter().map(|it| it.get("function").unwrap_or(it));
+        let finder = tools.find(|tool| tool["name"] == "use_tool");
+        let names = finder.and_then(|tool| tool["description"].as_str()?.split_once("Tools: "));
+        names.map(|(_, names)| names.split(", ").collect()).unwrap_or_default()
+    }
+
     /// The text of every tool result, oldest first.
     pub fn results(&self) -> Vec<String> {
         self.messages().iter().flat_map(results).map(|(_, text)| text).collect()

@@ -88,7 +88,8 @@ impl Reader {
             Event::Thought(text) => self.stream(PassageKind::Thinking, text),
             Event::Replied(reply) => {
                 self.is_streaming = false;
-                for ToolCall { id, name, arguments, .. } in reply.calls {
+                for call in &reply.calls {
+                    let ToolCall { id, name, arguments, .. } = call.meant().into_owned();
                     self.tools_by_call.insert(id.clone(), name);
                     self.tool(PassageKind::ToolCall, id, arguments);
                 }

@@ -213,6 +213,11 @@ impl Capabilities {
         list.is_some_and(|list| list.iter().any(|name| name == tool.name()))
     }
 
+    /// Whether its own list of tools, or an ancestor's, asks for this one.
+    pub fn asks_for(&self, tool: &str) -> bool {
+        self.filters.iter().any(|filter| filter.asks_for(tool))
+    }
+
     /// Fails with the refusal for the model when the session may not spawn at all.
     pub fn check_spawning(&self) -> Result<(), String> {
         if self.allows(Tool::SpawnAgent.name()) {

@@ -19,6 +19,11 @@ impl ToolFilter {
             && !any_matches(&self.deny, name)
     }
 
+    /// Whether its list asks for the tool, by name or by prefix, and does not just take all.
+    pub fn asks_for(&self, name: &str) -> bool {
+        self.allow.iter().flatten().any(|pattern| pattern != "*" && matches(pattern, name))
+    }
+
     pub(crate) fn patterns(&self) -> impl Iterator<Item = &str> {
         self.allow.iter().flatten().chain(&self.deny).map(String::as_str)
     }

@@ -38,6 +38,6 @@ pub use mcp::{McpCatalog, McpOrigin, McpServer, McpState, McpTransport};
 pub use permissions::{Effect, Rule, Rules, SeenRules};
 pub use project::Project;
 pub use receipts::{Receipt, ReceiptError, ReceiptKind, ReceiptStore, Receipts};
-pub use tool::{Pace, Tool};
+pub use tool::{Listing, Pace, Tool};
 pub use toolset::{check_toolset, require_toolsets};
 pub use write_scope::WriteScope;

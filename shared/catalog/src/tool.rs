@@ -1,4 +1,4 @@
-//! The table of built-in tools: their names, the modes that offer them, and their pace.
+//! The table of built-in tools: their names, the modes that offer them, their pace and listing.
 
 use coddy_config::Mode;
 
@@ -13,8 +13,17 @@ pub enum Pace {
     Apart,
 }
 
-/// Hands the table to another macro. A row is a tool's type, name, modes and pace. Around it is
-/// the module of the engine's `tools/` that holds that type.
+/// How a model learns of a tool.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Listing {
+    /// Every request holds its schema. For whatever an ordinary job needs.
+    Outright,
+    /// Requests hold only its name, and the first use may cost a round.
+    OnDemand,
+}
+
+/// Hands the table to another macro. A row is a tool's type, name, modes, pace and, unless it is
+/// outright, listing. Around it is the module of the engine's `tools/` that holds that type.
 #[macro_export]
 macro_rules! tool_table {
     ($reader:ident) => {
@@ -23,23 +32,23 @@ macro_rules! tool_table {
                 Read = "read" in Agent | Plan | Ask, Read;
                 Glob = "glob" in Agent | Plan | Ask, Read;
                 Grep = "grep" in Agent | Plan | Ask, Read;
-                PrintTree = "print_tree" in Agent | Plan | Ask, Read;
+                PrintTree = "print_tree" in Agent | Plan | Ask, Read, OnDemand;
                 Write = "write" in Agent, Change;
                 Edit = "edit" in Agent, Change;
             }
             command { RunCommand = "run_command" in Agent | Plan, Change; }
             spawn { SpawnAgent = "spawn_agent" in Agent | Plan, Apart; }
             tasks {
-                BackgroundList = "background_list" in Agent | Plan, Read;
+                BackgroundList = "background_list" in Agent | Plan, Read, OnDemand;
                 BackgroundOutput = "background_output" in Agent | Plan, Read;
                 BackgroundWait = "background_wait" in Agent | Plan, Apart;
                 BackgroundStop = "background_stop" in Agent | Plan, Change;
             }
             agents {
-                CheckAgents = "check_agents" in Agent | Plan, Read;
-                InspectAgent = "inspect_agent" in Agent | Plan, Read;
-                SendMessage = "send_message" in Agent | Plan, Change;
-                StopAgent = "stop_agent" in Agent | Plan, Change;
+                CheckAgents = "check_agents" in Agent | Plan, Read, OnDemand;
+                InspectAgent = "inspect_agent" in Agent | Plan, Read, OnDemand;
+                SendMessage = "send_message" in Agent | Plan, Change, OnDemand;
+                StopAgent = "stop_agent" in Agent | Plan, Change, OnDemand;
             }
             web {
                 WebFetch = "webfetch" in Agent | Plan | Ask, Read;
@@ -47,35 +56,35 @@ macro_rules! tool_table {
             }
             context {
                 LoadSkill = "load_skill" in Agent | Plan | Ask, Read;
-                KeepResult = "keep_result" in Agent | Plan | Ask, Read;
+                KeepResult = "keep_result" in Agent | Plan | Ask, Read, OnDemand;
             }
             docs {
-                DocsSearch = "coddy_docs_search" in Agent | Plan | Ask, Read;
-                DocsRead = "coddy_docs_read" in Agent | Plan | Ask, Read;
+                DocsSearch = "coddy_docs_search" in Agent | Plan | Ask, Read, OnDemand;
+                DocsRead = "coddy_docs_read" in Agent | Plan | Ask, Read, OnDemand;
             }
             todo {
                 TodoReplace = "coddy_todo_plan_replace" in Agent, Change;
-                TodoAdd = "coddy_todo_item_add" in Agent, Change;
-                TodoUpdate = "coddy_todo_item_update" in Agent, Change;
-                TodoRead = "coddy_todo_plan_read" in Agent, Read;
+                TodoAdd = "coddy_todo_item_add" in Agent, Change, OnDemand;
+                TodoUpdate = "coddy_todo_item_update" in Agent, Change, OnDemand;
+                TodoRead = "coddy_todo_plan_read" in Agent, Read, OnDemand;
             }
             question { Question = "question" in Agent | Plan | Ask, Change; }
             config {
-                ConfigGet = "config_get" in Agent | Plan, Read;
-                ConfigChanges = "config_changes" in Agent | Plan, Read;
-                ConfigSet = "config_set" in Agent, Change;
-                ConfigRevert = "config_revert" in Agent, Change;
-                ConfigCommit = "config_commit" in Agent, Change;
-                ConfigRollback = "config_rollback" in Agent, Change;
+                ConfigGet = "config_get" in Agent | Plan, Read, OnDemand;
+                ConfigChanges = "config_changes" in Agent | Plan, Read, OnDemand;
+                ConfigSet = "config_set" in Agent, Change, OnDemand;
+                ConfigRevert = "config_revert" in Agent, Change, OnDemand;
+                ConfigCommit = "config_commit" in Agent, Change, OnDemand;
+                ConfigRollback = "config_rollback" in Agent, Change, OnDemand;
             }
             steering {
-                SwitchModel = "switch_model" in Agent | Plan | Ask, Change;
+                SwitchModel = "switch_model" in Agent | Plan | Ask, Change, OnDemand;
                 PlanExit = "plan_exit" in Plan, Change;
             }
             worktree {
-                WorktreeList = "worktree_list" in Agent | Plan | Ask, Read;
-                WorktreeOpen = "worktree_open" in Agent, Change;
-                WorktreeExit = "worktree_exit" in Agent, Change;
+                WorktreeList = "worktree_list" in Agent | Plan | Ask, Read, OnDemand;
+                WorktreeOpen = "worktree_open" in Agent, Change, OnDemand;
+                WorktreeExit = "worktree_exit" in Agent, Change, OnDemand;
             }
             memory {
                 MemorySearch = "coddy_memory_search" in Agent | Plan | Ask, Read;
@@ -90,7 +99,9 @@ macro_rules! tool_table {
 }
 
 macro_rules! define_tool {
-    ($($module:ident { $($tool:ident = $name:literal in $($mode:ident)|+, $pace:ident;)+ })+) => {
+    ($($module:ident {
+        $($tool:ident = $name:literal in $($mode:ident)|+, $pace:ident $(, $listing:ident)?;)+
+    })+) => {
         #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
         pub enum Tool {
             $($($tool,)+)+
@@ -109,6 +120,12 @@ macro_rules! define_tool {
             pub fn pace(self) -> Pace {
                 match self {
                     $($(Self::$tool => Pace::$pace,)+)+
+                }
+            }
+
+            pub fn listing(self) -> Listing {
+                match self {
+                    $($(Self::$tool => [$(Listing::$listing,)? Listing::Outright][0],)+)+
                 }
             }
 
@@ -132,6 +149,11 @@ impl Tool {
     /// The tools of the memory run, which no other session has.
     pub fn is_about_memory(self) -> bool {
         self.name().starts_with("coddy_memory_")
+    }
+
+    /// The tools that work once the skill `configure-coddy` has been read.
+    pub fn is_about_config(self) -> bool {
+        self.name().starts_with("config_")
     }
 
     pub fn named(name: &str) -> Option<Self> {

@@ -187,7 +187,11 @@ impl History {
         self.unanswered.insert(call.id.clone(), self.open_calls.len());
         let (id, provider_id) = (call.id.clone(), call.provider_id.clone());
         let result = ToolResult { id, provider_id, ..ToolResult::default() };
-        self.open_calls.push(OpenCall { name: call.name.clone(), was_shown: false, result });
+        self.open_calls.push(OpenCall {
+            name: call.meant().name.clone(),
+            was_shown: false,
+            result,
+        });
     }
 
     /// Whatever the log lacks, no call goes without a result and no streamed text is lost.

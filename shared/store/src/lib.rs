@@ -17,6 +17,7 @@ mod json_file;
 mod legacy;
 pub mod lines;
 mod mailbox;
+mod meant;
 mod message;
 mod meta;
 mod permission;
@@ -44,6 +45,7 @@ pub use history::{History, NO_RECORDED_RESULT};
 pub use ids::{SessionId, TaskId};
 pub use journal::{Edits, FileChange, Journal, ReviewError, Undone, Way};
 pub use mailbox::{Mailbox, Queued};
+pub use meant::FINDER;
 pub use message::{
     BYTES_PER_TOKEN, Image, Message, Part, Reply, ToolCall, ToolResult, ToolSpec, Usage, tokens_in,
 };

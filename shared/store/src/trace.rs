@@ -75,7 +75,8 @@ impl TracedTurn {
             }
             Event::Replied(replied) => {
                 (self.replies, self.is_speaking) = (self.replies + 1, false);
-                self.calls.extend(replied.calls.into_iter().map(|call| TracedCall {
+                let calls = replied.calls.iter().map(|call| call.meant().into_owned());
+                self.calls.extend(calls.map(|call| TracedCall {
                     id: call.id,
                     tool: call.name,
                     arguments: call.arguments,

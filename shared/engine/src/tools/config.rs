@@ -13,12 +13,10 @@ use super::{BuiltIn, Named, Prepared, Unasked};
 use crate::Session;
 use crate::permission::Need;
 use crate::session::Staging;
-use crate::turn::{Action, Call, Condition, Offer};
+use crate::turn::{Action, Call};
 
 const MAX_STAGED: usize = 100;
 const MAX_COMMAND_BYTES: usize = 16 << 10;
-/// These tools come with the skill `configure-coddy`.
-const ONCE_LOADED: Condition = |toolbox| Offer::when(toolbox.configures);
 
 /// Read the settings in force, without secrets.
 #[derive(Deserialize, JsonSchema)]
@@ -29,7 +27,6 @@ pub(super) struct ConfigGet {
 }
 
 impl Unasked for ConfigGet {
-    const OFFER: Condition = ONCE_LOADED;
     const SUBJECT: &str = "path";
 
     async fn run(self, call: &Call<'_>) -> Result<Outcome, String> {
@@ -45,8 +42,6 @@ impl Unasked for ConfigGet {
 pub(super) struct ConfigChanges {}
 
 impl Unasked for ConfigChanges {
-    const OFFER: Condition = ONCE_LOADED;
-
     async fn run(self, call: &Call<'_>) -> Result<Outcome, String> {
         restage(&call.turn.session, |_| ())
     }
@@ -60,8 +55,6 @@ pub(super) struct ConfigSet {
 }
 
 impl Unasked for ConfigSet {
-    const OFFER: Condition = ONCE_LOADED;
-
     async fn run(self, call: &Call<'_>) -> Result<Outcome, String> {
         let session = &call.turn.session;
         check_size(&self.commands, session.notes.staging.lock().changes.len())?;
@@ -81,7 +74,6 @@ pub(super) struct ConfigRevert {
 }
 
 impl Unasked for ConfigRevert {
-    const OFFER: Condition = ONCE_LOADED;
     const SUBJECT: &str = "path";
 
     async fn run(self, call: &Call<'_>) -> Result<Outcome, String> {
@@ -97,8 +89,6 @@ impl Unasked for ConfigRevert {
 pub(super) struct ConfigCommit {}
 
 impl BuiltIn for ConfigCommit {
-    const OFFER: Condition = ONCE_LOADED;
-
     fn prepare(self, call: &Call<'_>) -> Prepared {
         let session = &call.turn.session;
         let (source, changes) =
@@ -113,8 +103,6 @@ impl BuiltIn for ConfigCommit {
 pub(super) struct ConfigRollback {}
 
 impl BuiltIn for ConfigRollback {
-    const OFFER: Condition = ONCE_LOADED;
-
     fn prepare(self, call: &Call<'_>) -> Prepared {
         let session = &call.turn.session;
         let commit = session.notes.staging.lock().last_commit.clone();

@@ -49,7 +49,9 @@ struct Entry {
 }
 
 macro_rules! register {
-    ($($module:ident { $($tool:ident = $name:literal in $($mode:ident)|+, $pace:ident;)+ })+) => {
+    ($($module:ident {
+        $($tool:ident = $name:literal in $($mode:ident)|+, $pace:ident $(, $listing:ident)?;)+
+    })+) => {
         $(mod $module;)+
 
         $($(impl Named for $module::$tool {

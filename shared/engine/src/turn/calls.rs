@@ -8,7 +8,7 @@ use coddy_catalog::{Pace, Tool};
 use coddy_config::PermissionMode;
 use coddy_config::text::clip;
 use coddy_model::Completion;
-use coddy_store::{Card, Cursor, Event, Outcome, Stop, StoreError, ToolCall};
+use coddy_store::{Card, Cursor, Event, FINDER, Outcome, Stop, StoreError, ToolCall};
 use coddy_tools::Context;
 use coddy_tools::git::Worktree;
 use futures_util::StreamExt;
@@ -16,7 +16,7 @@ use futures_util::stream::FuturesUnordered;
 
 use super::permit::permit;
 use super::repetition::Exchange;
-use super::{Action, Batch, Call, Turn, guidance, hooks};
+use super::{Action, Batch, Call, Turn, finder, guidance, hooks};
 use crate::arguments::settle;
 use crate::hooks::Ruling;
 use crate::mcp::McpTool;
@@ -28,16 +28,19 @@ const CUT_SHORT: &str = "This call was not run: its arguments were cut short, mo
 enum Offered {
     Own(Tool),
     Mcp(Arc<McpTool>),
+    /// Asked for schemas. A call through it has become the real tool's by now.
+    Finder,
 }
 
 pub(super) async fn run(turn: &Turn, reply: &Completion) -> Result<Vec<Exchange>, Stop> {
+    let calls: Vec<_> = reply.calls.iter().map(ToolCall::meant).collect();
     // Once for the reply, which was written before the results of its own reads had come.
-    if reply.calls.iter().any(|call| Tool::named(&call.name) == Some(Tool::Write)) {
+    if calls.iter().any(|call| Tool::named(&call.name) == Some(Tool::Write)) {
         let (feed, ledger) = (&turn.session.feed, &turn.session.ledger);
         feed.for_each(ledger.cursor()..Cursor::MAX, |it| ledger.follow(&it.event, it.cursor))?;
     }
     let batch = Batch::default();
-    let mut waiting = reply.calls.iter().enumerate().peekable();
+    let mut waiting = calls.iter().enumerate().peekable();
     let mut running = FuturesUnordered::new();
     let (mut reads, mut changes) = (0, 0);
     let (mut exchanges, mut failure) = (Vec::new(), None);
@@ -85,13 +88,17 @@ async fn run_one(
     let action = admitted.and_then(|(offered, _)| match offered {
         Offered::Own(tool) => turn.profile.tools.prepare(tool, &call),
         Offered::Mcp(tool) => turn.profile.tools.prepare_mcp(tool, &call),
+        Offered::Finder => finder::prepare(&call),
     });
     let (mut outcome, began) = match action {
         Ok(action) => {
             call.context.hidden = rules::hidden_from(&turn.rules, &asked.name, action.need());
             perform(&call, action).await?
         }
-        Err(problem) => {
+        Err(mut problem) => {
+            if !is_barred && !is_cut {
+                problem.extend(finder::reminder(&turn.toolbox, &asked.name));
+            }
             let card = Card { tool: clip(&asked.name, 80).into(), ..Card::default() };
             turn.session.record(Event::CallStarted { id: asked.id.clone(), card, asks: false })?;
             (Outcome { refused: is_barred, ..Outcome::failure(problem) }, None)
@@ -118,6 +125,7 @@ async fn screen(
     let spec = match &offered {
         Offered::Own(tool) => turn.profile.tools.accepted(*tool),
         Offered::Mcp(tool) => &tool.spec,
+        Offered::Finder => &*finder::ACCEPTED,
     };
     let settled = settle(spec, &asked.arguments)?;
     asked.arguments = settled.arguments;
@@ -157,6 +165,7 @@ async fn perform(
 fn offered(turn: &Turn, name: &str) -> Result<Offered, String> {
     match turn.toolbox.find_mcp(name) {
         Some(tool) => Ok(Offered::Mcp(tool)),
+        None if name == FINDER && !turn.toolbox.on_demand().is_empty() => Ok(Offered::Finder),
         None => turn.toolbox.find(name).map(Offered::Own),
     }
 }
@@ -177,5 +186,9 @@ fn tool_context(turn: &Turn) -> Context {
 }
 
 fn pace(call: &ToolCall) -> Pace {
-    Tool::named(&call.name).map_or(Pace::Change, Tool::pace)
+    match Tool::named(&call.name) {
+        Some(tool) => tool.pace(),
+        None if call.name == FINDER => Pace::Read,
+        None => Pace::Change,
+    }
 }

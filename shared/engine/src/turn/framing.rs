@@ -39,12 +39,8 @@ pub(super) async fn frame_request(
 ) -> Result<(), Stop> {
     conversation.catch_up(&turn.session.feed)?;
     let configures = conversation.history().guidance.contains(&Skill::key(CONFIGURE_SKILL));
-    let change = turn.frame_change.get_mut().take();
-    let Some(change) =
-        change.or_else(|| (configures != turn.toolbox.configures).then(FrameChange::default))
-    else {
-        return Ok(());
-    };
+    turn.toolbox.configures = configures;
+    let Some(change) = turn.frame_change.get_mut().take() else { return Ok(()) };
     if change.has_moved {
         turn.rules = Arc::new(guidance::load_rules(&turn.session, &turn.config));
         turn.profile.guidance = Arc::new(guidance::load(&turn.session, &turn.config));

@@ -3,6 +3,7 @@
 mod calls;
 mod compaction;
 mod fallback;
+mod finder;
 mod framing;
 pub(crate) mod guidance;
 mod hooks;

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use coddy_catalog::Tool;
 use coddy_model::{Completion, ErrorKind, Finish, Model, ModelError, ModelRequest, Piece};
 use coddy_store::{Event, Replied, Retry, Stop, Usage, tokens_in};
 use coddy_tools::wait_in_line;
@@ -59,7 +60,10 @@ pub(super) fn record(
     if reply.calls.is_empty() {
         conversation.catch_up(&turn.session.feed)?;
         let tools = &conversation.framing()?.tools;
-        let is_tool = |name: &str| tools.iter().any(|tool| tool.name == name);
+        let is_tool = |name: &str| {
+            tools.iter().any(|tool| tool.name == name)
+                || Tool::named(name).is_some_and(|tool| turn.toolbox.offers(tool))
+        };
         shortfall = Shortfall::of(reply.finish, conversation.history().streamed_text(), is_tool);
     }
     conversation.history().make_ids_unique(&mut reply.calls);

@@ -3,13 +3,16 @@
 
 use std::sync::Arc;
 
-use coddy_catalog::{Capabilities, Tool, ToolFilter};
+use coddy_catalog::{CONFIGURE_SKILL, Capabilities, Listing, Tool, ToolFilter};
 use coddy_config::text::clip;
 use coddy_config::{Config, ModelConfig};
 use coddy_store::ToolSpec;
 
-use super::{Offer, Tools};
+use super::{Offer, Tools, finder};
 use crate::mcp::McpTool;
+
+/// The schemas of fewer tools cost no more than the finder's.
+const MIN_ON_DEMAND: usize = 3;
 
 pub(crate) struct Toolbox {
     tools: &'static dyn Tools,
@@ -21,7 +24,7 @@ pub(crate) struct Toolbox {
     pub has_skills: bool,
     pub can_interview: bool,
     pub is_in_repository: bool,
-    /// The skill that brings the `config_*` tools has been loaded.
+    /// The skill that the `config_*` tools wait for has been loaded. No request depends on this.
     pub configures: bool,
 }
 
@@ -70,9 +73,36 @@ impl Toolbox {
         Tool::ALL.iter().copied().filter(|&tool| self.offers(tool))
     }
 
+    /// The offered tools of which a request holds only the names.
+    pub fn on_demand(&self) -> Vec<Tool> {
+        let is_asked_for = |name| {
+            self.capabilities.asks_for(name)
+                || self.toolset.as_ref().is_some_and(|(_, filter)| filter.asks_for(name))
+        };
+        let is_seldom =
+            |tool: &Tool| tool.listing() == Listing::OnDemand && !is_asked_for(tool.name());
+        let tools: Vec<_> = self.offered().filter(is_seldom).collect();
+        if tools.len() < MIN_ON_DEMAND { Vec::new() } else { tools }
+    }
+
+    /// The tools that a request lists.
     pub fn specs(&self) -> Vec<Arc<ToolSpec>> {
-        let of_servers = self.mcp.iter().map(|tool| tool.spec.clone());
-        self.offered().map(|tool| self.tools.advertised(tool)).chain(of_servers).collect()
+        let on_demand = self.on_demand();
+        let listed = self.offered().filter(|tool| !on_demand.contains(tool));
+        let mut specs: Vec<_> = listed.map(|tool| self.tools.advertised(tool)).collect();
+        if !on_demand.is_empty() {
+            let names: Vec<_> = on_demand.into_iter().map(Tool::name).collect();
+            specs.push(Arc::new(finder::spec(&names)));
+        }
+        specs.extend(self.mcp.iter().map(|tool| tool.spec.clone()));
+        specs
+    }
+
+    /// Every offered tool whose name is wanted, listed or not.
+    pub fn specs_where(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<Arc<ToolSpec>> {
+        let own = self.offered().filter(|tool| is_wanted(tool.name()));
+        let of_servers = self.mcp.iter().map(|tool| &tool.spec).filter(|it| is_wanted(&it.name));
+        own.map(|tool| self.tools.advertised(tool)).chain(of_servers.cloned()).collect()
     }
 
     /// Takes those of `tools` that the capabilities and the toolset let through.
@@ -96,6 +126,11 @@ impl Toolbox {
     pub fn find(&self, name: &str) -> Result<Tool, String> {
         let tool = Tool::named(name);
         if let Some(tool) = tool.filter(|&tool| self.offers(tool)) {
+            if tool.is_about_config() && !self.configures {
+                return Err(format!(
+                    "tool {name} is not available yet: load the skill {CONFIGURE_SKILL} first"
+                ));
+            }
             return Ok(tool);
         }
         let mode = self.capabilities.mode();

@@ -58,7 +58,9 @@ pub(super) fn kept(
         turn.as_run(&call.name, &call.arguments).parse::<Value>().unwrap_or_default()
     };
     let calls = |placed: &'_ Placed| match &placed.message {
-        Message::Assistant(reply) => reply.calls.clone(),
+        Message::Assistant(reply) => {
+            reply.calls.iter().map(|call| call.meant().into_owned()).collect()
+        }
         _ => Vec::new(),
     };
     let wishes =
