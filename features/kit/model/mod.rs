@@ -131,7 +131,8 @@ impl State {
 
     /// The newest prompt that has a script decides. Past its end, a script says "Done."
     fn next_reply(&mut self, request: &Request) -> Result<Reply, String> {
-        let prompts = request.user_texts();
+        let mut prompts = request.user_texts();
+        prompts.retain(|text| !text.starts_with("[From coddy, not from the user] Git:"));
         // What coddy asks after a refusal, to see whether the server takes anything at all.
         if prompts == ["Say OK."] && !self.scripts.iter().any(|(cue, _)| cue.contains("Say OK")) {
             return Ok(vec![Beat::Say("OK.".into())]);

@@ -47,7 +47,7 @@ pub use journal::{Edits, FileChange, Journal, ReviewError, Undone, Way};
 pub use mailbox::{Mailbox, Queued};
 pub use meant::FINDER;
 pub use message::{
-    BYTES_PER_TOKEN, Image, Message, Part, Reply, ToolCall, ToolResult, ToolSpec, Usage, tokens_in,
+    ABOUT_GIT, BYTES_PER_TOKEN, Image, Message, Part, Reply, ToolCall, ToolResult, ToolSpec, Usage, tokens_in,
 };
 pub use meta::{CallLimits, SessionMeta, WorktreePlace};
 pub use permission::{Asker, Choice, Grant, PermissionRequest};

@@ -70,6 +70,9 @@ pub struct Image {
     pub base64: String,
 }
 
+/// Opens the message that tells the state of git. It asks for nothing, and may come in any round.
+pub const ABOUT_GIT: &str = "[From coddy, not from the user] Git:";
+
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Reply {
     /// The configured id of the model that wrote it. Empty for a reply that was cut off.

@@ -108,7 +108,10 @@ impl Engine {
         }
         bundle.create(&meta)?;
         let config = self.config()?;
-        Ok(self.keep(Session::new(self.clone(), Kind::Chat, bundle, meta, &config, workspace)))
+        let survey = super::Survey::start(workspace.root(), &config);
+        let session = Session::new(self.clone(), Kind::Chat, bundle, meta, &config, workspace);
+        session.notes.git.lock().survey = survey;
+        Ok(self.keep(session))
     }
 
     /// The session in memory, or else from the disk, to go on in `cwd`. A child opens read-only.

@@ -25,6 +25,17 @@ pub(crate) struct Notes {
     pub is_promised_waking: OnceLock<bool>,
     /// The number of the latest turn, from 1.
     pub turn: Mutex<u32>,
+    pub git: Mutex<GitNotes>,
+}
+
+#[derive(Default)]
+pub(crate) struct GitNotes {
+    /// Its answer has not been passed on to the model.
+    pub survey: Option<super::Survey>,
+    /// What the model was last told.
+    pub told: String,
+    /// git has once kept a first request waiting in vain.
+    pub is_slow: bool,
 }
 
 impl Notes {

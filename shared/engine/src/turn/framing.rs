@@ -5,6 +5,7 @@ use std::sync::Arc;
 use coddy_catalog::{CONFIGURE_SKILL, Skill};
 use coddy_config::{Mode, ModelConfig};
 use coddy_store::Stop;
+use coddy_tools::git::checkout_of;
 
 use super::{Toolbox, Turn, guidance, system_prompt};
 use crate::session::{Conversation, Framing};
@@ -60,8 +61,7 @@ pub(super) async fn frame_request(
     tools.retain(|tool| !known.refuses_tool(&turn.model.row().model, &tool.spec));
     turn.toolbox.admit_mcp(tools);
     turn.toolbox.configures = configures;
-    let mut folders = turn.session.opened_in().ancestors();
-    turn.toolbox.is_in_repository = folders.any(|folder| folder.join(".git").exists());
+    turn.toolbox.is_in_repository = checkout_of(turn.session.opened_in()).is_some();
     turn.toolbox.has_skills = turn.profile.guidance.skills.iter().any(|skill| !skill.is_hidden);
     turn.toolbox.can_interview = turn.session.clients.interviewer().is_some();
     let framing = Framing {

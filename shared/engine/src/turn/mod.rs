@@ -5,6 +5,7 @@ mod compaction;
 mod fallback;
 mod finder;
 mod framing;
+mod git_state;
 pub(crate) mod guidance;
 mod hooks;
 mod mail;
@@ -149,6 +150,7 @@ impl Turn {
         Box::pin(framing::gather_mcp_tools(self)).await?;
         while self.has_round_after(progress.round) && !self.cancel.is_cancelled() {
             progress.round += 1;
+            git_state::before_round(self, progress.round).await?;
             mail::deliver(self, conversation, std::mem::take(&mut is_idle))?;
             let recalled = self.memory_run.take_if(|run| !run.record().status.is_unfinished());
             if let Some((run, memory)) = recalled.zip(self.profile.memory) {
@@ -356,6 +358,9 @@ impl Turn {
         }
         // Older news first, so that the prompt is what the model reads last.
         mail::deliver(self, conversation, true)?;
+        if self.is_persons() && input.is_some() {
+            Box::pin(git_state::before_prompt(self, conversation.history())).await?;
+        }
         let mut inputs = hook_context.into_iter().chain(input);
         Ok(inputs.try_for_each(|input| self.session.record(Event::Input(input)))?)
     }

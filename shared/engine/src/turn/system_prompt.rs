@@ -19,6 +19,8 @@ You are coddy, a coding agent working in the user's project.
 - Answer briefly, and cite code as path:line.
 ";
 
+const USERS_WORK: &str = "- Never commit, stash or reset the user's work unless asked.\n";
+
 const PLAN_MODE: &str = "\
 Plan mode: investigate, change nothing (not with commands either), and end with a plan.
 ";
@@ -43,6 +45,12 @@ spawn_agent gives a task to a subagent with its own context and returns its fina
                          resume, not with a new subagent.
 ";
 
+const PARALLEL_EDITS: &str = "\
+For parallel edits, spawn all children in one message, each with isolation worktree (a copy with \
+the uncommitted work and dependencies) and a verify command. Then call land once, with all their \
+tasks and a check.
+";
+
 const WOKEN: &str = "\
 With background you go on working, or end your turn, and the report is brought to you: do not poll.
 ";
@@ -59,6 +67,9 @@ pub(super) fn write(turn: &Turn) -> String {
         Role::Only(words) => return words.clone(),
     };
     prompt += GENERAL;
+    if turn.toolbox.offers(Tool::RunCommand) {
+        prompt += USERS_WORK;
+    }
     prompt += match turn.toolbox.capabilities.mode() {
         Mode::Agent => "",
         Mode::Plan => PLAN_MODE,
@@ -97,6 +108,10 @@ pub(super) fn write(turn: &Turn) -> String {
     }
     if turn.toolbox.offers(Tool::SpawnAgent) {
         prompt += SUBAGENTS;
+        let can_land = [Tool::Edit, Tool::RunCommand].iter().all(|&it| turn.toolbox.offers(it));
+        if turn.toolbox.is_in_repository && can_land {
+            prompt += PARALLEL_EDITS;
+        }
         prompt += about_background(turn);
         list_subagents(turn, &mut prompt);
     }

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use coddy_config::{Config, ProviderConfig};
-use coddy_store::{Message, Part, ToolCall, ToolSpec, Usage};
+use coddy_store::{ABOUT_GIT, Message, Part, ToolCall, ToolSpec, Usage};
 use parking_lot::Mutex;
 use serde_json::Value;
 
@@ -43,6 +43,13 @@ impl Cue {
     }
 
     pub fn push(&mut self, message: &Message) {
+        if let Message::User(parts) = message
+            && let [Part::Text(text)] = &parts[..]
+            && text.starts_with(ABOUT_GIT)
+        {
+            self.bytes += text.len();
+            return;
+        }
         (self.results, self.has_failed) = (Vec::new(), false);
         match message {
             Message::User(parts) => {
