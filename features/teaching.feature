@@ -9,7 +9,7 @@ Feature: What the model is told about git
     Then the system prompt contains "Never commit, stash or reset", "isolation worktree*verify*land*check"
     And the child's system prompt contains "Never commit, stash or reset"
     And the child's request lacks "land once", "Git:"
-    When the user sets mode to ask
+    When the user sets mode to "ask"
     And the model replies: say Hello.
     Then the system prompt lacks "Never commit", "land once"
 

@@ -20,6 +20,20 @@ pub struct Evidence {
     pub notes: Sample<String>,
     /// For its parent alone.
     pub next_steps: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verification: Option<Verification>,
+}
+
+/// What came of a run's `verify`.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Verification {
+    pub command: String,
+    /// How each ended.
+    pub attempts: Vec<String>,
+    /// Whether the last one passed, with no call of the child after it.
+    pub has_passed: bool,
+    /// The end of what the last one printed, if it failed.
+    pub output: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]

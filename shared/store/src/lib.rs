@@ -40,14 +40,15 @@ pub use event::{
     Compacted, Event, Input, LeftOut, Printed, Refused, Replied, Retry, Sender, Spending, Stop,
     Todo, TodoStatus,
 };
-pub use evidence::{ChangedFile, Evidence, Sample};
+pub use evidence::{ChangedFile, Evidence, Sample, Verification};
 pub use history::{History, NO_RECORDED_RESULT};
 pub use ids::{SessionId, TaskId};
 pub use journal::{Edits, FileChange, Journal, ReviewError, Undone, Way};
 pub use mailbox::{Mailbox, Queued};
 pub use meant::FINDER;
 pub use message::{
-    ABOUT_GIT, BYTES_PER_TOKEN, Image, Message, Part, Reply, ToolCall, ToolResult, ToolSpec, Usage, tokens_in,
+    ABOUT_GIT, BYTES_PER_TOKEN, Image, Message, Part, Reply, ToolCall, ToolResult, ToolSpec, Usage,
+    tokens_in,
 };
 pub use meta::{CallLimits, SessionMeta, WorktreePlace};
 pub use permission::{Asker, Choice, Grant, PermissionRequest};

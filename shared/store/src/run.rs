@@ -29,6 +29,9 @@ pub struct RunSpec {
     pub write_scope: Vec<String>,
     pub token_budget: Option<u64>,
     pub cost_budget: Option<f64>,
+    /// A command line that has to pass when the child says that it is done. Storing it allows
+    /// nothing: it is permitted anew for each run.
+    pub verify: Option<String>,
 }
 
 impl RunSpec {

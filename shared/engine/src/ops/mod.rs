@@ -75,6 +75,7 @@ fn admit_chat_turn(chat: &Arc<Session>) -> Result<AdmittedTurn> {
         lineage: None,
         memory: config.memory.enable.then_some(&NoteKeeper as &dyn Memory),
         watcher: None,
+        verify: None,
     };
     Turn::admit(chat.clone(), config, profile)
 }

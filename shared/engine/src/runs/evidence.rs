@@ -2,12 +2,17 @@
 
 use std::collections::HashMap;
 
-use coddy_store::{Bundle, ChangedFile, Edits, Event, Evidence, FileChange, Journal, TaskRecord};
+use coddy_config::text::tail;
+use coddy_store::{Bundle, ChangedFile, Edits, Event, Evidence, FileChange, Journal};
+use coddy_store::{TaskRecord, Verification};
 use parking_lot::Mutex;
 
+use crate::session::Attempt;
 use crate::session::tasks::evidence::shortened;
 
 const CLEAN_EXIT: &str = "exit code 0";
+const MAX_OUTPUT_LINES: usize = 20;
+const MAX_OUTPUT_BYTES: usize = 2_000;
 
 pub(super) struct Witness {
     pub journal: Journal,
@@ -35,6 +40,21 @@ impl Witness {
         self.seen.lock().evidence.next_steps = next_steps;
     }
 
+    /// From here on the evidence says whether `command` passed, also if it never runs.
+    pub fn await_verification(&self, command: &str) {
+        let awaited = Verification { command: shortened(command), ..Verification::default() };
+        self.seen.lock().evidence.verification = Some(awaited);
+    }
+
+    pub fn verified(&self, attempt: &Attempt) {
+        let mut seen = self.seen.lock();
+        let Some(verification) = &mut seen.evidence.verification else { return };
+        verification.attempts.push(attempt.exit.clone());
+        verification.has_passed = attempt.has_passed;
+        let output = if attempt.has_passed { "" } else { attempt.output.trim_end() };
+        verification.output = tail(output, Some(MAX_OUTPUT_LINES), MAX_OUTPUT_BYTES).to_owned();
+    }
+
     pub fn edited(&self, change: &FileChange) {
         self.seen.lock().has_edits = true;
         if let Err(error) = self.journal.add(change) {
@@ -47,6 +67,9 @@ impl Witness {
         match event {
             Event::CallStarted { id, card, .. } => {
                 calls.insert(id.clone(), (card.tool.clone(), shortened(&card.subject)));
+                if let Some(verification) = &mut evidence.verification {
+                    verification.has_passed = false;
+                }
             }
             Event::CallEnded { id, outcome } => {
                 let Some((tool, subject)) = calls.remove(id) else { return };

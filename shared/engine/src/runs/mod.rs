@@ -5,6 +5,7 @@
 //!
 //! 1. `plan` admits it. `resume` finds the child that it continues, `choices` settles what it
 //!    leaves open, `isolation` finds a place for its worktree, and `hooks` may brief or refuse it.
+//!    `verify` gets leave for the command that will check its work.
 //! 2. `run` stores it as a task of its parent, waits for a slot, checks the worktree out and keeps
 //!    the time.
 //! 3. `runner` does the work, as a turn of the child's session with the `profile` of its role.
@@ -23,6 +24,7 @@ mod profile;
 pub(crate) mod resume;
 mod run;
 mod runner;
+mod verify;
 
 use std::sync::Arc;
 
@@ -60,6 +62,8 @@ pub(crate) struct Origin<'a> {
     /// The parent's call, on whose card the run is shown.
     pub call_id: Option<&'a str>,
     pub batch: Option<&'a Batch>,
+    /// The call that asks for it, through which its `verify` is permitted.
+    pub call: Option<&'a Call<'a>>,
     /// With `None`, they follow from the spec and its definition, within the parent's.
     pub terms: Option<Terms>,
     /// For a run that counts against a cap other than that of subagents.
@@ -68,15 +72,25 @@ pub(crate) struct Origin<'a> {
 
 impl<'a> Origin<'a> {
     pub fn new(parent: Arc<Session>, tools: &'static dyn Tools) -> Self {
-        Self { parent, tools, turn: None, call_id: None, batch: None, terms: None, slot: None }
+        Self {
+            parent,
+            tools,
+            turn: None,
+            call_id: None,
+            batch: None,
+            call: None,
+            terms: None,
+            slot: None,
+        }
     }
 
     pub fn of_turn(turn: &'a Turn) -> Self {
         Self { turn: Some(turn), ..Self::new(turn.session.clone(), turn.profile.tools) }
     }
 
-    pub fn of_call(call: &Call<'a>) -> Self {
-        Self { call_id: Some(call.id), batch: Some(call.batch), ..Self::of_turn(call.turn) }
+    pub fn of_call(call: &'a Call<'a>) -> Self {
+        let (call_id, batch) = (Some(call.id), Some(call.batch));
+        Self { call_id, batch, call: Some(call), ..Self::of_turn(call.turn) }
     }
 }
 

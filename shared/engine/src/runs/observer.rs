@@ -8,8 +8,8 @@ use parking_lot::Mutex;
 
 use super::budget::Budget;
 use super::evidence::Witness;
-use crate::session::Watcher;
 use crate::session::tasks::Task;
+use crate::session::{Attempt, Watcher};
 
 /// In one report.
 const MAX_NOTES: usize = 8;
@@ -108,6 +108,13 @@ impl Observer {
         } else if !line.is_empty() {
             self.task.log(line);
         }
+    }
+
+    /// Logs `line` after a final message, which is the report unless the child goes on.
+    fn line_after_words(&self, seen: &mut Seen, line: &str) {
+        let words_at = seen.words_at;
+        self.line(seen, line);
+        seen.words_at = words_at;
     }
 
     fn publish(&self, seen: &Seen) {
@@ -223,5 +230,21 @@ impl Watcher for Observer {
 
     fn attest(&self, fact: String) {
         self.witness.note(fact);
+    }
+
+    fn verifying(&self) {
+        let mut seen = self.seen.lock();
+        seen.activity = Some("verify".into());
+        self.line_after_words(&mut seen, "→ verify\n");
+        self.publish(&seen);
+    }
+
+    fn verified(&self, attempt: &Attempt) {
+        self.witness.verified(attempt);
+        let mark = if attempt.has_passed { '✓' } else { '✗' };
+        self.line_after_words(
+            &mut self.seen.lock(),
+            &format!("{mark} verify ({})\n", attempt.exit),
+        );
     }
 }

@@ -11,9 +11,10 @@ use coddy_store::{CallLimits, Purpose, RunSpec, SessionId, SessionMeta};
 use super::choices::{self, choose_model, choose_name, choose_reasoning, is_isolated};
 use super::isolation::{self, Checkout};
 use super::runner::{InProcess, Runner};
-use super::{Origin, check_size, hooks, resume};
+use super::{Origin, check_size, hooks, resume, verify};
 use crate::session::tasks::{Claim, MAX_LABEL_CHARS};
 use crate::session::{Session, Terms};
+use crate::turn::verify::Verify;
 use crate::turn::{Batch, Lineage, Toolbox, Tools, Turn, guidance};
 
 /// A run that passed every check but the caps.
@@ -36,6 +37,9 @@ pub(super) struct Plan {
     pub lineage: Lineage,
     /// Wishes of the definition that could not be met, for the task's log.
     pub notes: Vec<String>,
+    pub verify: Option<Verify>,
+    /// Why the spec's `verify` will not run.
+    pub unverified: Option<String>,
 }
 
 impl Plan {
@@ -54,6 +58,7 @@ impl Plan {
             let (agent, spec) = ((&*plan.terms.definition.name, &plan.child), &mut plan.spec);
             spec.context = hooks::briefing(agent, &spec.prompt, spec.background, turn).await?;
         }
+        verify::admit(&mut plan, origin).await?;
         Ok(plan)
     }
 
@@ -103,6 +108,8 @@ impl Plan {
         };
         Ok(Self {
             runner: &InProcess,
+            verify: None,
+            unverified: None,
             checkout: None,
             model: model.model,
             tools: origin.tools,

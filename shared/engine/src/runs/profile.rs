@@ -40,6 +40,7 @@ pub(super) fn of_child(child: &Session, plan: &Plan, config: &Config) -> Profile
         lineage: Some(plan.lineage.clone()),
         memory: None,
         watcher: run.map(|run| run.watcher.clone()),
+        verify: plan.verify.clone(),
     }
 }
 

@@ -55,6 +55,12 @@ pub(super) fn start(plan: Plan, claimed: Claimed, origin: &Origin) -> Result<Arc
 
     let meta = child_meta(&plan, &task);
     let observer = Arc::new(Observer::new(task.clone(), &parent.bundle, Budget::of(&plan)));
+    if let Some(verify) = &plan.verify {
+        observer.witness.await_verification(&plan.config.secrets.redact(&verify.line));
+    }
+    if let Some(why) = &plan.unverified {
+        observer.attest(why.clone());
+    }
     let kind = Kind::Child(Box::new(Child {
         parent: parent.clone(),
         purpose: plan.spec.purpose,

@@ -8,6 +8,7 @@ use super::plan::Plan;
 use super::profile;
 use crate::session::{Cause, run_turn};
 use crate::turn::Turn;
+use crate::turn::verify::Verify;
 use crate::{EngineError, Session};
 
 #[async_trait::async_trait]
@@ -25,7 +26,9 @@ pub(super) struct InProcess;
 impl Runner for InProcess {
     async fn run(&self, plan: &Plan, child: &Arc<Session>) -> Stop {
         let spec = &plan.spec;
-        let text = [&spec.context[..], std::slice::from_ref(&spec.prompt)].concat().join("\n\n");
+        let mut parts = [&spec.context[..], std::slice::from_ref(&spec.prompt)].concat();
+        parts.extend(plan.verify.as_ref().map(Verify::announcement));
+        let text = parts.join("\n\n");
         let input = Input::text(spec.sender.clone().unwrap_or(Sender::User), text);
         // Not the plan's settings: a rule or a secret may have been added while the run was queued.
         let turn = child.engine.config().and_then(|config| {

@@ -60,4 +60,15 @@ pub(crate) trait Watcher: Send + Sync {
     fn note(&self, note: &str, model: &str);
     /// A fact for the evidence.
     fn attest(&self, fact: String);
+    fn verifying(&self);
+    fn verified(&self, attempt: &Attempt);
+}
+
+/// One run of a child's `verify`.
+pub(crate) struct Attempt {
+    pub has_passed: bool,
+    /// How it ended, in words.
+    pub exit: String,
+    /// Bounded, and without secrets.
+    pub output: String,
 }

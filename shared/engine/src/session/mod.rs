@@ -39,7 +39,7 @@ pub(crate) use self::conversation::{Conversation, Framing, Placed};
 pub use self::engine::Engine;
 pub(crate) use self::feed::Feed;
 pub use self::feed::{Numbered, Subscription};
-pub(crate) use self::kind::{Child, Kind, Watcher};
+pub(crate) use self::kind::{Attempt, Child, Kind, Watcher};
 pub(crate) use self::notes::{Staging, numbered_todos};
 pub(crate) use self::omissions::leave_out;
 pub(crate) use self::roster::{Idle, Terms};

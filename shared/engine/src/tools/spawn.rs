@@ -45,10 +45,13 @@ pub struct SpawnAgent {
     #[serde(deserialize_with = "lenient::text")]
     #[schemars(extend("aliases" = ["reasoning_effort"]))]
     reasoning: Option<String>,
-    /// worktree: edit a git worktree of its own
+    /// worktree: edit a private copy
     #[serde(deserialize_with = "lenient::text")]
     #[schemars(extend("enum" = ["worktree", "none"]))]
     isolation: Option<String>,
+    /// A command that must pass when it is done
+    #[serde(deserialize_with = "lenient::text")]
+    verify: Option<String>,
     /// Globs; its file tools write only there
     #[serde(deserialize_with = "lenient::list")]
     write_scope: Vec<String>,
@@ -111,6 +114,7 @@ impl SpawnAgent {
             write_scope: self.write_scope,
             token_budget: self.token_budget,
             cost_budget: self.cost_budget,
+            verify: self.verify.filter(|line| !line.trim().is_empty()),
             ..RunSpec::default()
         })
     }

@@ -170,7 +170,7 @@ fn offered(turn: &Turn, name: &str) -> Result<Offered, String> {
     }
 }
 
-fn tool_context(turn: &Turn) -> Context {
+pub(super) fn tool_context(turn: &Turn) -> Context {
     Context {
         workspace: turn.session.workspace(),
         config: turn.config.clone(),

@@ -19,6 +19,7 @@ mod shortfall;
 mod system_prompt;
 mod toolbox;
 mod tools;
+pub(crate) mod verify;
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -36,7 +37,7 @@ use self::compaction::Compactor;
 use self::fallback::Fallback;
 use self::framing::FrameChange;
 #[allow(unused_imports)]
-pub(crate) use self::permit::{permit_command, permit_step};
+pub(crate) use self::permit::{permit_command, permit_own_command, permit_step};
 pub(crate) use self::profile::{Audience, FallbackModel, Lineage, Memory, Profile, Role};
 use self::repetition::{Repetition, Response};
 use self::shortfall::Shortfall;
@@ -78,6 +79,7 @@ struct Progress {
     overflows: u32,
     /// Replies in a row that had neither calls nor an answer.
     shortfalls: u32,
+    failed_verifies: u32,
     repetition: Repetition,
     fallback: Option<Fallback>,
     /// A summary has failed, so the turn tries no other until the provider asks for room.
@@ -176,6 +178,8 @@ impl Turn {
                 Finish::Refusal => return Err(Stop::Failed("the model refused to go on".into())),
                 _ if !reply.calls.is_empty() => self.act(&reply, &mut progress).await?,
                 _ if hooks::is_sent_back(self, conversation, &mut sent_back).await? => {}
+                _ if verify::is_sent_back(self, progress.round, &mut progress.failed_verifies)
+                    .await? => {}
                 _ if self.has_round_after(progress.round)
                     && mail::finds_any(self, conversation)? =>
                 {

@@ -1,10 +1,12 @@
 //! Takes one call through the gate and, where it must ask, to the desk of the root session.
 
 use std::future::ready;
+use std::sync::Arc;
 
 use coddy_catalog::Tool;
 use coddy_config::Mode;
 use coddy_store::{Card, Diff, Event, PermissionRequest, StoreError, ToolCall};
+use coddy_tools::shell::Sandbox;
 use coddy_tools::wait_in_line;
 use serde_json::{Value, json};
 
@@ -46,8 +48,20 @@ pub(super) async fn permit<'a>(
 
 /// Gates a line that a running call will have run in a copy, just as the caller's `run_command`
 /// would be. Returns the line that was permitted, which a hook may have rewritten.
-#[allow(dead_code)]
 pub(crate) async fn permit_command(call: &Call<'_>, line: &str) -> Result<String, String> {
+    permit_line(call, line, Reach::Unsealed).await
+}
+
+/// The same for a line that will run on the caller's own files, and so with the reach of the
+/// caller's own commands. Also returns the sandbox that it must run in.
+pub(crate) async fn permit_own_command(
+    call: &Call<'_>,
+    line: &str,
+) -> Result<(String, Option<Arc<Sandbox>>), String> {
+    Ok((permit_line(call, line, Reach::Unsealed).await?, call.context.sandbox.clone()))
+}
+
+async fn permit_line(call: &Call<'_>, line: &str, reach: Reach<'_>) -> Result<String, String> {
     let (turn, name) = (call.turn, Tool::RunCommand.name());
     let spec = turn.profile.tools.accepted(turn.toolbox.find(name)?);
     let arguments = json!({"command": line}).to_string();
@@ -60,8 +74,6 @@ pub(crate) async fn permit_command(call: &Call<'_>, line: &str) -> Result<String
     let arguments = hooked.arguments.as_ref().unwrap_or(&asked.arguments);
     let settled: Value = arguments.parse().unwrap_or_default();
     let line = settled["command"].as_str().ok_or("A hook's updatedInput has no command.")?;
-
-    let reach = Reach::Unsealed;
     let need = Need::Command { line, cwd: call.context.workspace.root(), reach };
     let card = Card { tool: name.into(), subject: line.into(), location: None };
     let (hook_permission, context) = (hooked.permission.as_ref(), call.context.clone());

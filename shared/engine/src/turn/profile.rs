@@ -7,6 +7,7 @@ use coddy_catalog::{Guidance, Hooks};
 use coddy_store::{StoreError, TaskRecord};
 use tokio_util::sync::CancellationToken;
 
+use super::verify::Verify;
 use super::{Tools, Turn};
 use crate::mcp::McpTool;
 use crate::session::Watcher;
@@ -28,6 +29,7 @@ pub(crate) struct Profile {
     pub lineage: Option<Lineage>,
     pub memory: Option<&'static dyn Memory>,
     pub watcher: Option<Arc<dyn Watcher>>,
+    pub verify: Option<Verify>,
 }
 
 pub(crate) enum Role {

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use coddy_config::text::{clip, printable};
-use coddy_store::{ChangedFile, Evidence, Sample};
+use coddy_store::{ChangedFile, Evidence, Sample, Verification};
 
 const MAX_SUBJECT_CHARS: usize = 160;
 const TAG: &str = "evidence";
@@ -23,8 +23,7 @@ pub(crate) fn block(evidence: Option<&Evidence>, closing: &str) -> String {
 }
 
 fn lines(evidence: &Evidence) -> String {
-    let Evidence { is_from_git, files, commands, failed_commands, refused, notes, next_steps } =
-        evidence;
+    let Evidence { is_from_git, files, commands, failed_commands, refused, notes, .. } = evidence;
     let title = match (is_from_git, commands.is_empty()) {
         (true, _) => "Changed files, from git",
         (false, true) => "Changed files",
@@ -39,14 +38,27 @@ fn lines(evidence: &Evidence) -> String {
         _ => format!("Commands ({failed_commands} failed in all)"),
     };
     text += &list(&title, commands, |(line, exit)| format!("{exit}: {line:?}"));
+    text.extend(evidence.verification.as_ref().map(verification));
     if !refused.is_empty() {
         text += &list("Refused calls", refused, |call| format!("{:?}", call.trim_end()));
     }
     if notes.earlier > 0 {
         let _ = writeln!(text, "{} earlier notes are left out.", notes.earlier);
     }
-    for note in notes.latest.iter().chain(next_steps) {
+    for note in notes.latest.iter().chain(&evidence.next_steps) {
         let _ = writeln!(text, "{}", note.replace('\n', "\\n"));
+    }
+    text
+}
+
+fn verification(Verification { command, attempts, has_passed, output }: &Verification) -> String {
+    let verdict = if *has_passed { "passed" } else { "did not pass" };
+    let mut text = format!("Verify {command:?} {verdict}\n");
+    for (number, exit) in (1..).zip(attempts) {
+        let _ = writeln!(text, "- attempt {number}: {exit}");
+    }
+    if !output.is_empty() {
+        let _ = writeln!(text, "The end of its output: {output:?}");
     }
     text
 }

@@ -23,10 +23,11 @@ pub fn check(spec: &RunSpec, waits: bool, turn: &Turn) -> Result<(), String> {
     let is_limited = !spec.write_scope.is_empty()
         || spec.token_budget.is_some()
         || spec.cost_budget.is_some()
+        || spec.verify.is_some()
         || spec.isolated;
     if has_role || is_limited || spec.resume.is_some() {
         return Err("a detached session is a new chat: it takes agent \"general\", and no \
-                    resume, isolation, write_scope or budget"
+                    resume, isolation, verify, write_scope or budget"
             .into());
     }
     if waits || spec.timeout_seconds.is_some() {

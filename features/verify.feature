@@ -1,0 +1,103 @@
+Feature: Checked results
+  A child's word that its work is done proves nothing. With verify, coddy runs a command itself,
+  returns failures to the child, and tells the parent what happened.
+
+  Background:
+    Given the setting tools.permission_mode is bypass
+
+  Scenario: A failure goes back to the child, which mends it
+    Given the model answers "Make it" with:
+      """
+      say It is finished.
+      call write {"path": "made", "content": "x"}
+      say Now it is there.
+      """
+    When the model calls spawn_agent {"agent": "general", "prompt": "Make it", "verify": "echo looked for {key}; test -f made"}
+    Then the child's request contains "coddy runs this*test -f made", "verify failed (exit code 1)*looked for"
+    And the result contains 'status="succeeded"', "Now it is there.", "test -f made* passed*attempt 1: exit code 1*attempt 2: exit code 0"
+    And the result lacks "It is finished."
+    And the log of bg_1 shows "✗ verify (exit code 1)*✓ verify (exit code 0)"
+    And everything under "{bundle}" lacks "{key}"
+    And each request extends the one before it in its session
+
+  Scenario: After two returns the run has failed, and the output is bounded
+    Given the model answers "Make it" with: say All is well.
+    When the model calls spawn_agent {"agent": "general", "prompt": "Make it", "verify": "seq 100000; exit 3"}
+    Then the result contains 'status="failed"', "verify failed 3 times", "did not pass*attempt 3: exit code 3", "100000"
+    And the model got 3 requests for "coddy runs this"
+    And no request was larger than 32 KiB
+
+  Scenario: A failure inside the line counts unless it is foreseen
+    Given the model answers "Make it" with: say All is well.
+    When the model calls spawn_agent {"agent": "general", "prompt": "Make it", "verify": "ls missing | tail"}
+    Then the result contains 'status="failed"', "ls missing*failed with code"
+    When the model calls spawn_agent {"agent": "general", "prompt": "Make it", "verify": "ls missing || pwd"}
+    Then the result contains 'status="succeeded"'
+
+  Scenario: An attempt has a time limit
+    Given the setting tools.background.default_timeout_seconds is 1
+    And a user subagent "brief" with "max_turns: 1"
+    And the model answers "Make it" with: say All is well.
+    When the model calls spawn_agent {"agent": "brief", "prompt": "Make it", "verify": "sleep 600"}
+    Then the result contains 'status="failed"', "stopped after 1s", "max_turns is reached"
+
+  Scenario: Stop ends it
+    Given a command linger that runs until it is killed
+    And the model answers "Make it" with: say All is well.
+    When the model calls spawn_agent {"agent": "general", "prompt": "Make it", "verify": "linger"}
+    And linger has started
+    And the user cancels
+    Then the turn ends with cancelled
+    And no process of linger is left
+    And the task bg_1 is stopped
+
+  Scenario: The run's time limit ends it
+    Given the model answers "Make it" with: say All is well.
+    When the model calls spawn_agent {"agent": "general", "prompt": "Make it", "verify": "sleep 600", "timeout_seconds": 1}
+    Then the result contains 'status="timed_out"', "did not pass"
+
+  Scenario Outline: It is refused where the caller's command would be: <why>
+    Given the settings: <settings>
+    And the file "{home}/hooks.json" holds '{"hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [{"command": "grep -q hooked && exit 2; true"}]}]}}'
+    When the model calls spawn_agent {"agent": "general", "prompt": "Make it", "verify": "touch <file>"}
+    Then the result contains "no subagent was started", "<why>"
+    And no child was started
+    And "<file>" does not exist
+
+    Examples:
+      | settings                                                                                            | file   | why                    |
+      | {tools: {deny: ["Bash(touch *)"]}}                                                                  | made   | permission not granted |
+      | {toolsets: [{name: t, tools: [read, spawn_agent]}], models: [{model: openai/main, toolset: t}]}     | made   | run_command is not     |
+      | {tools: {permission_mode: bypass}}                                                                  | hooked | blocked by hook        |
+
+  Scenario: The user is asked at the spawn, and a refusal starts nothing
+    Given the setting tools.permission_mode is ask
+    When the model calls spawn_agent {"agent": "general", "prompt": "Make it", "verify": "touch made"}
+    And the user is asked "*touch made*"
+    And the user answers reject
+    Then the result contains "permission not granted"
+    And no child was started
+    And "made" does not exist
+
+  Scenario Outline: A resume keeps it, and has to get leave again: <answer> to <tool>
+    Given the setting tools.permission_mode is ask
+    And the model answers "Make it" with: say All is well.
+    When the model calls spawn_agent {"agent": "general", "prompt": "Make it", "verify": "echo ran >> runs"}
+    And the user is asked "*echo ran*"
+    And the user answers allow
+    And the turn ends with end_turn
+    And the model replies:
+      """
+      call <tool> <arguments>
+      call background_wait {"task_id": "bg_2"}
+      """
+    And the user is asked "*echo ran*"
+    And the user answers <answer>
+    Then the result contains "<evidence>"
+    And the file "runs" contains "ran" <runs> times
+
+    Examples:
+      | tool         | arguments                             | answer | evidence               | runs |
+      | spawn_agent  | {"resume": "bg_1", "prompt": "Go on"} | allow  | attempt 1: exit code 0 | 2    |
+      | send_message | {"id": "bg_1", "message": "Go on"}    | allow  | attempt 1: exit code 0 | 2    |
+      | send_message | {"id": "bg_1", "message": "Go on"}    | reject | verify was not run     | 1    |
