@@ -45,8 +45,17 @@ fn system_has(tag: &str) -> bool {
             let probe = Command::new("unshare").args(["-Urm", "true"]).output();
             probe.is_ok_and(|output| output.status.success())
         }
+        "git-crypt" | "git-lfs" | "npm" | "python3" => folder_of(tag).is_some(),
         _ => panic!("unknown tag @{tag}"),
     }
+}
+
+/// Where a program is installed. rustup's `cargo` is a stand-in that needs the user's home.
+pub fn folder_of(program: &str) -> Option<std::path::PathBuf> {
+    let toolchain = std::path::Path::new(env!("CARGO")).parent()?.to_owned();
+    let path = std::env::var_os("PATH")?;
+    let mut folders = [toolchain].into_iter().chain(std::env::split_paths(&path));
+    folders.find(|folder| folder.join(program).is_file())
 }
 
 /// Such as `cancel.feature:12 A streaming answer stops`.

@@ -51,6 +51,16 @@ async fn repository(world: &mut World) {
     assert_eq!(exit.status, Some(0), "{}", exit.stderr);
 }
 
+#[given(regex = r"^the (\w+) project, built with (\w+) and checked once$")]
+async fn project(world: &mut World, kind: String, program: String) {
+    let folder = crate::kit::runner::folder_of(&program).expect("the scenario's tag");
+    let path = world.sandbox.variables.get_mut("PATH").unwrap();
+    *path = format!("{path}:{}", folder.display());
+    let line = format!("{}/fixtures/projects/{kind} && sh check", crate::FEATURES);
+    let exit = Exit::of_shell(&world.sandbox, &line).await;
+    assert_eq!(exit.stdout.lines().find(|it| it.starts_with("sides")), Some("sides: 3 3 3"), "{}", exit.stderr);
+}
+
 #[then("no worktree, branch or temporary folder is left")]
 async fn nothing_left(world: &mut World) {
     world.end_of_turn().await;

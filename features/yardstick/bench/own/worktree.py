@@ -1,40 +1,122 @@
-"""An isolated spawn in a large repository, beside what git alone takes for a worktree."""
+"""Isolated children: their copies, their sandboxes and their first tests, beside doing without."""
 
+import shutil
 import statistics
+import subprocess
+import time
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
 from ..acp import Failure
 from ..rig import Rig
 from ..script import Step, child_prompt, user_prompt
 from ..wire import ToolUse
-from ..workloads import Samples, Workload, greeted
+from ..workloads import Samples, Session, Workload, greeted
 from .trees import commit_tree, git, write_tree
 
-FILES, REPEATS = 20_000, 5
+FILES, REPEATS, COMMANDS = 20_000, 5, 100
+PROJECTS = Path(__file__).parents[3] / "fixtures/projects"
+# Of each project: the program that it needs, and the file to edit.
+KINDS = {
+    "python": ("python3", "src/shapes/a.py"),
+    "npm": ("npm", "packages/a/index.js"),
+    "cargo": ("cargo", "src/a.rs"),
+}
 
 
-async def isolation(rig: Rig) -> Samples:
+async def spawns(rig: Rig) -> Samples:
     write_tree(rig, FILES, lambda n: f"fn item_{n}() {{}}\n" * 40)
     await commit_tree(rig)
     ours, theirs = [], []
     async with greeted(rig) as session:
-        for run in range(REPEATS):
+        for run in range(REPEATS + 1):
             place = str(rig.tmp / f"plain{run}")
             added = await git(rig, "worktree", "add", "--quiet", place)
             theirs.append(added + await git(rig, "worktree", "remove", place))
-            part, child = f"spawn{run}", f"apart{run}"
-            call = {"agent": "general", "prompt": child_prompt(child), "isolation": "worktree"}
-            rig.script.add(child, [Step(chunks=["YS-APART."])])
-            done = Step(chunks=["YS-DONE."], expects=["YS-APART."])
-            rig.script.add(part, [Step(calls=[ToolUse("spawn_agent", call)]), done])
-            await session.agent.client.prompt(session.id, user_prompt(part))
-            before, _, after = rig.script.log[-3:]
-            if after.body.count(b"and was removed") != run + 1:
-                raise Failure("the worktree was not removed")
-            ours.append((after.at - before.at) * 1e3)
+            (rig.work / "uncommitted.txt").write_text(f"edit {run}\n")
+            read = ToolUse("read", {"path": "uncommitted.txt"})
+            steps = [Step(calls=[read]), Step(chunks=["YS-APART."], expects=[f"edit {run}"])]
+            times = await _delegate(session, f"spawn{run}", steps, "worktree")
+            ours.append(times[-1] - times[0])
     return {
-        "isolation/spawn_ms": statistics.median(ours),
+        "isolation/first_spawn_ms": ours[0],
+        "isolation/later_spawn_ms": statistics.median(ours[1:]),
         "isolation/git_ms": statistics.median(theirs),
     }
 
 
-WORKLOADS: dict[str, Workload] = {"isolation": isolation}
+async def commands(rig: Rig) -> Samples:
+    (rig.work / "a.txt").write_text("one\n")
+    await commit_tree(rig)
+    lines = [f"echo $(({n} + 1)) ran" for n in range(COMMANDS)]
+    steps = [Step(calls=[ToolUse("run_command", {"command": line})]) for line in lines]
+    steps.append(Step(chunks=["YS-APART."], expects=[f"{COMMANDS} ran"]))
+    samples = {}
+    async with greeted(rig) as session:
+        for name, isolation in (("plain", "none"), ("sandboxed", "worktree")):
+            times = (await _delegate(session, name, steps, isolation))[1:-1]
+            rounds = [after - before for before, after in zip(times, times[1:], strict=False)]
+            samples[f"command/{name}_ms"] = statistics.median(rounds)
+    return samples
+
+
+async def first_test(kind: str, rig: Rig) -> Samples:
+    program, file = KINDS[kind]
+    rig.profile = replace(rig.profile, path=[*rig.profile.path, _folder_of(program)])
+    path = ":".join([*rig.profile.path, "/usr/bin", "/bin"])
+
+    async def run(line: str) -> float:
+        async with rig.process(["sh", "-c", line], {"PATH": path, "HOME": str(rig.home)}) as it:
+            await it.output()
+            return (time.perf_counter() - it.spawned_at) * 1e3
+
+    await run(f"{PROJECTS / kind} && sh check")
+    await commit_tree(rig)
+    ours, theirs = [], []
+    async with greeted(rig) as session:
+        for n in range(REPEATS):
+            # Of another length each time, or Python would take the last one's bytecode.
+            await run(f"sed -i 's/return [0-9+]*/return {'0+' * n}4/' {file}")
+            theirs.append(await run("sh check | grep 'sides: 4'"))
+            edit = {"path": file, "oldString": "4", "newString": "15"}
+            steps = [
+                Step(calls=[ToolUse("edit", edit)]),
+                Step(calls=[ToolUse("run_command", {"command": "sh check"})]),
+                Step(chunks=["YS-APART."], expects=["sides: 15 3 3"]),
+            ]
+            times = await _delegate(session, f"test{n}", steps, "worktree")
+            ours.append(times[3] - times[2])
+    return {
+        f"test-{kind}/child_ms": statistics.median(ours),
+        f"test-{kind}/user_ms": statistics.median(theirs),
+    }
+
+
+async def _delegate(session: Session, part: str, steps: list[Step], isolation: str) -> list[float]:
+    """When each request came, in milliseconds: the parent's, the child's and the parent's next."""
+    script, child = session.script, f"child{part}"
+    call = {"agent": "general", "prompt": child_prompt(child), "isolation": isolation}
+    script.add(child, steps)
+    script.add(part, [Step(calls=[ToolUse("spawn_agent", call)]), Step(chunks=["YS-DONE."])])
+    await session.agent.client.prompt(session.id, user_prompt(part))
+    log = script.log[-len(steps) - 2 :]
+    if log[0].part != part or any(text.encode() not in log[-2].body for text in steps[-1].expects):
+        raise Failure(f"the child did not get {steps[-1].expects}")
+    return [exchange.at * 1e3 for exchange in log]
+
+
+def _folder_of(program: str) -> str:
+    """rustup's `cargo` is a stand-in that needs the user's home."""
+    if program == "cargo" and shutil.which("rustc"):
+        return subprocess.check_output(["rustc", "--print", "sysroot"], text=True).strip() + "/bin"
+    if found := shutil.which(program, path="/usr/bin:/bin") or shutil.which(program):
+        return str(Path(found).parent)
+    raise Failure(f"{program} is not installed")
+
+
+WORKLOADS: dict[str, Workload] = {
+    "isolation": spawns,
+    "command": commands,
+    **{f"test-{kind}": partial(first_test, kind) for kind in KINDS},
+}
