@@ -56,7 +56,7 @@ async fn project(world: &mut World, kind: String, program: String) {
     let folder = crate::kit::runner::folder_of(&program).expect("the scenario's tag");
     let path = world.sandbox.variables.get_mut("PATH").unwrap();
     *path = format!("{path}:{}", folder.display());
-    let line = format!("{}/fixtures/projects/{kind} && sh check", crate::FEATURES);
+    let line = format!("{}/fixtures/projects/{kind} && sh check", crate::kit::FEATURES);
     let exit = Exit::of_shell(&world.sandbox, &line).await;
     assert_eq!(exit.stdout.lines().find(|it| it.starts_with("sides")), Some("sides: 3 3 3"), "{}", exit.stderr);
 }
