@@ -23,6 +23,7 @@ use tokio::runtime::Builder;
 const MAX_BLOCKING_THREADS: usize = 16;
 
 fn main() -> ExitCode {
+    coddy_tools::sandbox::hold_if_asked();
     let command = cli::Cli::command();
     let arguments = coddy_admin::normalise_flags(&command, std::env::args_os());
     let parsed = cli::Cli::from_arg_matches(&command.get_matches_from(arguments));

@@ -26,8 +26,13 @@ enum Command {
     Manual(Manual),
 }
 
+fn main() -> ExitCode {
+    coddy_tools::sandbox::hold_if_asked();
+    run()
+}
+
 #[tokio::main(flavor = "current_thread")]
-async fn main() -> ExitCode {
+async fn run() -> ExitCode {
     let words = coddy_admin::normalise_flags(&Arguments::command(), std::env::args_os());
     let Arguments { locations, options, command } = Arguments::parse_from(words);
     coddy_admin::exit_code(match command {

@@ -1,14 +1,17 @@
 //! Picks scenarios by the arguments that `cargo test` passes on, runs them and reports.
 
 use std::process::{Command, ExitCode};
+use std::sync::LazyLock;
 
-use coddy_tools::shell::Sandbox;
+use coddy_tools::sandbox::Sandbox;
 use cucumber::{Event, World as _, Writer, WriterExt, cli, event, gherkin, parser};
 
 use super::world::World;
 
 /// Scenarios mostly wait for other processes, so more of them run than there are cores.
 const SCENARIOS_AT_ONCE: usize = 8;
+
+static HAS_NAMESPACES: LazyLock<bool> = LazyLock::new(|| can_unshare(&["-Urmnipf", "--mount-proc"]));
 
 pub async fn run() -> ExitCode {
     let selection = Selection::parse(std::env::args().skip(1));
@@ -41,12 +44,16 @@ fn system_has(tag: &str) -> bool {
     match tag {
         "landlock" => Sandbox::is_enforced(),
         "linux" => cfg!(target_os = "linux"),
-        "mounts" => {
-            let probe = Command::new("unshare").args(["-Urm", "true"]).output();
-            probe.is_ok_and(|output| output.status.success())
-        }
+        "mounts" => can_unshare(&["-Urm"]),
+        // Not coddy's own probe, or a fault in the sandbox would skip the scenarios that show it.
+        "sandbox" => *HAS_NAMESPACES,
         _ => panic!("unknown tag @{tag}"),
     }
+}
+
+fn can_unshare(flags: &[&str]) -> bool {
+    let probe = Command::new("unshare").args(flags).arg("true").output();
+    probe.is_ok_and(|output| output.status.success())
 }
 
 /// Such as `cancel.feature:12 A streaming answer stops`.

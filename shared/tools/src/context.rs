@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use coddy_config::Config;
 use tokio_util::sync::CancellationToken;
 
-use crate::shell::Sandbox;
+use crate::sandbox::Sandbox;
 use crate::{Ledger, Workspace};
 
 pub(crate) const CANCELLED: &str = "The call was cancelled.";

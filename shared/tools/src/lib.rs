@@ -12,6 +12,7 @@ pub mod landing;
 pub mod lenient;
 pub mod notes;
 mod output;
+pub mod sandbox;
 mod search;
 pub mod shell;
 mod target;

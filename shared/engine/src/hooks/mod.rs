@@ -263,6 +263,7 @@ impl Site<'_> {
             command: if hook.args.is_some() { expand(&hook.command) } else { hook.command.clone() },
             args: hook.args.as_ref().map(|args| args.iter().map(expand).collect()),
             cwd: root.into(),
+            within: None,
             variables: vec![
                 ("CODDY_PROJECT_DIR", root.into()),
                 ("CLAUDE_PROJECT_DIR", root.into()),

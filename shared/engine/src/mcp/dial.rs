@@ -129,7 +129,7 @@ async fn reach(
         apart
     });
     let (process, output, input) =
-        ServerProcess::start(&filled.command, &filled.args, &filled.env, &cwd, config)
+        ServerProcess::start(&filled.command, &filled.args, &filled.env, &cwd, None, config)
             .map_err(|it| format!("cannot start {} in {}: {it}", server.command, cwd.display()))?;
     let roots = Roots::of(server, workspace);
     let mut failure = match greet((output, input), opening, roots, stop).await {

@@ -6,7 +6,7 @@ use coddy_store::{
     AgentRun, Card, ChangedFile, Edits, Event, SessionId, SessionMeta, WorktreePlace,
 };
 use coddy_tools::git::{Findings, Repository, Worktree};
-use coddy_tools::shell::Sandbox;
+use coddy_tools::sandbox::Sandbox;
 use tokio_util::sync::CancellationToken;
 
 use super::evidence::Witness;

@@ -11,7 +11,8 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
 
 use super::own_programs::OwnPrograms;
-use crate::shell::{self, Piped, Sandbox};
+use crate::sandbox::{Network, Sandbox};
+use crate::shell::{self, Piped};
 
 const TIME_LIMIT: Duration = Duration::from_secs(600);
 const MAX_OUTPUT_BYTES: u64 = 32 << 20;
@@ -133,8 +134,10 @@ impl Git {
         if let Some(git_dir) = &self.git_dir {
             command.arg("--git-dir").arg(git_dir).arg("--work-tree").arg(&self.dir);
         }
-        let confined = self.sandbox.iter().try_for_each(|sandbox| sandbox.confine(&mut command));
-        confined.map_err(|error| format!("cannot confine git: {error}"))?;
+        if let Some(sandbox) = &self.sandbox {
+            let confined = sandbox.confine(&mut command, &self.dir, Network::Loopback);
+            confined.map_err(|error| format!("cannot confine git: {error}"))?;
+        }
         Ok(command)
     }
 }

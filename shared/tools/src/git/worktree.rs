@@ -8,7 +8,7 @@ use coddy_store::WorktreePlace;
 
 use super::program::Git;
 use super::{Repository, include};
-use crate::shell::Sandbox;
+use crate::sandbox::{Layout, Sandbox};
 
 /// Of the shared git folder: what a commit writes. Never `hooks` or `config`.
 const SHARED_STORES: [&str; 5] = ["objects", "refs", "logs", "lfs", "reftable"];
@@ -84,8 +84,10 @@ impl Worktree {
     pub fn confine(&mut self) -> std::io::Result<()> {
         let stores = SHARED_STORES.map(|name| self.repository.common.join(name));
         let _ = fs::create_dir(self.repository.common.join("logs"));
-        let writable = [self.path.clone(), self.git_dir.clone()].into_iter().chain(stores);
-        self.git.sandbox = Some(Arc::new(Sandbox::new(writable.collect(), &self.git.config)?));
+        let writable = [self.git_dir.clone()].into_iter().chain(stores).collect();
+        let (files, seen_at) = (self.path.clone(), self.path.clone());
+        let layout = Layout { files, seen_at, writable, ..Layout::default() };
+        self.git.sandbox = Some(Sandbox::unsealed(layout, &self.git.config)?);
         Ok(())
     }
 

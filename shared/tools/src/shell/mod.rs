@@ -2,11 +2,9 @@
 
 mod judge;
 mod process;
-mod sandbox;
 
 pub use judge::{CommandLine, Listing};
 pub use process::{
     Exchange, Exit, FailedStage, Process, Progress, Response, ServerProcess, raise_descriptor_limit,
 };
 pub(crate) use process::{Piped, program};
-pub use sandbox::Sandbox;

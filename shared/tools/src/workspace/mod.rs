@@ -7,9 +7,11 @@ mod secrets;
 use std::ffi::OsStr;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use coddy_config::{Config, Home, without_dots};
 
+use crate::sandbox::Sandbox;
 pub use caches::paths_below;
 pub(crate) use caches::{is_cache, is_surely_cache, walk_without_caches};
 use links::{entries, is_within, links_to};
@@ -50,6 +52,7 @@ pub struct Workspace {
     sessions: PathBuf,
     /// As configured. Links in a project come and go, so these are resolved at each write.
     definition_dirs: Vec<PathBuf>,
+    sandbox: Option<Arc<Sandbox>>,
 }
 
 impl Workspace {
@@ -77,7 +80,25 @@ impl Workspace {
             root,
             opened_as,
             home,
+            sandbox: None,
         })
+    }
+
+    /// For a session in a copy. `root` is a host path: the sandbox's files, or a folder in them.
+    /// Resolved paths stay host paths, and one under [`crate::sandbox::Layout::seen_at`] means
+    /// the same path in the copy.
+    pub fn in_sandbox(root: &Path, sandbox: &Arc<Sandbox>, config: &Config) -> io::Result<Self> {
+        Ok(Self { sandbox: Some(sandbox.clone()), ..Self::new(root, config)? })
+    }
+
+    /// A resolved path as this session's commands see it.
+    pub fn seen(&self, path: &Path) -> PathBuf {
+        self.sandbox.as_ref().map_or_else(|| path.to_owned(), |it| it.seen(path))
+    }
+
+    /// Where a resolved path can be opened.
+    pub fn on_disk(&self, path: &Path) -> PathBuf {
+        self.sandbox.as_ref().map_or_else(|| path.to_owned(), |it| it.on_disk(path))
     }
 
     pub fn root(&self) -> &Path {

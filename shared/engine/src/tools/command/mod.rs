@@ -111,7 +111,9 @@ impl RunCommand {
     }
 
     fn start(&self, context: &Context) -> Result<Process, String> {
-        Process::start(&self.line, &self.cwd, context.sandbox.as_deref(), &context.config)
+        let within =
+            context.sandbox.as_ref().map(|it| it.with(coddy_tools::sandbox::Network::Loopback));
+        Process::start(&self.line, &self.cwd, within.as_ref(), &context.config)
             .map_err(|error| format!("cannot run a command in {}: {error}", self.cwd.display()))
     }
 

@@ -11,6 +11,7 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
 
 use super::{Exit, KILL_WAIT, Piped, shell};
+use crate::sandbox::Confinement;
 
 /// For each of stdout and stderr.
 const MAX_OUTPUT_BYTES: usize = 1 << 20;
@@ -19,7 +20,9 @@ pub struct Exchange {
     pub command: String,
     /// With these, `command` is a program and no shell is used.
     pub args: Option<Vec<String>>,
+    /// A host path, also in a sandbox.
     pub cwd: PathBuf,
+    pub within: Option<Confinement>,
     pub variables: Vec<(&'static str, OsString)>,
     pub input: String,
     pub time_limit: Duration,
@@ -42,7 +45,8 @@ impl Exchange {
             }
             None => shell::command(&self.command, config),
         };
-        command.current_dir(&self.cwd).envs(self.variables);
+        Confinement::place(self.within.as_ref(), &mut command, &self.cwd)?;
+        command.envs(self.variables);
         let Piped { mut group, mut stdin, stdout: output, stderr: errors } = Piped::spawn(command)?;
         let feeding = async move {
             // It need not read what it is given.

@@ -24,6 +24,7 @@ use tokio::io::AsyncReadExt;
 use tokio::process::ChildStdout;
 use tokio::time::timeout;
 
+use crate::sandbox::Confinement;
 pub use exchange::{Exchange, Response};
 pub(crate) use piped::Piped;
 pub use server::ServerProcess;
@@ -69,19 +70,19 @@ impl Process {
     pub fn start(
         command: &str,
         cwd: &Path,
-        sandbox: Option<&super::Sandbox>,
+        within: Option<&Confinement>,
         config: &Config,
     ) -> io::Result<Self> {
         let (reader, writer) = io::pipe()?;
         let output = ChildStdout::from_std(system::Descriptor::from(reader).into())?;
-        let temporary = match sandbox {
-            Some(sandbox) => sandbox.temporary().to_owned(),
+        let temporary = match within {
+            Some(within) => within.sandbox.temporary().to_owned(),
             None => config.env.get("TMPDIR").map_or_else(std::env::temp_dir, PathBuf::from),
         };
         let (stages, watched) = Stages::watch(command, &temporary, shell::is_bash(config)).unzip();
         let mut shell = shell::command(watched.as_deref().unwrap_or(command), config);
-        shell.current_dir(cwd).stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
-        sandbox.map_or(Ok(()), |sandbox| sandbox.confine(&mut shell))?;
+        shell.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
+        Confinement::place(within, &mut shell, cwd)?;
         let group = Group::spawn(shell).map_err(|error| {
             let message = format!("cannot start a shell in {}: {error}", cwd.display());
             io::Error::new(error.kind(), message)

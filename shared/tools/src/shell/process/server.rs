@@ -13,6 +13,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::system::Group;
 use super::{KILL_WAIT, Piped};
+use crate::sandbox::Confinement;
 
 const STDERR_TAIL_BYTES: usize = 4096;
 
@@ -29,13 +30,15 @@ impl ServerProcess {
         args: &[String],
         variables: &BTreeMap<String, String>,
         cwd: &Path,
+        within: Option<&Confinement>,
         config: &Config,
     ) -> io::Result<(Self, ChildStdout, ChildStdin)> {
         let passed =
             config.env.inherited().filter(|(name, value)| !config.secrets.withholds(name, value));
         let mut command = Command::new(program);
-        command.env_clear().envs(passed).envs(variables).env(AGENT_COMMAND_VARIABLE, "1");
-        command.args(args).current_dir(cwd);
+        command.env_clear().envs(passed).args(args);
+        Confinement::place(within, &mut command, cwd)?;
+        command.envs(variables).env(AGENT_COMMAND_VARIABLE, "1");
         let Piped { group, stdin, stdout, stderr } = Piped::spawn(command)?;
         let stderr = AbortOnDropHandle::new(tokio::spawn(tail(stderr)));
         Ok((Self { group, stderr }, stdout, stdin))

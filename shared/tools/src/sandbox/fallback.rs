@@ -10,13 +10,13 @@ use tokio::process::Command;
 const DEVICES: [&str; 6] =
     ["/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/ptmx", "/dev/pts"];
 
-pub struct Sandbox {
+pub struct Fallback {
     writable: Vec<PathBuf>,
     /// Its commands' `TMPDIR`, removed with it.
     temporary: tempfile::TempDir,
 }
 
-impl Sandbox {
+impl Fallback {
     pub(crate) fn new(mut writable: Vec<PathBuf>, config: &Config) -> io::Result<Self> {
         let base = config.env.get("TMPDIR").map_or_else(std::env::temp_dir, PathBuf::from);
         let temporary = tempfile::Builder::new().prefix("coddy-").tempdir_in(base)?;

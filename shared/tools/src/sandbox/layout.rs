@@ -1,0 +1,51 @@
+//! What a sandbox is asked to hold.
+
+use std::path::PathBuf;
+
+/// All paths are absolute and after links, unless said otherwise.
+#[derive(Clone, Debug, Default)]
+pub struct Layout {
+    /// The project's files: a copy, or the workspace itself.
+    pub files: PathBuf,
+    /// Where commands see `files`.
+    pub seen_at: PathBuf,
+    /// Whether commands may only read `files`.
+    pub is_read_only: bool,
+    pub layers: Vec<Layer>,
+    /// Further folders that commands really write to, seen at their own paths.
+    pub writable: Vec<PathBuf>,
+    pub read_only: Vec<Mount>,
+    /// Files and folders, as commands see them, that look empty and cannot be changed.
+    pub masked: Vec<PathBuf>,
+    /// A folder that no other sandbox uses meanwhile. Its subfolder `sandbox` holds the private
+    /// home and `/tmp`, and is removed at the start and at the end.
+    pub scratch: PathBuf,
+}
+
+/// A folder that starts as `lower`, which never changes, and keeps its changes in `upper`.
+#[derive(Clone, Debug)]
+pub struct Layer {
+    /// Relative to [`Layout::files`].
+    pub name: PathBuf,
+    pub lower: PathBuf,
+    /// Created if it is missing.
+    pub upper: PathBuf,
+    /// The kernel's own, on the file system of `upper`. It is emptied at each start.
+    pub work: PathBuf,
+}
+
+/// A file or folder that is shown. A missing `source` is passed over, and a missing `at` is created.
+#[derive(Clone, Debug)]
+pub struct Mount {
+    pub source: PathBuf,
+    /// As commands see it.
+    pub at: PathBuf,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Network {
+    /// Only the sandbox's own loopback.
+    Loopback,
+    /// All that the host can reach.
+    Host,
+}
