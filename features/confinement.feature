@@ -11,7 +11,7 @@ Feature: Children cannot hurt each other
 
   Scenario Outline: The file tools of an isolated child refuse <path>
     When the subagent "apart" calls write {"path": "<path>", "content": "x"}
-    Then the child's result contains "may change only the files of its worktree"
+    Then the child's result contains "may change only the files of its copy"
     And the result contains "Refused calls:\n- \"write ", "was removed"
 
     Examples:

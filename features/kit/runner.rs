@@ -11,7 +11,8 @@ use super::world::World;
 /// Scenarios mostly wait for other processes, so more of them run than there are cores.
 const SCENARIOS_AT_ONCE: usize = 8;
 
-static HAS_NAMESPACES: LazyLock<bool> = LazyLock::new(|| can_unshare(&["-Urmnipf", "--mount-proc"]));
+static HAS_NAMESPACES: LazyLock<bool> =
+    LazyLock::new(|| can_unshare(&["-Urmnipf", "--mount-proc"]));
 
 pub async fn run() -> ExitCode {
     let selection = Selection::parse(std::env::args().skip(1));

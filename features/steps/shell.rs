@@ -58,7 +58,12 @@ async fn project(world: &mut World, kind: String, program: String) {
     *path = format!("{path}:{}", folder.display());
     let line = format!("{}/fixtures/projects/{kind} && sh check", crate::kit::FEATURES);
     let exit = Exit::of_shell(&world.sandbox, &line).await;
-    assert_eq!(exit.stdout.lines().find(|it| it.starts_with("sides")), Some("sides: 3 3 3"), "{}", exit.stderr);
+    assert_eq!(
+        exit.stdout.lines().find(|it| it.starts_with("sides")),
+        Some("sides: 3 3 3"),
+        "{}",
+        exit.stderr
+    );
 }
 
 #[then("no worktree, branch or temporary folder is left")]
@@ -67,4 +72,6 @@ async fn nothing_left(world: &mut World) {
     let line = "git worktree list | tail -n +2; git branch --list 'subagent/*'; ls \
                 .coddy/worktrees .git/worktrees \"$TMPDIR\" | grep -v ':$' | grep .";
     assert_eq!(Exit::of_shell(&world.sandbox, line).await.stdout, "");
+    let copies = format!("ls '{}'/worktrees/*/ | grep -v ^free-", world.sandbox.home.display());
+    assert_eq!(Exit::of_shell(&world.sandbox, &copies).await.stdout, "");
 }

@@ -156,7 +156,7 @@ impl Capabilities {
             && !path.strip_prefix(worktree).is_ok_and(|inside| !inside.starts_with(".git"))
         {
             return Err(format!(
-                "this subagent may change only the files of its worktree, {}",
+                "this subagent may change only the files of its copy, {}",
                 worktree.display()
             ));
         }

@@ -51,7 +51,7 @@ pub struct SessionMeta {
     pub unknown: serde_json::Map<String, serde_json::Value>,
 }
 
-/// The git worktree that a session works in.
+/// The git worktree or the copy that a session works in.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct WorktreePlace {
@@ -67,6 +67,10 @@ pub struct WorktreePlace {
     pub from: PathBuf,
     /// The git folder of its repository.
     pub repository: PathBuf,
+    /// For an isolated child's copy, the checkout that it stands for. Without it, this is a linked
+    /// worktree: a chat's, or one that an earlier version made for a child.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub copy_of: Option<PathBuf>,
 }
 
 impl WorktreePlace {

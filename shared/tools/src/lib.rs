@@ -6,6 +6,7 @@
 mod action;
 mod arguments;
 mod context;
+pub mod copy;
 mod files;
 pub mod git;
 pub mod landing;
@@ -15,6 +16,7 @@ mod output;
 pub mod sandbox;
 mod search;
 pub mod shell;
+pub mod snapshot;
 mod target;
 #[cfg(test)]
 #[cfg(unix)]

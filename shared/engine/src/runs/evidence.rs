@@ -97,17 +97,17 @@ impl Witness {
         }
     }
 
-    /// The evidence, and all of its files. Without those `from_git`, the journal gives them.
+    /// The evidence, and all of its files. Without those `from_copy`, the journal gives them.
     pub fn conclude(
         &self,
-        from_git: Option<Vec<ChangedFile>>,
+        from_copy: Option<Vec<ChangedFile>>,
         (owner, task): (&Bundle, &TaskRecord),
     ) -> (Evidence, Vec<ChangedFile>) {
         let mut seen = self.seen.lock();
         let (mut evidence, has_edits) = (std::mem::take(&mut seen.evidence), seen.has_edits);
         drop(seen);
-        evidence.is_from_git = from_git.is_some();
-        let files = match from_git {
+        evidence.is_from_git = from_copy.is_some();
+        let files = match from_copy {
             None if has_edits => Edits::of(owner, task).and_then(|edits| Ok(edits.files()?)),
             files => Ok(files.unwrap_or_default()),
         };

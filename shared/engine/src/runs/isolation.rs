@@ -1,220 +1,265 @@
-//! A child's worktree of its own: where it will be, checking it out, and what becomes of it.
+//! An isolated child's copy: where it will be, moving the child in, and what becomes of it.
 
-use coddy_config::PermissionMode;
-use coddy_config::text::{printable, shell_word};
-use coddy_store::{
-    AgentRun, Card, ChangedFile, Edits, Event, SessionId, SessionMeta, WorktreePlace,
-};
-use coddy_tools::git::{Findings, Repository, Worktree};
-use coddy_tools::sandbox::Sandbox;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use coddy_config::Config;
+use coddy_store::{AgentRun, ChangedFile, Edits, Landing, LandingState};
+use coddy_store::{SessionMeta, WorktreePlace};
+use coddy_tools::copy::{self, Copy, Source, Work};
+use coddy_tools::git::{OldWorktree, Repository};
+use coddy_tools::landing::Conflict;
+use coddy_tools::sandbox;
 use tokio_util::sync::CancellationToken;
 
 use super::evidence::Witness;
 use super::plan::Plan;
-use crate::session::asking::Asking;
+use crate::error::or_warn;
 use crate::session::{Child, Session};
+use crate::turn::guidance;
 
 /// Of the end of the child's session id, in the name of its branch.
 const ID_CHARS: usize = 8;
-const UNCONFINED: &str = "This system has no Landlock, so its commands are not confined to it.";
-const UNSEEN: &str = "The parent's folder had uncommitted changes, which the subagent did not see.";
+/// Of a list in a message.
+const MAX_NAMED: usize = 20;
 
-pub(super) struct Checkout {
-    repository: Repository,
+pub(super) struct Isolation {
     pub place: WorktreePlace,
-    /// As it was when the child went in.
-    stash: Option<String>,
+    /// The worktree that an earlier version gave this child. Its work moves into the copy.
+    old: Option<WorktreePlace>,
+    /// That worktree, once all that it holds is in the copy.
+    emptied: Option<OldWorktree>,
+}
+
+/// What a copy for a child of `parent` is made from now: the user's checkout, or its own copy.
+pub(crate) async fn source_for(parent: &Session, config: &Arc<Config>) -> Result<Source, String> {
+    let denied = crate::permission::rules::denied_files(guidance::load_rules(parent, config));
+    Ok(match parent.copy() {
+        Some(copy) => Source::copy(copy.clone(), denied),
+        None => {
+            Source::checkout(Repository::around(parent.workspace().root(), config).await?, denied)
+        }
+    })
 }
 
 /// Where an isolated child will work. Nothing is created yet.
-pub(super) async fn locate(plan: &Plan) -> Result<Checkout, String> {
-    let parent = &plan.parent;
-    let here = parent.workspace();
-    let repository = match parent.confinement() {
-        Some(worktree) => worktree.repository_from(here.root()).await,
-        None => Repository::around(here.root(), &plan.config).await,
-    };
+pub(super) async fn locate(plan: &Plan) -> Result<Isolation, String> {
     let name = &plan.terms.definition.name;
-    let repository = repository.map_err(|why| {
+    let source = source_for(&plan.parent, &plan.config).await.map_err(|why| {
         format!("subagent {name} was not started: isolation needs a git commit, and {why}")
     })?;
-    let place = match plan.resumes.as_ref().and_then(|meta| meta.worktree_place.clone()) {
-        Some(place) if place.repository != repository.common => {
-            return Err(format!(
-                "cannot resume {}: it worked in another repository; start a new subagent here",
-                plan.child
-            ));
+    let earlier = plan.resumes.as_ref().and_then(|meta| meta.worktree_place.clone());
+    if earlier.as_ref().is_some_and(|place| place.repository != source.repository()) {
+        return Err(format!(
+            "cannot resume {}: it worked in another repository; start a new subagent here",
+            plan.child
+        ));
+    }
+    let (name, id) = (name.replace(|c: char| !c.is_alphanumeric(), "-"), plan.child.as_str());
+    let mut branch = format!("subagent/{name}-{}", &id[id.len() - ID_CHARS..]);
+    let new = |branch: &str| source.place_for(branch, plan.parent.workspace().root(), &plan.config);
+    let (place, old) = match earlier {
+        Some(place) if place.copy_of.is_none() => {
+            // The old worktree has that branch checked out.
+            branch += "-copy";
+            (new(&branch), Some(place))
         }
-        Some(place) => place,
-        None => {
-            // A run that was cut off before its start may have left half a checkout under its id.
-            let id = plan.spec.resume.as_ref().map_or(plan.child.clone(), |_| SessionId::mint());
-            let (name, id) = (name.replace(|c: char| !c.is_alphanumeric(), "-"), id.as_str());
-            repository.place_for(&format!("subagent/{name}-{}", &id[id.len() - ID_CHARS..]))
-        }
+        Some(place) if copy::is_kept(&place) => (place, None),
+        Some(place) => (new(&place.branch), None),
+        None => (new(&branch), None),
     };
-    Ok(Checkout { repository, place, stash: None })
+    Ok(Isolation { place, old, emptied: None })
 }
 
 /// For the first answer of a background spawn.
 pub(super) fn announcement(run: &AgentRun) -> Option<String> {
-    let (path, branch) = (run.worktree.as_ref()?.display(), run.branch.as_ref()?);
-    let caveat = if Sandbox::is_enforced() { String::new() } else { format!(" {UNCONFINED}") };
-    Some(format!("It works in the worktree {path}, on the branch {branch}.{caveat}\n"))
+    run.branch.as_ref().map(|branch| format!("It works in a copy, on the branch {branch}.\n"))
 }
 
-/// Outside bypass, the user decides whether git may run what the repository's settings name.
-async fn ask_to_run(
-    programs: &[String],
-    child: &Session,
-    run: &Child,
-    over: &CancellationToken,
-    cancel: &CancellationToken,
-) -> Result<(), String> {
-    if child.permission_mode() == PermissionMode::Bypass {
-        return Ok(());
-    }
-    let programs = printable(&child.engine.config_source().secrets().redact(&programs.join(", ")))
-        .replace('\n', "\\n");
-    let mut asking = Asking::line_up(child, cancel, over).await.ok_or("the run was cancelled")?;
-    let card = Card { tool: "git".into(), subject: programs.clone(), location: None };
-    let mut request = asking.request(&format!("checkout-{}", run.task.id), card, Vec::new());
-    let reason =
-        "checking out a worktree runs these programs, which the repository's git settings name";
-    request.reason = Some(reason.into());
-    let id = request.id.clone();
-    let decision = asking.ask(request).await?;
-    asking.stage.record_or_log(Event::RelayEnded { id, ok: decision.is_ok() });
-    decision.map_err(|why| format!("its checkout would run {programs}, and {why}"))
-}
-
-impl Checkout {
-    /// Checks the worktree out, unless an earlier run left it, and moves the child in.
+impl Isolation {
+    /// Makes the copy, unless an earlier run left it, and moves the child in. Returns what the
+    /// child is to be told before its task.
     pub async fn enter(
         &mut self,
         child: &Session,
         run: &Child,
-        over: &CancellationToken,
         cancel: &CancellationToken,
-    ) -> Result<(), String> {
-        let Self { repository, place, stash } = self;
-        let programs = repository.programs_for_checkout().await?;
-        if !programs.is_empty() {
-            ask_to_run(&programs, child, run, over, cancel).await?;
-            repository.allow_own_programs();
+    ) -> Result<Vec<String>, String> {
+        // Now, and not when it was admitted: the run may have been queued.
+        let config = child.engine.config()?;
+        let source = source_for(&run.parent, &config).await?;
+        let was_kept = copy::is_kept(&self.place);
+        if !was_kept && self.place.copy_of.as_ref() != Some(&source.seen_at) {
+            return Err("its parent moved to another checkout while it waited".into());
         }
-        *stash = repository.stash().await;
-        let mut worktree = if place.path.exists() {
-            Worktree::at(repository, place)?
-        } else {
-            if place.base != repository.head && !repository.has_branch(&place.branch).await {
-                place.base.clone_from(&repository.head);
-            }
-            let is_dirty = cancel.run_until_cancelled(repository.has_uncommitted_changes());
-            let (added, is_dirty) = tokio::join!(repository.add(place, cancel), is_dirty);
-            if added.is_ok() && is_dirty == Some(true) {
-                run.watcher.attest(UNSEEN.into());
-            }
-            added?
+        let copy = match was_kept {
+            true => Copy::reopen(&self.place, Some(&source), &config).await?,
+            false => Copy::take(&source, &self.place.branch, &config, cancel).await?,
         };
-        let confined = worktree.confine();
         // From here on `leave` sees to it.
-        run.worktree.get_or_init(|| worktree);
-        confined.map_err(|error| format!("cannot make its temporary folder: {error}"))?;
-        let folder = place.folder();
-        if folder.ancestors().take_while(|it| *it != place.path).any(|it| it.is_symlink()) {
-            return Err(format!("{} leads through a link", folder.display()));
+        let copy = run.copy.get_or_init(|| Arc::new(copy));
+        if let Err(why) = sandbox::probe(&config).await {
+            or_warn(child.tell_once(&format!(
+                "Isolated subagents get a copy but no sandbox here, so their commands still ask: \
+                 {why}."
+            )));
         }
-        // The parent's folder may hold no committed file.
-        std::fs::create_dir_all(folder).map_err(|error| error.to_string())?;
-        Ok(child.place.go_to(Some(place.clone()), &*child.engine.config()?)?)
+        let landing = last_landing(child, run);
+        let mut told = Vec::from_iter(landing.as_ref().and_then(|it| it.note.clone()));
+        if let Some(old) = self.old.clone() {
+            let conflicts = self.take_over(&old, (copy, was_kept), run, &config).await?;
+            told.push(format!("You now work in a copy of the project. {}", merged(&conflicts)));
+        } else if was_kept && (landing.is_some() || copy.is_half_refreshed()) {
+            told.push(merged(&copy.refresh(&source, cancel).await?));
+        } else if let Some(landing) = landing {
+            told.push(match landing.state {
+                LandingState::Landed => "Your earlier changes have landed.".into(),
+                _ => "Your earlier changes were dropped: this copy lacks them.".into(),
+            });
+        }
+        let withheld = copy.withheld();
+        if !withheld.is_empty() {
+            let names = listed(withheld.iter().map(|name| format!("{name:?}")));
+            told.push(format!(
+                "These files were withheld from your copy; do not recreate them: {names}."
+            ));
+        }
+        copy.make_folder(&self.place.subfolder)?;
+        child.place.go_into(self.place.clone(), copy.sandbox(), &config)?;
+        Ok(told)
+    }
+
+    async fn take_over(
+        &mut self,
+        old: &WorktreePlace,
+        (copy, has_it_already): (&Copy, bool),
+        run: &Child,
+        config: &Arc<Config>,
+    ) -> Result<Vec<Conflict>, String> {
+        let worktree = OldWorktree::open(old, config).await?;
+        let Work { changes, unlandable } = worktree.work().await?;
+        let is_there = has_it_already && !copy.work().await?.is_empty();
+        let conflicts = if is_there { Vec::new() } else { copy.merge(changes).await? };
+        if unlandable.is_empty() && conflicts.is_empty() && !is_there {
+            self.emptied = Some(worktree);
+        } else if copy::is_kept(old) {
+            let (path, branch) = (old.path.display(), &old.branch);
+            run.watcher.attest(format!(
+                "Its earlier worktree {path} stays, with the branch {branch}, since not all of it \
+                 fitted into its copy."
+            ));
+        }
+        Ok(conflicts)
     }
 
     pub fn describe_in(&self, meta: &mut SessionMeta) {
         (meta.cwd, meta.worktree_place) = (self.place.folder(), Some(self.place.clone()));
     }
 
-    /// Removes the worktree if the child left nothing there. Returns what git says was changed.
+    /// Saves the child's work for a landing, or releases a copy without any. Returns the changed
+    /// files, if they are known.
     pub async fn leave(
-        &mut self,
+        &self,
         child: &Session,
         run: &Child,
         witness: &Witness,
     ) -> Option<Vec<ChangedFile>> {
-        let worktree = run.worktree.get()?;
-        let (mut findings, stash) = tokio::join!(worktree.inspect(), self.repository.stash());
-        if !findings.ignored.is_empty() {
-            let written = Edits::of_all_runs(&run.parent.bundle, &run.task.record())
-                .ok()
-                .and_then(|it| it.files().ok());
-            for file in written.into_iter().flatten() {
-                findings.count_as_work(&self.place.folder().join(file.path), &worktree.path);
+        let copy = run.copy.get()?;
+        let concluded = self.conclude(copy, run, witness).await;
+        copy.close().await;
+        let files = concluded.inspect_err(|why| {
+            witness.note(format!("Its copy {} stays: {why}.", self.place.path.display()));
+        });
+        let is_recorded = || {
+            let stored = child.bundle.meta().ok().and_then(|meta| meta.worktree_place);
+            stored.as_ref() == Some(&self.place)
+        };
+        if let (Some(worktree), Some(old)) = (&self.emptied, &self.old)
+            && is_recorded()
+        {
+            // Its commits are only files in the copy, so a branch that has some stays.
+            let with_branch = old.owns_branch && worktree.has_no_commits().await;
+            if let Err(why) = worktree.remove(with_branch).await {
+                witness.note(format!("Its earlier worktree {} stays: {why}.", old.path.display()));
             }
         }
-        let owns_branch = self.place.owns_branch;
-        if let Some(branch) = findings.branch.clone().filter(|it| *it != self.place.branch) {
-            (self.place.branch, self.place.owns_branch) = (branch, false);
-        }
-        let (path, branch) = (worktree.path.display(), &self.place.branch);
-        if !Sandbox::is_enforced() {
-            witness.note(format!("It worked in {path}. {UNCONFINED}"));
-        }
-        let stashed = (stash != self.stash).then(|| {
-            let was = self.stash.as_deref().unwrap_or("empty");
-            format!("the stash, which all worktrees share, has changed (it was {was})")
-        });
-        let why = stashed.or(findings.why_it_stays());
-        let removal = match why.or_else(|| child.engine.use_of(&worktree.path, child.id())) {
-            Some(why) => Err(why),
-            None => worktree.remove(owns_branch).await,
-        };
-        let Err(why) = removal else {
-            let ignored = findings.what_goes_with_it();
-            witness.note(format!(
-                "The worktree {path} of the branch {branch} held no work, and was \
-                 removed.{ignored}"
-            ));
-            return Some(Vec::new());
-        };
-        witness.note(format!("The worktree {path} stays, with the branch {branch}: {why}."));
-        if findings.is_in_doubt {
-            return None;
-        }
-        let tip = findings.has_stepped_back.then_some(&*worktree.branch);
-        witness.advise(self.next_steps(&findings, tip, &run.parent));
-        let changes =
-            worktree.changes(tip).await.inspect_err(|why| witness.note(why.clone())).ok()?;
-        if let Some(patch) = &changes.patch {
-            crate::error::or_warn(witness.journal.keep_patch(patch));
-        }
-        let included = findings
-            .included
-            .iter()
-            .chain(&findings.unseen)
-            .map(|it| ChangedFile { path: it.into(), lines: None });
-        Some(changes.files.into_iter().chain(included).collect())
+        files.ok()
     }
 
-    /// What the parent can do with the work.
-    fn next_steps(&self, findings: &Findings, tip: Option<&str>, parent: &Session) -> Vec<String> {
-        let there = format!("git -C {}", shell_word(&self.place.path));
-        let range =
-            tip.map_or(self.place.base.clone(), |tip| format!("{}..{tip}", self.place.base));
-        let tip = match tip.or(findings.branch.as_deref()) {
-            Some(branch) => shell_word(branch).into_owned(),
-            None => format!("\"$({there} rev-parse HEAD)\""),
-        };
-        let commit = match findings.has_uncommitted {
-            true if parent.confinement().is_some() => "resume it to have it commit, then ".into(),
-            true => format!("{there} add -A && {there} commit -m 'Work of a subagent' && "),
-            false => String::new(),
-        };
-        vec![
-            format!("To review: {there} status --short && {there} diff {}", shell_word(&range)),
-            format!(
-                "To merge: {commit}git -C {} merge {tip}",
-                shell_word(&self.repository.checkout)
+    async fn conclude(
+        &self,
+        copy: &Copy,
+        run: &Child,
+        witness: &Witness,
+    ) -> Result<Vec<ChangedFile>, String> {
+        copy.note_written_by_hand(&self.written_by_hand(run))?;
+        let Work { changes, unlandable } = copy.work().await?;
+        let (owner, task, has_changes) =
+            (run.parent.bundle.clone(), run.task.id, !changes.is_empty());
+        let saving = tokio::task::spawn_blocking(move || {
+            changes.save_for_task(&owner, task).map(|()| (changes.files(), changes.patch()))
+        });
+        let (files, patch) = saving.await.map_err(|error| error.to_string())??;
+        if !has_changes && unlandable.is_empty() {
+            copy.release().await?;
+            witness.note("Its copy held no work, and was removed.".into());
+            return Ok(files);
+        }
+        or_warn(witness.journal.keep_patch(&patch));
+        match copy.publish().await {
+            Ok(Some(branch)) => witness.note(format!("Its work is also on the branch {branch}.")),
+            Ok(None) => {}
+            Err(why) => witness.note(format!("Its work is on no branch: {why}.")),
+        }
+        if !unlandable.is_empty() {
+            let (path, names) = (self.place.path.display(), listed(unlandable.into_iter()));
+            witness.note(format!("Its copy {path} holds what cannot land: {names}."));
+        }
+        witness.advise(vec![match has_changes {
+            true => format!(
+                "Nothing of it is in your folder yet: land {task} with `land`, or discard it."
             ),
-        ]
+            false => format!("The copy stays until {task} is discarded."),
+        }]);
+        Ok(files)
     }
+
+    /// What file tools wrote in all of the child's runs, relative to the top of the copy.
+    fn written_by_hand(&self, run: &Child) -> Vec<PathBuf> {
+        let edits = Edits::of_all_runs(&run.parent.bundle, &run.task.record()).ok();
+        let files = edits.and_then(|edits| edits.files().ok()).unwrap_or_default();
+        let folder = self.place.folder();
+        let name = |path: PathBuf| Some(path.strip_prefix(&self.place.path).ok()?.to_owned());
+        files.into_iter().filter_map(|file| name(folder.join(file.path))).collect()
+    }
+}
+
+/// What became of the child's work, if someone tried to land it since it last ran.
+fn last_landing(child: &Session, run: &Child) -> Option<Landing> {
+    let tasks = run.parent.bundle.tasks();
+    let mut earlier = tasks.records();
+    earlier.retain(|task| task.id < run.task.id && task.is_run_of(child.id()));
+    earlier.sort_by_key(|task| task.id);
+    for task in earlier.iter().rev() {
+        let landing = Landing::of(&tasks, task.id);
+        if landing.is_some() || task.agent.as_ref().is_some_and(|run| run.turns > 0) {
+            return landing;
+        }
+    }
+    None
+}
+
+fn merged(conflicts: &[Conflict]) -> String {
+    let said = "Your copy now has the project's present files, with your changes merged in.";
+    if conflicts.is_empty() {
+        return said.into();
+    }
+    let conflicts = listed(conflicts.iter().map(Conflict::to_string));
+    format!("{said} Resolve these conflicts, and leave no conflict marker: {conflicts}.")
+}
+
+fn listed(items: impl ExactSizeIterator<Item = String>) -> String {
+    let more = items.len().saturating_sub(MAX_NAMED);
+    let first = Vec::from_iter(items.take(MAX_NAMED)).join(", ");
+    if more == 0 { first } else { format!("{first} and {more} more") }
 }

@@ -4,9 +4,9 @@
 //! [`start`]. From there, a spawn goes through these files:
 //!
 //! 1. `plan` admits it. `resume` finds the child that it continues, `choices` settles what it
-//!    leaves open, `isolation` finds a place for its worktree, and `hooks` may brief or refuse it.
+//!    leaves open, `isolation` finds a place for its copy, and `hooks` may brief or refuse it.
 //!    `verify` gets leave for the command that will check its work.
-//! 2. `run` stores it as a task of its parent, waits for a slot, checks the worktree out and keeps
+//! 2. `run` stores it as a task of its parent, waits for a slot, has the copy made and keeps
 //!    the time.
 //! 3. `runner` does the work, as a turn of the child's session with the `profile` of its role.
 //! 4. `observer` follows that session and writes the log. `evidence` notes what the child really
@@ -17,7 +17,7 @@ mod budget;
 pub(crate) mod choices;
 mod evidence;
 pub(crate) mod hooks;
-mod isolation;
+pub(crate) mod isolation;
 mod observer;
 pub(crate) mod plan;
 mod profile;

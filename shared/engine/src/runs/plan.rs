@@ -9,7 +9,7 @@ use coddy_config::{Config, ModelConfig, WhenFull};
 use coddy_store::{CallLimits, Purpose, RunSpec, SessionId, SessionMeta};
 
 use super::choices::{self, choose_model, choose_name, choose_reasoning, is_isolated};
-use super::isolation::{self, Checkout};
+use super::isolation::{self, Isolation};
 use super::runner::{InProcess, Runner};
 use super::{Origin, check_size, hooks, resume, verify};
 use crate::session::tasks::{Claim, MAX_LABEL_CHARS};
@@ -29,7 +29,7 @@ pub(super) struct Plan {
     pub config: Arc<Config>,
     pub terms: Terms,
     pub limits: CallLimits,
-    pub checkout: Option<Checkout>,
+    pub isolation: Option<Isolation>,
     pub model: String,
     pub reasoning: Option<String>,
     pub hooks: Arc<Hooks>,
@@ -50,9 +50,9 @@ impl Plan {
             count_spawn(turn)?;
         }
         if plan.spec.isolated {
-            let checkout = Box::pin(isolation::locate(&plan)).await?;
-            plan.terms.capabilities = plan.terms.capabilities.confined_to(&checkout.place.path);
-            plan.checkout = Some(checkout);
+            let isolation = Box::pin(isolation::locate(&plan)).await?;
+            plan.terms.capabilities = plan.terms.capabilities.confined_to(&isolation.place.path);
+            plan.isolation = Some(isolation);
         }
         if let Some(turn) = delegating_turn {
             let (agent, spec) = ((&*plan.terms.definition.name, &plan.child), &mut plan.spec);
@@ -110,7 +110,7 @@ impl Plan {
             runner: &InProcess,
             verify: None,
             unverified: None,
-            checkout: None,
+            isolation: None,
             model: model.model,
             tools: origin.tools,
             spec,
@@ -180,7 +180,7 @@ fn delegate(
     let (parent, parents) = (&origin.parent, parents_capabilities(origin, config));
     let alone = Batch::default();
     let batch = origin.batch.unwrap_or(&alone);
-    let catalog = batch.catalog.get_or_init(|| Catalog::load(config, parent.workspace().root()));
+    let catalog = batch.catalog.get_or_init(|| Catalog::load(config, parent.project().root()));
     let definition = find(catalog, choose_name(spec, resumes)?, &parents)?;
     // A resumed run does not name its agent, so the gate could not judge this.
     if let Some(turn) = origin.turn
@@ -211,7 +211,7 @@ fn delegate(
 /// still approved, and nothing that it needs has been turned off.
 pub(crate) fn still_hold(terms: &Terms, parent: &Session) -> bool {
     parent.engine.config().is_ok_and(|config| {
-        let (catalog, was) = (Catalog::load(&config, parent.workspace().root()), &terms.definition);
+        let (catalog, was) = (Catalog::load(&config, parent.project().root()), &terms.definition);
         let same = catalog.get(&was.name).filter(|now| now.digest == was.digest);
         config.tools.background.enable
             && parent.capabilities(&config).check_spawning().is_ok()

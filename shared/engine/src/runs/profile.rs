@@ -1,14 +1,12 @@
 //! What a child's turn is given.
 
-use std::sync::Arc;
-
-use coddy_catalog::{McpCatalog, Scope};
+use coddy_catalog::Scope;
 use coddy_config::Config;
 use coddy_store::Purpose;
 
 use super::plan::Plan;
 use crate::session::Session;
-use crate::turn::{Audience, FallbackModel, Profile, Role, guidance};
+use crate::turn::{Audience, FallbackModel, Profile, Role};
 
 /// For a child that is where it will work.
 pub(super) fn of_child(child: &Session, plan: &Plan, config: &Config) -> Profile {
@@ -20,13 +18,7 @@ pub(super) fn of_child(child: &Session, plan: &Plan, config: &Config) -> Profile
     };
     let fallbacks = fallbacks.iter().map(|name| FallbackModel { name: name.clone(), is_users });
     // The parent's, so that siblings share their prefix and nothing is read again.
-    let (mut guidance, mut mcp_tools) = (plan.terms.guidance.clone(), plan.parent.mcp.tools());
-    if plan.checkout.is_some() {
-        guidance = Arc::new(guidance::load(child, config));
-        let catalog = McpCatalog::load(config, child.workspace().root());
-        let declared = child.clients.runnable_servers(&catalog);
-        mcp_tools.retain(|tool| declared.contains(&tool.server));
-    }
+    let (guidance, mcp_tools) = (plan.terms.guidance.clone(), plan.parent.mcp.tools());
     Profile {
         role: role(plan),
         audience: if is_memory { Audience::HeldUpTurn } else { Audience::Nobody },

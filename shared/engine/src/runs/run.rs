@@ -13,7 +13,6 @@ use super::Origin;
 use super::budget::Budget;
 use super::observer::Observer;
 use super::plan::Plan;
-use crate::error::or_warn;
 use crate::session::tasks::{Claimed, Task, report};
 use crate::session::{Child, Idle, Kind, Session, Watcher};
 
@@ -64,7 +63,7 @@ pub(super) fn start(plan: Plan, claimed: Claimed, origin: &Origin) -> Result<Arc
     let kind = Kind::Child(Box::new(Child {
         parent: parent.clone(),
         purpose: plan.spec.purpose,
-        worktree: OnceLock::new(),
+        copy: OnceLock::new(),
         definition: terms.definition.clone(),
         capabilities: terms.capabilities.clone(),
         uses_grants: terms.uses_grants,
@@ -103,7 +102,7 @@ impl Run {
         let task = self.task.clone();
         task.leave_queue();
         let mut time_is_up = pin!(task.clock.runs_for(self.plan.terms.timeout));
-        if let Err(ending) = self.enter_worktree(time_is_up.as_mut()).await {
+        if let Err(ending) = self.enter_copy(time_is_up.as_mut()).await {
             return ending;
         }
         if let Err(error) = self.child.bundle.create(&self.meta) {
@@ -129,16 +128,15 @@ impl Run {
     }
 
     /// The error is how the run ends instead.
-    async fn enter_worktree(
+    async fn enter_copy(
         &mut self,
         time_is_up: Pin<&mut impl Future<Output = ()>>,
     ) -> Result<(), Ending> {
-        let (Some(checkout), Some(run)) = (&mut self.plan.checkout, self.child.run()) else {
+        let (Some(isolation), Some(run)) = (&mut self.plan.isolation, self.child.run()) else {
             return Ok(());
         };
         let cancel = self.task.stop.child_token();
-        let mut entering =
-            Box::pin(checkout.enter(&self.child, run, &self.plan.lineage.chat_turn_over, &cancel));
+        let mut entering = Box::pin(isolation.enter(&self.child, run, &cancel));
         let entered = tokio::select! {
             entered = &mut entering => entered,
             () = time_is_up => {
@@ -150,33 +148,29 @@ impl Run {
         };
         drop(entering);
         let stop = match entered {
-            Ok(()) => {
-                checkout.describe_in(&mut self.meta);
+            Ok(told) => {
+                isolation.describe_in(&mut self.meta);
+                self.plan.spec.context.splice(..0, told);
                 return Ok(());
             }
             Err(_) if cancel.is_cancelled() => Stop::Cancelled,
-            Err(why) => Stop::Failed(format!("cannot give the subagent its worktree: {why}")),
+            Err(why) => Stop::Failed(format!("cannot give the subagent its copy: {why}")),
         };
         Err(Ending::Stopped(stop))
     }
 
     async fn gather_evidence(&mut self) {
         let Some(run) = self.child.run() else { return };
-        let mut from_git = None;
-        if let Some(checkout) = &mut self.plan.checkout {
-            from_git = Box::pin(checkout.leave(&self.child, run, &self.observer.witness)).await;
-            if self.meta.worktree_place.as_ref().is_some_and(|place| *place != checkout.place) {
-                checkout.describe_in(&mut self.meta);
-                or_warn(self.child.bundle.save_meta(&self.meta));
-            }
+        let mut from_copy = None;
+        if let Some(isolation) = &self.plan.isolation {
+            from_copy = Box::pin(isolation.leave(&self.child, run, &self.observer.witness)).await;
         }
         let task = (&run.parent.bundle, &self.task.record());
-        let (evidence, files) = self.observer.witness.conclude(from_git, task);
+        let (evidence, files) = self.observer.witness.conclude(from_copy, task);
         let paths = files.into_iter().map(|file| file.path).take(MAX_CHANGED_FILES).collect();
         let unread_messages = self.observer.unread_messages();
         self.task.update_run(|run| {
             (run.evidence, run.changed_files) = (Some(evidence), paths);
-            run.branch = self.plan.checkout.as_ref().map(|checkout| checkout.place.branch.clone());
             run.unread_messages = unread_messages;
         });
     }
@@ -233,7 +227,7 @@ impl Run {
 
 fn task_record(plan: &Plan, origin: &Origin, is_queued: bool) -> TaskRecord {
     let Plan { spec, parent, terms, .. } = plan;
-    let place = plan.checkout.as_ref().map(|checkout| checkout.place.clone());
+    let place = plan.isolation.as_ref().map(|isolation| isolation.place.clone());
     let (worktree, branch) = place.map(|place| (place.path, place.branch)).unzip();
     let mut run = AgentRun {
         system: spec.purpose == Purpose::Memory,

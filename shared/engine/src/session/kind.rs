@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use coddy_catalog::{Approved, Capabilities};
 use coddy_store::{Bundle, Event, FileChange, Purpose, SessionId, SessionMeta};
-use coddy_tools::git::Worktree;
+use coddy_tools::copy::Copy;
 
 use super::Session;
 use super::tasks::Task;
@@ -38,8 +38,8 @@ pub(crate) struct Child {
     pub capabilities: Capabilities,
     /// Whether the chat's standing grants hold here: not below a step to a stricter mode.
     pub uses_grants: bool,
-    /// Its own, once that has been checked out.
-    pub worktree: OnceLock<Worktree>,
+    /// Its own, once that has been made.
+    pub copy: OnceLock<Arc<Copy>>,
     pub task: Arc<Task>,
     pub watcher: Arc<dyn Watcher>,
 }

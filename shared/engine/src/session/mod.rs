@@ -28,7 +28,8 @@ use coddy_catalog::{Capabilities, ToolFilter};
 use coddy_config::{Config, Mode, PermissionMode};
 use coddy_store::{Bundle, Cursor, Event, Grant, SessionId, SessionMeta, StoreError};
 use coddy_store::{TaskRecord, WorktreePlace};
-use coddy_tools::git::Worktree;
+use coddy_tools::copy::Copy;
+use coddy_tools::sandbox::Sandbox;
 use coddy_tools::{Ledger, Workspace};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -148,9 +149,24 @@ impl Session {
         self.is_chat() && self.clients.all_stay()
     }
 
-    /// The worktree outside which this session may not write: its own, or an ancestor's.
-    pub(crate) fn confinement(&self) -> Option<&Worktree> {
-        self.runs().find_map(|run| run.worktree.get())
+    /// The copy outside which this session may not write: its own, or an ancestor's.
+    pub(crate) fn copy(&self) -> Option<&Arc<Copy>> {
+        self.runs().find_map(|run| run.copy.get())
+    }
+
+    /// The sandbox of that copy.
+    pub(crate) fn sandbox(&self) -> Option<Arc<Sandbox>> {
+        self.copy().map(|copy| copy.sandbox().clone())
+    }
+
+    /// The user's folder that its workspace is, or is a copy of. Definitions, instructions and
+    /// approvals come from there, since a child can write anything into a copy.
+    pub(crate) fn project(&self) -> Arc<Workspace> {
+        match self.run() {
+            Some(run) if run.parent.copy().is_some() => run.parent.project(),
+            Some(run) if run.copy.get().is_some() => self.place.origin.clone(),
+            _ => self.workspace(),
+        }
     }
 
     /// The task of a running child.

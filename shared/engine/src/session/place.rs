@@ -1,10 +1,11 @@
-//! Where a session works: in the folder that it started in, or in a git worktree.
+//! Where a session works: in the folder that it started in, in a git worktree, or in a copy.
 
 use std::sync::Arc;
 
 use coddy_config::Config;
 use coddy_store::WorktreePlace;
 use coddy_tools::Workspace;
+use coddy_tools::sandbox::Sandbox;
 use parking_lot::Mutex;
 
 use crate::{EngineError, Result};
@@ -34,6 +35,18 @@ impl Place {
             Err(cause) => Err(EngineError::Workspace { cwd: place.folder(), cause }),
         };
         *self.moved.lock() = place.map(open).transpose()?;
+        Ok(())
+    }
+
+    pub fn go_into(
+        &self,
+        copy: WorktreePlace,
+        sandbox: &Arc<Sandbox>,
+        config: &Config,
+    ) -> Result<()> {
+        let workspace = Workspace::in_sandbox(&copy.folder(), sandbox, config)
+            .map_err(|cause| EngineError::Workspace { cwd: copy.folder(), cause })?;
+        *self.moved.lock() = Some((copy, Arc::new(workspace)));
         Ok(())
     }
 }

@@ -60,7 +60,7 @@ impl Servers {
         session: &Arc<Session>,
         config: &Arc<Config>,
     ) -> Result<(), StoreError> {
-        let catalog = McpCatalog::load(config, session.workspace().root());
+        let catalog = McpCatalog::load(config, session.project().root());
         catalog.problems.iter().try_for_each(|problem| session.tell_once(problem))?;
         let waiting = catalog.servers.iter().filter(|(_, state)| *state == McpState::NeedsApproval);
         for (server, _) in waiting {
@@ -182,7 +182,7 @@ impl Link {
         if let Some(peer) = open(&*self.peer.lock().await) {
             return Ok(peer);
         }
-        let catalog = McpCatalog::load(config, session.workspace().root());
+        let catalog = McpCatalog::load(config, session.project().root());
         if !session.clients.runnable_servers(&catalog).contains(&self.server) {
             return Err("its declaration has changed, or is no longer approved".into());
         }

@@ -10,7 +10,6 @@ use coddy_config::text::clip;
 use coddy_model::Completion;
 use coddy_store::{Card, Cursor, Event, FINDER, Outcome, Stop, StoreError, ToolCall};
 use coddy_tools::Context;
-use coddy_tools::git::Worktree;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 
@@ -175,7 +174,7 @@ pub(super) fn tool_context(turn: &Turn) -> Context {
         workspace: turn.session.workspace(),
         config: turn.config.clone(),
         ledger: turn.session.ledger.clone(),
-        sandbox: turn.session.confinement().and_then(Worktree::sandbox),
+        sandbox: turn.session.sandbox(),
         spill_dir: turn.session.bundle.spill_dir().into(),
         editor: turn.session.clients.editor(),
         unguarded: turn.session.permission_mode() == PermissionMode::Bypass,

@@ -33,7 +33,7 @@ pub(crate) fn load_rules(session: &Session, config: &Config) -> Rules {
 
 pub(crate) fn load(session: &Session, config: &Config) -> Guidance {
     let rules = LazyCell::new(|| load_rules(session, config));
-    Guidance::load(config, session.workspace().root(), &|path| may_read(path, session, &rules))
+    Guidance::load(config, session.project().root(), &|path| may_read(path, session, &rules))
 }
 
 /// Makes an input fit to be stored, and says which attachments a rule has withheld. A person's
@@ -66,7 +66,7 @@ pub(crate) fn admit_input(
 }
 
 fn may_read(path: &Path, session: &Session, rules: &Rules) -> Result<(), String> {
-    if session.workspace().reading(path) != Access::Ordinary {
+    if session.project().reading(path) != Access::Ordinary {
         return Err("it is a link that leaves the workspace".into());
     }
     rules.on_content(path).map_or(Ok(()), |rule| Err(rule.to_string()))
@@ -86,8 +86,10 @@ pub(super) fn add_to_result(
 ) -> Result<(), StoreError> {
     let session = &turn.session;
     let known = |page: &Path| session.notes.was_told(page);
+    let in_project = |name| session.project().root().join(name);
+    let file = file.strip_prefix(session.workspace().root()).map_or(file.to_owned(), in_project);
     let (pages, problems) = turn.profile.guidance.for_file(
-        file,
+        &file,
         &turn.config,
         &|path| may_read(path, session, &turn.rules),
         &known,

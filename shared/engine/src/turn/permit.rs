@@ -6,7 +6,7 @@ use std::sync::Arc;
 use coddy_catalog::Tool;
 use coddy_config::Mode;
 use coddy_store::{Card, Diff, Event, PermissionRequest, StoreError, ToolCall};
-use coddy_tools::shell::Sandbox;
+use coddy_tools::sandbox::Sandbox;
 use coddy_tools::wait_in_line;
 use serde_json::{Value, json};
 

@@ -28,10 +28,8 @@ Plan mode: investigate, change nothing (not with commands either), and end with 
 const ASK_MODE: &str = "Ask mode: answer from what you can read. You cannot change anything.\n";
 
 /// Git locks a file beside its config to delete any ref, and Landlock cannot allow that file alone.
-const CONFINED: &str = "\
-You can write nowhere else. Never use git stash, which is the user's. git cannot delete refs here: \
-ignore errors about packed-refs.lock, and after a rebase or cherry-pick run \
-rm -f \"$(git rev-parse --git-path CHERRY_PICK_HEAD)\".
+const IN_A_COPY: &str = "\
+This is your own copy of the project. You can write nowhere else, and need not commit.
 ";
 
 const SUBAGENTS: &str = "
@@ -76,19 +74,19 @@ pub(super) fn write(turn: &Turn) -> String {
         Mode::Ask => ASK_MODE,
     };
     let workspace = turn.session.workspace();
-    let (root, system) = (workspace.root().display(), std::env::consts::OS);
+    // Sealed copies are all seen at the user's path, so siblings share their prefix.
+    let seen = workspace.seen(workspace.root());
+    let (root, system) = (seen.display(), std::env::consts::OS);
     // Costs one cache miss a day. A host runs for weeks, and its jobs need to know what day it is.
     let today = coddy_store::now().strftime("%F");
     let _ = writeln!(prompt, "\nWorkspace: {root}\nSystem: {system}\nDate: {today}");
-    if let Some(place) = turn.session.place.worktree() {
-        let _ = writeln!(
-            prompt,
-            "This is a git worktree. Work here, also on what your task names under {}.",
-            place.from.display()
-        );
+    if let Some(place) = turn.session.place.worktree().filter(|_| seen == workspace.root()) {
+        let what = if place.copy_of.is_some() { "" } else { "This is a git worktree. " };
+        let from = place.from.display();
+        let _ = writeln!(prompt, "{what}Work here, also on what your task names under {from}.");
     }
-    if turn.session.confinement().is_some() {
-        prompt += CONFINED;
+    if turn.session.copy().is_some() {
+        prompt += IN_A_COPY;
     }
     let names_models =
         turn.toolbox.offers(Tool::SpawnAgent) || turn.toolbox.offers(Tool::SwitchModel);
@@ -128,7 +126,7 @@ fn about_background(turn: &Turn) -> &'static str {
 }
 
 fn list_subagents(turn: &Turn, prompt: &mut String) {
-    let catalog = Catalog::load(&turn.config, turn.session.workspace().root());
+    let catalog = Catalog::load(&turn.config, turn.session.project().root());
     catalog.skipped.iter().for_each(|skipped| turn.session.engine.warn_once(skipped.to_string()));
     for (definition, is_trusted) in catalog.with_trust() {
         let name = &definition.name;

@@ -6,7 +6,8 @@ use std::time::Duration;
 use coddy_config::text::{duration, fenced};
 use coddy_store::{Event, Stop};
 use coddy_tools::Capture;
-use coddy_tools::shell::{Process, Sandbox};
+use coddy_tools::sandbox::{Network, Sandbox};
+use coddy_tools::shell::Process;
 
 use super::{Turn, calls};
 use crate::session::Attempt;
@@ -47,7 +48,8 @@ impl Verify {
             Place::Callers(sandbox) => sandbox,
         };
         let cwd = context.workspace.root();
-        let mut process = match Process::start(&self.line, cwd, sandbox.as_deref(), &turn.config) {
+        let within = sandbox.as_ref().map(|it| it.with(Network::Loopback));
+        let mut process = match Process::start(&self.line, cwd, within.as_ref(), &turn.config) {
             Ok(process) => process,
             Err(error) => {
                 let exit = format!("it could not start: {error}");

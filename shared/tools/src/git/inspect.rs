@@ -28,7 +28,7 @@ pub struct Findings {
     pub has_stepped_back: bool,
     /// `None` on a detached head.
     pub branch: Option<String>,
-    /// git could not be asked, or must not be.
+    /// git could not be asked.
     pub is_in_doubt: bool,
 }
 
@@ -39,15 +39,6 @@ impl Findings {
             return String::new();
         }
         format!(" Ignored files went with it: {}.", named(&self.ignored))
-    }
-
-    /// What was written by hand is work, also in a folder of build output.
-    pub fn count_as_work(&mut self, file: &Path, worktree: &Path) {
-        let Ok(name) = file.strip_prefix(worktree) else { return };
-        let is_in = |paths: &[String]| paths.iter().any(|it| name.starts_with(it));
-        if file.exists() && is_in(&self.ignored) && !is_in(&self.unseen) && !is_in(&self.included) {
-            self.unseen.push(name.display().to_string());
-        }
     }
 
     /// No commit or snapshot would save these files, so they keep it even on request.
@@ -80,13 +71,7 @@ fn named(paths: &[String]) -> String {
 
 impl Worktree {
     pub async fn inspect(&self) -> Findings {
-        let looked = match self.has_same_pointers() {
-            true => self.look().await,
-            false => Err("its git links or settings were changed; read them before you run git \
-                          there"
-                .into()),
-        };
-        looked.unwrap_or_else(|doubt| Findings {
+        self.look().await.unwrap_or_else(|doubt| Findings {
             hold: Some(doubt),
             is_in_doubt: true,
             branch: Some(self.branch.clone()),
@@ -173,9 +158,13 @@ impl Worktree {
             let name = others.find(|name| is_repository(name))?;
             Some(format!("{name:?} is a repository of its own"))
         };
-        let locked = || self.git_dir.join("locked").exists().then(|| "it is locked".to_owned());
-        let in_use = || user_of(&self.path).map(|pid| format!("process {pid} is using it"));
-        of_index.or_else(nested).or_else(locked).or_else(in_use)
+        of_index.or_else(nested).or_else(|| self.occupant())
+    }
+
+    /// Who else has a claim on it.
+    pub(super) fn occupant(&self) -> Option<String> {
+        let locked = self.git_dir.join("locked").exists().then(|| "it is locked".to_owned());
+        locked.or_else(|| user_of(&self.path).map(|pid| format!("process {pid} is using it")))
     }
 }
 

@@ -1,8 +1,9 @@
 //! Git worktrees, through the `git` program: only it honours LFS filters and sparse checkouts.
 
-mod changes;
 mod include;
 mod inspect;
+mod listing;
+mod old_worktree;
 mod own_programs;
 mod program;
 mod repository;
@@ -10,9 +11,12 @@ mod status;
 mod unseen;
 mod worktree;
 
-pub use changes::Changes;
 pub use inspect::Findings;
-pub(crate) use repository::tracked_but_ignored;
+pub use listing::Listing;
+pub(crate) use listing::ignored_among;
+pub use old_worktree::OldWorktree;
+pub(crate) use program::Git;
 pub use repository::{Listed, Repository, root_and_branch};
+pub(crate) use repository::{WORKTREES, tracked_but_ignored};
 pub use status::{Status, checkout_of};
 pub use worktree::Worktree;

@@ -28,12 +28,11 @@ const WELL_KNOWN: [(&str, &[&str]); 3] = [
 
 #[derive(Default)]
 pub(super) struct OwnPrograms {
-    /// Each filter's key and command.
-    filters: Vec<(String, String)>,
-    fetchers: Vec<(String, String)>,
+    /// The key of each.
+    filters: Vec<String>,
+    acts_on_fetch: bool,
     /// Hooks that are defined in settings, which `core.hooksPath` does not turn off.
     hooks: Vec<String>,
-    is_partial_clone: bool,
 }
 
 impl OwnPrograms {
@@ -57,33 +56,23 @@ impl OwnPrograms {
                 "filter.clean" | "filter.smudge" | "filter.process"
                     if !is_well_known(value, config) =>
                 {
-                    found.filters.push((key.into(), value.into()));
+                    found.filters.push(key.into());
                 }
                 "hook.command" => found.hooks.push(owner.into()),
-                "remote.promisor" | "extensions.partialclone" => found.is_partial_clone = true,
-                _ if is_listed(FETCHING, &kind) => {
-                    found.fetchers.push((key.into(), value.into()));
-                }
+                _ if is_listed(FETCHING, &kind) => found.acts_on_fetch = true,
                 _ => {}
             }
         }
         Ok(found)
     }
 
-    /// Those without which a checkout would have the wrong content, as `key = command`.
-    pub fn needed_for_checkout(&self, uses_lfs: bool) -> Vec<String> {
-        let filters = self.filters.iter().filter(|(key, _)| !key.ends_with(".clean"));
-        let fetchers = self.fetchers.iter().filter(|_| uses_lfs || self.is_partial_clone);
-        filters.chain(fetchers).map(|(key, command)| format!("{key} = {command}")).collect()
-    }
-
     pub fn act_on_fetch(&self) -> bool {
-        !self.fetchers.is_empty()
+        self.acts_on_fetch
     }
 
     /// The settings that turn the filters and hooks off.
     pub fn overrides(&self) -> Vec<(String, &'static str)> {
-        let mut keys: Vec<&str> = self.filters.iter().map(|(key, _)| key.as_str()).collect();
+        let mut keys: Vec<&str> = self.filters.iter().map(String::as_str).collect();
         if self.act_on_fetch() {
             // LFS reads these settings itself.
             keys.extend(["filter.lfs.clean", "filter.lfs.smudge", "filter.lfs.process"]);
@@ -115,21 +104,20 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_the_repositorys_own_programs_are_needed() {
+    fn only_the_repositorys_own_programs_are_turned_off() {
         let env = coddy_config::Env::from_iter([("PATH", "/usr/bin:.")]);
         let config = Config { env, ..Config::default() };
-        for (scope, setting, uses_lfs, expected) in [
-            ("local", "filter.x.smudge\n./decode", false, 1),
-            ("worktree", "filter.lfs.process\ngit-lfs filter-process; id", false, 1),
-            ("local", "filter.git-crypt.smudge\n\"./git-crypt\" smudge", false, 1),
-            ("local", "lfs.customtransfer.x.path\n./fetch", true, 1),
-            ("local", "core.sshcommand\nssh -i work", false, 0),
-            ("global", "filter.x.smudge\n./decode", false, 0),
-            ("local", "filter.lfs.process\ngit-lfs filter-process", true, 0),
-            ("local", "filter.git-crypt.smudge\n\"/usr/bin/git-crypt\" smudge", false, 0),
+        for (scope, setting, is_turned_off) in [
+            ("local", "filter.x.smudge\n./decode", true),
+            ("worktree", "filter.lfs.process\ngit-lfs filter-process; id", true),
+            ("local", "filter.git-crypt.smudge\n\"./git-crypt\" smudge", true),
+            ("local", "lfs.customtransfer.x.path\n./fetch", true),
+            ("global", "filter.x.smudge\n./decode", false),
+            ("local", "filter.lfs.process\ngit-lfs filter-process", false),
+            ("local", "filter.git-crypt.smudge\n\"/usr/bin/git-crypt\" smudge", false),
         ] {
             let found = OwnPrograms::among(&[scope.into(), setting.into()], &config).unwrap();
-            assert_eq!(found.needed_for_checkout(uses_lfs).len(), expected, "{setting}");
+            assert_eq!(!found.overrides().is_empty(), is_turned_off, "{setting}");
         }
     }
 }

@@ -31,14 +31,12 @@ const BOOKKEEPING: &str = "branch check-ignore check-ref-format config for-each-
 
 /// `git`, aimed at one checkout.
 #[derive(Clone)]
-pub(super) struct Git {
+pub(crate) struct Git {
     pub config: Arc<Config>,
     pub dir: PathBuf,
     /// Named outright where a child could have changed the `.git` file that points to it.
     pub git_dir: Option<PathBuf>,
     pub sandbox: Option<Arc<Sandbox>>,
-    /// A copy of the index, to leave the real one as it is.
-    pub index: Option<PathBuf>,
     pub may_run_own_programs: bool,
 }
 
@@ -49,7 +47,6 @@ impl Git {
             dir: dir.to_owned(),
             git_dir: None,
             sandbox: None,
-            index: None,
             may_run_own_programs: false,
         }
     }
@@ -70,6 +67,17 @@ impl Git {
         input: &str,
         good_codes: &[i32],
     ) -> Result<String, String> {
+        let output = self.bytes(arguments, input.as_bytes(), good_codes).await?;
+        Ok(String::from_utf8_lossy(output.strip_suffix(b"\n").unwrap_or(&output)).into_owned())
+    }
+
+    /// Its output as it is.
+    pub async fn bytes(
+        &self,
+        arguments: &[&str],
+        input: &[u8],
+        good_codes: &[i32],
+    ) -> Result<Vec<u8>, String> {
         let mut command = self.command()?;
         if !self.may_run_own_programs {
             let is_bookkeeping = arguments.first().is_some_and(|it| is_listed(BOOKKEEPING, it));
@@ -90,10 +98,11 @@ impl Git {
     }
 
     /// Asked each time, since a setting can depend on the folder and on the branch.
-    pub async fn own_programs(&self) -> Result<OwnPrograms, String> {
+    async fn own_programs(&self) -> Result<OwnPrograms, String> {
         let mut command = self.command()?;
         command.args(["config", "--list", "--show-scope", "-z"]);
-        let listing = self.execute(command, "", &[0]).await?;
+        let listing = self.execute(command, b"", &[0]).await?;
+        let listing = String::from_utf8_lossy(&listing);
         let fields = Vec::from_iter(listing.split_terminator('\0').map(str::to_owned));
         OwnPrograms::among(&fields, &self.config)
     }
@@ -102,23 +111,21 @@ impl Git {
     async fn execute(
         &self,
         command: Command,
-        input: &str,
+        input: &[u8],
         good_codes: &[i32],
-    ) -> Result<String, String> {
+    ) -> Result<Vec<u8>, String> {
         let Piped { mut group, mut stdin, stdout, stderr } =
             Piped::spawn(command).map_err(|error| format!("cannot run git: {error}"))?;
-        let write = async move { _ = stdin.write_all(input.as_bytes()).await };
+        let write = async move { _ = stdin.write_all(input).await };
         let finished = async { tokio::join!(write, read(stdout), read(stderr), group.wait()) };
         let late = |_| format!("git took longer than {} s", TIME_LIMIT.as_secs());
         let ((), output, errors, exit) =
             tokio::time::timeout(TIME_LIMIT, finished).await.map_err(late)?;
         let (output, errors) = (output?, errors?);
         match exit.ok().and_then(|exit| exit.code) {
-            Some(code) if good_codes.contains(&code) => {
-                Ok(output.strip_suffix('\n').unwrap_or(&output).to_owned())
-            }
+            Some(code) if good_codes.contains(&code) => Ok(output),
             _ => {
-                let said = one_line(&self.config.secrets.redact(&errors));
+                let said = one_line(&self.config.secrets.redact(&String::from_utf8_lossy(&errors)));
                 Err(format!("git failed: {}", clip(&said, 400)))
             }
         }
@@ -129,7 +136,6 @@ impl Git {
             shell::program("git", &self.config).ok_or("git is not on the PATH; install it")?;
         command.current_dir(&self.dir).envs([("GIT_OPTIONAL_LOCKS", "0"), ("LC_ALL", "C")]);
         REDIRECTIONS.iter().for_each(|name| _ = command.env_remove(name));
-        command.envs(self.index.iter().map(|index| ("GIT_INDEX_FILE", index)));
         command.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
         if let Some(git_dir) = &self.git_dir {
             command.arg("--git-dir").arg(git_dir).arg("--work-tree").arg(&self.dir);
@@ -143,13 +149,13 @@ impl Git {
 }
 
 /// A cut list is never taken for a whole one. Closing the pipe at the limit ends git.
-async fn read(pipe: impl AsyncReadExt + Unpin) -> Result<String, String> {
+async fn read(pipe: impl AsyncReadExt + Unpin) -> Result<Vec<u8>, String> {
     let mut bytes = Vec::new();
     let _ = pipe.take(MAX_OUTPUT_BYTES + 1).read_to_end(&mut bytes).await;
     if bytes.len() as u64 > MAX_OUTPUT_BYTES {
         return Err(format!("git printed more than {} MiB", MAX_OUTPUT_BYTES >> 20));
     }
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
+    Ok(bytes)
 }
 
 #[cfg(test)]

@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 use super::Worktree;
 use super::program::Git;
 
-const WORKTREES: &str = ".coddy/worktrees";
+pub(crate) const WORKTREES: &str = ".coddy/worktrees";
 pub(super) const NOT_WORKTREES: &str = ":(exclude).coddy/worktrees";
 /// A submodule has settings of its own, and so programs of its own.
 pub(super) const NOT_INTO_SUBMODULES: &str = "--ignore-submodules=dirty";
@@ -92,16 +92,8 @@ impl Repository {
             subfolder: self.subfolder.clone(),
             from: self.checkout.iter().chain(&self.subfolder).collect(),
             repository: self.common.clone(),
+            copy_of: None,
         }
-    }
-
-    /// The programs in its own settings that a checkout cannot do without, as `key = command`.
-    pub async fn programs_for_checkout(&self) -> Result<Vec<String>, String> {
-        if self.git.may_run_own_programs {
-            return Ok(Vec::new());
-        }
-        let uses_lfs = self.common.join("lfs").exists();
-        Ok(self.git.own_programs().await?.needed_for_checkout(uses_lfs))
     }
 
     /// Once the user has agreed. It holds for the worktrees that are opened from here on.
@@ -112,12 +104,6 @@ impl Repository {
     /// Whether coddy made the worktree, and so may remove it.
     pub fn manages(&self, path: &Path) -> bool {
         path.parent() == Some(&self.main.join(WORKTREES))
-    }
-
-    pub async fn has_uncommitted_changes(&self) -> bool {
-        let status = ["status", "--porcelain", "--untracked-files=normal", NOT_INTO_SUBMODULES];
-        let changes = self.git.run(&[&status[..], &["--", NOT_WORKTREES]].concat()).await;
-        changes.is_ok_and(|changes| !changes.is_empty())
     }
 
     pub async fn list(&self) -> Result<Vec<Listed>, String> {
@@ -132,16 +118,11 @@ impl Repository {
         Ok(listing.split("\n\n").filter_map(entry).collect())
     }
 
-    /// The top of the stash, which all worktrees share.
-    pub async fn stash(&self) -> Option<String> {
-        self.commit_of("refs/stash").await
-    }
-
     pub async fn has_branch(&self, name: &str) -> bool {
         self.commit_of(&format!("refs/heads/{name}")).await.is_some()
     }
 
-    async fn commit_of(&self, name: &str) -> Option<String> {
+    pub(super) async fn commit_of(&self, name: &str) -> Option<String> {
         let commit = format!("{name}^{{commit}}");
         let question = ["rev-parse", "--verify", "--quiet", "--end-of-options", &commit];
         self.main_git().run(&question).await.ok()

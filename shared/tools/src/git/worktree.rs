@@ -1,22 +1,15 @@
-//! One linked worktree: filling it, confining commands to it, and removing it.
+//! One linked worktree: filling it, and removing it.
 
 use std::fs;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::PathBuf;
 
 use coddy_store::WorktreePlace;
 
 use super::program::Git;
 use super::{Repository, include};
-use crate::sandbox::{Layout, Sandbox};
 
-/// Of the shared git folder: what a commit writes. Never `hooks` or `config`.
-const SHARED_STORES: [&str; 5] = ["objects", "refs", "logs", "lfs", "reftable"];
 /// Of a file that points to another place. A child can write those of its own worktree.
 const MAX_POINTER_BYTES: u64 = 1 << 20;
-
-/// The content of each file, or `None` where there is no such file.
-type Pointers = Vec<Option<Vec<u8>>>;
 
 #[derive(Clone)]
 pub struct Worktree {
@@ -27,8 +20,6 @@ pub struct Worktree {
     pub(super) repository: Repository,
     pub(super) git: Git,
     pub(super) git_dir: PathBuf,
-    /// The files that tell git where its configuration is, as they were when this was opened.
-    pointers: Option<Pointers>,
 }
 
 impl Worktree {
@@ -51,55 +42,12 @@ impl Worktree {
             Git { dir: path.clone(), git_dir: Some(git_dir.clone()), ..repository.main_git() };
         let (path, branch, base) = (path.to_owned(), branch.to_owned(), base.to_owned());
         let repository = repository.clone();
-        let mut worktree = Self { path, branch, base, repository, git, git_dir, pointers: None };
-        worktree.pointers = worktree.read_pointers();
-        Ok(worktree)
-    }
-
-    pub(super) fn has_same_pointers(&self) -> bool {
-        self.pointers.is_some() && self.read_pointers() == self.pointers
-    }
-
-    /// `None` if one is there and cannot be read, which must not pass for its absence.
-    fn read_pointers(&self) -> Option<Pointers> {
-        let read = |path: PathBuf| match path.symlink_metadata() {
-            Ok(_) => read_pointer(path).map(Some),
-            Err(_) => Some(None),
-        };
-        let of_git = ["commondir", "gitdir", "config.worktree"].map(|name| self.git_dir.join(name));
-        of_git.into_iter().chain([self.path.join(".git")]).map(read).collect()
+        Ok(Self { path, branch, base, repository, git, git_dir })
     }
 
     pub(super) async fn fill(&self) -> Result<(), String> {
         self.git.run(&["reset", "--quiet", "--hard", "--no-recurse-submodules"]).await?;
         include::copy(self).await
-    }
-
-    pub fn sandbox(&self) -> Option<Arc<Sandbox>> {
-        self.git.sandbox.clone()
-    }
-
-    /// Makes the sandbox for commands that work here. From now on coddy's own git runs in it
-    /// too, since what it reads may have been written by them.
-    pub fn confine(&mut self) -> std::io::Result<()> {
-        let stores = SHARED_STORES.map(|name| self.repository.common.join(name));
-        let _ = fs::create_dir(self.repository.common.join("logs"));
-        let writable = [self.git_dir.clone()].into_iter().chain(stores).collect();
-        let (files, seen_at) = (self.path.clone(), self.path.clone());
-        let layout = Layout { files, seen_at, writable, ..Layout::default() };
-        self.git.sandbox = Some(Sandbox::unsealed(layout, &self.git.config)?);
-        Ok(())
-    }
-
-    /// The repository as seen from `folder` in here, without trusting what a child could write.
-    pub async fn repository_from(&self, folder: &Path) -> Result<Repository, String> {
-        Ok(Repository {
-            head: self.git.run(&["rev-parse", "HEAD"]).await?,
-            git: self.git.clone(),
-            checkout: self.path.clone(),
-            subfolder: folder.strip_prefix(&self.path).unwrap_or(Path::new("")).to_owned(),
-            ..self.repository.clone()
-        })
     }
 
     /// Stores what would go with it under `refs/coddy/worktree-snapshots/`, if there is anything:

@@ -25,7 +25,7 @@ pub(crate) fn block(evidence: Option<&Evidence>, closing: &str) -> String {
 fn lines(evidence: &Evidence) -> String {
     let Evidence { is_from_git, files, commands, failed_commands, refused, notes, .. } = evidence;
     let title = match (is_from_git, commands.is_empty()) {
-        (true, _) => "Changed files, from git",
+        (true, _) => "Changed files, in its copy",
         (false, true) => "Changed files",
         (false, false) => "Changed by file tools (what commands changed is not seen)",
     };

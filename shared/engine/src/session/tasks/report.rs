@@ -67,7 +67,8 @@ fn account(task: &TaskRecord, run: &AgentRun) -> String {
         .map(|count| format!(" {count} message(s) came too late; it reads them if you resume it."));
     // An orphan has no evidence, and may have left its work there.
     let left = run.worktree.as_ref().filter(|path| run.evidence.is_none() && path.exists());
-    let left = left.map(|path| format!(" Its worktree {} stays.", path.display()));
+    let left =
+        left.map(|path| format!(" Its copy {} stays, to be landed or discarded.", path.display()));
     let notes: String = run.notes.iter().map(|note| format!(" {note}")).collect();
     let closing = format!("Used {}{time}.{notes}{}", run.usage, unread.unwrap_or_default());
     evidence::block(run.evidence.as_ref(), &(closing + &left.unwrap_or_default()))

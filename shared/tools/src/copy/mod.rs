@@ -1,0 +1,343 @@
+//! An isolated child's copy of the user's files: bytes, with their modes, links and times.
+//!
+//! No git filter runs to make or to compare one. git only says which files are ignored.
+
+mod fill;
+mod git;
+mod git_seed;
+mod layers;
+mod mirror;
+mod slot;
+mod source;
+mod survey;
+mod walk;
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use coddy_config::Config;
+use coddy_store::{ChangeSet, WorktreePlace};
+use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
+
+use self::git::{GitOrigin, OwnGit};
+use self::slot::{Record, Slot};
+pub use self::source::Source;
+use self::source::{Origin, Screen};
+pub use self::survey::Work;
+use self::survey::{Survey, paths, stored};
+use crate::git::{Listing, OldWorktree, ignored_among};
+use crate::landing::{Conflict, merge_with_markers};
+use crate::sandbox::{self, Layout, Sandbox};
+use crate::snapshot::{Snapshot, Tree, remove};
+
+/// While this lives, no other process can open or discard the copy. Dropping it deletes nothing.
+pub struct Copy {
+    slot: Arc<Slot>,
+    files: PathBuf,
+    record: Mutex<Record>,
+    /// Nobody comes back to it, so its record is not stored.
+    is_scratch: bool,
+    git: OwnGit,
+    sandbox: Arc<Sandbox>,
+    config: Arc<Config>,
+}
+
+/// Whether the copy, or an earlier version's worktree, is still there.
+pub fn is_kept(place: &WorktreePlace) -> bool {
+    if place.copy_of.is_some() { slot::is_owned(&place.path) } else { place.path.exists() }
+}
+
+/// What the child in `place` has made, for a run that saved nothing: one that was killed, or one
+/// of an earlier version. It fails while the child runs.
+pub async fn work_of(place: &WorktreePlace, config: &Arc<Config>) -> Result<Work, String> {
+    if place.copy_of.is_none() {
+        return OldWorktree::open(place, config).await?.work().await;
+    }
+    if !is_kept(place) {
+        return Ok(Work::default());
+    }
+    let copy = Copy::reopen(place, None, config).await?;
+    let work = copy.work().await;
+    copy.close().await;
+    work
+}
+
+/// Removes the copy and its branch, whatever they hold. It fails while the child runs.
+pub async fn discard(place: &WorktreePlace, config: &Arc<Config>) -> Result<(), String> {
+    if place.copy_of.is_none() {
+        return OldWorktree::open(place, config).await?.remove(place.owns_branch).await;
+    }
+    if !is_kept(place) {
+        return Ok(());
+    }
+    let dir = place.path.parent().ok_or("the copy has no folder")?;
+    free(Arc::new(Slot::lock(dir).map_err(|error| error.to_string())?), config).await
+}
+
+async fn free(slot: Arc<Slot>, config: &Arc<Config>) -> Result<(), String> {
+    OwnGit::unpublish(&slot.git(), config).await?;
+    blocking(move || slot.free()).await
+}
+
+async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> io::Result<T> + Send + 'static,
+) -> Result<T, String> {
+    let ended = tokio::task::spawn_blocking(work).await;
+    ended.unwrap_or_else(|panic| Err(panic.into())).map_err(|error| error.to_string())
+}
+
+impl Copy {
+    /// A copy for a child, at [`Source::place_for`] its branch. It stays until it is released.
+    pub async fn take(
+        source: &Source,
+        branch: &str,
+        config: &Arc<Config>,
+        cancel: &CancellationToken,
+    ) -> Result<Self, String> {
+        Self::make(source, Some(branch), config, cancel).await
+    }
+
+    /// A copy to try something in. Release it afterwards; if that is missed, it is used again.
+    pub async fn scratch(
+        source: &Source,
+        config: &Arc<Config>,
+        cancel: &CancellationToken,
+    ) -> Result<Self, String> {
+        Self::make(source, None, config, cancel).await
+    }
+
+    async fn make(
+        source: &Source,
+        branch: Option<&str>,
+        config: &Arc<Config>,
+        cancel: &CancellationToken,
+    ) -> Result<Self, String> {
+        let name = branch.map_or_else(|| slot::random_name("scratch-"), str::to_owned);
+        let files = slot::files_of(&source.seen_at, &name, config);
+        let slot = Arc::new(blocking(move || Slot::claim(&files)).await?);
+        let made = async {
+            let (record, layers) = fill::start(&slot, source, config, cancel).await?;
+            let origin = match &source.origin {
+                Origin::Checkout(repository) => GitOrigin::Checkout((**repository).clone()),
+                Origin::Copy(parent) => GitOrigin::Copy(parent.git.clone()),
+            };
+            let (dir, files) = (slot.git(), slot.files());
+            let git =
+                OwnGit::create(&dir, &files, &origin, &name, record.has_history, config).await?;
+            let layout =
+                Layout { layers, read_only: source.read_only.clone(), ..Layout::default() };
+            let mut copy = Self::start(&slot, record, git, layout, config).await?;
+            copy.is_scratch = branch.is_none();
+            if let Err(why) = copy.commit_start(cancel).await.and_then(|()| copy.save()) {
+                copy.close().await;
+                return Err(why);
+            }
+            Ok(copy)
+        };
+        let made = Box::pin(made).await;
+        if made.is_err() {
+            // Without a record it is free already, and this only tidies it.
+            let _ = free(slot, config).await;
+        }
+        made
+    }
+
+    /// The copy that an earlier run left. With a `source`, what is denied by now is hidden.
+    pub async fn reopen(
+        place: &WorktreePlace,
+        source: Option<&Source>,
+        config: &Arc<Config>,
+    ) -> Result<Self, String> {
+        let is_sealed = sandbox::probe(config).await.is_ok();
+        let (files, source, settings) = (place.path.clone(), source.cloned(), config.clone());
+        let (slot, record, layout) = blocking(move || {
+            let (slot, mut record) = Slot::open(&files)?;
+            let mut layout = Layout::default();
+            if is_sealed && record.plain_since.is_none() {
+                layout.layers = layers::reopen(&slot.layers())?;
+            }
+            if let Some(source) = source {
+                let screen = Arc::new(Screen::of(&source, &settings));
+                if !is_sealed && record.plain_since.is_none() {
+                    let names = paths(&record.layers);
+                    record.plain_since = Some(fill::copy_layers(&slot, &source, &screen, &names)?);
+                    slot.save(&record)?;
+                }
+                let given = Snapshot::open(&slot.snapshot())?.entries.into_keys();
+                let denied = given.map(PathBuf::from).filter(|name| screen.is_denied(name));
+                layout.masked = denied.map(|name| record.seen_at.join(name)).collect();
+                layout.read_only = source.read_only;
+            }
+            Ok((Arc::new(slot), record, layout))
+        })
+        .await?;
+        let git = OwnGit::open(&slot.git(), &slot.files(), config)?;
+        Self::start(&slot, record, git, layout, config).await
+    }
+
+    async fn start(
+        slot: &Arc<Slot>,
+        record: Record,
+        git: OwnGit,
+        layout: Layout,
+        config: &Arc<Config>,
+    ) -> Result<Self, String> {
+        let (files, seen_at, scratch) = (slot.files(), record.seen_at.clone(), slot.scratch());
+        let mut layout = Layout { files: files.clone(), seen_at, scratch, ..layout };
+        git.mount(&mut layout);
+        let mount_points = || {
+            let tree = Tree::at(&files)?;
+            layout.layers.iter().try_for_each(|layer| tree.make_folder(&layer.name))
+        };
+        let sandbox = match mount_points() {
+            Ok(()) => Sandbox::start(layout, config).await,
+            Err(error) => Err(error),
+        };
+        let sandbox = sandbox.map_err(|error| format!("cannot start its sandbox: {error}"))?;
+        let (slot, record, config) = (slot.clone(), Mutex::new(record), config.clone());
+        Ok(Self { slot, files, record, is_scratch: false, git, sandbox, config })
+    }
+
+    /// A filter of the repository's may stall this.
+    async fn commit_start(&self, cancel: &CancellationToken) -> Result<(), String> {
+        let committed = cancel.run_until_cancelled(Box::pin(self.git.commit_start(&self.sandbox)));
+        committed.await.ok_or("it was cancelled")?
+    }
+
+    /// Its top folder, as coddy sees it.
+    pub fn files(&self) -> &Path {
+        &self.files
+    }
+
+    pub fn sandbox(&self) -> &Arc<Sandbox> {
+        &self.sandbox
+    }
+
+    /// The files of its source that it did not get: denied, secret, unreadable or huge.
+    pub fn withheld(&self) -> Vec<PathBuf> {
+        paths(&self.record.lock().withheld)
+    }
+
+    /// For a session whose folder holds no file. A link in its way is replaced.
+    pub fn make_folder(&self, name: &Path) -> Result<(), String> {
+        Tree::at(&self.files).and_then(|it| it.make_folder(name)).map_err(|error| error.to_string())
+    }
+
+    /// What file tools wrote is work, also among build output. The paths are relative.
+    pub fn note_written_by_hand(&self, names: &[PathBuf]) -> Result<(), String> {
+        let is_there = |name: &&PathBuf| self.sandbox.on_disk(&self.files.join(name)).exists();
+        let names = stored(names.iter().filter(is_there));
+        let was = std::mem::replace(&mut self.record.lock().by_hand, names.clone());
+        if was.is_empty() && names.is_empty() { Ok(()) } else { self.save() }
+    }
+
+    /// All that differs from what it was given. A large content stays in the copy until the
+    /// changes are saved.
+    pub async fn work(&self) -> Result<Work, String> {
+        let (surveyed, strays) = tokio::join!(self.survey(), self.git.strays(&self.sandbox));
+        let ((survey, ignored), slot) = (surveyed?, self.slot.clone());
+        blocking(move || {
+            let mut work =
+                survey.work(ignored, layers::written(&layers::stored(&slot.layers())))?;
+            work.unlandable.extend(strays);
+            if let Ok(changes) = ChangeSet::load(&slot.carried()) {
+                work.changes = changes;
+            }
+            Ok(work)
+        })
+        .await
+    }
+
+    /// Gives each file the later side of its change, and a time that no build has seen.
+    pub async fn apply(&self, changes: &ChangeSet) -> Result<(), String> {
+        let (files, changes, sandbox) = (self.files.clone(), changes.clone(), self.sandbox.clone());
+        // Confined, since something that an earlier command left running could swap in a link.
+        blocking(move || sandbox.run(|| mirror::apply(&Tree::at(&files)?, &changes))).await
+    }
+
+    /// Merges `changes` in. Lines that conflict stand between markers.
+    pub async fn merge(&self, changes: ChangeSet) -> Result<Vec<Conflict>, String> {
+        let files = self.files.clone();
+        let (merged, conflicts) =
+            blocking(move || Ok(merge_with_markers(&files, &changes))).await?;
+        self.apply(&merged).await.map(|()| conflicts)
+    }
+
+    /// Whether a refresh was cut short, and has to be done again before anything else.
+    pub fn is_half_refreshed(&self) -> bool {
+        ChangeSet::load(&self.slot.carried()).is_ok()
+    }
+
+    /// Moves it onto the present state of `source`, and merges the child's changes in. What git
+    /// ignores stays as the child left it.
+    pub async fn refresh(
+        &self,
+        source: &Source,
+        cancel: &CancellationToken,
+    ) -> Result<Vec<Conflict>, String> {
+        let (changes, carried) = (self.work().await?.changes, self.slot.carried());
+        let changes = blocking(move || {
+            changes
+                .save(&carried)
+                .and_then(|()| ChangeSet::load(&carried))
+                .map_err(io::Error::other)
+        })
+        .await?;
+        let record =
+            fill::refresh((&self.slot, self.record()), source, &changes, &self.config, cancel);
+        let record = record.await?;
+        *self.record.lock() = record;
+        self.save()?;
+        self.commit_start(cancel).await?;
+        let conflicts = self.merge(changes).await?;
+        // By a rename, so that no list is left without its contents.
+        let done = self.slot.carried().with_extension("done");
+        let removed = remove(&done)
+            .and_then(|()| std::fs::rename(self.slot.carried(), &done))
+            .and_then(|()| remove(&done));
+        removed.map(|()| conflicts).map_err(|error| error.to_string())
+    }
+
+    /// Puts the work on the user's branch of the same name. `None` if there is none to put there.
+    pub async fn publish(&self) -> Result<Option<String>, String> {
+        self.git.publish(&self.sandbox).await
+    }
+
+    /// Ends what runs in it. Its files stay.
+    pub async fn close(&self) {
+        self.sandbox.close().await;
+    }
+
+    /// Closes it and gives it up with its branch, whatever they hold.
+    pub async fn release(&self) -> Result<(), String> {
+        self.close().await;
+        free(self.slot.clone(), &self.config).await
+    }
+
+    fn record(&self) -> Record {
+        self.record.lock().clone()
+    }
+
+    fn save(&self) -> Result<(), String> {
+        if self.is_scratch {
+            return Ok(());
+        }
+        self.slot.save(&self.record()).map_err(|error| error.to_string())
+    }
+
+    async fn list(&self) -> Result<Listing, String> {
+        let (survey, ignored) = self.survey().await?;
+        blocking(move || Ok(survey.listing(ignored))).await
+    }
+
+    /// With the new paths that are ignored. The user's git folder judges that, never the child's.
+    async fn survey(&self) -> Result<(Survey, Vec<PathBuf>), String> {
+        let (slot, record) = (self.slot.clone(), self.record());
+        let git_dir = record.repository.clone();
+        let survey = blocking(move || Survey::of(&slot, record)).await?;
+        let ignored = ignored_among(&survey.new, (&self.files, &git_dir), &self.config).await?;
+        Ok((survey, ignored))
+    }
+}

@@ -1,0 +1,213 @@
+//! The folders that copies live in: `<home>/worktrees/<project>/<name>/`.
+//!
+//! A slot is locked while a process uses it, and has a record while a child owns it. One with
+//! neither is free: the next copy of that project starts from its files.
+
+use std::fs::{self, File, TryLockError};
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use coddy_config::Config;
+use coddy_config::atomic::{self, Durability, Locked};
+use coddy_store::{SessionId, StoredPath};
+use serde::{Deserialize, Serialize};
+
+use crate::snapshot::{naming, remove};
+
+/// For each project.
+const MAX_FREE: usize = 4;
+const MAX_UNUSED: Duration = Duration::from_secs(14 * 24 * 60 * 60);
+
+const FILES: &str = "files";
+const SNAPSHOT: &str = "snapshot";
+const LOCK: &str = "copy.lock";
+const RECORD: &str = "copy.json";
+const FREE: &str = "free-";
+
+/// What it takes to open a copy again.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Record {
+    pub seen_at: PathBuf,
+    /// The user's git folder.
+    pub repository: PathBuf,
+    pub has_history: bool,
+    /// The ignored folders that it was given.
+    pub layers: Vec<StoredPath>,
+    /// If those are plain folders, the time by the file system at which they were complete.
+    pub plain_since: Option<i64>,
+    /// The ignored files that it was given. They are in the snapshot, and never land.
+    pub ignored: Vec<StoredPath>,
+    pub submodules: Vec<StoredPath>,
+    pub withheld: Vec<StoredPath>,
+    /// What file tools wrote, which is work even among build output.
+    pub by_hand: Vec<StoredPath>,
+}
+
+pub(super) struct Slot {
+    pub dir: PathBuf,
+    _lock: Locked,
+}
+
+/// Where the copy of `checkout` that is called `name` has its files.
+pub(super) fn files_of(checkout: &Path, name: &str, config: &Config) -> PathBuf {
+    let plain = |name: &str| name.replace(|it: char| !it.is_alphanumeric(), "-");
+    let title = plain(&checkout.file_name().unwrap_or_default().to_string_lossy());
+    let digest = coddy_store::digest(checkout.as_os_str().as_encoded_bytes());
+    let project = format!("{}-{}", String::from_iter(title.chars().take(32)), &digest[..12]);
+    let home = coddy_config::canonical(&config.home.dir);
+    home.join("worktrees").join(project).join(plain(name)).join(FILES)
+}
+
+/// Whether a child owns the slot that has these files.
+pub(super) fn is_owned(files: &Path) -> bool {
+    files.with_file_name(RECORD).exists()
+}
+
+pub(super) fn random_name(prefix: &str) -> String {
+    format!("{prefix}{}", SessionId::mint().as_str().trim_start_matches("sess_"))
+}
+
+impl Slot {
+    /// Moves a free slot to where it has these files, or makes one there.
+    pub fn claim(files: &Path) -> io::Result<Self> {
+        let dir = files.parent().ok_or(ErrorKind::InvalidInput)?;
+        let project = dir.parent().ok_or(ErrorKind::InvalidInput)?;
+        // A process that was killed while it filled this very slot has left it free.
+        let mut candidates = [dir.to_owned()].into_iter().chain(entries_of(project));
+        let slot = loop {
+            let free = candidates.next().map_or_else(|| Self::create(project), Ok)?;
+            let Some(mut slot) = Self::if_free(&free) else { continue };
+            match fs::rename(&free, dir) {
+                Err(error) if error.kind() == ErrorKind::NotFound && !free.exists() => {}
+                renamed => {
+                    renamed.map_err(naming(dir))?;
+                    slot.dir = dir.to_owned();
+                    break slot;
+                }
+            }
+        };
+        slot.clear()?;
+        fs::create_dir_all(files).map_err(naming(files))?;
+        Ok(slot)
+    }
+
+    /// The slot that a child owns. `WouldBlock` while it is in use.
+    pub fn open(files: &Path) -> io::Result<(Self, Record)> {
+        let slot = Self::lock(files.parent().ok_or(ErrorKind::InvalidInput)?)?;
+        let path = slot.dir.join(RECORD);
+        let record = fs::read(&path).and_then(|bytes| Ok(serde_json::from_slice(&bytes)?));
+        Ok((slot, record.map_err(naming(&path))?))
+    }
+
+    pub fn lock(dir: &Path) -> io::Result<Self> {
+        let file = File::open(dir.join(LOCK)).map_err(naming(dir))?;
+        match file.try_lock() {
+            Ok(()) => Ok(Self { dir: dir.to_owned(), _lock: Locked(file) }),
+            Err(TryLockError::WouldBlock) => {
+                let problem = "its copy is in use; wait for the subagent, or stop it";
+                Err(io::Error::new(ErrorKind::WouldBlock, problem))
+            }
+            Err(TryLockError::Error(error)) => Err(naming(dir)(error)),
+        }
+    }
+
+    fn create(project: &Path) -> io::Result<PathBuf> {
+        let dir = project.join(random_name(FREE));
+        atomic::create_private_dir(&dir).map_err(naming(&dir))?;
+        File::create(dir.join(LOCK)).map(|_| dir)
+    }
+
+    fn if_free(dir: &Path) -> Option<Self> {
+        // Also before the lock, which would make an owned slot seem to be in use for a moment.
+        let is_unowned = || !dir.join(RECORD).exists();
+        is_unowned().then(|| Self::lock(dir).ok())?.filter(|_| is_unowned())
+    }
+
+    pub fn files(&self) -> PathBuf {
+        self.dir.join(FILES)
+    }
+
+    pub fn snapshot(&self) -> PathBuf {
+        self.dir.join(SNAPSHOT)
+    }
+
+    pub fn git(&self) -> PathBuf {
+        self.dir.join("git")
+    }
+
+    pub fn layers(&self) -> PathBuf {
+        self.dir.join("layers")
+    }
+
+    pub fn scratch(&self) -> PathBuf {
+        self.dir.join("scratch")
+    }
+
+    /// Holds the child's changes while its copy moves onto a newer state.
+    pub fn carried(&self) -> PathBuf {
+        self.dir.join("carried")
+    }
+
+    pub fn save(&self, record: &Record) -> io::Result<()> {
+        let path = self.dir.join(RECORD);
+        atomic::replace(&path, &serde_json::to_vec(record)?, Durability::Lazy)
+            .map_err(naming(&path))
+    }
+
+    /// Leaves only what the next copy starts from.
+    fn clear(&self) -> io::Result<()> {
+        remove(&self.dir.join(RECORD))?;
+        let is_kept = |path: &PathBuf| [FILES, SNAPSHOT, LOCK].iter().any(|it| path.ends_with(it));
+        entries_of(&self.dir).iter().filter(|it| !is_kept(it)).try_for_each(|it| remove(it))
+    }
+
+    pub fn clear_files(&self) -> io::Result<()> {
+        [self.snapshot(), self.files()].iter().try_for_each(|it| remove(it))?;
+        fs::create_dir(self.files())
+    }
+
+    /// Whatever it holds is given up.
+    pub fn free(&self) -> io::Result<()> {
+        self.clear()?;
+        let project = self.dir.parent().ok_or(ErrorKind::InvalidInput)?;
+        let free = project.join(random_name(FREE));
+        if entries_of(project).iter().filter(|it| is_named_free(it)).count() < MAX_FREE {
+            fs::rename(&self.dir, free).map_err(naming(&self.dir))?;
+        } else {
+            self.delete()?;
+        }
+        project.parent().into_iter().for_each(delete_unused);
+        Ok(())
+    }
+
+    /// The lock goes last, so that a slot which is half gone can still be claimed.
+    fn delete(&self) -> io::Result<()> {
+        [self.snapshot(), self.files(), self.dir.clone()].iter().try_for_each(|it| remove(it))
+    }
+}
+
+/// Free slots of projects that nobody works on any more.
+fn delete_unused(all_projects: &Path) {
+    for project in entries_of(all_projects) {
+        let is_old = |dir: &PathBuf| {
+            let age = dir.metadata().and_then(|it| it.modified()).map(|it| it.elapsed());
+            matches!(age, Ok(Ok(age)) if age > MAX_UNUSED)
+        };
+        for slot in
+            entries_of(&project).into_iter().filter(is_old).filter_map(|it| Slot::if_free(&it))
+        {
+            // The next release tries again.
+            let _ = slot.delete().and_then(|()| fs::remove_dir(&project));
+        }
+    }
+}
+
+fn is_named_free(dir: &Path) -> bool {
+    dir.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(FREE.as_bytes()))
+}
+
+fn entries_of(dir: &Path) -> Vec<PathBuf> {
+    fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path()).collect()
+}
