@@ -51,10 +51,10 @@ async fn write(world: &mut World, person: String, verb: String, place: String, t
     });
 }
 
-#[when(regex = r"^(the owner|a colleague|a stranger) taps (Allow|Reject) in the chat$")]
+#[when(regex = r"^(the owner|a colleague|a stranger) taps (Allow|Always|Reject) in the chat$")]
 async fn tap(world: &mut World, person: String, label: String) {
     let (id, asking) = message(world, "buttons", |message| !message.buttons.is_empty()).await;
-    let (_, data) = asking.buttons.into_iter().find(|button| button.0 == label).unwrap();
+    let (_, data) = asking.buttons.into_iter().find(|button| button.0.starts_with(&label)).unwrap();
     let act = Act { user: user(&person), chat: asking.chat, deed: Deed::Tap { message: id, data } };
     messenger(world).state.send_modify(|state| state.acts.push(act));
 }

@@ -20,6 +20,14 @@ async fn has_run(world: &mut World, rest: String, #[step] step: &Step) {
     exit_status(world, 0);
 }
 
+/// Does not wait for the end of the turn.
+#[when(regex = r"^the operator meanwhile runs:(.*)$")]
+async fn run_meanwhile(world: &mut World, rest: String, #[step] step: &Step) {
+    let line = world.block(&rest, step);
+    world.exit = Some(Exit::of_shell(&world.sandbox, &line).await);
+    exit_status(world, 0);
+}
+
 #[then(regex = r"^the exit status is (\d+)$")]
 fn exit_status(world: &mut World, expected: i32) {
     let Exit { status, stdout, stderr } = world.exit.as_ref().expect("a process that has ended");

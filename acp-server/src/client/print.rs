@@ -233,7 +233,11 @@ impl Screen for Printer {
         let call = &request.tool_call;
         let Extras { tool, reason, subagent, .. } = Extras::of(&call.meta);
         let tool = tool.unwrap_or_default();
+        // Of a subagent's requests, only those for work in a sandboxed copy have this choice.
+        let is_sandboxed = subagent.is_some()
+            && request.options.iter().any(|it| &*it.option_id.0 == "allow_always");
         let flag = match call.fields.kind {
+            _ if is_sandboxed => "--permission-mode sandbox",
             _ if tool == "webfetch" || tool.contains("__") => {
                 &format!("--permission-mode bypass, or {tool} in tools.allow,")
             }
@@ -250,6 +254,7 @@ impl Screen for Printer {
             Some(reason) if reason.starts_with("decisions.enable") => {
                 format!("{reason}; switch it off")
             }
+            Some(reason) if reason.contains("plan mode") => format!("{reason}; use --mode agent"),
             _ => format!("{flag} allows it{unless}"),
         };
         let title = call.fields.title.as_deref().unwrap_or_default();

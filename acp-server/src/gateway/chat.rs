@@ -255,7 +255,7 @@ impl Chat {
     async fn answer_prompt(&mut self, tap: Tap) {
         let offer = self.outbox.record.offers.iter().find(|offer| offer.message == tap.message);
         let Some(id) = offer.map(|offer| offer.prompt.clone()) else { return };
-        let verdict = if tap.choice == "allow" { "Allowed" } else { "Rejected" };
+        let verdict = if tap.choice == "reject" { "Rejected" } else { "Allowed" };
         let is_first = ops::answer(&self.session, &id, Answer::Chosen(tap.choice));
         self.outbox.retire(&id, if is_first { verdict } else { wording::WITHDRAWN }).await;
     }

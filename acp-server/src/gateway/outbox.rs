@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use coddy_config::text::printable;
 use coddy_engine::Session;
-use coddy_store::{Cursor, PermissionRequest};
+use coddy_store::{Choice, Cursor, Grant, PermissionRequest};
 
 use super::bot::Bot;
 use super::service::MessageId;
@@ -57,7 +57,7 @@ impl Outbox {
     /// For words that are not in the transcript.
     pub async fn say(&self, text: &str) {
         for piece in self.pieces(text) {
-            self.send(&piece, false).await;
+            self.send(&piece, &[]).await;
         }
     }
 
@@ -72,8 +72,8 @@ impl Outbox {
                 // There is none yet, or someone has deleted it.
                 _ => {
                     // A stand-in takes its place, so that the rest of the answer still goes out.
-                    let sent = match self.send(&piece, false).await {
-                        None => self.send(PIECE_REFUSED, false).await,
+                    let sent = match self.send(&piece, &[]).await {
+                        None => self.send(PIECE_REFUSED, &[]).await,
                         sent => sent,
                     };
                     let Some(message) = sent else { return };
@@ -101,10 +101,15 @@ impl Outbox {
         if self.record.offers.iter().any(|offer| offer.prompt == permission.id) {
             return self.advance(cursor);
         }
+        let mut buttons = permission.choices.clone();
+        // Any other grant reaches beyond a sandbox, which is too much for a stray tap.
+        buttons
+            .retain(|it| !matches!(it, Choice::Always(grant) if *grant != Grant::SandboxedCopies));
         let mut pieces = self.pieces(&wording::question(permission)).into_iter().peekable();
         while let Some(text) = pieces.next() {
             let is_last = pieces.peek().is_none();
-            let Some(message) = self.send(&text, is_last).await else {
+            let below = if is_last { &buttons[..] } else { &[] };
+            let Some(message) = self.send(&text, below).await else {
                 self.say(PROMPT_REFUSED).await;
                 break;
             };
@@ -129,8 +134,8 @@ impl Outbox {
         wording::split(&printable(&self.bot.engine.config_source().secrets().redact(text)))
     }
 
-    async fn send(&self, text: &str, asks: bool) -> Option<MessageId> {
-        let sent = self.bot.service.send(self.record.place, text, asks).await;
+    async fn send(&self, text: &str, buttons: &[Choice]) -> Option<MessageId> {
+        let sent = self.bot.service.send(self.record.place, text, buttons).await;
         sent.inspect_err(|error| tracing::warn!("{}: a message was refused: {error}", self.key))
             .ok()
     }

@@ -5,12 +5,13 @@ use std::time::Duration;
 
 use anyhow::Context;
 use async_trait::async_trait;
+use coddy_store::Choice;
 use reqwest::Method;
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
 use super::api::Api;
-use super::service::{BUTTONS, Batch, Identity, Kind, MessageId, Place, Service, Tap, Update};
+use super::service::{Batch, Identity, Kind, MessageId, Place, Service, Tap, Update};
 
 pub static KIND: Kind = Kind {
     name: "pachca",
@@ -118,7 +119,12 @@ impl Service for Pachca {
         Ok(Batch { updates, position: Some(newest.unwrap_or_default().into()) })
     }
 
-    async fn send(&self, place: Place, text: &str, asks: bool) -> anyhow::Result<MessageId> {
+    async fn send(
+        &self,
+        place: Place,
+        text: &str,
+        buttons: &[Choice],
+    ) -> anyhow::Result<MessageId> {
         // As a discussion, any chat is reached by its id: a thread and a private one too.
         let mut message = json!({
             "entity_type": "discussion",
@@ -126,9 +132,9 @@ impl Service for Pachca {
             "content": verbatim(text),
             "skip_invite_mentions": true,
         });
-        if asks {
-            let row = BUTTONS.map(|(label, choice)| json!({"text": label, "data": choice}));
-            message["buttons"] = json!([row]);
+        if !buttons.is_empty() {
+            let row = |it: &Choice| json!([{"text": it.label(), "data": it.id()}]);
+            message["buttons"] = buttons.iter().map(row).collect();
         }
         let body = json!({"message": message, "link_preview": false});
         let sent = self.write(Method::POST, "messages", body).await?;

@@ -2,12 +2,10 @@
 
 use async_trait::async_trait;
 use coddy_config::{BotSettings, Config};
+use coddy_store::Choice;
 use serde::{Deserialize, Serialize};
 
 use super::api::Api;
-
-/// The label of each button under a prompt, and the choice that a tap reports.
-pub const BUTTONS: [(&str, &str); 2] = [("Allow", "allow"), ("Reject", "reject")];
 
 pub type MessageId = i64;
 pub type UserId = i64;
@@ -28,8 +26,9 @@ pub trait Service: Send + Sync {
     /// Waits for what has happened after `position`, which is `None` at the very first start.
     async fn poll(&self, position: Option<&str>) -> anyhow::Result<Batch>;
 
-    /// Shows `text` as it is, with no markup, mention or preview.
-    async fn send(&self, place: Place, text: &str, asks: bool) -> anyhow::Result<MessageId>;
+    /// Shows `text` as it is, with no markup, mention or preview, and a row for each button.
+    async fn send(&self, place: Place, text: &str, buttons: &[Choice])
+    -> anyhow::Result<MessageId>;
 
     /// Replaces the text of a message, and takes its buttons away.
     async fn edit(&self, place: Place, message: MessageId, text: &str) -> anyhow::Result<()>;

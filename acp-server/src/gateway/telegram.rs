@@ -2,13 +2,14 @@
 
 use anyhow::Context;
 use async_trait::async_trait;
+use coddy_store::Choice;
 use parking_lot::Mutex;
 use reqwest::{Method, RequestBuilder};
 use serde_json::{Value, json};
 use tokio::sync::{OnceCell, Semaphore};
 
 use super::api::Api;
-use super::service::{BUTTONS, Batch, Identity, Kind, MessageId, Place, Service, Tap, Update};
+use super::service::{Batch, Identity, Kind, MessageId, Place, Service, Tap, Update};
 
 pub static KIND: Kind = Kind {
     name: "telegram",
@@ -90,13 +91,18 @@ impl Service for Telegram {
         Ok(Batch { updates: updates.collect(), position: last.map(|id| id.to_string()) })
     }
 
-    async fn send(&self, place: Place, text: &str, asks: bool) -> anyhow::Result<MessageId> {
+    async fn send(
+        &self,
+        place: Place,
+        text: &str,
+        buttons: &[Choice],
+    ) -> anyhow::Result<MessageId> {
         let mut body = plain(place, text);
         body["message_thread_id"] = json!(place.topic);
-        if asks {
-            let row =
-                BUTTONS.map(|(label, choice)| json!({"text": label, "callback_data": choice}));
-            body["reply_markup"] = json!({"inline_keyboard": [row]});
+        if !buttons.is_empty() {
+            let row = |it: &Choice| json!([{"text": it.label(), "callback_data": it.id()}]);
+            let rows = Vec::from_iter(buttons.iter().map(row));
+            body["reply_markup"] = json!({"inline_keyboard": rows});
         }
         let sent = self.call("sendMessage", body).await?;
         sent["message_id"].as_i64().context("sendMessage named no message")

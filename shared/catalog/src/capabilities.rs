@@ -174,6 +174,11 @@ impl Capabilities {
         self.mode != Mode::Agent || (is_denied("write") && is_denied("edit"))
     }
 
+    /// Whether nothing keeps it from a part of its folder.
+    pub fn may_write_anywhere(&self) -> bool {
+        self.write_scopes.is_empty() && !self.is_read_only()
+    }
+
     /// Whether it has a built-in tool that changes files.
     pub fn has_writing_tool(&self) -> bool {
         ["write", "edit", "run_command"].iter().any(|tool| self.allows(tool))

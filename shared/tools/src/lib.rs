@@ -7,6 +7,7 @@ mod action;
 mod arguments;
 mod context;
 pub mod copy;
+pub mod fence;
 mod files;
 pub mod git;
 pub mod landing;

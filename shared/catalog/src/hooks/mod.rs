@@ -6,7 +6,7 @@ mod scripts;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use coddy_config::{Config, ProjectTrust, canonical};
+use coddy_config::{Config, Home, ProjectTrust, canonical};
 use serde::{Deserialize, Serialize};
 
 use self::parse::Parsed;
@@ -193,6 +193,21 @@ impl HookFile {
     pub fn has_outgrown_approval(&self, root: &Path) -> bool {
         self.trust == HookTrust::Approved
             && scripts::digest(&self.bytes, &scripts::named_by(&self.hooks, root)) != self.digest
+    }
+
+    /// The scripts under `root` that its hooks rest on, relative to it. Of the user's own hooks
+    /// only guards count, since a formatter may name the very files that it is to change.
+    pub fn project_scripts(&self, root: &Path) -> Vec<PathBuf> {
+        let counts = |hook: &&Hook| self.trust != HookTrust::User || hook.event.guards();
+        let scripts = scripts::named_by(self.hooks.iter().filter(counts), root);
+        scripts.iter().filter_map(|it| Some(it.strip_prefix(root).ok()?.to_owned())).collect()
+    }
+
+    /// The scripts outside `root` that its hooks name, and those beside them in a folder `hooks`.
+    pub fn users_scripts(&self, root: &Path, home: &Home) -> Vec<PathBuf> {
+        let mut scripts = scripts::named_outside(&self.hooks, home);
+        scripts.retain(|script| !script.starts_with(root) || script.starts_with(&home.dir));
+        scripts
     }
 
     pub fn is_for_claude_code(&self) -> bool {

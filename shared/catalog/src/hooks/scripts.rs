@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use coddy_config::Home;
 use sha2::{Digest, Sha256};
 
 use super::Hook;
@@ -14,24 +15,51 @@ const EXTENSIONS: [&str; 14] =
     ["sh", "bash", "zsh", "py", "js", "mjs", "cjs", "ts", "rb", "pl", "php", "ps1", "cmd", "bat"];
 
 /// Stops at one more than the limit.
-pub(super) fn named_by(hooks: &[Hook], root: &Path) -> Vec<PathBuf> {
-    let texts = hooks.iter().flat_map(|it| it.args.iter().flatten().chain([&it.command]));
+pub(super) fn named_by<'a>(hooks: impl IntoIterator<Item = &'a Hook>, root: &Path) -> Vec<PathBuf> {
     let mut scripts = Vec::new();
-    for text in texts {
-        let text = Hook::with_project_dir(text, ".");
-        let bare = text.replace(['"', '\''], "");
-        let words = bare.split(|c: char| c.is_whitespace() || ";&|<>()`=".contains(c));
+    for text in hooks.into_iter().flat_map(texts) {
+        let words = words(&Hook::with_project_dir(text, "."));
         // In `$PWD/x` and `$(git rev-parse --show-toplevel)/x`, the shell supplies the root.
-        let tails = words.clone().filter_map(|word| word.split_once('/'));
+        let tails = words.iter().filter_map(|word| word.split_once('/'));
         let tails = tails.filter(|(head, _)| head.is_empty() || head.starts_with('$'));
-        // A quoted path may hold spaces.
-        let quoted = text.split(['"', '\'']);
-        let paths = words.chain(tails.map(|(_, tail)| tail)).chain(quoted).map(|it| root.join(it));
-        scripts.extend(paths.filter(|path| path.starts_with(root)));
+        let names = words.iter().map(String::as_str).chain(tails.map(|(_, tail)| tail));
+        scripts.extend(names.map(|it| root.join(it)).filter(|path| path.starts_with(root)));
     }
-    scripts.sort();
-    scripts.dedup();
-    let scripts = scripts.iter().filter(|path| is_script(path)).take(MAX_SCRIPTS + 1);
+    only_scripts(scripts)
+}
+
+/// Those with an absolute path, or one from the user's home folder or coddy's.
+pub(super) fn named_outside(hooks: &[Hook], home: &Home) -> Vec<PathBuf> {
+    let locate = |word: String| match word.split_once('/')? {
+        ("", _) => Some(PathBuf::from(&word)),
+        ("~" | "$HOME" | "${HOME}", rest) => Some(home.user.as_ref()?.join(rest)),
+        ("$CODDY_HOME" | "${CODDY_HOME}", rest) => Some(home.dir.join(rest)),
+        _ => None,
+    };
+    let all = hooks.iter().flat_map(texts).flat_map(|text| words(text));
+    let mut scripts = only_scripts(all.filter_map(locate).collect());
+    let folders = scripts.iter().filter_map(|it| it.parent()).filter(|it| it.ends_with("hooks"));
+    let beside = folders.flat_map(|folder| folder.read_dir().into_iter().flatten().flatten());
+    let beside = only_scripts(beside.map(|entry| entry.path()).collect());
+    scripts.extend(beside);
+    scripts
+}
+
+fn texts(hook: &Hook) -> impl Iterator<Item = &String> {
+    hook.args.iter().flatten().chain([&hook.command])
+}
+
+fn words(text: &str) -> Vec<String> {
+    let bare = text.replace(['"', '\''], "");
+    let words = bare.split(|c: char| c.is_whitespace() || ";&|<>()`=".contains(c));
+    // A quoted path may hold spaces.
+    words.chain(text.split(['"', '\''])).map(str::to_owned).collect()
+}
+
+fn only_scripts(mut paths: Vec<PathBuf>) -> Vec<PathBuf> {
+    paths.sort();
+    paths.dedup();
+    let scripts = paths.iter().filter(|path| is_script(path)).take(MAX_SCRIPTS + 1);
     scripts.map(|path| path.components().collect()).collect()
 }
 

@@ -157,11 +157,12 @@ impl McpServer {
     }
 
     /// With variables and a leading `~` filled in. A client's values are final as they come.
-    pub fn expanded(&self, config: &Config, cwd: &Path) -> Self {
+    /// A variable that is not passed counts as not set.
+    pub fn expanded(&self, config: &Config, cwd: &Path, is_passed: &dyn Fn(&str) -> bool) -> Self {
         let mut server = self.clone();
         let mut variable = |name: &str| match name {
             "CWD" => Some(cwd.to_string_lossy().into_owned()),
-            _ => config.env.get(name).map(str::to_owned),
+            _ => config.env.get(name).filter(|_| is_passed(name)).map(str::to_owned),
         };
         for value in server.values().filter(|_| self.origin != McpOrigin::Client) {
             let in_home =

@@ -59,7 +59,7 @@ fn before_link(tool: &str, input: &Value, workspace: &Workspace) -> Option<Value
     let path = Path::new(input["path"].as_str().filter(|_| arguments_of(tool).contains(&FILE))?);
     let link = workspace.resolve(path.parent()?).ok()?.join(path.file_name()?);
     let mut input = link.is_symlink().then(|| input.clone())?;
-    input["file_path"] = link.to_string_lossy().into();
+    input["file_path"] = workspace.seen(&link).to_string_lossy().into();
     Some(input)
 }
 
@@ -111,7 +111,7 @@ pub(super) fn show(tool: &str, arguments: &str, workspace: &Workspace) -> Value 
     let derived = match tool {
         "read" | "write" | "edit" => text("file_path")
             .and_then(|path| workspace.resolve(path.as_ref()).ok())
-            .map(|path| ("file_path", path.to_string_lossy().into())),
+            .map(|path| ("file_path", workspace.seen(&path).to_string_lossy().into())),
         "spawn_agent" => text("agent")
             .map(|name| name.trim().to_lowercase())
             .filter(|name| !name.is_empty())

@@ -2,6 +2,7 @@
 
 mod answer;
 mod dialect;
+mod place;
 mod search_paths;
 
 use std::io::ErrorKind;
@@ -19,6 +20,8 @@ use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::answer::Ruling;
 use self::answer::{Answer, Decision};
+use self::place::Place;
+pub(crate) use self::place::mounts;
 use crate::Session;
 
 /// For hooks that nobody waits for, in the whole process.
@@ -160,8 +163,18 @@ impl Site<'_> {
         payload: Value,
         ruling: &mut Ruling,
     ) -> Option<Answer> {
-        let is_outgrown = file.has_outgrown_approval(self.session.root().opened_in());
-        let mut exchange = self.exchange(hook, payload);
+        let Some(place) = Place::of(hook, self.session) else {
+            _ = self.session.tell_once(&format!(
+                "The {} hooks in {} are skipped for isolated subagents: there is no sandbox in \
+                 which they could run a subagent's unreviewed code. They run in bypass.",
+                hook.event.name(),
+                file.name
+            ));
+            return None;
+        };
+        let (users, is_in_copy) = (self.session.root().opened_in(), place.within.is_some());
+        let is_outgrown = file.has_outgrown_approval(users) || place.has_other_scripts(file, users);
+        let mut exchange = self.exchange(hook, place, payload);
         if file.trust == HookTrust::User {
             exchange.variables.extend(search_paths::without_the_workspace(self.config));
         }
@@ -179,7 +192,10 @@ impl Site<'_> {
                 return None;
             };
             is_unheard = match &response {
+                Ok(response) if is_in_copy && response.exit.signal.is_some() => true,
                 Ok(response) => matches!(response.exit.code, Some(0 | 126 | 127)),
+                // In a copy, the child can keep a hook from starting or from ending.
+                Err(_) if is_in_copy => true,
                 Err(it) => matches!(it.kind(), ErrorKind::NotFound | ErrorKind::PermissionDenied),
             };
             response.map_err(|error| error.to_string()).and_then(|response| {
@@ -198,7 +214,8 @@ impl Site<'_> {
             );
             _ = self.session.tell_once(&problem);
             // Rewriting a guard's script must not be a way round the guard.
-            if hook.fail_closed || (is_outgrown && hook.event.guards()) {
+            let may_be_evaded = is_outgrown || (is_unheard && is_in_copy);
+            if hook.fail_closed || (may_be_evaded && hook.event.guards()) {
                 ruling.block(problem);
             } else if is_unheard && hook.event == HookEvent::PreToolUse {
                 ruling.ask(problem);
@@ -230,14 +247,14 @@ impl Site<'_> {
         });
     }
 
-    fn exchange(&self, hook: &Hook, mut payload: Value) -> Exchange {
+    fn exchange(&self, hook: &Hook, place: Place, mut payload: Value) -> Exchange {
         let (session, event) = (self.session, hook.event.name());
-        // Not a worktree, where a confined child could change what an unconfined hook runs.
-        let (root, settings) = (session.root().opened_in(), session.settings(self.config));
+        let (root, settings) = (&place.seen(), session.settings(self.config));
+        let workspace = session.workspace();
         let dir = root.to_string_lossy();
         payload["session_id"] = json!(session.id());
         payload["hook_event_name"] = json!(event);
-        payload["cwd"] = json!(session.workspace().root().to_string_lossy());
+        payload["cwd"] = json!(workspace.seen(workspace.root()).to_string_lossy());
         payload["transcript_path"] = json!(session.bundle.transcript_path().to_string_lossy());
         payload["turn"] = json!(*session.notes.turn.lock());
         payload["mode"] = json!(settings.mode);
@@ -262,8 +279,8 @@ impl Site<'_> {
         Exchange {
             command: if hook.args.is_some() { expand(&hook.command) } else { hook.command.clone() },
             args: hook.args.as_ref().map(|args| args.iter().map(expand).collect()),
-            cwd: root.into(),
-            within: None,
+            cwd: place.folder,
+            within: place.within,
             variables: vec![
                 ("CODDY_PROJECT_DIR", root.into()),
                 ("CLAUDE_PROJECT_DIR", root.into()),

@@ -32,7 +32,7 @@ pub(super) fn without_the_workspace(config: &Config) -> Vec<(&'static str, OsStr
 }
 
 /// `PYTHONSAFEPATH` alone would miss Python before 3.11, and part a script from its own modules.
-fn python_startup(config: &Config) -> io::Result<PathBuf> {
+pub(super) fn python_startup(config: &Config) -> io::Result<PathBuf> {
     let folder = config.home.dir.join("hook-python");
     let file = folder.join("sitecustomize.py");
     if !fs::read(&file).is_ok_and(|bytes| bytes == PYTHON_STARTUP.as_bytes()) {

@@ -1,7 +1,6 @@
 //! Starts or reaches one MCP server, and ends it when its session no longer wants it.
 
 use std::error::Error;
-use std::path::Path;
 use std::time::Duration;
 
 use coddy_catalog::{McpServer, McpTransport};
@@ -24,6 +23,7 @@ use rmcp::{Peer, RoleClient};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
+use super::Venue;
 use super::client::{Client, Roots};
 
 const DIAL_LIMIT: Duration = Duration::from_secs(20);
@@ -96,11 +96,11 @@ impl Connection {
 
 pub(crate) async fn dial(
     server: &McpServer,
-    workspace: &Path,
+    venue: &Venue,
     config: &Config,
     stop: &CancellationToken,
 ) -> Result<Connection, String> {
-    let reach = |opening| reach(server, opening, workspace, config, stop);
+    let reach = |opening| reach(server, opening, venue, config, stop);
     let (service, process) = match reach(Opening::Initialize).await {
         Ok(reached) => reached,
         Err(first) if first.was_answered => {
@@ -114,24 +114,30 @@ pub(crate) async fn dial(
 async fn reach(
     server: &McpServer,
     opening: Opening,
-    workspace: &Path,
+    venue: &Venue,
     config: &Config,
     stop: &CancellationToken,
 ) -> Result<(Service, Option<ServerProcess>), Failure> {
-    let filled = server.expanded(config, workspace);
+    let filled = venue.expand(server, config);
     if server.transport == McpTransport::Http {
         return Ok((over_http(&filled, opening, config, stop).await?, None));
     }
-    let cwd = filled.folder(workspace).unwrap_or_else(|| {
+    let cwd = filled.folder(&venue.workspace).unwrap_or_else(|| {
         let apart = config.home.dir.join("mcp-work");
         // A failure shows when the program is started.
         _ = std::fs::create_dir_all(&apart);
         apart
     });
-    let (process, output, input) =
-        ServerProcess::start(&filled.command, &filled.args, &filled.env, &cwd, None, config)
-            .map_err(|it| format!("cannot start {} in {}: {it}", server.command, cwd.display()))?;
-    let roots = Roots::of(server, workspace);
+    let (process, output, input) = ServerProcess::start(
+        &filled.command,
+        &filled.args,
+        &filled.env,
+        &cwd,
+        venue.within.as_ref(),
+        config,
+    )
+    .map_err(|it| format!("cannot start {} in {}: {it}", server.command, cwd.display()))?;
+    let roots = venue.roots(server);
     let mut failure = match greet((output, input), opening, roots, stop).await {
         Ok(service) => return Ok((service, Some(process))),
         Err(failure) => failure,

@@ -32,7 +32,6 @@ pub(crate) enum Need<'a> {
 
 /// How far the effects of a command can go.
 #[derive(Debug, Clone, Copy, PartialEq)]
-#[allow(dead_code)]
 pub(crate) enum Reach<'a> {
     /// It is sealed in a copy.
     Copy,
@@ -136,7 +135,9 @@ impl Gate<'_> {
 
     fn is_everyday(&self, need: &Need<'_>) -> bool {
         match *need {
-            Need::Read(..) | Need::Write(_, Access::Ordinary) => true,
+            // A hook in a copy may be running the child's own code.
+            Need::Read(..) => !self.is_in_sealed_copy,
+            Need::Write(_, Access::Ordinary) => true,
             Need::Command { line, cwd, reach } => {
                 reach != Reach::CopyAndNetwork
                     && !self.config.decisions.enable

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use coddy_catalog::Hooks;
 use coddy_config::Config;
 use coddy_store::{AgentRun, ChangedFile, Edits, Landing, LandingState};
 use coddy_store::{SessionMeta, WorktreePlace};
@@ -83,11 +84,14 @@ impl Isolation {
         &mut self,
         child: &Session,
         run: &Child,
+        hooks: &Hooks,
         cancel: &CancellationToken,
     ) -> Result<Vec<String>, String> {
         // Now, and not when it was admitted: the run may have been queued.
         let config = child.engine.config()?;
-        let source = source_for(&run.parent, &config).await?;
+        let mut source = source_for(&run.parent, &config).await?;
+        let seen = source.seen_at.join(&self.place.subfolder).components().collect::<PathBuf>();
+        source.read_only.extend(crate::hooks::mounts(hooks, child, &seen, &config));
         let was_kept = copy::is_kept(&self.place);
         if !was_kept && self.place.copy_of.as_ref() != Some(&source.seen_at) {
             return Err("its parent moved to another checkout while it waited".into());

@@ -136,7 +136,7 @@ impl Run {
             return Ok(());
         };
         let cancel = self.task.stop.child_token();
-        let mut entering = Box::pin(isolation.enter(&self.child, run, &cancel));
+        let mut entering = Box::pin(isolation.enter(&self.child, run, &self.plan.hooks, &cancel));
         let entered = tokio::select! {
             entered = &mut entering => entered,
             () = time_is_up => {

@@ -14,6 +14,7 @@ mod place;
 mod provider_state;
 pub(crate) mod recovery;
 mod roster;
+pub(crate) mod sandboxes;
 pub(crate) mod servers;
 pub(crate) mod settings;
 mod survey;
@@ -44,6 +45,7 @@ pub(crate) use self::kind::{Attempt, Child, Kind, Watcher};
 pub(crate) use self::notes::{Staging, numbered_todos};
 pub(crate) use self::omissions::leave_out;
 pub(crate) use self::roster::{Idle, Terms};
+pub(crate) use self::sandboxes::{Sandboxing, ToldOfSandbox};
 pub use self::settings::{Choices, Setting, Settings};
 pub(crate) use self::survey::Survey;
 use self::tasks::Pause;
@@ -66,6 +68,8 @@ pub struct Session {
     pub tasks: Tasks,
     pub(crate) roster: roster::Roster,
     pub(crate) mcp: servers::Servers,
+    /// Only those of the root session are used.
+    pub(crate) sandboxes: sandboxes::Sandboxes,
     pub(crate) notes: notes::Notes,
     /// Ends the session's turn and all its tasks.
     pub(crate) closing: CancellationToken,
@@ -108,6 +112,7 @@ impl Session {
             sponsor: OnceLock::new(),
             roster: roster::Roster::default(),
             mcp: servers::Servers::default(),
+            sandboxes: sandboxes::Sandboxes::default(),
             notes: notes::Notes::default(),
             feed,
             engine,
@@ -357,5 +362,6 @@ impl Session {
         self.closing.cancel();
         self.work.close();
         self.work.wait().await;
+        self.sandboxes.close().await;
     }
 }

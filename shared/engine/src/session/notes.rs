@@ -23,6 +23,7 @@ pub(crate) struct Notes {
     pub opening_context: Mutex<Option<Vec<String>>>,
     /// What the system prompt says. It is decided once, so clients that come and go reset no cache.
     pub is_promised_waking: OnceLock<bool>,
+    pub told_of_sandbox: Mutex<Option<super::ToldOfSandbox>>,
     /// The number of the latest turn, from 1.
     pub turn: Mutex<u32>,
     pub git: Mutex<GitNotes>,

@@ -15,7 +15,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::Session;
-use crate::mcp::{McpTool, dial, list_tools};
+use crate::mcp::{McpTool, Venue, dial, list_tools};
 
 /// How long a person waits for the servers that a prompt starts. A slower one joins at a later prompt.
 const FIRST_WAIT: Duration = Duration::from_secs(5);
@@ -190,7 +190,8 @@ impl Link {
         if let Some(peer) = open(&known) {
             return Ok(peer);
         }
-        let connection = dial(&self.server, session.workspace().root(), config, &self.stop).await?;
+        let connection =
+            dial(&self.server, &Venue::of(&self.server, session), config, &self.stop).await?;
         let peer = known.insert(connection.peer().clone()).clone();
         let idle_seconds =
             if session.run().is_none() { config.mcp.idle_timeout_seconds } else { 0 };

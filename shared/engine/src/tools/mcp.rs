@@ -9,7 +9,7 @@ use rmcp::model::CallToolRequestParams;
 use serde_json::{Map, Value, json};
 
 use super::Prepared;
-use crate::mcp::{Effect, McpTool, Roots, call_tool};
+use crate::mcp::{Effect, McpTool, Venue, call_tool};
 use crate::permission::Need;
 use crate::turn::{Action, Call, Turn};
 
@@ -25,8 +25,9 @@ pub(super) fn prepare(tool: Arc<McpTool>, arguments: &str, turn: &Turn) -> Prepa
     let arguments = parse_arguments(&tool.spec.name, arguments)?;
     let capabilities = turn.session.capabilities_in(turn.settings.mode, &turn.config);
     // A list such as `read, docs__*` may well have been meant for reading only.
-    let is_harmless = tool.effect == Effect::Reads
-        || (tool.effect == Effect::Adds && capabilities.has_writing_tool());
+    let may_add =
+        capabilities.has_writing_tool() && !Venue::is_beyond_copy(&tool.server, &turn.session);
+    let is_harmless = tool.effect == Effect::Reads || (tool.effect == Effect::Adds && may_add);
     let asks = !is_harmless && !any_matches(&turn.config.tools.allow, &tool.spec.name);
     let oversteps =
         matches!(tool.effect, Effect::Adds | Effect::Changes) && capabilities.is_read_only();
@@ -38,7 +39,7 @@ impl McpCall {
         let peer = turn.session.mcp.peer(&self.tool.server, &turn.session, &turn.config).await?;
         let params = CallToolRequestParams::new(self.tool.own_name.clone())
             .with_arguments(self.arguments.clone());
-        let roots = Roots::of(&self.tool.server, turn.session.workspace().root());
+        let roots = Venue::of(&self.tool.server, &turn.session).roots(&self.tool.server);
         call_tool(&peer, params, &roots).await
     }
 }

@@ -19,7 +19,7 @@ use super::{Action, Batch, Call, Turn, finder, guidance, hooks};
 use crate::arguments::settle;
 use crate::hooks::Ruling;
 use crate::mcp::McpTool;
-use crate::permission::rules;
+use crate::permission::{Need, rules};
 
 const CUT_SHORT: &str = "This call was not run: its arguments were cut short, most likely at your \
                          output limit. Make it again, in smaller pieces if it was large.";
@@ -142,10 +142,12 @@ async fn screen(
 /// Runs the action if it is permitted, and says when that began.
 async fn perform(
     call: &Call<'_>,
-    action: Box<dyn Action>,
+    mut action: Box<dyn Action>,
 ) -> Result<(Outcome, Option<Instant>), StoreError> {
+    action.arrange(call).await;
     let mut permit = permit(call, &*action).await?;
     let file = action.card().location.and(action.need().path().map(Path::to_owned));
+    let writes = matches!(action.need(), Need::Write(..));
     let began = permit.refusal.is_none().then(Instant::now);
     let mut outcome = match permit.refusal.take() {
         Some(refusal) => Outcome::refusal(refusal),
@@ -155,6 +157,9 @@ async fn perform(
         watcher.edited(&change);
     }
     if let Some(file) = file.filter(|_| outcome.ok) {
+        if writes {
+            call.turn.session.root().sandboxes.note_write(&file).await;
+        }
         guidance::add_to_result(call.turn, &file, &mut outcome)?;
     }
     permit.close(outcome.ok)?;

@@ -7,7 +7,7 @@ use coddy_config::{Mode, ModelConfig};
 use coddy_store::Stop;
 use coddy_tools::git::checkout_of;
 
-use super::{Toolbox, Turn, guidance, system_prompt};
+use super::{Toolbox, Turn, guidance, sandboxing, system_prompt};
 use crate::session::{Conversation, Framing};
 
 /// Asked for by a tool, and taken up before the next request.
@@ -64,6 +64,7 @@ pub(super) async fn frame_request(
     turn.toolbox.is_in_repository = checkout_of(turn.session.opened_in()).is_some();
     turn.toolbox.has_skills = turn.profile.guidance.skills.iter().any(|skill| !skill.is_hidden);
     turn.toolbox.can_interview = turn.session.clients.interviewer().is_some();
+    turn.toolbox.sandboxing = sandboxing::for_frame(turn).await;
     let framing = Framing {
         model: turn.model.row().clone(),
         provider: turn.model.provider().clone(),

@@ -15,6 +15,8 @@ mod profile;
 mod refit;
 mod repetition;
 mod reply;
+mod sandboxing;
+mod seat;
 mod shortfall;
 mod system_prompt;
 mod toolbox;
@@ -36,10 +38,10 @@ use tokio_util::sync::CancellationToken;
 use self::compaction::Compactor;
 use self::fallback::Fallback;
 use self::framing::FrameChange;
-#[allow(unused_imports)]
-pub(crate) use self::permit::{permit_command, permit_own_command, permit_step};
+pub(crate) use self::permit::{permit_command, permit_own_command};
 pub(crate) use self::profile::{Audience, FallbackModel, Lineage, Memory, Profile, Role};
 use self::repetition::{Repetition, Response};
+pub(crate) use self::seat::{Needs, Seat};
 use self::shortfall::Shortfall;
 pub(crate) use self::toolbox::Toolbox;
 pub(crate) use self::tools::{Action, Batch, Call, Condition, Offer, Tools};
@@ -127,6 +129,9 @@ impl Turn {
             }
             _ => {}
         }
+        if begins_lineage {
+            self.session.sandboxes.recover(&self.session, &self.config).await;
+        }
         if let Err(stop) = self.begin(conversation, cause).await {
             return stop;
         }
@@ -143,6 +148,10 @@ impl Turn {
             _ if self.cancel.is_cancelled() => Stop::Cancelled,
             Ok(Ok(stop) | Err(stop)) | Err(stop) => stop,
         };
+        if begins_lineage {
+            self.lineage.chat_turn_over.cancel();
+        }
+        Box::pin(sandboxing::after_turn(&self, begins_lineage)).await;
         self.end(conversation, stop.clone()).err().unwrap_or(stop)
     }
 
@@ -158,6 +167,7 @@ impl Turn {
             if let Some((run, memory)) = recalled.zip(self.profile.memory) {
                 memory.deliver(&run.record(), self)?;
             }
+            sandboxing::deliver_news(self).await?;
             framing::frame_request(self, conversation).await?;
             Compactor::new(self, conversation).ensure_room(&mut progress).await?;
             let Some(mut reply) = reply::next(self, &mut progress, conversation).await? else {
@@ -361,6 +371,7 @@ impl Turn {
             return Ok(());
         }
         // Older news first, so that the prompt is what the model reads last.
+        sandboxing::deliver_news(self).await?;
         mail::deliver(self, conversation, true)?;
         if self.is_persons() && input.is_some() {
             Box::pin(git_state::before_prompt(self, conversation.history())).await?;

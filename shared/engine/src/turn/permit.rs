@@ -1,16 +1,15 @@
 //! Takes one call through the gate and, where it must ask, to the desk of the root session.
 
 use std::future::ready;
-use std::sync::Arc;
 
 use coddy_catalog::Tool;
 use coddy_config::Mode;
 use coddy_store::{Card, Diff, Event, PermissionRequest, StoreError, ToolCall};
-use coddy_tools::sandbox::Sandbox;
-use coddy_tools::wait_in_line;
+use coddy_tools::{sandbox, wait_in_line};
 use serde_json::{Value, json};
 
-use super::{Action, Call, Turn, hooks};
+use super::seat::Judged;
+use super::{Action, Call, Seat, Turn, hooks};
 use crate::Session;
 use crate::permission::{Gate, Need, Reach, Verdict, rules};
 use crate::session::asking::Asking;
@@ -49,16 +48,18 @@ pub(super) async fn permit<'a>(
 /// Gates a line that a running call will have run in a copy, just as the caller's `run_command`
 /// would be. Returns the line that was permitted, which a hook may have rewritten.
 pub(crate) async fn permit_command(call: &Call<'_>, line: &str) -> Result<String, String> {
-    permit_line(call, line, Reach::Unsealed).await
+    let is_sealed = sandbox::probe(&call.turn.config).await.is_ok();
+    permit_line(call, line, if is_sealed { Reach::Copy } else { Reach::Unsealed }).await
 }
 
 /// The same for a line that will run on the caller's own files, and so with the reach of the
-/// caller's own commands. Also returns the sandbox that it must run in.
+/// caller's own commands. Also returns where it must run.
 pub(crate) async fn permit_own_command(
     call: &Call<'_>,
     line: &str,
-) -> Result<(String, Option<Arc<Sandbox>>), String> {
-    Ok((permit_line(call, line, Reach::Unsealed).await?, call.context.sandbox.clone()))
+) -> Result<(String, Judged), String> {
+    let seat = Seat::take(None, call.turn).await;
+    Ok((permit_line(call, line, seat.reach()).await?, seat.judged()))
 }
 
 async fn permit_line(call: &Call<'_>, line: &str, reach: Reach<'_>) -> Result<String, String> {
@@ -160,7 +161,7 @@ fn judge(call: &Call<'_>, card: &Card, need: Need<'_>) -> Verdict {
         workspace: &workspace,
         chat_root: chat.root(),
         plans: turn.toolbox.capabilities.mode() != Mode::Agent,
-        is_in_sealed_copy: false,
+        is_in_sealed_copy: turn.session.sandbox().is_some_and(|it| it.is_sealed()),
         takes_standing_choice: turn.session.takes_standing_choice(),
     };
     let verdict = gate.judge_after_hooks(&need, call.hook_permission);

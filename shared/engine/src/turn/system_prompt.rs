@@ -6,7 +6,7 @@ use std::fmt::Write;
 use coddy_catalog::{Catalog, Tool};
 use coddy_config::Mode;
 
-use super::{Role, Turn};
+use super::{Role, Turn, sandboxing};
 
 const GENERAL: &str = "\
 You are coddy, a coding agent working in the user's project.
@@ -27,7 +27,6 @@ Plan mode: investigate, change nothing (not with commands either), and end with 
 
 const ASK_MODE: &str = "Ask mode: answer from what you can read. You cannot change anything.\n";
 
-/// Git locks a file beside its config to delete any ref, and Landlock cannot allow that file alone.
 const IN_A_COPY: &str = "\
 This is your own copy of the project. You can write nowhere else, and need not commit.
 ";
@@ -88,6 +87,7 @@ pub(super) fn write(turn: &Turn) -> String {
     if turn.session.copy().is_some() {
         prompt += IN_A_COPY;
     }
+    prompt += sandboxing::instructions(turn.toolbox.sandboxing);
     let names_models =
         turn.toolbox.offers(Tool::SpawnAgent) || turn.toolbox.offers(Tool::SwitchModel);
     if names_models && turn.config.models.len() > 1 {

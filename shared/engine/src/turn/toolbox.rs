@@ -8,8 +8,9 @@ use coddy_config::text::clip;
 use coddy_config::{Config, ModelConfig};
 use coddy_store::ToolSpec;
 
-use super::{Offer, Tools, finder};
+use super::{Offer, Tools, finder, sandboxing};
 use crate::mcp::McpTool;
+use crate::session::Sandboxing;
 
 /// The schemas of fewer tools cost no more than the finder's.
 const MIN_ON_DEMAND: usize = 3;
@@ -24,6 +25,8 @@ pub(crate) struct Toolbox {
     pub has_skills: bool,
     pub can_interview: bool,
     pub is_in_repository: bool,
+    /// What the system prompt says of it.
+    pub sandboxing: Sandboxing,
     /// The skill that the `config_*` tools wait for has been loaded. No request depends on this.
     pub configures: bool,
 }
@@ -48,6 +51,7 @@ impl Toolbox {
             has_skills: false,
             can_interview: false,
             is_in_repository: false,
+            sandboxing: Sandboxing::None,
             configures: false,
         }
     }
@@ -89,7 +93,7 @@ impl Toolbox {
     pub fn specs(&self) -> Vec<Arc<ToolSpec>> {
         let on_demand = self.on_demand();
         let listed = self.offered().filter(|tool| !on_demand.contains(tool));
-        let mut specs: Vec<_> = listed.map(|tool| self.tools.advertised(tool)).collect();
+        let mut specs: Vec<_> = listed.map(|tool| self.spec(tool)).collect();
         if !on_demand.is_empty() {
             let names: Vec<_> = on_demand.into_iter().map(Tool::name).collect();
             specs.push(Arc::new(finder::spec(&names)));
@@ -98,11 +102,16 @@ impl Toolbox {
         specs
     }
 
+    fn spec(&self, tool: Tool) -> Arc<ToolSpec> {
+        let spec = self.tools.advertised(tool);
+        if tool == Tool::RunCommand { sandboxing::with_needs(spec, self.sandboxing) } else { spec }
+    }
+
     /// Every offered tool whose name is wanted, listed or not.
     pub fn specs_where(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<Arc<ToolSpec>> {
         let own = self.offered().filter(|tool| is_wanted(tool.name()));
         let of_servers = self.mcp.iter().map(|tool| &tool.spec).filter(|it| is_wanted(&it.name));
-        own.map(|tool| self.tools.advertised(tool)).chain(of_servers.cloned()).collect()
+        own.map(|tool| self.spec(tool)).chain(of_servers.cloned()).collect()
     }
 
     /// Takes those of `tools` that the capabilities and the toolset let through.

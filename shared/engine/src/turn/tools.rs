@@ -74,6 +74,9 @@ impl Call<'_> {
 pub(crate) trait Action: Send + Sync {
     fn card(&self) -> Card;
 
+    /// Gets ready what its need depends on. It changes nothing that the user would mind.
+    async fn arrange(&mut self, _: &Call<'_>) {}
+
     fn need(&self) -> Need<'_>;
 
     /// The change to show in a permission request. After an error nobody is asked.

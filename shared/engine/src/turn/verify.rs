@@ -1,15 +1,14 @@
 //! A child's `verify`: the command that has to pass before its turn may end.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use coddy_config::text::{duration, fenced};
 use coddy_store::{Event, Stop};
 use coddy_tools::Capture;
-use coddy_tools::sandbox::{Network, Sandbox};
 use coddy_tools::shell::Process;
 
-use super::{Turn, calls};
+use super::seat::Judged;
+use super::{Seat, Turn, calls};
 use crate::session::Attempt;
 use crate::session::tasks::command::{STOP_GRACE, failed_stages, follow};
 use crate::session::tasks::news::FROM_CODDY;
@@ -28,7 +27,7 @@ pub(crate) struct Verify {
 pub(crate) enum Place {
     ChildsCopy,
     /// The caller's files, in the sandbox that the line was judged for.
-    Callers(Option<Arc<Sandbox>>),
+    Callers(Judged),
 }
 
 impl Verify {
@@ -43,14 +42,17 @@ impl Verify {
 
     async fn attempt(&self, turn: &Turn) -> Attempt {
         let context = calls::tool_context(turn);
-        let sandbox = match &self.place {
-            Place::ChildsCopy => &context.sandbox,
-            Place::Callers(sandbox) => sandbox,
+        let seat = match self.place {
+            Place::ChildsCopy => Ok(Seat::take(None, turn).await),
+            Place::Callers(judged) => Seat::retake(judged, turn).await,
         };
-        let cwd = context.workspace.root();
-        let within = sandbox.as_ref().map(|it| it.with(Network::Loopback));
-        let mut process = match Process::start(&self.line, cwd, within.as_ref(), &turn.config) {
-            Ok(process) => process,
+        let started = seat.and_then(|seat| {
+            let (cwd, within) = (context.workspace.root(), seat.within.as_ref());
+            let process = Process::start(&self.line, cwd, within, &turn.config);
+            Ok((process.map_err(|error| error.to_string())?, seat))
+        });
+        let (mut process, _seat) = match started {
+            Ok(started) => started,
             Err(error) => {
                 let exit = format!("it could not start: {error}");
                 return Attempt { has_passed: false, exit, output: String::new() };

@@ -96,6 +96,23 @@ impl Sandbox {
         Ok(())
     }
 
+    /// Makes paths in [`Layout::files`] read-only, with all that is mounted under them. A link
+    /// is not followed: it can no longer be replaced.
+    pub async fn make_read_only(&self, _: &[PathBuf]) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    /// Keeps folders in [`Layout::files`] from being renamed or removed. They stay writable, and
+    /// keep what is mounted under them.
+    pub async fn pin(&self, _: &[PathBuf]) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    /// Opens, for reading, the regular file that commands would find at the path `seen`.
+    pub fn open(&self, _seen: &Path) -> io::Result<std::fs::File> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
     /// Afterwards nothing runs in it, and its mounts are gone.
     pub async fn close(&self) {}
 

@@ -64,6 +64,6 @@ pub fn links_to(entry: &Path, depth: u32, path: &Path) -> bool {
             .any(|child| links_to(&child.path(), depth - 1, path))
 }
 
-pub fn entries(folder: &Path) -> impl Iterator<Item = fs::DirEntry> {
+pub fn entries(folder: &Path) -> impl Iterator<Item = fs::DirEntry> + use<> {
     fs::read_dir(folder).into_iter().flatten().flatten()
 }

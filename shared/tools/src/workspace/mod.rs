@@ -14,10 +14,11 @@ use coddy_config::{Config, Home, without_dots};
 use crate::sandbox::Sandbox;
 pub use caches::paths_below;
 pub(crate) use caches::{is_cache, is_surely_cache, walk_without_caches};
-use links::{entries, is_within, links_to};
+pub(crate) use links::{entries, resolve};
+use links::{is_within, links_to};
 pub(crate) use secrets::is_secret;
 
-const AGENT_FOLDERS: [&str; 3] = [".coddy", ".agents", ".claude"];
+pub(crate) const AGENT_FOLDERS: [&str; 3] = [".coddy", ".agents", ".claude"];
 
 const OUTSIDE: Access = Access::Guarded("outside the workspace");
 const UNRESOLVED: Access = Access::Guarded("a path that cannot be resolved");
@@ -158,6 +159,7 @@ impl Workspace {
         if passes_through(".git")
             || links_to(&git, 0, path)
             || links_to(&git.join("hooks"), 1, path)
+            || self.set_up_for_git().iter().any(|it| is_within(path, it) || links_to(it, 1, path))
         {
             GIT_DATA
         } else if is_within(path, &self.sessions) {
@@ -167,6 +169,29 @@ impl Workspace {
         } else {
             Access::Ordinary
         }
+    }
+
+    /// The hooks path and included settings of the user's checkout. A copy's have no effect on it.
+    fn set_up_for_git(&self) -> Vec<PathBuf> {
+        let top = crate::git::checkout_of(&self.root).filter(|_| self.sandbox.is_none());
+        let places = |top| crate::fence::git::configured_places(top, self.user_home.as_deref());
+        top.map(places).unwrap_or_default()
+    }
+
+    /// The places that [`Self::writing`] guards although they may not exist, or have plain names.
+    pub(crate) fn guarded_places(&self) -> Vec<PathBuf> {
+        let own = [self.home.clone(), self.home.join("agents")];
+        let folders = own.iter().chain(&self.definition_dirs);
+        let linked =
+            folders.flat_map(|it| entries(it)).map(|it| it.path()).filter(|it| it.is_symlink());
+        let named = AGENT_FOLDERS.map(|name| self.root.join(name));
+        let all = named.into_iter().chain(self.definition_dirs.clone()).chain(linked);
+        all.filter_map(|place| resolve(&place).ok()).chain(self.set_up_for_git()).collect()
+    }
+
+    /// Where coddy keeps its keys and its state.
+    pub(crate) fn own_places(&self) -> Vec<PathBuf> {
+        self.private.iter().chain([&self.token, &self.sessions]).cloned().collect()
     }
 
     /// Whether a search that was allowed to begin at `start` may show the resolved `path`.

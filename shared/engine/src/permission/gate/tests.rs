@@ -107,6 +107,7 @@ fn the_standing_choice_covers_only_what_stays_in_a_sealed_copy() {
         (Need::Approval(""), "ask ask ask run"),
     ];
     check(&granted, None, &rows);
+    check(&granted, Some(&HookPermission::Allow), &rows);
     check(&granted, Some(&HookPermission::Ask("why".into())), &[(test, "ask ask ask ask")]);
 }
 

@@ -8,21 +8,22 @@ use std::time::Duration;
 use coddy_config::text::{clip, duration, one_line};
 use coddy_store::{Card, Outcome, TaskKind, TaskRecord};
 use coddy_tools::shell::Process;
-use coddy_tools::{Capture, Context, lenient};
+use coddy_tools::{Capture, lenient};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use self::live_output::LiveOutput;
 use super::{BuiltIn, Named, Prepared};
-use crate::permission::{Need, Reach};
+use crate::permission::Need;
 use crate::session::tasks::command::{LEFTOVERS, STOP_GRACE, adopt, failed_stages, follow};
 use crate::session::tasks::{self, Claim, MAX_LABEL_CHARS, Slot};
-use crate::turn::{Action, Call, Turn};
+use crate::turn::{Action, Call, Needs, Seat, Turn};
 
 const FOREGROUND_SECONDS: u64 = 30;
 
 /// Run a shell command, without input. One that outlasts its timeout goes on in the background.
 #[derive(Deserialize, JsonSchema)]
+#[schemars(extend("unlisted" = ["needs"]))]
 pub(super) struct RunCommand {
     #[serde(rename = "command")]
     #[schemars(extend("aliases" = ["cmd"]))]
@@ -44,6 +45,12 @@ pub(super) struct RunCommand {
     /// false: do not wake me
     #[serde(default, deserialize_with = "lenient::flag")]
     notify_on_finish: Option<bool>,
+    // Listed only for a session that has a sandbox.
+    #[serde(default, deserialize_with = "Needs::read")]
+    #[schemars(with = "Option<String>")]
+    needs: Option<Needs>,
+    #[serde(skip)]
+    seat: Seat,
 }
 
 impl BuiltIn for RunCommand {
@@ -53,6 +60,11 @@ impl BuiltIn for RunCommand {
         }
         if self.background == Some(true) {
             call.turn.check_background()?;
+        }
+        if self.needs == Some(Needs::Host) && call.context.sandbox.is_some() {
+            return Err("an isolated subagent cannot leave its sandbox; say in your report what \
+                        has to be run on the host"
+                .into());
         }
         let cwd = self.written_cwd.as_deref().unwrap_or(Path::new("."));
         let resolved = call.turn.session.workspace().resolve(cwd);
@@ -71,7 +83,7 @@ impl RunCommand {
             if may_adopt.is_ok() { FOREGROUND_SECONDS } else { pool.default_timeout_seconds };
         let limit = tasks::time_limit(self.timeout_seconds, None, default, config);
         let record = self.record(turn, call_id, pool.max_timeout_seconds);
-        let mut process = self.start(context)?;
+        let mut process = self.start(turn).await?;
         let mut output = Capture::new(config.tools.output_limits.run_command, context);
         let followed = async {
             if !turn.session.clients.shows_output() {
@@ -86,7 +98,10 @@ impl RunCommand {
             }
             () = turn.cancel.cancelled() => Some("cancelled".into()),
             () = tokio::time::sleep(limit) => match may_adopt.and_then(|()| claim(turn)) {
-                Ok(slot) => return hand_over(turn, (process, output.finish()), record, slot, limit),
+                Ok(slot) => {
+                    let running = (process, output.finish(), self.seat);
+                    return hand_over(turn, running, record, slot, limit);
+                }
                 Err(why) => Some(format!(
                     "stopped after {}; raise timeout_seconds if it needs longer ({why})",
                     duration(limit)
@@ -101,6 +116,12 @@ impl RunCommand {
         let stages = failed_stages(&mut process, &config.secrets);
         let mut exit = failure.clone().unwrap_or_else(|| "exit code 0".into());
         exit.extend(stages.iter().map(|stages| format!("; {stages}")));
+        if let Some(hint) =
+            self.seat.hint(&output).filter(|_| failure.is_some() || stages.is_some())
+        {
+            output = noted(&output, hint);
+        }
+        self.seat.leave(turn).await;
         let outcome = match (failure, stages) {
             (None, None) if output.is_empty() => Outcome::success("[no output]"),
             (None, None) => Outcome::success(output),
@@ -110,10 +131,9 @@ impl RunCommand {
         Ok(Outcome { exit: Some(exit), ..outcome })
     }
 
-    fn start(&self, context: &Context) -> Result<Process, String> {
-        let within =
-            context.sandbox.as_ref().map(|it| it.with(coddy_tools::sandbox::Network::Loopback));
-        Process::start(&self.line, &self.cwd, within.as_ref(), &context.config)
+    async fn start(&self, turn: &Turn) -> Result<Process, String> {
+        self.seat.confirm(turn).await?;
+        Process::start(&self.line, &self.cwd, self.seat.within.as_ref(), &turn.config)
             .map_err(|error| format!("cannot run a command in {}: {error}", self.cwd.display()))
     }
 
@@ -138,12 +158,16 @@ impl Action for RunCommand {
         Self::card_about(&self.line)
     }
 
+    async fn arrange(&mut self, call: &Call<'_>) {
+        self.seat = Seat::take(self.needs, call.turn).await;
+    }
+
     fn need(&self) -> Need<'_> {
-        Need::Command { line: &self.line, cwd: &self.cwd, reach: Reach::Unsealed }
+        Need::Command { line: &self.line, cwd: &self.cwd, reach: self.seat.reach() }
     }
 
     async fn run(self: Box<Self>, call: &Call<'_>) -> Result<Outcome, String> {
-        let Call { turn, id: call_id, context, .. } = call;
+        let Call { turn, id: call_id, .. } = call;
         if self.background != Some(true) {
             return self.run_in_foreground(call).await;
         }
@@ -151,7 +175,8 @@ impl Action for RunCommand {
         let default = config.tools.background.default_timeout_seconds;
         let limit = tasks::time_limit(self.timeout_seconds, self.expected_seconds, default, config);
         let record = self.record(turn, call_id, limit.as_secs());
-        let task = adopt(&turn.session, (self.start(context)?, ""), record, slot, config)?;
+        let task = adopt(&turn.session, (self.start(turn).await?, ""), record, slot, config)?;
+        self.seat.keep_for(task.id, turn);
         Ok(Outcome::success(format!(
             "Started background task {}.\n{}",
             task.id,
@@ -166,12 +191,13 @@ fn claim(turn: &Turn) -> Result<Slot, String> {
 
 fn hand_over(
     turn: &Turn,
-    (process, output): (Process, String),
+    (process, output, seat): (Process, String, Seat),
     record: TaskRecord,
     slot: Slot,
     waited: Duration,
 ) -> Result<Outcome, String> {
     let task = adopt(&turn.session, (process, &output), record, slot, &turn.config)?;
+    seat.keep_for(task.id, turn);
     let (waited, next) = (duration(waited), tasks::what_happens_next(&task));
     let note = format!(
         "Still running after {waited}, so it goes on as background task {}.\n{next}",

@@ -1,0 +1,201 @@
+//! The sandboxes on the user's own files, which a chat shares with its children that are not
+//! isolated, and the snapshots that let `/undo` take back what commands did in them.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use coddy_catalog::Rules;
+use coddy_config::{Config, Mode};
+use coddy_tools::fence::{Fence, RestorePoint};
+use coddy_tools::sandbox::Sandbox;
+use tokio::sync::{Mutex, OnceCell};
+use tokio_util::sync::CancellationToken;
+
+use super::Session;
+
+/// After more writes than this between two commands, the whole workspace is looked through.
+const MAX_NOTED_WRITES: usize = 256;
+
+/// Where a session's commands run, unless one says that it needs more.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum Sandboxing {
+    #[default]
+    None,
+    UnsealedCopy,
+    Copy,
+    Workspace,
+    ReadOnly,
+}
+
+impl Sandboxing {
+    pub fn is_on_users_files(self) -> bool {
+        matches!(self, Self::Workspace | Self::ReadOnly)
+    }
+}
+
+/// What a model has been told of that, since its session came into `mode`.
+pub(crate) struct ToldOfSandbox {
+    pub mode: Mode,
+    pub in_frame: Sandboxing,
+    pub last: Sandboxing,
+}
+
+#[derive(Default)]
+pub(crate) struct Sandboxes {
+    state: Mutex<State>,
+    /// Each command that is about to run, or runs, holds a clone.
+    in_use: Arc<()>,
+    recovered: OnceCell<()>,
+}
+
+#[derive(Default)]
+struct State {
+    open: Vec<Open>,
+    /// The chat's running turn has used one, and its changes are to be undone as a whole.
+    is_held_by_turn: bool,
+}
+
+struct Open {
+    fence: Fence,
+    /// The chat's turn in which it was made ready. `None` while it rests.
+    turn: Option<u32>,
+    /// With the reason why there is none. A read-only sandbox needs none.
+    restore_point: Option<Result<RestorePoint, String>>,
+    /// What coddy has changed since the last command.
+    written: Vec<PathBuf>,
+}
+
+/// Who wants a sandbox, and with what.
+pub(crate) struct Visitor<'a> {
+    pub session: &'a Session,
+    pub rules: &'a Arc<Rules>,
+    pub config: &'a Arc<Config>,
+    pub cancel: &'a CancellationToken,
+    pub is_in_chats_turn: bool,
+}
+
+/// Keeps a sandbox ready, and its snapshot open.
+pub(crate) struct Lease {
+    pub sandbox: Arc<Sandbox>,
+    /// Why what a command does here could not be undone.
+    pub no_undo: Option<String>,
+    _in_use: Arc<()>,
+}
+
+impl Sandboxes {
+    /// Starts the sandbox if need be. Once a turn it surveys the workspace and takes a snapshot.
+    pub async fn enter(&self, visitor: &Visitor<'_>, is_read_only: bool) -> Result<Lease, String> {
+        let (mut state, workspace) = (self.state.lock().await, visitor.session.workspace());
+        state.is_held_by_turn |= visitor.is_in_chats_turn;
+        let known = state.open.iter().position(|open| {
+            let layout = open.fence.sandbox.layout();
+            layout.files == workspace.root() && layout.is_read_only == is_read_only
+        });
+        if known.is_none() {
+            let fence = Fence::start(workspace, is_read_only, visitor.config).await;
+            let fence = fence.map_err(|error| format!("the sandbox did not start: {error}"))?;
+            state.open.push(Open { fence, turn: None, restore_point: None, written: Vec::new() });
+        }
+        let at = known.unwrap_or(state.open.len() - 1);
+        let (open, turn) = (&mut state.open[at], *visitor.session.root().notes.turn.lock());
+        if open.turn != Some(turn) {
+            open.make_ready(visitor).await?;
+            open.turn = Some(turn).filter(|_| !visitor.cancel.is_cancelled());
+        }
+        Ok(Lease {
+            sandbox: open.fence.sandbox.clone(),
+            no_undo: open.restore_point.as_ref().and_then(|it| it.as_ref().err().cloned()),
+            _in_use: self.in_use.clone(),
+        })
+    }
+
+    /// Just before a command starts, since a prompt may have waited for long.
+    pub async fn check(&self, lease: &Lease, visitor: &Visitor<'_>) -> Result<(), String> {
+        let is_leased = |open: &&mut Open| Arc::ptr_eq(&open.fence.sandbox, &lease.sandbox);
+        let mut state = self.state.lock().await;
+        let open = state.open.iter_mut().find(is_leased).ok_or("the sandbox is closed")?;
+        let written = std::mem::take(&mut open.written);
+        let checked = open.fence.check(written, visitor.rules, visitor.config).await;
+        checked.inspect_err(|_| open.turn = None).map_err(cannot_guard)
+    }
+
+    /// Something that may be a secret or a repository has been written at `path`, or under it.
+    pub async fn note_write(&self, path: &Path) {
+        for open in &mut self.state.lock().await.open {
+            open.written.push(path.to_owned());
+            if open.written.len() > MAX_NOTED_WRITES {
+                open.written = vec![open.fence.sandbox.layout().files.clone()];
+            }
+        }
+    }
+
+    /// After a turn or a background command. Stores the changes, unless more are to come.
+    pub async fn settle(&self, visitor: &Visitor<'_>, ends_chats_turn: bool) {
+        let mut state = self.state.lock().await;
+        state.is_held_by_turn &= !ends_chats_turn;
+        let is_idle = !state.is_held_by_turn && Arc::strong_count(&self.in_use) == 1;
+        for open in &mut state.open {
+            if is_idle {
+                open.keep_changes(visitor).await;
+                open.fence.rest();
+                open.turn = None;
+            } else if ends_chats_turn && matches!(open.restore_point, Some(Ok(_))) {
+                // `/undo` is to work now, and what still runs must stay covered.
+                open.renew_restore_point(visitor).await;
+            }
+        }
+    }
+
+    /// Stores what commands changed in a turn during which coddy was killed.
+    pub async fn recover(&self, chat: &Session, config: &Arc<Config>) {
+        let recover = || async { RestorePoint::recover(chat.workspace().root(), config).await };
+        self.recovered.get_or_init(|| Box::pin(recover())).await;
+    }
+
+    pub(super) async fn close(&self) {
+        let all = std::mem::take(&mut self.state.lock().await.open);
+        for mut open in all {
+            open.fence.sandbox.close().await;
+            open.fence.rest();
+        }
+    }
+}
+
+impl Open {
+    async fn make_ready(&mut self, visitor: &Visitor<'_>) -> Result<(), String> {
+        self.written.clear();
+        self.fence.survey(visitor.rules, visitor.config).await.map_err(cannot_guard)?;
+        if !self.fence.sandbox.layout().is_read_only {
+            self.renew_restore_point(visitor).await;
+        }
+        Ok(())
+    }
+
+    async fn renew_restore_point(&mut self, visitor: &Visitor<'_>) {
+        self.keep_changes(visitor).await;
+        let Visitor { session, rules, config, cancel, .. } = *visitor;
+        let (root, fixed) = (self.fence.sandbox.layout().files.clone(), self.fence.fixed());
+        let taken = async {
+            let point =
+                RestorePoint::take(session.root().id(), &root, &fixed, config, cancel).await?;
+            self.fence.fix(&point.too_large, rules, config).await.map(|()| point)
+        };
+        let taken = taken.await.map_err(|error| format!("no snapshot was taken: {error}"));
+        self.restore_point = Some(taken);
+    }
+
+    async fn keep_changes(&mut self, visitor: &Visitor<'_>) {
+        if let Some(Ok(point)) = self.restore_point.take()
+            && let Err(error) = point.keep_changes(visitor.config).await
+        {
+            _ = visitor.session.tell_once(&format!(
+                "What commands changed could not be stored for /undo, and coddy will try again \
+                 before the next one: {error}"
+            ));
+        }
+    }
+}
+
+fn cannot_guard(error: std::io::Error) -> String {
+    format!("the workspace cannot be guarded: {error}")
+}

@@ -1,0 +1,143 @@
+//! The places from which git takes its data, its settings and the programs that it runs.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use coddy_config::canonical;
+
+use crate::workspace::resolve;
+
+const MAX_SETTINGS_BYTES: u64 = 1 << 20;
+/// Files of settings that are read for one checkout, with those that they include.
+const MAX_SETTINGS_FILES: usize = 32;
+
+/// The git folder that `top` names, and then the one that this shares with other worktrees.
+pub(super) fn folders(top: &Path) -> Vec<PathBuf> {
+    let entry = top.join(".git");
+    let pointer = text(&entry);
+    let named = pointer.as_deref().and_then(|it| it.strip_prefix("gitdir:"));
+    let own = canonical(&named.map_or(entry, |path| top.join(path.trim())));
+    let common = named_in(&own, "commondir");
+    [own].into_iter().chain(common).collect()
+}
+
+/// As [`folders`], but none if they belong to another project. A command can create a `.git`.
+pub(super) fn own_folders(top: &Path) -> Vec<PathBuf> {
+    let folders = folders(top);
+    let is_ours = match &folders[..] {
+        [own] => {
+            let settings = git2::Config::open(&own.join("config"));
+            settings.is_ok_and(|it| match it.get_path("core.worktree") {
+                Ok(checkout) => canonical(&own.join(checkout)) == top,
+                Err(_) => !own.ends_with(".git") && matches!(it.get_bool("core.bare"), Ok(false)),
+            })
+        }
+        [own, common] => {
+            own.starts_with(common.join("worktrees"))
+                && common.join("HEAD").is_file()
+                && named_in(own, "gitdir") == Some(top.join(".git"))
+        }
+        _ => false,
+    };
+    if is_ours { folders } else { Vec::new() }
+}
+
+/// Each `core.hooksPath` that may hold for the checkout, and the files that its settings include.
+pub(crate) fn configured_places(top: &Path, user_home: Option<&Path>) -> Vec<PathBuf> {
+    let locate = |value: &str, base: &Path| match (value.strip_prefix("~/"), user_home) {
+        (Some(rest), Some(home)) => resolve(&home.join(rest)).ok(),
+        _ => resolve(&base.join(value)).ok(),
+    };
+    let own = folders(top)
+        .into_iter()
+        .flat_map(|it| ["config", "config.worktree"].map(|name| it.join(name)));
+    let users = user_home.map(|it| [".gitconfig", ".config/git/config"].map(|name| it.join(name)));
+    let mut files = Vec::from_iter(own.chain(users.into_iter().flatten()));
+    files.push("/etc/gitconfig".into());
+    let mut places = Vec::new();
+    for _ in 0..MAX_SETTINGS_FILES {
+        let Some(file) = files.pop() else { break };
+        for (name, value) in path_settings(&file) {
+            if name == "core.hookspath" {
+                // Husky's hooks in `_` run the scripts beside that folder.
+                let folder = value.trim_end_matches('/');
+                places.extend(locate(folder.strip_suffix("/_").unwrap_or(&value), top));
+            } else if let Some(included) = file.parent().and_then(|base| locate(&value, base))
+                && included.is_file()
+                && !places.contains(&included)
+            {
+                files.push(included.clone());
+                places.push(included);
+            }
+        }
+    }
+    places.retain(|place| !top.starts_with(place));
+    places
+}
+
+fn path_settings(file: &Path) -> Vec<(String, String)> {
+    let mut found = Vec::new();
+    // Most files name no path, and then the library is never started.
+    if text(file).is_some_and(|it| it.to_ascii_lowercase().contains("path"))
+        && let Ok(settings) = git2::Config::open(file)
+        && let Ok(entries) = settings.entries(Some(r"^(core\.hookspath|include(if\..*)?\.path)$"))
+    {
+        _ = entries.for_each(|entry| {
+            let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+            if entry.has_value() {
+                found.push((text(entry.name_bytes()), text(entry.value_bytes())));
+            }
+        });
+    }
+    found
+}
+
+fn named_in(folder: &Path, file: &str) -> Option<PathBuf> {
+    Some(canonical(&folder.join(text(&folder.join(file))?.trim())))
+}
+
+fn text(path: &Path) -> Option<String> {
+    let (file, mut bytes) = (path.is_file().then(|| crate::target::open(path))?.ok()?, Vec::new());
+    file.take(MAX_SETTINGS_BYTES).read_to_end(&mut bytes).ok()?;
+    Some(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+#[cfg(test)]
+#[cfg(unix)]
+mod tests {
+    use super::*;
+
+    fn put(path: PathBuf, text: &str) {
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, text).unwrap();
+    }
+
+    #[test]
+    fn hooks_are_found_through_includes_and_the_users_settings() {
+        let dir = tempfile::tempdir().unwrap();
+        let (home, top) = (canonical(dir.path()), canonical(dir.path()).join("project"));
+        put(home.join(".gitconfig"), "[core]\nHooksPath = .githooks\n");
+        put(top.join(".git/config"), "[includeIf \"onbranch:a\"]\npath = ../team\n");
+        put(top.join("team"), "[core]\nhooksPath = .husky/_\n");
+        let mut places = configured_places(&top, Some(&home));
+        places.retain(|place| place.starts_with(&top));
+        assert_eq!(places, [".githooks", "team", ".husky"].map(|name| top.join(name)));
+    }
+
+    #[test]
+    fn a_pointer_to_another_projects_git_folder_is_not_followed() {
+        let dir = tempfile::tempdir().unwrap();
+        let (base, top) = (canonical(dir.path()), canonical(dir.path()).join("project"));
+        for (folder, settings, is_ours) in [
+            ("other/.git", "bare = false", false),
+            ("server.git", "bare = true", false),
+            ("other/.git/modules/lib", "worktree = ../../../lib", false),
+            ("modules/project", "worktree = ../../project", true),
+            ("apart", "bare = false", true),
+        ] {
+            put(base.join(folder).join("config"), &format!("[core]\n{settings}\n"));
+            put(top.join(".git"), &format!("gitdir: ../{folder}\n"));
+            assert_eq!(own_folders(&top) == [base.join(folder)], is_ours, "{folder}");
+        }
+    }
+}

@@ -1,0 +1,258 @@
+//! The user's files as they were before a turn's first sandboxed command. Each project keeps its
+//! snapshots in `<home>/snapshots/<project>/<n>/`, so a later one reads only what has changed.
+
+use std::collections::{BTreeMap, HashSet};
+use std::fs;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use coddy_config::Config;
+use coddy_config::atomic::{self, Durability};
+use coddy_store::{Applied, SessionId, Sessions};
+use serde::{Deserialize, Serialize};
+use tokio::task::spawn_blocking;
+use tokio_util::sync::CancellationToken;
+
+use super::slot::Slot;
+use crate::snapshot::{self, MAX_KEPT_BYTES, Snapshot};
+use crate::workspace::{entries, is_cache, is_surely_cache};
+
+const FOLDER: &str = "snapshots";
+/// It is there from the snapshot until its changes have been stored.
+const RECORD: &str = "open.json";
+/// Chats that can run sandboxed commands in one project at a time.
+const MAX_SLOTS: usize = 16;
+const MAX_TOTAL: Size = Size { files: 500_000, bytes: 4 << 30 };
+const MAX_IGNORED: Size = Size { files: 20_000, bytes: 256 << 20 };
+const KEPT_UNUSED: Duration = Duration::from_secs(30 * 24 * 60 * 60);
+
+pub struct RestorePoint {
+    slot: Slot,
+    record: Record,
+    /// What the snapshot has no room for, and commands therefore may not change.
+    pub too_large: Vec<PathBuf>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Record {
+    session: SessionId,
+    root: PathBuf,
+    /// Relative to the root. Nothing in there may later pass for new.
+    left_out: HashSet<PathBuf>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Size {
+    files: usize,
+    bytes: u64,
+}
+
+/// The files that a snapshot could hold, relative to the root.
+#[derive(Default)]
+struct Inventory {
+    /// By the topmost ignored path above them, and the others under `None`.
+    groups: BTreeMap<Option<PathBuf>, (Size, Vec<PathBuf>)>,
+    too_large: Vec<PathBuf>,
+    caches: Vec<PathBuf>,
+}
+
+impl RestorePoint {
+    /// `fixed` is what no command can change.
+    pub async fn take(
+        session: &SessionId,
+        root: &Path,
+        fixed: &[PathBuf],
+        config: &Arc<Config>,
+        cancel: &CancellationToken,
+    ) -> io::Result<Self> {
+        Self::recover(root, config).await;
+        let listed = snapshot::paths_under(root, config).await;
+        let left_out = fixed.iter().filter_map(|it| Some(it.strip_prefix(root).ok()?.to_owned()));
+        let mut record =
+            Record { session: session.clone(), root: root.into(), left_out: left_out.collect() };
+        let (project, cancel) = (project_folder(root, config), cancel.clone());
+        let taken = spawn_blocking(move || {
+            if !project.exists() {
+                remove_unused(project.parent().unwrap_or(&project));
+            }
+            let is_open = |slot: &Slot| slot.dir.join(RECORD).exists();
+            let slot = Slot::free(&project, MAX_SLOTS).find(|it| !it.as_ref().is_ok_and(is_open));
+            let slot = slot.ok_or_else(|| {
+                io::Error::other(format!("{MAX_SLOTS} other chats hold snapshots of this folder"))
+            })??;
+            let mut inventory = Inventory::of(&record, &listed);
+            let paths = inventory.within_limits()?;
+            Snapshot::open_or_reset(&slot.dir.join("files"))?.refresh(
+                &record.root,
+                &paths,
+                &cancel,
+            )?;
+            let too_large = inventory.too_large.iter().map(|it| record.root.join(it)).collect();
+            record.left_out.extend(inventory.too_large.into_iter().chain(inventory.caches));
+            atomic::replace(
+                &slot.dir.join(RECORD),
+                &serde_json::to_vec(&record)?,
+                Durability::Lazy,
+            )?;
+            Ok(Self { slot, record, too_large })
+        });
+        taken.await?
+    }
+
+    /// Stores what has changed since, for `/undo`. After a failure, [`Self::recover`] tries again.
+    pub async fn keep_changes(self, config: &Arc<Config>) -> io::Result<()> {
+        let listed = snapshot::paths_under(&self.record.root, config).await;
+        let sessions = Sessions::at(config.sessions_dir());
+        let kept = spawn_blocking(move || {
+            let Self { slot, record, .. } = self;
+            if let Some(session) = sessions.find(&record.session) {
+                let groups = Inventory::of(&record, &listed).groups.into_values();
+                let paths = Vec::from_iter(groups.flat_map(|(_, paths)| paths));
+                let changes =
+                    Snapshot::open(&slot.dir.join("files"))?.changes(&record.root, &paths)?;
+                Applied::keep(&session, &record.root, &changes).map_err(io::Error::other)?;
+            }
+            fs::remove_file(slot.dir.join(RECORD))
+        });
+        kept.await?
+    }
+
+    /// Stores the changes under `root` for which a process that has died was responsible.
+    pub async fn recover(root: &Path, config: &Arc<Config>) {
+        let slots = Vec::from_iter(entries(&project_folder(root, config)).map(|it| it.path()));
+        for dir in slots.into_iter().filter(|dir| dir.join(RECORD).exists()) {
+            let Ok(Some(slot)) = Slot::take(dir.clone()) else { continue };
+            let read = fs::read(dir.join(RECORD)).and_then(|it| Ok(serde_json::from_slice(&it)?));
+            let kept = match read {
+                Ok(record) => {
+                    Self { slot, record, too_large: Vec::new() }.keep_changes(config).await
+                }
+                Err(error) => Err(error),
+            };
+            if let Err(error) = kept {
+                tracing::warn!("the snapshot in {} cannot be used: {error}", dir.display());
+                if matches!(error.kind(), ErrorKind::InvalidData | ErrorKind::UnexpectedEof) {
+                    _ = fs::remove_file(dir.join(RECORD));
+                }
+            }
+        }
+    }
+}
+
+impl Inventory {
+    /// `listed` are the files that are not ignored.
+    fn of(record: &Record, listed: &[PathBuf]) -> Self {
+        let mut unignored = HashSet::new();
+        for path in listed {
+            _ = path.ancestors().all(|above| unignored.insert(above));
+        }
+        let (mut inventory, mut left) = (Self::default(), vec![(PathBuf::new(), None::<PathBuf>)]);
+        while let Some((folder, group)) = left.pop() {
+            for entry in entries(&record.root.join(&folder)) {
+                let (name, Ok(found)) = (folder.join(entry.file_name()), entry.metadata()) else {
+                    continue;
+                };
+                if name.ends_with(".git") || record.left_out.contains(&name) {
+                    continue;
+                }
+                let is_ignored = !unignored.contains(name.as_path());
+                let group = group.clone().or_else(|| is_ignored.then(|| name.clone()));
+                let path = entry.path();
+                if is_ignored && is_cache(&path) || found.is_dir() && is_surely_cache(&path) {
+                    inventory.caches.push(name);
+                } else if found.is_dir() {
+                    left.push((name, group));
+                } else if found.len() > MAX_KEPT_BYTES {
+                    inventory.too_large.push(name);
+                } else {
+                    let (size, paths) = inventory.groups.entry(group).or_default();
+                    *size = size.plus(Size { files: 1, bytes: found.len() });
+                    paths.push(name);
+                }
+            }
+        }
+        inventory
+    }
+
+    /// Takes the smallest ignored groups first, and counts those that do not fit as too large.
+    fn within_limits(&mut self) -> io::Result<Vec<PathBuf>> {
+        let (size, mut paths) = self.groups.remove(&None).unwrap_or_default();
+        if !size.fits(MAX_TOTAL) {
+            let (files, gibibytes) = (MAX_TOTAL.files, MAX_TOTAL.bytes >> 30);
+            let problem = format!("the workspace has over {files} files or {gibibytes} GiB");
+            return Err(io::Error::other(problem));
+        }
+        let mut ignored = Vec::from_iter(std::mem::take(&mut self.groups));
+        ignored.sort_by_key(|(_, (size, _))| size.bytes);
+        let mut taken = Size::default();
+        for (top, (size, files)) in ignored {
+            if taken.plus(size).fits(MAX_IGNORED) {
+                taken = taken.plus(size);
+                paths.extend(files);
+            } else if let Some(top) = top {
+                self.too_large.retain(|path| !path.starts_with(&top));
+                self.too_large.push(top);
+            }
+        }
+        Ok(paths)
+    }
+}
+
+impl Size {
+    fn plus(self, other: Self) -> Self {
+        Self { files: self.files + other.files, bytes: self.bytes + other.bytes }
+    }
+
+    fn fits(self, limit: Self) -> bool {
+        self.files <= limit.files && self.bytes <= limit.bytes
+    }
+}
+
+fn project_folder(root: &Path, config: &Config) -> PathBuf {
+    config.home.dir.join(FOLDER).join(coddy_store::digest(root.as_os_str().as_encoded_bytes()))
+}
+
+/// Taking a snapshot changes the time of its slot.
+fn remove_unused(projects: &Path) {
+    for slot in entries(projects).flat_map(|project| entries(&project.path())) {
+        let age =
+            slot.metadata().and_then(|it| it.modified()).ok().and_then(|it| it.elapsed().ok());
+        if age.is_some_and(|age| age > KEPT_UNUSED)
+            && let Ok(Some(slot)) = Slot::take(slot.path())
+        {
+            _ = fs::remove_file(slot.dir.join(RECORD));
+            _ = fs::remove_dir_all(slot.dir.join("files"));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn caches_are_left_out_and_what_does_not_fit_is_named() {
+        let dir = tempfile::tempdir().unwrap();
+        let listed = ["a", "build/tracked", "video"].map(PathBuf::from);
+        let sizes =
+            [("a", 1), ("build/tracked", 1), ("video", MAX_KEPT_BYTES + 1), ("local.db", 1)];
+        let others = [("dist/app", 1), (".env", 1), ("lib/.git/HEAD", 1)];
+        let data = Vec::from_iter((0..9).map(|number| format!("data/{number}")));
+        let data = data.iter().map(|name| (name.as_str(), MAX_KEPT_BYTES));
+        for (name, size) in sizes.into_iter().chain(others).chain(data) {
+            let path = dir.path().join(name);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::File::create(path).unwrap().set_len(size).unwrap();
+        }
+        let (root, left_out) = (dir.path().into(), [".env".into()].into());
+        let mut inventory =
+            Inventory::of(&Record { session: SessionId::mint(), root, left_out }, &listed);
+        let mut paths = inventory.within_limits().unwrap();
+        paths.sort();
+        assert_eq!(paths, ["a", "build/tracked", "local.db"].map(PathBuf::from));
+        assert_eq!(inventory.too_large, ["video", "data"].map(PathBuf::from));
+        assert_eq!(inventory.caches, [PathBuf::from("dist")]);
+    }
+}
