@@ -2,6 +2,7 @@
 
 use cucumber::gherkin::Step;
 use cucumber::{given, then, when};
+use serde_json::{Value, json};
 
 use crate::kit::linger::Linger;
 use crate::kit::world::{Exit, World};
@@ -82,4 +83,35 @@ async fn nothing_left(world: &mut World) {
     assert_eq!(Exit::of_shell(&world.sandbox, line).await.stdout, "");
     let copies = format!("ls '{}'/worktrees/*/ | grep -v ^free-", world.sandbox.home.display());
     assert_eq!(Exit::of_shell(&world.sandbox, &copies).await.stdout, "");
+}
+
+/// That version checked a branch out in `.coddy/worktrees`, and stored these fields about it.
+#[when(regex = r"^the child is given a worktree as version 0.1 did, in which it ran: (.+)$")]
+async fn old_worktree(world: &mut World, command: String) {
+    world.end_of_turn().await;
+    let (workspace, branch) = (world.sandbox.workspace.clone(), "subagent/old");
+    let path = workspace.join(".coddy/worktrees/subagent-old");
+    let line = format!(
+        "mkdir -p .coddy/worktrees && echo '*' > .coddy/worktrees/.gitignore && git rev-parse HEAD \
+         && git worktree add -q -b {branch} {path:?} && cd {path:?} && {command}"
+    );
+    let exit = Exit::of_shell(&world.sandbox, &line).await;
+    assert_eq!(exit.status, Some(0), "{}", exit.stderr);
+    let change = |file: &str, change: &dyn Fn(&mut Value)| {
+        let file = world.path(file);
+        let mut stored = serde_json::from_str(&crate::kit::sandbox::read(&file)).unwrap();
+        change(&mut stored);
+        crate::kit::sandbox::write(&file, &stored.to_string());
+    };
+    change(r#""{bundle}/subagents/{child}/session.json""#, &|meta| {
+        meta["cwd"] = json!(path);
+        meta["worktreePlace"] = json!({
+            "path": path, "branch": branch, "ownsBranch": true, "base": exit.stdout.trim(),
+            "subfolder": "", "from": workspace, "repository": workspace.join(".git"),
+        });
+    });
+    change(r#""{bundle}/background/bg_1/meta.json""#, &|task| {
+        task["agent"]["worktree"] = json!(path);
+        task["agent"]["branch"] = json!(branch);
+    });
 }

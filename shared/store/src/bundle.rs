@@ -238,7 +238,7 @@ impl Bundle {
     }
 
     /// Whether a live process runs a task below this session, or runs this session as a task.
-    fn has_running_tasks(&self) -> bool {
+    pub fn has_running_tasks(&self) -> bool {
         let is_own = |task: &TaskRecord| task.is_run_of(&self.id);
         let runs = self.parent_tasks().into_iter().flat_map(|tasks| tasks.records()).filter(is_own);
         let below = self.task_tree().into_iter().map(|(_, task)| task);

@@ -179,7 +179,9 @@ impl FileAdmin {
     pub fn delete_job(&self, job: &Job) -> Result<()> {
         require_own(job)?;
         let lock = job.lock().map_err(failed)?;
-        if let Some(bundle) = session(self, job, &lock.state)?
+        let bundle = session(self, job, &lock.state)?;
+        bundle.iter().try_for_each(super::sessions::require_no_copy)?;
+        if let Some(bundle) = bundle
             && !bundle.delete_if_idle()?
         {
             let problem = format!("job {} is running; cancel the run first", job.id);

@@ -172,7 +172,20 @@ pub fn show(admin: &FileAdmin, id: &str) -> Result<SessionDetails> {
 /// The last step of every deletion. Stopping the session first is up to the process that runs it.
 pub fn delete_if_idle(bundle: &Bundle) -> Result<SessionDeleted> {
     let id = bundle.id().clone();
+    require_no_copy(bundle)?;
     if bundle.delete_if_idle()? { Ok(SessionDeleted { id }) } else { Err(AdminError::AtWork(id)) }
+}
+
+/// A session that is at work is refused for that.
+pub(super) fn require_no_copy(bundle: &Bundle) -> Result<()> {
+    let kept = coddy_tools::copy::kept_below(bundle).filter(|_| !bundle.has_running_tasks());
+    match kept.and_then(|child| child.parent_session_id.zip(child.subagent_task_id)) {
+        Some((session, task)) => Err(Failure::Conflict.because(format!(
+            "nothing was deleted, because the copy of a subagent is still there; run `coddy tasks \
+             land {session} {task}` or `coddy tasks discard {session} {task}` first"
+        ))),
+        None => Ok(()),
+    }
 }
 
 /// Takes a child's edits back or makes them again, and tells its parent's model. It blocks.

@@ -217,13 +217,15 @@ impl Isolation {
         }
         if !unlandable.is_empty() {
             let (path, names) = (self.place.path.display(), listed(unlandable.into_iter()));
-            witness.note(format!("Its copy {path} holds what cannot land: {names}."));
+            witness.note(format!("Its copy {path} stays, since this cannot land: {names}."));
         }
         witness.advise(vec![match has_changes {
             true => format!(
                 "Nothing of it is in your folder yet: land {task} with `land`, or discard it."
             ),
-            false => format!("The copy stays until {task} is discarded."),
+            false => {
+                format!("Take what is needed from there, and then have the user discard {task}.")
+            }
         }]);
         Ok(files)
     }

@@ -120,7 +120,11 @@ impl Scheduler<'_> {
         let origin =
             Origin { terms: Some(terms), slot: Some(slot), ..Origin::new(parent, self.tools) };
         let run = Handle::current().block_on(runs::start(spec, origin)).map_err(failed)?;
-        or_warn(bundle.forget_old_runs(config.scheduler.retain_sessions, |_| true));
+        let has_no_copy = |task: &coddy_store::TaskRecord| {
+            let child = task.agent.as_ref().map(|run| bundle.child(run.session_id.clone()));
+            child.is_none_or(|child| coddy_tools::copy::kept_below(&child).is_none())
+        };
+        or_warn(bundle.forget_old_runs(config.scheduler.retain_sessions, has_no_copy));
         Ok(run.task.record())
     }
 

@@ -13,7 +13,7 @@ use super::source::{BYTECODE, Screen};
 use super::walk::{Found, folders_of};
 use crate::snapshot::threads::{self, FILES_PER_TURN};
 use crate::snapshot::{Entry, Held, MAX_KEPT_BYTES, Mode, Snapshot, Stamp, Stat, Tree};
-use crate::snapshot::{naming, remove, unless_gone};
+use crate::snapshot::{naming, remove, unless_gone, with_folders};
 use crate::workspace::is_secret;
 
 /// A larger file that git ignores is left out.
@@ -156,7 +156,7 @@ pub(super) fn delete(tree: &Tree, name: &Path) -> io::Result<()> {
     if name.parent().is_some_and(|it| tree.holds_folder(it)) && tree.stat(name).is_some() {
         remove(&tree.root.join(name))?;
         forget_bytecode(tree, name)?;
-        for folder in name.ancestors().skip(1).filter(|it| it.iter().next().is_some()) {
+        for folder in with_folders(name).skip(1) {
             if std::fs::remove_dir(tree.root.join(folder)).is_err() {
                 break;
             }
@@ -178,4 +178,45 @@ fn forget_bytecode(tree: &Tree, name: &Path) -> io::Result<()> {
         }
     }
     Ok(())
+}
+
+#[cfg(test)]
+#[cfg(unix)]
+mod tests {
+    use coddy_store::{Change, Version};
+
+    use super::*;
+    use crate::testing::Fixture;
+
+    fn written(path: &str, text: &str) -> Change {
+        let after = Some(Version { kind: FileKind::File, content: Content::new(text.as_bytes()) });
+        Change { path: path.into(), before: None, after }
+    }
+
+    #[test]
+    fn what_is_applied_is_newer_than_any_build_of_it() {
+        let fixture = Fixture::new();
+        fixture.file("a.py", "x = 1");
+        let [own, other] =
+            ["a", "b"].map(|it| fixture.file(&format!("__pycache__/{it}.x.pyc"), ""));
+        let built = fixture.file("built", "").metadata().unwrap().modified().unwrap();
+        let changes = ChangeSet::from_iter([written("a.py", "x = 2")]);
+        apply(&Tree::at(&fixture.path("")).unwrap(), &changes).unwrap();
+        assert!(fixture.path("a.py").metadata().unwrap().modified().unwrap() > built);
+        assert_eq!([own.exists(), other.exists()], [false, true]);
+    }
+
+    #[test]
+    fn nothing_is_applied_through_a_link() {
+        let fixture = Fixture::new();
+        let outside = fixture.file("../outside/a", "theirs");
+        fixture.link("file", "../outside/a");
+        ["written", "deleted"].iter().for_each(|name| fixture.link(name, "../outside"));
+        let deletion = ChangeSet::from_iter([written("deleted/a", "theirs")]).reversed();
+        let writes = [written("file", "ours"), written("written/a", "ours")];
+        let changes = deletion.iter().cloned().chain(writes).collect();
+        apply(&Tree::at(&fixture.path("")).unwrap(), &changes).unwrap();
+        assert_eq!(std::fs::read_to_string(outside).unwrap(), "theirs");
+        assert_eq!([fixture.text("file"), fixture.text("written/a")], ["ours", "ours"]);
+    }
 }

@@ -17,7 +17,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use coddy_config::Config;
-use coddy_store::{ChangeSet, WorktreePlace};
+use coddy_store::{Bundle, ChangeSet, SessionMeta, WorktreePlace};
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
@@ -47,6 +47,15 @@ pub struct Copy {
 /// Whether the copy, or an earlier version's worktree, is still there.
 pub fn is_kept(place: &WorktreePlace) -> bool {
     if place.copy_of.is_some() { slot::is_owned(&place.path) } else { place.path.exists() }
+}
+
+/// A session, among this one and its descendants, whose copy is still there. Without that session
+/// nobody could land or discard it.
+pub fn kept_below(session: &Bundle) -> Option<SessionMeta> {
+    let has_copy = |meta: &SessionMeta| {
+        meta.worktree_place.as_ref().is_some_and(|it| it.copy_of.is_some() && is_kept(it))
+    };
+    session.meta().ok().filter(has_copy).or_else(|| session.children().iter().find_map(kept_below))
 }
 
 /// What the child in `place` has made, for a run that saved nothing: one that was killed, or one

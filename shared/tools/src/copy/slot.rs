@@ -25,6 +25,8 @@ const LOCK: &str = "copy.lock";
 const RECORD: &str = "copy.json";
 const FREE: &str = "free-";
 
+static COUNTING: parking_lot::Mutex<()> = parking_lot::Mutex::new(());
+
 /// What it takes to open a copy again.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -172,10 +174,14 @@ impl Slot {
     pub fn free(&self) -> io::Result<()> {
         self.clear()?;
         let project = self.dir.parent().ok_or(ErrorKind::InvalidInput)?;
-        let free = project.join(random_name(FREE));
-        if entries_of(project).iter().filter(|it| is_named_free(it)).count() < MAX_FREE {
-            fs::rename(&self.dir, free).map_err(naming(&self.dir))?;
-        } else {
+        // Siblings end together, and each must count those before it.
+        let turn = COUNTING.lock();
+        let has_room = entries_of(project).iter().filter(|it| is_named_free(it)).count() < MAX_FREE;
+        if has_room {
+            fs::rename(&self.dir, project.join(random_name(FREE))).map_err(naming(&self.dir))?;
+        }
+        drop(turn);
+        if !has_room {
             self.delete()?;
         }
         project.parent().into_iter().for_each(delete_unused);

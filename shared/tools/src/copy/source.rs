@@ -13,6 +13,7 @@ use super::{Copy, slot};
 use crate::PathFilter;
 use crate::git::{Listing, Repository, WORKTREES};
 use crate::sandbox::Mount;
+use crate::snapshot::with_folders;
 use crate::workspace::{is_secret, is_surely_cache};
 
 /// Names the secret files that a copy gets all the same, as a `.gitignore` would.
@@ -200,8 +201,7 @@ impl Screen {
                         && !tracked.iter().any(|it| it.starts_with(folder))
                 })
             };
-            let above = name.ancestors().skip(1).filter(|it| it.iter().next().is_some());
-            match above.filter(is_cache).last() {
+            match with_folders(&name).skip(1).filter(is_cache).last() {
                 Some(cache) => layers.push(cache.to_owned()),
                 None if admits(&name, &mut chosen.denied) => chosen.files.push(name),
                 None => {}

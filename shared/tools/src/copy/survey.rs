@@ -1,6 +1,6 @@
 //! What a copy holds now: which files are work that can land, work that cannot, or neither.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -10,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 use super::slot::{Record, Slot};
 use super::walk::{Found, folders_of, walk};
 use crate::git::Listing;
-use crate::snapshot::{Snapshot, Stat, Tree};
+use crate::snapshot::{Snapshot, Stat, Tree, with_folders};
 use crate::workspace::{is_cache, is_surely_cache};
 
 /// That a child has made, beside those in sure caches.
@@ -36,6 +36,7 @@ pub(super) struct Survey {
     snapshot: Snapshot,
     record: Record,
     layers: Vec<PathBuf>,
+    given_ignored: HashSet<PathBuf>,
     found: Found,
     /// The files and folders that the child has made, of which git must say which are ignored.
     pub new: Vec<PathBuf>,
@@ -63,13 +64,13 @@ impl Survey {
         if new.len() > MAX_NEW_FILES {
             return Err(io::Error::other(format!("it has more than {MAX_NEW_FILES} new files")));
         }
-        Ok(Self { tree, snapshot, record, layers, found, new })
+        let given_ignored = paths(&record.ignored).into_iter().collect();
+        Ok(Self { tree, snapshot, record, layers, given_ignored, found, new })
     }
 
     /// As the source of another copy. `ignored` are those of the new paths that git ignores.
     pub fn listing(self, ignored: Vec<PathBuf>) -> Listing {
-        let given: HashSet<_> = paths(&self.record.ignored).into_iter().collect();
-        let ignored: HashSet<_> = ignored.into_iter().collect();
+        let ignored: HashSet<_> = ignored.into_iter().chain(self.given_ignored).collect();
         let Found { files, folders, passed_over } = self.found;
         let folders = folders.into_iter().filter(|it| ignored.contains(it));
         let caches = passed_over.into_iter().filter(|it| !is_git(it) && self.tree.holds_folder(it));
@@ -78,7 +79,7 @@ impl Survey {
         let mut listing = Listing { ignored_folders, submodules, ..Listing::default() };
         for (name, _) in files.into_iter().filter(|it| !is_git(&it.0)) {
             match self.snapshot.entry(&name) {
-                _ if given.contains(&name) || ignored.contains(&name) => &mut listing.ignored_files,
+                _ if ignored.contains(&name) => &mut listing.ignored_files,
                 Some(_) => &mut listing.tracked,
                 None => &mut listing.untracked,
             }
@@ -89,9 +90,9 @@ impl Survey {
 
     /// `in_layers` are the files that the child made in its frozen folders, caches aside.
     pub fn work(self, ignored: Vec<PathBuf>, in_layers: Vec<PathBuf>) -> io::Result<Work> {
-        let (ignored, by_hand): (HashSet<_>, HashSet<_>) =
-            (ignored.into_iter().collect(), paths(&self.record.by_hand).into_iter().collect());
-        let (mut counted, mut unseen) = (Vec::new(), Vec::new());
+        let ignored: HashSet<_> = ignored.into_iter().collect();
+        let by_hand = paths(&self.record.by_hand);
+        let (mut counted, mut unseen) = (Vec::new(), self.in_plain_layers()?);
         for (name, stat) in &self.found.files {
             if self.snapshot.entry(name).is_some() {
                 counted.push((name.as_path(), *stat));
@@ -101,58 +102,62 @@ impl Survey {
                 counted.push((name.as_path(), *stat));
             }
         }
-        let given: HashSet<_> = paths(&self.record.ignored).into_iter().collect();
         let changes = self.snapshot.compare(&self.tree, &counted)?;
         let (of_ignored, changes): (Vec<_>, Vec<_>) =
-            changes.iter().cloned().partition(|change| given.contains(&change.path));
-        unseen.extend(of_ignored.into_iter().filter(|it| it.after.is_some()).map(|it| it.path));
-        unseen.extend(self.in_plain_layers()?);
-
-        // A name such as `build` proves nothing if it was the child that had git ignore it.
-        let has_own_rules = changes.iter().any(|it| it.path.ends_with(IGNORE_FILE))
-            || unseen.iter().any(|it| it.ends_with(IGNORE_FILE));
-        let landable =
-            self.snapshot.entries.keys().map(Path::new).filter(|it| !given.contains(*it));
-        let has_sources = |folder: &Path| {
-            landable.clone().any(|it| it.starts_with(folder) && !is_placeholder(it))
-        };
-        let mut judged = std::collections::HashMap::new();
-        let mut is_output = |name: &Path| {
-            *judged.entry(name.to_owned()).or_insert_with(|| {
-                let path = self.tree.root.join(name);
-                let was_ignored =
-                    given.contains(name) || self.layers.iter().any(|it| name.starts_with(it));
-                let looks_so = if has_own_rules && !was_ignored {
-                    is_surely_cache(&path)
-                } else {
-                    is_cache(&path)
-                };
-                looks_so && !(path.is_dir() && has_sources(name))
-            })
-        };
-        unseen.retain(|name| {
-            !name.ancestors().filter(|it| it.iter().next().is_some()).any(&mut is_output)
-        });
+            changes.iter().cloned().partition(|change| self.given_ignored.contains(&change.path));
         let changes = ChangeSet::from_iter(changes);
-        let is_unseen = |name: &PathBuf| {
-            changes.get(name).is_none() && !self.is_landable_as_it_was(name, &given)
-        };
-        unseen.extend(by_hand.into_iter().filter(is_unseen).chain(in_layers));
+        unseen.extend(of_ignored.into_iter().filter(|it| it.after.is_some()).map(|it| it.path));
+
+        let mut unseen = self.without_output(unseen, &changes);
+        let can_land = |name: &PathBuf| changes.get(name).is_some() || self.is_source(name);
+        unseen.extend(by_hand.into_iter().filter(|it| !can_land(it)).chain(in_layers));
         unseen.sort();
         unseen.dedup();
-
-        let others = self.found.files.iter().map(|it| &it.0).chain(&self.found.passed_over);
-        let repositories = others.filter(|it| is_git(it)).filter_map(|it| it.parent());
-        let submodules = paths(&self.record.submodules);
-        let repositories = repositories
-            .filter(|name| name.iter().next().is_some() && !submodules.iter().any(|it| it == name));
-        let unlandable = (unseen.iter().map(|name| format!("the ignored file {name:?}")))
-            .chain(repositories.map(|name| format!("the history of the repository {name:?}")));
-        Ok(Work { changes, unlandable: unlandable.collect() })
+        let files = unseen.iter().map(|name| format!("the ignored file {name:?}"));
+        let histories =
+            self.repositories().map(|it| format!("the history of the repository {it:?}"));
+        Ok(Work { changes, unlandable: files.chain(histories).collect() })
     }
 
-    fn is_landable_as_it_was(&self, name: &Path, ignored: &HashSet<PathBuf>) -> bool {
-        self.snapshot.entry(name).is_some() && !ignored.contains(name)
+    /// Drops those of the `ignored` files that are caches or build output, or lie in some.
+    fn without_output(&self, mut ignored: Vec<PathBuf>, changes: &ChangeSet) -> Vec<PathBuf> {
+        if ignored.is_empty() {
+            return ignored;
+        }
+        let is_named_so = |name: &Path| is_cache(&self.tree.root.join(name));
+        // A name such as `build` proves nothing if it was the child that had git ignore it.
+        let rules = changes.iter().map(|it| &it.path).chain(&ignored);
+        let has_own_rules = (rules.filter(|it| it.ends_with(IGNORE_FILE)))
+            .any(|file| !with_folders(file).any(is_named_so));
+        let was_ignored = |name: &Path| {
+            self.given_ignored.contains(name) || self.layers.iter().any(|it| name.starts_with(it))
+        };
+        let sources = self.snapshot.entries.keys().map(Path::new);
+        let of_sources = folders_of(sources.filter(|it| self.is_source(it) && !is_placeholder(it)));
+        let is_output = |name: &Path| match has_own_rules && !was_ignored(name) {
+            _ if of_sources.contains(name.as_os_str()) => false,
+            true => is_surely_cache(&self.tree.root.join(name)),
+            false => is_named_so(name),
+        };
+        let mut judged = HashMap::new();
+        ignored.retain(|name| {
+            !with_folders(name)
+                .any(|it| *judged.entry(it.to_owned()).or_insert_with(|| is_output(it)))
+        });
+        ignored
+    }
+
+    /// Whether the copy was given this file, and git does not ignore it.
+    fn is_source(&self, name: &Path) -> bool {
+        self.snapshot.entry(name).is_some() && !self.given_ignored.contains(name)
+    }
+
+    /// Those that the child has made.
+    fn repositories(&self) -> impl Iterator<Item = &Path> {
+        let given = paths(&self.record.submodules);
+        let all = self.found.files.iter().map(|it| &it.0).chain(&self.found.passed_over);
+        let folders = all.filter(|it| is_git(it)).filter_map(|it| with_folders(it).nth(1));
+        folders.filter(move |name| !given.iter().any(|it| it == name))
     }
 
     /// What has changed in ignored folders that are really in the copy.

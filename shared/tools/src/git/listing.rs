@@ -44,7 +44,8 @@ impl Listing {
                 if !folder.canonicalize().is_ok_and(is_real) {
                     continue;
                 }
-                if path.join(".git").exists() {
+                // With a broken `.git`, git answers for the repository around, and names this again.
+                if name != inner && path.join(".git").exists() {
                     left.push(name);
                 } else {
                     all.untracked

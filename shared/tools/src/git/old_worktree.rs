@@ -11,7 +11,7 @@ use super::listing::{fields, path};
 use super::program::Git;
 use super::{Findings, Repository, Worktree};
 use crate::copy::Work;
-use crate::snapshot::Tree;
+use crate::snapshot::{Tree, with_folders};
 use crate::workspace::is_surely_cache;
 
 pub struct OldWorktree {
@@ -94,10 +94,8 @@ impl OldWorktree {
         let mut differing = differences(git, &[&self.place.base]).await?;
         let others =
             git.bytes(&["ls-files", "-z", "--others", "--exclude-standard"], b"", &[0]).await?;
-        let is_left_by_a_tool = |name: &Path| {
-            let mut inside = name.ancestors().filter(|it| it.iter().next().is_some());
-            inside.any(|it| is_surely_cache(&worktree.path.join(it)))
-        };
+        let is_left_by_a_tool =
+            |name: &Path| with_folders(name).any(|it| is_surely_cache(&worktree.path.join(it)));
         for name in fields(&others).map(path).filter(|it| !is_left_by_a_tool(it)) {
             differing.entry(name).or_default();
         }

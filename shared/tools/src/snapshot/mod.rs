@@ -7,6 +7,7 @@ mod stat;
 pub(crate) mod threads;
 mod tree;
 
+use std::collections::HashSet;
 use std::ffi::OsString;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
@@ -22,7 +23,7 @@ pub(crate) use self::contents::Held;
 pub(crate) use self::manifest::{Entries, Entry};
 pub(crate) use self::stat::{Mode, Stamp, Stat};
 use self::threads::FILES_PER_TURN;
-pub(crate) use self::tree::{Tree, make_usable, naming, os_string, remove};
+pub(crate) use self::tree::{Tree, make_usable, naming, os_string, remove, with_folders};
 use crate::git::Listing;
 
 /// Of a larger file only a digest is kept: its changes are found, and cannot be taken back.
@@ -128,8 +129,7 @@ impl Snapshot {
             }
         }
         if still_there < self.entries.len() {
-            let names =
-                std::collections::HashSet::<_>::from_iter(found.iter().map(|it| it.0.as_os_str()));
+            let names = HashSet::<_>::from_iter(found.iter().map(|it| it.0.as_os_str()));
             for (name, entry) in self.entries.iter().filter(|it| !names.contains(it.0.as_os_str()))
             {
                 let before = Some(self.version(entry)?);
@@ -190,3 +190,7 @@ pub(crate) fn unless_gone<T>(read: io::Result<T>) -> io::Result<Option<T>> {
         read => read.map(Some),
     }
 }
+
+#[cfg(test)]
+#[cfg(unix)]
+mod tests;

@@ -191,6 +191,11 @@ pub(crate) fn make_usable(folder: &Path) {
     }
 }
 
+/// A relative path, and then each folder that it lies in, the innermost first.
+pub(crate) fn with_folders(name: &Path) -> impl Iterator<Item = &Path> {
+    name.ancestors().filter(|it| !it.as_os_str().is_empty())
+}
+
 /// Puts the path in front of an error.
 pub(crate) fn naming(path: &Path) -> impl Fn(io::Error) -> io::Error + '_ {
     move |error| io::Error::new(error.kind(), format!("{}: {error}", path.display()))
