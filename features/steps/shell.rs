@@ -38,6 +38,9 @@ fn exit_status(world: &mut World, expected: i32) {
 #[given("a command linger that runs until it is killed")]
 async fn install_linger(world: &mut World) {
     world.linger = Some(Linger::install(&world.sandbox).await);
+    // Otherwise no pipe leads out of a sandbox.
+    let pipes = ["alive", "leash"].map(|name| world.sandbox.bin.join(name));
+    world.sandbox.configure(serde_json::json!({"tools": {"sandbox": {"writable": pipes}}}));
 }
 
 #[when("linger has started")]

@@ -120,27 +120,6 @@ section!(WebSearchSettings {
     brave_api_key: Option<Secret> = None,
 });
 
-/// Download caches. None holds a program that is on anyone's `PATH`.
-const CACHES: &[&str] = &[
-    "~/.cargo/registry",
-    "~/.cargo/git",
-    "~/.cargo/.package-cache",
-    "~/.cargo/.package-cache-mutate",
-    "~/.cargo/.global-cache",
-    "~/.npm/_cacache",
-    "~/.npm/_logs",
-    "~/.cache/pip",
-    "~/.cache/uv",
-    "~/.cache/yarn",
-    "~/.cache/pnpm",
-    "~/.cache/go-build",
-    "~/go/pkg/mod",
-    "~/go/pkg/sumdb",
-    "~/.local/share/pnpm/store",
-    "~/.m2/repository",
-    "~/.gradle/caches",
-];
-
 section!(MemorySettings {
     enable: bool = false,
     /// Empty is the chat's.
@@ -159,8 +138,14 @@ section!(MemorySettings {
 });
 
 section!(SandboxSettings {
-    /// Where an isolated child's commands may write, beside its worktree.
-    writable: Vec<String> = CACHES.iter().map(|path| path.to_string()).collect(),
+    /// False makes coddy act as on a system that has no sandbox.
+    enable: bool = true,
+    /// Further files and folders that sandboxed commands may read.
+    readable: Vec<String> = Vec::new(),
+    /// Further ones that they may really write to.
+    writable: Vec<String> = Vec::new(),
+    /// The names of further variables that they inherit.
+    variables: Vec<String> = Vec::new(),
 });
 
 // In lines. 0 lifts the limit, and the limit on bytes with it.

@@ -49,7 +49,9 @@ pub struct Context {
 
 impl Context {
     pub(crate) fn hides(&self, path: &Path) -> bool {
-        self.hidden.as_ref().is_some_and(|is_hidden| is_hidden(path))
+        self.hidden.as_ref().is_some_and(|is_hidden| {
+            is_hidden(path) || self.workspace.original(path).is_some_and(|it| is_hidden(&it))
+        })
     }
 
     pub(crate) fn check_cancelled(&self) -> Result<(), String> {

@@ -11,6 +11,8 @@ pub struct Target {
     written: PathBuf,
     /// Absolute and after links.
     pub path: PathBuf,
+    /// Where it can be opened.
+    pub on_disk: PathBuf,
     /// How messages name it.
     pub shown: String,
     pub access: Access,
@@ -40,7 +42,8 @@ impl Target {
         let resolved = context.workspace.resolve(written);
         let path = resolved.map_err(|error| format!("`path` cannot be used: {error}."))?;
         let shown = context.workspace.describe(written, &path);
-        Ok(Self { written: written.to_owned(), access: access(&path), path, shown })
+        let on_disk = context.workspace.on_disk(&path);
+        Ok(Self { written: written.to_owned(), access: access(&path), path, on_disk, shown })
     }
 
     pub fn may_be_read_unasked(&self, context: &Context) -> bool {
@@ -74,7 +77,7 @@ impl Target {
 
     /// Fails for anything that is neither a file nor a folder. `None` if nothing is there.
     pub fn metadata(&self) -> Result<Option<Metadata>, String> {
-        match self.path.symlink_metadata() {
+        match self.on_disk.symlink_metadata() {
             Ok(metadata) if metadata.is_file() || metadata.is_dir() => Ok(Some(metadata)),
             Ok(_) => Err(format!("{} is a pipe, socket or device, not a file.", self.shown)),
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),

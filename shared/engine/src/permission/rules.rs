@@ -84,7 +84,8 @@ impl Findings<'_> {
 
     fn path(&mut self, tool: Tool, path: &Path) {
         let resolved = self.workspace.resolve(path).ok().filter(|resolved| resolved != path);
-        for path in resolved.as_deref().into_iter().chain([path]) {
+        let original = self.workspace.original(resolved.as_deref().unwrap_or(path));
+        for path in original.iter().chain(&resolved).map(PathBuf::as_path).chain([path]) {
             self.add(self.rules.on_path(tool, path).next(), &format!(" ({})", path.display()));
         }
     }

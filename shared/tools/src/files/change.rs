@@ -18,7 +18,8 @@ use super::ledger::digest;
 use super::line_ends::canonical;
 use super::{buffers, diff, save};
 use crate::context::CANCELLED;
-use crate::target::{self, Target};
+use crate::sandbox::{open_unlinked, write_unlinked};
+use crate::target::Target;
 use crate::{Context, wait_in_line};
 
 #[derive(Debug, Clone)]
@@ -77,8 +78,8 @@ impl Change {
                 let work = move |context: &Context| {
                     // Held here, since the save goes on even if the call is dropped.
                     let _turn = turn;
-                    let save = || save::save(&change.path, &change.after, on_disk.as_ref());
-                    let saved = context.sandbox.as_ref().map_or_else(save, |it| it.run(save));
+                    let save = |path: &Path| save::save(path, &change.after, on_disk.as_ref());
+                    let saved = write_unlinked(&target.on_disk, save);
                     saved.map_err(|error| target.cannot("write", &error))?;
                     context.ledger.wrote(&written);
                     if let (Some(replaced), Some(_)) = (&change.before, &context.editor) {
@@ -183,7 +184,7 @@ impl Current {
         if metadata.is_dir() {
             return Err(format!("{name} is a folder. Give the path of a file."));
         }
-        if !save::is_writable(&target.path, &metadata) {
+        if !save::is_writable(&target.on_disk, &metadata) {
             return Err(format!("{name} is read-only. Ask the user whether it may be changed."));
         }
         if size > MAX_FILE_BYTES as u64 {
@@ -192,7 +193,8 @@ impl Current {
         let file = target.clone();
         let read = move |_: &Context| {
             let mut content = Vec::new();
-            let read = target::open(&file.path).and_then(|mut open| open.read_to_end(&mut content));
+            let read =
+                open_unlinked(&file.on_disk).and_then(|mut open| open.read_to_end(&mut content));
             read.map(|_| content).map_err(|error| file.cannot("read", &error))
         };
         let content = context.offload_if_large(size, read).await?;

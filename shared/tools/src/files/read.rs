@@ -14,8 +14,9 @@ use super::buffers;
 use super::ledger::digest;
 use super::page::page;
 use crate::output::Limits;
+use crate::sandbox::open_unlinked;
 use crate::search::Listing;
-use crate::target::{self, Target};
+use crate::target::Target;
 use crate::{Context, lenient};
 
 /// What providers accept.
@@ -103,7 +104,7 @@ impl Read {
     }
 
     fn load(&self, target: &Target, size: u64, context: &Context) -> io::Result<Content> {
-        let mut file = target::open(&target.path)?;
+        let mut file = open_unlinked(&target.on_disk)?;
         let mut head = Vec::with_capacity(HEAD_BYTES as usize);
         file.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
         if let Some(media_type) = image_type(&head) {

@@ -11,6 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::Worktree;
 use super::program::Git;
+use crate::sandbox::Sandbox;
 
 pub(crate) const WORKTREES: &str = ".coddy/worktrees";
 pub(super) const NOT_WORKTREES: &str = ":(exclude).coddy/worktrees";
@@ -46,9 +47,14 @@ pub async fn root_and_branch(
 }
 
 /// The files under `folder` that git tracks although an ignore rule matches them.
-pub async fn tracked_but_ignored(folder: PathBuf, config: Arc<Config>) -> Vec<PathBuf> {
+pub async fn tracked_but_ignored(
+    folder: PathBuf,
+    sandbox: Option<Arc<Sandbox>>,
+    config: Arc<Config>,
+) -> Vec<PathBuf> {
     let question = ["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"];
-    let names = Git::at(&folder, &config).fields(&question).await.unwrap_or_default();
+    let git = Git { sandbox, ..Git::at(&folder, &config) };
+    let names = git.fields(&question).await.unwrap_or_default();
     names.iter().map(|name| folder.join(name)).collect()
 }
 

@@ -1,6 +1,8 @@
 //! What a sandbox is asked to hold.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
 
 /// All paths are absolute and after links, unless said otherwise.
 #[derive(Clone, Debug, Default)]
@@ -48,4 +50,33 @@ pub enum Network {
     Loopback,
     /// All that the host can reach.
     Host,
+}
+
+/// What is done to a path that commands must leave alone.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(super) enum Ward {
+    Masked,
+    ReadOnly,
+    Pinned,
+}
+
+impl Layout {
+    /// The place in `files` of a path under `seen_at`.
+    pub fn in_files(&self, original: &Path) -> Option<PathBuf> {
+        moved(original, &self.seen_at, &self.files)
+    }
+
+    /// The place under `seen_at` of a path in `files`.
+    pub fn in_original(&self, host: &Path) -> Option<PathBuf> {
+        moved(host, &self.files, &self.seen_at)
+    }
+
+    pub fn is_in_layer(&self, host: &Path) -> bool {
+        let name = host.strip_prefix(&self.files);
+        name.is_ok_and(|name| self.layers.iter().any(|layer| name.starts_with(&layer.name)))
+    }
+}
+
+pub(super) fn moved(path: &Path, from: &Path, to: &Path) -> Option<PathBuf> {
+    Some(to.iter().chain(path.strip_prefix(from).ok()?).collect())
 }

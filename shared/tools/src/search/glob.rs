@@ -56,7 +56,7 @@ impl Glob {
             walk.max_depth = Some(self.pattern.split('/').count());
         }
         // Judging a path costs more than matching it, so plain files are matched first.
-        let (early, root) = (matcher.clone(), start.path.clone());
+        let (early, root) = (matcher.clone(), start.on_disk.clone());
         walk.options.filter_entry(move |found| {
             !found.file_type().is_some_and(|kind| kind.is_file())
                 || found.path().strip_prefix(&root).is_ok_and(|path| early.is_match(path))
@@ -65,7 +65,8 @@ impl Glob {
         let missed = walk.run(|| {
             |entry| {
                 if entry.is_file && matcher.is_match(entry.relative) {
-                    let modified = entry.path.metadata()?.modified()?;
+                    let modified =
+                        context.workspace.on_disk(entry.resolved()).metadata()?.modified()?;
                     findings.offer((Reverse(modified), entry.path.as_os_str().to_owned()));
                 }
                 Ok(())
@@ -73,7 +74,7 @@ impl Glob {
         })?;
         let max_lines = context.config.tools.output_limits.glob;
         Ok(findings.report(NOTHING, missed, max_lines, context, |(_, path)| {
-            context.workspace.relative(Path::new(path)).display().to_string()
+            context.workspace.shown(Path::new(path))
         }))
     }
 }

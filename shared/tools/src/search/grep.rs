@@ -16,7 +16,8 @@ use super::findings::{Findings, MAX_FINDINGS};
 use super::glob;
 use super::walk::{Entry, Walk};
 use crate::arguments::invalid;
-use crate::target::{self, Target};
+use crate::sandbox::open_unlinked;
+use crate::target::Target;
 use crate::workspace::is_secret;
 use crate::{Context, lenient};
 
@@ -70,13 +71,16 @@ impl Grep {
                 }
                 // A file that the search starts at has been asked about.
                 let is_guarded = !context.unguarded && entry.path != start.path;
+                let holds_secrets = |path: &Path| is_secret(&context.workspace.on_disk(path));
                 if is_guarded
-                    && (is_secret(entry.path) || entry.link.as_deref().is_some_and(is_secret))
+                    && (holds_secrets(entry.path)
+                        || entry.link.as_deref().is_some_and(holds_secrets))
                 {
-                    secrets.offer(context.workspace.relative(entry.path).display().to_string());
+                    secrets.offer(context.workspace.shown(entry.path));
                     return Ok(());
                 }
-                let file = Cancellable(target::open(entry.resolved())?, context);
+                let file = open_unlinked(&context.workspace.on_disk(entry.resolved()))?;
+                let file = Cancellable(file, context);
                 let sink = Lossy(|number, line| {
                     let path = entry.path.as_os_str().to_owned();
                     Ok(findings.offer((path, number, excerpt(line, &regex, context))))
@@ -87,7 +91,7 @@ impl Grep {
         let max_lines = context.config.tools.output_limits.grep;
         let report =
             findings.report("No matches.", missed, max_lines, context, |(path, number, text)| {
-                format!("{}:{number}:{text}", context.workspace.relative(Path::new(path)).display())
+                format!("{}:{number}:{text}", context.workspace.shown(Path::new(path)))
             });
         Ok(match secrets.in_one_line().as_str() {
             "" => report,

@@ -53,7 +53,7 @@ impl Listing {
         let missed = walk.run(|| {
             |entry| {
                 let mark = match &entry.link {
-                    Some(target) => format!(" → {}", context.workspace.relative(target).display()),
+                    Some(target) => format!(" → {}", context.workspace.shown(target)),
                     None => String::new(),
                 };
                 findings.offer((entry.relative.to_owned(), mark, entry.is_folder));

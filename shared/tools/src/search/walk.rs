@@ -1,5 +1,6 @@
 //! The parallel walk under every search, and what it leaves out.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::fs::FileType;
 use std::io;
@@ -20,6 +21,8 @@ const MAX_REPOSITORIES: usize = 64;
 pub struct Walk<'a> {
     /// Resolved, and already allowed.
     start: &'a Path,
+    /// Where the start can be opened. The walk's own paths begin with it.
+    top: PathBuf,
     context: &'a Context,
     pub options: WalkBuilder,
     pub max_depth: Option<usize>,
@@ -51,8 +54,17 @@ pub struct Missed {
 
 impl<'a> Walk<'a> {
     pub fn new(start: &'a Path, context: &'a Context) -> Self {
-        let options = WalkBuilder::new(start);
-        Self { start, context, options, max_depth: None, shows_hidden: true, shows_ignored: false }
+        let top = context.workspace.on_disk(start);
+        let options = WalkBuilder::new(&top);
+        Self {
+            start,
+            top,
+            context,
+            options,
+            max_depth: None,
+            shows_hidden: true,
+            shows_ignored: false,
+        }
     }
 
     /// Gives each thread a visitor. A tracked file may be visited twice.
@@ -62,11 +74,17 @@ impl<'a> Walk<'a> {
     {
         // Asking for a repository makes rules from above it stop at its top, as in git. Without
         // one, a `.gitignore` still says what is noise.
-        let is_in_repository = self.start.ancestors().any(|folder| folder.join(".git").exists());
+        let is_in_layer = self.top != self.start;
+        let is_in_repository =
+            !is_in_layer && self.start.ancestors().any(|folder| folder.join(".git").exists());
         self.options.standard_filters(!self.shows_ignored).require_git(is_in_repository);
         self.options.hidden(!self.shows_hidden).max_depth(self.max_depth);
         self.options.current_dir(self.context.workspace.root());
-        let follows_rules = !self.shows_ignored && self.start.is_dir();
+        if is_in_layer {
+            // All of it is ignored, and its path on disk does not lead to its parents.
+            self.options.standard_filters(false).hidden(!self.shows_hidden);
+        }
+        let follows_rules = !self.shows_ignored && !is_in_layer && self.start.is_dir();
         let catch_all = if follows_rules {
             CatchAll::lift(self.start, &mut self.options)
         } else {
@@ -78,8 +96,11 @@ impl<'a> Walk<'a> {
         let ask_git = |folder: &Path| {
             let mut answers = answers.lock();
             if follows_rules && answers.len() < MAX_REPOSITORIES {
+                // In a copy, commands may have written the settings that git reads.
+                let sandbox = self.context.workspace.sandbox();
                 answers.push(runtime.spawn(git::tracked_but_ignored(
                     folder.to_owned(),
+                    sandbox.filter(|it| folder.starts_with(&it.layout().files)).cloned(),
                     self.context.config.clone(),
                 )));
             }
@@ -104,7 +125,8 @@ impl<'a> Walk<'a> {
                         return WalkState::Skip;
                     }
                     Ok(found) => {
-                        match found.file_type().and_then(|kind| walk.admit(found.path(), kind)) {
+                        let path = walk.host_path(found.path());
+                        match found.file_type().and_then(|kind| walk.admit(&path, kind)) {
                             Some(entry) if !catch_all.ignores(entry.path, entry.is_folder) => {
                                 visit(&entry).is_err()
                             }
@@ -124,6 +146,17 @@ impl<'a> Walk<'a> {
             unreadable.into_inner() + self.visit_tracked(answers.into_inner(), new_visitor())?;
         self.context.check_cancelled()?;
         Ok(Missed { unreadable, untracked: catch_all.hides_untracked })
+    }
+
+    fn host_path<'p>(&self, found: &'p Path) -> Cow<'p, Path> {
+        if self.top.as_os_str() == self.start.as_os_str() {
+            return found.into();
+        }
+        self.start
+            .iter()
+            .chain(found.iter().skip(self.top.iter().count()))
+            .collect::<PathBuf>()
+            .into()
     }
 
     /// Visits the files that git names and the folders on the way. Returns how many failed.
@@ -173,7 +206,8 @@ impl<'a> Walk<'a> {
         let mut link = None;
         if kind.is_symlink() {
             let target = workspace.resolve(path).ok().filter(|target| shows(target))?;
-            kind = target.metadata().map_or(kind, |metadata| metadata.file_type());
+            kind =
+                workspace.on_disk(&target).metadata().map_or(kind, |metadata| metadata.file_type());
             link = Some(target);
         }
         let relative = path.strip_prefix(self.start).ok()?;

@@ -8,10 +8,23 @@ const MAX_PATH_BYTES: usize = 4096;
 
 /// Like `canonicalize`, but the end of the absolute `path` need not exist.
 pub fn resolve(path: &Path) -> io::Result<PathBuf> {
+    check_length(path)?;
+    path.canonicalize().or_else(|_| resolve_stepwise(path, &mut 0))
+}
+
+pub fn check_length(path: &Path) -> io::Result<()> {
     if path.as_os_str().len() > MAX_PATH_BYTES {
         return Err(io::Error::other("the path is too long"));
     }
-    path.canonicalize().or_else(|_| resolve_stepwise(path, &mut 0))
+    Ok(())
+}
+
+pub fn count_link(links_followed: &mut u32) -> io::Result<()> {
+    *links_followed += 1;
+    if *links_followed > MAX_LINKS {
+        return Err(io::Error::other("its symbolic links form a loop"));
+    }
+    Ok(())
 }
 
 fn resolve_stepwise(path: &Path, links_followed: &mut u32) -> io::Result<PathBuf> {
@@ -29,10 +42,7 @@ fn resolve_stepwise(path: &Path, links_followed: &mut u32) -> io::Result<PathBuf
             // Other errors wait until the path is opened: they would tell what exists there.
             Err(_) => {
                 let Ok(target) = fs::read_link(&resolved) else { continue };
-                *links_followed += 1;
-                if *links_followed > MAX_LINKS {
-                    return Err(io::Error::other("its symbolic links form a loop"));
-                }
+                count_link(links_followed)?;
                 resolved.pop();
                 resolved = resolve_stepwise(&resolved.join(target), links_followed)?;
             }

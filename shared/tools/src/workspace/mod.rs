@@ -1,6 +1,7 @@
 //! The folder that a session works in, and which paths are ordinary from there.
 
 mod caches;
+mod in_copy;
 mod links;
 mod secrets;
 
@@ -14,6 +15,7 @@ use coddy_config::{Config, Home, without_dots};
 use crate::sandbox::Sandbox;
 pub use caches::paths_below;
 pub(crate) use caches::{is_cache, is_surely_cache, walk_without_caches};
+use in_copy::InCopy;
 pub(crate) use links::{entries, resolve};
 use links::{is_within, links_to};
 pub(crate) use secrets::is_secret;
@@ -28,6 +30,7 @@ const GIT_DATA: Access = Access::Guarded("git's own data");
 const AGENT_CONFIGURATION: Access = Access::Guarded("agent configuration");
 const TOKEN: Access = Access::Sealed("the host's access token");
 const RECEIPTS: Access = Access::Sealed("the record of what the user has approved");
+const READ_ONLY: Access = Access::Sealed("read-only in this copy");
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Access {
@@ -53,7 +56,7 @@ pub struct Workspace {
     sessions: PathBuf,
     /// As configured. Links in a project come and go, so these are resolved at each write.
     definition_dirs: Vec<PathBuf>,
-    sandbox: Option<Arc<Sandbox>>,
+    copy: Option<InCopy>,
 }
 
 impl Workspace {
@@ -81,7 +84,7 @@ impl Workspace {
             root,
             opened_as,
             home,
-            sandbox: None,
+            copy: None,
         })
     }
 
@@ -89,17 +92,28 @@ impl Workspace {
     /// Resolved paths stay host paths, and one under [`crate::sandbox::Layout::seen_at`] means
     /// the same path in the copy.
     pub fn in_sandbox(root: &Path, sandbox: &Arc<Sandbox>, config: &Config) -> io::Result<Self> {
-        Ok(Self { sandbox: Some(sandbox.clone()), ..Self::new(root, config)? })
+        let plain = Self::new(root, config)?;
+        let apart = [&plain.home, &plain.sessions].into_iter().chain(&plain.user_home).cloned();
+        Ok(Self { copy: Some(InCopy::new(sandbox, apart.collect())), ..plain })
     }
 
     /// A resolved path as this session's commands see it.
     pub fn seen(&self, path: &Path) -> PathBuf {
-        self.sandbox.as_ref().map_or_else(|| path.to_owned(), |it| it.seen(path))
+        self.sandbox().map_or_else(|| path.to_owned(), |it| it.seen(path))
+    }
+
+    /// The user's own path of a resolved one in a copy, by which rules know it.
+    pub fn original(&self, path: &Path) -> Option<PathBuf> {
+        self.sandbox()?.layout().in_original(path)
+    }
+
+    pub(crate) fn sandbox(&self) -> Option<&Arc<Sandbox>> {
+        self.copy.as_ref().map(|copy| &copy.sandbox)
     }
 
     /// Where a resolved path can be opened.
     pub fn on_disk(&self, path: &Path) -> PathBuf {
-        self.sandbox.as_ref().map_or_else(|| path.to_owned(), |it| it.on_disk(path))
+        self.sandbox().map_or_else(|| path.to_owned(), |it| it.on_disk(path))
     }
 
     pub fn root(&self) -> &Path {
@@ -109,7 +123,8 @@ impl Workspace {
     /// Absolute and after links, also for a path that does not exist yet or a dangling link.
     /// `~` expands, and a relative path starts at the root.
     pub fn resolve(&self, path: &Path) -> io::Result<PathBuf> {
-        links::resolve(&self.absolute(path))
+        let path = self.absolute(path);
+        self.copy.as_ref().map_or_else(|| links::resolve(&path), |copy| copy.resolve(&path))
     }
 
     /// Judges a path both as it was written and after links.
@@ -123,8 +138,11 @@ impl Workspace {
     }
 
     pub(crate) fn reading_resolved(&self, written: &Path, path: &Path) -> Access {
+        let holds_secrets = |path: &Path| is_secret(&self.on_disk(path));
         match self.place_of(path) {
-            Access::Ordinary if is_secret(path) || is_secret(&self.absolute(written)) => SECRETS,
+            Access::Ordinary if holds_secrets(path) || holds_secrets(&self.absolute(written)) => {
+                SECRETS
+            }
             access => access,
         }
     }
@@ -135,7 +153,7 @@ impl Workspace {
             TOKEN
         } else if self.private_places(path).next().is_some() {
             OWN_FILES
-        } else if path.starts_with(&self.root) {
+        } else if path.starts_with(&self.root) || self.copy.iter().any(|it| it.is_temporary(path)) {
             Access::Ordinary
         } else {
             OUTSIDE
@@ -145,6 +163,9 @@ impl Workspace {
     pub(crate) fn writing_resolved(&self, written: &Path, path: &Path) -> Access {
         if self.is_receipt(path) {
             return RECEIPTS;
+        }
+        if self.copy.as_ref().is_some_and(|copy| copy.is_read_only(path)) {
+            return READ_ONLY;
         }
         let reading = self.reading_resolved(written, path);
         if reading != Access::Ordinary {
@@ -173,7 +194,7 @@ impl Workspace {
 
     /// The hooks path and included settings of the user's checkout. A copy's have no effect on it.
     fn set_up_for_git(&self) -> Vec<PathBuf> {
-        let top = crate::git::checkout_of(&self.root).filter(|_| self.sandbox.is_none());
+        let top = crate::git::checkout_of(&self.root).filter(|_| self.copy.is_none());
         let places = |top| crate::fence::git::configured_places(top, self.user_home.as_deref());
         top.map(places).unwrap_or_default()
     }
@@ -219,12 +240,17 @@ impl Workspace {
         }
     }
 
+    /// How messages name a resolved path.
+    pub(crate) fn shown(&self, path: &Path) -> String {
+        self.seen(self.relative(path)).display().to_string()
+    }
+
     /// How `written` is shown to a person: with where it leads, if a link takes it elsewhere.
     pub(crate) fn describe(&self, written: &Path, resolved: &Path) -> String {
-        let plain = without_dots(&self.absolute(written));
-        match (self.relative(&plain), self.relative(resolved)) {
-            (seems, is) if seems == is => is.display().to_string(),
-            (seems, is) => format!("{} → {}", seems.display(), is.display()),
+        let plain = self.absolute(&without_dots(&self.seen(&self.absolute(written))));
+        match (self.shown(&plain), self.shown(resolved)) {
+            (seems, is) if seems == is => is,
+            (seems, is) => format!("{seems} → {is}"),
         }
     }
 
@@ -235,14 +261,16 @@ impl Workspace {
     }
 
     fn absolute(&self, path: &Path) -> PathBuf {
-        match (path.strip_prefix("~"), &self.user_home) {
+        let path = match (path.strip_prefix("~"), &self.user_home) {
             (Ok(rest), Some(user_home)) => user_home.join(rest),
             _ => self.root.join(path),
-        }
+        };
+        self.copy.as_ref().map(|copy| copy.host(&path)).unwrap_or(path)
     }
 
     fn private_places(&self, path: &Path) -> impl Iterator<Item = &PathBuf> {
-        let is_checkout = self.is_worktree_in_home && path.starts_with(&self.root);
+        let is_checkout = self.is_worktree_in_home && path.starts_with(&self.root)
+            || self.copy.as_ref().is_some_and(|copy| copy.holds(path));
         let holds = move |place: &&PathBuf| {
             is_within(path, place) && !(is_checkout && **place == self.home)
         };

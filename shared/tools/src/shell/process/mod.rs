@@ -79,11 +79,14 @@ impl Process {
             Some(within) => within.sandbox.temporary().to_owned(),
             None => config.env.get("TMPDIR").map_or_else(std::env::temp_dir, PathBuf::from),
         };
-        let (stages, watched) = Stages::watch(command, &temporary, shell::is_bash(config)).unzip();
+        let seen_at = within.map_or_else(|| temporary.clone(), |it| it.sandbox.seen(&temporary));
+        let watching = Stages::watch(command, &temporary, &seen_at, shell::is_bash(config));
+        let (stages, watched) = watching.unzip();
         let mut shell = shell::command(watched.as_deref().unwrap_or(command), config);
         shell.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
         Confinement::place(within, &mut shell, cwd)?;
         let group = Group::spawn(shell).map_err(|error| {
+            let cwd = within.map_or_else(|| cwd.to_owned(), |it| it.sandbox.seen(cwd));
             let message = format!("cannot start a shell in {}: {error}", cwd.display());
             io::Error::new(error.kind(), message)
         })?;

@@ -71,14 +71,21 @@ pub(super) struct Stages {
 
 impl Stages {
     /// Also gives the line to run. `None` if there is nothing to watch, or no way to.
-    pub fn watch(line: &str, temporary: &Path, is_bash: bool) -> Option<(Self, String)> {
+    /// `seen_at` is where the line sees the folder `temporary`.
+    pub fn watch(
+        line: &str,
+        temporary: &Path,
+        seen_at: &Path,
+        is_bash: bool,
+    ) -> Option<(Self, String)> {
         let is_compound = line.trim_end().contains([';', '|', '&', '\n']);
         if cfg!(windows) || !is_compound || SHOW_THE_LINE.iter().any(|it| line.contains(it)) {
             return None;
         }
         let ranges = watched_commands(line, is_bash).filter(|ranges| !ranges.is_empty())?;
         let notes = tempfile::Builder::new().prefix(".coddy-").tempfile_in(temporary).ok()?;
-        let file = notes.path().to_str().filter(|path| !path.contains(['\'', '\n']))?;
+        let file = seen_at.join(notes.path().file_name()?);
+        let file = file.to_str().filter(|path| !path.contains(['\'', '\n']))?;
         let (mut watched, mut commands, mut position) = (String::new(), Vec::new(), 0);
         for (index, (range, moment)) in ranges.into_iter().enumerate() {
             let (gap, command) = (line.get(position..range.start)?, line.get(range.clone())?);

@@ -14,6 +14,7 @@ const MAX_DESCRIPTORS: u64 = 10_240;
 
 /// A shell that leads a session of its own, with all that it starts.
 pub(crate) struct Group {
+    /// In a sandbox, the parent of the leader. It ends as the leader does.
     leader: Child,
     /// `None` once the group is killed, after which its id may go to another.
     id: Option<Pid>,
@@ -26,7 +27,7 @@ impl Group {
     }
 
     pub fn leader_id(&self) -> Option<u32> {
-        self.leader.id()
+        self.leader.id().map(|own| self.id.map_or(own, |id| id.as_raw_pid().cast_unsigned()))
     }
 
     /// Waits for the leader alone. Cancel-safe.

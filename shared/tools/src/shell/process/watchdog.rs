@@ -3,7 +3,7 @@
 //! Each line sent to it lists all the live process groups. When its pipe closes, which the kernel
 //! does for a dead process, it kills the groups of the last whole line.
 
-use std::io::{self, Write};
+use std::io::{self, PipeReader, PipeWriter, Read, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{ChildStdin, Stdio};
 use std::sync::Arc;
@@ -11,6 +11,8 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use rustix::process::{Pid, setsid};
 use tokio::process::{Child, Command};
+
+use crate::sandbox;
 
 /// Builtins only, so it needs no PATH, and far less memory than a second coddy would.
 const SCRIPT: &str = "trap '' HUP INT TERM
@@ -28,6 +30,8 @@ struct Registry {
 struct Watchdog {
     process: std::process::Child,
     pipe: Arc<ChildStdin>,
+    /// A sandboxed command is the child of the process that is spawned, which sends its id here.
+    leaders: (PipeReader, Arc<PipeWriter>),
 }
 
 /// Starts `command` as the leader of a new session and process group, whose id is returned.
@@ -36,20 +40,26 @@ struct Watchdog {
 /// there is no moment at which coddy can die and leave it unwatched.
 pub(super) fn spawn_watched(mut command: Command) -> io::Result<(Child, Pid)> {
     let mut registry = REGISTRY.lock();
-    let (pipe, others) = (registry.pipe()?, registry.list());
+    let (others, watchdog) = (registry.list(), registry.watchdog()?);
+    let (pipe, leaders) = (watchdog.pipe.clone(), watchdog.leaders.1.clone());
     let announce = move || {
         let group = setsid()?;
+        // What runs in a sandbox ends with its holder.
+        if sandbox::finish_entering(&leaders)? {
+            return Ok(());
+        }
         writeln!(&*pipe, "{others} {}", group.as_raw_pid())
     };
-    // SAFETY: between fork and exec the closure calls only `setsid` and `write`, which are
-    // async-signal-safe. It takes no lock, and formats straight into the pipe without allocating.
+    // SAFETY: between fork and exec the closure calls only async-signal-safe functions.
+    // It takes no lock, and formats straight into the pipe without allocating.
     #[expect(unsafe_code, reason = "there is no safe way to act between fork and exec")]
     unsafe {
         command.pre_exec(announce);
     }
+    let (child, sandboxed) = (command.spawn(), watchdog.take_leader());
     // A child whose exec failed has already announced itself.
-    let child = command.spawn().inspect_err(|_| registry.publish())?;
-    let group = child.id().and_then(|id| Pid::from_raw(id.cast_signed()));
+    let child = child.inspect_err(|_| registry.publish())?;
+    let group = sandboxed.or(child.id().map(u32::cast_signed)).and_then(Pid::from_raw);
     let group = group.ok_or_else(|| io::Error::other("the shell has no process id"))?;
     registry.groups.push(group);
     Ok((child, group))
@@ -69,24 +79,23 @@ impl Registry {
 
     fn publish(&mut self) {
         let line = self.list() + "\n";
-        if let Err(error) = self.pipe().and_then(|pipe| (&*pipe).write_all(line.as_bytes())) {
+        if let Err(error) = self.watchdog().and_then(|it| (&*it.pipe).write_all(line.as_bytes())) {
             tracing::warn!("cannot reach the watchdog of commands: {error}");
         }
     }
 
     /// Starts the watchdog if there is none yet, or if someone has killed it.
-    fn pipe(&mut self) -> io::Result<Arc<ChildStdin>> {
-        if let Some(watchdog) = &mut self.watchdog
-            && matches!(watchdog.process.try_wait(), Ok(None))
-        {
-            return Ok(watchdog.pipe.clone());
-        }
-        Ok(self.watchdog.insert(Watchdog::start()?).pipe.clone())
+    fn watchdog(&mut self) -> io::Result<&Watchdog> {
+        self.watchdog.take_if(|it| !matches!(it.process.try_wait(), Ok(None)));
+        let watchdog = self.watchdog.take().map_or_else(Watchdog::start, Ok)?;
+        Ok(self.watchdog.insert(watchdog))
     }
 }
 
 impl Watchdog {
     fn start() -> io::Result<Self> {
+        let (reader, writer) = io::pipe()?;
+        rustix::io::ioctl_fionbio(&reader, true)?;
         let mut process = std::process::Command::new("/bin/sh")
             .args(["-c", SCRIPT, "coddy-watchdog"])
             .env_clear()
@@ -97,6 +106,12 @@ impl Watchdog {
             .stderr(Stdio::null())
             .spawn()?;
         let pipe = process.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?;
-        Ok(Self { process, pipe: Arc::new(pipe) })
+        Ok(Self { process, pipe: Arc::new(pipe), leaders: (reader, Arc::new(writer)) })
+    }
+
+    /// It has been sent by the time that a spawn returns, or never will be.
+    fn take_leader(&self) -> Option<i32> {
+        let mut id = [0; 4];
+        (&self.leaders.0).read_exact(&mut id).ok().map(|()| i32::from_ne_bytes(id))
     }
 }
