@@ -83,6 +83,19 @@ Feature: The OpenAPI document tells the truth
     And POST /coddy/sessions/{session}/cancel gets 200
     And DELETE /coddy/sessions/{session} gets 200
 
+    Given the workspace is a git repository
+    And the model answers "Write c" with: call write {"path": "c.txt", "content": "c\n"}
+    When the editor opens a new session
+    And the model calls spawn_agent {"agent": "general", "prompt": "Write c", "isolation": "worktree"}
+    And the turn ends with end_turn
+    Then the editor gets the documented reply to _coddy/tasks/land: {sessionId: "{session}", check: "false"}
+    And POST /coddy/sessions/{session}/land gets 200 for: {"tasks": ["bg_1"], "check": "cat c.txt"}
+    And the response contains "c.txt"
+    And the editor gets the documented reply to _coddy/tasks/list: {sessionId: "{session}"}
+    And the editor gets the documented reply to _coddy/tasks/undo: {sessionId: "{session}"}
+    And the editor gets the documented reply to _coddy/tasks/discard: {sessionId: "{session}", tasks: [bg_1]}
+    And POST /coddy/sessions/{session}/background-tasks/bg_1/discard gets 200
+
     When the editor opens a new session
     Then POST /v1/responses gets 200 for: {"model": "agent", "input": "Count the stock"}
     And no documented reply is left unchecked

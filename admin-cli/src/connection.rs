@@ -16,6 +16,8 @@ use serde_json::value::RawValue;
 
 /// Longer than any call waits on purpose.
 const SILENCE_LIMIT: Duration = Duration::from_secs(120);
+/// A landing answers only after its check, which may run many times.
+const LANDING_LIMIT: Duration = Duration::from_secs(12 * 3600);
 
 /// Has the methods of [`coddy_admin_api::AdminClient`] and of its `LiveClient`, which only a host
 /// answers.
@@ -39,7 +41,8 @@ impl ClientT for Connection {
             }
             Self::Http(remote) => {
                 let call = Request::owned(method.into(), params.to_rpc_params()?, Id::Number(1));
-                post(remote, serde_json::to_vec(&call)?).await?
+                let limit = if method == "tasks_land" { LANDING_LIMIT } else { SILENCE_LIMIT };
+                post(remote, serde_json::to_vec(&call)?, limit).await?
             }
         };
         Ok(serde_json::from_str(reply.get())?)
@@ -63,9 +66,9 @@ impl ClientT for Connection {
     }
 }
 
-async fn post(remote: &Remote, call: Vec<u8>) -> Result<Box<RawValue>, Error> {
+async fn post(remote: &Remote, call: Vec<u8>, limit: Duration) -> Result<Box<RawValue>, Error> {
     let fault = |what: String| Error::Transport(format!("{} {what}", remote.url()).into());
-    let request = remote.request(Method::POST, "rpc").timeout(SILENCE_LIMIT);
+    let request = remote.request(Method::POST, "rpc").timeout(limit);
     let request = request.header(header::CONTENT_TYPE, "application/json").body(call);
     let mut response =
         remote.send(request).await.map_err(|error| Error::Transport(error.into()))?;
@@ -105,7 +108,7 @@ mod tests {
                 let mebibyte = vec![b' '; 1 << 20];
                 while stream.write_all(&mebibyte).await.is_ok() {}
             });
-            let error = post(&remote, Vec::new()).await.unwrap_err().to_string();
+            let error = post(&remote, Vec::new(), SILENCE_LIMIT).await.unwrap_err().to_string();
             assert!(error.contains(cause), "{error}");
         }
     }

@@ -51,7 +51,7 @@ pub enum Command {
     Mcp(Group<mcp::Command>),
     /// List, inspect, export and delete stored sessions
     Sessions(Group<sessions::Command>),
-    /// List a session's tasks, read their logs, and stop them
+    /// List a session's tasks, read their logs, stop them, and land their work
     Tasks(Group<tasks::Command>),
     /// List and answer the permission prompts that wait on a host
     Prompts(Group<prompts::Command>),
@@ -95,7 +95,13 @@ impl Command {
             Self::Mcp(group) => matches!(group.command, mcp::Command::Trust { .. }),
             Self::Prompts(group) => matches!(group.command, prompts::Command::Allow(_)),
             Self::Config(group) => matches!(group.command, config::Command::Set { .. }),
-            Self::Receipts(_) | Self::Sessions(_) | Self::Tasks(_) => false,
+            Self::Tasks(group) => {
+                matches!(
+                    group.command,
+                    tasks::Command::Land { .. } | tasks::Command::Discard { .. }
+                )
+            }
+            Self::Receipts(_) | Self::Sessions(_) => false,
         }
     }
 

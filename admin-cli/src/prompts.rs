@@ -42,9 +42,7 @@ fn show_list(list: &PromptList, report: &mut Report) {
         report.line(Tone::Heading.of(format!("{session} {}", prompt.id)));
         report.quote(&prompt.title());
         prompt.reason.iter().for_each(|reason| report.quote(reason));
-        if let Some(change) = &prompt.preview {
-            report.quote(&change.hunks());
-        }
+        prompt.change_as_text().iter().for_each(|change| report.quote(change));
     }
     report.line(format!("(total {})", list.prompts.len()));
 }

@@ -1,6 +1,8 @@
-//! `tasks list`, `output`, `follow`, `stop`, `diff`, `undo` and `redo`.
+//! `tasks list`, `output`, `follow`, `stop`, `diff`, `land`, `discard`, `undo` and `redo`.
 
-use coddy_admin_api::{AdminClient, LiveClient, TaskId, TaskList, TaskOutput, TaskRow};
+use coddy_admin_api::{
+    AdminClient, Failure, LandRequest, LiveClient, TaskId, TaskList, TaskOutput, TaskRow,
+};
 
 use crate::Context;
 use crate::output::Report;
@@ -26,10 +28,40 @@ pub enum Command {
     Stop(Target),
     /// Show a subagent's file edits as a unified diff
     Diff(Target),
+    /// Merge the work of isolated subagents into the session's files, uncommitted
+    Land {
+        /// The chat that started the subagents
+        session: String,
+        /// Such as bg_3. Without any, or with `all`, every one that succeeded and has not landed
+        #[arg(value_name = "TASK")]
+        tasks: Vec<String>,
+        /// A command that has to pass on the merged files. A subagent that breaks it is left out
+        #[arg(long, value_name = "COMMAND")]
+        check: Option<String>,
+        /// Also land changes to guarded paths, such as agent configuration
+        #[arg(long)]
+        allow_guarded: bool,
+    },
+    /// Delete the work of isolated subagents, with their copies and branches
+    Discard {
+        /// The session that started the subagents
+        session: String,
+        /// Such as bg_3, or `all`
+        #[arg(value_name = "TASK", required = true)]
+        tasks: Vec<String>,
+    },
     /// Take a subagent's file edits back, unless later changes conflict with them
-    Undo(Target),
+    Undo(Change),
     /// Restore the file edits that `undo` took back
-    Redo(Target),
+    Redo(Change),
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Change {
+    /// The session that started the task
+    session: String,
+    /// Such as bg_3. Without it, the latest landing or the latest turn's sandboxed commands
+    task: Option<TaskId>,
 }
 
 #[derive(Debug, clap::Args)]
@@ -53,7 +85,17 @@ impl Command {
                 let diff = admin.task_diff(session, task).await?;
                 report.show(&diff, |diff, report| report.document(&diff.patch))
             }
-            Self::Undo(Target { session, task }) => {
+            Self::Land { session, tasks, check, allow_guarded } => {
+                let request = LandRequest { tasks: named(&tasks)?, check, allow_guarded };
+                let landed = admin.land_tasks(session, request).await?;
+                report.failure = (!landed.left_out.is_empty()).then_some(Failure::Conflict);
+                report.show(&landed, |it, report| it.text().lines().for_each(|it| report.line(it)))
+            }
+            Self::Discard { session, tasks } => {
+                let discarded = admin.discard_tasks(session, named(&tasks)?).await?;
+                report.show(&discarded, |discarded, report| report.line(discarded.text()))
+            }
+            Self::Undo(Change { session, task }) => {
                 report.show(&admin.undo_task(session, task).await?, |undone, report| {
                     undone.files.iter().for_each(|file| report.line(file.to_string_lossy()));
                     for file in &undone.kept {
@@ -62,7 +104,7 @@ impl Command {
                     report.line(format!("(taken back: {})", undone.files.len()));
                 })
             }
-            Self::Redo(Target { session, task }) => {
+            Self::Redo(Change { session, task }) => {
                 report.show(&admin.redo_task(session, task).await?, |redone, report| {
                     redone.files.iter().for_each(|file| report.line(file.to_string_lossy()));
                     report.line(format!("(restored: {})", redone.files.len()));
@@ -75,6 +117,10 @@ impl Command {
             }
         }
     }
+}
+
+fn named(tasks: &[String]) -> Result<Vec<TaskId>, coddy_admin_api::AdminError> {
+    coddy_admin_api::tasks_named(&tasks.join(" ")).map_err(|why| Failure::Usage.because(why))
 }
 
 /// The JSON document has to wait for the end.

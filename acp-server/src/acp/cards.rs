@@ -61,10 +61,12 @@ pub fn asked_call(permission: &PermissionRequest) -> ToolCall {
     let subject = shown(&permission.card.subject);
     let is_literal = matches!(call.kind, ToolKind::Execute | ToolKind::Edit);
     call.title = permission.title_with(&if is_literal { subject.clone() } else { inert(&subject) });
-    call.content.push(match &permission.preview {
-        Some(preview) => diff(preview),
-        None => fenced(&permission.card.subject).into(),
+    call.content.push(match (&permission.preview, &permission.combined) {
+        (Some(preview), _) => diff(preview),
+        (_, Some(combined)) => fenced(&combined.summary).into(),
+        _ => fenced(&permission.card.subject).into(),
     });
+    call.content.extend(permission.combined.iter().flat_map(|combined| &combined.files).map(diff));
     call.content.extend(
         permission.reason.iter().map(|why| format!("Asked because {}.", inert(&shown(why))).into()),
     );

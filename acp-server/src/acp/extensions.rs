@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use agent_client_protocol_schema::v1::{RequestId, Result};
 use coddy_admin_api::{AdminServer, Approval, ConfigUpdate, JobList, undo_edits};
+use coddy_admin_api::{Discarded, LandingReport};
 use coddy_admin_api::{Revocation, SubagentDetail, SubagentList, TaskDiff, TaskOutput};
 use coddy_engine::ops::{self, on_files};
 use coddy_engine::{Engine, EngineError, Session};
@@ -69,9 +70,18 @@ methods! {
         ops::stop_task(engine, &of.session_id, of.task_id).map_ok(|task| StoppedTask { task })
     }
     "_coddy/tasks/diff"(of: OfTask) -> TaskDiff {
-        on_files(engine, move |files| files.task_diff(of.session_id, of.task_id))
+        let files = ops::files(engine);
+        async move { Ok(files.task_diff(of.session_id, of.task_id).await?) }
     }
-    "_coddy/tasks/undo"(of: OfTask) -> Undone {
+    "_coddy/tasks/land"(of: ToLand) -> LandingReport {
+        let files = ops::files(engine);
+        async move { Ok(files.land_tasks(of.session_id, of.request).await?) }
+    }
+    "_coddy/tasks/discard"(of: ToDiscard) -> Discarded {
+        let files = ops::files(engine);
+        async move { Ok(files.discard_tasks(of.session_id, of.tasks).await?) }
+    }
+    "_coddy/tasks/undo"(of: ToUndo) -> Undone {
         on_files(engine, move |files| undo_edits(&files, &of.session_id, of.task_id, Way::Undo))
     }
     "_coddy/session/state"(of: OfSession) -> SessionState {

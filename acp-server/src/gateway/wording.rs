@@ -8,7 +8,7 @@ pub const WITHDRAWN: &str = "No longer waiting";
 const MAX_PIECE_UNITS: usize = 4_000;
 
 pub fn question(permission: &PermissionRequest) -> String {
-    let change = permission.preview.as_ref().map(coddy_store::Diff::hunks);
+    let change = permission.change_as_text();
     let parts = [Some(permission.title()), permission.reason.clone(), change];
     Vec::from_iter(parts.into_iter().flatten()).join("\n\n")
 }

@@ -5,6 +5,7 @@ pub(crate) mod definitions;
 mod follow;
 pub(crate) mod hooks;
 pub(crate) mod jobs;
+pub(crate) mod landing;
 pub(crate) mod mcp;
 pub(crate) mod receipts;
 pub(crate) mod sessions;
@@ -15,7 +16,7 @@ use std::sync::Arc;
 
 use coddy_catalog::{Catalog, Jobs, McpCatalog, Project, ReceiptStore};
 use coddy_config::{Config, ConfigSource};
-use coddy_store::{Edits, Way};
+use coddy_store::Way;
 use serde_json::Value;
 
 use crate::*;
@@ -234,17 +235,23 @@ impl AdminServer for FileAdmin {
         Ok(TaskOutput { task, output })
     }
 
-    fn task_diff(&self, session: String, task: TaskId) -> Result<TaskDiff> {
-        let (owner, task) = sessions::find_task(self, &session, task)?;
-        let patch = Edits::of(&owner, &task)?.patch()?;
-        Ok(TaskDiff { patch: self.config.secrets().redact(&patch).into_owned() })
+    async fn task_diff(&self, session: String, task: TaskId) -> Result<TaskDiff> {
+        sessions::diff(self, &session, task).await
     }
 
-    fn undo_task(&self, session: String, task: TaskId) -> Result<Undone> {
+    async fn land_tasks(&self, session: String, request: LandRequest) -> Result<LandingReport> {
+        landing::land_tasks(self, &session, request).await
+    }
+
+    async fn discard_tasks(&self, session: String, tasks: Vec<TaskId>) -> Result<Discarded> {
+        discard_tasks(self, &session, &tasks).await
+    }
+
+    fn undo_task(&self, session: String, task: Option<TaskId>) -> Result<Undone> {
         undo_edits(self, &session, task, Way::Undo)
     }
 
-    fn redo_task(&self, session: String, task: TaskId) -> Result<Undone> {
+    fn redo_task(&self, session: String, task: Option<TaskId>) -> Result<Undone> {
         undo_edits(self, &session, task, Way::Redo)
     }
 

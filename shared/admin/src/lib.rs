@@ -14,6 +14,7 @@ use jsonrpsee::proc_macros::rpc;
 
 pub use coddy_catalog::{HookTrust, JobTrust, ReceiptKind, Scope, Severity};
 pub use coddy_store::{Query, TaskId, TaskStatus, Undone, Usage};
+pub use coddy_tools::landing::{Discarded, LandingReport, tasks_named};
 pub use conversation::{Conversation, Omissions, Passage, PassageKind};
 pub use error::{AdminError, Failure, require_operator};
 pub use files::FileAdmin;
@@ -23,6 +24,7 @@ pub use files::definitions::{
 };
 pub use files::hooks::{HookFileRow, HookList, HookRow};
 pub use files::jobs::{JobList, JobName, JobRow, JobRuns};
+pub use files::landing::{LandRequest, discard_tasks, tell_of_landing};
 pub use files::mcp::{McpList, McpRow};
 pub use files::receipts::{ReceiptList, ReceiptState, ReceiptStatus};
 pub use files::sessions::{
@@ -183,16 +185,25 @@ pub trait Admin {
     ) -> RpcResult<TaskOutput>;
 
     /// A subagent's file edits as a unified diff.
-    #[method(name = "tasks_diff", blocking)]
-    fn task_diff(&self, session: String, task: TaskId) -> RpcResult<TaskDiff>;
+    #[method(name = "tasks_diff")]
+    async fn task_diff(&self, session: String, task: TaskId) -> RpcResult<TaskDiff>;
 
-    /// Takes a subagent's file edits back: all of them, or after a conflict none.
+    /// Merges the work of a chat's isolated children into its files. It takes as long as the check.
+    #[method(name = "tasks_land")]
+    async fn land_tasks(&self, session: String, request: LandRequest) -> RpcResult<LandingReport>;
+
+    /// Deletes the work of isolated children; without `tasks`, of all that have ended.
+    #[method(name = "tasks_discard")]
+    async fn discard_tasks(&self, session: String, tasks: Vec<TaskId>) -> RpcResult<Discarded>;
+
+    /// Takes a subagent's file edits back: all of them, or after a conflict none. Without a `task`,
+    /// it takes back the session's latest landing or sandboxed commands.
     #[method(name = "tasks_undo", blocking)]
-    fn undo_task(&self, session: String, task: TaskId) -> RpcResult<Undone>;
+    fn undo_task(&self, session: String, task: Option<TaskId>) -> RpcResult<Undone>;
 
     /// Restores the edits that an undo took back.
     #[method(name = "tasks_redo", blocking)]
-    fn redo_task(&self, session: String, task: TaskId) -> RpcResult<Undone>;
+    fn redo_task(&self, session: String, task: Option<TaskId>) -> RpcResult<Undone>;
 
     /// The log from a byte offset on. It waits a while if there is nothing new.
     #[method(name = "tasks_follow")]

@@ -168,6 +168,11 @@ impl Capabilities {
         })
     }
 
+    /// The globs of each scope that a write has to be inside.
+    pub fn write_scopes(&self) -> Vec<Vec<String>> {
+        self.write_scopes.iter().map(WriteScope::globs).collect()
+    }
+
     /// Whether its mode, or a list of denied tools, says that it is to change nothing.
     pub fn is_read_only(&self) -> bool {
         let is_denied = |tool| self.filters.iter().any(|filter| any_matches(&filter.deny, tool));

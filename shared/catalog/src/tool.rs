@@ -38,6 +38,7 @@ macro_rules! tool_table {
             }
             command { RunCommand = "run_command" in Agent | Plan, Change; }
             spawn { SpawnAgent = "spawn_agent" in Agent | Plan, Apart; }
+            land { Land = "land" in Agent, Change; }
             tasks {
                 BackgroundList = "background_list" in Agent | Plan, Read, OnDemand;
                 BackgroundOutput = "background_output" in Agent | Plan, Read;

@@ -37,6 +37,14 @@ impl Diff {
     }
 }
 
+/// The changes to many files that one answer allows, as far as a prompt can hold them.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct CombinedDiff {
+    /// Plain text: who lands and who does not, the check's result, and what no diff shows.
+    pub summary: String,
+    pub files: Vec<Diff>,
+}
+
 /// What a call came to.
 #[serde_with::skip_serializing_none]
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

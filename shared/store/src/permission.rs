@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Card, Diff, SessionId, TaskId};
+use crate::{Card, CombinedDiff, Diff, SessionId, TaskId};
 
 #[serde_with::skip_serializing_none]
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -18,10 +18,21 @@ pub struct PermissionRequest {
     /// What makes this call ask, beyond its kind.
     pub reason: Option<String>,
     pub preview: Option<Diff>,
+    /// Of a landing, in place of a preview.
+    pub combined: Option<CombinedDiff>,
     pub choices: Vec<Choice>,
 }
 
 impl PermissionRequest {
+    /// What would change, for a surface that shows only text.
+    pub fn change_as_text(&self) -> Option<String> {
+        let Some(CombinedDiff { summary, files }) = &self.combined else {
+            return self.preview.as_ref().map(Diff::hunks);
+        };
+        let file = |diff: &Diff| format!("\n--- {:?}\n{}", diff.path, diff.hunks());
+        Some(format!("{summary}\n{}", String::from_iter(files.iter().map(file))))
+    }
+
     pub fn offers(&self, grant: &Grant) -> bool {
         self.choices.iter().any(|choice| matches!(choice, Choice::Always(it) if it == grant))
     }

@@ -108,6 +108,11 @@ pub struct AgentRun {
     pub evidence: Option<crate::Evidence>,
     pub worktree: Option<PathBuf>,
     pub branch: Option<String>,
+    /// Of an isolated child. Only paths that are inside them all can land.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub write_scopes: Vec<Vec<String>>,
+    /// What became of an isolated child's work. Derived on reading and never written.
+    pub landing: Option<crate::Landing>,
     /// The provider ended the run, and its task did not.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub provider_failed: bool,
@@ -181,6 +186,8 @@ impl TaskRecord {
             Some(run) => facts.push(run.usage.to_string()),
             None => facts.extend(self.exit_code.map(|code| format!("exit code {code}"))),
         }
+        let landing = self.agent.as_ref().and_then(|run| run.landing.as_ref());
+        facts.extend(landing.map(ToString::to_string));
         let facts =
             if facts.is_empty() { String::new() } else { format!(" ({})", facts.join(", ")) };
         format!("{} [{}] {}{facts}", self.id, self.status, self.label)

@@ -10,8 +10,8 @@ use std::path::PathBuf;
 use coddy_config::{Config, atomic, text};
 
 use crate::error::{At, Result};
+use crate::{Landing, Usage, damage, json_file};
 use crate::{RunFile, RunLine, RunSpec, TaskId, TaskKind, TaskRecord, TaskStatus};
-use crate::{Usage, damage, json_file};
 
 pub(crate) const RECORD: &str = "meta.json";
 pub(crate) const LOG: &str = "output.log";
@@ -165,6 +165,10 @@ impl TaskFolder {
             if is_orphan {
                 record.status = TaskStatus::Orphaned;
             }
+        }
+        let run = record.as_mut().and_then(|record| record.agent.as_mut());
+        if let Some(run) = run.filter(|run| run.worktree.is_some()) {
+            run.landing = Landing::of(self, id).map(|landing| Landing { note: None, ..landing });
         }
         Ok(record)
     }

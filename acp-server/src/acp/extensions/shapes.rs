@@ -27,6 +27,30 @@ pub struct OfTask {
 }
 
 #[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ToLand {
+    pub session_id: String,
+    #[serde(flatten)]
+    pub request: coddy_admin_api::LandRequest,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ToDiscard {
+    pub session_id: String,
+    /// An empty list is every isolated child that has ended.
+    pub tasks: Vec<TaskId>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ToUndo {
+    pub session_id: String,
+    /// Without it, the latest landing or the latest turn's sandboxed commands.
+    pub task_id: Option<TaskId>,
+}
+
+#[derive(Deserialize, ToSchema)]
 pub struct OfWorkspace {
     pub cwd: PathBuf,
 }

@@ -9,7 +9,7 @@ const HELP: &str = "\
 - **Enter** sends; **Ctrl-J** or **Alt-Enter** breaks the line; **Up** and **Down** recall prompts
 - **Esc** stops the turn; **PgUp** and **PgDn** scroll; **Ctrl-O** unfolds output and reasoning
 - `/new`, `/resume [ID]`, `/queue` (take back what waits), `/quit`
-- `/tasks`, `/stop TASK`, `/diff TASK`, `/undo TASK`, `/redo TASK`, `/compact`, `/SKILL`
+- `/tasks`, `/stop TASK`, `/diff TASK`, `/land`, `/discard TASK`, `/undo`, `/redo`, `/compact`, `/SKILL`
 - `/agent`, `/plan`, `/ask`, `/model`, `/reasoning`, `/permissions`";
 
 impl Console {

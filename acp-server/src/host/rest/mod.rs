@@ -64,6 +64,8 @@ fn documented() -> OpenApiRouter<Arc<Rest>> {
         .routes(routes!(tasks::list_tasks))
         .routes(routes!(tasks::show_task))
         .routes(routes!(tasks::stop_task))
+        .routes(routes!(tasks::land_tasks))
+        .routes(routes!(tasks::discard_task))
         .routes(routes!(catalog::list_subagents))
         .routes(routes!(catalog::trust))
         .routes(routes!(catalog::untrust))

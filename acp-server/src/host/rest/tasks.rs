@@ -2,14 +2,14 @@
 
 use agent_client_protocol_schema::v1::RequestPermissionRequest;
 use axum::Json;
-use coddy_admin_api::TaskOutput;
+use coddy_admin_api::{AdminServer, Discarded, LandRequest, LandingReport, TaskOutput};
 use coddy_engine::ops::{self, Waiting};
 use coddy_store::{SessionId, TaskId, TaskRecord};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use super::extract::{OfSession, Path, Query};
+use super::extract::{Body, NoQuery, OfSession, Path, Query};
 use super::{Reply, Shared};
 use crate::acp::permission_request;
 
@@ -108,6 +108,26 @@ pub async fn stop_task(
 ) -> Reply<BackgroundTask> {
     ops::stop_task(rest.engine(), task.id.as_str(), task.task).await?;
     show_task(rest, Path(task), tail).await
+}
+
+/// Merges the work of a chat's isolated children into its files, and answers after the check.
+#[utoipa::path(post, path = "/coddy/sessions/{id}/land", params(OfSession),
+    request_body = LandRequest,
+    responses((status = 200, description = "Who has landed, and who has not", body = LandingReport)))]
+pub async fn land_tasks(
+    rest: Shared,
+    Path(of): Path<OfSession>,
+    _: NoQuery,
+    Body(request): Body<LandRequest>,
+) -> Reply<LandingReport> {
+    Ok(Json(rest.admin.land_tasks(of.id.to_string(), request).await?))
+}
+
+/// Deletes the work of an isolated child, with its copy and its branch.
+#[utoipa::path(post, path = "/coddy/sessions/{id}/background-tasks/{task}/discard", params(OfTask),
+    responses((status = 200, description = "The child's latest run", body = Discarded)))]
+pub async fn discard_task(rest: Shared, Path(of): Path<OfTask>) -> Reply<Discarded> {
+    Ok(Json(rest.admin.discard_tasks(of.id.to_string(), vec![of.task]).await?))
 }
 
 fn row(task: TaskRecord, waiting: &[Waiting]) -> BackgroundTaskRow {

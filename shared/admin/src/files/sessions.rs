@@ -1,13 +1,14 @@
 //! Stored sessions and their tasks.
 
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
 
 use coddy_config::Mode;
-use coddy_config::atomic::Locked;
 use coddy_config::text::clip;
-use coddy_store::{Bundle, Edits, Event, History, Query, ReviewError, Sender, SessionId};
+use coddy_store::{
+    Bundle, Edits, Event, History, LandingState, Query, ReviewError, Sender, SessionId,
+};
 use coddy_store::{SessionMeta, Sessions, StoreError, TaskId, TaskRecord, Undone, Usage, Way};
+use coddy_tools::landing::{self, Transaction};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -122,9 +123,6 @@ pub struct SessionDeleted {
     pub id: SessionId,
 }
 
-/// How long an undo waits for the edits that are under way.
-const UNDO_WAIT: Duration = Duration::from_secs(15);
-
 pub fn list(admin: &FileAdmin, query: Query) -> Result<SessionList> {
     if let Some(cwd) = query.cwd.as_ref().filter(|cwd| !cwd.is_absolute()) {
         return Err(AdminError::BadWorkspace(cwd.clone()));
@@ -188,31 +186,55 @@ pub(super) fn require_no_copy(bundle: &Bundle) -> Result<()> {
     }
 }
 
-/// Takes a child's edits back or makes them again, and tells its parent's model. It blocks.
-pub fn undo_edits(admin: &FileAdmin, session: &str, id: TaskId, way: Way) -> Result<Undone> {
+pub async fn diff(admin: &FileAdmin, session: &str, id: TaskId) -> Result<TaskDiff> {
+    let ((owner, task), config) = (find_task(admin, session, id)?, admin.config.current()?);
+    let mut changes = None;
+    if task.agent.iter().any(|run| run.worktree.is_some()) && !task.status.is_unfinished() {
+        changes = landing::changes_of(&owner, task.clone(), &config).await.ok();
+    }
+    // The journal still has the patch of a worktree that an earlier version made, once it is gone.
+    let show = move || match changes.filter(|changes| !changes.is_empty()) {
+        Some(changes) => Ok(changes.patch()),
+        None => Ok::<_, AdminError>(Edits::of(&owner, &task)?.patch()?),
+    };
+    let patch =
+        tokio::task::spawn_blocking(show).await.map_err(|it| Failure::Failed.because(it))?;
+    Ok(TaskDiff { patch: config.secrets.redact(&patch?).into_owned() })
+}
+
+/// Takes a child's edits back or makes them again, and tells its parent's model. Without an `id`
+/// it is about the session's latest landing or sandboxed commands. It blocks.
+pub fn undo_edits(
+    admin: &FileAdmin,
+    session: &str,
+    id: Option<TaskId>,
+    way: Way,
+) -> Result<Undone> {
     admin.require_operator()?;
-    let (owner, task) = find_task(admin, session, id)?;
-    let _lock = lock_for_undo(&store(admin)?, UNDO_WAIT)?;
-    let undone = way.apply_to(Edits::of(&owner, &task)?)?;
+    let (owner, config) = (find(admin, session)?, admin.config.current()?);
+    let task = id.map(|id| owner.tasks().record(id)?.ok_or(AdminError::UnknownTask(id)));
+    let undone = match task.transpose()? {
+        Some(task) if !task.agent.iter().any(|run| run.worktree.is_some()) => {
+            let _lock = Transaction::begin(&config.sessions_dir()).map_err(ReviewError::Busy)?;
+            way.apply_to(Edits::of(&owner, &task)?)?
+        }
+        task => match (landing::undo(&owner, id, way, &config)?, task) {
+            (None, Some(task)) if !has_landed(&task) => {
+                return Err(ReviewError::Isolated(task.id).into());
+            }
+            (undone, _) => undone.unwrap_or_default(),
+        },
+    };
     if !undone.files.is_empty() {
         let did = if way == Way::Undo { "took back" } else { "restored" };
-        owner.leave_note(&format!("The user {did} the file edits of {id}."))?;
+        owner.leave_note(&format!("The user {did} the {}.", undone.subject(id)))?;
     }
     Ok(undone)
 }
 
-fn lock_for_undo(store: &Sessions, wait: Duration) -> Result<Locked> {
-    let deadline = Instant::now() + wait;
-    loop {
-        if let Some(lock) = store.lock_for_undo()? {
-            return Ok(lock);
-        }
-        if Instant::now() >= deadline {
-            let problem = "nothing was changed, because an agent is editing files; try again";
-            return Err(Failure::Conflict.because(problem));
-        }
-        std::thread::sleep(Duration::from_millis(10));
-    }
+fn has_landed(task: &TaskRecord) -> bool {
+    let landing = task.agent.as_ref().and_then(|run| run.landing.as_ref());
+    landing.is_some_and(|it| matches!(it.state, LandingState::Landed | LandingState::Undone))
 }
 
 /// The task, after the session that started it.
@@ -227,6 +249,10 @@ pub fn store(admin: &FileAdmin) -> Result<Sessions> {
 }
 
 pub fn find(admin: &FileAdmin, id: &str) -> Result<Bundle> {
+    // Whatever is done with a session, it should not meet half a landing.
+    if let Some(outcome) = landing::recover(&admin.config.current()?.sessions_dir()) {
+        tracing::warn!("{outcome}");
+    }
     let found = store(admin)?.find(&id.parse().map_err(|why| Failure::Usage.because(why))?);
     found.ok_or_else(|| AdminError::UnknownSession(clip(id, 60).into()))
 }
@@ -246,26 +272,12 @@ impl From<ReviewError> for AdminError {
     fn from(error: ReviewError) -> Self {
         use ReviewError::*;
         match error {
-            NotASubagent(_) | Isolated(_) => Failure::Usage.because(error),
-            Running(_) | Conflicts(_) | Uncovered(_) => Failure::Conflict.because(error),
+            Unknown(id) => Self::UnknownTask(id),
+            NotASubagent(_) | Isolated(_) | NotIsolated(_) => Failure::Usage.because(error),
+            Running(_) | Conflicts(_) | Uncovered(_) | Busy(_) => Failure::Conflict.because(error),
+            Refused(_) => Failure::Refused.because(error),
+            Cancelled | Failed(_) => Failure::Failed.because(error),
             Store(error) => error.into(),
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn an_undo_waits_only_so_long_for_an_edit() {
-        let dir = tempfile::tempdir().unwrap();
-        let store = Sessions::at(dir.path().into());
-        let edit = store.lock_for_edit().unwrap().unwrap();
-        let refusal = lock_for_undo(&store, Duration::ZERO).unwrap_err();
-        assert!(refusal.to_string().contains("an agent is editing files"));
-        drop(edit);
-        let _undo = lock_for_undo(&store, Duration::ZERO).unwrap();
-        assert!(store.lock_for_edit().unwrap().is_none());
     }
 }

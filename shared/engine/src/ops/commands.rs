@@ -7,8 +7,8 @@ use coddy_store::{Part, Way};
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, ready};
 
-use super::{model_command, review_commands, task_commands};
-use crate::{Result, Session, Setting};
+use super::{landing_commands, model_command, review_commands, task_commands};
+use crate::{Result, Session, Setting, TurnHandle};
 
 struct SlashCommand {
     name: &'static str,
@@ -25,6 +25,8 @@ pub(super) enum Effect {
     Prompt(String),
     /// A turn that only compacts, minding these words.
     Compaction(String),
+    /// It has started, in the place of a turn.
+    Turn(TurnHandle),
 }
 
 impl Effect {
@@ -56,12 +58,24 @@ const SLASH_COMMANDS: &[SlashCommand] = &[
         name: "diff",
         description: "Show the file edits of one subagent",
         hint: "bg_N",
-        run: |session, task| Ok(Effect::answer(review_commands::diff(session, task)?)),
+        run: |session, task| Ok(Effect::Answer(review_commands::diff(session, task)?.boxed())),
+    },
+    SlashCommand {
+        name: "land",
+        description: "Merge the work of isolated subagents into your files",
+        hint: "bg_N or all, then -- and a check (optional)",
+        run: landing_commands::land,
+    },
+    SlashCommand {
+        name: "discard",
+        description: "Delete the work of isolated subagents",
+        hint: "bg_N or all",
+        run: landing_commands::discard,
     },
     SlashCommand {
         name: "undo",
-        description: "Take the file edits of one subagent back",
-        hint: "bg_N",
+        description: "Take back the latest landing, or the file edits of one subagent",
+        hint: "bg_N (optional)",
         run: |session, task| {
             Ok(Effect::Answer(review_commands::undo(session, task, Way::Undo)?.boxed()))
         },
@@ -69,7 +83,7 @@ const SLASH_COMMANDS: &[SlashCommand] = &[
     SlashCommand {
         name: "redo",
         description: "Restore the file edits that /undo took back",
-        hint: "bg_N",
+        hint: "bg_N (optional)",
         run: |session, task| {
             Ok(Effect::Answer(review_commands::undo(session, task, Way::Redo)?.boxed()))
         },

@@ -2,6 +2,7 @@
 
 mod commands;
 mod direct;
+mod landing_commands;
 mod model_command;
 mod permissions;
 mod review_commands;
@@ -21,7 +22,7 @@ pub use self::commands::slash_commands;
 pub use self::direct::{DirectReply, KeyVerdict, call_model, try_key};
 pub use self::permissions::{Waiting, answer, find_and_answer, waiting};
 pub use self::served::LocalModels;
-pub use self::tasks::{delete_session, list_tasks, on_files, stop_task, task_output};
+pub use self::tasks::{delete_session, files, list_tasks, on_files, stop_task, task_output};
 use crate::session::{AdmittedTurn, Cause, answer_with, start_turn};
 use crate::tools::AllTools;
 use crate::turn::{Audience, Memory, Profile, Role, Turn, guidance};
@@ -40,6 +41,7 @@ pub fn prompt(chat: &Arc<Session>, mut parts: Vec<Part>) -> Result<TurnHandle> {
     match commands::run(chat, &mut parts)? {
         Some(Effect::Answer(answer)) => return Ok(answer_with(chat, answer)),
         Some(Effect::Compaction(focus)) => return start_turn(chat, Cause::Compaction(focus)),
+        Some(Effect::Turn(turn)) => return Ok(turn),
         _ => {}
     }
     let input = Input::new(Sender::User, parts);

@@ -1,58 +1,76 @@
-//! `/diff`, `/undo` and `/redo`: one child's file edits, shown or taken back.
+//! `/diff`, `/undo` and `/redo`: a child's file edits or a landing, shown or taken back.
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use coddy_admin_api::{AdminServer, FileAdmin, undo_edits};
+use coddy_admin_api::{AdminError, AdminServer, undo_edits};
 use coddy_config::text::{clip, fenced, fenced_as};
-use coddy_store::{TaskId, Undone, Way};
+use coddy_store::{ReviewError, TaskId, Undone, Way};
 
-use super::on_files;
+use super::{files, on_files};
+use crate::session::tasks::TaskView;
 use crate::{EngineError, Result, Session};
 
 /// `coddy tasks diff` prints more.
 const MAX_SHOWN_CHARS: usize = 200_000;
 
-pub(super) fn diff(session: &Arc<Session>, task: &str) -> Result<String> {
-    let id = named(task)?;
-    let files = FileAdmin::new(session.engine.config_source().clone());
-    let patch = files.task_diff(session.id().to_string(), id)?.patch;
-    if patch.is_empty() {
-        return Ok(format!("{id} has no file edits to show."));
-    }
-    Ok(fenced_as("diff", &clip(&patch, MAX_SHOWN_CHARS)))
+pub(super) fn diff(
+    session: &Arc<Session>,
+    task: &str,
+) -> Result<impl Future<Output = String> + use<>> {
+    let (id, owner, files) = (named(task)?, session.id().to_string(), files(&session.engine));
+    let record = TaskView::of(session).record(id)?;
+    record.agent.ok_or(AdminError::from(ReviewError::NotASubagent(id)))?;
+    Ok(async move {
+        match files.task_diff(owner, id).await {
+            Ok(diff) if diff.patch.is_empty() => format!("{id} has no file edits to show."),
+            Ok(diff) => fenced_as("diff", &clip(&diff.patch, MAX_SHOWN_CHARS)),
+            Err(error) => fenced(&error.to_string()),
+        }
+    })
 }
 
+/// Without a task, it is about the latest landing, or the latest turn's sandboxed commands.
 pub(super) fn undo(
     session: &Arc<Session>,
     task: &str,
     way: Way,
 ) -> Result<impl Future<Output = String> + use<>> {
-    let (id, owner) = (named(task)?, session.id().to_string());
+    let id = (!task.is_empty()).then(|| named(task)).transpose()?;
+    let owner = session.id().to_string();
     let undoing = on_files(&session.engine, move |files| undo_edits(&files, &owner, id, way));
     Ok(async move {
         let (to_do, done, refused) = match way {
             Way::Undo => ("take back", "taken back", "undone"),
             Way::Redo => ("restore", "restored", "redone"),
         };
-        let Undone { files, kept } = match undoing.await {
+        let undone = match undoing.await {
             Ok(undone) => undone,
-            Err(error) => return fenced(&format!("{id} was not {refused}: {error}")),
+            Err(error) => {
+                let what = id.map_or("The latest change".into(), |id| id.to_string());
+                return fenced(&format!("{what} was not {refused}: {error}"));
+            }
         };
+        let (what, Undone { files, kept, .. }) = (undone.subject(id), undone);
         let list = |files: &[PathBuf]| {
             fenced(&Vec::from_iter(files.iter().map(|file| file.to_string_lossy())).join("\n"))
         };
-        let mut answer = match files.is_empty() {
-            true => {
+        let mut answer = match (files.is_empty(), id) {
+            (true, Some(id)) => {
                 format!("{id} has no file edits to {to_do}. What a command did is not covered.")
             }
-            false => format!("The file edits of {id} were {done} in:\n{}", list(&files)),
+            (true, None) => format!(
+                "There is no landing or sandboxed command to {to_do}. For a subagent's file edits, \
+                 name a task, such as bg_3; /tasks lists them."
+            ),
+            (false, _) => format!("The {what} were {done} in:\n{}", list(&files)),
         };
         if !kept.is_empty() {
             answer += &format!("\nThese stay, since each may be a last copy:\n{}", list(&kept));
         }
         if way == Way::Undo && !files.is_empty() {
-            answer += &format!("\n`/redo {id}` restores the edits.");
+            let id = id.map(|id| format!(" {id}")).unwrap_or_default();
+            answer += &format!("\n`/redo{id}` restores the edits.");
         }
         answer
     })

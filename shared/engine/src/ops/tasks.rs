@@ -13,6 +13,11 @@ use crate::{Engine, Result};
 /// How long a deletion waits for what it has cancelled.
 const SETTLE_WAIT: Duration = Duration::from_secs(15);
 
+/// The admin API over this engine's files.
+pub fn files(engine: &Engine) -> FileAdmin {
+    FileAdmin::new(engine.config_source().clone())
+}
+
 /// For what needs nothing live, such as a diff or an undo. It waits for locks and the disk, so it
 /// gets a thread of its own.
 pub fn on_files<T, F>(engine: &Engine, call: F) -> impl Future<Output = Result<T>> + use<T, F>
@@ -20,12 +25,15 @@ where
     T: Send + 'static,
     F: FnOnce(FileAdmin) -> Result<T, AdminError> + Send + 'static,
 {
-    let files = FileAdmin::new(engine.config_source().clone());
+    let files = files(engine);
     let outcome = engine.work.spawn_blocking(|| call(files));
     async { Ok(outcome.await.map_err(panicked)??) }
 }
 
 pub fn list_tasks(engine: &Engine, session: &str) -> Result<TaskList> {
+    if let Some(outcome) = coddy_tools::landing::recover(&engine.config()?.sessions_dir()) {
+        engine.warn_once(outcome);
+    }
     Ok(engine.tasks(session)?.tree().into())
 }
 

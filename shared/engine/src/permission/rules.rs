@@ -164,14 +164,6 @@ pub(crate) fn hidden_from(rules: &Arc<Rules>, tool: &str, need: Need<'_>) -> Opt
     }))
 }
 
-/// What a copy is made without.
-pub(crate) fn denied_files(rules: Rules) -> PathFilter {
-    if !rules.has_paths_for(Tool::Read) {
-        return Arc::new(|_| false);
-    }
-    Arc::new(move |path| rules.on_path(Tool::Read, path).any(|rule| rule.effect == Effect::Deny))
-}
-
 /// Takes the content out of denied attachments, and says so. Attaching answers an ask rule.
 pub(crate) fn withhold(rules: &Rules, input: &mut Input) -> Vec<String> {
     let mut notices = Vec::new();

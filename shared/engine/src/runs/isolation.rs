@@ -34,7 +34,7 @@ pub(super) struct Isolation {
 
 /// What a copy for a child of `parent` is made from now: the user's checkout, or its own copy.
 pub(crate) async fn source_for(parent: &Session, config: &Arc<Config>) -> Result<Source, String> {
-    let denied = crate::permission::rules::denied_files(guidance::load_rules(parent, config));
+    let denied = copy::denied_files(guidance::load_rules(parent, config));
     Ok(match parent.copy() {
         Some(copy) => Source::copy(copy.clone(), denied),
         None => {

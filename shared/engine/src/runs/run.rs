@@ -232,6 +232,7 @@ fn task_record(plan: &Plan, origin: &Origin, is_queued: bool) -> TaskRecord {
     let mut run = AgentRun {
         system: spec.purpose == Purpose::Memory,
         reasoning: plan.reasoning.clone(),
+        write_scopes: worktree.iter().flat_map(|_| terms.capabilities.write_scopes()).collect(),
         worktree,
         branch,
         ..AgentRun::new(terms.definition.name.clone(), plan.child.clone(), plan.model.clone())

@@ -63,7 +63,7 @@ impl<'a> Asking<'a> {
         }
         let always = offers.into_iter().map(Choice::Always);
         let choices = [Choice::Allow].into_iter().chain(always).chain([Choice::Reject]).collect();
-        PermissionRequest { id, card, asker, reason: None, preview: None, choices }
+        PermissionRequest { id, card, asker, reason: None, preview: None, combined: None, choices }
     }
 
     /// Shows the request and waits. The inner error is the reason for a refusal.

@@ -111,6 +111,7 @@ impl Engine {
         let survey = super::Survey::start(workspace.root(), &config);
         let session = Session::new(self.clone(), Kind::Chat, bundle, meta, &config, workspace);
         session.notes.git.lock().survey = survey;
+        recovery::settle_landing(&session)?;
         Ok(self.keep(session))
     }
 
@@ -144,6 +145,7 @@ impl Engine {
             session.place.go_to(place, &config).or_else(|_| session.place.go_to(None, &config))?;
         }
         recovery::restore(&session)?;
+        recovery::settle_landing(&session)?;
         mended.iter().try_for_each(|notice| session.tell_once(notice))?;
         Ok(self.keep(session))
     }

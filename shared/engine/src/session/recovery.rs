@@ -64,3 +64,9 @@ fn is_running_as_child(session: &Session) -> bool {
     let record = || session.bundle.parent_tasks()?.record(task?).ok().flatten();
     record().is_some_and(|record| record.status.is_unfinished())
 }
+
+/// Finishes or takes back a landing that a killed process left half done, in whichever session.
+pub(super) fn settle_landing(session: &super::Session) -> crate::Result<()> {
+    let outcome = coddy_tools::landing::recover(&session.engine.config()?.sessions_dir());
+    Ok(outcome.iter().try_for_each(|notice| session.tell_once(notice))?)
+}

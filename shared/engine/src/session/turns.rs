@@ -28,6 +28,8 @@ pub(crate) enum Cause {
     Mail,
     /// `/compact`, with the words that followed it.
     Compaction(String),
+    /// A slash command that may take long or ask, and that no model has a part in.
+    Command,
 }
 
 pub(crate) type TurnBody = Box<dyn FnOnce(Cause, &mut Conversation) -> BoxFuture<'_, Stop> + Send>;

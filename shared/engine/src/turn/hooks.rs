@@ -79,7 +79,7 @@ pub(super) async fn after_call(
     }
 }
 
-pub(super) async fn announce_permission_request(
+pub(crate) async fn announce_permission_request(
     call: &super::Call<'_>,
     prompt: &PermissionRequest,
 ) {

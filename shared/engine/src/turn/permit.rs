@@ -145,7 +145,7 @@ fn redacted(turn: &Turn, card: &Card) -> Card {
     card
 }
 
-fn judge(call: &Call<'_>, card: &Card, need: Need<'_>) -> Verdict {
+pub(crate) fn judge(call: &Call<'_>, card: &Card, need: Need<'_>) -> Verdict {
     let turn = call.turn;
     let workspace = turn.session.workspace();
     if let Need::Write(path, _) = need

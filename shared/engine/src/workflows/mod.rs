@@ -1,4 +1,5 @@
 //! Callers of runs that are no tool call.
 
 pub(crate) mod jobs;
+pub(crate) mod landing;
 pub(crate) mod memory;

@@ -107,6 +107,12 @@ impl ChangeSet {
         Ok(())
     }
 
+    /// Waits until the list in `dir`, though not its contents, is on the disk itself.
+    pub fn sync(dir: &Path) -> Result<()> {
+        let path = dir.join(INDEX);
+        fs::File::options().append(true).open(&path).and_then(|it| it.sync_all()).at("sync", &path)
+    }
+
     /// The contents stay in `dir` until they are read, and are checked then.
     pub fn load(dir: &Path) -> Result<Self> {
         let version = |StoredVersion { kind, digest, size, is_kept }| {

@@ -12,21 +12,40 @@ use crate::{Bundle, ChangedFile, StoreError, TaskId, TaskRecord, json_file, line
 
 #[derive(Debug, thiserror::Error)]
 pub enum ReviewError {
+    #[error("this session has no task {0}; list its tasks to see those that it has")]
+    Unknown(TaskId),
     #[error("{0} is a command, and only a subagent's edits are kept")]
     NotASubagent(TaskId),
     #[error("{0} is still running; stop it, or wait for its end")]
     Running(TaskId),
     #[error(
-        "{0} worked in a worktree of its own, so nothing of it is in your folder unless you merged \
-         it; to drop its work, remove that worktree and its branch with git"
+        "{0} worked in a copy of its own, so nothing of it is in your folder unless it has landed; \
+         /discard {0} drops its work"
     )]
     Isolated(TaskId),
+    #[error("{0} had no copy of its own, so it has nothing to land or to discard")]
+    NotIsolated(TaskId),
+    #[error("nothing was changed, because {0}")]
+    Busy(String),
+    #[error("permission not granted, so nothing has landed: {0}")]
+    Refused(String),
+    #[error("it was cancelled, and nothing has landed")]
+    Cancelled,
+    #[error("{0}")]
+    Failed(String),
     #[error("nothing was changed, because of conflicts with later changes: {}", .0.join("; "))]
     Conflicts(Vec<String>),
     #[error("nothing was changed yet. This undo does not cover:\n- {}\nUndo again to take back the rest; a redo reverses that", .0.join("\n- "))]
     Uncovered(Vec<String>),
     #[error(transparent)]
     Store(#[from] StoreError),
+}
+
+/// For callers whose errors are only words, such as a tool that answers a model.
+impl From<ReviewError> for String {
+    fn from(error: ReviewError) -> Self {
+        error.to_string()
+    }
 }
 
 /// Edits that were undone are left out, and so are descendants with a worktree of their own.

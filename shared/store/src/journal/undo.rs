@@ -32,6 +32,20 @@ pub struct Undone {
     pub files: Vec<PathBuf>,
     /// Left alone, since each may be the last copy of a file that a command moved.
     pub kept: Vec<PathBuf>,
+    /// The isolated children whose landing this was.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub landings: Vec<crate::TaskId>,
+}
+
+impl Undone {
+    /// Completes "the …". `task` is the one that was named.
+    pub fn subject(&self, task: Option<crate::TaskId>) -> String {
+        let tasks = task.map_or(self.landings.clone(), |task| vec![task]);
+        match Vec::from_iter(tasks.iter().map(ToString::to_string)).join(", ") {
+            none if none.is_empty() => "file changes of the latest sandboxed commands".into(),
+            tasks => format!("file edits of {tasks}"),
+        }
+    }
 }
 
 /// A file as it is, and as it is to be. `None` is no file.
@@ -91,7 +105,7 @@ impl Way {
             }
         }
         let files = files.into_keys().map(|path| edits.relative(path).to_owned()).collect();
-        Ok(Undone { files, kept: kept_names })
+        Ok(Undone { files, kept: kept_names, landings: Vec::new() })
     }
 }
 

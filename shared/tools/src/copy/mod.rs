@@ -23,8 +23,8 @@ use tokio_util::sync::CancellationToken;
 
 use self::git::{GitOrigin, OwnGit};
 use self::slot::{Record, Slot};
-pub use self::source::Source;
 use self::source::{Origin, Screen};
+pub use self::source::{Source, denied_files};
 pub use self::survey::Work;
 use self::survey::{Survey, paths, stored};
 use crate::git::{Listing, OldWorktree, ignored_among};

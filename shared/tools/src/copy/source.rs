@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use coddy_catalog::{Effect, Rules, Tool};
 use coddy_config::text::without_bom;
 use coddy_config::{Config, canonical};
 use coddy_store::WorktreePlace;
@@ -62,6 +63,15 @@ pub(super) struct Screen {
     own: Vec<PathBuf>,
     /// Whether the checkout is the user's whole home, of which only the tracked files are a project.
     is_home: bool,
+}
+
+/// What a copy is made without.
+pub fn denied_files(rules: impl Into<Arc<Rules>>) -> PathFilter {
+    let rules = rules.into();
+    if !rules.has_paths_for(Tool::Read) {
+        return Arc::new(|_| false);
+    }
+    Arc::new(move |path| rules.on_path(Tool::Read, path).any(|rule| rule.effect == Effect::Deny))
 }
 
 impl Source {

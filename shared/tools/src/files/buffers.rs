@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use super::line_ends::canonical;
-use crate::Context;
+use crate::{Context, Editor, Workspace};
 
 /// Larger files are not worth a trip through the protocol.
 const MAX_BUFFER_BYTES: u64 = 8 * 1024 * 1024;
@@ -20,12 +20,20 @@ static REPLACED: Mutex<Vec<(Instant, u64)>> = Mutex::new(Vec::new());
 
 /// The editor's text of an existing text file, unless the disk is to be used.
 pub async fn read(path: &Path, bytes_on_disk: u64, context: &Context) -> Option<String> {
-    let editor = context.editor.as_ref()?;
-    if bytes_on_disk > MAX_BUFFER_BYTES || !path.starts_with(context.workspace.root()) {
+    let reading = read_from(context.editor.as_deref()?, &context.workspace, path, bytes_on_disk);
+    context.cancel.run_until_cancelled(reading).await?
+}
+
+pub async fn read_from(
+    editor: &dyn Editor,
+    workspace: &Workspace,
+    path: &Path,
+    bytes_on_disk: u64,
+) -> Option<String> {
+    if bytes_on_disk > MAX_BUFFER_BYTES || !path.starts_with(workspace.root()) {
         return None;
     }
-    let spelled = context.workspace.for_client(path);
-    let text = context.cancel.run_until_cancelled(editor.read(&spelled)).await??;
+    let text = editor.read(&workspace.for_client(path)).await?;
     let fingerprint = fingerprint(path, text.as_bytes());
     let is_late = REPLACED
         .lock()

@@ -1,14 +1,14 @@
 //! The tools that act on one file: `read`, `write` and `edit`.
 
-mod buffers;
+pub(crate) mod buffers;
 mod change;
-mod diff;
+pub(crate) mod diff;
 mod edit;
 mod ledger;
 pub(crate) mod line_ends;
 mod page;
 mod read;
-mod save;
+pub(crate) mod save;
 
 pub use change::Change;
 pub use edit::{Edit, Write};

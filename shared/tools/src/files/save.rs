@@ -37,7 +37,7 @@ pub fn save(path: &Path, content: &[u8], existing: Option<&Metadata>) -> io::Res
 
 /// As far as this user may: only root can give a file away, but a member can keep its group.
 #[cfg(unix)]
-fn keep_owner(file: &fs::File, existing: &Metadata) {
+pub fn keep_owner(file: &fs::File, existing: &Metadata) {
     use std::os::unix::fs::{MetadataExt, fchown};
     _ = fchown(file, Some(existing.uid()), Some(existing.gid()))
         .or_else(|_| fchown(file, None, Some(existing.gid())));

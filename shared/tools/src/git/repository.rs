@@ -58,6 +58,21 @@ pub async fn tracked_but_ignored(
     names.iter().map(|name| folder.join(name)).collect()
 }
 
+/// Those of `paths`, which are relative to `folder`, that git neither tracks nor would add.
+pub async fn ignored_in_checkout(
+    folder: &Path,
+    paths: &[&Path],
+    config: &Arc<Config>,
+) -> Result<Vec<PathBuf>, String> {
+    // Without `./`, a name that starts with a colon would be read as a pattern.
+    let spelled = |path: &Path| format!("./{}\0", path.to_string_lossy());
+    let question = String::from_iter(paths.iter().map(|path| spelled(path)));
+    let git = Git::at(folder, config);
+    let answer = git.feed(&["check-ignore", "-z", "--stdin"], &question, &[0, 1]).await?;
+    let ignored = std::collections::HashSet::<&str>::from_iter(answer.split_inclusive('\0'));
+    Ok(paths.iter().filter(|path| ignored.contains(&*spelled(path))).map(PathBuf::from).collect())
+}
+
 impl Repository {
     pub async fn around(folder: &Path, config: &Arc<Config>) -> Result<Self, String> {
         let question = [

@@ -1,15 +1,72 @@
 //! What a folder holds now. No link is followed, and a name counts only in its own letter case.
 
-use std::fs::{self, Metadata};
+use std::ffi::OsStr;
+use std::fs::{self, File, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use coddy_store::{Content, FileKind, Version};
+use coddy_store::{Content, FileKind, StoredPath, Version};
+
+/// A real folder under a root. On Linux it is held open, so a command that swaps it for a link
+/// meanwhile leads nobody elsewhere.
+pub struct Folder {
+    path: PathBuf,
+    _held: Option<File>,
+}
+
+impl Folder {
+    /// `None` unless real folders lead to `path`.
+    pub fn open(root: &Path, path: &Path) -> io::Result<Option<Self>> {
+        let mut folder = Self { path: root.to_owned(), _held: None };
+        for name in path {
+            match folder.enter(name)? {
+                Some(next) => folder = next,
+                None => return Ok(None),
+            }
+        }
+        Ok(Some(folder))
+    }
+
+    pub fn create(root: &Path, path: &Path) -> io::Result<Self> {
+        let mut folder = Self { path: root.to_owned(), _held: None };
+        for name in path {
+            match fs::create_dir(folder.join(name)) {
+                Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error),
+                _ => folder = folder.enter(name)?.ok_or(io::ErrorKind::NotADirectory)?,
+            }
+        }
+        Ok(folder)
+    }
+
+    /// Good while this lives.
+    pub fn join(&self, name: impl AsRef<Path>) -> PathBuf {
+        self.path.join(name)
+    }
+
+    fn enter(&self, name: &OsStr) -> io::Result<Option<Self>> {
+        let path = self.join(name);
+        if !existing(&path)?.is_some_and(|metadata| metadata.is_dir()) {
+            return Ok(None);
+        }
+        #[cfg(target_os = "linux")]
+        if Path::new("/proc/self/fd").is_dir() {
+            let held = crate::target::open(&path)?;
+            let path = format!("/proc/self/fd/{}", std::os::fd::AsRawFd::as_raw_fd(&held)).into();
+            return Ok(Some(Self { path, _held: Some(held) }));
+        }
+        Ok(Some(Self { path, _held: None }))
+    }
+}
+
+/// The folder of a relative path, which is empty at the top, and its name.
+pub fn split(path: &Path) -> (&Path, &OsStr) {
+    (path.parent().unwrap_or(Path::new("")), path.file_name().unwrap_or_default())
+}
 
 /// The file or link at `path`. A folder is none, and neither is what lies behind a link.
 pub fn version(root: &Path, path: &Path) -> io::Result<Option<Version>> {
-    let Some(metadata) = metadata(root, path)? else { return Ok(None) };
-    let place = root.join(path);
+    let Some((folder, metadata)) = find(root, path)? else { return Ok(None) };
+    let place = folder.join(split(path).1);
     if metadata.is_symlink() {
         let content = Content::new(fs::read_link(place)?.as_os_str().as_encoded_bytes());
         return Ok(Some(Version { kind: FileKind::Link, content }));
@@ -21,24 +78,32 @@ pub fn version(root: &Path, path: &Path) -> io::Result<Option<Version>> {
         return Err(io::Error::other("it is a pipe, socket or device"));
     }
     let kind = if is_executable(&metadata) { FileKind::Executable } else { FileKind::File };
-    let content = Content::of_open_file(crate::target::open(&place)?, &place)?;
+    let content = Content::of_open_file(crate::target::open(&place)?, &root.join(path))?;
     Ok(Some(Version { kind, content }))
 }
 
 /// `None` unless real folders lead to `path`.
-pub fn metadata(root: &Path, path: &Path) -> io::Result<Option<Metadata>> {
-    let (mut place, mut found) = (root.to_owned(), None::<Metadata>);
-    for name in path {
-        if found.is_some_and(|parent| !parent.is_dir()) {
-            return Ok(None);
-        }
-        place.push(name);
-        found = match place.symlink_metadata() {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
-            metadata => Some(metadata?),
-        };
+pub fn metadata(root: &Path, path: &Path) -> Option<Metadata> {
+    Some(find(root, path).ok()??.1)
+}
+
+fn find(root: &Path, path: &Path) -> io::Result<Option<(Folder, Metadata)>> {
+    let (folder, name) = split(path);
+    let Some(folder) = Folder::open(root, folder)? else { return Ok(None) };
+    let metadata = existing(&folder.join(name))?.filter(|_| other_spelling(root, path).is_none());
+    Ok(metadata.map(|metadata| (folder, metadata)))
+}
+
+fn existing(path: &Path) -> io::Result<Option<Metadata>> {
+    match path.symlink_metadata() {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        metadata => metadata.map(Some),
     }
-    Ok(found.filter(|_| other_spelling(root, path).is_none()))
+}
+
+/// Where a link leads.
+pub fn link_target(link: &Version) -> io::Result<PathBuf> {
+    Ok(StoredPath::Bytes(link.content.read()?).to_path())
 }
 
 /// The file that a file system which ignores letter case takes `path` for.

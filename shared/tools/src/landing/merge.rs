@@ -155,7 +155,7 @@ impl Merge {
         let planned = |path: &Path| {
             step.changes.get(path).or_else(|| self.files.get(path)).map(|it| it.after.is_some())
         };
-        let on_disk = |path: &Path| disk::metadata(&self.root, path).ok().flatten();
+        let on_disk = |path: &Path| disk::metadata(&self.root, path);
         let is_file = |path: &&Path| {
             planned(path).unwrap_or_else(|| on_disk(path).is_some_and(|it| !it.is_dir()))
         };
@@ -220,7 +220,10 @@ fn merge(base: &Option<Version>, present: &Option<Version>, new: &Option<Version
         let why = "both sides changed it, and it is binary or too large to merge";
         return (version(new.content.clone()), Some(why));
     };
-    let why =
-        if base.is_some() { "both sides changed the same lines" } else { "both sides made it" };
-    (version(Content::new(merged.text)), (!merged.is_clean).then_some(why))
+    let conflict = match base {
+        // Even beside an empty file: it may be one that was withheld from the copy.
+        None => Some("both sides made such a file"),
+        Some(_) => (!merged.is_clean).then_some("both sides changed the same lines"),
+    };
+    (version(Content::new(merged.text)), conflict)
 }

@@ -1,9 +1,42 @@
 //! Bringing the work of isolated children into the files that they were copied from.
+//!
+//! [`Lander`] chooses the children, vets their paths, merges them in memory, runs the check, gets
+//! approval, and makes one transaction of it. [`undo`] takes that back.
 
+mod approval;
+mod check;
+mod children;
+mod destination;
 mod disk;
+mod lander;
 mod merge;
+mod plan;
 mod renames;
+mod report;
+mod staging;
 mod text;
+mod transaction;
+mod undo;
+mod unsaved;
+mod vetting;
 
+pub use approval::{Approver, Operator, Proposal, Ruling, ruling_for_a_person};
+pub use children::{changes_of, discard, tasks_named};
+pub use destination::Destination;
+pub use lander::Lander;
 pub use merge::{Conflict, Merge, merge_with_markers};
-pub use text::markers;
+pub use report::{CheckRun, Discarded, LandedChild, LandingReport, LeftOutChild};
+pub use transaction::{Transaction, recover};
+pub use undo::undo;
+
+/// Keeps work on files off the async threads.
+async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<T, coddy_store::ReviewError> {
+    let ended = tokio::task::spawn_blocking(work).await;
+    ended.map_err(|error| coddy_store::ReviewError::Failed(error.to_string()))
+}
+
+#[cfg(test)]
+#[cfg(unix)]
+mod tests;

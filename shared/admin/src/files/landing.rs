@@ -1,0 +1,88 @@
+//! Landing and discarding the work of isolated children, from outside their chat.
+
+use std::sync::Arc;
+
+use coddy_catalog::{Rules, SeenRules};
+use coddy_store::{Bundle, Landing, TaskId};
+use coddy_tools::Workspace;
+use coddy_tools::copy::{Source, denied_files};
+use coddy_tools::git::Repository;
+use coddy_tools::landing::{self, Destination, Discarded, Lander, LandingReport, Operator};
+use serde::{Deserialize, Serialize};
+use tokio_util::sync::CancellationToken;
+use utoipa::ToSchema;
+
+use super::sessions::find;
+use crate::{Failure, FileAdmin, Result};
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct LandRequest {
+    /// None is every isolated child that has succeeded, with work that has not landed.
+    pub tasks: Vec<TaskId>,
+    /// A command that has to pass on the merged files.
+    pub check: Option<String>,
+    /// Also land the children that changed guarded paths, such as agent configuration.
+    pub allow_guarded: bool,
+}
+
+pub async fn land_tasks(
+    admin: &FileAdmin,
+    session: &str,
+    request: LandRequest,
+) -> Result<LandingReport> {
+    admin.require_operator()?;
+    let (owner, config) = (find(admin, session)?, admin.config.current()?);
+    if owner.parent().is_some() {
+        let refusal = "that session is a subagent's, which lands its own children; name a chat";
+        return Err(Failure::Usage.because(refusal));
+    }
+    let meta = owner.meta()?;
+    let moved = meta.worktree_place.map(|place| place.folder()).filter(|folder| folder.is_dir());
+    let folder = moved.as_ref().unwrap_or(&meta.cwd);
+    let unusable =
+        |why| Failure::Conflict.because(format!("cannot land in {}: {why}", folder.display()));
+    let workspace = Workspace::new(folder, &config).map_err(|error| unusable(error.to_string()))?;
+    let repository = Repository::around(workspace.root(), &config).await.map_err(unusable)?;
+    let folders = [workspace.root(), &coddy_config::canonical(&meta.cwd)];
+    let rules = Arc::new(Rules::load(&config, &folders, &mut SeenRules::default()));
+    let source = Source::checkout(repository, denied_files(rules.clone()));
+    let lander = Lander {
+        owner: &owner,
+        destination: Destination::new(source, Arc::new(workspace), config),
+        approver: &Operator { rules, allows_guarded: request.allow_guarded },
+        editor: None,
+        cancel: &CancellationToken::new(),
+    };
+    let check = request.check.as_deref().map(str::trim).filter(|check| !check.is_empty());
+    let report = lander.land(&request.tasks, check).await?;
+    tell_of_landing(&owner, &report)?;
+    Ok(report)
+}
+
+/// No `tasks` is every isolated child that has ended.
+pub async fn discard_tasks(
+    admin: &FileAdmin,
+    session: &str,
+    tasks: &[TaskId],
+) -> Result<Discarded> {
+    admin.require_operator()?;
+    let owner = find(admin, session)?;
+    let discarded = landing::discard(&owner, tasks, &admin.config.current()?).await?;
+    if !discarded.tasks.is_empty() {
+        owner.leave_note(&format!("The user discarded the work of {}.", discarded.names()))?;
+    }
+    Ok(discarded)
+}
+
+/// Leaves a note for the session's model.
+pub fn tell_of_landing(owner: &Bundle, report: &LandingReport) -> Result<()> {
+    let left_out = report.left_out.iter().filter(|child| child.can_mend);
+    let tasks = report.landed.iter().map(|child| child.task).chain(left_out.map(|it| it.task));
+    let outcome = |task| Some(format!("{task} {}", Landing::of(&owner.tasks(), task)?));
+    let outcomes = Vec::from_iter(tasks.filter_map(outcome));
+    if !outcomes.is_empty() {
+        owner.leave_note(&format!("The user ran land: {}.", outcomes.join("; ")))?;
+    }
+    Ok(())
+}

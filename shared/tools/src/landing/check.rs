@@ -1,0 +1,166 @@
+//! Running the check on merged files, in a copy, and finding the children that break it.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use coddy_config::text::{clip, duration, one_line, plain, tail};
+use coddy_store::{ChangeSet, ReviewError, Version};
+use tokio_util::sync::CancellationToken;
+
+use super::children::Child;
+use super::plan::Plan;
+use super::unsaved::Unsaved;
+use super::{CheckRun, Destination};
+use crate::Scrubber;
+use crate::copy::Copy;
+use crate::sandbox::Network;
+use crate::shell::{FailedStage, Process, Progress};
+
+/// For one landing.
+const MAX_RUNS: usize = 40;
+const MAX_OUTPUT_LINES: usize = 40;
+const MAX_OUTPUT_BYTES: usize = 4 << 10;
+const MAX_STAGE_CHARS: usize = 80;
+
+type Result<T> = std::result::Result<T, ReviewError>;
+/// The files that differ from the destination's, as the check saw them.
+type Tree = Vec<(PathBuf, Option<Version>)>;
+
+pub struct Checker<'a> {
+    line: &'a str,
+    destination: &'a Destination,
+    cancel: &'a CancellationToken,
+    known: Vec<(Tree, CheckRun)>,
+}
+
+/// Whom to leave out so that the check passes.
+pub struct Blame {
+    /// Each with a run that failed with it.
+    pub culprits: Vec<(Arc<Child>, CheckRun)>,
+    /// Set if that is everyone, and the check fails all the same.
+    pub without_any: Option<CheckRun>,
+}
+
+impl<'a> Checker<'a> {
+    pub fn new(line: &'a str, destination: &'a Destination, cancel: &'a CancellationToken) -> Self {
+        Self { line, destination, cancel, known: Vec::new() }
+    }
+
+    pub fn runs(&self) -> usize {
+        self.known.len()
+    }
+
+    /// It runs once for each result of a merge.
+    pub async fn run(&mut self, plan: &Plan) -> Result<CheckRun> {
+        let tree =
+            Tree::from_iter(plan.changes.iter().map(|it| (it.path.clone(), it.after.clone())));
+        if let Some((_, run)) = self.known.iter().find(|(known, _)| *known == tree) {
+            return Ok(run.clone());
+        }
+        if self.runs() >= MAX_RUNS {
+            return Err(ReviewError::Failed(format!(
+                "nothing has landed: {MAX_RUNS} runs of the check have not shown who breaks it; \
+                 land fewer subagents at a time"
+            )));
+        }
+        let run = match self.run_in_a_copy(&plan.changes).await {
+            _ if self.cancel.is_cancelled() => return Err(ReviewError::Cancelled),
+            run => run.map_err(|why| {
+                ReviewError::Failed(format!("nothing has landed: the check cannot run: {why}"))
+            })?,
+        };
+        self.known.push((tree, run.clone()));
+        Ok(run)
+    }
+
+    /// `failed` is the run on all of `plan`.
+    pub async fn blame(
+        &mut self,
+        plan: &Plan,
+        failed: CheckRun,
+        unsaved: &Unsaved,
+    ) -> Result<Blame> {
+        let children = plan.children();
+        // Mostly one child is at fault. Of two that only fail together, the later one gives way.
+        for suspect in (0..children.len()).rev().filter(|_| children.len() > 1) {
+            let mut others = children.clone();
+            let suspect = others.remove(suspect);
+            if self.run_with(&others, unsaved).await?.passed {
+                return Ok(Blame { culprits: vec![(suspect, failed)], without_any: None });
+            }
+        }
+        let (mut kept, mut culprits) = (Vec::new(), Vec::new());
+        for child in children {
+            kept.push(child);
+            let run = self.run_with(&kept, unsaved).await?;
+            if !run.passed {
+                culprits.extend(kept.pop().map(|child| (child, run)));
+            }
+        }
+        let mut without_any = None;
+        if kept.is_empty() {
+            without_any = Some(self.run_with(&[], unsaved).await?).filter(|run| !run.passed);
+        }
+        Ok(Blame { culprits, without_any })
+    }
+
+    async fn run_with(&mut self, children: &[Arc<Child>], unsaved: &Unsaved) -> Result<CheckRun> {
+        self.run(&self.destination.plan(children, unsaved).await?).await
+    }
+
+    /// Each run has a copy of its own, so no build output of an earlier one can hide a change.
+    async fn run_in_a_copy(&self, changes: &ChangeSet) -> std::result::Result<CheckRun, String> {
+        let Destination { root, workspace, config, source, .. } = self.destination;
+        let copy = Box::pin(Copy::scratch(source, config, self.cancel)).await?;
+        let run = async {
+            copy.apply(changes).await?;
+            let subfolder = workspace.root().strip_prefix(root).unwrap_or(Path::new(""));
+            copy.make_folder(subfolder)?;
+            self.execute(&copy, &copy.files().join(subfolder)).await.map_err(|it| it.to_string())
+        };
+        let run = self.cancel.run_until_cancelled(run).await;
+        if let Err(why) = copy.release().await {
+            tracing::warn!("the copy in which a check ran was not freed: {why}");
+        }
+        run.unwrap_or_else(|| Err("it was cancelled".into()))
+    }
+
+    async fn execute(&self, copy: &Copy, cwd: &Path) -> std::io::Result<CheckRun> {
+        let config = &self.destination.config;
+        let limit = Duration::from_secs(config.tools.background.default_timeout_seconds);
+        let within = copy.sandbox().with(Network::Loopback);
+        let mut process = Process::start(self.line, cwd, Some(&within), config)?;
+        let (mut scrubber, mut output) = (Scrubber::new(config.secrets.clone()), String::new());
+        let reading = async {
+            loop {
+                match process.next().await? {
+                    Progress::Output(bytes) => output += &scrubber.push(bytes),
+                    Progress::Exited(exit) => return std::io::Result::Ok(exit),
+                }
+                if output.len() > 4 * MAX_OUTPUT_BYTES {
+                    output = tail(&output, None, 2 * MAX_OUTPUT_BYTES).to_owned();
+                }
+            }
+        };
+        let exit = tokio::time::timeout(limit, reading).await.ok().transpose()?;
+        output += &scrubber.finish();
+        let output = plain(&output, &config.secrets);
+        // `pytest | tail` exits with 0 whatever the tests do. With `||`, a failure is foreseen.
+        let hidden = process.failed_stages().into_iter().find(|_| !self.line.contains("||"));
+        let (passed, ending) = match (exit, hidden) {
+            (None, _) => (false, format!("stopped after {}", duration(limit))),
+            (Some(exit), Some(FailedStage { command, code })) if exit.success() => {
+                let command = one_line(&config.secrets.redact(&command));
+                (false, format!("{:?} failed with code {code}", clip(&command, MAX_STAGE_CHARS)))
+            }
+            (Some(exit), _) => (exit.success(), exit.to_string()),
+        };
+        Ok(CheckRun {
+            command: config.secrets.redact(self.line).into_owned(),
+            passed,
+            ending,
+            output: tail(&output, Some(MAX_OUTPUT_LINES), MAX_OUTPUT_BYTES).trim_end().to_owned(),
+        })
+    }
+}

@@ -1,0 +1,287 @@
+//! One landing, from the choice of children to the removal of their copies.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use coddy_config::text::{clip, fenced};
+use coddy_store::{Applied, Bundle, Landing, LandingState, ReviewError, TaskId};
+use tokio_util::sync::CancellationToken;
+
+use super::check::Checker;
+use super::children::{Child, Children};
+use super::plan::Plan;
+use super::report::shown;
+use super::transaction::{Failure, Record, Transaction};
+use super::unsaved::{self, Unsaved};
+use super::{Approver, CheckRun, Conflict, Destination, LandedChild, LandingReport, LeftOutChild};
+use super::{Proposal, Ruling, blocking, vetting};
+use crate::Editor;
+
+/// Each wait, for a check or a prompt, is followed by a new merge. So is each edit meanwhile.
+const MAX_MERGES: usize = 10;
+/// For each child.
+const MAX_LISTED_PROBLEMS: usize = 10;
+const MAX_RECORDED_CHARS: usize = 200;
+
+type Result<T> = std::result::Result<T, ReviewError>;
+
+pub struct Lander<'a> {
+    /// The session whose children land.
+    pub owner: &'a Bundle,
+    pub destination: Arc<Destination>,
+    pub approver: &'a dyn Approver,
+    pub editor: Option<&'a dyn Editor>,
+    pub cancel: &'a CancellationToken,
+}
+
+/// What would land now.
+#[derive(Default)]
+struct Attempt {
+    plan: Plan,
+    report: LandingReport,
+    /// The children that may land only after a yes, each with the reason.
+    asking: Vec<(TaskId, Option<String>)>,
+    /// Only of the files that change.
+    unsaved: Unsaved,
+}
+
+impl Lander<'_> {
+    /// No `tasks` is every child that has ended well, with work that has not landed.
+    pub async fn land(&self, tasks: &[TaskId], check: Option<&str>) -> Result<LandingReport> {
+        let sessions = self.destination.config.sessions_dir();
+        blocking(move || super::recover(&sessions)).await?;
+        let mut children = Children::new(self.owner, tasks, &self.destination);
+        let mut checker = check.map(|line| Checker::new(line, &self.destination, self.cancel));
+        let (mut approved, mut has_saved) = (Vec::new(), false);
+        for _ in 0..MAX_MERGES {
+            let checks_before = checker.as_ref().map(Checker::runs);
+            let attempt = self.attempt(&mut children, checker.as_mut()).await?;
+            if self.cancel.is_cancelled() {
+                return Err(ReviewError::Cancelled);
+            }
+            if attempt.plan.merged.is_empty() {
+                return self.conclude(attempt).await;
+            }
+            if checker.as_ref().map(Checker::runs) != checks_before {
+                continue;
+            }
+            let is_new = |(task, _): &(TaskId, _)| !approved.contains(task);
+            if attempt.asking.iter().any(is_new) && !attempt.plan.changes.is_empty() {
+                self.approver.ask(self.proposal(&attempt)).await.map_err(ReviewError::Refused)?;
+                approved = attempt.plan.tasks();
+                continue;
+            }
+            // An editor would find its unsaved text at odds with a file that changes under it.
+            if let Some(editor) =
+                self.editor.filter(|_| !attempt.unsaved.0.is_empty() && !has_saved)
+            {
+                attempt.unsaved.save(&self.destination, editor).await.map_err(not_landed)?;
+                has_saved = true;
+                continue;
+            }
+            match self.commit(&attempt.plan).await? {
+                Ok(()) => return self.conclude(attempt).await,
+                Err(Failure::Outdated(_)) => {}
+                Err(Failure::Other(why)) => return Err(not_landed(why)),
+            }
+        }
+        Err(ReviewError::Busy("the files keep changing; try again when they rest".into()))
+    }
+
+    async fn attempt(
+        &self,
+        children: &mut Children<'_>,
+        mut checker: Option<&mut Checker<'_>>,
+    ) -> Result<Attempt> {
+        let (chosen, mut left_out) = children.choose().await?;
+        let (mut remaining, mut asking) = (Vec::new(), Vec::new());
+        for child in chosen {
+            match self.judge(&child).await? {
+                Ok(reasons) => {
+                    asking.extend(reasons.into_iter().map(|reason| (child.task.id, reason)));
+                    remaining.push(child);
+                }
+                Err(problems) => left_out.push(child.left_out(listed(&problems), None)),
+            }
+        }
+        let mut unsaved = self.unsaved(&remaining).await?;
+        let mut check = None;
+        let plan =
+            loop {
+                let plan = self.destination.plan(&remaining, &unsaved).await?;
+                let Some(checker) = checker.as_mut().filter(|_| !plan.merged.is_empty()) else {
+                    break plan;
+                };
+                let run = checker.run(&plan).await?;
+                if run.passed {
+                    check = Some(run);
+                    break plan;
+                }
+                // Without them, a child that conflicted with one of them may merge.
+                let blame = checker.blame(&plan, run, &unsaved).await?;
+                for (child, run) in blame.culprits {
+                    remaining.retain(|other| other.task.id != child.task.id);
+                    left_out.push(match &blame.without_any {
+                        Some(_) => child
+                            .left_out("the check fails with it, as it does without".into(), None),
+                        None => child
+                            .left_out(format!("it breaks the check ({})", run.ending), Some(run)),
+                    });
+                }
+                check = blame.without_any;
+            };
+        for (child, conflicts) in &plan.conflicting {
+            let rivals = plan.merged.iter().filter(|(_, step)| {
+                conflicts.iter().any(|conflict| step.get(&conflict.path).is_some())
+            });
+            let mut rivals = Vec::from_iter(rivals.map(|(rival, _)| rival.task.id.to_string()));
+            if rivals.is_empty() {
+                rivals.push("the present files".into());
+            }
+            let why =
+                format!("it conflicts with {} in {}", rivals.join(" and "), listed(conflicts));
+            left_out.push(child.left_out(why, None));
+        }
+        left_out.sort_by_key(|child| child.task);
+        asking.retain(|(task, _)| plan.tasks().contains(task));
+        unsaved.0.retain(|path, _| plan.changes.get(path).is_some());
+        let landed = plan.merged.iter().map(|(child, step)| LandedChild {
+            task: child.task.id,
+            label: child.task.label.clone(),
+            files: step.files(),
+            kept: child.what_keeps_its_copy(),
+        });
+        let report = LandingReport { landed: landed.collect(), left_out, check };
+        Ok(Attempt { plan, report, asking, unsaved })
+    }
+
+    /// The reasons to ask about a child, or else the paths that keep it out.
+    async fn judge(
+        &self,
+        child: &Arc<Child>,
+    ) -> Result<std::result::Result<BTreeSet<Option<String>>, Vec<Conflict>>> {
+        let Destination { root, config, is_copy, .. } = &*self.destination;
+        let (vetted, destination) = (child.clone(), self.destination.clone());
+        let accesses = match blocking(move || vetting::vet(&vetted, &destination)).await? {
+            Ok(accesses) => accesses,
+            Err(problems) => return Ok(Err(problems)),
+        };
+        let (mut reasons, mut problems) = (BTreeSet::new(), Vec::new());
+        if !is_copy {
+            problems = vetting::ignored(&child.changes, root, config).await.map_err(not_landed)?;
+        }
+        for (change, access) in child.changes.iter().zip(accesses) {
+            match self.approver.judge(&root.join(&change.path), access) {
+                Ruling::Allow => {}
+                Ruling::Ask(why) => {
+                    reasons.insert(why.map(|why| format!("{why} ({})", shown(&change.path))));
+                }
+                Ruling::Refuse(why) => problems.push(Conflict { path: change.path.clone(), why }),
+            }
+        }
+        Ok(if problems.is_empty() { Ok(reasons) } else { Err(problems) })
+    }
+
+    async fn unsaved(&self, children: &[Arc<Child>]) -> Result<Unsaved> {
+        let Some(editor) = self.editor else { return Ok(Unsaved::default()) };
+        let changes = children.iter().flat_map(|child| child.changes.iter());
+        let paths = BTreeSet::from_iter(changes.map(|change| &*change.path));
+        let reading = Unsaved::among(paths, &self.destination, editor);
+        self.cancel.run_until_cancelled(reading).await.ok_or(ReviewError::Cancelled)
+    }
+
+    fn proposal(&self, Attempt { plan, report, asking, .. }: &Attempt) -> Proposal {
+        let tasks = Vec::from_iter(plan.tasks().iter().map(TaskId::to_string)).join(", ");
+        let subject = match plan.changes.len() {
+            1 => format!("{tasks} (1 file)"),
+            files => format!("{tasks} ({files} files)"),
+        };
+        let reasons = BTreeSet::from_iter(asking.iter().filter_map(|(_, why)| why.as_ref()));
+        let reason = (!reasons.is_empty()).then(|| listed(&Vec::from_iter(reasons)));
+        Proposal { subject, reason, diff: plan.diff(report, &self.destination) }
+    }
+
+    async fn commit(&self, plan: &Plan) -> Result<std::result::Result<(), Failure>> {
+        let (owner, destination) = (self.owner.clone(), self.destination.clone());
+        let (merged, changes) = (plan.merged.clone(), plan.changes.clone());
+        blocking(move || {
+            let Destination { root, workspace, config, is_copy, .. } = &*destination;
+            let transaction =
+                Transaction::begin(&config.sessions_dir()).map_err(ReviewError::Busy)?;
+            let (mut records, mut kept, now) = (Vec::new(), Vec::new(), jiff::Timestamp::now());
+            for (child, step) in &merged {
+                let (task, why) = (child.task.id, child.what_keeps_its_copy());
+                let landing = Landing { why, ..Landing::new(LandingState::Landed) };
+                records.push(Record::new(Landing::path(&owner.tasks(), task), &landing));
+                // A copy is soon another's, so an undo must never write there.
+                if !is_copy {
+                    let applied = Applied::prepare(&owner, root, Some(task), now, step);
+                    kept.push(applied.map_err(not_landed)?);
+                }
+            }
+            records.extend(kept.iter().map(|applied| Record::new(applied.path(), applied)));
+            let committed = transaction.commit((root, workspace.root()), &changes, records);
+            match &committed {
+                Ok(()) => unsaved::note_replaced(root, &changes),
+                Err(Failure::Outdated(_)) => kept.into_iter().for_each(Applied::abandon),
+                Err(Failure::Other(_)) => {}
+            }
+            Ok(committed)
+        })
+        .await?
+    }
+
+    /// Removes the copies that have landed whole, and leaves a note for each child that has not.
+    async fn conclude(
+        &self,
+        Attempt { plan, mut report, mut unsaved, .. }: Attempt,
+    ) -> Result<LandingReport> {
+        let tasks = self.owner.tasks();
+        if let Some(editor) = self.editor {
+            // This editor does not save what it is given, so its buffers still lack the landing.
+            for (path, text) in &mut unsaved.0 {
+                let landed = plan.changes.get(path).and_then(|change| change.after.as_ref());
+                if let Some(landed) = landed.and_then(|version| version.content.text()) {
+                    *text = landed;
+                }
+            }
+            if let Err(why) = unsaved.save(&self.destination, editor).await {
+                tracing::warn!("{why}");
+            }
+        }
+        for ((child, _), landed) in plan.merged.iter().zip(&mut report.landed) {
+            if landed.kept.is_none() {
+                landed.kept = child.remove_copy(self.owner, &self.destination.config).await.err();
+            }
+        }
+        for child in report.left_out.iter().filter(|child| child.can_mend) {
+            let why = Some(clip(&child.why, MAX_RECORDED_CHARS).into_owned());
+            let note = Some(note(child, report.check.as_ref()));
+            Landing { state: LandingState::NotLanded, why, note }.save(&tasks, child.task)?;
+        }
+        Ok(report)
+    }
+}
+
+/// What a child that did not land is told when it is resumed.
+fn note(child: &LeftOutChild, last_check: Option<&CheckRun>) -> String {
+    let mut note = format!("Your work has not landed: {}.", child.why);
+    if let Some(run) = child.check.as_ref().or(last_check.filter(|run| !run.passed)) {
+        let (command, output) = (fenced(&run.command), fenced(&run.output));
+        note += &format!("\nThe check, on all the merged work:\n{command}\nIt printed:\n{output}");
+    }
+    note
+}
+
+fn listed(problems: &[impl ToString]) -> String {
+    let mut listed =
+        Vec::from_iter(problems.iter().take(MAX_LISTED_PROBLEMS).map(ToString::to_string));
+    if problems.len() > MAX_LISTED_PROBLEMS {
+        listed.push(format!("and {} more", problems.len() - MAX_LISTED_PROBLEMS));
+    }
+    listed.join("; ")
+}
+
+fn not_landed(why: impl std::fmt::Display) -> ReviewError {
+    ReviewError::Failed(format!("nothing has landed: {why}"))
+}

@@ -1,0 +1,93 @@
+//! Taking back what a landing, or a turn's sandboxed commands, did to the user's files.
+
+use std::path::PathBuf;
+
+use coddy_config::Config;
+use coddy_store::{Applied, Bundle, Landing, LandingState, ReviewError, TaskId, Undone, Way};
+
+use super::transaction::{Record, Transaction};
+use super::{Conflict, Merge};
+
+/// Undoes or redoes the landing of one child of `session`, or with no `task` the session's latest
+/// change as a whole: three ways, and all of it or none. `None` if there is no such change.
+/// It blocks.
+pub fn undo(
+    session: &Bundle,
+    task: Option<TaskId>,
+    way: Way,
+    config: &Config,
+) -> Result<Option<Undone>, ReviewError> {
+    if chosen(session, task, way).is_empty()
+        && !super::transaction::is_pending(&config.sessions_dir())
+    {
+        return Ok(None);
+    }
+    let transaction = Transaction::begin(&config.sessions_dir()).map_err(ReviewError::Busy)?;
+    let parts = chosen(session, task, way);
+    let Some(root) = parts.first().map(|(_, applied)| applied.root.clone()) else {
+        return Ok(None);
+    };
+    if !root.is_dir() {
+        return Err(ReviewError::Failed(format!("{} is gone", root.display())));
+    }
+    let (mut merge, mut records, mut tasks) = (Merge::onto(&root), Vec::new(), Vec::new());
+    let now = jiff::Timestamp::now();
+    for (owner, mut applied) in parts {
+        let (changes, state) = match way {
+            Way::Undo => (applied.changes()?.reversed(), LandingState::Undone),
+            Way::Redo => (applied.changes()?, LandingState::Landed),
+        };
+        merge.add(&changes).map_err(|conflicts| {
+            ReviewError::Conflicts(conflicts.iter().map(Conflict::to_string).collect())
+        })?;
+        applied.undone_at = (way == Way::Undo).then_some(now);
+        records.push(Record::new(applied.path(), &applied));
+        if let Some(task) = applied.task {
+            records.push(Record::new(Landing::path(&owner.tasks(), task), &Landing::new(state)));
+            tasks.push(task);
+        }
+    }
+    let changes = merge.changes();
+    let folder = session.meta().map(|meta| coddy_config::canonical(&meta.cwd)).unwrap_or_default();
+    let committed = transaction.commit((&root, &folder), &changes, records);
+    committed.map_err(|why| ReviewError::Failed(format!("nothing was changed: {why}")))?;
+    super::unsaved::note_replaced(&root, &changes);
+    tasks.sort();
+    let files = changes.iter().map(|it| PathBuf::from(&*it.path.to_string_lossy())).collect();
+    Ok(Some(Undone { files, kept: Vec::new(), landings: tasks }))
+}
+
+/// With the session that made each, in the order in which they are to be merged.
+fn chosen(session: &Bundle, task: Option<TaskId>, way: Way) -> Vec<(Bundle, Applied)> {
+    let tasks = session.tasks();
+    let child_of = |task| Some(tasks.record(task).ok()??.agent?.session_id);
+    let mut parts = applied_in(session, task.is_none());
+    // A resumed child goes by the id of any of its runs.
+    parts.retain(|(_, it)| {
+        task.is_none_or(|task| it.task.is_some_and(|own| child_of(own) == child_of(task)))
+    });
+    if way == Way::Redo {
+        // What has landed again since is there already.
+        let landed = parts.iter().filter(|(_, it)| it.undone_at.is_none() && it.task.is_some());
+        let landed = Vec::from_iter(landed.map(|(owner, it)| (owner.id().clone(), it.task)));
+        parts.retain(|(owner, it)| !landed.contains(&(owner.id().clone(), it.task)));
+    }
+    let time = |applied: &Applied| match way {
+        Way::Undo => applied.undone_at.is_none().then_some(applied.at),
+        Way::Redo => applied.undone_at,
+    };
+    let latest = parts.iter().filter_map(|(_, applied)| time(applied)).max();
+    parts.retain(|(_, applied)| latest.is_some() && time(applied) == latest);
+    if way == Way::Undo {
+        parts.reverse();
+    }
+    parts
+}
+
+fn applied_in(session: &Bundle, with_descendants: bool) -> Vec<(Bundle, Applied)> {
+    let mut all = Vec::from_iter(Applied::all(session).into_iter().map(|it| (session.clone(), it)));
+    if with_descendants {
+        all.extend(session.children().iter().flat_map(|child| applied_in(child, true)));
+    }
+    all
+}
