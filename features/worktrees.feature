@@ -117,6 +117,7 @@ Feature: A child in a copy of its own
     When the editor requests session/new: {"cwd": "{user}", "mcpServers": []}
     And the subagent "apart" calls glob {"pattern": "**/*"}
     Then the child's result reads ".bashrc"
+    And the child's request contains "withheld from your copy*mail"
 
   Scenario: Submodules and nested repositories come with their files, which can be changed
     Given the operator has run: git clone -q . {outside}/lib && git -c protocol.file.allow=always submodule -q add {outside}/lib lib && git commit -qm more && echo edited > lib/src/a.txt && echo x > lib/a.log && git init -q inner && echo nested > inner/n.txt

@@ -17,7 +17,7 @@ use super::walk::{Found, folders_of, walk};
 use super::{Source, blocking, layers};
 use crate::git::Listing;
 use crate::sandbox::{self, Layer};
-use crate::snapshot::{Snapshot, Stat, Tree};
+use crate::snapshot::{Snapshot, Stat, Tree, make_usable};
 
 /// A slot, and what it is to be filled with.
 struct Filling {
@@ -89,8 +89,14 @@ async fn list(
 fn left_in(slot: &Slot, cancel: &CancellationToken) -> io::Result<(Snapshot, Found)> {
     let snapshot = Snapshot::open(&slot.snapshot())?;
     let known = folders_of(snapshot.entries.keys().map(Path::new));
-    let enters = |name: &Path| known.contains(name.as_os_str());
-    let found = walk(&Tree::at(&slot.files())?, Path::new(""), enters, cancel)?;
+    let tree = Tree::at(&slot.files())?;
+    // Only here, where nothing runs that could swap a folder for a link.
+    let enters = |name: &Path| {
+        make_usable(&tree.root.join(name));
+        known.contains(name.as_os_str())
+    };
+    make_usable(&tree.root);
+    let found = walk(&tree, Path::new(""), enters, cancel)?;
     Ok((snapshot, found))
 }
 

@@ -1,6 +1,6 @@
 //! What a copy is made from, and which of its files the copy gets.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -200,6 +200,11 @@ impl Screen {
             (chosen.files.len(), !chosen.denied.is_empty());
 
         let is_wanted = |name: &PathBuf| !self.is_home || self.is_included(name);
+        if self.is_home {
+            let left_out = untracked.iter().chain(&ignored_files).chain(&ignored_folders);
+            let tops = left_out.filter(|it| !is_wanted(it)).filter_map(|it| it.iter().next());
+            chosen.denied.extend(HashSet::<_>::from_iter(tops).into_iter().map(PathBuf::from));
+        }
         let (mut ignored, mut layers, mut caches) =
             (ignored_files, ignored_folders, HashMap::new());
         for name in untracked.into_iter().filter(is_wanted) {

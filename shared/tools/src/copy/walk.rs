@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use tokio_util::sync::CancellationToken;
 
-use crate::snapshot::{Stat, Tree, make_usable, naming, threads};
+use crate::snapshot::{Stat, Tree, naming, threads};
 
 const FOLDERS_PER_TURN: usize = 4;
 
@@ -30,7 +30,6 @@ pub(super) fn walk(
 ) -> io::Result<Found> {
     let read = |folder: &PathBuf| {
         let (path, mut found) = (tree.root.join(folder), Found::default());
-        make_usable(&path);
         for entry in fs::read_dir(&path).map_err(naming(&path))? {
             let entry = entry?;
             let name = folder.join(entry.file_name());
