@@ -13,9 +13,9 @@ use coddy_config::atomic::{self, Durability};
 use serde::{Deserialize, Serialize};
 
 use super::git_seed::{self, Seeded};
-use super::layers;
 use crate::git::{Git, Repository};
 use crate::sandbox::{Layout, Mount, Sandbox};
+use crate::snapshot::remove;
 
 const RECORD: &str = "record.json";
 const START: &str = "The user's uncommitted work, as the subagent found it";
@@ -66,7 +66,7 @@ impl OwnGit {
                 (&record.checkout, has_history && record.has_history, true)
             }
         };
-        layers::remove(dir).map_err(cannot_keep)?;
+        remove(dir).map_err(cannot_keep)?;
         let repositories = git_seed::seed(checkout, dir, branch, has_history, config).await?;
         let (checkout, branch) = (checkout.clone(), branch.to_owned());
         let record =
@@ -194,7 +194,7 @@ impl OwnGit {
             }
             fs::create_dir_all(&folder)?;
             let pointer = folder.join(".git");
-            fs::remove_file(&pointer).or_else(|_| layers::remove(&pointer))?;
+            remove(&pointer)?;
             io::Write::write_all(&mut File::create_new(pointer)?, &content(repository))
         };
         self.record.repositories.iter().try_for_each(write).map_err(cannot_keep)

@@ -13,8 +13,8 @@ use coddy_config::text::is_listed;
 use serde::{Deserialize, Serialize};
 
 use super::git::cannot_keep;
-use super::layers::symlink;
 use crate::git::Git;
+use crate::snapshot::link;
 
 const MAX_SUBMODULES: usize = 256;
 /// What decides how files and commits look.
@@ -225,7 +225,7 @@ impl Model {
         for store in ["objects", "lfs/objects"] {
             let (source, at) = (self.common.join(store), new.dir.join("lent").join(store));
             if source.is_dir() {
-                symlink(&source, &at)?;
+                link(&source, &at)?;
                 new.borrowed.push((source, at));
             }
         }

@@ -16,6 +16,7 @@ use parking_lot::Mutex;
 
 use crate::PathFilter;
 use crate::sandbox::Layer;
+use crate::snapshot::{link, remove};
 use crate::workspace::{is_cache, walk_without_caches};
 
 /// Past these a file is linked, where it can be.
@@ -79,18 +80,6 @@ pub(super) fn stored(into: &Path) -> Vec<Layer> {
     folders.filter_map(layer).collect()
 }
 
-/// Also what a command has closed to its owner, as the kernel does with a layer's `work`.
-pub(super) fn remove(folder: &Path) -> io::Result<()> {
-    match fs::remove_dir_all(folder) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
-        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
-            open_to_owner(folder)?;
-            fs::remove_dir_all(folder)
-        }
-        removed => removed,
-    }
-}
-
 /// What a child made in its layers, caches and build output aside. Paths start at its copy.
 pub(super) fn written(layers: &[Layer]) -> Vec<PathBuf> {
     let mut files = Vec::new();
@@ -142,20 +131,6 @@ fn boot_id() -> Vec<u8> {
 fn empty(folder: &Path) -> io::Result<()> {
     remove(folder)?;
     fs::create_dir_all(folder)
-}
-
-fn open_to_owner(folder: &Path) -> io::Result<()> {
-    let mut left = vec![folder.to_owned()];
-    while let Some(folder) = left.pop() {
-        #[cfg(unix)]
-        fs::set_permissions(&folder, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
-        for entry in fs::read_dir(folder)?.flatten() {
-            if entry.file_type()?.is_dir() {
-                left.push(entry.path());
-            }
-        }
-    }
-    Ok(())
 }
 
 /// One folder on its way into a copy.
@@ -212,7 +187,7 @@ impl<'a> Transfer<'a> {
             return fs::create_dir_all(to);
         }
         if kind.is_symlink() {
-            return symlink(&fs::read_link(from)?, &to);
+            return link(fs::read_link(from)?, &to);
         }
         let is_linked = || self.may_link && fs::hard_link(from, &to).is_ok();
         if !kind.is_file() || self.is_replaced_whole(from) && is_linked() {
@@ -258,7 +233,7 @@ fn repoint(folder: &Path, old: &Path, new: &Path) -> io::Result<()> {
         if entry.path_is_symlink() {
             if let Ok(rest) = fs::read_link(path)?.strip_prefix(old) {
                 fs::remove_file(path)?;
-                symlink(&new.join(rest), path)?;
+                link(new.join(rest), path)?;
             }
         } else if may_name_the_project(path)
             && path.metadata()?.len() <= MAX_REWRITTEN_BYTES
@@ -288,16 +263,6 @@ fn with_path_replaced(text: &str, old: &str, new: &str) -> String {
         let goes_on = rest.starts_with(|c: char| c.is_alphanumeric() || "-_.".contains(c));
         text + if goes_on { old } else { new } + rest
     })
-}
-
-pub(super) fn symlink(target: &Path, at: &Path) -> io::Result<()> {
-    #[cfg(unix)]
-    return std::os::unix::fs::symlink(target, at);
-    #[cfg(windows)]
-    match at.with_file_name(target).is_dir() {
-        true => std::os::windows::fs::symlink_dir(target, at),
-        false => std::os::windows::fs::symlink_file(target, at),
-    }
 }
 
 #[cfg(test)]

@@ -211,7 +211,7 @@ pub(crate) fn os_string(bytes: Vec<u8>) -> OsString {
     String::from_utf8_lossy(&bytes).into_owned().into()
 }
 
-fn link(target: &OsStr, path: &Path) -> io::Result<()> {
+pub(crate) fn link(target: impl AsRef<Path>, path: &Path) -> io::Result<()> {
     #[cfg(unix)]
     return std::os::unix::fs::symlink(target, path);
     #[cfg(windows)]
