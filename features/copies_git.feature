@@ -48,7 +48,7 @@ Feature: Git in a copy
 
   Scenario: A tracked file that is denied is not in the history either
     Given the setting tools.deny is ["Read(a.txt)"]
-    When the subagent "apart" runs: git show main:a.txt HEAD:a.txt 2>/dev/null; git cat-file --batch-all-objects --batch | grep -c '^one$'; git status --short; git log --oneline | wc -l
+    When the subagent "apart" runs: git cat-file --batch-all-objects --batch | sed -n /^one$/p | wc -l; git status --short; git log --oneline | wc -l
     Then the child's result reads "0\n1\n"
 
   Scenario: A submodule has its files, its uncommitted work and its history

@@ -53,7 +53,7 @@ Feature: Three children change a project, and their work arrives checked
       wait for the user
       and call run_command {"command": "sh check"}
       """
-    When the model calls spawn_agent {"agent": "general", "prompt": "Change it", "isolation": "worktree", "background": true}
+    When the model calls spawn_agent {"agent": "general", "prompt": "Change it", "isolation": "worktree", "background": true, "notify_on_finish": false}
     And children have made 2 requests
     And the operator runs: sed -i s/3/90/ <file> && sh check
     And the model is released from "the user"
