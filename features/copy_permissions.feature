@@ -50,6 +50,8 @@ Feature: One answer covers the work of isolated children
     When 1 prompts are open
     Then a prompt appears for "[subagent apart] Run: read: *note"
     And the choices are exactly "allow", "reject"
+    When the user answers reject
+    Then the task bg_3 has succeeded
 
   Scenario Outline: <what> still asks
     Given the settings: {tools: {command_allowlist: [make]}}

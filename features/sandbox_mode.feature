@@ -146,6 +146,28 @@ Feature: The permission mode sandbox
     And a new editor loads the session
     And the user says "/undo"
     Then the file "src/a.txt" reads "one\n"
+    And ".claude" does not exist
+
+  Scenario: A background command stays fenced in after its turn, and can be undone
+    Given a woken model replies: say Seen.
+    When the model calls run_command {"command": "mkfifo /tmp/go; echo ready; read < /tmp/go; rm src/a.txt; touch .claude/made", "background": true}
+    And the turn ends with end_turn
+    And the log of bg_1 shows "ready\n"
+    And the model replies:
+      """
+      call run_command {"command": "echo > /tmp/go"}
+      call background_wait {"task_id": "bg_1"}
+      """
+    And the turn ends with end_turn
+    Then the log of bg_1 shows "Read-only file system"
+    When the user says "/undo"
+    Then the file "src/a.txt" reads "one\n"
+
+  Scenario: What is too large for the snapshot is read-only
+    Given the operator has run: truncate -s 33M big.db
+    When the model runs: rm big.db
+    Then the result contains 'needs: "host"'
+    And "big.db" exists
 
   Scenario: Without a snapshot the command asks
     Given the file "{home}/snapshots" holds "in the way"
@@ -168,7 +190,7 @@ Feature: The permission mode sandbox
 
   Scenario: A change of mode reaches the model as news, and resets no cache
     Given the setting tools.permission_mode is accept_edits
-    And the user has said "Hello"
+    When the model replies: say Hello.
     Then every request lacks "sandbox", '"needs"'
     When the user sets permission_mode to "sandbox"
     And the model runs: touch made

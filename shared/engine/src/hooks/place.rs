@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use coddy_catalog::{Hook, HookEvent, HookFile, HookTrust, Hooks};
-use coddy_config::{Config, PermissionMode, canonical};
+use coddy_config::{Config, PermissionMode, atomic, canonical};
 use coddy_tools::sandbox::{Confinement, Mount, Network, Sandbox};
 
 use super::search_paths;
@@ -83,6 +83,8 @@ pub(crate) fn mounts(hooks: &Hooks, child: &Session, seen: &Path, config: &Confi
         if file.trust == HookTrust::User {
             mounts.extend(search_paths::python_startup(config).ok().map(in_place));
         }
+        // Its transcript is yet to be begun, so it is the folder that is shown.
+        _ = atomic::create_private_dir(child.bundle.dir());
         mounts.push(in_place(child.bundle.dir().to_owned()));
     }
     mounts.retain(|mount| !is_the_systems(&mount.at));

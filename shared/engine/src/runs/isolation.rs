@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use coddy_catalog::Hooks;
-use coddy_config::Config;
+use coddy_config::{Config, PermissionMode};
 use coddy_store::{AgentRun, ChangedFile, Edits, Landing, LandingState};
 use coddy_store::{SessionMeta, WorktreePlace};
 use coddy_tools::copy::{self, Copy, Source, Work};
@@ -102,7 +102,10 @@ impl Isolation {
         };
         // From here on `leave` sees to it.
         let copy = run.copy.get_or_init(|| Arc::new(copy));
-        if let Err(why) = sandbox::probe(&config).await {
+        // A chat in that mode has been told already.
+        if child.root().permission_mode() != PermissionMode::Sandbox
+            && let Err(why) = sandbox::probe(&config).await
+        {
             or_warn(child.tell_once(&format!(
                 "Isolated subagents get a copy but no sandbox here, so their commands still ask: \
                  {why}."

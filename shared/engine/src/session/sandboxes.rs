@@ -148,7 +148,7 @@ impl Sandboxes {
 
     /// Stores what commands changed in a turn during which coddy was killed.
     pub async fn recover(&self, chat: &Session, config: &Arc<Config>) {
-        let recover = || async { RestorePoint::recover(chat.workspace().root(), config).await };
+        let recover = || async { Fence::recover(&chat.workspace(), config).await };
         self.recovered.get_or_init(|| Box::pin(recover())).await;
     }
 

@@ -61,6 +61,17 @@ impl Fence {
             .then_some("the workspace holds agent configuration; open a project's folder instead")
     }
 
+    /// Sees to what a process that has died left in the workspace.
+    pub async fn recover(workspace: &Workspace, config: &Arc<Config>) {
+        if RestorePoint::recover(workspace.root(), config).await {
+            for place in workspace.guarded_places().iter().filter(|it| it.starts_with(workspace.root())) {
+                if let Ok(Some(placeholder)) = Placeholder::for_place(place) {
+                    placeholder.release();
+                }
+            }
+        }
+    }
+
     /// Nothing is guarded before [`Self::survey`].
     pub async fn start(
         workspace: Arc<Workspace>,

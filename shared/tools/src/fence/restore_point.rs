@@ -120,10 +120,13 @@ impl RestorePoint {
     }
 
     /// Stores the changes under `root` for which a process that has died was responsible.
-    pub async fn recover(root: &Path, config: &Arc<Config>) {
+    /// Says whether there was one.
+    pub async fn recover(root: &Path, config: &Arc<Config>) -> bool {
+        let mut has_found = false;
         let slots = Vec::from_iter(entries(&project_folder(root, config)).map(|it| it.path()));
         for dir in slots.into_iter().filter(|dir| dir.join(RECORD).exists()) {
             let Ok(Some(slot)) = Slot::take(dir.clone()) else { continue };
+            has_found = true;
             let read = fs::read(dir.join(RECORD)).and_then(|it| Ok(serde_json::from_slice(&it)?));
             let kept = match read {
                 Ok(record) => {
@@ -138,6 +141,7 @@ impl RestorePoint {
                 }
             }
         }
+        has_found
     }
 }
 
