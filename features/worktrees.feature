@@ -115,8 +115,14 @@ Feature: A child in a copy of its own
   Scenario: A checkout that is the user's home gives only its tracked files
     Given the operator has run: cd {user} && git init -q && echo dot > .bashrc && git add .bashrc && git commit -qm dots && mkdir mail && echo x > mail/a
     When the editor requests session/new: {"cwd": "{user}", "mcpServers": []}
-    And the subagent "apart" calls glob {"pattern": "**/*"}
-    Then the child's result reads ".bashrc"
+    And the subagent "apart" replies:
+      """
+      call edit {"path": ".bashrc", "oldString": "dot", "newString": "dash"}
+      call run_command {"command": "ls; git status --short"}
+      """
+    Then the child's result reads " M .bashrc\n"
+    And the result contains "in its copy:\n- \".bashrc\" +1 -1\nCommands"
+    And the result lacks "cannot land"
     And the child's request contains "withheld from your copy*mail"
 
   Scenario: Submodules and nested repositories come with their files, which can be changed

@@ -15,6 +15,7 @@ mod walk;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use coddy_config::Config;
 use coddy_store::{Bundle, ChangeSet, SessionMeta, WorktreePlace};
@@ -30,7 +31,7 @@ use self::survey::{Survey, paths, stored};
 use crate::git::{Listing, OldWorktree, ignored_among};
 use crate::landing::{Conflict, merge_with_markers};
 use crate::sandbox::{self, Layout, Sandbox};
-use crate::snapshot::{Snapshot, Tree, remove};
+use crate::snapshot::{Mode, Snapshot, Tree, remove};
 
 /// While this lives, no other process can open or discard the copy. Dropping it deletes nothing.
 pub struct Copy {
@@ -88,6 +89,19 @@ pub async fn discard(place: &WorktreePlace, config: &Arc<Config>) -> Result<(), 
 async fn free(slot: Arc<Slot>, config: &Arc<Config>) -> Result<(), String> {
     OwnGit::unpublish(&slot.git(), config).await?;
     blocking(move || slot.free()).await
+}
+
+fn make_mount_points(slot: &Slot, layout: &Layout) -> io::Result<()> {
+    let tree = Tree::at(&layout.files)?;
+    // With coddy's home in the checkout, the copy's git folder is seen among its files.
+    if let Ok(inside) = slot.dir.strip_prefix(&layout.seen_at) {
+        tree.make_folder(inside)?;
+        for (name, content) in [(".gitignore", "*\n"), ("CACHEDIR.TAG", "")] {
+            let how = (Mode::FILE, SystemTime::now());
+            tree.write(&inside.join(name), how, &mut content.as_bytes())?;
+        }
+    }
+    layout.layers.iter().try_for_each(|layer| tree.make_folder(&layer.name))
 }
 
 async fn blocking<T: Send + 'static>(
@@ -196,11 +210,7 @@ impl Copy {
         let (files, seen_at, scratch) = (slot.files(), record.seen_at.clone(), slot.scratch());
         let mut layout = Layout { files: files.clone(), seen_at, scratch, ..layout };
         git.mount(&mut layout);
-        let mount_points = || {
-            let tree = Tree::at(&files)?;
-            layout.layers.iter().try_for_each(|layer| tree.make_folder(&layer.name))
-        };
-        let sandbox = match mount_points() {
+        let sandbox = match make_mount_points(slot, &layout) {
             Ok(()) => Sandbox::start(layout, config).await,
             Err(error) => Err(error),
         };

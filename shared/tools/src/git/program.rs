@@ -138,7 +138,8 @@ impl Git {
         REDIRECTIONS.iter().for_each(|name| _ = command.env_remove(name));
         command.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
         if let Some(git_dir) = &self.git_dir {
-            command.arg("--git-dir").arg(git_dir).arg("--work-tree").arg(&self.dir);
+            let files = self.sandbox.as_ref().map_or(self.dir.clone(), |it| it.seen(&self.dir));
+            command.arg("--git-dir").arg(git_dir).arg("--work-tree").arg(files);
         }
         if let Some(sandbox) = &self.sandbox {
             let confined = sandbox.confine(&mut command, &self.dir, Network::Loopback);
