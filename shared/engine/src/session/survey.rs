@@ -8,11 +8,15 @@ use coddy_config::Config;
 use coddy_tools::git::{Status, checkout_of};
 use tokio_util::task::AbortOnDropHandle;
 
+/// In a large checkout git takes every core, so a request that is about to go out gets a start.
+const HEAD_START: Duration = Duration::from_millis(30);
+
 /// Dropping it ends git.
 pub(crate) struct Survey {
     pub folder: PathBuf,
     pub checkout: PathBuf,
     pub began: Instant,
+    pub is_quick: bool,
     answer: AbortOnDropHandle<Result<Status, String>>,
 }
 
@@ -22,9 +26,15 @@ impl Survey {
         let checkout = checkout_of(folder)?.to_owned();
         let (place, config) = (folder.to_owned(), config.clone());
         let runtime = tokio::runtime::Handle::try_current().ok()?;
-        let answer = runtime.spawn(async move { Status::of(&place, &config).await });
+        let is_quick = Status::is_quick_in(&checkout);
+        let answer = runtime.spawn(async move {
+            if !is_quick {
+                tokio::time::sleep(HEAD_START).await;
+            }
+            Status::of(&place, &config).await
+        });
         let answer = AbortOnDropHandle::new(answer);
-        Some(Self { folder: folder.to_owned(), checkout, began: Instant::now(), answer })
+        Some(Self { folder: folder.to_owned(), checkout, began: Instant::now(), is_quick, answer })
     }
 
     /// Gives itself back if git is still at work after `patience`. `None` is a git that failed.

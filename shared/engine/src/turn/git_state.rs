@@ -37,7 +37,7 @@ pub(super) async fn before_prompt(turn: &Turn, history: &History) -> Result<(), 
         stale => (Survey::start(workspace.root(), &turn.config), stale),
     };
     let Some(survey) = fresh else { return Ok(()) };
-    let waits = !is_slow && Status::is_quick_in(&survey.checkout);
+    let waits = !is_slow && survey.is_quick;
     let patience = if waits { WAIT_BEFORE_FIRST_REQUEST } else { Duration::ZERO };
     let Some(unfinished) = deliver(turn, survey, patience).await? else { return Ok(()) };
     if let Some(stale) = stale {
