@@ -101,3 +101,52 @@ Feature: Checked results
       | spawn_agent  | {"resume": "bg_1", "prompt": "Go on"} | allow  | attempt 1: exit code 0 | 2    |
       | send_message | {"id": "bg_1", "message": "Go on"}    | allow  | attempt 1: exit code 0 | 2    |
       | send_message | {"id": "bg_1", "message": "Go on"}    | reject | verify was not run     | 1    |
+
+  @sandbox
+  Scenario: Three isolated children are verified in their own copies for one prompt
+    Given the setting tools.permission_mode is ask
+    And the file "a.txt" holds "one"
+    And the workspace is a git repository
+    And the model answers "Make it" with:
+      """
+      call write {"path": "made", "content": "x"}
+      say It is there.
+      """
+    And the user answers allow_always to every prompt
+    When the model replies:
+      """
+      call spawn_agent {"agent": "general", "prompt": "Make it, 1", "isolation": "worktree", "verify": "test -f made && touch ran-1"}
+      and call spawn_agent {"agent": "general", "prompt": "Make it, 2", "isolation": "worktree", "verify": "test -f made && touch ran-2"}
+      and call spawn_agent {"agent": "general", "prompt": "Make it, 3", "isolation": "worktree", "verify": "touch {outside}/escaped; touch ran-3 || exit"}
+      """
+    Then the results contain 'status="succeeded"' 3 times
+    And the results contain "ran-1* passed", "ran-2* passed"
+    And the user was asked 1 time
+    And "ran-1" does not exist
+    And "{outside}/escaped" does not exist
+
+  @sandbox
+  Scenario: The standing choice does not cover a child in the user's own files
+    Given the setting tools.permission_mode is ask
+    And the file "a.txt" holds "one"
+    And the workspace is a git repository
+    And the model answers "Make it" with: say All is well.
+    When the model replies:
+      """
+      call spawn_agent {"agent": "general", "prompt": "Make it, 1", "isolation": "worktree", "verify": "true"}
+      call spawn_agent {"agent": "general", "prompt": "Make it, 2", "verify": "touch made"}
+      """
+    And the user is asked "*true"
+    And the user answers allow_always
+    And the user is asked "*touch made"
+    And the user answers reject
+    Then the result contains "permission not granted"
+    And "made" does not exist
+
+  Scenario: In plan mode it changes nothing unasked
+    Given the user sets mode to "plan"
+    And the user answers reject to every prompt
+    And the model answers "Make it" with: say All is well.
+    When the model calls spawn_agent {"agent": "general", "prompt": "Make it", "verify": "touch made"}
+    Then the result lacks 'status="succeeded"'
+    And "made" does not exist

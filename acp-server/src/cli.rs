@@ -44,7 +44,7 @@ enum Command {
     Login(login::Options),
     /// Host sessions for remote editors, scripts and admin commands
     Serve(ServeOptions),
-    /// Watch a delegation in a sample project
+    /// Watch subagents edit, verify and land in a sample project
     Demo(SessionOptions),
     /// Serve definition files over the Language Server Protocol, on stdin and stdout
     Lsp,

@@ -106,8 +106,7 @@ pub(super) fn write(turn: &Turn) -> String {
     }
     if turn.toolbox.offers(Tool::SpawnAgent) {
         prompt += SUBAGENTS;
-        let can_land = [Tool::Edit, Tool::RunCommand].iter().all(|&it| turn.toolbox.offers(it));
-        if turn.toolbox.is_in_repository && can_land {
+        if turn.toolbox.offers(Tool::Land) && turn.toolbox.offers(Tool::RunCommand) {
             prompt += PARALLEL_EDITS;
         }
         prompt += about_background(turn);

@@ -51,7 +51,7 @@ impl Verify {
             let process = Process::start(&self.line, cwd, within, &turn.config);
             Ok((process.map_err(|error| error.to_string())?, seat))
         });
-        let (mut process, _seat) = match started {
+        let (mut process, seat) = match started {
             Ok(started) => started,
             Err(error) => {
                 let exit = format!("it could not start: {error}");
@@ -69,6 +69,7 @@ impl Verify {
             )),
         };
         process.stop(STOP_GRACE).await;
+        seat.leave(turn).await;
         // `pytest | tail` exits with 0 whatever the tests do. With `||`, a failure is foreseen.
         let stages = failed_stages(&mut process, &turn.config.secrets);
         let hides_failure = stages.is_some() && !self.line.contains("||");

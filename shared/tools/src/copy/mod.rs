@@ -74,6 +74,11 @@ pub async fn work_of(place: &WorktreePlace, config: &Arc<Config>) -> Result<Work
     work
 }
 
+/// Removes every copy of a checkout that is itself about to go, and its free slots.
+pub fn remove_all_of(checkout: &Path, config: &Config) -> io::Result<()> {
+    remove(&slot::folder_of(checkout, config))
+}
+
 /// Removes the copy and its branch, whatever they hold. It fails while the child runs.
 pub async fn discard(place: &WorktreePlace, config: &Arc<Config>) -> Result<(), String> {
     if place.copy_of.is_none() {

@@ -54,12 +54,20 @@ pub(super) struct Slot {
 
 /// Where the copy of `checkout` that is called `name` has its files.
 pub(super) fn files_of(checkout: &Path, name: &str, config: &Config) -> PathBuf {
-    let plain = |name: &str| name.replace(|it: char| !it.is_alphanumeric(), "-");
+    folder_of(checkout, config).join(plain(name)).join(FILES)
+}
+
+/// The folder of all slots for `checkout`.
+pub(super) fn folder_of(checkout: &Path, config: &Config) -> PathBuf {
     let title = plain(&checkout.file_name().unwrap_or_default().to_string_lossy());
     let digest = coddy_store::digest(checkout.as_os_str().as_encoded_bytes());
     let project = format!("{}-{}", String::from_iter(title.chars().take(32)), &digest[..12]);
     let home = coddy_config::canonical(&config.home.dir);
-    home.join("worktrees").join(project).join(plain(name)).join(FILES)
+    home.join("worktrees").join(project)
+}
+
+fn plain(name: &str) -> String {
+    name.replace(|it: char| !it.is_alphanumeric(), "-")
 }
 
 /// Whether a child owns the slot that has these files.
