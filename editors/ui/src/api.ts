@@ -13,6 +13,7 @@ export interface components {
             /** @description The paths of the evidence, up to a hundred. */
             changed_files?: string[];
             evidence?: components["schemas"]["Evidence"] | null;
+            landing?: components["schemas"]["Landing"] | null;
             model?: string;
             name: string;
             /** @description What was changed so that it could go on, such as its model. */
@@ -37,6 +38,8 @@ export interface components {
             /** @description When it waited for a slot or for an answer: the first hundred times. */
             waits?: components["schemas"]["Wait"][];
             worktree?: string | null;
+            /** @description Of an isolated child. Only paths that are inside them all can land. */
+            write_scopes?: string[][];
         };
         Approval: {
             /** @constant */
@@ -73,6 +76,14 @@ export interface components {
             pending_permission?: components["schemas"]["PendingPermission"] | null;
             running: boolean;
         };
+        ChangedFile: {
+            /** @description Added and removed. `None` for a binary or a very large file. */
+            lines?: [
+                number,
+                number
+            ] | null;
+            path: string;
+        };
         ChangedSession: {
             /** @constant */
             object: "coddy.session";
@@ -83,6 +94,14 @@ export interface components {
             selectedModelId?: string | null;
             selectedReasoning?: string | null;
             title: string;
+        };
+        CheckRun: {
+            command: string;
+            /** @description Such as `exit code 1`. */
+            ending: string;
+            /** @description Its last lines. */
+            output: string;
+            passed: boolean;
         };
         Chunk: {
             delta: components["schemas"]["Delta"];
@@ -117,6 +136,9 @@ export interface components {
             content: string;
         } | {
             reasoning_content: string;
+        };
+        Discarded: {
+            tasks: components["schemas"]["TaskId"][];
         };
         Evidence: {
             /**
@@ -161,6 +183,8 @@ export interface components {
              *     }
              */
             refused: components["schemas"]["Sample_String"];
+            /** @default null */
+            verification: components["schemas"]["Verification"] | null;
         };
         Function: {
             arguments: string;
@@ -269,6 +293,52 @@ export interface components {
         };
         /** @enum {string} */
         JobTrust: "trusted" | "needs_approval" | "denied";
+        LandRequest: {
+            /**
+             * @description Also land the children that changed guarded paths, such as agent configuration.
+             * @default false
+             */
+            allowGuarded: boolean;
+            /**
+             * @description A command that has to pass on the merged files.
+             * @default null
+             */
+            check: string | null;
+            /**
+             * @description None is every isolated child that has succeeded, with work that has not landed.
+             * @default []
+             */
+            tasks: components["schemas"]["TaskId"][];
+        };
+        LandedChild: {
+            files: components["schemas"]["ChangedFile"][];
+            /** @description Why its copy and its branch stay. */
+            kept?: string | null;
+            label: string;
+            task: components["schemas"]["TaskId"];
+        };
+        Landing: {
+            /** @description Leads the prompt of the child's next run. */
+            note?: string | null;
+            state: components["schemas"]["LandingState"];
+            /** @description In one line: why it did not land, or what keeps the copy of a child that did. */
+            why?: string | null;
+        };
+        LandingReport: {
+            check?: components["schemas"]["CheckRun"] | null;
+            landed: components["schemas"]["LandedChild"][];
+            left_out: components["schemas"]["LeftOutChild"][];
+        };
+        /** @enum {string} */
+        LandingState: "landed" | "not_landed" | "undone" | "discarded";
+        LeftOutChild: {
+            /** @description It is told of the problem when it is resumed, and can mend it. */
+            can_mend: boolean;
+            check?: components["schemas"]["CheckRun"] | null;
+            label: string;
+            task: components["schemas"]["TaskId"];
+            why: string;
+        };
         MessageRow: {
             content: string;
             /** @enum {string} */
@@ -664,6 +734,16 @@ export interface components {
              */
             output_tokens: number;
         };
+        /** @description What came of a run's `verify`. */
+        Verification: {
+            /** @description How each ended. */
+            attempts: string[];
+            command: string;
+            /** @description Whether the last one passed, with no call of the child after it. */
+            has_passed: boolean;
+            /** @description The end of what the last one printed, if it failed. */
+            output: string;
+        };
         Wait: {
             /** Format: date-time */
             from: string;
@@ -695,8 +775,16 @@ export interface components {
                 params: components["schemas"]["OfTask"];
                 result: components["schemas"]["TaskDiff"];
             };
+            "_coddy/tasks/land": {
+                params: components["schemas"]["ToLand"];
+                result: components["schemas"]["LandingReport"];
+            };
+            "_coddy/tasks/discard": {
+                params: components["schemas"]["ToDiscard"];
+                result: components["schemas"]["Discarded"];
+            };
             "_coddy/tasks/undo": {
-                params: components["schemas"]["OfTask"];
+                params: components["schemas"]["ToUndo"];
                 result: components["schemas"]["Undone"];
             };
             "_coddy/session/state": {
@@ -786,6 +874,18 @@ export interface components {
             /** @description Empty when it changed nothing. */
             patch: string;
         };
+        ToLand: components["schemas"]["LandRequest"] & {
+            sessionId: string;
+        };
+        ToDiscard: {
+            sessionId: string;
+            /** @description An empty list is every isolated child that has ended. */
+            tasks: components["schemas"]["TaskId"][];
+        };
+        ToUndo: {
+            sessionId: string;
+            taskId?: components["schemas"]["TaskId"] | null;
+        };
         /** @description The paths are relative to the child's folder. */
         Undone: {
             /**
@@ -798,6 +898,11 @@ export interface components {
              * @default []
              */
             kept: string[];
+            /**
+             * @description The isolated children whose landing this was.
+             * @default []
+             */
+            landings: components["schemas"]["TaskId"][];
         };
         SessionState: {
             cwd: string;
@@ -890,7 +995,9 @@ export type Attachment = components['schemas']['Attachment'];
 export type BackgroundTask = components['schemas']['BackgroundTask'];
 export type BackgroundTaskList = components['schemas']['BackgroundTaskList'];
 export type BackgroundTaskRow = components['schemas']['BackgroundTaskRow'];
+export type ChangedFile = components['schemas']['ChangedFile'];
 export type ChangedSession = components['schemas']['ChangedSession'];
+export type CheckRun = components['schemas']['CheckRun'];
 export type Chunk = components['schemas']['Chunk'];
 export type ConfigChange = components['schemas']['ConfigChange'];
 export type ConfigCheck = components['schemas']['ConfigCheck'];
@@ -898,6 +1005,7 @@ export type ConfigFile = components['schemas']['ConfigFile'];
 export type ConfigUpdate = components['schemas']['ConfigUpdate'];
 export type Decision = components['schemas']['Decision'];
 export type Delta = components['schemas']['Delta'];
+export type Discarded = components['schemas']['Discarded'];
 export type Evidence = components['schemas']['Evidence'];
 export type Function = components['schemas']['Function'];
 export type FunctionCall = components['schemas']['FunctionCall'];
@@ -913,6 +1021,12 @@ export type JobRow = components['schemas']['JobRow'];
 export type JobRuns = components['schemas']['JobRuns'];
 export type JobSpec = components['schemas']['JobSpec'];
 export type JobTrust = components['schemas']['JobTrust'];
+export type LandRequest = components['schemas']['LandRequest'];
+export type LandedChild = components['schemas']['LandedChild'];
+export type Landing = components['schemas']['Landing'];
+export type LandingReport = components['schemas']['LandingReport'];
+export type LandingState = components['schemas']['LandingState'];
+export type LeftOutChild = components['schemas']['LeftOutChild'];
 export type MessageRow = components['schemas']['MessageRow'];
 export type Messages = components['schemas']['Messages'];
 export type Mode = components['schemas']['Mode'];
@@ -954,6 +1068,7 @@ export type TurnMetadata = components['schemas']['TurnMetadata'];
 export type TurnOutput = components['schemas']['TurnOutput'];
 export type TurnReply = components['schemas']['TurnReply'];
 export type Usage = components['schemas']['Usage'];
+export type Verification = components['schemas']['Verification'];
 export type Wait = components['schemas']['Wait'];
 export type WorkspaceContext = components['schemas']['WorkspaceContext'];
 export type Extensions = components['schemas']['Extensions'];
@@ -965,6 +1080,9 @@ export type OfTask = components['schemas']['OfTask'];
 export type TaskOutput = components['schemas']['TaskOutput'];
 export type StoppedTask = components['schemas']['StoppedTask'];
 export type TaskDiff = components['schemas']['TaskDiff'];
+export type ToLand = components['schemas']['ToLand'];
+export type ToDiscard = components['schemas']['ToDiscard'];
+export type ToUndo = components['schemas']['ToUndo'];
 export type Undone = components['schemas']['Undone'];
 export type SessionState = components['schemas']['SessionState'];
 export type NoParams = components['schemas']['NoParams'];
