@@ -318,6 +318,34 @@ Feature: A child in a copy of its own
     Then the exit status is 4
     And stderr contains "coddy tasks discard {session} bg_1"
     And "{bundle}" exists
+    When the operator has run: coddy tasks discard {session} bg_1 && coddy sessions delete {session}
+    Then no worktree, branch or temporary folder is left
+
+  Scenario: After a conflict its copy gets the present files, newer than its build, and keeps what git ignores
+    Given the file "gone.txt" holds "x"
+    And the file "src/b.txt" holds "old\n"
+    And the model answers "Mend" with: call run_command {"command": "cat src/a.txt own run.log; ls *.txt; find src -newer build/app -type f | sort; git status --short"}
+    When the subagent "apart" runs: echo theirs > src/a.txt && echo own > own && echo kept > run.log && mkdir build && touch build/app
+    And the operator has run: echo mine > src/a.txt && echo new > src/b.txt && touch -d @5 src/b.txt && mv gone.txt came.txt
+    And the model calls land {"tasks": ["bg_1"]}
+    And the model calls spawn_agent {"prompt": "Mend", "resume": "bg_1"}
+    Then the child's request contains "Resolve these conflicts*src/a.txt"
+    And the child's result contains "<<<<<<<*\nmine\n=======\ntheirs\n>>>>>>>*\nown\nkept\ncame.txt\nsrc/a.txt\nsrc/b.txt\n M src/a.txt\n?? own\n"
+    And the result lacks "came.txt\"", "gone.txt", "b.txt\""
+
+  Scenario Outline: A worktree of an earlier version can be <fate>
+    Given the operator has run: echo '*.txt eol=crlf' > .gitattributes && git add -A && git commit -qm more && rm src/a.txt && git checkout -q .
+    When the model spawns "general"
+    And the child is given a worktree as version 0.1 did, in which it ran: printf 'two\r\n' >> src/a.txt && git commit -qam work && echo new > new
+    And the operator has run: coddy tasks <verb> {session} bg_1
+    Then the file "src/a.txt" reads "<text>"
+    And "new" <new>
+    And no worktree, branch or temporary folder is left
+
+    Examples:
+      | fate      | verb    | text               | new            |
+      | landed    | land    | one\\r\\ntwo\\r\\n | exists         |
+      | discarded | discard | one\\r\\n          | does not exist |
 
   Scenario Outline: A worktree of an earlier version is resumed with <work>
     Given the model answers "Where" with: call run_command {"command": "cat src/a.txt new mine"}

@@ -15,7 +15,7 @@ const MAX_OUTPUT_LINES: usize = 20;
 const MAX_OUTPUT_BYTES: usize = 2_000;
 
 pub(super) struct Witness {
-    pub journal: Journal,
+    journal: Journal,
     seen: Mutex<Seen>,
 }
 

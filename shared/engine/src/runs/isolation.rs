@@ -204,15 +204,14 @@ impl Isolation {
         let (owner, task, has_changes) =
             (run.parent.bundle.clone(), run.task.id, !changes.is_empty());
         let saving = tokio::task::spawn_blocking(move || {
-            changes.save_for_task(&owner, task).map(|()| (changes.files(), changes.patch()))
+            changes.save_for_task(&owner, task).map(|()| changes.files())
         });
-        let (files, patch) = saving.await.map_err(|error| error.to_string())??;
+        let files = saving.await.map_err(|error| error.to_string())??;
         if !has_changes && unlandable.is_empty() {
             copy.release().await?;
             witness.note("Its copy held no work, and was removed.".into());
             return Ok(files);
         }
-        or_warn(witness.journal.keep_patch(&patch));
         match copy.publish().await {
             Ok(Some(branch)) => witness.note(format!("Its work is also on the branch {branch}.")),
             Ok(None) => {}

@@ -18,7 +18,7 @@ pub use self::undo::{Undone, Way};
 use crate::error::At;
 use crate::{Bundle, StoreError, TaskId, json_file};
 
-/// In place of the entries, this shows a run in a worktree, whatever made its changes.
+/// In place of the entries, this shows a run in a worktree of an earlier version.
 const PATCH: &str = "worktree.patch";
 const MAX_FILE_BYTES: usize = 8 << 20;
 const MAX_TASK_BYTES: usize = 256 << 20;
@@ -60,12 +60,6 @@ pub struct Journal {
 impl Journal {
     pub fn of(owner: &Bundle, task: TaskId) -> Self {
         Self { dir: dir(owner, task), entries: 0.into(), bytes: 0.into() }
-    }
-
-    pub fn keep_patch(&self, patch: &str) -> Result<(), StoreError> {
-        atomic::create_private_dir(&self.dir).at("create", &self.dir)?;
-        let path = self.dir.join(PATCH);
-        atomic::replace(&path, patch.as_bytes(), atomic::Durability::Lazy).at("write", &path)
     }
 
     pub fn add(&self, change: &FileChange) -> Result<(), StoreError> {
