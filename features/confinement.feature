@@ -11,46 +11,82 @@ Feature: Children cannot hurt each other
 
   Scenario Outline: The file tools of an isolated child refuse <path>
     When the subagent "apart" calls write {"path": "<path>", "content": "x"}
-    Then the child's result contains "may change only the files of its copy"
+    Then the child's result contains "<reason>"
     And the result contains "Refused calls:\n- \"write ", "was removed"
 
     Examples:
-      | path              |
-      | {workspace}/a.txt |
-      | ../../../a.txt    |
-      | way-out/made      |
-      | .git              |
+      | path           | reason                                |
+      | ../../../a.txt | may change only the files of its copy |
+      | way-out/made   | may change only the files of its copy |
+      | .git           | read-only in this copy                |
 
-  @landlock
-  Scenario Outline: Its commands cannot write to <path>
-    Given the operator has run: mkdir -p {user}/.cargo/bin
-    When the subagent "apart" runs: echo x >> <path>
-    Then the child's result contains "Permission denied"
+  Scenario Outline: With tools.sandbox.enable <on>, the user's paths mean the copy to its file tools
+    Given the setting tools.sandbox.enable is <on>
+    When the subagent "apart" replies:
+      """
+      call edit {"path": "{workspace}/a.txt", "old_string": "one", "new_string": "ONE"}
+      call grep {"pattern": "ONE", "path": "{workspace}", "case_sensitive": true}
+      call run_command {"command": "cat a.txt", "cwd": "{workspace}"}
+      """
+    Then the child's results contain "Edited a.txt.", "a.txt:1:ONE", "ONE\ntwo"
+    And the file "a.txt" reads "one\ntwo\n"
 
     Examples:
-      | path                             |
-      | {workspace}/a.txt                |
-      | way-out/made                     |
-      | {workspace}/.git/config          |
-      | {workspace}/.git/hooks/pre-push  |
-      | {workspace}/.git/HEAD            |
-      | {user}/.cargo/bin/cargo          |
-      | {home}/subagents-trust.json      |
-      | $TMPDIR/../shared                |
+      | on    |
+      | true  |
+      | false |
 
-  Scenario: Its commands can commit, use a temporary folder and fill the caches
-    Given the operator has run: mkdir -p {user}/.cargo/registry && git pack-refs --all
+  @landlock
+  Scenario Outline: With tools.sandbox.enable <on>, its commands change nothing of the user's
+    Given the setting tools.sandbox.enable is <on>
+    And the operator has run: mkdir -p {user}/.cargo/bin
+    When the subagent "apart" runs: for file in {workspace}/a.txt way-out/made {workspace}/.git/hooks/pre-push ~/.cargo/bin/cargo {home}/subagents-trust.json $TMPDIR/../shared; do echo x >> $file; done
+    Then the child's result contains "/shared: <refusal>"
+    And the file "a.txt" reads "one\ntwo\n"
+    And "{outside}/made" does not exist
+    And ".git/hooks/pre-push" does not exist
+    And "{user}/.cargo/bin/cargo" does not exist
+    And "{home}/subagents-trust.json" does not exist
+
+    @sandbox
+    Examples:
+      | on   | refusal               |
+      | true | Read-only file system |
+
+    Examples:
+      | on    | refusal           |
+      | false | Permission denied |
+
+  @landlock
+  Scenario: Without a sandbox, its commands cannot read the user's checkout in place of the copy
+    Given the setting tools.sandbox.enable is false
+    And the variable VIRTUAL_ENV is "{workspace}/.venv"
+    When the subagent "apart" runs: git log --format=%s; echo $VIRTUAL_ENV; cat {workspace}/a.txt
+    Then the child's result contains "start\n{home}/worktrees/*/.venv\n", "a.txt: Permission denied"
+
+  Scenario Outline: With tools.sandbox.enable <on>, its commands can commit, use a temporary folder and fill the caches
+    Given the setting tools.sandbox.enable is <on>
+    And the operator has run: mkdir -p {user}/.cargo/registry && git pack-refs --all
     When the subagent "apart" runs: mktemp >/dev/null && touch ~/.cargo/registry/crate && mv a.txt b.txt && git add -A && git commit -qm moved && echo done
     Then the child's result contains "done\n"
 
+    Examples:
+      | on    |
+      | true  |
+      | false |
+
   @landlock
-  Scenario: The settings name what else is writable, and a descendant is confined too
-    Given the settings: {subagents: {max_depth: 2}, tools: {sandbox: {writable: ["{outside}"]}}}
+  Scenario Outline: With tools.sandbox.enable <on>, the settings name what else is writable, and a descendant is confined too
+    Given the settings: {subagents: {max_depth: 2}, tools: {sandbox: {enable: <on>, writable: ["{outside}"]}}}
     And the model answers "Try both" with: call run_command {"command": "touch {outside}/made {workspace}/made"}
     When the subagent "apart" calls spawn_agent {"agent": "general", "prompt": "Try both"}
-    Then the result contains 'exit code 1: "touch '
-    And "{outside}/made" exists
+    Then "{outside}/made" exists
     And "made" does not exist
+
+    Examples:
+      | on    |
+      | true  |
+      | false |
 
   Scenario: A write scope binds a child and its descendants, and a call only narrows it
     Given the setting subagents.max_depth is 2

@@ -42,6 +42,8 @@ pub struct World {
     pub local_server: Option<super::local_server::LocalServer>,
     /// A port at which nothing listens.
     pub reserved_port: Option<tokio::net::TcpSocket>,
+    /// Servers that no sandboxed command may reach.
+    pub listeners: Vec<std::os::unix::net::UnixListener>,
     pub tally: super::simulation::Tally,
     /// Prompts that steps made up, counted so that each one is new.
     pub errands: usize,

@@ -53,6 +53,19 @@ async fn linger_gone(world: &mut World) {
     world.linger.as_mut().expect("linger to be set up").gone().await;
 }
 
+/// Each listens at a socket file, and at the abstract socket of the same name.
+#[cfg(target_os = "linux")]
+#[given(regex = r#"^servers listen at (".+")$"#)]
+fn listen(world: &mut World, paths: String) {
+    use std::os::linux::net::SocketAddrExt;
+    use std::os::unix::net::{SocketAddr, UnixListener};
+    for path in world.phrases(&paths) {
+        std::fs::create_dir_all(std::path::Path::new(&path).parent().unwrap()).unwrap();
+        let addresses = [SocketAddr::from_pathname(&path), SocketAddr::from_abstract_name(&path)];
+        world.listeners.extend(addresses.map(|it| UnixListener::bind_addr(&it.unwrap()).unwrap()));
+    }
+}
+
 /// With a committer in the user's git settings, and all that is in the workspace in one commit.
 #[given("the workspace is a git repository")]
 async fn repository(world: &mut World) {
