@@ -11,14 +11,14 @@ Feature: Children cannot hurt each other
 
   Scenario Outline: The file tools of an isolated child refuse <path>
     When the subagent "apart" calls write {"path": "<path>", "content": "x"}
-    Then the child's result contains "<reason>"
+    Then the child's result contains "may change only the files of its copy"
     And the result contains "Refused calls:\n- \"write ", "was removed"
 
     Examples:
-      | path           | reason                                |
-      | ../../../a.txt | may change only the files of its copy |
-      | way-out/made   | may change only the files of its copy |
-      | .git           | read-only in this copy                |
+      | path           |
+      | ../../../a.txt |
+      | way-out/made   |
+      | .git           |
 
   Scenario Outline: With tools.sandbox.enable <on>, the user's paths mean the copy to its file tools
     Given the setting tools.sandbox.enable is <on>

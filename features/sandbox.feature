@@ -36,13 +36,19 @@ Feature: What a sandboxed command can reach
     Given servers listen at "{outside}/db", "{user}/.cargo/registry/db", "{workspace}/../bin/db"
     When the operator runs: python3 reach {server} @{outside}/db {outside}/db {user}/.cargo/registry/db {workspace}/../bin/db
     Then stdout reads "open open open open open\n"
-    When the subagent "apart" calls run_command {"command": "python3 reach {server} @{outside}/db {outside}/db {user}/.cargo/registry/db {workspace}/../bin/db"<needs>}
-    Then the child's result contains "<port> shut shut shut shut"
+    When the subagent "apart" calls run_command {"command": "python3 reach {server} <abstract> {outside}/db {user}/.cargo/registry/db {workspace}/../bin/db"<needs>}
+    Then the child's result contains "<answers>"
 
     Examples:
-      | asks             | needs                | port |
-      | does not ask for |                      | shut |
-      | asks for         | , "needs": "network" | open |
+      | asks             | needs                | abstract      | answers                  |
+      | does not ask for |                      | @{outside}/db | shut shut shut shut shut |
+      | asks for         | , "needs": "network" |               | open shut shut shut      |
+
+  @landlock @linux_6_12
+  Scenario: The host's network does not bring its abstract sockets along
+    Given servers listen at "{outside}/db"
+    When the subagent "apart" calls run_command {"command": "python3 reach {server} @{outside}/db", "needs": "network"}
+    Then the child's result contains "open shut"
 
   Scenario: Keys and other projects are out of sight, and toolchains are not
     Given the file "{user}/.ssh/id_ed25519" holds "planted"
@@ -88,11 +94,11 @@ Feature: What a sandboxed command can reach
     When the subagent "apart" replies:
       """
       call run_command {"command": "grep -E '^(Cap|NoNew)' /proc/self/status; ls /proc/self/fd | xargs; cat /proc/[0-9]*/comm"}
-      call run_command {"command": "unshare -Ur true || echo no namespace; ls /proc/1/root || echo no holder; test -w /proc/sys/kernel/hostname || echo no settings; test -s /etc/shadow || echo no passwords"}
+      call run_command {"command": "unshare -Ur true || echo no namespace; ls /proc/1/root || echo no holder; test -w /proc/sys/kernel/hostname || echo no settings; test -s /etc/shadow || echo no passwords; python3 -c 'import socket; socket.socket(socket.AF_PACKET)'"}
       """
     Then the child's results contain "\t0000000000000000\n" 5 times
     And the child's results contain "NoNewPrivs:\t1\n0 1 2 3\ncoddy-sandbox\n"
-    And the child's result contains "no namespace", "no holder", "no settings", "no passwords"
+    And the child's result contains "no namespace", "no holder", "no settings", "no passwords", "Address family not supported"
 
   Scenario Outline: A command ends as it would outside: <command>
     When the subagent "apart" runs: <command>

@@ -45,6 +45,10 @@ fn system_has(tag: &str) -> bool {
     match tag {
         "landlock" => Sandbox::is_enforced(),
         "linux" => cfg!(target_os = "linux"),
+        "linux_6_12" => {
+            let release = std::fs::read_to_string("/proc/sys/kernel/osrelease").unwrap_or_default();
+            release.split('.').map_while(|it| it.parse::<u32>().ok()).ge([6, 12])
+        }
         "mounts" => can_unshare(&["-Urm"]),
         // Not coddy's own probe, or a fault in the sandbox would skip the scenarios that show it.
         "sandbox" => *HAS_NAMESPACES,

@@ -155,10 +155,7 @@ impl Capabilities {
         if let Some(worktree) = &self.confined_to
             && !path.strip_prefix(worktree).is_ok_and(|inside| !inside.starts_with(".git"))
         {
-            return Err(format!(
-                "this subagent may change only the files of its copy, {}",
-                worktree.display()
-            ));
+            return Err("this subagent may change only the files of its copy".into());
         }
         let admits = |scope: &WriteScope| path.strip_prefix(root).is_ok_and(|it| scope.admits(it));
         let excluding = self.write_scopes.iter().find(|scope| !admits(scope));

@@ -64,7 +64,9 @@ impl Fence {
     /// Sees to what a process that has died left in the workspace.
     pub async fn recover(workspace: &Workspace, config: &Arc<Config>) {
         if RestorePoint::recover(workspace.root(), config).await {
-            for place in workspace.guarded_places().iter().filter(|it| it.starts_with(workspace.root())) {
+            for place in
+                workspace.guarded_places().iter().filter(|it| it.starts_with(workspace.root()))
+            {
                 if let Ok(Some(placeholder)) = Placeholder::for_place(place) {
                     placeholder.release();
                 }

@@ -76,7 +76,10 @@ pub async fn probe(config: &Config) -> Result<(), Unavailable> {
     if let Some(outcome) = OUTCOME.get() {
         return outcome.clone().map_err(Unavailable);
     }
-    let config = Arc::new(config.clone());
+    // A fault in these lists is not the system's, and is reported when a sandbox starts.
+    let mut config = config.clone();
+    config.tools.sandbox = Default::default();
+    let config = Arc::new(config);
     // A task of its own tidies up even if the caller is cancelled.
     let tried = tokio::spawn(async move {
         let _turn = ONE_AT_A_TIME.lock().await;

@@ -80,7 +80,8 @@ impl Sealed {
         // It loads while the plan is made.
         let child = command.spawn().map_err(failed_to("start coddy anew"))?;
         drop(command);
-        let own = layout.scratch.join("sandbox");
+        std::fs::create_dir_all(&layout.scratch)?;
+        let own = layout.scratch.canonicalize()?.join("sandbox");
         let plan = view::plan(layout, &own, config)?;
         let id = ask(&line, &plan)?;
         let process = Pid::from_raw(id).ok_or(io::ErrorKind::InvalidData)?;

@@ -40,7 +40,12 @@ pub fn overlay(lowers: &[&Path], changes: Option<[&Path; 2]>) -> io::Result<Owne
         // Without `volatile`, the end of a sandbox would wait for the whole disk to be synced.
         options.extend([("upperdir", &**upper), ("workdir", &**work), ("volatile", "")]);
     }
-    fresh("overlay", &options)
+    let overlay = fresh("overlay", &options)?;
+    // The kernel leaves it without any permission, and then its owner's `rm -r` fails.
+    if let [_, work] = changes {
+        _ = rustix::fs::chmod(format!("{work}/work"), Mode::RWXU);
+    }
+    Ok(overlay)
 }
 
 /// What is at `path`, with all that is mounted below it.

@@ -27,7 +27,8 @@ pub struct Step {
 pub enum Content {
     /// The host's own file or folder, read-only.
     Shown(PathBuf),
-    /// The same through an overlay, which no socket or pipe in it leads through.
+    /// The same through an overlay, which no socket or pipe in it leads through. It is left out
+    /// if it cannot be had.
     Screened(PathBuf),
     Writable(PathBuf),
     /// A folder whose changes go elsewhere. A cache that cannot be had starts empty.

@@ -78,7 +78,8 @@ fn make(content: &Content, empty: &Path) -> io::Result<Option<OwnedFd>> {
         Content::Shown(source) => copy_of(source).and_then(read_only),
         // A folder with mounts below it cannot be overlaid. Its known sockets are masked.
         Content::Screened(source) => {
-            overlay(&[source, empty], None).or_else(|_| copy_of(source)).and_then(read_only)
+            let made = overlay(&[source, empty], None).or_else(|_| copy_of(source));
+            return Ok(made.and_then(read_only).ok());
         }
         Content::Writable(source) => copy_of(source),
         Content::Overlay { lower, upper, work, is_cache } => {

@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use coddy_config::{Config, atomic};
+use coddy_config::{Config, atomic, without_dots};
 
 use super::plan::{Content, Guard, Plan, Step};
 use super::toolchains::Toolchains;
 use super::{settings, system};
+use crate::sandbox::layout::moved;
 use crate::sandbox::{Layer, Layout, Mount, Ward, caches};
 use crate::snapshot::remove;
 
@@ -30,7 +31,7 @@ struct View<'a> {
 
 /// `own` is emptied, and then holds all that is private.
 pub fn plan(layout: &Layout, own: &Path, config: &Config) -> io::Result<Plan> {
-    if layout.seen_at.parent().is_none() || !layout.scratch.is_absolute() {
+    if layout.seen_at.parent().is_none() {
         return Err(io::Error::other(
             "a sandbox cannot hold the whole disk; open a project's folder",
         ));
@@ -46,9 +47,27 @@ pub fn plan(layout: &Layout, own: &Path, config: &Config) -> io::Result<Plan> {
     view.add_project()?;
     view.hide_what_came_along()?;
     let (stage, View { mut steps, guards, .. }) = (view.folder("root")?, view);
+    move_past_links(&mut steps);
     // Of two steps for one place, the later is seen.
     steps.sort_by_key(|step| step.at.iter().count());
     Ok(Plan { stage, steps, guards })
+}
+
+/// The holder follows no link, so a place that is named through one moves to where that leads.
+fn move_past_links(steps: &mut [Step]) {
+    let links = Vec::from_iter(steps.iter().filter_map(|Step { at, content }| match content {
+        Content::Link(target) => Some((at.clone(), without_dots(&at.parent()?.join(target)))),
+        _ => None,
+    }));
+    for step in steps.iter_mut().filter(|step| !matches!(step.content, Content::Link(_))) {
+        for _ in 0..links.len() {
+            let Some(at) = links.iter().find_map(|(link, target)| moved(&step.at, link, target))
+            else {
+                break;
+            };
+            step.at = at;
+        }
+    }
 }
 
 impl View<'_> {
@@ -124,7 +143,10 @@ impl View<'_> {
             let Ok(real) = path.canonicalize() else { continue };
             // A mount there would put the user's own files into a copy.
             if !real.starts_with(project) && real.parent().is_some() {
-                self.add(&coddy_config::without_dots(&path), Content::Link(real.clone()));
+                let spelled = without_dots(&path);
+                if spelled != real && !spelled.starts_with(project) {
+                    self.add(&spelled, Content::Link(real.clone()));
+                }
                 self.steps.push(Step::in_place(real, content));
             }
         }
