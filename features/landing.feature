@@ -78,6 +78,33 @@ Feature: Landing the work of isolated children
       Then the exit status is 0
       And the file "c.txt" reads "c"
 
+    Scenario Outline: A worktree of an earlier version lands with <work>
+      When the model spawns "general"
+      And the child is given a worktree as version 0.1 did, in which it ran: sed -i s/1/one/ a.txt && echo new > new && <command>
+      And the operator has run: sed -i s/7/mine/ a.txt
+      And the user says "/land"
+      Then the file "a.txt" reads "one\n2\n3\n4\n5\n6\nmine\n"
+      And the file "new" reads "new\n"
+      When the operator runs: ls .coddy/worktrees; git branch --list 'subagent/*'
+      Then stdout reads ""
+
+      Examples:
+        | work                  | command                                         |
+        | its uncommitted files | true                                            |
+        | only its branch left  | git add -A && git commit -qm work && rm -r $PWD |
+
+    Scenario: A session in a subfolder checks there, and asks about what lies outside it
+      Given the file "old/check.sh" holds "cat b.txt ../a.txt\n"
+      When the editor requests session/new: {cwd: "{workspace}/old", mcpServers: []}
+      And the subagent "apart" runs: echo more >> b.txt && echo 8 >> ../a.txt
+      And the turn ends with end_turn
+      And the user sets permission_mode to "accept_edits"
+      And the user says "/land -- sh check.sh | grep more"
+      Then the user is asked "Run: land: bg_1 (2 files)"
+      And the prompt contains "the path is outside the workspace (a.txt)", "The check passed"
+      When the user answers allow
+      Then the file "old/b.txt" reads "b\nmore\n"
+
     Scenario: An isolated parent lands its children in its own copy
       Given the setting subagents.max_depth is 2
       And the model answers "Leaf" with: call write {"path": "leaf.txt", "content": "leaf"}
@@ -157,6 +184,14 @@ Feature: Landing the work of isolated children
       And the model calls land {"check": "test ! -e slow || tail -f /dev/null"}
       Then the result contains "it breaks the check (stopped after 1s)"
 
+    Scenario: A check ends with the turn
+      When the subagent "apart" runs: touch x
+      And the model calls land {"check": "tail -f /dev/null"}
+      And 1 running card shows "land all"
+      And the user cancels
+      Then the turn ends with cancelled
+      And "x" does not exist
+
     Scenario: A check is gated as a command is
       Given the setting tools.deny is ["Bash(make:*)"]
       When the subagent "apart" runs: touch x
@@ -183,13 +218,45 @@ Feature: Landing the work of isolated children
             - {type: diff, path: "{workspace}/old/b.txt", oldText: "b\n", newText: ""}
         """
       And the choices are exactly "allow", "reject"
-      Given the file "a.txt" holds "1\n2\n3\n4\n5\n6\nmine\n"
-      When the user answers allow
+      When the operator meanwhile runs: sed -i s/7/mine/ a.txt
+      And the user answers allow
       Then the answer contains "Landed: bg_1", "Not landed: bg_2"
       And the file "a.txt" reads "one\n2\n3\n4\n5\n6\nmine\n"
       And the user was asked 1 time
       When the user says "Hello"
       Then the request contains "The user ran land: bg_1 landed; bg_2 not landed: it breaks the check"
+
+    Scenario: An edit of the same line while the prompt waits keeps that child out
+      When the subagent "apart" runs: sed -i s/1/one/ a.txt
+      And the subagent "apart" runs: touch x
+      And the turn ends with end_turn
+      And the user sets permission_mode to "ask"
+      And the model calls land {}
+      And the user is asked "Run: land: bg_1, bg_2 (2 files)"
+      And the operator meanwhile runs: sed -i s/1/mine/ a.txt
+      And the user answers allow
+      Then the result contains "Landed: bg_2", "bg_1 (*): it conflicts with the present files"
+      And the file "a.txt" reads "mine\n2\n3\n4\n5\n6\n7\n"
+
+    Scenario: A prompt shows only so many files, and is closed after a kill
+      When the subagent "apart" runs: seq 100 151 | xargs touch
+      And the turn ends with end_turn
+      And the user sets permission_mode to "ask"
+      And the user says "/land"
+      Then the user is asked "Run: land: bg_1 (52 files)"
+      And the prompt contains "150: not shown here; /diff shows it"
+      And the prompt lacks "149: not shown"
+      When the agent is killed with SIGKILL
+      And a new editor loads the session
+      Then the card matches: {status: failed}
+      And "100" does not exist
+
+    Scenario: A hook sees the call, and can block it
+      Given the file "{home}/hooks.json" holds '{"hooks": {"PreToolUse": [{"matcher": "land", "hooks": [{"type": "command", "command": "echo frozen >&2; exit 2"}]}]}}'
+      When the subagent "apart" runs: touch x
+      And the model calls land {}
+      Then the result contains "blocked by hook: frozen"
+      And "x" does not exist
 
     Scenario: A rejected or cancelled landing changes nothing, and keeps the work
       When the subagent "apart" runs: touch x
@@ -383,3 +450,21 @@ Feature: Landing the work of isolated children
       Then the console shows "Run: land: bg_1 (1 file)*Lands: bg_1*a.txt*- 1*+ one"
       When the console user chooses Allow
       Then the console shows "Landed: bg_1"
+
+    Scenario: A bot shows the start of a long diff, and lands at a tap
+      Given the file ".claude/settings.json" holds '{"permissions": {"ask": ["Edit(naa)"]}}'
+      And a Telegram bot
+      And a host
+      And the model answers "Count" with: call run_command {"command": "seq 3000 | split -l 3000 - n"}
+      And the model answers "Delegate" with:
+        """
+        call spawn_agent {"agent": "apart", "prompt": "Count"}
+        say It is ready.
+        """
+      When the owner writes to the bot "Delegate"
+      And the chat shows "It is ready."
+      And the owner writes to the bot "/land — wc naa"
+      Then the chat asks "The rest is not shown here"
+      And the bot's messages add up to "*Lands: bg_1*The check passed*naa*+1\n+2\n*"
+      When the owner taps Allow in the chat
+      Then the chat shows "Landed: bg_1"

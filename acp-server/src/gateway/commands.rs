@@ -16,6 +16,7 @@ const HELP: &str = "Write what you want done. A call that needs permission has b
     /model shows or chooses the model\n\
     /agent, /plan and /ask switch the mode\n\
     /tasks lists background work, and /stop ends it\n\
+    /land merges the work of isolated subagents, and /undo takes it back\n\
     /compact summarises the older conversation";
 
 pub enum Action {

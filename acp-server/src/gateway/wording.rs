@@ -6,9 +6,17 @@ pub const WITHDRAWN: &str = "No longer waiting";
 
 /// In UTF-16 units. Telegram takes 4096, and a prompt needs room for its verdict.
 const MAX_PIECE_UNITS: usize = 4_000;
+/// The diff of many files would bury the buttons under dozens of messages.
+const MAX_LANDING_BYTES: usize = 12_000;
 
 pub fn question(permission: &PermissionRequest) -> String {
-    let change = permission.change_as_text();
+    let mut change = permission.change_as_text();
+    if let Some(text) = change.as_mut().filter(|_| permission.combined.is_some())
+        && text.len() > MAX_LANDING_BYTES
+    {
+        text.truncate(text.floor_char_boundary(MAX_LANDING_BYTES));
+        *text += "\n[The rest is not shown here; /diff shows it.]";
+    }
     let parts = [Some(permission.title()), permission.reason.clone(), change];
     Vec::from_iter(parts.into_iter().flatten()).join("\n\n")
 }

@@ -21,7 +21,8 @@ pub struct History {
     /// Where in `open_calls` each call without a result is.
     unanswered: HashMap<String, usize>,
     /// Children's calls that are shown in this session and have not ended: the id, and whose it is.
-    pub open_relays: Vec<(String, SessionId)>,
+    /// The prompt of this session's own landing is one too, and nobody's.
+    pub open_relays: Vec<(String, Option<SessionId>)>,
     used_ids: HashSet<String>,
     in_turn: bool,
     /// How many have started.
@@ -104,9 +105,9 @@ impl History {
                     self.flush_results(&mut emit);
                 }
             }
-            Event::Asked(prompt) => {
-                let relay = prompt.asker.as_ref().map(|by| (prompt.id.clone(), by.session.clone()));
-                self.open_relays.extend(relay);
+            Event::Asked(prompt) if prompt.asker.is_some() || prompt.combined.is_some() => {
+                let asker = prompt.asker.as_ref().map(|by| by.session.clone());
+                self.open_relays.push((prompt.id.clone(), asker));
             }
             Event::Settled { grant, .. } => self.grants.extend(grant.clone()),
             Event::RelayEnded { id, .. } => self.open_relays.retain(|(open, _)| open != id),

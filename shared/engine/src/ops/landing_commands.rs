@@ -22,7 +22,10 @@ use crate::{EngineError, Result, Session};
 /// It takes the place of a turn, so that it can be cancelled, and can ask.
 pub(super) fn land(session: &Arc<Session>, words: &str) -> Result<Effect> {
     super::files(&session.engine).require_operator()?;
-    let (named, check) = words.split_once("--").unwrap_or((words, ""));
+    // A phone turns two hyphens into a dash.
+    let (named, rest) = words.split_at(words.find(['-', '—']).unwrap_or(words.len()));
+    let check = rest.strip_prefix("-- ").or(rest.strip_prefix('—'));
+    let (named, check) = check.map_or((words, ""), |check| (named, check));
     let usage = |why| EngineError::Invalid(format!("{why}. Write /land [bg_N…] [-- CHECK]"));
     let tasks = tasks_named(named).map_err(usage)?;
     let check = Some(check.trim().to_owned()).filter(|check| !check.is_empty());

@@ -99,3 +99,25 @@ fn folders(session: &Bundle) -> Vec<(u64, PathBuf)> {
     folders.sort();
     folders
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Change, Content, FileKind, Version};
+
+    #[test]
+    fn only_the_latest_changes_are_kept() {
+        let dir = tempfile::tempdir().unwrap();
+        let session = Bundle::at(dir.path(), "p".parse().unwrap(), None);
+        for number in 0..=MAX_KEPT {
+            let after = Some(Version { kind: FileKind::File, content: Content::new(&b""[..]) });
+            let change = Change { path: number.to_string().into(), before: None, after };
+            Applied::keep(&session, dir.path(), &ChangeSet::from_iter([change])).unwrap();
+        }
+        let all = Applied::all(&session);
+        assert_eq!(
+            (all.len(), &*all[0].changes().unwrap().patch()),
+            (200, "1: a new empty file\n")
+        );
+    }
+}

@@ -33,11 +33,6 @@ impl Landing {
         Self { state, why: None, note: None }
     }
 
-    /// Nothing of the run is left to land or to remove.
-    pub fn is_settled(&self) -> bool {
-        matches!(self.state, LandingState::Landed | LandingState::Discarded) && self.why.is_none()
-    }
-
     /// `None` until someone has tried to land the run, or has discarded it.
     pub fn of(tasks: &TaskFolder, task: TaskId) -> Option<Self> {
         json_file::read(&Self::path(tasks, task)).ok()

@@ -41,7 +41,8 @@ impl Child {
         write_scopes.extend(meta.subagent_limits.into_iter().flat_map(|it| it.write_scopes));
         let (mut saved, mut unlandable) = (ChangeSet::of_task(owner, task.id)?, Vec::new());
         // The copy has the last word: its run may have been killed, or the user may have edited it.
-        if copy::is_kept(&place) {
+        // An earlier version saved nothing, and its work may be only on its branch.
+        if copy::is_kept(&place) || (place.copy_of.is_none() && saved.is_none()) {
             match Box::pin(copy::work_of(&place, config)).await {
                 Ok(work) => {
                     let (owner, id) = (owner.clone(), task.id);
@@ -137,7 +138,7 @@ impl<'a> Children<'a> {
 }
 
 /// Removes the copies and branches of children, with what has not landed. No `tasks` is every
-/// isolated child that has ended.
+/// isolated child that has ended and still has a copy.
 pub async fn discard(owner: &Bundle, tasks: &[TaskId], config: &Arc<Config>) -> Result<Discarded> {
     let sessions = config.sessions_dir();
     blocking(move || super::recover(&sessions)).await?;
@@ -145,12 +146,12 @@ pub async fn discard(owner: &Bundle, tasks: &[TaskId], config: &Arc<Config>) -> 
     for task in meant(owner, tasks)?.iter().filter(|task| !task.status.is_unfinished()) {
         let child = task.agent.as_ref().map(|run| owner.child(run.session_id.clone()));
         let place = child.and_then(|child| child.meta().ok()?.worktree_place);
-        let landing = Landing::of(&owner.tasks(), task.id);
-        let is_over = landing.as_ref().is_some_and(|it| it.is_settled());
-        let Some(place) = place.filter(|_| !(is_over && tasks.is_empty())) else { continue };
+        let Some(place) = place.filter(|it| !tasks.is_empty() || copy::is_kept(it)) else {
+            continue;
+        };
         let failed = |why| ReviewError::Failed(format!("{} was not discarded: {why}", task.id));
         copy::discard(&place, config).await.map_err(failed)?;
-        let state = match landing.map(|landing| landing.state) {
+        let state = match Landing::of(&owner.tasks(), task.id).map(|landing| landing.state) {
             Some(LandingState::Landed) => LandingState::Landed,
             _ => LandingState::Discarded,
         };

@@ -1,6 +1,6 @@
 //! One landing, from the choice of children to the removal of their copies.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use coddy_config::text::{clip, fenced};
@@ -24,6 +24,8 @@ const MAX_LISTED_PROBLEMS: usize = 10;
 const MAX_RECORDED_CHARS: usize = 200;
 
 type Result<T> = std::result::Result<T, ReviewError>;
+/// Each with the paths that it is about. `None` is just that they are written.
+type Reasons = BTreeMap<Option<String>, BTreeSet<String>>;
 
 pub struct Lander<'a> {
     /// The session whose children land.
@@ -39,8 +41,8 @@ pub struct Lander<'a> {
 struct Attempt {
     plan: Plan,
     report: LandingReport,
-    /// The children that may land only after a yes, each with the reason.
-    asking: Vec<(TaskId, Option<String>)>,
+    /// The children that may land only after a yes.
+    asking: Vec<(TaskId, Reasons)>,
     /// Only of the files that change.
     unsaved: Unsaved,
 }
@@ -98,7 +100,7 @@ impl Lander<'_> {
         for child in chosen {
             match self.judge(&child).await? {
                 Ok(reasons) => {
-                    asking.extend(reasons.into_iter().map(|reason| (child.task.id, reason)));
+                    asking.extend((!reasons.is_empty()).then_some((child.task.id, reasons)));
                     remaining.push(child);
                 }
                 Err(problems) => left_out.push(child.left_out(listed(&problems), None)),
@@ -159,14 +161,14 @@ impl Lander<'_> {
     async fn judge(
         &self,
         child: &Arc<Child>,
-    ) -> Result<std::result::Result<BTreeSet<Option<String>>, Vec<Conflict>>> {
+    ) -> Result<std::result::Result<Reasons, Vec<Conflict>>> {
         let Destination { root, config, is_copy, .. } = &*self.destination;
         let (vetted, destination) = (child.clone(), self.destination.clone());
         let accesses = match blocking(move || vetting::vet(&vetted, &destination)).await? {
             Ok(accesses) => accesses,
             Err(problems) => return Ok(Err(problems)),
         };
-        let (mut reasons, mut problems) = (BTreeSet::new(), Vec::new());
+        let (mut reasons, mut problems) = (Reasons::new(), Vec::new());
         if !is_copy {
             problems = vetting::ignored(&child.changes, root, config).await.map_err(not_landed)?;
         }
@@ -174,7 +176,7 @@ impl Lander<'_> {
             match self.approver.judge(&root.join(&change.path), access) {
                 Ruling::Allow => {}
                 Ruling::Ask(why) => {
-                    reasons.insert(why.map(|why| format!("{why} ({})", shown(&change.path))));
+                    reasons.entry(why).or_default().insert(shown(&change.path));
                 }
                 Ruling::Refuse(why) => problems.push(Conflict { path: change.path.clone(), why }),
             }
@@ -196,8 +198,14 @@ impl Lander<'_> {
             1 => format!("{tasks} (1 file)"),
             files => format!("{tasks} ({files} files)"),
         };
-        let reasons = BTreeSet::from_iter(asking.iter().filter_map(|(_, why)| why.as_ref()));
-        let reason = (!reasons.is_empty()).then(|| listed(&Vec::from_iter(reasons)));
+        let mut paths = BTreeMap::<&String, Vec<&String>>::new();
+        for (why, more) in asking.iter().flat_map(|(_, reasons)| reasons) {
+            if let Some(why) = why {
+                paths.entry(why).or_default().extend(more);
+            }
+        }
+        let reasons = paths.iter().map(|(why, paths)| format!("{why} ({})", listed(paths)));
+        let reason = Some(listed(&Vec::from_iter(reasons))).filter(|all| !all.is_empty());
         Proposal { subject, reason, diff: plan.diff(report, &self.destination) }
     }
 
@@ -210,8 +218,7 @@ impl Lander<'_> {
                 Transaction::begin(&config.sessions_dir()).map_err(ReviewError::Busy)?;
             let (mut records, mut kept, now) = (Vec::new(), Vec::new(), jiff::Timestamp::now());
             for (child, step) in &merged {
-                let (task, why) = (child.task.id, child.what_keeps_its_copy());
-                let landing = Landing { why, ..Landing::new(LandingState::Landed) };
+                let (task, landing) = (child.task.id, as_landed(child.what_keeps_its_copy()));
                 records.push(Record::new(Landing::path(&owner.tasks(), task), &landing));
                 // A copy is soon another's, so an undo must never write there.
                 if !is_copy {
@@ -252,6 +259,9 @@ impl Lander<'_> {
         for ((child, _), landed) in plan.merged.iter().zip(&mut report.landed) {
             if landed.kept.is_none() {
                 landed.kept = child.remove_copy(self.owner, &self.destination.config).await.err();
+                if let Some(why) = &landed.kept {
+                    as_landed(Some(why.clone())).save(&tasks, landed.task)?;
+                }
             }
         }
         for child in report.left_out.iter().filter(|child| child.can_mend) {
@@ -261,6 +271,12 @@ impl Lander<'_> {
         }
         Ok(report)
     }
+}
+
+/// With the reason why its copy stays, if it does.
+fn as_landed(why: Option<String>) -> Landing {
+    let why = why.map(|why| format!("its copy stays ({})", clip(&why, MAX_RECORDED_CHARS)));
+    Landing { why, ..Landing::new(LandingState::Landed) }
 }
 
 /// What a child that did not land is told when it is resumed.

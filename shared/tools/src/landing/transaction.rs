@@ -66,15 +66,19 @@ impl Record {
     }
 }
 
-/// Whether a transaction is under way, or was interrupted. It costs one `stat`.
+/// Whether a transaction is under way, or was interrupted.
 pub fn is_pending(sessions: &Path) -> bool {
     sessions.join(FOLDER).symlink_metadata().is_ok()
 }
 
 /// Settles what a killed process left half done, and says what became of it. It blocks only if
-/// something [`is_pending`].
+/// there is something: otherwise it costs one `stat`.
 pub fn recover(sessions: &Path) -> Option<String> {
     if !is_pending(sessions) {
+        return None;
+    }
+    // A lock that keeps edits away is that of a live process, which needs no help.
+    if let Ok(None) = Sessions::at(sessions.to_owned()).lock_for_edit() {
         return None;
     }
     let recovered = Transaction::lock(sessions, LOCK_WAIT).and_then(|it| it.settle_leftover());
