@@ -27,6 +27,22 @@ Feature: One answer covers the work of isolated children
     When the model runs: touch c.txt
     Then the user is asked "Run: run_command: touch c.txt"
 
+  Scenario: Made for a verify line, it covers the child and the check, but not the landing
+    Given the model answers "^Add" with: call write {"path": "b.txt", "content": "two"}
+    When the model replies:
+      """
+      call spawn_agent {"agent": "apart", "prompt": "Add", "verify": "test -e b.txt"}
+      call land {"check": "cat b.txt"}
+      """
+    Then the user is asked "Run: run_command: test -e b.txt"
+    And the choices are exactly "allow", "allow_always", "reject"
+    When the user answers allow_always
+    Then the user is asked "Run: land: *"
+    And the choices are exactly "allow", "reject"
+    When the user answers allow
+    Then the file "b.txt" reads "two"
+    And the user was asked 2 times
+
   Scenario: It settles the prompts that wait side by side, and leaves the others
     Given the model answers "^Test" with: call run_command {"command": "echo tested"}
     And the model answers "^Look" with:

@@ -134,6 +134,21 @@ Feature: The permission mode sandbox
     And the file "src/a.txt" reads "one\n"
     And "made" does not exist
 
+  Scenario: A landing and the commands before it are undone one after the other
+    Given the model answers "^Add" with: call write {"path": "src/b.txt", "content": "two"}
+    When the model replies:
+      """
+      call run_command {"command": "touch made"}
+      call spawn_agent {"agent": "general", "prompt": "Add", "isolation": "worktree", "verify": "test -e src/b.txt"}
+      call land {"check": "test -e made"}
+      """
+    Then the file "src/b.txt" reads "two"
+    When the user says "/undo"
+    Then "src/b.txt" does not exist
+    And "made" exists
+    When the user says "/undo"
+    Then "made" does not exist
+
   Scenario: Undo works outside git, and after the agent was killed in mid-turn
     Given the operator has run: rm -rf .git
     When the model replies:

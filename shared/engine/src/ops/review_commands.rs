@@ -38,8 +38,10 @@ pub(super) fn undo(
 ) -> Result<impl Future<Output = String> + use<>> {
     let id = (!task.is_empty()).then(|| named(task)).transpose()?;
     let owner = session.id().to_string();
-    let undoing = on_files(&session.engine, move |files| undo_edits(&files, &owner, id, way));
+    let (session, config) = (session.clone(), session.engine.config()?);
     Ok(async move {
+        session.sandboxes.recover(&session, &config).await;
+        let undoing = on_files(&session.engine, move |files| undo_edits(&files, &owner, id, way));
         let (to_do, done, refused) = match way {
             Way::Undo => ("take back", "taken back", "undone"),
             Way::Redo => ("restore", "restored", "redone"),

@@ -136,12 +136,23 @@ impl Sandboxes {
         let is_idle = !state.is_held_by_turn && Arc::strong_count(&self.in_use) == 1;
         for open in &mut state.open {
             if is_idle {
-                open.keep_changes(visitor).await;
+                open.keep_changes(visitor.session, visitor.config).await;
                 open.fence.rest();
                 open.turn = None;
             } else if ends_chats_turn && matches!(open.restore_point, Some(Ok(_))) {
                 // `/undo` is to work now, and what still runs must stay covered.
                 open.renew_restore_point(visitor).await;
+            }
+        }
+    }
+
+    /// Stores the changes so far, so that a landing is undone by itself and not as a command's work.
+    pub async fn before_landing(&self, session: &Session, config: &Arc<Config>) {
+        let mut state = self.state.lock().await;
+        if Arc::strong_count(&self.in_use) == 1 {
+            for open in &mut state.open {
+                open.keep_changes(session, config).await;
+                open.turn = None;
             }
         }
     }
@@ -172,7 +183,7 @@ impl Open {
     }
 
     async fn renew_restore_point(&mut self, visitor: &Visitor<'_>) {
-        self.keep_changes(visitor).await;
+        self.keep_changes(visitor.session, visitor.config).await;
         let Visitor { session, rules, config, cancel, .. } = *visitor;
         let (root, fixed) = (self.fence.sandbox.layout().files.clone(), self.fence.fixed());
         let taken = async {
@@ -184,11 +195,11 @@ impl Open {
         self.restore_point = Some(taken);
     }
 
-    async fn keep_changes(&mut self, visitor: &Visitor<'_>) {
+    async fn keep_changes(&mut self, session: &Session, config: &Arc<Config>) {
         if let Some(Ok(point)) = self.restore_point.take()
-            && let Err(error) = point.keep_changes(visitor.config).await
+            && let Err(error) = point.keep_changes(config).await
         {
-            _ = visitor.session.tell_once(&format!(
+            _ = session.tell_once(&format!(
                 "What commands changed could not be stored for /undo, and coddy will try again \
                  before the next one: {error}"
             ));

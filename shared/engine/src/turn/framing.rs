@@ -43,6 +43,7 @@ pub(super) async fn frame_request(
     turn.toolbox.configures = configures;
     let Some(change) = turn.frame_change.get_mut().take() else { return Ok(()) };
     if change.has_moved {
+        turn.objection.take();
         turn.rules = Arc::new(guidance::load_rules(&turn.session, &turn.config));
         turn.profile.guidance = Arc::new(guidance::load(&turn.session, &turn.config));
         Box::pin(gather_mcp_tools(turn)).await?;

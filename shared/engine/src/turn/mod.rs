@@ -24,7 +24,7 @@ mod tools;
 pub(crate) mod verify;
 
 use std::borrow::Cow;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use coddy_catalog::{Capabilities, HookEvent, Rules, Tool};
 use coddy_config::Config;
@@ -72,6 +72,8 @@ pub(crate) struct Turn {
     memory_run: Option<Arc<Task>>,
     toolbox: Toolbox,
     frame_change: Mutex<Option<FrameChange>>,
+    /// Why its workspace can have no sandbox.
+    objection: OnceLock<Option<&'static str>>,
 }
 
 #[derive(Default)]
@@ -111,6 +113,7 @@ impl Turn {
             config: config.clone(),
             cancel: cancel.clone(),
             memory_run: None,
+            objection: OnceLock::new(),
             session,
             profile,
         };

@@ -26,7 +26,8 @@ pub(super) async fn of(turn: &Turn) -> Sandboxing {
         PermissionMode::Sandbox => Sandboxing::ReadOnly,
         _ => return Sandboxing::None,
     };
-    let available = match Fence::objection(&turn.session.workspace(), &turn.config) {
+    let objection = || Fence::objection(&turn.session.workspace(), &turn.config);
+    let available = match *turn.objection.get_or_init(objection) {
         Some(why) => Err(why.to_owned()),
         None => Box::pin(sandbox::probe(&turn.config)).await.map_err(|why| why.to_string()),
     };

@@ -35,7 +35,12 @@ impl Setting<'_> {
         let editor = session.clients.editor().filter(|_| session.copy().is_none());
         let destination = Destination::new(source, session.workspace(), config.clone());
         let (owner, editor) = (&session.bundle, editor.as_deref());
-        Lander { owner, destination, approver, editor, cancel }.land(tasks, check).await
+        let sandboxes = &session.root().sandboxes;
+        sandboxes.before_landing(session, config).await;
+        let lander = Lander { owner, destination, approver, editor, cancel };
+        let report = lander.land(tasks, check).await;
+        sandboxes.note_write(session.workspace().root()).await;
+        report
     }
 
     /// The prompt has a card of its own, which keeps the diff in sight afterwards.

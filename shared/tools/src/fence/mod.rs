@@ -6,7 +6,8 @@ mod restore_point;
 mod slot;
 mod survey;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -47,7 +48,8 @@ type Identity = (u64, Option<SystemTime>);
 #[derive(Default)]
 struct TopFolder {
     modified: Option<SystemTime>,
-    entries: BTreeSet<(PathBuf, Option<Identity>)>,
+    /// Each name with its inode.
+    entries: HashSet<(OsString, u64)>,
 }
 
 impl Fence {
@@ -224,8 +226,12 @@ impl TopFolder {
             return Vec::new();
         }
         self.modified = modified.filter(|it| it.elapsed().is_ok_and(|age| age > CLOCK_TICK));
-        let now = BTreeSet::from_iter(entries(root).map(|it| (it.path(), identity(&it.path()))));
-        let news = now.difference(&self.entries).map(|(path, _)| path.clone()).collect();
+        #[cfg(unix)]
+        let inode = std::os::unix::fs::DirEntryExt::ino;
+        #[cfg(not(unix))]
+        let inode = |_: &std::fs::DirEntry| 0;
+        let now = HashSet::from_iter(entries(root).map(|it| (it.file_name(), inode(&it))));
+        let news = now.difference(&self.entries).map(|(name, _)| root.join(name)).collect();
         self.entries = now;
         news
     }
