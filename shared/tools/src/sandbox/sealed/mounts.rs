@@ -41,9 +41,11 @@ pub fn overlay(lowers: &[&Path], changes: Option<[&Path; 2]>) -> io::Result<Owne
         options.extend([("upperdir", &**upper), ("workdir", &**work), ("volatile", "")]);
     }
     let overlay = fresh("overlay", &options)?;
-    // The kernel leaves it without any permission, and then its owner's `rm -r` fails.
+    // The kernel leaves these without any permission, and then their owner's `rm -r` fails.
     if let [_, work] = changes {
-        _ = rustix::fs::chmod(format!("{work}/work"), Mode::RWXU);
+        for name in ["work", "work/incompat", "work/incompat/volatile"] {
+            _ = rustix::fs::chmod(format!("{work}/{name}"), Mode::RWXU);
+        }
     }
     Ok(overlay)
 }
