@@ -77,7 +77,7 @@ async def first_test(kind: str, rig: Rig) -> Samples:
     async with greeted(rig) as session:
         for n in range(REPEATS):
             # Of another length each time, or Python would take the last one's bytecode.
-            await run(f"sed -i 's/return [0-9+]*/return {'0+' * n}4/' {file}")
+            await run(f"sed -i 's/return [0-9+]*/return {'0+' * (n + 1)}4/' {file}")
             theirs.append(await run("sh check | grep 'sides: 4'"))
             edit = {"path": file, "oldString": "4", "newString": "15"}
             steps = [
