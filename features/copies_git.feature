@@ -48,6 +48,7 @@ Feature: Git in a copy
 
   Scenario: A tracked file that is denied is not in the history either
     Given the setting tools.deny is ["Read(a.txt)"]
+    And the user answers allow to every prompt
     When the subagent "apart" runs: git cat-file --batch-all-objects --batch | sed -n /^one$/p | wc -l; git status --short; git log --oneline | wc -l
     Then the child's result reads "0\n1\n"
 
