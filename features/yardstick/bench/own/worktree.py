@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from ..acp import Failure
+from ..profiles import CODDY_CONFIG_FILE
 from ..rig import Rig
 from ..script import Step, child_prompt, user_prompt
 from ..wire import ToolUse
@@ -61,6 +62,39 @@ async def commands(rig: Rig) -> Samples:
     return samples
 
 
+async def landing(rig: Rig) -> Samples:
+    write_tree(rig, FILES, lambda n: f"fn item_{n}() {{}}\n" * 40)
+    await commit_tree(rig)
+    samples = {}
+    async with greeted(rig) as session:
+        for name, call in (("plain", {}), ("checked", {"check": "cat checked?.txt"})):
+            for n in range(3):
+                write = ToolUse("write", {"path": f"{name}{n}.txt", "content": "new\n"})
+                steps = [Step(calls=[write]), Step(chunks=["YS-APART."])]
+                await _delegate(session, f"{name}{n}", steps, "worktree")
+            samples[f"landing/{name}_ms"] = await _turn(session, name, ToolUse("land", call))
+            if len(list(rig.work.glob(f"{name}?.txt"))) != 3:
+                raise Failure("the three children have not landed")
+    return samples
+
+
+async def sandbox_turns(rig: Rig) -> Samples:
+    write_tree(rig, FILES, lambda n: f"fn item_{n}() {{}}\n" * 40)
+    await commit_tree(rig)
+    config = rig.profile.files[CODDY_CONFIG_FILE]
+    config = config.replace("tools: {", "tools: {permission_mode: sandbox, ")
+    rig.profile = replace(rig.profile, files={CODDY_CONFIG_FILE: config})
+    async with greeted(rig) as session:
+        calls = [ToolUse("run_command", {"command": f"touch made{n}"}) for n in range(REPEATS + 1)]
+        times = [await _turn(session, f"turn{n}", call) for n, call in enumerate(calls)]
+        if session.agent.client.requests or not (rig.work / f"made{REPEATS}").exists():
+            raise Failure("the commands did not run unasked")
+    return {
+        "sandbox-turn/first_ms": times[0],
+        "sandbox-turn/later_ms": statistics.median(times[1:]),
+    }
+
+
 async def first_test(kind: str, rig: Rig) -> Samples:
     program, file = KINDS[kind]
     rig.profile = replace(rig.profile, path=[*rig.profile.path, _folder_of(program)])
@@ -106,6 +140,14 @@ async def _delegate(session: Session, part: str, steps: list[Step], isolation: s
     return [exchange.at * 1e3 for exchange in log]
 
 
+async def _turn(session: Session, part: str, call: ToolUse) -> float:
+    """The milliseconds of a whole turn with this one call."""
+    session.script.add(part, [Step(calls=[call]), Step(chunks=["YS-DONE."])])
+    began = time.perf_counter()
+    await session.agent.client.prompt(session.id, user_prompt(part))
+    return (time.perf_counter() - began) * 1e3
+
+
 def _folder_of(program: str) -> str:
     """rustup's `cargo` is a stand-in that needs the user's home."""
     if program == "cargo" and shutil.which("rustc"):
@@ -118,5 +160,7 @@ def _folder_of(program: str) -> str:
 WORKLOADS: dict[str, Workload] = {
     "isolation": spawns,
     "command": commands,
+    "landing": landing,
+    "sandbox-turn": sandbox_turns,
     **{f"test-{kind}": partial(first_test, kind) for kind in KINDS},
 }
