@@ -6,6 +6,7 @@ import subprocess
 import time
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 from ..acp import Failure
@@ -57,7 +58,7 @@ async def commands(rig: Rig) -> Samples:
     async with greeted(rig) as session:
         for name, isolation in (("plain", "none"), ("sandboxed", "worktree")):
             times = (await _delegate(session, name, steps, isolation))[1:-1]
-            rounds = [after - before for before, after in zip(times, times[1:], strict=False)]
+            rounds = [after - before for before, after in pairwise(times)]
             samples[f"command/{name}_ms"] = statistics.median(rounds)
     return samples
 
