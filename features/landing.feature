@@ -51,6 +51,82 @@ Feature: Landing the work of isolated children
       And the file "m.txt" reads "more\n"
       And no worktree, branch or temporary folder is left
 
+    Scenario: A resume never settles a conflict against the user
+      Given the operator has run: printf '\0old' > logo
+      When the subagent "apart" runs: rm a.txt && printf '\0theirs' > logo && touch x
+      And the operator has run: echo mine >> a.txt && printf '\0mine' > logo
+      And the model calls land {}
+      And the model answers "Do nothing" with: say Done.
+      And the model calls spawn_agent {"resume": "bg_1", "prompt": "Do nothing"}
+      Then the child's request contains "a.txt: it is to be deleted*it is back", "yours is*coddy-conflicts/logo"
+      When the model calls land {}
+      Then the result contains "coddy-conflicts/logo: it is left from a conflict"
+      When the model answers "Give way" with: call run_command {"command": "grep -q theirs coddy-conflicts/logo && rm -r coddy-conflicts"}
+      And the model calls spawn_agent {"resume": "bg_1", "prompt": "Give way"}
+      And the model calls land {}
+      Then the result contains "Landed: bg_3 (*): x +0 -0\n"
+      When the operator runs: cat a.txt logo | grep -ac mine
+      Then stdout reads "2\n"
+
+    Scenario: What has landed does not come back with a resume
+      When the subagent "apart" runs: sed -i s/1/one/ a.txt && touch x && echo work > notes.local
+      And the model calls land {}
+      And the operator has run: sed -i s/one/mine/ a.txt && rm x
+      And the model answers "Go on" with: call run_command {"command": "touch y; head -1 a.txt; ls"}
+      And the model calls spawn_agent {"resume": "bg_1", "prompt": "Go on"}
+      Then the child's result reads "mine\na.txt\nnotes.local\nold\ny\n"
+      When the model calls land {}
+      Then the result contains "Landed: bg_2 (*): y +0 -0\n"
+
+    Scenario Outline: A child is resumed with its work after <event>
+      When the subagent "apart" runs: sed -i s/1/one/ a.txt
+      And the turn ends with end_turn
+      And the operator has run: <command> && sed -i s/7/mine/ a.txt
+      And the model answers "Go on" with: call run_command {"command": "touch y"}
+      And the model calls spawn_agent {"resume": "bg_1", "prompt": "Go on"}
+      And the model calls land {}
+      Then the file "a.txt" reads "one\n2\n3\n4\n5\n6\nmine\n"
+      And "y" exists
+
+      Examples:
+        | event                    | command                                                  |
+        | an undo of its landing   | coddy tasks land {session} && coddy tasks undo {session} |
+        | the deletion of its copy | rm -rf {home}/worktrees                                  |
+
+    Scenario Outline: A kill while a copy moves onto the present files loses nothing: <then>
+      When the subagent "apart" runs: sed -i s/1/one/ a.txt && echo new > n && rm old/b.txt
+      And the model calls land {"check": "test ! -e n"}
+      And the operator has run: sed -i s/7/mine/ a.txt && mkfifo old/.gitignore
+      And the model calls spawn_agent {"resume": "bg_1", "prompt": "Go on", "background": true}
+      And the turn ends with end_turn
+      And the operator has run: until test -e {home}/worktrees/*/subagent-*/carried/changes.json; do :; done
+      And the agent is killed with SIGKILL
+      And the operator has run: rm old/.gitignore && cd {home}/worktrees/*/subagent-*/files && rm n && : > a.txt
+      And a new editor loads the session
+      And the model answers "Go on" with: say Done.
+      And the model calls <call>
+      And the model calls land {"tasks": ["bg_1"]}
+      Then the file "a.txt" reads "one\n2\n3\n4\n5\n6\nmine\n"
+      And the file "n" reads "new\n"
+      And "old" does not exist
+
+      Examples:
+        | then          | call                                              |
+        | it is resumed | spawn_agent {"resume": "bg_1", "prompt": "Go on"} |
+        | it lands      | read {"path": "a.txt"}                            |
+
+    Scenario: A private file stays private when it is made, renamed or restored
+      Given the operator has run: chmod 600 a.txt old/b.txt
+      When the subagent "apart" replies:
+        """
+        call run_command {"command": "mv a.txt moved && rm old/b.txt && touch made && chmod 700 made"}
+        call write {"path": "plain", "content": ""}
+        """
+      And the model calls land {}
+      And the turn ends with end_turn
+      And the operator runs: touch mine && test $(stat -c %a plain) = $(stat -c %a mine) && stat -c %a moved made && coddy tasks undo {session} > /dev/null && stat -c %a a.txt old/b.txt
+      Then stdout reads "600\n700\n600\n600\n"
+
     Scenario: A child that failed lands only when it is named, and one that runs not at all
       Given the model answers "Try" with: call write {"path": "t.txt", "content": "t"}
       And the model answers "Dawdle" with: wait for never
@@ -68,6 +144,7 @@ Feature: Landing the work of isolated children
       When the model answers "Cut off" with:
         """
         call write {"path": "c.txt", "content": "c"}
+        call write {"path": "__pycache__/note.md", "content": "work"}
         call run_command {"command": "echo written"}
         wait for never
         """
@@ -77,6 +154,7 @@ Feature: Landing the work of isolated children
       And the operator runs: coddy tasks land {session} bg_1
       Then the exit status is 0
       And the file "c.txt" reads "c"
+      And stdout contains "Its copy stays: *__pycache__/note.md"
 
     Scenario Outline: A worktree of an earlier version lands with <work>
       When the model spawns "general"
@@ -183,6 +261,34 @@ Feature: Landing the work of isolated children
       When the subagent "apart" calls write {"path": "slow", "content": ""}
       And the model calls land {"check": "test ! -e slow || tail -f /dev/null"}
       Then the result contains "it breaks the check (stopped after 1s)"
+
+    Scenario: Only the end of a check's output is kept
+      When the subagent "apart" runs: touch x
+      And the model calls land {"check": "seq 100; exit 1"}
+      Then the result contains "exit 1\n  | 61\n*| 100"
+      When the model calls land {"check": "seq -s , 10000 12000; exit 1"}
+      Then the result contains "11400,*12000"
+      And the result lacks "11300,"
+
+    Scenario: A landing runs its check only so often
+      Given the model answers "Break it" with: call run_command {"command": "mktemp bad.XXXXXXXX"}
+      When the model replies:
+        """
+        call spawn_agent {"agent": "apart", "prompt": "Break it 1.{n}"}
+        and call spawn_agent {"agent": "apart", "prompt": "Break it 2.{n}"}
+        again 9 times
+        """
+      Then the results contain 'status="succeeded"' 20 times
+      When the operator runs: coddy tasks land {session} --check '! ls bad*'
+      Then stdout reads ""
+      And stderr contains "40 runs of the check have not shown who breaks it"
+
+    Scenario: A landing gives up on a file that never rests
+      When the subagent "apart" runs: sed -i s/1/one/ a.txt
+      And the turn ends with end_turn
+      And the operator runs: while date >> a.txt; do :; done & coddy tasks land {session} --check true; kill $!; head -1 a.txt
+      Then stderr contains "the files keep changing"
+      And stdout reads "1\n"
 
     Scenario: A check ends with the turn
       When the subagent "apart" runs: touch x
@@ -350,6 +456,16 @@ Feature: Landing the work of isolated children
       Then stdout contains "landed", "300\n?? many/\n"
       And stdout lacks ".coddy-landing"
 
+    Scenario: A landing that finds no room leaves nothing, and can be tried again
+      When the subagent "apart" runs: sed -i s/1/one/ a.txt
+      And the subagent "apart" runs: seq 300000 > long
+      And the turn ends with end_turn
+      And the operator runs: trap '' XFSZ; ulimit -f 1000; coddy tasks land {session}; git status --short; ls {bundle}/applied
+      Then stderr contains "nothing has landed: *File too large"
+      And stdout reads ""
+      When the operator has run: coddy tasks land {session}
+      Then "long" exists
+
     Scenario: One child is undone and redone, and a bare undo takes the whole landing
       When the subagent "apart" runs: sed -i s/1/one/ a.txt && mkdir d && touch d/x
       And the subagent "apart" runs: sed -i s/7/seven/ a.txt && rm -r old
@@ -391,6 +507,21 @@ Feature: Landing the work of isolated children
       When the user says "/discard bg_1"
       Then the answer contains "Discarded, with copy and branch: bg_1"
       And "x" exists
+      And no worktree, branch or temporary folder is left
+
+    Scenario: The work that a child's own child has left keeps both copies, and a discard takes both
+      Given the setting subagents.max_depth is 2
+      And the model answers "Leaf" with: call write {"path": "leaf.txt", "content": "leaf"}
+      When the subagent "apart" replies:
+        """
+        call spawn_agent {"agent": "apart", "prompt": "Leaf"}
+        call write {"path": "x", "content": ""}
+        """
+      Then the result contains "cannot land: the copy *, which a subagent of its own has left"
+      When the model calls land {}
+      Then the result contains "Landed: bg_1", "Its copy stays"
+      When the user says "/discard all"
+      Then the answer contains "Discarded, with copy and branch: bg_1"
       And no worktree, branch or temporary folder is left
 
     Scenario: The model asks before it discards, and discarded work never lands

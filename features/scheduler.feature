@@ -183,6 +183,25 @@ Feature: Scheduled jobs
     And "{bundle}/background/bg_2" exists
     And "{bundle}/subagents/{child}" exists
 
+  Scenario: An old run stays while a copy holds work of its
+    Given the settings: {scheduler: {retain_sessions: 1}, tools: {permission_mode: bypass}}
+    And the file "a.txt" holds "a"
+    And the workspace is a git repository
+    And the file "{home}/scheduler/stock.md" holds "---\nschedule: 0 0 30 2 *\ncwd: {workspace}\npermission_mode: bypass\n---\nDelegate."
+    And the setting subagents.max_depth is 2
+    And the model answers "Delegate" with: call spawn_agent {"agent": "general", "prompt": "Note it", "isolation": "worktree"}
+    And the model answers "Note it" with: call write {"path": "n.txt", "content": "n"}
+    And a host started with --scheduler
+    When POST /coddy/scheduler/jobs/stock/run gets 202
+    And the job stock has come to rest
+    And POST /coddy/scheduler/jobs/stock/run gets 202
+    And the job stock has come to rest
+    Then "{bundle}/background/bg_1" exists
+    When the operator has run: rm -rf {home}/worktrees
+    And POST /coddy/scheduler/jobs/stock/run gets 202
+    And the job stock has come to rest
+    Then "{bundle}/background/bg_1" does not exist
+
   Scenario: Jobs of the home are written over HTTP
     Given a host started with --scheduler
     When POST /coddy/scheduler/jobs gets 201 for: {"job_id": "news", "schedule": "0 0 30 2 *", "mode": "ask", "body": "Read."}

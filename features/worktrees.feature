@@ -101,6 +101,12 @@ Feature: A child in a copy of its own
     When the operator runs: grep -rl hidden {home}/worktrees
     Then stdout reads ""
 
+  Scenario: A huge ignored file is withheld
+    Given the operator has run: truncate -s 257M huge.log
+    When the subagent "apart" runs: ls
+    Then the child's request contains "withheld from your copy*huge.log"
+    And the child's result reads "src\n"
+
   Scenario: A secret is copied while .worktreeinclude names it, and a denied file never
     Given the settings: {tools: {deny: ["Read(prod.env)"]}}
     And the file ".worktreeinclude" holds "\ufeff.env\r\nprod.env\r\n"

@@ -176,7 +176,10 @@ pub fn delete_if_idle(bundle: &Bundle) -> Result<SessionDeleted> {
 
 /// A session that is at work is refused for that.
 pub(super) fn require_no_copy(bundle: &Bundle) -> Result<()> {
-    let kept = coddy_tools::copy::kept_below(bundle).filter(|_| !bundle.has_running_tasks());
+    let kept = coddy_tools::copy::kept_below(bundle)
+        .into_iter()
+        .next()
+        .filter(|_| !bundle.has_running_tasks());
     match kept.and_then(|child| child.parent_session_id.zip(child.subagent_task_id)) {
         Some((session, task)) => Err(Failure::Conflict.because(format!(
             "nothing was deleted, because the copy of a subagent is still there; run `coddy tasks \

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use coddy_catalog::Hooks;
 use coddy_config::{Config, PermissionMode};
-use coddy_store::{AgentRun, ChangedFile, Edits, Landing, LandingState};
-use coddy_store::{SessionMeta, WorktreePlace};
+use coddy_store::{AgentRun, ChangeSet, ChangedFile, Landing, LandingState};
+use coddy_store::{SessionMeta, TaskId, TaskRecord, WorktreePlace};
 use coddy_tools::copy::{self, Copy, Source, Work};
 use coddy_tools::git::{OldWorktree, Repository};
 use coddy_tools::landing::Conflict;
@@ -111,19 +111,8 @@ impl Isolation {
                  {why}."
             )));
         }
-        let landing = last_landing(child, run);
-        let mut told = Vec::from_iter(landing.as_ref().and_then(|it| it.note.clone()));
-        if let Some(old) = self.old.clone() {
-            let conflicts = self.take_over(&old, (copy, was_kept), run, &config).await?;
-            told.push(format!("You now work in a copy of the project. {}", merged(&conflicts)));
-        } else if was_kept && (landing.is_some() || copy.is_half_refreshed()) {
-            told.push(merged(&copy.refresh(&source, cancel).await?));
-        } else if let Some(landing) = landing {
-            told.push(match landing.state {
-                LandingState::Landed => "Your earlier changes have landed.".into(),
-                _ => "Your earlier changes were dropped: this copy lacks them.".into(),
-            });
-        }
+        let mut told =
+            self.bring_in_earlier_work((copy, was_kept), &source, (child, run), cancel).await?;
         let withheld = copy.withheld();
         if !withheld.is_empty() {
             let names = listed(withheld.iter().map(|name| format!("{name:?}")));
@@ -136,18 +125,63 @@ impl Isolation {
         Ok(told)
     }
 
+    /// Gives a resumed child those of its changes that have neither landed nor been discarded.
+    async fn bring_in_earlier_work(
+        &mut self,
+        (copy, was_kept): (&Copy, bool),
+        source: &Source,
+        (child, run): (&Session, &Child),
+        cancel: &CancellationToken,
+    ) -> Result<Vec<String>, String> {
+        let (owner, last) = (&run.parent.bundle, last_run(child, run));
+        let landing = last.and_then(|task| Landing::of(&owner.tasks(), task));
+        let saved = last.and_then(|task| ChangeSet::of_task(owner, task).ok().flatten());
+        let state = landing.as_ref().map(|it| it.state);
+        let (landed, unlanded) = match state {
+            Some(LandingState::Landed) => (saved, None),
+            Some(LandingState::Discarded) => (None, None),
+            _ => (None, saved.filter(|it| !it.is_empty())),
+        };
+        let mut told = Vec::from_iter(landing.and_then(|it| it.note));
+        if let Some(old) = self.old.clone() {
+            let config = child.engine.config()?;
+            let conflicts = self.take_over(&old, (copy, was_kept), unlanded, run, &config).await?;
+            told.push(format!("You now work in a copy of the project. {}", merged(&conflicts)));
+        } else if was_kept {
+            if state.is_some() || copy.is_half_refreshed() {
+                let changes = copy.work_of(owner, &run.task.record()).await?.changes;
+                let landed = landed.unwrap_or_default();
+                told.push(merged(&copy.refresh(source, changes, &landed, cancel).await?));
+            }
+        } else if let Some(changes) = unlanded {
+            // Its landing was undone, or someone has deleted its copy.
+            told.push(merged(&copy.merge(changes).await?));
+        } else if let Some(state) = state {
+            told.push(match state {
+                LandingState::Landed => "Your earlier changes have landed.".into(),
+                _ => "Your earlier changes were dropped: this copy lacks them.".into(),
+            });
+        }
+        Ok(told)
+    }
+
+    /// `saved` is for a worktree that has gone with its branch.
     async fn take_over(
         &mut self,
         old: &WorktreePlace,
         (copy, has_it_already): (&Copy, bool),
+        saved: Option<ChangeSet>,
         run: &Child,
         config: &Arc<Config>,
     ) -> Result<Vec<Conflict>, String> {
         let worktree = OldWorktree::open(old, config).await?;
         let Work { changes, unlandable } = worktree.work().await?;
-        let is_there = has_it_already && !copy.work().await?.is_empty();
+        let changes =
+            saved.filter(|_| changes.is_empty() && !copy::is_kept(old)).unwrap_or(changes);
+        let is_there = has_it_already
+            && !copy.work_of(&run.parent.bundle, &run.task.record()).await?.is_empty();
         let conflicts = if is_there { Vec::new() } else { copy.merge(changes).await? };
-        if unlandable.is_empty() && conflicts.is_empty() && !is_there {
+        if unlandable.is_empty() && !is_there {
             self.emptied = Some(worktree);
         } else if copy::is_kept(old) {
             let (path, branch) = (old.path.display(), &old.branch);
@@ -199,8 +233,8 @@ impl Isolation {
         run: &Child,
         witness: &Witness,
     ) -> Result<Vec<ChangedFile>, String> {
-        copy.note_written_by_hand(&self.written_by_hand(run))?;
-        let Work { changes, unlandable } = copy.work().await?;
+        let Work { changes, unlandable } =
+            copy.work_of(&run.parent.bundle, &run.task.record()).await?;
         let (owner, task, has_changes) =
             (run.parent.bundle.clone(), run.task.id, !changes.is_empty());
         let saving = tokio::task::spawn_blocking(move || {
@@ -231,30 +265,18 @@ impl Isolation {
         }]);
         Ok(files)
     }
-
-    /// What file tools wrote in all of the child's runs, relative to the top of the copy.
-    fn written_by_hand(&self, run: &Child) -> Vec<PathBuf> {
-        let edits = Edits::of_all_runs(&run.parent.bundle, &run.task.record()).ok();
-        let files = edits.and_then(|edits| edits.files().ok()).unwrap_or_default();
-        let folder = self.place.folder();
-        let name = |path: PathBuf| Some(path.strip_prefix(&self.place.path).ok()?.to_owned());
-        files.into_iter().filter_map(|file| name(folder.join(file.path))).collect()
-    }
 }
 
-/// What became of the child's work, if someone tried to land it since it last ran.
-fn last_landing(child: &Session, run: &Child) -> Option<Landing> {
+/// The child's latest run that did something, or that someone has tried to land.
+fn last_run(child: &Session, run: &Child) -> Option<TaskId> {
     let tasks = run.parent.bundle.tasks();
-    let mut earlier = tasks.records();
-    earlier.retain(|task| task.id < run.task.id && task.is_run_of(child.id()));
-    earlier.sort_by_key(|task| task.id);
-    for task in earlier.iter().rev() {
-        let landing = Landing::of(&tasks, task.id);
-        if landing.is_some() || task.agent.as_ref().is_some_and(|run| run.turns > 0) {
-            return landing;
-        }
-    }
-    None
+    let counts = |task: &TaskRecord| {
+        task.id < run.task.id
+            && task.is_run_of(child.id())
+            && (task.agent.iter().any(|run| run.turns > 0)
+                || Landing::of(&tasks, task.id).is_some())
+    };
+    tasks.records().into_iter().filter(counts).map(|task| task.id).max()
 }
 
 fn merged(conflicts: &[Conflict]) -> String {

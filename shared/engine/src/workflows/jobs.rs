@@ -122,7 +122,7 @@ impl Scheduler<'_> {
         let run = Handle::current().block_on(runs::start(spec, origin)).map_err(failed)?;
         let has_no_copy = |task: &coddy_store::TaskRecord| {
             let child = task.agent.as_ref().map(|run| bundle.child(run.session_id.clone()));
-            child.is_none_or(|child| coddy_tools::copy::kept_below(&child).is_none())
+            child.is_none_or(|child| coddy_tools::copy::kept_below(&child).is_empty())
         };
         or_warn(bundle.forget_old_runs(config.scheduler.retain_sessions, has_no_copy));
         Ok(run.task.record())

@@ -65,8 +65,9 @@ impl Applied {
                 made => break made.at("create", &dir).map(|()| dir)?,
             }
         };
-        changes.save(&dir.join(CHANGES))?;
-        Ok(Self { dir, root: root.to_owned(), task, at, undone_at: None })
+        let applied = Self { dir, root: root.to_owned(), task, at, undone_at: None };
+        changes.save(&applied.dir.join(CHANGES)).inspect_err(|_| applied.abandon())?;
+        Ok(applied)
     }
 
     /// Oldest first.
@@ -85,9 +86,11 @@ impl Applied {
         ChangeSet::load(&self.dir.join(CHANGES))
     }
 
-    /// Drops what was prepared and then not applied.
-    pub fn abandon(self) {
-        let _ = fs::remove_dir_all(self.dir);
+    /// Drops what was prepared, unless it was applied. It may be what has filled the disk.
+    pub fn abandon(&self) {
+        if !self.path().exists() {
+            let _ = fs::remove_dir_all(&self.dir);
+        }
     }
 }
 
@@ -110,7 +113,7 @@ mod tests {
         let dir = tempfile::tempdir().unwrap();
         let session = Bundle::at(dir.path(), "p".parse().unwrap(), None);
         for number in 0..=MAX_KEPT {
-            let after = Some(Version { kind: FileKind::File, content: Content::new(&b""[..]) });
+            let after = Some(Version::new(FileKind::File, Content::new(&b""[..])));
             let change = Change { path: number.to_string().into(), before: None, after };
             Applied::keep(&session, dir.path(), &ChangeSet::from_iter([change])).unwrap();
         }

@@ -124,3 +124,17 @@ fn copy_with_digest(mut input: impl Read, output: &mut impl Write) -> io::Result
         size += count as u64;
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_text_past_the_limit_counts_as_binary() {
+        let text = |size| {
+            let bytes = vec![b'x'; size as usize].into();
+            Content { digest: String::new(), size, place: Place::Memory(bytes) }.text()
+        };
+        assert!(text(MAX_TEXT_BYTES).is_some() && text(MAX_TEXT_BYTES + 1).is_none());
+    }
+}

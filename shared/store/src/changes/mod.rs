@@ -29,11 +29,25 @@ pub struct Change {
     pub after: Option<Version>,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone)]
 pub struct Version {
     pub kind: FileKind,
     /// Of a link, where it leads.
     pub content: Content,
+    /// The permission bits, which a file gets where it replaces none. As in git, they are no change.
+    pub rights: Option<u32>,
+}
+
+impl Version {
+    pub fn new(kind: FileKind, content: Content) -> Self {
+        Self { kind, content, rights: None }
+    }
+}
+
+impl PartialEq for Version {
+    fn eq(&self, other: &Self) -> bool {
+        self.kind == other.kind && self.content == other.content
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

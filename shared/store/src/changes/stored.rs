@@ -28,6 +28,7 @@ struct StoredVersion {
     digest: String,
     size: u64,
     is_kept: bool,
+    rights: Option<u32>,
 }
 
 /// A path in JSON, which need not be UTF-8.
@@ -87,11 +88,12 @@ impl ChangeSet {
                 written.and_then(|()| fs::rename(&partial, &path)).at("write", &path)?;
             }
         }
-        let version = |Version { kind, content }: &Version| StoredVersion {
+        let version = |Version { kind, content, rights }: &Version| StoredVersion {
             kind: *kind,
             digest: content.digest().into(),
             size: content.size(),
             is_kept: content.is_kept(),
+            rights: *rights,
         };
         let change = |change: &Change| StoredChange {
             path: change.path.as_path().into(),
@@ -115,13 +117,13 @@ impl ChangeSet {
 
     /// The contents stay in `dir` until they are read, and are checked then.
     pub fn load(dir: &Path) -> Result<Self> {
-        let version = |StoredVersion { kind, digest, size, is_kept }| {
+        let version = |StoredVersion { kind, digest, size, is_kept, rights }| {
             let is_name = digest.bytes().all(|byte| byte.is_ascii_hexdigit());
             let content = match is_kept && is_name {
                 true => Content::in_file(dir.join(&digest), digest, size),
                 false => Content::unkept(digest, size),
             };
-            Version { kind, content }
+            Version { kind, content, rights }
         };
         let change = |stored: StoredChange| Change {
             path: stored.path.to_path(),
@@ -138,7 +140,7 @@ mod tests {
     use super::*;
 
     fn added(path: impl Into<PathBuf>, content: Content) -> Change {
-        let after = Some(Version { kind: FileKind::File, content });
+        let after = Some(Version::new(FileKind::File, content));
         Change { path: path.into(), before: None, after }
     }
 

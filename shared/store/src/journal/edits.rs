@@ -1,6 +1,6 @@
 //! Reading the journal of a task and of its descendants back.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -166,6 +166,11 @@ impl Edits {
         }
         let file = |(path, lines)| ChangedFile { path: self.relative(path).to_owned(), lines };
         Ok(files.into_iter().map(file).collect())
+    }
+
+    /// The files that were written, by their absolute paths. No content is read.
+    pub fn paths(&self) -> BTreeSet<&Path> {
+        self.entries.iter().map(|(entry, _)| &*entry.path).collect()
     }
 
     /// Edits that follow on each other count as one. `None` is one that was too large to keep.

@@ -159,7 +159,6 @@ impl Filling {
             submodules: stored(&contents.submodules),
             ignored: stored(ignored.entries.iter().map(|it| &it.0)),
             withheld: stored(self.withheld([files.withheld, ignored.withheld].concat())),
-            by_hand: Vec::new(),
         };
         let mut entries = files.entries;
         entries.extend(ignored.entries);

@@ -6,7 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use coddy_store::{ChangeSet, Content, FileKind};
+use coddy_store::{ChangeSet, Content};
 use tokio_util::sync::CancellationToken;
 
 use super::source::{BYTECODE, Screen};
@@ -139,11 +139,7 @@ pub(super) fn apply(tree: &Tree, changes: &ChangeSet) -> io::Result<()> {
     for change in changes.iter() {
         let (name, Some(after)) = (&change.path, &change.after) else { continue };
         tree.make_folder(name.parent().unwrap_or(Path::new("")))?;
-        let was = tree.stat(name).map(|it| it.mode).filter(|it| !it.is_link());
-        let mode = match after.kind {
-            FileKind::Link => Mode::LINK,
-            kind => was.unwrap_or(Mode::FILE).with_executable(kind == FileKind::Executable),
-        };
+        let mode = Mode::of(after, tree.stat(name).map(|it| it.mode));
         let bytes = after.content.read().map_err(naming(name))?;
         tree.write(name, (mode, SystemTime::now()), &mut &bytes[..]).map_err(naming(name))?;
         forget_bytecode(tree, name)?;
@@ -183,13 +179,13 @@ fn forget_bytecode(tree: &Tree, name: &Path) -> io::Result<()> {
 #[cfg(test)]
 #[cfg(unix)]
 mod tests {
-    use coddy_store::{Change, Version};
+    use coddy_store::{Change, FileKind, Version};
 
     use super::*;
     use crate::testing::Fixture;
 
     fn written(path: &str, text: &str) -> Change {
-        let after = Some(Version { kind: FileKind::File, content: Content::new(text.as_bytes()) });
+        let after = Some(Version::new(FileKind::File, Content::new(text.as_bytes())));
         Change { path: path.into(), before: None, after }
     }
 

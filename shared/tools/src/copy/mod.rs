@@ -18,7 +18,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use coddy_config::Config;
-use coddy_store::{Bundle, ChangeSet, SessionMeta, WorktreePlace};
+use coddy_store::{Bundle, ChangeSet, Edits, SessionMeta, TaskRecord, WorktreePlace};
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
@@ -27,7 +27,7 @@ use self::slot::{Record, Slot};
 use self::source::{Origin, Screen};
 pub use self::source::{Source, denied_files};
 pub use self::survey::Work;
-use self::survey::{Survey, paths, stored};
+use self::survey::{Survey, paths};
 use crate::git::{Listing, OldWorktree, ignored_among};
 use crate::landing::{Conflict, merge_with_markers};
 use crate::sandbox::{self, Layout, Sandbox};
@@ -50,18 +50,29 @@ pub fn is_kept(place: &WorktreePlace) -> bool {
     if place.copy_of.is_some() { slot::is_owned(&place.path) } else { place.path.exists() }
 }
 
-/// A session, among this one and its descendants, whose copy is still there. Without that session
-/// nobody could land or discard it.
-pub fn kept_below(session: &Bundle) -> Option<SessionMeta> {
+/// The sessions, among this one and its descendants, whose copies are still there. Without those
+/// sessions nobody could land or discard them.
+pub fn kept_below(session: &Bundle) -> Vec<SessionMeta> {
     let has_copy = |meta: &SessionMeta| {
         meta.worktree_place.as_ref().is_some_and(|it| it.copy_of.is_some() && is_kept(it))
     };
-    session.meta().ok().filter(has_copy).or_else(|| session.children().iter().find_map(kept_below))
+    let own = session.meta().ok().filter(has_copy);
+    own.into_iter().chain(session.children().iter().flat_map(kept_below)).collect()
 }
 
-/// What the child in `place` has made, for a run that saved nothing: one that was killed, or one
-/// of an earlier version. It fails while the child runs.
-pub async fn work_of(place: &WorktreePlace, config: &Arc<Config>) -> Result<Work, String> {
+/// The copies that the descendants of the child behind `task` have left.
+pub fn left_by_descendants(owner: &Bundle, task: &TaskRecord) -> Vec<WorktreePlace> {
+    let children = task.agent.iter().flat_map(|run| owner.child(run.session_id.clone()).children());
+    children.flat_map(|child| kept_below(&child)).filter_map(|it| it.worktree_place).collect()
+}
+
+/// What the child behind `task` has made in `place`, also if it was killed or is one of an earlier
+/// version. It fails while the child runs.
+pub async fn work_of(
+    (owner, task): (&Bundle, &TaskRecord),
+    place: &WorktreePlace,
+    config: &Arc<Config>,
+) -> Result<Work, String> {
     if place.copy_of.is_none() {
         return OldWorktree::open(place, config).await?.work().await;
     }
@@ -69,7 +80,7 @@ pub async fn work_of(place: &WorktreePlace, config: &Arc<Config>) -> Result<Work
         return Ok(Work::default());
     }
     let copy = Copy::reopen(place, None, config).await?;
-    let work = copy.work().await;
+    let work = copy.work_of(owner, task).await;
     copy.close().await;
     work
 }
@@ -249,22 +260,31 @@ impl Copy {
         Tree::at(&self.files).and_then(|it| it.make_folder(name)).map_err(|error| error.to_string())
     }
 
-    /// What file tools wrote is work, also among build output. The paths are relative.
-    pub fn note_written_by_hand(&self, names: &[PathBuf]) -> Result<(), String> {
-        let is_there = |name: &&PathBuf| self.sandbox.on_disk(&self.files.join(name)).exists();
-        let names = stored(names.iter().filter(is_there));
-        let was = std::mem::replace(&mut self.record.lock().by_hand, names.clone());
-        if was.is_empty() && names.is_empty() { Ok(()) } else { self.save() }
+    /// As [`Self::work`], with what only the records of the child behind `task` tell: what its file
+    /// tools wrote, which is work also among build output, and what its own children have left.
+    pub async fn work_of(&self, owner: &Bundle, task: &TaskRecord) -> Result<Work, String> {
+        let edits = Edits::of_all_runs(owner, task);
+        let is_there = |path: &&Path| self.sandbox.on_disk(path).exists();
+        let written = edits.iter().flat_map(Edits::paths).filter(is_there);
+        let by_hand = written.filter_map(|path| Some(path.strip_prefix(&self.files).ok()?.into()));
+        let mut work = self.work(by_hand.collect()).await?;
+        let left = left_by_descendants(owner, task).into_iter().map(|place| {
+            format!("the copy {:?}, which a subagent of its own has left", place.path)
+        });
+        work.unlandable.extend(left);
+        work.unlandable
+            .extend(edits.err().map(|why| format!("edits whose record is lost ({why})")));
+        Ok(work)
     }
 
     /// All that differs from what it was given. A large content stays in the copy until the
     /// changes are saved.
-    pub async fn work(&self) -> Result<Work, String> {
+    async fn work(&self, by_hand: Vec<PathBuf>) -> Result<Work, String> {
         let (surveyed, strays) = tokio::join!(self.survey(), self.git.strays(&self.sandbox));
         let ((survey, ignored), slot) = (surveyed?, self.slot.clone());
         blocking(move || {
             let mut work =
-                survey.work(ignored, layers::written(&layers::stored(&slot.layers())))?;
+                survey.work(ignored, by_hand, layers::written(&layers::stored(&slot.layers())))?;
             work.unlandable.extend(strays);
             if let Ok(changes) = ChangeSet::load(&slot.carried()) {
                 work.changes = changes;
@@ -294,14 +314,16 @@ impl Copy {
         ChangeSet::load(&self.slot.carried()).is_ok()
     }
 
-    /// Moves it onto the present state of `source`, and merges the child's changes in. What git
-    /// ignores stays as the child left it.
+    /// Moves it onto the present state of `source`, and merges the child's `changes` in, but for
+    /// the `landed` ones, which the user may have reworked. What git ignores stays as it is.
     pub async fn refresh(
         &self,
         source: &Source,
+        changes: ChangeSet,
+        landed: &ChangeSet,
         cancel: &CancellationToken,
     ) -> Result<Vec<Conflict>, String> {
-        let (changes, carried) = (self.work().await?.changes, self.slot.carried());
+        let carried = self.slot.carried();
         let changes = blocking(move || {
             changes
                 .save(&carried)
@@ -315,7 +337,8 @@ impl Copy {
         *self.record.lock() = record;
         self.save()?;
         self.commit_start(cancel).await?;
-        let conflicts = self.merge(changes).await?;
+        let unlanded = changes.iter().filter(|it| landed.get(&it.path) != Some(it));
+        let conflicts = self.merge(unlanded.cloned().collect()).await?;
         // By a rename, so that no list is left without its contents.
         let done = self.slot.carried().with_extension("done");
         let removed = remove(&done)

@@ -43,8 +43,6 @@ pub(super) struct Record {
     pub ignored: Vec<StoredPath>,
     pub submodules: Vec<StoredPath>,
     pub withheld: Vec<StoredPath>,
-    /// What file tools wrote, which is work even among build output.
-    pub by_hand: Vec<StoredPath>,
 }
 
 pub(super) struct Slot {
@@ -224,4 +222,28 @@ fn is_named_free(dir: &Path) -> bool {
 
 fn entries_of(dir: &Path) -> Vec<PathBuf> {
     fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path()).collect()
+}
+
+#[cfg(test)]
+#[cfg(unix)]
+mod tests {
+    use std::time::SystemTime;
+
+    use super::*;
+
+    #[test]
+    fn only_a_free_slot_that_has_long_been_unused_is_deleted() {
+        let (all, hour) = (tempfile::tempdir().unwrap(), Duration::from_secs(3600));
+        let (old, recent) = (MAX_UNUSED + hour, MAX_UNUSED - hour);
+        let slots = [(old, false), (old, true), (recent, false)].map(|(age, is_owned)| {
+            let dir = Slot::create(&all.path().join("project")).unwrap();
+            if is_owned {
+                fs::write(dir.join(RECORD), "{}").unwrap();
+            }
+            File::open(&dir).unwrap().set_modified(SystemTime::now() - age).unwrap();
+            dir
+        });
+        delete_unused(all.path());
+        assert_eq!(slots.map(|it| it.exists()), [false, true, true]);
+    }
 }

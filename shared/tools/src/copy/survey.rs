@@ -88,10 +88,15 @@ impl Survey {
         listing
     }
 
+    /// `by_hand` are the files that file tools wrote.
     /// `in_layers` are the files that the child made in its frozen folders, caches aside.
-    pub fn work(self, ignored: Vec<PathBuf>, in_layers: Vec<PathBuf>) -> io::Result<Work> {
+    pub fn work(
+        self,
+        ignored: Vec<PathBuf>,
+        by_hand: Vec<PathBuf>,
+        in_layers: Vec<PathBuf>,
+    ) -> io::Result<Work> {
         let ignored: HashSet<_> = ignored.into_iter().collect();
-        let by_hand = paths(&self.record.by_hand);
         let (mut counted, mut unseen) = (Vec::new(), self.in_plain_layers()?);
         for (name, stat) in &self.found.files {
             if self.snapshot.entry(name).is_some() {
@@ -189,4 +194,26 @@ fn is_git(name: &Path) -> bool {
 /// A `.gitkeep` does not make a folder one of sources.
 fn is_placeholder(name: &Path) -> bool {
     name.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b".git"))
+}
+
+#[cfg(test)]
+#[cfg(unix)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_copy_with_too_many_new_files_is_not_surveyed() {
+        let dir = tempfile::tempdir().unwrap();
+        let slot = Slot::claim(&dir.path().join("project/slot/files")).unwrap();
+        let name = |number: usize| slot.files().join(number.to_string());
+        // Links are made faster than files.
+        for number in 0..=MAX_NEW_FILES {
+            match number % 1000 {
+                0 => std::fs::write(name(number), "").unwrap(),
+                rest => std::fs::hard_link(name(number - rest), name(number)).unwrap(),
+            }
+        }
+        let refusal = Survey::of(&slot, Record::default()).err().unwrap();
+        assert_eq!(refusal.to_string(), "it has more than 100000 new files");
+    }
 }

@@ -165,5 +165,5 @@ async fn blob(git: &Git, path: &Path, side: Side) -> Result<Option<Version>, Str
         FileKind::Link => vec!["cat-file", "blob", &object],
         _ => vec!["cat-file", "--filters", &name, &object],
     };
-    Ok(Some(Version { kind, content: Content::new(git.bytes(&question, b"", &[0]).await?) }))
+    Ok(Some(Version::new(kind, Content::new(git.bytes(&question, b"", &[0]).await?))))
 }

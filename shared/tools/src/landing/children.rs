@@ -43,7 +43,7 @@ impl Child {
         // The copy has the last word: its run may have been killed, or the user may have edited it.
         // An earlier version saved nothing, and its work may be only on its branch.
         if copy::is_kept(&place) || (place.copy_of.is_none() && saved.is_none()) {
-            match Box::pin(copy::work_of(&place, config)).await {
+            match Box::pin(copy::work_of((owner, &task), &place, config)).await {
                 Ok(work) => {
                     let (owner, id) = (owner.clone(), task.id);
                     unlandable = work.unlandable;
@@ -137,8 +137,8 @@ impl<'a> Children<'a> {
     }
 }
 
-/// Removes the copies and branches of children, with what has not landed. No `tasks` is every
-/// isolated child that has ended and still has a copy.
+/// Removes the copies and branches of children and their descendants, with what has not landed.
+/// No `tasks` is every isolated child that has ended and still has a copy.
 pub async fn discard(owner: &Bundle, tasks: &[TaskId], config: &Arc<Config>) -> Result<Discarded> {
     let sessions = config.sessions_dir();
     blocking(move || super::recover(&sessions)).await?;
@@ -150,7 +150,9 @@ pub async fn discard(owner: &Bundle, tasks: &[TaskId], config: &Arc<Config>) -> 
             continue;
         };
         let failed = |why| ReviewError::Failed(format!("{} was not discarded: {why}", task.id));
-        copy::discard(&place, config).await.map_err(failed)?;
+        for place in copy::left_by_descendants(owner, task).iter().chain([&place]) {
+            copy::discard(place, config).await.map_err(failed)?;
+        }
         let state = match Landing::of(&owner.tasks(), task.id).map(|landing| landing.state) {
             Some(LandingState::Landed) => LandingState::Landed,
             _ => LandingState::Discarded,

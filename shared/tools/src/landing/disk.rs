@@ -5,7 +5,9 @@ use std::fs::{self, File, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use coddy_store::{Content, FileKind, StoredPath, Version};
+use coddy_store::{Content, StoredPath, Version};
+
+use crate::snapshot::Stat;
 
 /// A real folder under a root. On Linux it is held open, so a command that swaps it for a link
 /// meanwhile leads nobody elsewhere.
@@ -67,19 +69,16 @@ pub fn split(path: &Path) -> (&Path, &OsStr) {
 pub fn version(root: &Path, path: &Path) -> io::Result<Option<Version>> {
     let Some((folder, metadata)) = find(root, path)? else { return Ok(None) };
     let place = folder.join(split(path).1);
-    if metadata.is_symlink() {
-        let content = Content::new(fs::read_link(place)?.as_os_str().as_encoded_bytes());
-        return Ok(Some(Version { kind: FileKind::Link, content }));
-    }
     if metadata.is_dir() {
         return Ok(None);
     }
-    if !metadata.is_file() {
-        return Err(io::Error::other("it is a pipe, socket or device"));
-    }
-    let kind = if is_executable(&metadata) { FileKind::Executable } else { FileKind::File };
-    let content = Content::of_open_file(crate::target::open(&place)?, &root.join(path))?;
-    Ok(Some(Version { kind, content }))
+    let stat = Stat::of(&metadata);
+    let mode = stat.ok_or_else(|| io::Error::other("it is a pipe, socket or device"))?.mode;
+    let content = match mode.is_link() {
+        true => Content::new(fs::read_link(place)?.as_os_str().as_encoded_bytes()),
+        false => Content::of_open_file(crate::target::open(&place)?, &root.join(path))?,
+    };
+    Ok(Some(mode.version(content)))
 }
 
 /// `None` unless real folders lead to `path`.
@@ -135,14 +134,4 @@ pub fn find_below(root: &Path, path: &Path, stays: &dyn Fn(&Path) -> bool) -> Op
             false => stays(&below).then_some(below),
         }
     })
-}
-
-#[cfg(unix)]
-fn is_executable(metadata: &Metadata) -> bool {
-    std::os::unix::fs::MetadataExt::mode(metadata) & 0o100 != 0
-}
-
-#[cfg(not(unix))]
-fn is_executable(_: &Metadata) -> bool {
-    false
 }

@@ -11,7 +11,7 @@ use super::check::Checker;
 use super::children::{Child, Children};
 use super::plan::Plan;
 use super::report::shown;
-use super::transaction::{Failure, Record, Transaction};
+use super::transaction::{Failure, Record, Transaction, is_pending};
 use super::unsaved::{self, Unsaved};
 use super::{Approver, CheckRun, Conflict, Destination, LandedChild, LandingReport, LeftOutChild};
 use super::{Proposal, Ruling, blocking, vetting};
@@ -223,6 +223,7 @@ impl Lander<'_> {
                 // A copy is soon another's, so an undo must never write there.
                 if !is_copy {
                     let applied = Applied::prepare(&owner, root, Some(task), now, step);
+                    let applied = applied.inspect_err(|_| kept.iter().for_each(Applied::abandon));
                     kept.push(applied.map_err(not_landed)?);
                 }
             }
@@ -230,8 +231,9 @@ impl Lander<'_> {
             let committed = transaction.commit((root, workspace.root()), &changes, records);
             match &committed {
                 Ok(()) => unsaved::note_replaced(root, &changes),
-                Err(Failure::Outdated(_)) => kept.into_iter().for_each(Applied::abandon),
-                Err(Failure::Other(_)) => {}
+                // A recovery may yet complete it.
+                Err(_) if is_pending(&config.sessions_dir()) => {}
+                Err(_) => kept.iter().for_each(Applied::abandon),
             }
             Ok(committed)
         })

@@ -9,6 +9,9 @@ use coddy_store::{Change, ChangeSet, Content, FileKind, Version};
 
 use super::{disk, renames, text};
 
+/// The folder of a copy for a child's versions that a conflict keeps from their place.
+pub(super) const SET_ASIDE: &str = "coddy-conflicts";
+
 #[derive(Debug, Clone, PartialEq)]
 pub struct Conflict {
     pub path: PathBuf,
@@ -34,13 +37,27 @@ pub struct Merge {
 struct Step {
     changes: BTreeMap<PathBuf, Change>,
     conflicts: Vec<Conflict>,
+    /// Where what is there stays in spite of the changes, with what they would have put there.
+    displaced: BTreeMap<PathBuf, Option<Version>>,
 }
 
 /// What to apply to `root` to bring `changes` into it, whatever conflicts. Lines that conflict
-/// stand between markers. Of other files that conflict, the version in `changes` wins.
+/// stand between markers. Any other file stays as it is, and its rival goes to [`SET_ASIDE`]: had
+/// that won, the next landing would see no conflict, and overwrite the user's work.
 pub fn merge_with_markers(root: &Path, changes: &ChangeSet) -> (ChangeSet, Vec<Conflict>) {
-    let step = Merge::onto(root).step(changes);
-    (step.changes.into_values().collect(), step.conflicts)
+    let Step { mut changes, mut conflicts, mut displaced } = Merge::onto(root).step(changes);
+    for Conflict { path, why } in &mut conflicts {
+        match displaced.remove(&*path) {
+            Some(after @ Some(_)) => {
+                let path = Path::new(SET_ASIDE).join(&*path);
+                *why += &format!(" (yours is {path:?}, which must be gone before you end)");
+                changes.insert(path.clone(), Change { path, before: None, after });
+            }
+            Some(None) => *why += " (it is back; delete it again only if that loses nothing)",
+            None => {}
+        }
+    }
+    (changes.into_values().collect(), conflicts)
 }
 
 impl Merge {
@@ -95,6 +112,7 @@ impl Merge {
             if done.insert(&*change.path)
                 && let Err(why) = self.merge_file(change, changes, &mut done, &mut step)
             {
+                step.displaced.insert(change.path.clone(), change.after.clone());
                 step.conflicts.push(Conflict { path: change.path.clone(), why });
             }
         }
@@ -103,7 +121,8 @@ impl Merge {
             Some(Conflict { why: self.obstacle(&change.path, &step)?, path: change.path.clone() })
         });
         for conflict in Vec::from_iter(blocked) {
-            step.changes.remove(&conflict.path);
+            step.displaced
+                .extend(step.changes.remove(&conflict.path).map(|it| (it.path, it.after)));
             step.conflicts.push(conflict);
         }
         step
@@ -125,7 +144,7 @@ impl Merge {
                     && self.present(&moved.path)?.is_none()
                 {
                     done.insert(&moved.path);
-                    step.put(path, present.clone(), (None, None));
+                    step.put(path, present.clone(), Outcome::Merged(None));
                     step.put(&moved.path, None, merge(&change.before, &present, &moved.after));
                     return Ok(());
                 }
@@ -178,52 +197,77 @@ impl Merge {
 }
 
 impl Step {
-    fn put(&mut self, path: &Path, before: Option<Version>, (after, problem): Outcome) {
+    fn put(&mut self, path: &Path, before: Option<Version>, outcome: Outcome) {
+        let (after, problem) = match outcome {
+            Outcome::Merged(after) => (after, None),
+            Outcome::Disputed(after, why) => (Some(after), Some(why)),
+            Outcome::Displaced { stays, rival, why } => {
+                self.displaced.insert(path.into(), rival);
+                (Some(stays), Some(why))
+            }
+        };
         self.conflicts.extend(problem.map(|why| Conflict { path: path.into(), why: why.into() }));
         self.changes.insert(path.into(), Change { path: path.into(), before, after });
     }
 }
 
-/// The best that can be made of a file, and the conflict that remains.
-type Outcome = (Option<Version>, Option<&'static str>);
+/// The best that can be made of a file.
+enum Outcome {
+    Merged(Option<Version>),
+    /// A conflict, in a version that has all that either side wrote.
+    Disputed(Version, &'static str),
+    /// A conflict that no one file can hold.
+    Displaced {
+        stays: Version,
+        rival: Option<Version>,
+        why: &'static str,
+    },
+}
 
 fn merge(base: &Option<Version>, present: &Option<Version>, new: &Option<Version>) -> Outcome {
     if present == base || present == new {
-        return (new.clone(), None);
+        return Outcome::Merged(new.clone());
     }
     if new == base {
-        return (present.clone(), None);
+        return Outcome::Merged(present.clone());
     }
+    let displaced =
+        |stays: &Version, why| Outcome::Displaced { stays: stays.clone(), rival: new.clone(), why };
     let (present, new) = match (present, new) {
         (Some(present), Some(new)) => (present, new),
-        (None, _) => return (new.clone(), Some("it was deleted or moved meanwhile")),
-        (_, None) => return (None, Some("it is to be deleted, and was changed meanwhile")),
+        (Some(present), None) => {
+            return displaced(present, "it is to be deleted, and was changed meanwhile");
+        }
+        (None, Some(new)) => {
+            return Outcome::Disputed(new.clone(), "it was deleted or moved meanwhile");
+        }
+        (None, None) => return Outcome::Merged(None),
     };
     let base_kind = base.as_ref().map_or(FileKind::File, |base| base.kind);
     if [base_kind, present.kind, new.kind].contains(&FileKind::Link) {
-        return (Some(new.clone()), Some("both sides changed it, and one has a link"));
+        return displaced(present, "both sides changed it, and one has a link");
     }
     let kind = if present.kind == base_kind { new.kind } else { present.kind };
     let base = base.as_ref().map(|base| &base.content);
-    let version = |content| Some(Version { kind, content });
+    let version = |content| Version { kind, content, rights: present.rights };
     if base == Some(&present.content) || present.content == new.content {
-        return (version(new.content.clone()), None);
+        return Outcome::Merged(Some(version(new.content.clone())));
     }
     if base == Some(&new.content) {
-        return (version(present.content.clone()), None);
+        return Outcome::Merged(Some(version(present.content.clone())));
     }
     let by_lines = || {
         let base = base.map_or(Some(Vec::new()), Content::text)?;
         text::merge(&base, &present.content.text()?, &new.content.text()?)
     };
     let Some(merged) = by_lines() else {
-        let why = "both sides changed it, and it is binary or too large to merge";
-        return (version(new.content.clone()), Some(why));
+        return displaced(present, "both sides changed it, and it is binary or too large to merge");
     };
-    let conflict = match base {
+    let version = version(Content::new(merged.text));
+    match base {
         // Even beside an empty file: it may be one that was withheld from the copy.
-        None => Some("both sides made such a file"),
-        Some(_) => (!merged.is_clean).then_some("both sides changed the same lines"),
-    };
-    (version(Content::new(merged.text)), conflict)
+        None => Outcome::Disputed(version, "both sides made such a file"),
+        Some(_) if merged.is_clean => Outcome::Merged(Some(version)),
+        Some(_) => Outcome::Disputed(version, "both sides changed the same lines"),
+    }
 }

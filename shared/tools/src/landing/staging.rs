@@ -86,25 +86,17 @@ fn remove_folder(root: &Path, path: &Path) -> io::Result<()> {
     fs::remove_dir(Folder::open(root, parent)?.ok_or(io::ErrorKind::NotFound)?.join(name))
 }
 
-/// With the owner and the rights of the file that it replaces.
+/// With the owner and the rights of the file that it replaces, or else its own, less the umask.
 #[cfg(unix)]
 fn create(place: &Path, version: &Version, replaced: Option<&Metadata>) -> io::Result<File> {
-    use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
-    let is_executable = version.kind == FileKind::Executable;
-    let mode = match replaced {
-        Some(_) => 0o600,
-        None if is_executable => 0o777,
-        None => 0o666,
-    };
-    let file = File::options().write(true).create_new(true).mode(mode).open(place)?;
+    use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+
+    use crate::snapshot::{Mode, Stat};
+    let Mode(mode) = Mode::of(version, replaced.and_then(Stat::of).map(|it| it.mode));
+    let at_first = if replaced.is_some() { 0o600 } else { mode };
+    let file = File::options().write(true).create_new(true).mode(at_first).open(place)?;
     if let Some(replaced) = replaced {
         crate::files::save::keep_owner(&file, replaced);
-        let old = replaced.mode() & 0o777;
-        let mode = match (old & 0o100 != 0, is_executable) {
-            (false, true) => old | (old & 0o444) >> 2 | 0o100,
-            (true, false) => old & !0o111,
-            _ => old,
-        };
         file.set_permissions(fs::Permissions::from_mode(mode))?;
     }
     Ok(file)

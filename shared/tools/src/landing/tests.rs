@@ -26,7 +26,7 @@ pub(super) fn changes(before: &Files, after: &Files) -> ChangeSet {
             None if text.starts_with("#!") => (FileKind::Executable, &text[2..]),
             None => (FileKind::File, &**text),
         };
-        Version { kind, content: Content::new(text.as_bytes()) }
+        Version::new(kind, Content::new(text.as_bytes()))
     };
     let change = |path: &String| Change {
         path: path.into(),
@@ -70,7 +70,7 @@ impl Fixture {
                 found.insert(format!("{}/", folder.display()), String::new());
             }
             for path in entries.iter().map(|entry| folder.join(entry.file_name())) {
-                let Some(Version { kind, content }) = disk::version(&self.root, &path).unwrap()
+                let Some(Version { kind, content, .. }) = disk::version(&self.root, &path).unwrap()
                 else {
                     folders.push(path);
                     continue;
@@ -183,6 +183,24 @@ fn a_resumed_child_gets_markers_where_it_conflicts() {
     assert_eq!((conflicts.len(), text::markers(marked.as_bytes())), (1, 2));
 }
 
+#[test]
+fn a_conflict_without_markers_keeps_the_users_file_and_sets_the_childs_aside() {
+    for [base, user, child, expected] in [
+        ["a=1\n", "a=U\n", "", "a=U\n"],
+        ["a=\x001", "a=\0U", "a=\0C", "a=\0U|coddy-conflicts/a=\0C"],
+        ["a=1\n", "a=U\n", "a=->x", "a=U\n|coddy-conflicts/a=->x"],
+        ["", "d=U", "d/x=C", "d=U|coddy-conflicts/d/x=C"],
+        ["d/x=1", "d/x=U", "d=C", "d/x=U|coddy-conflicts/d=C"],
+        ["a=1\n", "", "a=C\n", "a=C\n"],
+    ] {
+        let fixture = Fixture::with(&files(user));
+        let (merged, conflicts) =
+            merge_with_markers(&fixture.root, &changes(&files(base), &files(child)));
+        fixture.commit(&merged);
+        assert_eq!((fixture.files(), conflicts.is_empty()), (files(expected), false), "{child:?}");
+    }
+}
+
 const PATHS: [&str; 6] = ["a", "b", "d/c", "d/e", "d", "a/x"];
 
 /// What is done, to which path, where in the file, and for a rename to which other path.
@@ -253,6 +271,16 @@ proptest! {
         for (child, step) in children.iter().zip(&steps) {
             for line in lines_of(child).difference(&base_lines) {
                 prop_assert_eq!(result_lines.contains(line), step.is_some(), "{}", line);
+            }
+        }
+
+        // A child that conflicts is resumed on the result, with every line that either wrote.
+        for (child, _) in children.iter().zip(&steps).filter(|(_, step)| step.is_none()) {
+            let copy = Fixture::with(&result);
+            copy.commit(&merge_with_markers(&copy.root, &changes(&base, child)).0);
+            let resumed = copy.files();
+            for line in (&result_lines | &lines_of(child)).difference(&base_lines) {
+                prop_assert!(lines_of(&resumed).contains(line), "{line} is lost: {resumed:?}");
             }
         }
 

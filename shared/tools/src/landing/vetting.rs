@@ -9,6 +9,7 @@ use coddy_config::Config;
 use coddy_store::{Change, ChangeSet, FileKind, Version};
 
 use super::children::Child;
+use super::merge::SET_ASIDE;
 use super::{Conflict, Destination, disk, text};
 use crate::Access;
 use crate::files::save::is_writable;
@@ -25,7 +26,9 @@ pub fn vet(child: &Child, destination: &Destination) -> Result<Vec<Access>, Vec<
         let is_read_only = |now: std::fs::Metadata| {
             now.is_file() && !is_writable(&destination.root.join(&change.path), &now)
         };
-        let why = if let Some(globs) = excluding_scope(child, &change.path) {
+        let why = if change.before.is_none() && change.path.starts_with(SET_ASIDE) {
+            "it is left from a conflict that is not resolved".into()
+        } else if let Some(globs) = excluding_scope(child, &change.path) {
             format!("it is outside the subagent's write_scope [{}]", globs.join(", "))
         } else if change.after.as_ref().is_some_and(|new| !new.content.is_kept()) {
             "it is too large to land".into()

@@ -144,7 +144,7 @@ impl Snapshot {
     }
 
     fn version(&self, entry: &Entry) -> io::Result<Version> {
-        Ok(Version { kind: entry.mode.kind(), content: self.contents.get(entry.content)? })
+        Ok(entry.mode.version(self.contents.get(entry.content)?))
     }
 
     /// Saves these entries in place of those that it had. Each name is there once.

@@ -3,7 +3,7 @@
 use std::fs::Metadata;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use coddy_store::FileKind;
+use coddy_store::{Content, FileKind, Version};
 
 const NANOS: i64 = 1_000_000_000;
 /// How far a file system's clock may lag, where it counts fractions of a second and where not.
@@ -56,12 +56,23 @@ impl Mode {
         self == Self::LINK
     }
 
-    pub fn kind(self) -> FileKind {
-        match self {
-            Self::LINK => FileKind::Link,
+    /// For a file that takes the place of one with the mode `replaced`, or of none.
+    pub fn of(version: &Version, replaced: Option<Self>) -> Self {
+        if version.kind == FileKind::Link {
+            return Self::LINK;
+        }
+        let known = replaced.filter(|it| !it.is_link()).or(version.rights.map(Self));
+        let rights = Self(known.unwrap_or(Self::FILE).0 & PERMISSIONS);
+        rights.with_executable(version.kind == FileKind::Executable)
+    }
+
+    pub fn version(self, content: Content) -> Version {
+        let kind = match self {
+            Self::LINK => return Version::new(FileKind::Link, content),
             _ if self.is_executable() => FileKind::Executable,
             _ => FileKind::File,
-        }
+        };
+        Version { kind, content, rights: Some(self.0) }
     }
 
     fn is_executable(self) -> bool {
@@ -69,7 +80,7 @@ impl Mode {
     }
 
     /// Whoever may read the file may run it, or nobody may.
-    pub fn with_executable(self, is_executable: bool) -> Self {
+    fn with_executable(self, is_executable: bool) -> Self {
         match (self.is_executable(), is_executable) {
             (false, true) => Self(self.0 | EXECUTABLE | (self.0 & 0o444) >> 2),
             (true, false) => Self(self.0 & !0o111),

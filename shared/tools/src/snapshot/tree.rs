@@ -102,7 +102,7 @@ impl Tree {
             true => Content::new(self.read(name, stat)?),
             false => Content::of_open_file(self.open(name)?, &self.root.join(name))?,
         };
-        Ok(Version { kind: stat.mode.kind(), content })
+        Ok(stat.mode.version(content))
     }
 
     /// Makes the folder and those above it, in place of whatever else has their names.
