@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use coddy_store::{Card, Outcome, WorktreePlace};
-use coddy_tools::git::{Findings, Listed, Repository, Worktree};
+use coddy_tools::git::{Findings, Listed, Repository, Worktree, head_is_held, inspect};
 use coddy_tools::lenient;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -199,7 +199,7 @@ impl Exit {
         }
         end_servers(turn);
         let worktree = Worktree::at(&repository, &self.place)?;
-        let findings = worktree.inspect().await;
+        let findings = inspect(&worktree).await;
         let in_use = turn.session.engine.use_of(&worktree.path, turn.session.id());
         in_use.or(self.objection(&worktree, &findings).await).map_or(Ok(()), Err)?;
         let mut said = format!("It was removed.{}", findings.what_goes_with_it());
@@ -214,7 +214,7 @@ impl Exit {
             Fate::Auto | Fate::Keep => return findings.why_it_stays(),
             _ if findings.hold.is_some() => findings.hold.as_deref(),
             _ if !findings.unseen.is_empty() => return findings.unseen_work(),
-            _ if !worktree.head_is_held().await => Some("no branch holds its commits"),
+            _ if !head_is_held(worktree).await => Some("no branch holds its commits"),
             Fate::Remove if findings.has_uncommitted => {
                 Some("it has uncommitted changes; commit them, or pass discard_changes")
             }

@@ -14,7 +14,7 @@ pub use self::applied::Applied;
 pub use self::content::Content;
 pub use self::landing::{Landing, LandingState};
 pub use self::stored::StoredPath;
-use crate::{ChangedFile, lines};
+use crate::{Bundle, ChangedFile, StoreError, TaskId, lines};
 
 /// Sorted by path, with each path once.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -70,6 +70,33 @@ impl FromIterator<Change> for ChangeSet {
 }
 
 impl ChangeSet {
+    /// All that an isolated child had made when this run ended, if that was saved.
+    pub fn of_task(owner: &Bundle, task: TaskId) -> Result<Option<Self>, StoreError> {
+        match Self::load(&owner.tasks().dir_of(task).join(stored::WORK)) {
+            Err(error) if error.is_not_found() => Ok(None),
+            loaded => loaded.map(Some),
+        }
+    }
+
+    pub fn save_for_task(&self, owner: &Bundle, task: TaskId) -> Result<(), StoreError> {
+        self.save(&owner.tasks().dir_of(task).join(stored::WORK))
+    }
+
+    /// Replaces what `dir` held. Afterwards, [`Self::load`] needs nothing outside it.
+    pub fn save(&self, dir: &Path) -> Result<(), StoreError> {
+        stored::save(self, dir)
+    }
+
+    /// Waits until the list in `dir`, though not its contents, is on the disk itself.
+    pub fn sync(dir: &Path) -> Result<(), StoreError> {
+        stored::sync(dir)
+    }
+
+    /// The contents stay in `dir` until they are read, and are checked then.
+    pub fn load(dir: &Path) -> Result<Self, StoreError> {
+        stored::load(dir)
+    }
+
     /// Whether `path` stays inside its folder, and outside every `.git`.
     pub fn admits(path: &Path) -> bool {
         let is_plain =

@@ -9,11 +9,11 @@ use serde::{Deserialize, Serialize};
 
 use super::{Change, ChangeSet, Content, FileKind, Version};
 use crate::error::{At, Result};
-use crate::{Bundle, TaskId, json_file};
+use crate::json_file;
 
-const INDEX: &str = "changes.json";
 /// In a task's folder.
-const WORK: &str = "work";
+pub(super) const WORK: &str = "work";
+const INDEX: &str = "changes.json";
 
 #[derive(Serialize, Deserialize)]
 struct StoredChange {
@@ -62,77 +62,59 @@ impl StoredPath {
     }
 }
 
-impl ChangeSet {
-    /// All that an isolated child had made when this run ended, if that was saved.
-    pub fn of_task(owner: &Bundle, task: TaskId) -> Result<Option<Self>> {
-        match Self::load(&owner.tasks().dir_of(task).join(WORK)) {
-            Err(error) if error.is_not_found() => Ok(None),
-            loaded => loaded.map(Some),
+pub(super) fn save(changes: &ChangeSet, dir: &Path) -> Result<()> {
+    atomic::create_private_dir(dir).at("create", dir)?;
+    let mut names = HashSet::from([INDEX]);
+    let versions = changes.iter().flat_map(|change| [&change.before, &change.after]).flatten();
+    for content in versions.map(|version| &version.content) {
+        if content.is_kept() && names.insert(content.digest()) {
+            let (path, partial) = (dir.join(content.digest()), dir.join("partial"));
+            let written = fs::File::create(&partial).and_then(|mut it| content.write_to(&mut it));
+            written.and_then(|()| fs::rename(&partial, &path)).at("write", &path)?;
         }
     }
-
-    pub fn save_for_task(&self, owner: &Bundle, task: TaskId) -> Result<()> {
-        self.save(&owner.tasks().dir_of(task).join(WORK))
-    }
-
-    /// Replaces what `dir` held. Afterwards, [`Self::load`] needs nothing outside it.
-    pub fn save(&self, dir: &Path) -> Result<()> {
-        atomic::create_private_dir(dir).at("create", dir)?;
-        let mut names = HashSet::from([INDEX]);
-        let versions = self.iter().flat_map(|change| [&change.before, &change.after]).flatten();
-        for content in versions.map(|version| &version.content) {
-            if content.is_kept() && names.insert(content.digest()) {
-                let (path, partial) = (dir.join(content.digest()), dir.join("partial"));
-                let written =
-                    fs::File::create(&partial).and_then(|mut it| content.write_to(&mut it));
-                written.and_then(|()| fs::rename(&partial, &path)).at("write", &path)?;
-            }
+    let version = |Version { kind, content, rights }: &Version| StoredVersion {
+        kind: *kind,
+        digest: content.digest().into(),
+        size: content.size(),
+        is_kept: content.is_kept(),
+        rights: *rights,
+    };
+    let change = |change: &Change| StoredChange {
+        path: change.path.as_path().into(),
+        before: change.before.as_ref().map(version),
+        after: change.after.as_ref().map(version),
+    };
+    json_file::write(&dir.join(INDEX), &Vec::from_iter(changes.iter().map(change)))?;
+    for entry in fs::read_dir(dir).at("read", dir)?.flatten() {
+        if !entry.file_name().to_str().is_some_and(|name| names.contains(name)) {
+            let _ = fs::remove_file(entry.path());
         }
-        let version = |Version { kind, content, rights }: &Version| StoredVersion {
-            kind: *kind,
-            digest: content.digest().into(),
-            size: content.size(),
-            is_kept: content.is_kept(),
-            rights: *rights,
-        };
-        let change = |change: &Change| StoredChange {
-            path: change.path.as_path().into(),
-            before: change.before.as_ref().map(version),
-            after: change.after.as_ref().map(version),
-        };
-        json_file::write(&dir.join(INDEX), &Vec::from_iter(self.iter().map(change)))?;
-        for entry in fs::read_dir(dir).at("read", dir)?.flatten() {
-            if !entry.file_name().to_str().is_some_and(|name| names.contains(name)) {
-                let _ = fs::remove_file(entry.path());
-            }
-        }
-        Ok(())
     }
+    Ok(())
+}
 
-    /// Waits until the list in `dir`, though not its contents, is on the disk itself.
-    pub fn sync(dir: &Path) -> Result<()> {
-        let path = dir.join(INDEX);
-        fs::File::options().append(true).open(&path).and_then(|it| it.sync_all()).at("sync", &path)
-    }
+pub(super) fn sync(dir: &Path) -> Result<()> {
+    let path = dir.join(INDEX);
+    fs::File::options().append(true).open(&path).and_then(|it| it.sync_all()).at("sync", &path)
+}
 
-    /// The contents stay in `dir` until they are read, and are checked then.
-    pub fn load(dir: &Path) -> Result<Self> {
-        let version = |StoredVersion { kind, digest, size, is_kept, rights }| {
-            let is_name = digest.bytes().all(|byte| byte.is_ascii_hexdigit());
-            let content = match is_kept && is_name {
-                true => Content::in_file(dir.join(&digest), digest, size),
-                false => Content::unkept(digest, size),
-            };
-            Version { kind, content, rights }
+pub(super) fn load(dir: &Path) -> Result<ChangeSet> {
+    let version = |StoredVersion { kind, digest, size, is_kept, rights }| {
+        let is_name = digest.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let content = match is_kept && is_name {
+            true => Content::in_file(dir.join(&digest), digest, size),
+            false => Content::unkept(digest, size),
         };
-        let change = |stored: StoredChange| Change {
-            path: stored.path.to_path(),
-            before: stored.before.map(version),
-            after: stored.after.map(version),
-        };
-        let stored: Vec<StoredChange> = json_file::read(&dir.join(INDEX))?;
-        Ok(stored.into_iter().map(change).collect())
-    }
+        Version { kind, content, rights }
+    };
+    let change = |stored: StoredChange| Change {
+        path: stored.path.to_path(),
+        before: stored.before.map(version),
+        after: stored.after.map(version),
+    };
+    let stored: Vec<StoredChange> = json_file::read(&dir.join(INDEX))?;
+    Ok(stored.into_iter().map(change).collect())
 }
 
 #[cfg(test)]

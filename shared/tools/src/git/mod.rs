@@ -11,7 +11,7 @@ mod status;
 mod unseen;
 mod worktree;
 
-pub use inspect::Findings;
+pub use inspect::{Findings, head_is_held, inspect};
 pub use listing::Listing;
 pub(crate) use listing::ignored_among;
 pub use old_worktree::OldWorktree;

@@ -40,7 +40,7 @@ impl OldWorktree {
             let changes = if has_branch { self.on_branch().await? } else { Vec::new() };
             return Ok(Work { changes: changes.into_iter().collect(), unlandable: Vec::new() });
         };
-        let findings = worktree.inspect().await;
+        let findings = super::inspect(worktree).await;
         if let Some(doubt) = findings.hold.as_ref().filter(|_| findings.is_in_doubt) {
             return Err(format!("cannot look into {}: {doubt}", worktree.path.display()));
         }
@@ -57,7 +57,7 @@ impl OldWorktree {
         let git = self.repository.main_git();
         match &self.worktree {
             Some(worktree) => {
-                worktree.occupant().map_or(Ok(()), Err)?;
+                super::inspect::occupant(worktree).map_or(Ok(()), Err)?;
                 worktree.remove(false).await?;
             }
             // git may still list it, and would then keep its branch.
@@ -119,7 +119,9 @@ impl OldWorktree {
         let branch = format!("refs/heads/{}", self.place.branch);
         let (landed, other) =
             if findings.has_stepped_back { (&*branch, "HEAD") } else { ("HEAD", &*branch) };
-        let visited = String::from_iter(worktree.visited()?.iter().map(|it| format!("{it}\n")));
+        let visited = String::from_iter(
+            super::inspect::visited(worktree)?.iter().map(|it| format!("{it}\n")),
+        );
         let question = ["rev-list", "-1", "--ignore-missing", "--stdin", other, "--not", landed];
         let stray = worktree.git.feed(&question, &visited, &[0]).await?;
         let stray =

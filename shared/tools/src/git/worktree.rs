@@ -53,7 +53,7 @@ impl Worktree {
     /// Stores what would go with it under `refs/coddy/worktree-snapshots/`, if there is anything:
     /// uncommitted changes, and commits that only the log of its head knows.
     pub async fn snapshot(&self, has_uncommitted: bool) -> Result<Option<String>, String> {
-        let mut strays = self.visited()?;
+        let mut strays = super::inspect::visited(self)?;
         let asked = strays.iter().map(|commit| format!("{commit}\n")).collect::<String>();
         let unheld = ["rev-list", "--ignore-missing", "--stdin", "--not", "--glob=refs/*"];
         let unheld = self.git.feed(&unheld, &asked, &[0]).await?;
