@@ -39,6 +39,11 @@ Feature: Tools on demand
       | anthropic        | /anthropic        | claude-sonnet-4-6 |
       | openai_responses | /v1               | gpt-5             |
 
+  Scenario: A child is told enough to message its parent at the first try
+    When the subagent "general" calls use_tool {"name": "send_message", "arguments": {"id": "parent", "message": "The build is red"}}
+    Then the child's request contains 'send_message{id:*parent*,message}'
+    And the request contains "The build is red"
+
   Scenario: An editor and a hook see the real tool
     Given the file "{home}/hooks.json" holds '{"hooks": {"PreToolUse": [{"matcher": "print_tree", "hooks": [{"command": "cat > seen"}]}]}}'
     When the model calls use_tool {"name": "print_tree", "arguments": "{\"depth\": 1}"}

@@ -109,7 +109,8 @@ impl Request {
             items(&self.body["tools"]).iter().map(|it| it.get("function").unwrap_or(it));
         let finder = tools.find(|tool| tool["name"] == "use_tool");
         let names = finder.and_then(|tool| tool["description"].as_str()?.split_once("Tools: "));
-        names.map(|(_, names)| names.split(", ").collect()).unwrap_or_default()
+        let entries = names.into_iter().flat_map(|(_, names)| names.split(' '));
+        entries.filter_map(|entry| entry.split('{').next()).collect()
     }
 
     /// The text of every tool result, oldest first.

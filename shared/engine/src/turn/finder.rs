@@ -23,9 +23,9 @@ pub(super) fn spec(names: &[&str]) -> ToolSpec {
     ToolSpec {
         name: FINDER.into(),
         description: format!(
-            "Call one of these tools. Without arguments, get its schema (name may be a list or \
-             prefix*). Tools: {}",
-            names.join(", ")
+            "Call a tool, or without arguments get schemas (name may be a list or prefix*). \
+             Tools: {}",
+            names.join(" ")
         ),
         parameters: json!({
             "type": "object",
@@ -35,6 +35,15 @@ pub(super) fn spec(names: &[&str]) -> ToolSpec {
             },
             "required": ["name"],
         }),
+    }
+}
+
+/// How a tool is named to the model. A message should not wait a round for a schema.
+pub(super) fn entry(tool: Tool, is_child: bool) -> &'static str {
+    match tool {
+        Tool::SendMessage if is_child => r#"send_message{id:"parent",message}"#,
+        Tool::SendMessage => "send_message{id,message}",
+        _ => tool.name(),
     }
 }
 

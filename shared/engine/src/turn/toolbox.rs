@@ -95,7 +95,8 @@ impl Toolbox {
         let listed = self.offered().filter(|tool| !on_demand.contains(tool));
         let mut specs: Vec<_> = listed.map(|tool| self.spec(tool)).collect();
         if !on_demand.is_empty() {
-            let names: Vec<_> = on_demand.into_iter().map(Tool::name).collect();
+            let is_child = self.capabilities.depth() > 0;
+            let names: Vec<_> = on_demand.iter().map(|&it| finder::entry(it, is_child)).collect();
             specs.push(Arc::new(finder::spec(&names)));
         }
         specs.extend(self.mcp.iter().map(|tool| tool.spec.clone()));
