@@ -320,7 +320,9 @@ Feature: Landing the work of isolated children
         toolCall:
           content:
             - {type: content}
+            - {content: {text: "`{workspace}/a.txt`"}, _meta: {coddy: {caption: true}}}
             - {type: diff, path: "{workspace}/a.txt", newText: "one\n2\n3\n4\n5\n6\n7\n"}
+            - {content: {text: "`{workspace}/old/b.txt`"}}
             - {type: diff, path: "{workspace}/old/b.txt", oldText: "b\n", newText: ""}
         """
       And the choices are exactly "allow", "reject"

@@ -74,8 +74,10 @@ Feature: Checked results
     Given the setting tools.permission_mode is ask
     When the model calls spawn_agent {"agent": "general", "prompt": "Make it", "verify": "touch made"}
     And the user is asked "*touch made*"
-    And the user answers reject
+    Then the prompt contains "coddy will run this, to verify the subagent's work*Make it"
+    When the user answers reject
     Then the result contains "permission not granted"
+    And the card matches: {kind: other, title: "agent general: Make it"}
     And no child was started
     And "made" does not exist
 
@@ -101,6 +103,20 @@ Feature: Checked results
       | spawn_agent  | {"resume": "bg_1", "prompt": "Go on"} | allow  | attempt 1: exit code 0 | 2    |
       | send_message | {"id": "bg_1", "message": "Go on"}    | allow  | attempt 1: exit code 0 | 2    |
       | send_message | {"id": "bg_1", "message": "Go on"}    | reject | verify was not run     | 1    |
+
+  Scenario: A sibling's message resumes a child without it, and the parent's next resume has it
+    Given the setting subagents.auto_stop_when_done is false
+    And the model answers "Make it" with: say All is well.
+    And the model answers "Go on" with: say Still well.
+    When the model calls spawn_agent {"agent": "general", "prompt": "Make it", "verify": "echo ran >> runs"}
+    And the turn ends with end_turn
+    And the subagent "general" calls send_message {"id": "{child}", "message": "Go on"}
+    And the model calls background_wait {"task_id": "bg_3"}
+    Then the result contains "Still well.", "Its verify was not run: only its parent's model"
+    And the file "runs" contains "ran" 1 times
+    When the model calls spawn_agent {"resume": "bg_3", "prompt": "Go on"}
+    Then the result contains "attempt 1: exit code 0"
+    And the file "runs" contains "ran" 2 times
 
   @sandbox
   Scenario: Three isolated children are verified in their own copies for one prompt

@@ -16,9 +16,9 @@ use tokio_util::task::AbortOnDropHandle;
 use super::children::Children;
 use super::errors::refusal;
 use super::interview::Forms;
+use super::options;
 use super::updates::Updates;
 use super::wire::{Peer, error};
-use super::{cards, options};
 
 const MAX_WAITING_OPENINGS: usize = 8;
 
@@ -300,9 +300,7 @@ impl Pump {
         }
         let child = self.children.as_mut().and_then(|children| children.asker(permission));
         let (updates, shown) = child.unwrap_or_else(|| (&mut self.updates, permission.clone()));
-        updates.announce_asked(&shown);
-        let request = cards::permission_request(&updates.session, &shown);
-        let response = self.peer.request("session/request_permission", request);
+        let response = self.peer.request("session/request_permission", updates.request(&shown));
         let (session, id) = (self.session.clone(), permission.id.clone());
         let answering = tokio::spawn(async move {
             ops::answer(&session, &id, answer(response.await));

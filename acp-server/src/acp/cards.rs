@@ -5,7 +5,7 @@ use std::fmt::Write;
 use agent_client_protocol_schema::v1::*;
 use coddy_catalog::Tool;
 use coddy_config::text::{clip, fence, fenced, printable};
-use coddy_store::{Card, Choice, Outcome, PermissionRequest, TaskRecord, Todo, TodoStatus};
+use coddy_store::{Card, Choice, Grant, Outcome, PermissionRequest, TaskRecord, Todo, TodoStatus};
 
 use super::Extras;
 
@@ -66,7 +66,9 @@ pub fn asked_call(permission: &PermissionRequest) -> ToolCall {
         (_, Some(combined)) => fenced(&combined.summary).into(),
         _ => fenced(&permission.card.subject).into(),
     });
-    call.content.extend(permission.combined.iter().flat_map(|combined| &combined.files).map(diff));
+    for file in permission.combined.iter().flat_map(|combined| &combined.files) {
+        call.content.extend([caption(file), diff(file)]);
+    }
     call.content.extend(
         permission.reason.iter().map(|why| format!("Asked because {}.", inert(&shown(why))).into()),
     );
@@ -88,6 +90,20 @@ pub fn permission_request(
         PermissionOption::new(choice.id(), shown(&choice.label()), kind)
     });
     RequestPermissionRequest::new(session.clone(), asked_call(permission).into(), options.collect())
+}
+
+/// What a line is for that is asked about on the card of another tool, which has this `title`.
+pub fn purpose(tool: &str, title: &str, permission: &PermissionRequest) -> Option<ToolCallContent> {
+    let is_sealed = permission.choices.contains(&Choice::Always(Grant::SandboxedCopies));
+    let place = if is_sealed { " in a sandboxed copy" } else { "" };
+    let when = match Tool::named(tool)? {
+        _ if permission.card.tool != Tool::RunCommand.name() => return None,
+        Tool::SpawnAgent => format!("to verify the subagent's work when it is done ({title})"),
+        Tool::SendMessage => "to verify the resumed subagent's work when it is done".into(),
+        Tool::Land => "to check the merged files before they land".into(),
+        _ => return None,
+    };
+    Some(format!("coddy will run this{place}, {when}.").into())
 }
 
 pub fn plan(todos: &[Todo]) -> Plan {
@@ -127,6 +143,13 @@ pub fn task_title(task: &TaskRecord) -> String {
 
 fn diff(diff: &coddy_store::Diff) -> ToolCallContent {
     Diff::new(&diff.path, &diff.new).old_text(diff.old.clone()).into()
+}
+
+/// Zed draws a diff without its path.
+fn caption(diff: &coddy_store::Diff) -> ToolCallContent {
+    let name = code_span(&shown(&diff.path.to_string_lossy()));
+    let mark = Extras { caption: Some(true), ..Extras::default() }.meta();
+    ToolCallContent::Content(Content::new(name).meta(mark))
 }
 
 fn shown(text: &str) -> String {

@@ -21,6 +21,8 @@ pub struct Extras {
     pub reason: Option<String>,
     /// On a chunk whose words are coddy's and not the model's.
     pub notice: Option<bool>,
+    /// On a permission request's text that only names the file of the diff after it.
+    pub caption: Option<bool>,
     /// On `usage_update`: of the session and its children.
     pub usage: Option<Usage>,
     /// On the capabilities of a client that leaves when its turn ends.

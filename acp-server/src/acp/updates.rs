@@ -47,6 +47,10 @@ struct KnownCall {
     /// Its `_meta.coddy`. Each update repeats it, since clients replace `_meta` whole.
     extras: Extras,
     status: ToolCallStatus,
+    kind: ToolKind,
+    title: String,
+    /// A prompt about one of its steps has replaced its kind, title and content in the editor.
+    is_covered: bool,
 }
 
 #[derive(PartialEq)]
@@ -151,10 +155,24 @@ impl Updates {
     }
 
     /// A client must know a call before it is asked about it, and it has not seen a child's.
-    pub fn announce_asked(&mut self, permission: &PermissionRequest) {
+    fn announce_asked(&mut self, permission: &PermissionRequest) {
         if !self.calls.contains_key(&permission.id) {
             self.announce(cards::asked_call(permission));
         }
+    }
+
+    /// The request that puts a prompt to the client.
+    pub fn request(&mut self, permission: &PermissionRequest) -> RequestPermissionRequest {
+        self.announce_asked(permission);
+        let mut request = cards::permission_request(&self.session, permission);
+        if let Some(call) = self.calls.get_mut(&permission.id)
+            && let Some(tool) = call.extras.tool.as_ref().filter(|it| **it != permission.card.tool)
+        {
+            call.is_covered = true;
+            let content = request.tool_call.fields.content.get_or_insert_default();
+            content.extend(cards::purpose(tool, &call.title, permission));
+        }
+        request
     }
 
     /// The prompt took the place of a command's terminal, which now comes back.
@@ -184,8 +202,14 @@ impl Updates {
 
     fn announce(&mut self, call: ToolCall) {
         self.last_text = LastText::None;
-        let extras = Extras::of(&call.meta);
-        self.calls.insert(call.tool_call_id.to_string(), KnownCall { extras, status: call.status });
+        let known = KnownCall {
+            extras: Extras::of(&call.meta),
+            status: call.status,
+            kind: call.kind,
+            title: call.title.clone(),
+            is_covered: false,
+        };
+        self.calls.insert(call.tool_call_id.to_string(), known);
         self.send(SessionUpdate::ToolCall(call));
     }
 
@@ -200,7 +224,11 @@ impl Updates {
             call.status = status;
             let mut meta = call.extras.meta();
             meta.extend(terminal.unwrap_or_default());
-            let fields = ToolCallUpdateFields::new().status(status).content(content);
+            let mut fields = ToolCallUpdateFields::new().status(status).content(content);
+            if std::mem::take(&mut call.is_covered) {
+                fields = fields.kind(call.kind).title(call.title.clone());
+                fields.content.get_or_insert_default();
+            }
             let update = ToolCallUpdate::new(id.to_owned(), fields).meta(meta);
             self.send(SessionUpdate::ToolCallUpdate(update));
         }
@@ -209,7 +237,7 @@ impl Updates {
     fn show_task(&mut self, task: &TaskRecord) {
         // The status is repeated, since some clients take an update without one as the end.
         if let Some(id) = &task.tool_call_id
-            && let Some(KnownCall { extras, status }) = self.calls.get_mut(id)
+            && let Some(KnownCall { extras, status, .. }) = self.calls.get_mut(id)
         {
             extras.task = Some(Box::new(task.clone()));
             let fields = ToolCallUpdateFields::new().status(*status).title(cards::task_title(task));

@@ -189,8 +189,10 @@ fn selected(option: impl Into<PermissionOptionId>) -> RequestPermissionResponse 
     RequestPermissionResponse::new(RequestPermissionOutcome::Selected(outcome))
 }
 
+/// Without captions, since our own clients name the file of a diff themselves.
 fn content_text(content: &ToolCallContent) -> Option<&str> {
     match content {
+        ToolCallContent::Content(it) if crate::acp::Extras::of(&it.meta).caption.is_some() => None,
         ToolCallContent::Content(Content { content: ContentBlock::Text(it), .. }) => Some(&it.text),
         _ => None,
     }

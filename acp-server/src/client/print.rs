@@ -9,7 +9,7 @@ use agent_client_protocol_schema::v1::*;
 use anyhow::{Context, ensure};
 use coddy_catalog::Tool;
 use coddy_config::text::{one_line, printable, without_bom};
-use coddy_store::{Part, TaskRecord, TaskStatus};
+use coddy_store::{Choice, Grant, LandingState, Part, TaskRecord, TaskStatus};
 use serde::de::IgnoredAny;
 
 use super::{Backend, Client, Decision, Screen, content_text, flags_as_requests, text_of};
@@ -132,9 +132,11 @@ async fn converse(
     let is_new = |task: &TaskRecord| {
         earlier.iter().all(|old| (&old.session_id, old.id) != (&task.session_id, task.id))
     };
-    for task in tasks(client, &session).await.into_iter().filter(is_new) {
-        client.screen.account_for(&task, options.ephemeral)?;
+    let tasks = tasks(client, &session).await;
+    for task in tasks.iter().filter(|task| is_new(task)) {
+        client.screen.account_for(task, options.ephemeral)?;
     }
+    client.screen.name_unlanded(&tasks, &session)?;
     if options.ephemeral {
         let _: IgnoredAny =
             client.call("session/delete", DeleteSessionRequest::new(session)).await?;
@@ -186,6 +188,46 @@ impl Printer {
         self.remark(&format!("{name} {fate}"))
     }
 
+    /// A script that reads only the answer would take that work to be in its files.
+    fn name_unlanded(&mut self, tasks: &[TaskRecord], chat: &SessionId) -> io::Result<()> {
+        let mut ids = Vec::new();
+        for task in tasks {
+            let Some(run) = task.agent.as_ref().filter(|run| run.worktree.is_some()) else {
+                continue;
+            };
+            let is_resumed =
+                |other: &TaskRecord| other.is_run_of(&run.session_id) && other.id > task.id;
+            let has_work = match task.status {
+                TaskStatus::Running => !self.is_remote,
+                _ => !run.changed_files.is_empty(),
+            };
+            let landing = run.landing.as_ref();
+            let is_settled = landing.is_some_and(|it| it.state != LandingState::NotLanded);
+            if !has_work || is_settled || tasks.iter().any(is_resumed) {
+                continue;
+            }
+            let mut line = format!("{} ({}) has not landed", task.id, one_line(&task.label));
+            line.extend(
+                landing.and_then(|it| it.why.as_deref()).map(|why| format!(": {}", one_line(why))),
+            );
+            if task.session_id.to_string() == *chat.0 {
+                ids.push(task.id.to_string());
+            } else if let Some(branch) = &run.branch {
+                line += &format!("; a subagent started it, and its work is on the branch {branch}");
+            }
+            self.remark(&line)?;
+        }
+        if ids.is_empty() {
+            return Ok(());
+        }
+        let host = if self.is_remote { ", with the same --remote" } else { "" };
+        self.remark(&format!(
+            "to bring that work into your files, run `coddy tasks land {chat} {}`{host}\n  \
+             add --check COMMAND to test it first; `coddy tasks discard` deletes it instead",
+            ids.join(" ")
+        ))
+    }
+
     fn follow_spawn(&mut self, update: &ToolCallUpdate) -> io::Result<()> {
         if Extras::of(&update.meta).task.is_some() {
             self.spawns.remove(&update.tool_call_id);
@@ -233,15 +275,18 @@ impl Screen for Printer {
         let call = &request.tool_call;
         let Extras { tool, reason, subagent, .. } = Extras::of(&call.meta);
         let tool = tool.unwrap_or_default();
-        // Of a subagent's requests, only those for work in a sandboxed copy have this choice.
-        let is_sandboxed = subagent.is_some()
-            && request.options.iter().any(|it| &*it.option_id.0 == "allow_always");
+        let standing = Choice::Always(Grant::SandboxedCopies).label();
+        let is_sandboxed = request.options.iter().any(|option| option.name == standing);
         let flag = match call.fields.kind {
             _ if is_sandboxed => "--permission-mode sandbox",
             _ if tool == "webfetch" || tool.contains("__") => {
                 &format!("--permission-mode bypass, or {tool} in tools.allow,")
             }
             Some(ToolKind::Edit) if reason.is_none() => "--permission-mode accept_edits",
+            _ if tool == Tool::Land.name() && reason.is_none() => "--permission-mode accept_edits",
+            Some(ToolKind::Execute) if reason.is_none() && cfg!(target_os = "linux") => {
+                "--permission-mode sandbox or bypass, or an entry in tools.command_allowlist,"
+            }
             Some(ToolKind::Execute) => {
                 "--permission-mode bypass, or an entry in tools.command_allowlist,"
             }

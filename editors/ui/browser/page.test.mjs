@@ -1,5 +1,6 @@
 // The web page in real Chromium, against the real host. SHOTS names a folder for screenshots.
 
+import { execSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import process from "node:process";
 import { URL } from "node:url";
@@ -259,4 +260,23 @@ test("a lost host shows as such, and its token brings the session back", async (
   await page.getByLabel("Token").fill(readFileSync(host.path(".coddy/serve-token"), "utf8"));
   await button("Connect").click();
   await seen("onerror");
+});
+
+test("a landing's prompt shows each diff whole, and its result says who is left out", async () => {
+  execSync("git init -q && git add . && git -c user.name=a -c user.email=a@b commit -qm Start", {
+    cwd: host.path("shop"),
+    env: { PATH: "/usr/bin:/bin" },
+  });
+  await say(page, "Work side by side");
+  await seen("to check the merged files before they land", prompt());
+  await page.getByRole("combobox", { name: "Permissions" }).selectOption("ask");
+  await allow();
+  const landing = page.getByRole("region", { name: "Run: land" });
+  await seen("It goes on below", landing);
+  await shoot("landing");
+  const isWhole = (diffs) => diffs.map((diff) => diff.scrollHeight <= diff.clientHeight + 1);
+  expect(await landing.locator(".diff").evaluateAll(isWhole)).toEqual([true, true]);
+  expect(await landing.getByText(host.path("shop/a.txt")).count()).toBe(0);
+  await button("Allow", landing).click();
+  await seen(/Not landed: .*it breaks the check/);
 });

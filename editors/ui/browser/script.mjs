@@ -5,6 +5,8 @@ import { call } from "./rig.mjs";
 const spawn = (agent, description, prompt, more) =>
   call("spawn_agent", { agent, description, prompt, ...more });
 
+const ISOLATED = { isolation: "worktree" };
+
 export const HOSTILE = `<script>document.title = "taken"</script>
 <img src="http://127.0.0.1:9/a" onerror="document.title = 'taken'">
 
@@ -15,6 +17,21 @@ export const HOSTILE = `<script>document.title = "taken"</script>
 | 1 |`;
 
 export default [
+  {
+    when: "side by side",
+    replies: [
+      { calls: ["a", "b", "c"].map((it) => spawn("general", it, `Fill ${it}.`, ISOLATED)) },
+      { calls: [call("land", { check: "test ! -e c.txt" })] },
+      { text: "It is in your files." },
+    ],
+  },
+  ...["a", "b", "c"].map((it) => ({
+    when: `Fill ${it}.`,
+    replies: [
+      { calls: [call("write", { path: `${it}.txt`, content: `${it}\n`.repeat(12) })] },
+      { text: "Filled." },
+    ],
+  })),
   {
     when: "fix the discount",
     replies: [

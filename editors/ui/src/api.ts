@@ -830,6 +830,8 @@ export interface components {
         };
         /** @description What coddy adds to an ACP message, under `_meta.coddy`. A key that does not apply is left out. */
         Extras: {
+            /** @description On a permission request's text that only names the file of the diff after it. */
+            caption?: boolean | null;
             /** @description On a chunk whose words are coddy's and not the model's. */
             notice?: boolean | null;
             /** @description On a permission request: why it asks, beyond the kind of call. */

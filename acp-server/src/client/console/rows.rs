@@ -14,16 +14,16 @@ pub fn plain(text: &str, style: Style) -> Vec<Line<'static>> {
 
 /// The lines of a call's result, or of what it asks to do.
 pub fn content(content: &[ToolCallContent]) -> Vec<Line<'static>> {
-    let lines = |part: &ToolCallContent| match part {
-        ToolCallContent::Diff(change) => diff(change),
-        _ => content_text(part).map(markdown::lines).unwrap_or_default(),
-    };
-    content.iter().flat_map(lines).collect()
+    let parts = content.iter().filter_map(|part| match part {
+        ToolCallContent::Diff(change) => Some(diff(change)),
+        _ => content_text(part).map(markdown::lines),
+    });
+    Vec::from_iter(parts).join(&Line::default())
 }
 
 fn diff(change: &Diff) -> Vec<Line<'static>> {
     let old = change.old_text.as_deref().unwrap_or_default();
-    let mut lines = vec![change.path.display().to_string().dim().into()];
+    let mut lines = vec![change.path.display().to_string().bold().into()];
     for line in coddy_store::lines::hunks(old, &change.new_text).lines().skip(1) {
         lines.push(Line::from(match line.split_at_checked(1) {
             Some(("-", text)) => format!("- {text}").red(),

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 use agent_client_protocol_schema::v1::*;
+use coddy_catalog::Tool;
 use coddy_config::text::tail;
 use ratatui::style::{Style, Stylize};
 use ratatui::text::Line;
@@ -179,7 +180,10 @@ impl Call {
     }
 
     fn lines(&self, is_unfolded: bool) -> Vec<Line<'static>> {
-        let ToolCall { title, kind, status, content, .. } = &self.card;
+        let ToolCall { title, kind, status, content, meta, .. } = &self.card;
+        // It says who did not land. The card of a landing's prompt has a subject, and the diff.
+        let Extras { tool, subject, .. } = Extras::of(meta);
+        let is_landing_result = tool.as_deref() == Some(Tool::Land.name()) && subject.is_none();
         let mut lines = match kind {
             ToolKind::Execute | ToolKind::Edit => rows::plain(title, Style::new()),
             _ => vec![markdown::inline(title)],
@@ -192,7 +196,7 @@ impl Call {
         };
         lines.iter_mut().take(1).for_each(|first| first.spans.insert(0, mark.clone()));
         let most = match (kind, status) {
-            _ if is_unfolded => usize::MAX,
+            _ if is_unfolded || is_landing_result => usize::MAX,
             (ToolKind::Execute, _) | (_, ToolCallStatus::Failed) => FOLDED_OUTPUT_LINES,
             (ToolKind::Edit, _) => FOLDED_DIFF_LINES,
             _ => return lines,

@@ -60,13 +60,13 @@ fn gist(result: &str) -> String {
     Vec::from_iter(lines).join("\n")
 }
 
-fn shown(content: &ToolCallContent) -> String {
+fn shown(content: &ToolCallContent) -> Option<String> {
     let ToolCallContent::Diff(diff) = content else {
-        return content_text(content).unwrap_or_default().to_owned();
+        return content_text(content).map(str::to_owned);
     };
     let name = diff.path.file_name().unwrap_or_default().to_string_lossy();
     let (old, new) = (diff.old_text.clone(), diff.new_text.clone());
-    format!("{name}\n{}", Diff { path: diff.path.clone(), old, new }.hunks())
+    Some(format!("{name}\n{}", Diff { path: diff.path.clone(), old, new }.hunks()))
 }
 
 fn quoted(text: &str) -> String {
@@ -105,8 +105,9 @@ impl Screen for Narrator {
         let is_harmless = self.is_scripted || is_sandboxed || lands || title == SAMPLE_TESTS;
         let mut say = |text: &str| self.line(text).map_err(|error| error.to_string());
         say(&format!("\n? {title}"))?;
-        for content in fields.content.iter().flatten().filter(|_| lands) {
-            say(&quoted(&shown(content)))?;
+        // Except for a landing, the title has the gist of the first piece.
+        for text in fields.content.iter().flatten().skip(usize::from(!lands)).filter_map(shown) {
+            say(&quoted(&text))?;
         }
         if !io::stdin().is_terminal() {
             let answer = if is_harmless { "yes" } else { "no" };

@@ -9,6 +9,7 @@ import { Diff } from "../parts/diff";
 import { Icon, StateIcon } from "../parts/icon";
 import { Markdown, Title } from "../parts/markdown";
 import { Output } from "../parts/output";
+import { extrasOf } from "../state/methods";
 import { stateOf, titleOf } from "../state/task";
 import { type Call, textOf } from "../state/thread";
 import { Facts } from "../tasks/facts";
@@ -18,7 +19,9 @@ export function CallCard({ entry: { call, extras, output } }: { entry: Call }) {
   const [chosen, setOpen] = useState<boolean>();
   const isLive = call.status === "in_progress" && !!output;
   const isEdit = call.status === "completed" && !!call.content?.some((it) => it.type === "diff");
-  const isOpen = chosen ?? (isLive || isEdit);
+  // It says who did not land. The card of a landing's prompt has a subject.
+  const isLandingResult = extras.tool === "land" && !extras.subject && !!call.content?.length;
+  const isOpen = chosen ?? (isLive || isEdit || isLandingResult);
   const [place] = call.locations ?? [];
   // A child's call is in this chat only because it asked here.
   const { task, subagent: asker } = extras;
@@ -71,7 +74,8 @@ function isLiteral(call: acp.ToolCall): boolean {
 export function Content({ content }: { content?: acp.ToolCallContent[] | null }) {
   const show = (piece: acp.ToolCallContent, n: number) => {
     if (piece.type === "diff") return <Diff key={n} diff={piece} />;
-    return piece.type === "content" && <Markdown key={n} text={textOf(piece.content)} />;
+    if (piece.type !== "content" || extrasOf(piece).caption) return null;
+    return <Markdown key={n} text={textOf(piece.content)} />;
   };
   return <>{content?.map(show)}</>;
 }
