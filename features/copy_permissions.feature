@@ -27,6 +27,17 @@ Feature: One answer covers the work of isolated children
     When the model runs: touch c.txt
     Then the user is asked "Run: run_command: touch c.txt"
 
+  Scenario: A child's file tools and commands share a private /tmp
+    Given the setting tools.permission_mode is sandbox
+    When the subagent "apart" replies:
+      """
+      call write {"path": "/tmp/coddy-private-note/a.txt", "content": "scratch"}
+      call run_command {"command": "cat /tmp/coddy-private-note/a.txt"}
+      """
+    Then the child's result reads "scratch"
+    And "/tmp/coddy-private-note" does not exist
+    And the user was not asked
+
   Scenario: Made for a verify line, it covers the child and the check, but not the landing
     Given the model answers "^Add" with: call write {"path": "b.txt", "content": "two"}
     When the model replies:
@@ -35,6 +46,7 @@ Feature: One answer covers the work of isolated children
       call land {"check": "cat b.txt"}
       """
     Then the user is asked "Run: run_command: test -e b.txt"
+    And the prompt contains "it runs in a sandboxed copy"
     And the choices are exactly "allow", "allow_always", "reject"
     When the user answers allow_always
     Then the user is asked "Run: land: *"

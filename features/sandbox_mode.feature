@@ -42,6 +42,43 @@ Feature: The permission mode sandbox
       | configuration that is not there | touch .claude/settings.json      | .claude               |
       | linked configuration            | touch tooling/b.md               | tooling/b.md          |
 
+  Scenario Outline: A command's new <what> is put out of action, and kept
+    When the model runs: <command>
+    And the turn ends with end_turn
+    Then "<made>" does not exist
+    And "<made>.disabled" exists
+    And the request contains "<made>.disabled"
+    And the answer contains "<made>.disabled"
+
+    Examples:
+      | what                 | command                                                       | made        |
+      | git setting          | git init -q src && git -C src config core.fsmonitor ./run     | src/.git    |
+      | git hook             | git init -q src && touch src/.git/hooks/pre-commit            | src/.git    |
+      | pointer to a folder  | echo gitdir: ../data > src/.git                               | src/.git    |
+      | bare repository      | git init -q --bare src && git -C src config core.pager ./run  | src/HEAD    |
+      | agent configuration  | mkdir src/.claude && touch src/.claude/settings.json          | src/.claude |
+
+  Scenario: A new repository that runs nothing stays, as does the user's, and both are read-only
+    When the model replies:
+      """
+      call run_command {"command": "git init -q src/new"}
+      call read {"path": "{outside}"}
+      call run_command {"command": "touch src/new/.git/made src/.claude/made"}
+      """
+    And the user is asked "Run: read: *"
+    And the operator meanwhile runs: mkdir src/.claude
+    And the user answers reject
+    And the turn ends with end_turn
+    Then "src/new/.git/HEAD" exists
+    And "src/.claude" exists
+    And "src/new/.git/made" does not exist
+    And "src/.claude/made" does not exist
+
+  Scenario: Git works in a clone that borrows its objects
+    Given the operator has run: mv .git {outside}/lender.git && git clone -q --shared --no-checkout {outside}/lender.git clone && mv clone/.git .
+    When the model runs: git log --format=%s; ls {outside}/lender.git
+    Then the result reads "start\nobjects*"
+
   Scenario: A file tool asks before it writes a git hook
     Given the operator has run: git config core.hooksPath .githooks
     When the model calls write {"path": ".githooks/pre-commit", "content": "true"}
@@ -70,6 +107,15 @@ Feature: The permission mode sandbox
       | how      | change                                      |
       | replaced | echo replaced-secret > next && mv next .env |
       | created  | echo new-secret > new.env                   |
+
+  Scenario: A diff does not print the secret and denied files that git tracks
+    Given the setting tools.deny is ["Read(./our customers)"]
+    And the file "prod.env" holds "tracked-secret\n"
+    And the file "our customers/list" holds "denied-secret\n"
+    And the operator has run: git add -A && git -c user.name=a -c user.email=a@example.com commit -qm more
+    When the model runs: echo two > src/a.txt; git diff; git log -p
+    Then the result contains "+two", "prod.env", "customers/list"
+    And the result lacks "-secret"
 
   Scenario: coddy's home is invisible inside the workspace
     Given the file "{home}/note" holds "private"
@@ -134,6 +180,52 @@ Feature: The permission mode sandbox
     And the file "src/a.txt" reads "one\n"
     And "made" does not exist
 
+  Scenario: Undo leaves alone what the user did during the turn
+    Given the file "old.txt" holds "old"
+    When the model replies:
+      """
+      call run_command {"command": "touch made"}
+      call read {"path": "{outside}"}
+      call write {"path": "written", "content": "x"}
+      call run_command {"command": "touch later"}
+      """
+    And the user is asked "Run: read: *"
+    And the operator meanwhile runs: echo mine > src/a.txt; echo mine > new.txt; rm old.txt
+    And the user answers reject
+    And the turn ends with end_turn
+    And the user says "/undo"
+    Then the file "src/a.txt" reads "mine\n"
+    And "new.txt" exists
+    And "old.txt" does not exist
+    And "made" does not exist
+    And "written" does not exist
+    And "later" does not exist
+
+  Scenario: Undo first names a file that both the user and a command changed
+    When the model replies:
+      """
+      call run_command {"command": "true"}
+      call read {"path": "{outside}"}
+      call run_command {"command": "echo two >> src/a.txt"}
+      """
+    And the user is asked "Run: read: *"
+    And the operator meanwhile runs: echo mine >> src/a.txt
+    And the user answers reject
+    And the turn ends with end_turn
+    And the user says "/undo"
+    Then the answer contains "If you edited these files", "src/a.txt"
+    And the file "src/a.txt" reads "one\nmine\ntwo\n"
+    When the user says "/undo"
+    Then the file "src/a.txt" reads "one\n"
+
+  Scenario: Undo does not delete a secret file that moved with its folder
+    Given the file "src/.env" holds "only-copy"
+    When the model runs: mv src moved
+    And the turn ends with end_turn
+    And the user says "/undo"
+    Then the file "src/a.txt" reads "one\n"
+    And the file "moved/.env" reads "only-copy"
+
   Scenario: A landing and the commands before it are undone one after the other
     Given the model answers "^Add" with: call write {"path": "src/b.txt", "content": "two"}
     When the model replies:
@@ -160,23 +252,35 @@ Feature: The permission mode sandbox
     And the agent is killed with SIGKILL
     And a new editor loads the session
     And the user says "/undo"
+    Then the answer contains "If you edited these files", "src/a.txt"
+    When the user says "/undo"
     Then the file "src/a.txt" reads "one\n"
     And ".claude" does not exist
 
   Scenario: A background command stays fenced in after its turn, and can be undone
     Given a woken model replies: say Seen.
-    When the model calls run_command {"command": "mkfifo /tmp/go; echo ready; read < /tmp/go; rm src/a.txt; touch .claude/made", "background": true}
+    When the model calls run_command {"command": "echo ready; until [ -e go ]; do sleep 0.02; done; rm src/a.txt; touch .claude/made", "background": true}
     And the turn ends with end_turn
     And the log of bg_1 shows "ready\n"
     And the model replies:
       """
-      call run_command {"command": "echo > /tmp/go"}
+      call write {"path": "go", "content": "now"}
       call background_wait {"task_id": "bg_1"}
       """
     And the turn ends with end_turn
     Then the log of bg_1 shows "Read-only file system"
     When the user says "/undo"
+    Then the answer contains "If you edited these files", "src/a.txt"
+    When the user says "/undo"
     Then the file "src/a.txt" reads "one\n"
+
+  Scenario: A daemon that a command left stays fenced in after the turn
+    Given the file "daemon.sh" holds "echo > /tmp/up; read line < /tmp/go; mkdir src/.claude; echo > /tmp/up"
+    When the model runs: mkfifo /tmp/up /tmp/go; setsid sh daemon.sh > /dev/null 2>&1 & read < /tmp/up
+    And the turn ends with end_turn
+    Then ".claude" exists
+    When the model runs: echo > /tmp/go; read < /tmp/up
+    Then "src/.claude.disabled" exists
 
   Scenario: What is too large for the snapshot is read-only
     Given the operator has run: truncate -s 33M big.db

@@ -277,7 +277,9 @@ impl From<ReviewError> for AdminError {
         match error {
             Unknown(id) => Self::UnknownTask(id),
             NotASubagent(_) | Isolated(_) | NotIsolated(_) => Failure::Usage.because(error),
-            Running(_) | Conflicts(_) | Uncovered(_) | Busy(_) => Failure::Conflict.because(error),
+            Running(_) | Conflicts(_) | Uncovered(_) | MayBeTheUsers(_) | Busy(_) => {
+                Failure::Conflict.because(error)
+            }
             Refused(_) => Failure::Refused.because(error),
             Cancelled | Failed(_) => Failure::Failed.because(error),
             Store(error) => error.into(),

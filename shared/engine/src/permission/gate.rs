@@ -47,6 +47,8 @@ pub(crate) enum Reach<'a> {
     Unsealed,
 }
 
+const IN_COPY: &str = "it runs in a sandboxed copy, not in your folder";
+const COPY_NETWORK: &str = "it needs the network; it runs in a sandboxed copy";
 const NETWORK: &str = "it needs the network; its files stay sandboxed";
 const HOST: &str = "it needs the host, so it runs outside the sandbox";
 const HOST_IN_PLAN: &str = "it needs the host, where plan mode cannot keep it from changing files";
@@ -110,7 +112,7 @@ impl Gate<'_> {
             Need::Write(_, Access::Ordinary) if self.mode >= PermissionMode::AcceptEdits => {
                 Verdict::Allow
             }
-            Need::Write(_, Access::Ordinary) if self.is_in_sealed_copy => self.in_sealed_copy(),
+            Need::Write(_, Access::Ordinary) if self.is_in_sealed_copy => self.in_sealed_copy(None),
             Need::Write(path, Access::Ordinary) => {
                 self.unless_granted(Grant::Write(path.into()), None)
             }
@@ -154,11 +156,12 @@ impl Gate<'_> {
             && !CommandLine::parse(line).is_covered(LOOKING.split(','), cwd, user_home, &|_| false)
     }
 
-    fn in_sealed_copy(&self) -> Verdict {
-        if !self.takes_standing_choice {
-            return Verdict::Ask { reason: None, offers: Vec::new() };
+    fn in_sealed_copy(&self, reason: Option<&str>) -> Verdict {
+        let offers = Vec::from_iter(self.takes_standing_choice.then_some(Grant::SandboxedCopies));
+        if offers.iter().any(|grant| self.grants.contains(grant)) {
+            return Verdict::Allow;
         }
-        self.unless_granted(Grant::SandboxedCopies, None)
+        Verdict::Ask { reason: reason.map(Into::into), offers }
     }
 
     fn unless_granted(&self, grant: Grant, reason: Option<&str>) -> Verdict {
@@ -171,7 +174,7 @@ impl Gate<'_> {
     fn command(&self, line: &str, cwd: &Path, reach: Reach<'_>) -> Verdict {
         match reach {
             // An allowed line would run code that nobody has reviewed.
-            Reach::CopyAndNetwork => return ask(NETWORK),
+            Reach::CopyAndNetwork => return ask(COPY_NETWORK),
             Reach::Copy | Reach::Workspace if self.mode == PermissionMode::Sandbox => {
                 return Verdict::Allow;
             }
@@ -185,7 +188,7 @@ impl Gate<'_> {
             None => why.to_owned(),
         };
         match reach {
-            Reach::Copy => self.in_sealed_copy(),
+            Reach::Copy => self.in_sealed_copy(Some(IN_COPY)),
             // A grant for the line would also let it out of the sandbox, which was not asked.
             Reach::CopyAndNetwork | Reach::WorkspaceAndNetwork => ask(with_place(NETWORK)),
             Reach::WorkspaceForGood(why) => ask(format!("/undo could not take it back: {why}")),

@@ -362,6 +362,6 @@ impl Session {
         self.closing.cancel();
         self.work.close();
         self.work.wait().await;
-        self.sandboxes.close().await;
+        self.sandboxes.close(self).await;
     }
 }

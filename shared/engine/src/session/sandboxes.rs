@@ -2,11 +2,11 @@
 //! isolated, and the snapshots that let `/undo` take back what commands did in them.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use coddy_catalog::Rules;
 use coddy_config::{Config, Mode};
-use coddy_tools::fence::{Fence, RestorePoint};
+use coddy_tools::fence::{AtWork, Fence, RestorePoint};
 use coddy_tools::sandbox::Sandbox;
 use tokio::sync::{Mutex, OnceCell};
 use tokio_util::sync::CancellationToken;
@@ -15,6 +15,8 @@ use super::Session;
 
 /// After more writes than this between two commands, the whole workspace is looked through.
 const MAX_NOTED_WRITES: usize = 256;
+/// Of what one command has planted. The rest is counted.
+const MAX_TOLD: usize = 5;
 
 /// Where a session's commands run, unless one says that it needs more.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -53,6 +55,8 @@ struct State {
     open: Vec<Open>,
     /// The chat's running turn has used one, and its changes are to be undone as a whole.
     is_held_by_turn: bool,
+    /// The commands that can change the files.
+    running: Vec<Weak<AtWork>>,
 }
 
 struct Open {
@@ -97,9 +101,13 @@ impl Sandboxes {
             state.open.push(Open { fence, turn: None, restore_point: None, written: Vec::new() });
         }
         let at = known.unwrap_or(state.open.len() - 1);
-        let (open, turn) = (&mut state.open[at], *visitor.session.root().notes.turn.lock());
+        let turn = *visitor.session.root().notes.turn.lock();
+        if state.open[at].turn != Some(turn) {
+            state.look(visitor.session).await;
+        }
+        let (at_work, open) = (state.at_work(), &mut state.open[at]);
         if open.turn != Some(turn) {
-            open.make_ready(visitor).await?;
+            open.make_ready(visitor, at_work).await?;
             open.turn = Some(turn).filter(|_| !visitor.cancel.is_cancelled());
         }
         Ok(Lease {
@@ -107,6 +115,27 @@ impl Sandboxes {
             no_undo: open.restore_point.as_ref().and_then(|it| it.as_ref().err().cloned()),
             _in_use: self.in_use.clone(),
         })
+    }
+
+    /// What changes is put down to `who`, until the result is dropped and [`Self::look`] follows.
+    pub async fn begin(&self, who: AtWork, session: &Session) -> Arc<AtWork> {
+        let (mut state, running) = (self.state.lock().await, Arc::new(who));
+        state.running.push(Arc::downgrade(&running));
+        state.look(session).await;
+        running
+    }
+
+    /// After a command.
+    pub async fn look(&self, session: &Session) {
+        self.state.lock().await.look(session).await;
+    }
+
+    /// Before and after a file tool writes.
+    pub async fn look_at(&self, path: &Path, is_written: bool) {
+        let state = self.state.lock().await;
+        for point in state.open.iter().filter_map(Open::restore_point) {
+            point.look_at(path, is_written);
+        }
     }
 
     /// Just before a command starts, since a prompt may have waited for long.
@@ -133,15 +162,19 @@ impl Sandboxes {
     pub async fn settle(&self, visitor: &Visitor<'_>, ends_chats_turn: bool) {
         let mut state = self.state.lock().await;
         state.is_held_by_turn &= !ends_chats_turn;
-        let is_idle = !state.is_held_by_turn && Arc::strong_count(&self.in_use) == 1;
+        state.look(visitor.session).await;
+        let at_work = state.at_work();
+        let is_idle = !state.is_held_by_turn
+            && at_work != AtWork::Background
+            && Arc::strong_count(&self.in_use) == 1;
         for open in &mut state.open {
             if is_idle {
                 open.keep_changes(visitor.session, visitor.config).await;
                 open.fence.rest();
                 open.turn = None;
-            } else if ends_chats_turn && matches!(open.restore_point, Some(Ok(_))) {
+            } else if ends_chats_turn && open.restore_point().is_some() {
                 // `/undo` is to work now, and what still runs must stay covered.
-                open.renew_restore_point(visitor).await;
+                open.renew_restore_point(visitor, at_work).await;
             }
         }
     }
@@ -149,6 +182,7 @@ impl Sandboxes {
     /// Stores the changes so far, so that a landing is undone by itself and not as a command's work.
     pub async fn before_landing(&self, session: &Session, config: &Arc<Config>) {
         let mut state = self.state.lock().await;
+        state.look(session).await;
         if Arc::strong_count(&self.in_use) == 1 {
             for open in &mut state.open {
                 open.keep_changes(session, config).await;
@@ -157,38 +191,79 @@ impl Sandboxes {
         }
     }
 
-    /// Stores what commands changed in a turn during which coddy was killed.
+    /// Stores what commands changed in a turn during which coddy was killed, and sees to what
+    /// has gone on since the last turn.
     pub async fn recover(&self, chat: &Session, config: &Arc<Config>) {
         let recover = || async { Fence::recover(&chat.workspace(), config).await };
         self.recovered.get_or_init(|| Box::pin(recover())).await;
+        Box::pin(self.look(chat)).await;
     }
 
-    pub(super) async fn close(&self) {
-        let all = std::mem::take(&mut self.state.lock().await.open);
-        for mut open in all {
+    pub(super) async fn close(&self, chat: &Session) {
+        let mut state = self.state.lock().await;
+        for open in &state.open {
             open.fence.sandbox.close().await;
+        }
+        state.look(chat).await;
+        for mut open in state.open.drain(..) {
             open.fence.rest();
         }
     }
 }
 
+impl State {
+    fn at_work(&self) -> AtWork {
+        let has_daemon = |open: &Open| {
+            !open.fence.sandbox.layout().is_read_only && open.fence.sandbox.has_processes()
+        };
+        match self.running.iter().filter_map(|it| Some(*it.upgrade()?)).max() {
+            Some(who) => who,
+            None if self.open.iter().any(has_daemon) => AtWork::Background,
+            None => AtWork::User,
+        }
+    }
+
+    /// Notes who has changed what, and tells of settings that a command has planted.
+    async fn look(&mut self, session: &Session) {
+        self.running.retain(|it| it.strong_count() > 0);
+        let next = self.at_work();
+        for open in &mut self.open {
+            let Some(point) = open.restore_point() else { continue };
+            let found = point.look(next, [open.fence.fixed(), open.written.clone()].concat()).await;
+            open.written.extend(found.to_guard);
+            if !found.disabled.is_empty() {
+                let mut told = Vec::from_iter(found.disabled.iter().map(ToString::to_string));
+                let more = told.split_off(told.len().min(MAX_TOLD)).len();
+                told.extend((more > 0).then(|| format!("So it is with {more} more.")));
+                _ = session.tell_once(&told.join("\n"));
+                _ = session.bundle.leave_note(&told.join("\n"));
+            }
+        }
+    }
+}
+
 impl Open {
-    async fn make_ready(&mut self, visitor: &Visitor<'_>) -> Result<(), String> {
+    fn restore_point(&self) -> Option<&RestorePoint> {
+        self.restore_point.as_ref()?.as_ref().ok()
+    }
+
+    async fn make_ready(&mut self, visitor: &Visitor<'_>, at_work: AtWork) -> Result<(), String> {
         self.written.clear();
         self.fence.survey(visitor.rules, visitor.config).await.map_err(cannot_guard)?;
         if !self.fence.sandbox.layout().is_read_only {
-            self.renew_restore_point(visitor).await;
+            self.renew_restore_point(visitor, at_work).await;
         }
         Ok(())
     }
 
-    async fn renew_restore_point(&mut self, visitor: &Visitor<'_>) {
+    async fn renew_restore_point(&mut self, visitor: &Visitor<'_>, at_work: AtWork) {
         self.keep_changes(visitor.session, visitor.config).await;
         let Visitor { session, rules, config, cancel, .. } = *visitor;
         let (root, fixed) = (self.fence.sandbox.layout().files.clone(), self.fence.fixed());
         let taken = async {
             let point =
-                RestorePoint::take(session.root().id(), &root, &fixed, config, cancel).await?;
+                RestorePoint::take(session.root().id(), &root, &fixed, at_work, config, cancel)
+                    .await?;
             self.fence.fix(&point.too_large, rules, config).await.map(|()| point)
         };
         let taken = taken.await.map_err(|error| format!("no snapshot was taken: {error}"));

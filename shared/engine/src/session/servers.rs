@@ -4,9 +4,10 @@
 use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
-use coddy_catalog::{McpCatalog, McpServer, McpState};
+use coddy_catalog::{McpCatalog, McpOrigin, McpServer, McpState, McpTransport};
 use coddy_config::Config;
 use coddy_store::StoreError;
+use coddy_tools::sandbox::Network;
 use futures_util::future::join_all;
 use parking_lot::Mutex;
 use rmcp::{Peer, RoleClient};
@@ -24,6 +25,25 @@ const FIRST_WAIT: Duration = Duration::from_secs(5);
 pub(crate) struct Servers {
     links: Mutex<Vec<Arc<Link>>>,
     tools: Mutex<Vec<Arc<McpTool>>>,
+}
+
+/// Only a server that is sealed in with a copy may work on it, and so run the child's code.
+pub(crate) fn venue(server: &McpServer, session: &Session) -> Venue {
+    let is_projects =
+        server.origin == McpOrigin::Project && server.transport == McpTransport::Stdio;
+    let (owner, within) = match session.sandbox() {
+        None => (session, None),
+        Some(it) if it.is_sealed() && is_projects => (session, Some(it.with(Network::Loopback))),
+        Some(_) => (session.root(), None),
+    };
+    Venue { workspace: owner.workspace().root().to_owned(), within }
+}
+
+/// Whether a child in a copy would reach the user's own files through the server.
+pub(crate) fn is_beyond_copy(server: &McpServer, session: &Session) -> bool {
+    server.transport == McpTransport::Stdio
+        && session.sandbox().is_some()
+        && venue(server, session).within.is_none()
 }
 
 /// One session's own connection to one server.
@@ -191,7 +211,7 @@ impl Link {
             return Ok(peer);
         }
         let connection =
-            dial(&self.server, &Venue::of(&self.server, session), config, &self.stop).await?;
+            dial(&self.server, &venue(&self.server, session), config, &self.stop).await?;
         let peer = known.insert(connection.peer().clone()).clone();
         let idle_seconds =
             if session.run().is_none() { config.mcp.idle_timeout_seconds } else { 0 };

@@ -9,8 +9,9 @@ use rmcp::model::CallToolRequestParams;
 use serde_json::{Map, Value, json};
 
 use super::Prepared;
-use crate::mcp::{Effect, McpTool, Venue, call_tool};
+use crate::mcp::{Effect, McpTool, call_tool};
 use crate::permission::Need;
+use crate::session::servers::{is_beyond_copy, venue};
 use crate::turn::{Action, Call, Turn};
 
 struct McpCall {
@@ -25,8 +26,7 @@ pub(super) fn prepare(tool: Arc<McpTool>, arguments: &str, turn: &Turn) -> Prepa
     let arguments = parse_arguments(&tool.spec.name, arguments)?;
     let capabilities = turn.session.capabilities_in(turn.settings.mode, &turn.config);
     // A list such as `read, docs__*` may well have been meant for reading only.
-    let may_add =
-        capabilities.has_writing_tool() && !Venue::is_beyond_copy(&tool.server, &turn.session);
+    let may_add = capabilities.has_writing_tool() && !is_beyond_copy(&tool.server, &turn.session);
     let is_harmless = tool.effect == Effect::Reads || (tool.effect == Effect::Adds && may_add);
     let asks = !is_harmless && !any_matches(&turn.config.tools.allow, &tool.spec.name);
     let oversteps =
@@ -39,7 +39,7 @@ impl McpCall {
         let peer = turn.session.mcp.peer(&self.tool.server, &turn.session, &turn.config).await?;
         let params = CallToolRequestParams::new(self.tool.own_name.clone())
             .with_arguments(self.arguments.clone());
-        let roots = Venue::of(&self.tool.server, &turn.session).roots(&self.tool.server);
+        let roots = venue(&self.tool.server, &turn.session).roots(&self.tool.server);
         call_tool(&peer, params, &roots).await
     }
 }

@@ -149,6 +149,10 @@ async fn perform(
     let file = action.card().location.and(action.need().path().map(Path::to_owned));
     let writes = matches!(action.need(), Need::Write(..));
     let began = permit.refusal.is_none().then(Instant::now);
+    let sandboxes = &call.turn.session.root().sandboxes;
+    if let Some(file) = file.as_ref().filter(|_| writes) {
+        sandboxes.look_at(file, false).await;
+    }
     let mut outcome = match permit.refusal.take() {
         Some(refusal) => Outcome::refusal(refusal),
         None => action.run(call).await.unwrap_or_else(Outcome::failure),
@@ -158,7 +162,8 @@ async fn perform(
     }
     if let Some(file) = file.filter(|_| outcome.ok) {
         if writes {
-            call.turn.session.root().sandboxes.note_write(&file).await;
+            sandboxes.look_at(&file, true).await;
+            sandboxes.note_write(&file).await;
         }
         guidance::add_to_result(call.turn, &file, &mut outcome)?;
     }

@@ -149,6 +149,7 @@ pub(crate) fn judge(call: &Call<'_>, card: &Card, need: Need<'_>) -> Verdict {
     let turn = call.turn;
     let workspace = turn.session.workspace();
     if let Need::Write(path, _) = need
+        && !workspace.is_temporary(path)
         && let Err(why) = turn.toolbox.capabilities.check_write(path, workspace.root())
     {
         return Verdict::Refuse(why);

@@ -1,6 +1,9 @@
 //! Where one command runs: in which sandbox, if any, and with what more than that gives.
 
+use std::sync::Arc;
+
 use coddy_store::TaskId;
+use coddy_tools::fence::AtWork;
 use coddy_tools::sandbox::{Confinement, Network};
 use serde::de::{Deserialize, Deserializer, Error};
 
@@ -50,6 +53,8 @@ pub(crate) struct Seat {
     pub within: Option<Confinement>,
     /// For a sandbox on the user's files.
     lease: Option<Lease>,
+    /// While it runs, if it can change the user's files.
+    running: Option<Arc<AtWork>>,
 }
 
 impl Seat {
@@ -59,7 +64,7 @@ impl Seat {
 
     /// One that lets the line reach no further than it was judged to.
     pub async fn retake(judged: Judged, turn: &Turn) -> Result<Self, String> {
-        let seat = Self::take_in(judged.sandboxing, None, turn).await;
+        let mut seat = Self::take_in(judged.sandboxing, None, turn).await;
         match seat.reach() {
             _ if seat.sandboxing != judged.sandboxing => Err("its sandbox did not start".into()),
             Reach::WorkspaceForGood(why) if !judged.lacks_undo => Err(why.into()),
@@ -89,7 +94,7 @@ impl Seat {
             Some(lease) => Some(lease.sandbox.with(network)),
             None => turn.session.sandbox().map(|sandbox| sandbox.with(network)),
         };
-        Self { sandboxing, needs, within, lease }
+        Self { sandboxing, needs, within, lease, running: None }
     }
 
     pub fn reach(&self) -> Reach<'_> {
@@ -107,29 +112,44 @@ impl Seat {
     }
 
     /// Just before the command starts.
-    pub async fn confirm(&self, turn: &Turn) -> Result<(), String> {
+    pub async fn confirm(&mut self, turn: &Turn) -> Result<(), String> {
         if turn.cancel.is_cancelled() {
             return Err("The call was cancelled.".into());
         }
+        let sandboxes = &turn.session.root().sandboxes;
+        if self.within.is_none() || self.sandboxing == Sandboxing::Workspace {
+            let who = if self.within.is_none() { AtWork::Host } else { AtWork::Command };
+            self.running = Some(Box::pin(sandboxes.begin(who, &turn.session)).await);
+        }
         let Some(lease) = &self.lease else { return Ok(()) };
-        Box::pin(turn.session.root().sandboxes.check(lease, &sandboxing::visitor(turn))).await
+        Box::pin(sandboxes.check(lease, &sandboxing::visitor(turn))).await
     }
 
     /// After a command that ran to its end. Outside the sandbox it can have made anything.
-    pub async fn leave(self, turn: &Turn) {
+    pub async fn leave(mut self, turn: &Turn) {
+        let sandboxes = &turn.session.root().sandboxes;
+        if self.running.take().is_some() {
+            Box::pin(sandboxes.look(&turn.session)).await;
+        }
         if self.within.is_none() {
-            turn.session.root().sandboxes.note_write(turn.session.workspace().root()).await;
+            sandboxes.note_write(turn.session.workspace().root()).await;
         }
     }
 
     /// Keeps the workspace guarded until the task, which the command has become, ends.
     pub fn keep_for(self, task: TaskId, turn: &Turn) {
-        let (Some(lease), Some(task)) = (self.lease, turn.session.tasks.get(task)) else { return };
+        let Self { lease, mut running, .. } = self;
+        let (Some(lease), Some(task)) = (lease, turn.session.tasks.get(task)) else { return };
         let (session, rules, config) =
             (turn.session.clone(), turn.rules.clone(), turn.config.clone());
         turn.session.spawn(async move {
+            if running.is_some() {
+                let sandboxes = &session.root().sandboxes;
+                running.replace(sandboxes.begin(AtWork::Background, &session).await);
+                sandboxes.look(&session).await;
+            }
             task.finished().await;
-            drop(lease);
+            drop((lease, running));
             let (session, rules, config) = (session.root(), &rules, &config);
             let cancel = &session.closing;
             let visitor = Visitor { session, rules, config, cancel, is_in_chats_turn: false };

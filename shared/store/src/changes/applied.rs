@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::ChangeSet;
 use crate::error::{At, Result};
-use crate::{Bundle, TaskId, json_file};
+use crate::{Bundle, ReviewError, TaskId, json_file};
 
 const FOLDER: &str = "applied";
 /// Without it, the changes beside it were never made.
@@ -18,6 +18,7 @@ const RECORD: &str = "applied.json";
 const CHANGES: &str = "changes";
 /// For each session. Older ones can no longer be undone.
 const MAX_KEPT: usize = 200;
+const MAX_NAMED: usize = 20;
 
 /// The landing of one child, or what the sandboxed commands of one turn changed.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -31,15 +32,24 @@ pub struct Applied {
     /// The children of one landing share it, and are undone together unless one is named.
     pub at: Timestamp,
     pub undone_at: Option<Timestamp>,
+    /// The files whose changes may be the user's own, in part or whole.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    unsure: Vec<String>,
 }
 
 impl Applied {
     /// Keeps what sandboxed commands have changed under `root`, so that `/undo` can restore it.
-    pub fn keep(session: &Bundle, root: &Path, changes: &ChangeSet) -> Result<()> {
+    pub fn keep(
+        session: &Bundle,
+        root: &Path,
+        changes: &ChangeSet,
+        unsure: Vec<String>,
+    ) -> Result<()> {
         if changes.is_empty() {
             return Ok(());
         }
-        let applied = Self::prepare(session, root, None, Timestamp::now(), changes)?;
+        let applied =
+            Self { unsure, ..Self::prepare(session, root, None, Timestamp::now(), changes)? };
         json_file::write(&applied.path(), &applied)
     }
 
@@ -65,7 +75,8 @@ impl Applied {
                 made => break made.at("create", &dir).map(|()| dir)?,
             }
         };
-        let applied = Self { dir, root: root.to_owned(), task, at, undone_at: None };
+        let applied =
+            Self { dir, root: root.to_owned(), task, at, undone_at: None, unsure: Vec::new() };
         changes.save(&applied.dir.join(CHANGES)).inspect_err(|_| applied.abandon())?;
         Ok(applied)
     }
@@ -84,6 +95,19 @@ impl Applied {
 
     pub fn changes(&self) -> Result<ChangeSet> {
         ChangeSet::load(&self.dir.join(CHANGES))
+    }
+
+    /// Stops the first undo that might take back edits of the user's own.
+    pub fn warn_once(&mut self) -> std::result::Result<(), ReviewError> {
+        let mut files = std::mem::take(&mut self.unsure);
+        if files.is_empty() {
+            return Ok(());
+        }
+        json_file::write(&self.path(), self)?;
+        let more = files.split_off(files.len().min(MAX_NAMED)).len();
+        let mut named = Vec::from_iter(files.iter().map(|it| format!("{it:?}")));
+        named.extend((more > 0).then(|| format!("and {more} more")));
+        Err(ReviewError::MayBeTheUsers(named))
     }
 
     /// Drops what was prepared, unless it was applied. It may be what has filled the disk.
@@ -115,7 +139,8 @@ mod tests {
         for number in 0..=MAX_KEPT {
             let after = Some(Version::new(FileKind::File, Content::new(&b""[..])));
             let change = Change { path: number.to_string().into(), before: None, after };
-            Applied::keep(&session, dir.path(), &ChangeSet::from_iter([change])).unwrap();
+            Applied::keep(&session, dir.path(), &ChangeSet::from_iter([change]), Vec::new())
+                .unwrap();
         }
         let all = Applied::all(&session);
         assert_eq!(

@@ -37,6 +37,8 @@ pub enum ReviewError {
     Conflicts(Vec<String>),
     #[error("nothing was changed yet. This undo does not cover:\n- {}\nUndo again to take back the rest; a redo reverses that", .0.join("\n- "))]
     Uncovered(Vec<String>),
+    #[error("nothing was changed yet. If you edited these files meanwhile, this undo takes that back too:\n- {}\nUndo again to go ahead; a redo reverses that", .0.join("\n- "))]
+    MayBeTheUsers(Vec<String>),
     #[error(transparent)]
     Store(#[from] StoreError),
 }

@@ -3,13 +3,23 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use coddy_config::canonical;
+use coddy_config::text::is_listed;
+use coddy_config::{Home, canonical, without_dots};
 
-use crate::workspace::resolve;
+use crate::git::checkout_of;
+use crate::workspace::{entries, resolve};
 
 const MAX_SETTINGS_BYTES: u64 = 1 << 20;
 /// Files of settings that are read for one checkout, with those that they include.
 const MAX_SETTINGS_FILES: usize = 32;
+const MAX_ALTERNATES: usize = 32;
+
+/// What `git init`, `clone` and `commit` leave in a git folder, and in its settings.
+const PLAIN_ENTRIES: &str = "HEAD ORIG_HEAD FETCH_HEAD COMMIT_EDITMSG config description hooks info \
+                             index objects refs reftable packed-refs branches logs shallow";
+const PLAIN_SETTINGS: &str = "core.repositoryformatversion core.filemode core.bare core.symlinks \
+    core.logallrefupdates core.ignorecase extensions.objectformat extensions.refstorage user.name \
+    user.email remote.url remote.fetch branch.remote branch.merge";
 
 /// The git folder that `top` names, and then the one that this shares with other worktrees.
 pub(super) fn folders(top: &Path) -> Vec<PathBuf> {
@@ -40,6 +50,80 @@ pub(super) fn own_folders(top: &Path) -> Vec<PathBuf> {
         _ => false,
     };
     if is_ours { folders } else { Vec::new() }
+}
+
+/// The stores from which the checkout borrows objects, as git spells them.
+pub(super) fn alternates(top: &Path) -> Vec<PathBuf> {
+    let mut left = Vec::from_iter(folders(top).pop().map(|it| it.join("objects")));
+    let mut found = Vec::new();
+    while let Some(store) = left.pop() {
+        for line in text(&store.join("info/alternates")).unwrap_or_default().lines() {
+            let other = without_dots(&store.join(line));
+            let is_store = other.ends_with("objects") && other.join("pack").is_dir();
+            if is_store && !found.contains(&other) && found.len() < MAX_ALTERNATES {
+                left.push(other.clone());
+                found.push(other);
+            }
+        }
+    }
+    found
+}
+
+/// The attributes that the user has set for all repositories.
+pub(super) fn users_attributes(home: &Home) -> Option<String> {
+    let user = home.user.as_ref()?;
+    let named = |file: PathBuf| {
+        text(&canonical(&file)).filter(|it| it.to_ascii_lowercase().contains("attributesfile"))?;
+        git2::Config::open(&file).and_then(|it| it.get_string("core.attributesfile")).ok()
+    };
+    let file = [".gitconfig", ".config/git/config"].iter().find_map(|it| named(user.join(it)));
+    text(&canonical(&home.locate(file.as_deref().unwrap_or("~/.config/git/attributes"), user)))
+}
+
+/// Attributes that keep the `masked` paths out of diffs. They look emptied, so a plain `git diff`
+/// would print all that is committed of them.
+pub(super) fn attributes<'a>(masked: impl Iterator<Item = &'a PathBuf>) -> String {
+    let lines = masked.filter_map(|path| {
+        let name = path.strip_prefix(checkout_of(path.parent()?)?).ok()?;
+        let plain = |&byte: &u8| match byte {
+            b'/' | b'.' | b'-' | b'_' => char::from(byte),
+            _ if byte.is_ascii_alphanumeric() => char::from(byte),
+            _ => '?',
+        };
+        let pattern = String::from_iter(name.as_os_str().as_encoded_bytes().iter().map(plain));
+        Some(format!("\n/{pattern} -diff\n/{pattern}/** -diff"))
+    });
+    lines.collect()
+}
+
+/// Whether this git folder has no hook, and nothing that names a program or another folder.
+pub(super) fn is_plain(folder: &Path) -> bool {
+    let holds_only = |folder: &Path, is_fine: fn(&str) -> bool| {
+        entries(folder)
+            .all(|it| !it.path().is_symlink() && it.file_name().to_str().is_some_and(is_fine))
+    };
+    let has_plain_settings = || {
+        let settings = git2::Config::open(&folder.join("config"))?;
+        let mut is_plain = true;
+        settings.entries(None)?.for_each(|entry| {
+            let name = String::from_utf8_lossy(entry.name_bytes());
+            let (section, key) = (name.split('.').next(), name.rsplit('.').next());
+            let name = [section, key].map(Option::unwrap_or_default).join(".");
+            is_plain &= is_listed(PLAIN_SETTINGS, &name);
+        })?;
+        Ok::<_, git2::Error>(is_plain)
+    };
+    let hooks = folder.join("hooks");
+    // Git can use the files of a folder that cannot be listed.
+    !folder.is_symlink()
+        && folder.read_dir().is_ok()
+        && (!hooks.exists() || hooks.read_dir().is_ok())
+        && holds_only(folder, |name| is_listed(PLAIN_ENTRIES, name))
+        && holds_only(&hooks, |name| name.ends_with(".sample"))
+        && folder.join("objects/info/alternates").symlink_metadata().is_err()
+        && text(&folder.join("config"))
+            .is_some_and(|it| !it.to_ascii_lowercase().contains("[include"))
+        && has_plain_settings().unwrap_or(false)
 }
 
 /// Each `core.hooksPath` that may hold for the checkout, and the files that its settings include.
@@ -139,5 +223,17 @@ mod tests {
             put(top.join(".git"), &format!("gitdir: ../{folder}\n"));
             assert_eq!(own_folders(&top) == [base.join(folder)], is_ours, "{folder}");
         }
+    }
+
+    #[test]
+    fn alternates_are_followed_up_to_a_limit() {
+        let dir = tempfile::tempdir().unwrap();
+        let store = |number: usize| canonical(dir.path()).join(format!("{number}/.git/objects"));
+        for number in 0..MAX_ALTERNATES + 2 {
+            let list = format!("# note\n/etc\n../../../{}/.git/objects\n", number + 1);
+            put(store(number).join("info/alternates"), &list);
+            std::fs::create_dir(store(number).join("pack")).unwrap();
+        }
+        assert_eq!(alternates(&dir.path().join("0")), Vec::from_iter((1..=32).map(store)));
     }
 }

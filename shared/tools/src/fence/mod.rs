@@ -1,25 +1,30 @@
 //! A sandbox on the user's own files, and what it keeps from commands there.
 
+mod changed;
 pub(crate) mod git;
 mod placeholder;
+mod planted;
 mod restore_point;
 mod slot;
 mod survey;
+mod watch;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ffi::OsString;
-use std::io;
+use std::fs::File;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use coddy_catalog::Rules;
-use coddy_config::Config;
+use coddy_config::{Config, canonical};
 
 use self::placeholder::Placeholder;
 pub use self::restore_point::RestorePoint;
 use self::slot::Slot;
 use self::survey::{Survey, Ward};
+pub use self::watch::{AtWork, Found};
 use crate::git::checkout_of;
 use crate::sandbox::{Layout, Mount, Sandbox};
 use crate::workspace::entries;
@@ -29,6 +34,7 @@ use crate::{Access, Workspace};
 const MAX_SANDBOXES: usize = 1_024;
 /// A folder's time says nothing about a change that came within the same tick of its clock.
 const CLOCK_TICK: Duration = Duration::from_secs(2);
+const ATTRIBUTES: &str = "/.gitattributes";
 
 pub struct Fence {
     pub sandbox: Arc<Sandbox>,
@@ -37,6 +43,8 @@ pub struct Fence {
     shown: Vec<PathBuf>,
     /// A mount holds only as long as the file under it is the same.
     mounted: BTreeMap<(Ward, PathBuf), Identity>,
+    /// What commands find at [`ATTRIBUTES`].
+    attributes: File,
     top_folder: TopFolder,
     placeholders: Vec<Placeholder>,
     _scratch: Slot,
@@ -83,19 +91,36 @@ impl Fence {
         config: &Arc<Config>,
     ) -> io::Result<Self> {
         let root = workspace.root().to_owned();
-        let mut around = Vec::new();
+        if !is_read_only && needs_roots_powers(&root) {
+            return Err(io::Error::other(
+                "the workspace is another user's, and in a sandbox root cannot change it; run \
+                 coddy as its owner",
+            ));
+        }
+        let (mut around, mut borrowed) = (Vec::new(), Vec::new());
         if let Some(top) = checkout_of(&root).filter(|top| !holds_users_home(top, config)) {
             around.push(top.to_owned());
             around.extend(git::own_folders(top).into_iter().filter(|it| !it.starts_with(top)));
+            borrowed = git::alternates(top);
+            borrowed.retain(|store| !around.iter().any(|folder| store.starts_with(folder)));
             around.retain(|folder| *folder != root);
         }
         let scratch = Slot::free(&config.home.dir.join("sandboxes"), MAX_SANDBOXES).next();
         let scratch = scratch.ok_or_else(|| io::Error::other("too many sandboxes are open"))??;
-        let mount = |path: &PathBuf| Mount { source: path.clone(), at: path.clone() };
+        let mount = |path: &PathBuf| Mount { source: canonical(path), at: path.clone() };
+        let for_git = Mount { source: scratch.dir.join("attributes"), at: ATTRIBUTES.into() };
+        let mut attributes = File::create(&for_git.source)?;
+        let users = git::users_attributes(&config.home).unwrap_or_default();
+        attributes.write_all(config.secrets.redact(&users).as_bytes())?;
         let layout = Layout {
             files: root.clone(),
             seen_at: root.clone(),
-            read_only: around.iter().map(mount).collect(),
+            read_only: around.iter().chain(&borrowed).map(mount).chain([for_git]).collect(),
+            variables: vec![
+                ("GIT_CONFIG_COUNT", "1"),
+                ("GIT_CONFIG_KEY_0", "core.attributesFile"),
+                ("GIT_CONFIG_VALUE_0", ATTRIBUTES),
+            ],
             scratch: scratch.dir.canonicalize()?,
             is_read_only,
             ..Layout::default()
@@ -104,6 +129,7 @@ impl Fence {
             sandbox: Sandbox::start(layout, config).await?,
             shown: around.into_iter().chain([root]).collect(),
             mounted: BTreeMap::new(),
+            attributes,
             top_folder: TopFolder::default(),
             placeholders: Vec::new(),
             _scratch: scratch,
@@ -201,6 +227,9 @@ impl Fence {
         if self.mounted.len() + found.len() > survey::MAX_WARDS {
             return Err(survey::too_many_wards());
         }
+        let attributes =
+            git::attributes(found.iter().filter(|it| it.0 == Ward::Masked).map(|it| &it.1));
+        self.attributes.write_all(attributes.as_bytes())?;
         for ward in [Ward::Pinned, Ward::ReadOnly, Ward::Masked] {
             // Looked at first, so that a file which is replaced meanwhile is noticed later.
             let known = |(_, path): &(Ward, PathBuf)| Some((path.clone(), identity(path)?));
@@ -246,7 +275,39 @@ fn identity(path: &Path) -> Option<Identity> {
     Some((inode, found.created().ok()))
 }
 
+/// Whether coddy runs as root, and can write in `folder` only by its capabilities.
+fn needs_roots_powers(folder: &Path) -> bool {
+    #[cfg(unix)]
+    let is_foreign = |it: std::fs::Metadata| {
+        use std::os::unix::fs::MetadataExt;
+        let writers = if it.gid() == rustix::process::getegid().as_raw() { 0o020 } else { 0o002 };
+        rustix::process::geteuid().is_root() && it.uid() != 0 && it.mode() & writers == 0
+    };
+    #[cfg(not(unix))]
+    let is_foreign = |_| false;
+    folder.metadata().is_ok_and(is_foreign)
+}
+
 fn holds_users_home(folder: &Path, config: &Config) -> bool {
-    let home = config.home.user.as_deref().map(coddy_config::canonical);
+    let home = config.home.user.as_deref().map(canonical);
     folder.parent().is_none() || home.is_some_and(|home| home.starts_with(folder))
+}
+
+#[cfg(test)]
+#[cfg(unix)]
+mod tests {
+    use super::*;
+    use crate::testing::Fixture;
+
+    #[tokio::test]
+    async fn no_sandbox_starts_past_the_limit() {
+        let mut files = rustix::process::getrlimit(rustix::process::Resource::Nofile);
+        files.current = files.current.map(|it| it.max(4 * MAX_SANDBOXES as u64));
+        rustix::process::setrlimit(rustix::process::Resource::Nofile, files).unwrap();
+        let fixture = Fixture::new();
+        let crate::Context { workspace, config, .. } = &fixture.context;
+        let _held = Vec::from_iter(Slot::free(&config.home.dir.join("sandboxes"), 1_024));
+        let error = Fence::start(workspace.clone(), true, config).await.err().unwrap();
+        assert_eq!(error.to_string(), "too many sandboxes are open");
+    }
 }

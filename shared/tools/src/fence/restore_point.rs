@@ -10,14 +10,16 @@ use std::time::Duration;
 
 use coddy_config::Config;
 use coddy_config::atomic::{self, Durability};
-use coddy_store::{Applied, SessionId, Sessions};
+use coddy_store::{Applied, Change, ChangeSet, SessionId, Sessions};
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio::task::spawn_blocking;
 use tokio_util::sync::CancellationToken;
 
 use super::slot::Slot;
+use super::watch::{AtWork, Author, Found, Watch};
 use crate::snapshot::{self, MAX_KEPT_BYTES, Snapshot};
-use crate::workspace::{entries, is_cache, is_surely_cache};
+use crate::workspace::{entries, is_cache, is_secret, is_surely_cache};
 
 const FOLDER: &str = "snapshots";
 /// It is there from the snapshot until its changes have been stored.
@@ -31,6 +33,8 @@ const KEPT_UNUSED: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 pub struct RestorePoint {
     slot: Slot,
     record: Record,
+    /// `None` after a crash, when nobody knows who has changed what.
+    watch: Option<Arc<Mutex<Watch>>>,
     /// What the snapshot has no room for, and commands therefore may not change.
     pub too_large: Vec<PathBuf>,
 }
@@ -64,6 +68,7 @@ impl RestorePoint {
         session: &SessionId,
         root: &Path,
         fixed: &[PathBuf],
+        at_work: AtWork,
         config: &Arc<Config>,
         cancel: &CancellationToken,
     ) -> io::Result<Self> {
@@ -73,6 +78,7 @@ impl RestorePoint {
         let mut record =
             Record { session: session.clone(), root: root.into(), left_out: left_out.collect() };
         let (project, cancel) = (project_folder(root, config), cancel.clone());
+        let user_home = config.home.user.clone();
         let taken = spawn_blocking(move || {
             if !project.exists() {
                 remove_unused(project.parent().unwrap_or(&project));
@@ -84,35 +90,64 @@ impl RestorePoint {
             })??;
             let mut inventory = Inventory::of(&record, &listed);
             let paths = inventory.within_limits()?;
+            let too_large = inventory.too_large.iter().map(|it| record.root.join(it)).collect();
+            record.left_out.extend(inventory.too_large.into_iter().chain(inventory.caches));
+            let left_out = record.left_out.iter().map(|it| record.root.join(it)).collect();
+            let watch = Watch::begin(&record.root, left_out, at_work, user_home);
             Snapshot::open_or_reset(&slot.dir.join("files"))?.refresh(
                 &record.root,
                 &paths,
                 &cancel,
             )?;
-            let too_large = inventory.too_large.iter().map(|it| record.root.join(it)).collect();
-            record.left_out.extend(inventory.too_large.into_iter().chain(inventory.caches));
             atomic::replace(
                 &slot.dir.join(RECORD),
                 &serde_json::to_vec(&record)?,
                 Durability::Lazy,
             )?;
-            Ok(Self { slot, record, too_large })
+            Ok(Self { slot, record, too_large, watch: Some(Arc::new(Mutex::new(watch))) })
         });
         taken.await?
     }
 
-    /// Stores what has changed since, for `/undo`. After a failure, [`Self::recover`] tries again.
+    /// Whenever it changes who is at work, and before [`Self::keep_changes`]. Of the git folders
+    /// and agent configuration that a command may have made, only the `trusted` stay in force.
+    pub async fn look(&self, next: AtWork, trusted: Vec<PathBuf>) -> Found {
+        let Some(watch) = self.watch.clone() else { return Found::default() };
+        spawn_blocking(move || watch.lock().look(next, &trusted)).await.unwrap_or_default()
+    }
+
+    /// Before and after a file tool writes to `path`.
+    pub fn look_at(&self, path: &Path, is_written: bool) {
+        if let Some(watch) = &self.watch {
+            watch.lock().look_at(path, is_written);
+        }
+    }
+
+    /// Stores what the agent has changed since, for `/undo`. After a failure, [`Self::recover`] tries again.
     pub async fn keep_changes(self, config: &Arc<Config>) -> io::Result<()> {
         let listed = snapshot::paths_under(&self.record.root, config).await;
         let sessions = Sessions::at(config.sessions_dir());
         let kept = spawn_blocking(move || {
-            let Self { slot, record, .. } = self;
+            let Self { slot, record, watch, .. } = self;
             if let Some(session) = sessions.find(&record.session) {
                 let groups = Inventory::of(&record, &listed).groups.into_values();
                 let paths = Vec::from_iter(groups.flat_map(|(_, paths)| paths));
                 let changes =
                     Snapshot::open(&slot.dir.join("files"))?.changes(&record.root, &paths)?;
-                Applied::keep(&session, &record.root, &changes).map_err(io::Error::other)?;
+                let author = |change: &Change| match &watch {
+                    Some(watch) => watch.lock().author_of(&record.root.join(&change.path)),
+                    None => Author::Unsure,
+                };
+                // It may have moved with its folder, and no snapshot could bring it back.
+                let is_new_secret =
+                    |it: &Change| it.before.is_none() && is_secret(&record.root.join(&it.path));
+                let own =
+                    changes.iter().filter(|it| author(it) != Author::User && !is_new_secret(it));
+                let changes = ChangeSet::from_iter(own.cloned());
+                let unsure = changes.iter().filter(|it| author(it) == Author::Unsure);
+                let unsure = unsure.map(|it| it.path.to_string_lossy().into_owned()).collect();
+                Applied::keep(&session, &record.root, &changes, unsure)
+                    .map_err(io::Error::other)?;
             }
             fs::remove_file(slot.dir.join(RECORD))
         });
@@ -130,7 +165,9 @@ impl RestorePoint {
             let read = fs::read(dir.join(RECORD)).and_then(|it| Ok(serde_json::from_slice(&it)?));
             let kept = match read {
                 Ok(record) => {
-                    Self { slot, record, too_large: Vec::new() }.keep_changes(config).await
+                    Self { slot, record, watch: None, too_large: Vec::new() }
+                        .keep_changes(config)
+                        .await
                 }
                 Err(error) => Err(error),
             };
@@ -258,5 +295,28 @@ mod tests {
         assert_eq!(paths, ["a", "build/tracked", "local.db"].map(PathBuf::from));
         assert_eq!(inventory.too_large, ["video", "data"].map(PathBuf::from));
         assert_eq!(inventory.caches, [PathBuf::from("dist")]);
+    }
+
+    #[test]
+    fn a_workspace_past_the_limits_gets_no_snapshot() {
+        for (files, bytes, fits) in
+            [(500_000, 4 << 30, true), (500_001, 0, false), (1, (4 << 30) + 1, false)]
+        {
+            let groups = [(None, (Size { files, bytes }, Vec::new()))].into();
+            assert_eq!(Inventory { groups, ..Inventory::default() }.within_limits().is_ok(), fits);
+        }
+    }
+
+    #[cfg(unix)]
+    #[tokio::test]
+    async fn only_so_many_chats_hold_a_snapshot_of_one_folder() {
+        let (fixture, session) = (crate::testing::Fixture::new(), SessionId::mint());
+        let crate::Context { workspace, config, cancel, .. } = &fixture.context;
+        let take =
+            || RestorePoint::take(&session, workspace.root(), &[], AtWork::User, config, cancel);
+        let project = project_folder(workspace.root(), config);
+        let _others = Vec::from_iter(Slot::free(&project, MAX_SLOTS - 1));
+        let _last = take().await.unwrap();
+        assert!(take().await.err().unwrap().to_string().starts_with("16 other chats"));
     }
 }

@@ -33,6 +33,7 @@ pub(super) struct Survey {
     rules: Arc<Rules>,
     config: Arc<Config>,
     has_path_rules: bool,
+    max_paths: usize,
 }
 
 pub(super) fn too_many_wards() -> io::Error {
@@ -55,6 +56,7 @@ impl Survey {
             shown: shown.to_vec(),
             private: workspace.own_places(),
             has_path_rules: rules.has_paths_for(Tool::Read) || rules.has_paths_for(Tool::Write),
+            max_paths: MAX_PATHS,
             rules: rules.clone(),
             config: config.clone(),
         }
@@ -90,7 +92,7 @@ impl Survey {
         let with_kind =
             |it: &PathBuf| Some((it.clone(), it.symlink_metadata().ok()?.file_type(), false));
         let mut left = Vec::from_iter(outer.filter_map(with_kind));
-        for _ in 0..MAX_PATHS {
+        for _ in 0..=self.max_paths {
             let Some((path, kind, is_in_cache)) = left.pop() else { return Ok(()) };
             if self.judge(&path, kind, is_in_cache) {
                 let is_in_cache =
@@ -181,4 +183,35 @@ impl Survey {
 /// A socket or a pipe, which leads to a program outside.
 fn is_special(kind: FileType) -> bool {
     !kind.is_dir() && !kind.is_file() && !kind.is_symlink()
+}
+
+#[cfg(test)]
+#[cfg(unix)]
+mod tests {
+    use super::*;
+    use crate::testing::Fixture;
+
+    fn walked(fixture: &Fixture, max_paths: usize) -> Result<usize, String> {
+        let (context, shown) = (&fixture.context, [fixture.context.workspace.root().to_owned()]);
+        let survey = Survey::new(&context.workspace, &shown, &Arc::default(), &context.config);
+        let mut survey = Survey { max_paths, ..survey };
+        survey.walk_all(&shown).map(|()| survey.found.len()).map_err(|error| error.to_string())
+    }
+
+    #[test]
+    fn too_many_masks_are_an_error() {
+        let fixture = Fixture::new();
+        (0..MAX_WARDS).for_each(|number| drop(fixture.file(&format!("{number}.env"), "")));
+        assert_eq!(walked(&fixture, MAX_PATHS), Ok(1_000));
+        fixture.file(".env", "");
+        assert!(walked(&fixture, MAX_PATHS).unwrap_err().contains("over 1000 secret"));
+    }
+
+    #[test]
+    fn a_walk_that_is_cut_short_is_an_error() {
+        let fixture = Fixture::new();
+        fixture.file("src/a", "");
+        assert_eq!(walked(&fixture, 3), Ok(0));
+        assert!(walked(&fixture, 2).unwrap_err().contains("over 2000000 files"));
+    }
 }

@@ -40,6 +40,7 @@ pub fn undo(
         merge.add(&changes).map_err(|conflicts| {
             ReviewError::Conflicts(conflicts.iter().map(Conflict::to_string).collect())
         })?;
+        applied.warn_once()?;
         applied.undone_at = (way == Way::Undo).then_some(now);
         records.push(Record::new(applied.path(), &applied));
         if let Some(task) = applied.task {

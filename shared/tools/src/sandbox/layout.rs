@@ -19,6 +19,8 @@ pub struct Layout {
     pub read_only: Vec<Mount>,
     /// Files and folders, as commands see them, that look empty and cannot be changed.
     pub masked: Vec<PathBuf>,
+    /// Set for each command, where it is sealed.
+    pub variables: Vec<(&'static str, &'static str)>,
     /// A folder that no other sandbox uses meanwhile. Its subfolder `sandbox` holds the private
     /// home and `/tmp`, and is removed at the start and at the end.
     pub scratch: PathBuf,

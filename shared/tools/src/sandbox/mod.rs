@@ -176,6 +176,16 @@ impl Sandbox {
         self.guard(Ward::Pinned, paths).await
     }
 
+    /// Whether anything runs in it, such as a daemon that a command has left.
+    pub fn has_processes(&self) -> bool {
+        let Some(list) = self.sealed().and_then(|it| it.on_disk("/proc".as_ref())) else {
+            return false;
+        };
+        let id = |entry: std::fs::DirEntry| entry.file_name().to_str()?.parse::<u32>().ok();
+        // The first is the holder.
+        crate::workspace::entries(&list).filter_map(id).any(|id| id > 1)
+    }
+
     /// Afterwards nothing runs in it, and its mounts are gone.
     pub async fn close(&self) {
         if let Some(sealed) = self.sealed() {

@@ -54,15 +54,16 @@ impl InCopy {
         })
     }
 
-    /// What commands have made in their own `/tmp`.
+    /// The commands' own `/tmp`, unless only the host's has that name: the user may have named it.
     fn in_temporary(&self, path: &Path) -> Option<PathBuf> {
         let name = path.strip_prefix("/tmp").ok().filter(|_| self.sandbox.is_sealed())?;
         let (first, private) = (name.iter().next()?, self.sandbox.temporary());
         let on_host = Path::new("/tmp").join(first);
         let mut mounted = self.apart.iter().chain([&self.sandbox.layout().seen_at]);
-        let is_made = private.join(first).symlink_metadata().is_ok()
+        let exists = |path: &Path| path.symlink_metadata().is_ok();
+        let is_private = (exists(&private.join(first)) || !exists(&on_host))
             && !mounted.any(|it| it.starts_with(&on_host));
-        is_made.then(|| private.join(name))
+        is_private.then(|| private.join(name))
     }
 
     /// Goes one name at a time, as commands see them. The system must follow no link itself.

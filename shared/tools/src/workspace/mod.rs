@@ -111,6 +111,11 @@ impl Workspace {
         self.copy.as_ref().map(|copy| &copy.sandbox)
     }
 
+    /// Whether a resolved path is in the `/tmp` that only this copy's commands see.
+    pub fn is_temporary(&self, path: &Path) -> bool {
+        self.copy.as_ref().is_some_and(|copy| copy.is_temporary(path))
+    }
+
     /// Where a resolved path can be opened.
     pub fn on_disk(&self, path: &Path) -> PathBuf {
         self.sandbox().map_or_else(|| path.to_owned(), |it| it.on_disk(path))
@@ -153,7 +158,7 @@ impl Workspace {
             TOKEN
         } else if self.private_places(path).next().is_some() {
             OWN_FILES
-        } else if path.starts_with(&self.root) || self.copy.iter().any(|it| it.is_temporary(path)) {
+        } else if path.starts_with(&self.root) || self.is_temporary(path) {
             Access::Ordinary
         } else {
             OUTSIDE
@@ -168,7 +173,7 @@ impl Workspace {
             return READ_ONLY;
         }
         let reading = self.reading_resolved(written, path);
-        if reading != Access::Ordinary {
+        if reading != Access::Ordinary || self.is_temporary(path) {
             return reading;
         }
         let written = self.absolute(written);

@@ -74,7 +74,7 @@ impl BuiltIn for RunCommand {
 }
 
 impl RunCommand {
-    async fn run_in_foreground(self, call: &Call<'_>) -> Result<Outcome, String> {
+    async fn run_in_foreground(mut self, call: &Call<'_>) -> Result<Outcome, String> {
         let Call { turn, id: call_id, context, .. } = call;
         let (config, pool) = (&turn.config, &turn.config.tools.background);
         // Where a command cannot go on in the background, it is not cut off so soon.
@@ -131,7 +131,7 @@ impl RunCommand {
         Ok(Outcome { exit: Some(exit), ..outcome })
     }
 
-    async fn start(&self, turn: &Turn) -> Result<Process, String> {
+    async fn start(&mut self, turn: &Turn) -> Result<Process, String> {
         self.seat.confirm(turn).await?;
         Process::start(&self.line, &self.cwd, self.seat.within.as_ref(), &turn.config)
             .map_err(|error| format!("cannot run a command in {}: {error}", self.cwd.display()))
@@ -166,7 +166,7 @@ impl Action for RunCommand {
         Need::Command { line: &self.line, cwd: &self.cwd, reach: self.seat.reach() }
     }
 
-    async fn run(self: Box<Self>, call: &Call<'_>) -> Result<Outcome, String> {
+    async fn run(mut self: Box<Self>, call: &Call<'_>) -> Result<Outcome, String> {
         let Call { turn, id: call_id, .. } = call;
         if self.background != Some(true) {
             return self.run_in_foreground(call).await;

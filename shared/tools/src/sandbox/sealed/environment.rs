@@ -34,6 +34,7 @@ pub struct Environment {
 impl Environment {
     pub fn new(layout: &Layout, config: &Arc<Config>) -> Self {
         let mut added = vec![("TMPDIR", "/tmp".into())];
+        added.extend(layout.variables.iter().map(|&(name, value)| (name, value.into())));
         // Its store is another mount here, so pnpm would pick a new one and ask to install anew.
         let names = ["npm_config_store_dir", "pnpm_config_store_dir"];
         let store = config.home.user.as_ref().map(|home| home.join(".local/share/pnpm/store"));

@@ -78,7 +78,9 @@ pub fn without_logins(text: &str) -> String {
 
 fn read(file: &Path) -> Option<String> {
     let mut text = String::new();
-    let real = file.canonicalize().ok().filter(|it| it.is_file())?;
+    // A part of one would not be valid.
+    let fits = |it: std::fs::Metadata| it.is_file() && it.len() <= MAX_FILE_BYTES;
+    let real = file.canonicalize().ok().filter(|it| it.metadata().is_ok_and(fits))?;
     target::open(&real).ok()?.take(MAX_FILE_BYTES).read_to_string(&mut text).ok()?;
     Some(without_bom(&text).to_owned())
 }
@@ -178,5 +180,14 @@ mod tests {
         std::fs::write(&file, text).unwrap();
         let kept: String = git_entries(file.path()).iter().filter_map(git_line).collect();
         assert_eq!(kept, "[user]\n\tname = \"A \\\"B\\\"\"\n[filter.lfs]\n\trequired = \"true\"\n");
+    }
+
+    #[test]
+    fn a_huge_file_of_settings_is_left_out() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        for (size, is_read) in [(MAX_FILE_BYTES, true), (MAX_FILE_BYTES + 1, false)] {
+            file.as_file().set_len(size).unwrap();
+            assert_eq!(read(file.path()).is_some(), is_read);
+        }
     }
 }

@@ -259,4 +259,11 @@ mod tests {
             assert_eq!(shown(path, tree), expected, "{path} in {tree}");
         }
     }
+
+    #[test]
+    fn only_so_many_places_are_shown() {
+        let folders = Vec::from_iter((0..=MAX_PLACES).map(|number| format!("tools-{number}")));
+        let tree = folders.join("/tool ") + "/tool";
+        assert_eq!(shown(&folders.join(":"), &tree).split(' ').count(), 256);
+    }
 }
