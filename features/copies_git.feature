@@ -77,6 +77,11 @@ Feature: Git in a copy
     When the user says "/land bg_1"
     Then the file "a.enc" reads "plain\nmore\n"
 
+  Scenario: History that the checkout borrows from another clone can be read
+    Given the operator has run: git clone -q --bare . {outside}/a && git clone -q --bare --shared {outside}/a {outside}/b && rm -rf .git/objects/?? && echo {outside}/b/objects > .git/objects/info/alternates
+    When the subagent "apart" runs: git show main:a.txt
+    Then the child's result reads "one\n"
+
   Scenario: In a sparse checkout, what is left out is no change
     Given the operator has run: mkdir src big && touch src/a big/b && git add -A && git commit -qm more && git sparse-checkout set src
     When the subagent "apart" runs: ls && git status --short && git ls-tree --name-only HEAD

@@ -108,12 +108,24 @@ Feature: The permission mode sandbox
       | replaced | echo replaced-secret > next && mv next .env |
       | created  | echo new-secret > new.env                   |
 
-  Scenario: A diff does not print the secret and denied files that git tracks
+  Scenario: Git's history is hidden while it tracks a secret file, and not for one that it ignores
+    Given the file "prod.env" holds "tracked-secret\n"
+    When the model runs: git log --format=%s
+    Then the result reads "start\n"
+    When the operator runs: mv prod.env test.env && git add -A && git -c user.name=a -c user.email=a@example.com commit -qm more
+    And the model runs: git show HEAD:test.env; git cat-file --batch-all-objects --batch; git status
+    Then the result contains 'hides its history. For git, pass needs: "host"'
+    And the result lacks "-secret"
+
+  Scenario: In plan mode, a diff does not print the secret and denied files that git tracks
     Given the setting tools.deny is ["Read(./our customers)"]
     And the file "prod.env" holds "tracked-secret\n"
     And the file "our customers/list" holds "denied-secret\n"
-    And the operator has run: git add -A && git -c user.name=a -c user.email=a@example.com commit -qm more
-    When the model runs: echo two > src/a.txt; git diff; git log -p
+    And the operator has run: git add -A && git -c user.name=a -c user.email=a@example.com commit -qm more && echo two > src/a.txt
+    And the user sets permission_mode to "bypass"
+    And the user sets mode to "plan"
+    And the user answers allow to every prompt
+    When the model runs: git diff; git log -p
     Then the result contains "+two", "prod.env", "customers/list"
     And the result lacks "-secret"
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 
 use coddy_catalog::Rules;
-use coddy_config::{Config, Mode};
+use coddy_config::{Config, Mode, PermissionMode};
 use coddy_tools::fence::{AtWork, Fence, RestorePoint};
 use coddy_tools::sandbox::Sandbox;
 use tokio::sync::{Mutex, OnceCell};
@@ -144,7 +144,11 @@ impl Sandboxes {
         let mut state = self.state.lock().await;
         let open = state.open.iter_mut().find(is_leased).ok_or("the sandbox is closed")?;
         let written = std::mem::take(&mut open.written);
-        let checked = open.fence.check(written, visitor.rules, visitor.config).await;
+        let mut checked = open.fence.check(written, visitor.rules, visitor.config).await;
+        // In the other modes a person sees each line, or has chosen to guard nothing.
+        if checked.is_ok() && visitor.session.root().permission_mode() == PermissionMode::Sandbox {
+            checked = open.fence.mask_histories(visitor.config).await;
+        }
         checked.inspect_err(|_| open.turn = None).map_err(cannot_guard)
     }
 

@@ -17,6 +17,7 @@ const NO_NETWORK: &str = "could not resolve,couldn't resolve,failure in name res
                           name or service not known,network is unreachable,eai_again,enotfound,\
                           enetunreach,econnrefused,connection refused,failed to connect,no such host";
 const READ_ONLY: &str = "read-only file system,erofs,resource busy,ebusy";
+const NO_HISTORY: &str = "fatal: bad object,fatal: unable to read,exists on disk";
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Needs {
@@ -164,6 +165,12 @@ impl Seat {
         let says = |signs: &str| signs.split(',').any(|sign| output.contains(sign));
         if within.network == Network::Loopback && says(NO_NETWORK) {
             return Some("[The sandbox has no network. If it is needed, pass needs: \"network\".]");
+        }
+        if self.sandboxing.is_on_users_files() && says(NO_HISTORY) {
+            return Some(
+                "[git tracks a secret or denied file, so the sandbox hides its history. For git, \
+                 pass needs: \"host\".]",
+            );
         }
         says(READ_ONLY).then_some(match self.sandboxing {
             Sandboxing::Copy => "[The sandbox lets commands change only your copy and /tmp.]",

@@ -140,6 +140,7 @@ impl Seeded {
 struct Model {
     git_dir: PathBuf,
     common: PathBuf,
+    alternates: Vec<PathBuf>,
     head: String,
     /// Lines of a commit and a name.
     refs: String,
@@ -169,6 +170,7 @@ impl Model {
         Ok(Self {
             git_dir: git_dir.into(),
             common: common.into(),
+            alternates: crate::fence::git::alternates(&user.dir),
             head: head.into(),
             refs: refs?,
             settings,
@@ -229,12 +231,10 @@ impl Model {
                 new.borrowed.push((source, at));
             }
         }
-        let alternates = fs::read_to_string(self.common.join("objects/info/alternates"));
-        let alternates = alternates.iter().flat_map(|text| text.lines()).map(PathBuf::from);
-        let stores = alternates.filter(|it| it.is_absolute() && it.ends_with("objects"));
-        new.borrowed.extend(stores.map(|store| (store.clone(), store)));
-        let lent = new.dir.join("lent/objects");
-        fs::write(dir.join("objects/info/alternates"), format!("{}\n", lent.display()))?;
+        new.borrowed.extend(self.alternates.iter().map(|store| (store.clone(), store.clone())));
+        let stores = [new.dir.join("lent/objects")].into_iter().chain(self.alternates.clone());
+        let list = String::from_iter(stores.map(|store| format!("{}\n", store.display())));
+        fs::write(dir.join("objects/info/alternates"), list)?;
         let shared = fs::read_dir(&self.git_dir)?.flatten().map(|entry| entry.file_name());
         let shared = shared.filter(|name| name.as_encoded_bytes().starts_with(b"sharedindex."));
         for name in shared.chain(["index".into(), "info/sparse-checkout".into()]) {

@@ -1,12 +1,14 @@
 //! The places from which git takes its data, its settings and the programs that it runs.
 
+use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use coddy_config::text::is_listed;
-use coddy_config::{Home, canonical, without_dots};
+use coddy_config::{Config, Home, canonical, without_dots};
 
-use crate::git::checkout_of;
+use crate::git::{Git, checkout_of};
 use crate::workspace::{entries, resolve};
 
 const MAX_SETTINGS_BYTES: u64 = 1 << 20;
@@ -53,7 +55,7 @@ pub(super) fn own_folders(top: &Path) -> Vec<PathBuf> {
 }
 
 /// The stores from which the checkout borrows objects, as git spells them.
-pub(super) fn alternates(top: &Path) -> Vec<PathBuf> {
+pub(crate) fn alternates(top: &Path) -> Vec<PathBuf> {
     let mut left = Vec::from_iter(folders(top).pop().map(|it| it.join("objects")));
     let mut found = Vec::new();
     while let Some(store) = left.pop() {
@@ -67,6 +69,27 @@ pub(super) fn alternates(top: &Path) -> Vec<PathBuf> {
         }
     }
     found
+}
+
+/// The stores of objects of each repository that tracks one of `paths`, or a file below one.
+pub(super) async fn stores_that_hold(paths: &[&PathBuf], config: &Arc<Config>) -> Vec<PathBuf> {
+    let mut by_checkout = BTreeMap::<&Path, Vec<String>>::new();
+    for path in paths {
+        if let Some(top) = path.parent().and_then(checkout_of) {
+            by_checkout.entry(top).or_default().push(format!(":(literal){}", path.display()));
+        }
+    }
+    let mut stores = Vec::new();
+    for (top, names) in by_checkout {
+        let question = ["ls-files", "--"].into_iter().chain(names.iter().map(String::as_str));
+        let tracked = Git::at(top, config).run(&Vec::from_iter(question)).await;
+        if !tracked.is_ok_and(|names| names.is_empty()) {
+            let common = folders(top).pop().unwrap_or_default();
+            stores.extend(["objects", "lfs/objects"].map(|it| common.join(it)));
+            stores.extend(alternates(top));
+        }
+    }
+    stores
 }
 
 /// The attributes that the user has set for all repositories.

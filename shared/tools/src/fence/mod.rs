@@ -43,6 +43,8 @@ pub struct Fence {
     shown: Vec<PathBuf>,
     /// A mount holds only as long as the file under it is the same.
     mounted: BTreeMap<(Ward, PathBuf), Identity>,
+    /// The masked paths of which git has been asked whether it tracks them.
+    looked_up: HashSet<PathBuf>,
     /// What commands find at [`ATTRIBUTES`].
     attributes: File,
     top_folder: TopFolder,
@@ -129,6 +131,7 @@ impl Fence {
             sandbox: Sandbox::start(layout, config).await?,
             shown: around.into_iter().chain([root]).collect(),
             mounted: BTreeMap::new(),
+            looked_up: HashSet::new(),
             attributes,
             top_folder: TopFolder::default(),
             placeholders: Vec::new(),
@@ -181,6 +184,20 @@ impl Fence {
         let found =
             tokio::task::spawn_blocking(move || survey.walk_all(&written).map(|()| survey.found));
         self.mount(found.await??).await
+    }
+
+    /// Masks the history of each repository that tracks a masked file, since it holds that too.
+    pub async fn mask_histories(&mut self, config: &Arc<Config>) -> io::Result<()> {
+        let masked = self.mounted.keys().filter(|(ward, _)| *ward == Ward::Masked);
+        let new = Vec::from_iter(masked.map(|it| &it.1).filter(|it| !self.looked_up.contains(*it)));
+        if new.is_empty() {
+            return Ok(());
+        }
+        let (stores, new) = (git::stores_that_hold(&new, config).await, new.into_iter().cloned());
+        let new = Vec::from_iter(new.chain(stores.clone()));
+        self.mount(stores.into_iter().map(|store| (Ward::Masked, store)).collect()).await?;
+        self.looked_up.extend(new);
+        Ok(())
     }
 
     /// Makes further paths read-only.
