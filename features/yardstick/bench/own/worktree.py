@@ -51,15 +51,10 @@ async def spawns(rig: Rig) -> Samples:
 async def commands(rig: Rig) -> Samples:
     (rig.work / "a.txt").write_text("one\n")
     await commit_tree(rig)
-    lines = [f"echo $(({n} + 1)) ran" for n in range(COMMANDS)]
-    steps = [Step(calls=[ToolUse("run_command", {"command": line})]) for line in lines]
-    steps.append(Step(chunks=["YS-APART."], expects=[f"{COMMANDS} ran"]))
     samples = {}
     async with greeted(rig) as session:
         for name, isolation in (("plain", "none"), ("sandboxed", "worktree")):
-            times = (await _delegate(session, name, steps, isolation))[1:-1]
-            rounds = [after - before for before, after in pairwise(times)]
-            samples[f"command/{name}_ms"] = statistics.median(rounds)
+            samples[f"command/{name}_ms"] = await _command_round(session, name, isolation)
     return samples
 
 
@@ -88,11 +83,13 @@ async def sandbox_turns(rig: Rig) -> Samples:
     async with greeted(rig) as session:
         calls = [ToolUse("run_command", {"command": f"touch made{n}"}) for n in range(REPEATS + 1)]
         times = [await _turn(session, f"turn{n}", call) for n, call in enumerate(calls)]
+        command = await _command_round(session, "commands", "none")
         if session.agent.client.requests or not (rig.work / f"made{REPEATS}").exists():
             raise Failure("the commands did not run unasked")
     return {
         "sandbox-turn/first_ms": times[0],
         "sandbox-turn/later_ms": statistics.median(times[1:]),
+        "sandbox-turn/command_ms": command,
     }
 
 
@@ -139,6 +136,15 @@ async def _delegate(session: Session, part: str, steps: list[Step], isolation: s
     if log[0].part != part or any(text.encode() not in log[-2].body for text in steps[-1].expects):
         raise Failure(f"the child did not get {steps[-1].expects}")
     return [exchange.at * 1e3 for exchange in log]
+
+
+async def _command_round(session: Session, part: str, isolation: str) -> float:
+    """The milliseconds of a child's round with one command."""
+    lines = [f"echo $(({n} + 1)) ran" for n in range(COMMANDS)]
+    steps = [Step(calls=[ToolUse("run_command", {"command": line})]) for line in lines]
+    steps.append(Step(chunks=["YS-APART."], expects=[f"{COMMANDS} ran"]))
+    times = (await _delegate(session, part, steps, isolation))[1:-1]
+    return statistics.median(after - before for before, after in pairwise(times))
 
 
 async def _turn(session: Session, part: str, call: ToolUse) -> float:
