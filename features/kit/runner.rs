@@ -29,8 +29,15 @@ pub async fn run() -> ExitCode {
         .with_writer(Report::default().normalized::<World>())
         .with_default_cli()
         .filter_run(super::FEATURES, move |feature, _, scenario| {
-            scenario.tags.iter().all(|tag| system_has(tag))
-                && selection.admits(&name(feature, scenario))
+            let name = name(feature, scenario);
+            let lacking = feature.tags.iter().chain(&scenario.tags).find(|tag| !system_has(tag));
+            match lacking {
+                None => selection.admits(&name),
+                Some(tag) => {
+                    eprintln!("skipped {name}: this system lacks @{tag}");
+                    false
+                }
+            }
         })
         .await;
     let Report { passed, failed, .. } = report.inner_writer();
