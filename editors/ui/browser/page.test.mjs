@@ -139,8 +139,10 @@ test("the settings form saves what was changed", async () => {
 
 test("Enter sends a whole command, although a longer one starts like it", async () => {
   host.write("shop/.coddy/skills/planner.md", "---\ndescription: Plans.\n---\nPlan it.");
-  await button("New chat").click();
   const message = page.getByRole("textbox");
+  const ofFirstChat = await message.elementHandle();
+  await button("New chat").click();
+  await ofFirstChat.waitForElementState("hidden");
   await message.fill("/pla");
   await seen("/planner");
   await message.fill("/plan");
