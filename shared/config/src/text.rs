@@ -143,6 +143,13 @@ pub fn fence(text: &str, at_least: usize) -> String {
     "`".repeat(at_least.max(longest + 1))
 }
 
+/// The first `most` items with commas between them, and how many more there are.
+pub fn some_of(items: impl ExactSizeIterator<Item = String>, most: usize) -> String {
+    let more = items.len().saturating_sub(most);
+    let first = Vec::from_iter(items.take(most)).join(", ");
+    if more == 0 { first } else { format!("{first} and {more} more") }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

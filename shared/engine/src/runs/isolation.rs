@@ -289,7 +289,5 @@ fn merged(conflicts: &[Conflict]) -> String {
 }
 
 fn listed(items: impl ExactSizeIterator<Item = String>) -> String {
-    let more = items.len().saturating_sub(MAX_NAMED);
-    let first = Vec::from_iter(items.take(MAX_NAMED)).join(", ");
-    if more == 0 { first } else { format!("{first} and {more} more") }
+    coddy_config::text::some_of(items, MAX_NAMED)
 }

@@ -17,7 +17,7 @@ use parking_lot::Mutex;
 use crate::PathFilter;
 use crate::sandbox::Layer;
 use crate::snapshot::{link, remove};
-use crate::workspace::{is_cache, walk_without_caches};
+use crate::workspace::{entries, is_cache, walk_without_caches};
 
 /// Past these a file is linked, where it can be.
 const MAX_COPIED_FILE_BYTES: u64 = 8 << 20;
@@ -75,7 +75,7 @@ pub(super) fn reopen(into: &Path) -> io::Result<Vec<Layer>> {
 
 /// The layers in `into`, to be looked at.
 pub(super) fn stored(into: &Path) -> Vec<Layer> {
-    let folders = fs::read_dir(into).into_iter().flatten().flatten().map(|entry| entry.path());
+    let folders = entries(into).map(|entry| entry.path());
     let layer = |at: PathBuf| Some(layer_in(&at, fs::read_to_string(at.join(NAME)).ok()?.into()));
     folders.filter_map(layer).collect()
 }

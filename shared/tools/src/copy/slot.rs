@@ -221,7 +221,7 @@ fn is_named_free(dir: &Path) -> bool {
 }
 
 fn entries_of(dir: &Path) -> Vec<PathBuf> {
-    fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path()).collect()
+    crate::workspace::entries(dir).map(|entry| entry.path()).collect()
 }
 
 #[cfg(test)]

@@ -4,11 +4,13 @@ use std::fs::{File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use coddy_config::atomic;
+use coddy_config::atomic::{self, Locked};
+
+use crate::snapshot::naming;
 
 pub(super) struct Slot {
     pub dir: PathBuf,
-    _lock: File,
+    _lock: Locked,
 }
 
 impl Slot {
@@ -19,13 +21,12 @@ impl Slot {
 
     /// `None` if it is held.
     pub fn take(dir: PathBuf) -> io::Result<Option<Self>> {
-        let named = |error: io::Error| io::Error::other(format!("{}: {error}", dir.display()));
-        atomic::create_private_dir(&dir).map_err(named)?;
-        let lock = File::create(dir.join("lock")).map_err(named)?;
+        atomic::create_private_dir(&dir).map_err(naming(&dir))?;
+        let lock = File::create(dir.join("lock")).map_err(naming(&dir))?;
         match lock.try_lock() {
-            Ok(()) => Ok(Some(Self { dir, _lock: lock })),
+            Ok(()) => Ok(Some(Self { dir, _lock: Locked(lock) })),
             Err(TryLockError::WouldBlock) => Ok(None),
-            Err(TryLockError::Error(error)) => Err(named(error)),
+            Err(TryLockError::Error(error)) => Err(naming(&dir)(error)),
         }
     }
 }

@@ -62,11 +62,7 @@ impl Findings {
 }
 
 fn named(paths: &[String]) -> String {
-    let first = Vec::from_iter(paths.iter().take(MAX_NAMED).map(|it| format!("{it:?}"))).join(", ");
-    match paths.len().saturating_sub(MAX_NAMED) {
-        0 => first,
-        more => format!("{first} and {more} more"),
-    }
+    coddy_config::text::some_of(paths.iter().map(|it| format!("{it:?}")), MAX_NAMED)
 }
 
 pub async fn inspect(worktree: &Worktree) -> Findings {
