@@ -13,6 +13,15 @@ Feature: Landing the work of isolated children
 
   Rule: The children are merged onto the user's present files
 
+    Scenario: A private folder that a landing empties is still private after an undo
+      Given the operator has run: chmod 755 . && chmod 700 old
+      When the subagent "apart" runs: rm -r old
+      And the user says "/land bg_1"
+      Then "old/b.txt" does not exist
+      When the user says "/undo"
+      And the operator runs: ls -ld old | cut -c1-10 && cat old/b.txt
+      Then stdout reads "drwx------\nb\n"
+
     Scenario: Two children land uncommitted, beside the user's staged and later edits
       Given the operator has run: echo staged > s.txt && git add s.txt && cp .git/index {outside}/index
       When the subagent "apart" runs: sed -i s/1/one/ a.txt && echo new > n.sh && chmod +x n.sh

@@ -63,12 +63,23 @@ pub fn remove(root: &Path, path: &Path) -> io::Result<()> {
 }
 
 /// Removes the folders that the deletion of `path` has emptied, except `kept`, which is absolute.
+/// One that is more private than its parent stays too, since an undo would make it anew, and open.
 pub fn remove_emptied_folders(root: &Path, path: &Path, kept: &Path) {
     for folder in path.ancestors().skip(1).filter(|it| !it.as_os_str().is_empty()) {
-        if root.join(folder) == kept || remove_folder(root, folder).is_err() {
+        let whole = root.join(folder);
+        if whole == kept || is_more_private(&whole) || remove_folder(root, folder).is_err() {
             return;
         }
     }
+}
+
+fn is_more_private(folder: &Path) -> bool {
+    #[cfg(unix)]
+    let readers = |it: fs::Metadata| std::os::unix::fs::MetadataExt::mode(&it) & 0o055;
+    #[cfg(not(unix))]
+    let readers = |_| 0_u32;
+    let of = |path: &Path| path.symlink_metadata().map_or(0, readers);
+    folder.parent().is_some_and(|parent| of(parent) & !of(folder) != 0)
 }
 
 fn remove_empty_tree(root: &Path, path: &Path) -> io::Result<()> {
