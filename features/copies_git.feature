@@ -52,6 +52,16 @@ Feature: Git in a copy
     When the subagent "apart" runs: git cat-file --batch-all-objects --batch | sed -n /^one$/p | wc -l; git status --short; git log --oneline | wc -l
     Then the child's result reads "0\n1\n"
 
+  Scenario Outline: Nor is a secret file that <where>
+    Given the operator has run: <setup>
+    When the subagent "apart" runs: cd <folder> && git cat-file --batch-all-objects --batch | sed -n /made-up/p | wc -l && cat a.txt
+    Then the child's result reads "0\none\n"
+
+    Examples:
+      | where                | folder | setup                                                                                                                                                                                             |
+      | git no longer tracks | .      | echo KEY=made-up > .env && git add .env && git commit -qm in && git rm -q --cached .env && git commit -qm out                                                                                     |
+      | a submodule tracks   | lib    | git clone -q . {outside}/lib && git -c protocol.file.allow=always submodule -q add {outside}/lib lib && git commit -qm more && cd lib && echo KEY=made-up > .env && git add .env && git commit -qm in |
+
   Scenario: A submodule has its files, its uncommitted work and its history
     Given the operator has run: git clone -q . {outside}/lib && git -c protocol.file.allow=always submodule -q add {outside}/lib lib && git commit -qm more && echo mine >> lib/a.txt
     When the subagent "apart" runs: cat lib/a.txt && git status --short && git submodule -q update --init && git -C lib log --oneline | wc -l && echo x >> lib/a.txt && git -C lib commit -qam x && git commit -qam x

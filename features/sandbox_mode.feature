@@ -117,6 +117,13 @@ Feature: The permission mode sandbox
     Then the result contains 'hides its history. For git, pass needs: "host"'
     And the result lacks "-secret"
 
+  Scenario: It is hidden too if git once tracked that file
+    Given the file "prod.env" holds "tracked-secret\n"
+    And the operator has run: git add -A && git -c user.name=a -c user.email=a@example.com commit -qm in && git rm -q --cached prod.env && git -c user.name=a -c user.email=a@example.com commit -qm out
+    When the model runs: git show HEAD~:prod.env; git status
+    Then the result contains "hides its history"
+    And the result lacks "-secret"
+
   Scenario: In plan mode, a diff does not print the secret and denied files that git tracks
     Given the setting tools.deny is ["Read(./our customers)"]
     And the file "prod.env" holds "tracked-secret\n"

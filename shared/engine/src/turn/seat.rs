@@ -168,7 +168,7 @@ impl Seat {
         }
         if self.sandboxing.is_on_users_files() && says(NO_HISTORY) {
             return Some(
-                "[git tracks a secret or denied file, so the sandbox hides its history. For git, \
+                "[git has a secret or denied file, so the sandbox hides its history. For git, \
                  pass needs: \"host\".]",
             );
         }

@@ -57,7 +57,7 @@ impl OwnGit {
         files: &Path,
         origin: &GitOrigin,
         branch: &str,
-        has_history: bool,
+        (has_history, withheld): (bool, &[PathBuf]),
         config: &Arc<Config>,
     ) -> Result<Self, String> {
         let (checkout, has_history, is_nested) = match origin {
@@ -67,7 +67,9 @@ impl OwnGit {
             }
         };
         remove(dir).map_err(cannot_keep)?;
-        let repositories = git_seed::seed(checkout, dir, branch, has_history, config).await?;
+        let repositories =
+            git_seed::seed(checkout, dir, branch, (has_history, withheld), config).await?;
+        let has_history = repositories.last().is_some_and(|top| !top.borrowed.is_empty());
         let (checkout, branch) = (checkout.clone(), branch.to_owned());
         let record =
             Record { checkout, branch, has_history, is_nested, repositories, published: None };

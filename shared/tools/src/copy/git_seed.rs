@@ -13,7 +13,7 @@ use coddy_config::text::is_listed;
 use serde::{Deserialize, Serialize};
 
 use super::git::cannot_keep;
-use crate::git::Git;
+use crate::git::{Git, has_ever_held};
 use crate::snapshot::link;
 
 const MAX_SUBMODULES: usize = 256;
@@ -61,18 +61,21 @@ pub(super) struct Seeded {
     filters: BTreeSet<String>,
 }
 
-/// Each submodule comes before the repository around it.
+/// Each submodule comes before the repository around it. One that has ever held a `withheld`
+/// file lends no history.
 pub(super) async fn seed(
     checkout: &Path,
     into: &Path,
     branch: &str,
-    has_history: bool,
+    (has_history, withheld): (bool, &[PathBuf]),
     config: &Arc<Config>,
 ) -> Result<Vec<Seeded>, String> {
     let (mut seeded, mut left) = (Vec::new(), vec![PathBuf::new()]);
     while let Some(name) = left.pop().filter(|_| seeded.len() <= MAX_SUBMODULES) {
         let user = Git::at(&checkout.join(&name), config);
         let model = Model::of(&user).await?;
+        let inside = Vec::from_iter(withheld.iter().filter_map(|it| it.strip_prefix(&name).ok()));
+        let has_history = has_history && !has_ever_held(&user, &inside).await;
         if has_history {
             left.extend(submodules(&user).await?.iter().map(|below| name.join(below)));
         }

@@ -163,8 +163,9 @@ impl Copy {
                 Origin::Copy(parent) => GitOrigin::Copy(parent.git.clone()),
             };
             let (dir, files) = (slot.git(), slot.files());
-            let git =
-                OwnGit::create(&dir, &files, &origin, &name, record.has_history, config).await?;
+            let withheld = paths(&record.withheld);
+            let history = (record.has_history, &withheld[..]);
+            let git = OwnGit::create(&dir, &files, &origin, &name, history, config).await?;
             let layout =
                 Layout { layers, read_only: source.read_only.clone(), ..Layout::default() };
             let mut copy = Self::start(&slot, record, git, layout, config).await?;

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use coddy_config::text::is_listed;
 use coddy_config::{Config, Home, canonical, without_dots};
 
-use crate::git::{Git, checkout_of};
+use crate::git::{Git, checkout_of, has_ever_held};
 use crate::workspace::{entries, resolve};
 
 const MAX_SETTINGS_BYTES: u64 = 1 << 20;
@@ -71,19 +71,17 @@ pub(crate) fn alternates(top: &Path) -> Vec<PathBuf> {
     found
 }
 
-/// The stores of objects of each repository that tracks one of `paths`, or a file below one.
+/// The stores of objects of each repository that has ever held one of `paths`, or a file below one.
 pub(super) async fn stores_that_hold(paths: &[&PathBuf], config: &Arc<Config>) -> Vec<PathBuf> {
-    let mut by_checkout = BTreeMap::<&Path, Vec<String>>::new();
+    let mut by_checkout = BTreeMap::<&Path, Vec<&Path>>::new();
     for path in paths {
         if let Some(top) = path.parent().and_then(checkout_of) {
-            by_checkout.entry(top).or_default().push(format!(":(literal){}", path.display()));
+            by_checkout.entry(top).or_default().push(path);
         }
     }
     let mut stores = Vec::new();
     for (top, names) in by_checkout {
-        let question = ["ls-files", "--"].into_iter().chain(names.iter().map(String::as_str));
-        let tracked = Git::at(top, config).run(&Vec::from_iter(question)).await;
-        if !tracked.is_ok_and(|names| names.is_empty()) {
+        if has_ever_held(&Git::at(top, config), &names).await {
             let common = folders(top).pop().unwrap_or_default();
             stores.extend(["objects", "lfs/objects"].map(|it| common.join(it)));
             stores.extend(alternates(top));

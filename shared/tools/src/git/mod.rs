@@ -17,6 +17,6 @@ pub(crate) use listing::ignored_among;
 pub use old_worktree::OldWorktree;
 pub(crate) use program::Git;
 pub use repository::{Listed, Repository, root_and_branch};
-pub(crate) use repository::{WORKTREES, ignored_in_checkout, tracked_but_ignored};
+pub(crate) use repository::{WORKTREES, has_ever_held, ignored_in_checkout, tracked_but_ignored};
 pub use status::{Status, checkout_of};
 pub use worktree::Worktree;

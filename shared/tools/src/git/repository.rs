@@ -73,6 +73,17 @@ pub async fn ignored_in_checkout(
     Ok(paths.iter().filter(|path| ignored.contains(&*spelled(path))).map(PathBuf::from).collect())
 }
 
+/// Whether the index or any commit has one of `paths`, or a file below one. In doubt, it has.
+pub(crate) async fn has_ever_held(git: &Git, paths: &[&Path]) -> bool {
+    let names = Vec::from_iter(paths.iter().map(|it| format!(":(literal){}", it.display())));
+    let finds = async |question: &[&str]| {
+        let words = question.iter().copied().chain(names.iter().map(String::as_str));
+        !git.run(&Vec::from_iter(words)).await.is_ok_and(|found| found.is_empty())
+    };
+    let in_commits = ["rev-list", "--all", "--reflog", "--full-history", "--max-count=1", "--"];
+    !names.is_empty() && (finds(&["ls-files", "--"]).await || finds(&in_commits).await)
+}
+
 impl Repository {
     pub async fn around(folder: &Path, config: &Arc<Config>) -> Result<Self, String> {
         let question = [
