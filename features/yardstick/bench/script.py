@@ -8,7 +8,7 @@ JSON is parsed while the clock runs.
 import asyncio
 import re
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from .acp import Failure
@@ -71,6 +71,7 @@ class Script:
         self._aside = self._render("aside", 0, Step(chunks=["Nothing to add."]))
         self.log: list[Exchange] = []
         self.connections = 0
+        self.prefill = 0.0  # seconds from a request to the start of its reply
         # The requests of a long session add up to gigabytes, so those are checked as they come.
         self.keeps_bodies = True
         self.on_request: Callable[[Exchange], None] = lambda _: None
@@ -78,9 +79,15 @@ class Script:
     def add(self, part: str, steps: Sequence[Step]) -> None:
         self._parts[part] = [(step, self._render(part, n, step)) for n, step in enumerate(steps)]
 
+    def steps(self) -> Iterator[Step]:
+        return (step for steps in self._parts.values() for step, _ in steps)
+
+    def part_of(self, body: bytes) -> str | None:
+        return _word_after_last(_USER, body) or _word_after_last(_CHILD, body)
+
     def answer(self, body: bytes) -> Exchange:
         at = time.perf_counter()
-        part = _word_after_last(_USER, body) or _word_after_last(_CHILD, body)
+        part = self.part_of(body)
         if part in self._parts and _HAS_TOOLS.search(body):
             last = _word_after_last(f"call_{part}_", body)
             index = min(int(last) + 1 if last else 0, len(self._parts[part]) - 1)
