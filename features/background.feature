@@ -18,6 +18,18 @@ Feature: Tasks in the background
     When the model calls background_list {}
     Then the result contains "bg_1 [running] agent general: chore"
 
+  Scenario: What holds for all the spawns of a reply is said once
+    Given the model answers "Dig" with: stall
+    When the model replies:
+      """
+      call spawn_agent {"agent": "general", "prompt": "Dig 1", "background": true}
+      and call spawn_agent {"agent": "general", "prompt": "Dig 2", "background": true}
+      and call spawn_agent {"agent": "general", "prompt": "Dig 3", "background": true, "notify_on_finish": false}
+      """
+    Then the results contain "Started subagent" 3 times
+    And the results contain "You will be woken" 1 time
+    And the results contain "Nothing will wake you" 1 time
+
   Scenario: A definition can insist on the background
     Given a user subagent "slow" with "background: true"
     When the subagent "slow" replies: stall
@@ -35,7 +47,7 @@ Feature: Tasks in the background
       call spawn_agent {"agent": "general", "prompt": "Survey", "background": true, "notify_on_finish": false}
       call background_wait {"task_id": "bg_1"}
       """
-    Then the result contains "subagent general (task bg_1, session {child}) starting"
+    Then the result lacks "starting"
     And the result contains "→ glob", "✓ glob", "✗ read (failed)", "=== subagent report ==="
     And the result contains "outcome: end_turn | turns: 2", "--- report ---\nFour modules."
 

@@ -24,7 +24,7 @@ Feature: Reports that can be believed, and edits that can be taken back
       """
     Then the result contains "<evidence>" 1 time
     And the result contains 'Changed by file tools (what commands changed is not seen):', '- "b.txt" +2 -0'
-    And the result contains '- exit code 3: "sh test.sh"', "Refused calls:\n- \"question\"\nUsed 440 tokens in *\n</evidence>"
+    And the result contains '- exit code 3: "sh test.sh"', "Refused calls:\n- \"question\"\nUsed 440 tokens in *.</evidence>"
 
   Scenario: A failure that a pipe hides is shown
     Given the file "test.sh" holds "exit 3"
@@ -48,7 +48,9 @@ Feature: Reports that can be believed, and edits that can be taken back
       call background_wait {"task_id": "bg_1"}
       """
     Then the result contains "<evidence>" 1 time
-    And the result contains "Changed files: none\nCommands: none\nUsed 110 tokens"
+    And the result contains "<evidence>No edit or command.</evidence>"
+    And the result contains "110 tokens" 1 time
+    And the result contains "{child}" 1 time
 
   Scenario: It is bounded, and no file name adds a line to it
     When the subagent "general" replies:

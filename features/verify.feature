@@ -100,8 +100,8 @@ Feature: Checked results
 
     Examples:
       | tool         | arguments                             | answer | evidence               | runs |
-      | spawn_agent  | {"resume": "bg_1", "prompt": "Go on"} | allow  | attempt 1: exit code 0 | 2    |
-      | send_message | {"id": "bg_1", "message": "Go on"}    | allow  | attempt 1: exit code 0 | 2    |
+      | spawn_agent  | {"resume": "bg_1", "prompt": "Go on"} | allow  | Verify *runs* passed   | 2    |
+      | send_message | {"id": "bg_1", "message": "Go on"}    | allow  | Verify *runs* passed   | 2    |
       | send_message | {"id": "bg_1", "message": "Go on"}    | reject | verify was not run     | 1    |
 
   Scenario: A sibling's message resumes a child without it, and the parent's next resume has it
@@ -115,7 +115,7 @@ Feature: Checked results
     Then the result contains "Still well.", "Its verify was not run: only its parent's model"
     And the file "runs" contains "ran" 1 times
     When the model calls spawn_agent {"resume": "bg_3", "prompt": "Go on"}
-    Then the result contains "attempt 1: exit code 0"
+    Then the result contains "Verify *runs* passed"
     And the file "runs" contains "ran" 2 times
 
   @sandbox

@@ -127,7 +127,7 @@ Feature: Watching children, and what they cost
       """
     And the log of bg_1 shows "Reading on."
     And the model calls stop_agent {"id": "bg_1"}
-    Then the result contains "Used 110 tokens"
+    Then the result contains "bg_1 [stopped] * 110 tokens)"
 
   Rule: What a running grandchild has spent is in every total above it
 

@@ -15,7 +15,8 @@ Feature: A child in a copy of its own
     And the operator has run: git add -A && git commit -qm more && rm gone.txt && echo edited > src/a.txt && touch -d @1000000000 src/a.txt && printf '#!/bin/sh\necho ran\n' > new && chmod 750 new && ln -s src/a.txt link && echo noise > run.log && mkdir data && echo rows > data/b
     When the subagent "apart" runs: ./new && cat link run.log data/b && stat -c '%a' new && stat -c '%Y' src/a.txt && readlink link && ls
     Then the child's result reads "ran\nedited\nnoise\nrows\n750\n1000000000\nsrc/a.txt\ndata\nlink\nnew\nrun.log\nsrc\n"
-    And the result contains "Changed files, in its copy: none", "held no work, and was removed"
+    And the result contains "held no work, and was removed"
+    And the result lacks "Changed files"
     And ".coddy" does not exist
 
   Scenario: Its work stays in the copy, and the report says how to land it

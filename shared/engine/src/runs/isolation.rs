@@ -256,9 +256,7 @@ impl Isolation {
             witness.note(format!("Its copy {path} stays, since this cannot land: {names}."));
         }
         witness.advise(vec![match has_changes {
-            true => format!(
-                "Nothing of it is in your folder yet: land {task} with `land`, or discard it."
-            ),
+            true => format!("Not in your folder until you land {task} with `land`."),
             false => {
                 format!("Take what is needed from there, and then have the user discard {task}.")
             }

@@ -107,7 +107,8 @@ impl RunHandle {
     }
 
     /// For the model that asked: the report of a foreground run, or that a background one began.
-    pub async fn answer(&self) -> Outcome {
+    /// What holds for the whole `batch` is said once.
+    pub async fn answer(&self, batch: &Batch) -> Outcome {
         let task = self.task.record();
         let Some(run) = task.agent.as_ref().filter(|_| task.background) else {
             let result = self.result().await;
@@ -118,14 +119,18 @@ impl RunHandle {
             _ if self.is_resumed => "Resumed",
             _ => "Started",
         };
-        Outcome::success(format!(
-            "{verb} subagent {} as background task {} (child session {}).\n{}{}",
+        let mut text = format!(
+            "{verb} subagent {} as background task {} (child session {}).\n{}",
             run.name,
             task.id,
             run.session_id,
             isolation::announcement(run).unwrap_or_default(),
-            tasks::what_happens_next(&task)
-        ))
+        );
+        let outlook = tasks::what_happens_next(&task);
+        if batch.outlook.set(outlook.clone()).is_ok() || batch.outlook.get() != Some(&outlook) {
+            text += &outlook;
+        }
+        Outcome::success(text.trim_end())
     }
 }
 

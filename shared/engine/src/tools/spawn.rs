@@ -162,7 +162,7 @@ impl Action for Spawn {
         if self.is_detached {
             return detached::start(self.spec, call.turn).await.map(Outcome::success);
         }
-        Ok(runs::start(self.spec, Origin::of_call(call)).await?.answer().await)
+        Ok(runs::start(self.spec, Origin::of_call(call)).await?.answer(call.batch).await)
     }
 }
 

@@ -46,6 +46,8 @@ impl Offer {
 pub(crate) struct Batch {
     pub id: BatchId,
     pub catalog: OnceLock<Catalog>,
+    /// What the first that went to the background said would happen next.
+    pub outlook: OnceLock<String>,
 }
 
 /// The surroundings of one call.

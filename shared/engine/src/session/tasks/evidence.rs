@@ -14,12 +14,16 @@ pub(crate) fn shortened(subject: &str) -> String {
     format!("{}{}", clip(&subject[..end], MAX_SUBJECT_CHARS * 3 / 4), &subject[end..])
 }
 
-/// The block that follows a report. `closing` is the runtime's last line.
+/// The block that follows a report, if there is anything to say. `closing` is its last line.
 pub(crate) fn block(evidence: Option<&Evidence>, closing: &str) -> String {
-    let mut text = evidence.map(lines).unwrap_or_default();
-    text += closing;
-    let text = defused(&printable(&text));
-    format!("<{TAG}>\nSeen by coddy, and not written by the subagent.\n{text}\n</{TAG}>")
+    let text = match evidence.map(lines) {
+        None if closing.is_empty() => return String::new(),
+        None => closing.to_owned(),
+        // This is enough to expose a child that claims work which it has not done.
+        Some(lines) if lines.is_empty() => format!("No edit or command. {closing}"),
+        Some(lines) => format!("Seen by coddy:\n{lines}{closing}"),
+    };
+    format!("<{TAG}>{}</{TAG}>", defused(&printable(text.trim_end())))
 }
 
 fn lines(evidence: &Evidence) -> String {
@@ -39,9 +43,7 @@ fn lines(evidence: &Evidence) -> String {
     };
     text += &list(&title, commands, |(line, exit)| format!("{exit}: {line:?}"));
     text.extend(evidence.verification.as_ref().map(verification));
-    if !refused.is_empty() {
-        text += &list("Refused calls", refused, |call| format!("{:?}", call.trim_end()));
-    }
+    text += &list("Refused calls", refused, |call| format!("{:?}", call.trim_end()));
     if notes.earlier > 0 {
         let _ = writeln!(text, "{} earlier notes are left out.", notes.earlier);
     }
@@ -54,7 +56,9 @@ fn lines(evidence: &Evidence) -> String {
 fn verification(Verification { command, attempts, has_passed, output }: &Verification) -> String {
     let verdict = if *has_passed { "passed" } else { "did not pass" };
     let mut text = format!("Verify {command:?} {verdict}\n");
-    for (number, exit) in (1..).zip(attempts) {
+    // A pass at the first attempt needs no list.
+    let listed = if *has_passed && attempts.len() == 1 { &[][..] } else { attempts };
+    for (number, exit) in (1..).zip(listed) {
         let _ = writeln!(text, "- attempt {number}: {exit}");
     }
     if !output.is_empty() {
@@ -65,7 +69,7 @@ fn verification(Verification { command, attempts, has_passed, output }: &Verific
 
 fn list<T: Clone>(title: &str, sample: &Sample<T>, show: impl Fn(&T) -> String) -> String {
     let head = match sample.earlier {
-        _ if sample.is_empty() => format!("{title}: none\n"),
+        _ if sample.is_empty() => return String::new(),
         0 => format!("{title}:\n"),
         more => format!("{title}, with {more} more left out:\n"),
     };
@@ -96,7 +100,7 @@ mod tests {
     fn notes_that_are_left_out_are_counted() {
         let mut evidence = Evidence::default();
         evidence.notes.extend((1..=22).map(|n| format!("Note {n}")));
-        assert!(lines(&evidence).contains("\n2 earlier notes are left out.\nNote 3\n"));
+        assert!(lines(&evidence).starts_with("2 earlier notes are left out.\nNote 3\n"));
     }
 
     #[test]

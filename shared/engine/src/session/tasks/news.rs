@@ -32,7 +32,7 @@ pub(crate) fn write<'a>(
 fn outcome(task: &TaskRecord, session: &Arc<Session>) -> String {
     if task.agent.is_some() {
         let result = session.bundle.tasks().run(task.id).result();
-        return report::envelope(task, result.as_ref()).text;
+        return report::as_news(task, result.as_ref());
     }
     let read = |config: Arc<_>| TaskView::of(session).output(task.id, Some(NEWS_LINES), &config);
     let output = session.engine.config().and_then(read).unwrap_or_else(|error| error.to_string());

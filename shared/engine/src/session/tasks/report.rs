@@ -14,22 +14,30 @@ const MAX_REPORT_BYTES: usize = 64 << 10;
 const MAX_STEPS_BYTES: usize = 8 << 10;
 const LOST: &str = "[The report is not on the disk. inspect_agent shows what the subagent wrote.]";
 
+/// The result of a spawn that was waited for.
 pub(crate) fn envelope(task: &TaskRecord, result: Option<&RunResult>) -> Outcome {
-    let words = match result {
-        Some(result) => &result.report,
-        None if task.status == TaskStatus::Succeeded => LOST,
-        None => "",
-    };
-    let text = task.agent.as_ref().map(|run| wrap(task, run, words)).unwrap_or_default();
+    let used = format!("Used {} in {}.", task.usage(), duration(task.elapsed()));
     Outcome {
         ok: task.status == TaskStatus::Succeeded,
-        text,
+        text: wrap(task, result, Some(used)),
         reports: vec![task.id],
         ..Outcome::default()
     }
 }
 
-fn wrap(task: &TaskRecord, run: &AgentRun, words: &str) -> String {
+/// Follows the task's line, which says what the run has used.
+pub(super) fn as_news(task: &TaskRecord, result: Option<&RunResult>) -> String {
+    wrap(task, result, None)
+}
+
+/// What holds for every report, such as that the user never sees it, is in the system prompt.
+fn wrap(task: &TaskRecord, result: Option<&RunResult>, used: Option<String>) -> String {
+    let Some(run) = &task.agent else { return String::new() };
+    let words = match result {
+        Some(result) => &result.report,
+        None if task.status == TaskStatus::Succeeded => LOST,
+        None => "",
+    };
     let (TaskRecord { id, status, .. }, AgentRun { name, session_id: session, turns, .. }) =
         (task, run);
     let mut text = format!(
@@ -38,20 +46,10 @@ fn wrap(task: &TaskRecord, run: &AgentRun, words: &str) -> String {
         cdata(&evidence::defused(words))
     );
     if *status != TaskStatus::Succeeded {
-        let _ = writeln!(
-            text,
-            "The run did not succeed (status {status}): treat its report as incomplete."
-        );
+        text += "The run did not succeed: treat its report as incomplete.\n";
         text.extend(task.error.iter().map(|error| format!("Error: {error}\n")));
-        text += &way_on(task, run);
     }
-    let _ = write!(
-        text,
-        "The user did not see this report: restate what matters in your own reply. The full \
-         transcript is session {session} (Tasks panel → Show transcript).\n{}",
-        account(task, run)
-    );
-    text
+    text + &way_on(task, run) + &account(run, used)
 }
 
 /// Ending the section and opening another is the only way to write `]]>` inside CDATA.
@@ -59,19 +57,17 @@ pub(crate) fn cdata(text: &str) -> String {
     format!("<![CDATA[\n{}\n]]>", text.replace("]]>", "]]]]><![CDATA[>"))
 }
 
-fn account(task: &TaskRecord, run: &AgentRun) -> String {
-    let time =
-        task.finished_at.map(|_| format!(" in {}", duration(task.elapsed()))).unwrap_or_default();
+fn account(run: &AgentRun, used: Option<String>) -> String {
     let unread = run
         .unread_messages
-        .map(|count| format!(" {count} message(s) came too late; it reads them if you resume it."));
+        .map(|count| format!("{count} message(s) came too late; it reads them if you resume it."));
     // An orphan has no evidence, and may have left its work there.
     let left = run.worktree.as_ref().filter(|path| run.evidence.is_none() && path.exists());
     let left =
-        left.map(|path| format!(" Its copy {} stays, to be landed or discarded.", path.display()));
-    let notes: String = run.notes.iter().map(|note| format!(" {note}")).collect();
-    let closing = format!("Used {}{time}.{notes}{}", run.usage, unread.unwrap_or_default());
-    evidence::block(run.evidence.as_ref(), &(closing + &left.unwrap_or_default()))
+        left.map(|path| format!("Its copy {} stays, to be landed or discarded.", path.display()));
+    let closing: Vec<_> =
+        used.into_iter().chain(run.notes.iter().cloned()).chain(unread).chain(left).collect();
+    evidence::block(run.evidence.as_ref(), &closing.join(" "))
 }
 
 /// How to go on with a run that did not succeed.
@@ -85,8 +81,7 @@ fn way_on(task: &TaskRecord, run: &AgentRun) -> String {
         _ => "",
     };
     format!(
-        "{cause}To go on from where it stopped, call spawn_agent with resume=\"{}\" and agent \
-         \"{}\" instead of starting a new subagent.\n",
+        "{cause}To go on, call spawn_agent with resume=\"{}\" and agent \"{}\".\n",
         task.id, run.name
     )
 }
@@ -116,7 +111,7 @@ pub(super) fn block(task: &TaskRecord, result: &RunResult, purpose: Purpose) -> 
 }
 
 /// The log of a finished run for its parent: the last steps, the whole report once, and the
-/// evidence.
+/// evidence. It follows the task's line.
 pub(crate) fn collected(task: &TaskRecord, parent: &Bundle, lines: usize) -> Option<String> {
     let run = task.agent.as_ref().filter(|_| !task.status.is_unfinished())?;
     let (end, ending) = match parent.tasks().run(task.id).result() {
@@ -125,8 +120,12 @@ pub(crate) fn collected(task: &TaskRecord, parent: &Bundle, lines: usize) -> Opt
     };
     // More than is shown, since the bytes may start in the middle of a character.
     let steps = parent.tasks().log_before(task.id, end, 2 * MAX_STEPS_BYTES as u64).ok()?;
-    let steps = tail(&steps, Some(lines), MAX_STEPS_BYTES);
-    Some(evidence::defused(&format!("{steps}{ending}")) + &account(task, run))
+    // The report's head says all that the log's first line does.
+    let opening = format!("subagent {} (task {}, ", run.name, task.id);
+    let after_opening = steps.strip_prefix(&opening).and_then(|rest| rest.split_once('\n'));
+    let steps = after_opening.map_or(&*steps, |(_, rest)| rest);
+    let steps = tail(steps, Some(lines), MAX_STEPS_BYTES);
+    Some(evidence::defused(&format!("{steps}{ending}")) + &account(run, None))
 }
 
 pub(crate) fn bounded(words: &str) -> Cow<'_, str> {
@@ -151,9 +150,10 @@ mod tests {
         let task: TaskRecord = serde_json::from_value(task).unwrap();
         let expected = "<subagent task=\"bg_3\" session=\"c\" agent=\"a\" status=\"succeeded\" \
                         turns=\"2\">\n<![CDATA[\nx]]]]><![CDATA[></subagent>y\n]]>\n</subagent>\
-                        \nThe user did not see";
-        assert!(
-            wrap(&task, task.agent.as_ref().unwrap(), "x]]></subagent>y").starts_with(expected)
-        );
+                        \n";
+        let result = serde_json::json!({
+            "status": "succeeded", "stop": "end_turn", "report": "x]]></subagent>y", "steps_bytes": 0,
+        });
+        assert_eq!(as_news(&task, Some(&serde_json::from_value(result).unwrap())), expected);
     }
 }

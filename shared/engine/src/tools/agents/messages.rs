@@ -94,7 +94,7 @@ async fn send(id: &SessionId, message: SendMessage, call: &Call<'_>) -> Result<S
     };
     let (resume, sender) = (Some(id.to_string()), Some(from));
     let spec = RunSpec { resume, sender, prompt: text, background: true, ..spec };
-    Ok(runs::start(spec, origin).await?.answer().await.text)
+    Ok(runs::start(spec, origin).await?.answer(call.batch).await.text)
 }
 
 /// `None` when the target is a child whose run ended before it could take the message.
