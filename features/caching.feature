@@ -48,3 +48,31 @@ Feature: Requests that a provider can cache
       """
     Then the model got 31 requests
     And each request extends the one before it in its session
+
+  Scenario Outline: Siblings <where> wait until the first is answered, since only then is their prefix cached
+    Given the settings: {agent: {model: anthropic/claude-sonnet-4-6}, tools: {permission_mode: bypass}}
+    And the file "AGENTS.md" holds "{9 KiB}"
+    And the workspace is a git repository
+    And the server counts tokens and keeps a prompt cache
+    And the model answers "^Survey" with:
+      """
+      stall
+      """
+    When the model replies:
+      """
+      call spawn_agent {"agent": "general", "isolation": "<isolation>", "prompt": "Survey the north"}
+      and call spawn_agent {"agent": "general", "isolation": "<isolation>", "prompt": "Survey the south"}
+      """
+    And children have made 2 requests
+    And the user cancels
+    Then the last request came at least 1000 ms after the one before
+    And 1 of 2 children began with under 50 tokens that were not cached
+
+    Examples:
+      | where         | isolation |
+      | in one folder | none      |
+
+    @sandbox
+    Examples:
+      | where     | isolation |
+      | in copies | worktree  |

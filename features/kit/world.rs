@@ -185,6 +185,7 @@ impl World {
         text.replace("{session}", &session)
             .replace("{server}", &self.model.url)
             .replace("{key}", API_KEY)
+            .replace("{9 KiB}", &"x".repeat(9 * 1024))
             .replace("{33 KiB}", &"x".repeat(33 * 1024))
             .replace("{400 KiB}", &"x".repeat(400 * 1024))
     }

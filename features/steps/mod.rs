@@ -1,5 +1,6 @@
 //! The vocabulary of the features, one file for each party that acts and one for checks.
 
+mod caching;
 mod checks;
 mod console;
 mod editor;

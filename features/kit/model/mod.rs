@@ -3,7 +3,7 @@
 pub mod cache;
 mod events;
 mod playback;
-mod prefix;
+pub mod prefix;
 mod recording;
 pub mod request;
 mod rules;

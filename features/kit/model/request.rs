@@ -91,7 +91,11 @@ impl Request {
     }
 
     pub fn is_from_a_child(&self) -> bool {
-        self.system_prompt().contains("Your role as a subagent")
+        self.system_prompt().contains("Your role as a subagent") || self.is_from_a_fork()
+    }
+
+    pub fn is_from_a_fork(&self) -> bool {
+        self.user_texts().iter().any(|text| text.contains("a fork of the agent above"))
     }
 
     /// The name and schema of each tool on offer.

@@ -63,6 +63,8 @@ impl Opening<'_> {
 pub(crate) trait Encoder: Send + Sync {
     /// Appends to what was written, and never changes it.
     fn push(&mut self, message: &Message, out: &mut Vec<u8>);
+    /// Other requests start with what has been written, which ends in a message of the user's.
+    fn mark_shared(&mut self, written: &[u8]);
     /// The parts of a whole request body: `written`, and what closes it.
     fn close(&self, written: Bytes) -> Vec<Bytes>;
     /// Images are kept beside what was written.

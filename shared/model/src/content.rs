@@ -46,12 +46,18 @@ impl Reader {
         }
     }
 
-    /// Never empty, and no text in it is blank: servers reject both.
+    /// Never empty, and no text in it is blank: servers reject both. A row of attachments is one
+    /// text, since a cache is looked for only so many blocks back.
     pub fn user<'a>(&self, parts: &'a [Part]) -> Vec<Content<'a>> {
-        let content = parts.iter().filter_map(|part| match part {
+        let is_attached = |part: &Part| matches!(part, Part::Attachment { .. });
+        let rows = parts.chunk_by(|one, next| is_attached(one) && is_attached(next));
+        let content = rows.filter_map(|row| match &row[0] {
             Part::Text(text) => (!is_blank(text)).then(|| Content::Text(text.into())),
             Part::Image(image) => Some(self.image(image)),
-            Part::Attachment { uri, text } => Some(Content::Text(attachment(uri, text).into())),
+            Part::Attachment { .. } => {
+                let texts: Vec<_> = row.iter().filter_map(attachment).collect();
+                Some(Content::Text(texts.join("\n\n").into()))
+            }
         });
         let content: Vec<_> = content.collect();
         if content.is_empty() { vec![Content::Text("(empty message)".into())] } else { content }
@@ -123,13 +129,12 @@ pub(crate) fn says_nothing(reply: &Reply) -> bool {
 }
 
 /// The fence is longer than any in the file, so the file cannot close it.
-fn attachment(uri: &str, content: &str) -> String {
+fn attachment(part: &Part) -> Option<String> {
+    let Part::Attachment { uri, text: content } = part else { return None };
     let fence = text::fence(content, 3);
     let content = content.strip_suffix('\n').unwrap_or(content);
-    format!(
-        "Attached from {}:\n{fence}\n{content}\n{fence}",
-        text::one_line(uri.trim_end_matches(':'))
-    )
+    let name = text::one_line(uri.trim_end_matches(':'));
+    Some(format!("Attached from {name}:\n{fence}\n{content}\n{fence}"))
 }
 
 pub(crate) fn object_arguments(call: &ToolCall) -> Option<Map<String, Value>> {

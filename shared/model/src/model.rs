@@ -147,6 +147,15 @@ impl Model {
         said.filter(|_| row.max_context_tokens == 0).unwrap_or_else(|| row.context_tokens())
     }
 
+    /// Whether input that is read from the provider's cache costs less. Two of the APIs say so
+    /// of all their models, and Chat Completions is spoken by servers of every kind.
+    pub fn prices_cache_reads(&self) -> bool {
+        match self.row().tariff().map(|tariff| tariff.base) {
+            Some(price) => price.cache_read.is_some_and(|read| read < price.input),
+            None => matches!(&*self.provider().kind, "anthropic" | "openai_responses"),
+        }
+    }
+
     /// How to give this model a larger context.
     pub fn context_remedy(&self) -> &'static str {
         let is_configured = self.row().max_context_tokens > 0;

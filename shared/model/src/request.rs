@@ -27,6 +27,14 @@ impl ModelRequest {
         }
     }
 
+    /// Other requests start with what has been pushed, which ends in a message of the user's. A
+    /// provider that caches only at marks gets one here.
+    pub fn mark_shared(&mut self) {
+        if let Form::Encoded(Encoded { encoder, written }) = &mut self.0 {
+            encoder.mark_shared(written);
+        }
+    }
+
     /// The size of the request, but for the few bytes that close it.
     pub fn bytes(&self) -> usize {
         match &self.0 {

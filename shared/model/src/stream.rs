@@ -23,6 +23,15 @@ pub(crate) enum Source {
 }
 
 impl ReplyStream {
+    /// Waits until the model has written anything, be it the start of a call. False if the reply
+    /// fails first, which `next` then tells.
+    pub async fn has_begun(&mut self) -> bool {
+        match &mut self.source {
+            Source::Events(events) => events.has_begun().await,
+            Source::Known { .. } => true,
+        }
+    }
+
     /// All the text, or all the thought, that is at hand. The last answer is `Done` or an error.
     /// Nothing is lost if the future is dropped.
     pub async fn next(&mut self) -> Result<Piece, ModelError> {

@@ -129,6 +129,12 @@ pub struct Input {
     /// The pages of guidance that this brings.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub guidance: Vec<std::path::PathBuf>,
+    /// What its attachments show of files.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub seen: Vec<crate::Seen>,
+    /// Sibling sessions open with it too, so a provider should cache the request up to here.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_shared: bool,
 }
 
 impl Input {
@@ -149,7 +155,8 @@ impl Input {
     }
 
     pub fn new(from: Sender, parts: Vec<Part>) -> Self {
-        Self { from, parts, reports: Vec::new(), guidance: Vec::new() }
+        let (reports, guidance, seen) = Default::default();
+        Self { from, parts, reports, guidance, seen, is_shared: false }
     }
 }
 

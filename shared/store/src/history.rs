@@ -120,6 +120,11 @@ impl History {
         self.mail.apply(event);
     }
 
+    /// For a fork: takes over what is in the model's context, but no task, grant or cost.
+    pub fn inherit(&mut self, parents: Self) {
+        (self.used_ids, self.guidance) = (parents.used_ids, parents.guidance);
+    }
+
     /// What the session and all its descendants have spent. `so_far` answers for a task that
     /// has not ended.
     pub fn usage(&self, so_far: impl Fn(TaskId) -> Usage) -> Usage {

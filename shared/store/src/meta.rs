@@ -43,6 +43,8 @@ pub struct SessionMeta {
     #[serde(default, deserialize_with = "or_default")]
     pub worktree_place: Option<WorktreePlace>,
     pub subagent_limits: Option<CallLimits>,
+    /// Of a fork: the stretch of its parent's log that its conversation starts with.
+    pub forked_from: Option<std::ops::Range<crate::Cursor>>,
     /// Of a scheduled job's session, and of its runs.
     pub scheduler_job_id: Option<String>,
     /// `cron` or `manual`.

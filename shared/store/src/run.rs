@@ -22,6 +22,10 @@ pub struct RunSpec {
     pub model: Option<String>,
     pub reasoning: Option<String>,
     pub isolated: bool,
+    /// The child starts from its parent's conversation.
+    pub fork: bool,
+    /// What is read for the child before its prompt: `path`, or `path:first-last`.
+    pub files: Vec<String>,
     pub background: bool,
     pub notify_on_finish: Option<bool>,
     pub expected_seconds: Option<u64>,

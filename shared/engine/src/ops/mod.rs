@@ -67,6 +67,8 @@ fn admit_chat_turn(chat: &Arc<Session>) -> Result<AdmittedTurn> {
     let config = chat.engine.config()?;
     let profile = Profile {
         role: Role::Assistant,
+        fork: None,
+        attached: Vec::new(),
         audience: Audience::Person,
         max_rounds: config.agent.max_turns,
         tools: &AllTools,

@@ -109,7 +109,7 @@ pub(crate) fn named_model(name: &str, turn: &Turn, config: &Config) -> Result<Mo
 
 pub(super) fn choose_reasoning(
     spec: &RunSpec,
-    definition: &Definition,
+    declared: Option<&str>,
     origin: &Origin,
     model: &ModelConfig,
     notes: &mut Vec<String>,
@@ -121,7 +121,7 @@ pub(super) fn choose_reasoning(
         .turn
         .filter(|turn| origin.terms.is_none() && model.model == turn.model.row().model)
         .and_then(|turn| turn.settings.reasoning.as_deref());
-    let wished = definition.reasoning.as_deref().or(inherited);
+    let wished = declared.or(inherited);
     model.reasoning(wished).or_else(|problem| {
         notes.push(format!("{problem}; its default is used"));
         model.reasoning(None)

@@ -122,6 +122,7 @@ impl Isolation {
         }
         copy.make_folder(&self.place.subfolder)?;
         child.place.go_into(self.place.clone(), copy.sandbox(), &config)?;
+        child.ledger.work_in_copy(run.parent.workspace().root().into(), self.place.folder());
         Ok(told)
     }
 

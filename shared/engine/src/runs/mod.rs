@@ -5,7 +5,8 @@
 //!
 //! 1. `plan` admits it. `resume` finds the child that it continues, `choices` settles what it
 //!    leaves open, `isolation` finds a place for its copy, and `hooks` may brief or refuse it.
-//!    `verify` gets leave for the command that will check its work.
+//!    `inheritance` settles what it gets of its parent's conversation and files, and `verify`
+//!    gets leave for the command that will check its work.
 //! 2. `run` stores it as a task of its parent, waits for a slot, has the copy made and keeps
 //!    the time.
 //! 3. `runner` does the work, as a turn of the child's session with the `profile` of its role.
@@ -17,6 +18,7 @@ mod budget;
 pub(crate) mod choices;
 mod evidence;
 pub(crate) mod hooks;
+mod inheritance;
 pub(crate) mod isolation;
 mod observer;
 pub(crate) mod plan;

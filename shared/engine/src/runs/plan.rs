@@ -9,11 +9,13 @@ use coddy_config::{Config, ModelConfig, WhenFull};
 use coddy_store::{CallLimits, Purpose, RunSpec, SessionId, SessionMeta};
 
 use super::choices::{self, choose_model, choose_name, choose_reasoning, is_isolated};
+use super::inheritance::{self, Forked};
 use super::isolation::{self, Isolation};
 use super::runner::{InProcess, Runner};
 use super::{Origin, check_size, hooks, resume, verify};
 use crate::session::tasks::{Claim, MAX_LABEL_CHARS};
 use crate::session::{Session, Terms};
+use crate::turn::attachments::Attached;
 use crate::turn::verify::Verify;
 use crate::turn::{Batch, Lineage, Toolbox, Tools, Turn, guidance};
 
@@ -30,6 +32,8 @@ pub(super) struct Plan {
     pub terms: Terms,
     pub limits: CallLimits,
     pub isolation: Option<Isolation>,
+    pub fork: Option<Forked>,
+    pub attached: Vec<Attached>,
     pub model: String,
     pub reasoning: Option<String>,
     pub hooks: Arc<Hooks>,
@@ -58,6 +62,9 @@ impl Plan {
             let (agent, spec) = ((&*plan.terms.definition.name, &plan.child), &mut plan.spec);
             spec.context = hooks::briefing(agent, &spec.prompt, spec.background, turn).await?;
         }
+        if !plan.spec.files.is_empty() {
+            plan.attached = Box::pin(inheritance::attach(&plan, origin)).await?;
+        }
         verify::admit(&mut plan, origin).await?;
         Ok(plan)
     }
@@ -80,14 +87,18 @@ impl Plan {
 
         let mut notes = Vec::new();
         let earlier_model = resumes.as_ref().and_then(|meta| meta.selected_model_id.as_ref());
-        let wished = [earlier_model, definition.model.as_ref()];
+        let fork = Forked::of(&spec, resumes.as_ref(), origin)?;
+        // The cache that a fork is there to read is that of its parent's model and level.
+        let has_own_model = fork.is_none();
+        let wished = [earlier_model, definition.model.as_ref().filter(|_| has_own_model)];
         let model = choose_model(&spec, wished, origin, &config, &mut notes)?;
         // Which MCP tools a job has is known only once its run has dialled their servers.
         let names_mcp = definition.tools.iter().flatten().any(|tool| tool.contains("__"));
         if parent.job().is_none() || !names_mcp {
             check_tools(&terms, &model, origin, &config)?;
         }
-        let reasoning = choose_reasoning(&spec, definition, origin, &model, &mut notes)?;
+        let level = definition.reasoning.as_deref().filter(|_| has_own_model);
+        let reasoning = choose_reasoning(&spec, level, origin, &model, &mut notes)?;
         for note in &notes {
             parent.engine.warn_once(format!("subagent {}: {note}", definition.name));
         }
@@ -111,6 +122,8 @@ impl Plan {
             verify: None,
             unverified: None,
             isolation: None,
+            attached: Vec::new(),
+            fork,
             model: model.model,
             tools: origin.tools,
             spec,

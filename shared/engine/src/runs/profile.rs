@@ -1,12 +1,12 @@
 //! What a child's turn is given.
 
-use coddy_catalog::Scope;
+use coddy_catalog::{Definition, Scope};
 use coddy_config::Config;
 use coddy_store::Purpose;
 
 use super::plan::Plan;
 use crate::session::Session;
-use crate::turn::{Audience, FallbackModel, Profile, Role};
+use crate::turn::{Audience, FallbackModel, Fork, Profile, Role};
 
 /// For a child that is where it will work.
 pub(super) fn of_child(child: &Session, plan: &Plan, config: &Config) -> Profile {
@@ -20,7 +20,13 @@ pub(super) fn of_child(child: &Session, plan: &Plan, config: &Config) -> Profile
     // The parent's, so that siblings share their prefix and nothing is read again.
     let (guidance, mcp_tools) = (plan.terms.guidance.clone(), plan.parent.mcp.tools());
     Profile {
-        role: role(plan),
+        role: if plan.fork.is_some() { Role::Assistant } else { role(plan) },
+        fork: plan.fork.as_ref().map(|fork| Fork {
+            parents: fork.framing.clone(),
+            role: role_of_fork(definition),
+            parents_words: fork.point.said.clone(),
+        }),
+        attached: plan.attached.clone(),
         audience: if is_memory { Audience::HeldUpTurn } else { Audience::Nobody },
         max_rounds: plan.max_turns(),
         tools: plan.tools,
@@ -55,4 +61,14 @@ fn role(plan: &Plan) -> Role {
         ),
     };
     Role::Preamble(format!("{situation}\n\n{}", role.trim()))
+}
+
+fn role_of_fork(Definition { name, role, .. }: &Definition) -> String {
+    format!(
+        "You are now the subagent {name}, a fork of the agent above, which is your parent. Its \
+         conversation is only background: do the one task that follows. You cannot ask the user \
+         questions. Only your final message reaches the parent, so finish with a concise \
+         report.\n{}",
+        role.trim()
+    )
 }

@@ -37,6 +37,8 @@ pub(crate) fn joined(first: RunSpec, next: RunSpec) -> Result<RunSpec, &'static 
         prompt: format!("{}\n\n{}", first.prompt, next.prompt),
         agent: first.agent,
         isolated: first.isolated || next.isolated,
+        fork: first.fork || next.fork,
+        files: [first.files, next.files].concat(),
         write_scope: first.write_scope,
         description: next.description.or(first.description),
         model: next.model.or(first.model),

@@ -266,6 +266,7 @@ fn child_meta(plan: &Plan, task: &Task) -> SessionMeta {
         selected_reasoning: plan.reasoning.clone(),
         updated_at: Some(coddy_store::now()),
         subagent_limits: Some(plan.limits.clone()).filter(|it| *it != CallLimits::default()),
+        forked_from: plan.fork.as_ref().map(|fork| fork.point.span.clone()),
         subagent_run: true,
         parent_session_id: Some(parent.id().clone()),
         subagent_name: Some(terms.definition.name.clone()),

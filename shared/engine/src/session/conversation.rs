@@ -1,10 +1,11 @@
 //! The model's view of a session: one more reader of the feed, which encodes each message once.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use coddy_config::{ModelConfig, ProviderConfig};
 use coddy_model::{Model, ModelRequest};
-use coddy_store::{Compacted, Cursor, Event, History, Message, Part, Stop, StoreError, ToolSpec};
+use coddy_store::{Compacted, Cursor, Event, History, LeftOut, Message, Part, Stop, StoreError, ToolSpec};
 
 use super::omissions::Omissions;
 use super::{Feed, Numbered};
@@ -12,6 +13,10 @@ use super::{Feed, Numbered};
 #[derive(Default)]
 pub(crate) struct Conversation {
     cursor: Cursor,
+    /// Where the part ends that a fork has from its parent, once that has been read.
+    base: Cursor,
+    /// The place before the text that is being streamed.
+    before_reply: Cursor,
     history: History,
     pub omissions: Omissions,
     request: Option<Request>,
@@ -27,9 +32,19 @@ pub(crate) struct Framing {
     pub tools: Vec<Arc<ToolSpec>>,
 }
 
+/// What a fork starts from.
+#[derive(Clone, Default)]
+pub(crate) struct ForkPoint {
+    /// The places of the messages of its parent's latest request.
+    pub span: Range<Cursor>,
+    /// The parent's words in reply to that request. The reply itself would bring its calls, and
+    /// so the prompt of every sibling.
+    pub said: String,
+}
+
 struct Request {
     model: Model,
-    framing: Framing,
+    framing: Arc<Framing>,
     version: Option<u32>,
     encoded: ModelRequest,
     reader: Reader,
@@ -66,12 +81,28 @@ impl Conversation {
         self.cursor
     }
 
+    /// The [place](Feed::inherited) that it has read to.
+    pub fn place(&self) -> Cursor {
+        self.base + self.cursor
+    }
+
+    /// For a reply that has been streamed and not yet closed.
+    pub fn fork_point(&mut self, feed: &Feed) -> Result<ForkPoint, StoreError> {
+        self.catch_up(feed)?;
+        // What a summary has replaced is left out, so that a fork of a long chat reads little.
+        let holds_for_good = |left_out: &LeftOut| left_out.messages.end == Cursor::MAX;
+        let needs_all = self.omissions.left_out.iter().any(holds_for_good);
+        let start = self.compaction().filter(|_| !needs_all).map_or(0, |it| it.keep_from);
+        let said = self.history.streamed_text().trim().to_owned();
+        Ok(ForkPoint { span: start..self.before_reply, said })
+    }
+
     pub fn compaction(&self) -> Option<&Compacted> {
         self.omissions.compaction.as_ref().map(|(compacted, _)| compacted)
     }
 
     /// Keeps the request that has been built so far, unless what frames it has changed.
-    pub fn frame(&mut self, model: &Model, framing: Framing) {
+    pub fn frame(&mut self, model: &Model, framing: Arc<Framing>) {
         if self.request.as_ref().is_none_or(|request| request.framing != framing) {
             self.request = Some(Request::new(model.clone(), framing));
         }
@@ -80,11 +111,12 @@ impl Conversation {
     /// The request for the history so far, and its size in tokens. There is none before `frame`.
     pub fn next_request(&mut self, feed: &Feed) -> Result<(&ModelRequest, u64), Stop> {
         self.catch_up(feed)?;
+        let place = self.place();
         let request = self.request.as_mut().ok_or_else(unframed)?;
         if request.version != Some(self.omissions.version) {
             request.restart(&self.omissions);
         }
-        request.extend(feed, &self.omissions, self.cursor)?;
+        request.extend(feed, &self.omissions, place)?;
         Ok((&request.encoded, request.estimated_tokens.max(request.reported_tokens)))
     }
 
@@ -92,10 +124,10 @@ impl Conversation {
     pub fn request_after(&self, events: &[Event], feed: &Feed) -> Result<ModelRequest, Stop> {
         let Request { model, framing, .. } = self.request.as_ref().ok_or_else(unframed)?;
         let mut omissions = self.omissions.clone();
-        events.iter().for_each(|event| omissions.apply(event, self.cursor));
+        events.iter().for_each(|event| omissions.apply(event, self.place()));
         let mut request = Request::new(model.clone(), framing.clone());
         request.restart(&omissions);
-        request.extend(feed, &omissions, self.cursor)?;
+        request.extend(feed, &omissions, self.place())?;
         Ok(request.encoded)
     }
 
@@ -112,14 +144,29 @@ impl Conversation {
     pub fn messages(&self, feed: &Feed) -> Result<Vec<Placed>, StoreError> {
         let model = self.request.as_ref().map_or("", |request| &request.framing.model.model);
         let (mut reader, mut messages) = (Reader::new(&self.omissions, model), Vec::new());
-        feed.for_each(reader.cursor..self.cursor, |numbered| {
-            reader.take(numbered, &self.omissions, |placed| messages.push(placed));
+        feed.for_each(reader.cursor..self.place(), &mut |event, end| {
+            reader.take((event, end), &self.omissions, |placed| messages.push(placed));
         })?;
         Ok(messages)
     }
 
     pub fn catch_up(&mut self, feed: &Feed) -> Result<(), StoreError> {
+        if self.base < feed.inherited().end {
+            self.inherit(feed)?;
+        }
         self.follow(|from| feed.read(from))
+    }
+
+    fn inherit(&mut self, feed: &Feed) -> Result<(), StoreError> {
+        let (span, mut parents) = (feed.inherited(), History::default());
+        let mut start = span.start;
+        feed.for_each(span.clone(), &mut |event, end| {
+            parents.apply(event, drop);
+            self.omissions.apply(event, std::mem::replace(&mut start, end));
+        })?;
+        self.history.inherit(parents);
+        self.base = span.end;
+        Ok(())
     }
 
     pub fn read_stored(&mut self, feed: &Feed) -> Result<(), StoreError> {
@@ -137,7 +184,11 @@ impl Conversation {
             }
             for Numbered { event, cursor } in events {
                 self.history.apply(&event, drop);
-                self.omissions.apply(&event, std::mem::replace(&mut self.cursor, cursor));
+                self.omissions.apply(&event, self.place());
+                self.cursor = cursor;
+                if !self.history.is_mid_reply() {
+                    self.before_reply = self.place();
+                }
             }
         }
     }
@@ -155,14 +206,14 @@ impl Reader {
 
     fn take(
         &mut self,
-        Numbered { event, cursor }: &Numbered,
+        (event, end): (&Event, Cursor),
         omissions: &Omissions,
         mut emit: impl FnMut(Placed),
     ) {
-        let start = std::mem::replace(&mut self.cursor, *cursor);
+        let start = std::mem::replace(&mut self.cursor, end);
         let (is_refused, boundary) = (omissions.refused.contains(&start), &mut self.boundary);
         self.fold.apply(event, |mut message| {
-            let after_last = std::mem::replace(boundary, *cursor);
+            let after_last = std::mem::replace(boundary, end);
             let start = if matches!(message, Message::User(_)) { start } else { after_last };
             if !is_refused || matches!(message, Message::Results(_)) {
                 omissions.fit(&mut message, start, &self.model);
@@ -174,7 +225,7 @@ impl Reader {
 
 impl Request {
     /// It holds nothing until its first `restart`.
-    fn new(model: Model, framing: Framing) -> Self {
+    fn new(model: Model, framing: Arc<Framing>) -> Self {
         Self {
             encoded: model.open_request("", &[], None),
             model,
@@ -188,7 +239,7 @@ impl Request {
     }
 
     fn restart(&mut self, omissions: &Omissions) {
-        let Framing { system, tools, reasoning, .. } = &self.framing;
+        let Framing { system, tools, reasoning, .. } = &*self.framing;
         let tools: Vec<_> = tools.iter().map(|spec| ToolSpec::clone(spec)).collect();
         self.encoded = self.model.open_request(system, &tools, reasoning.as_deref());
         self.opening_tokens = coddy_store::tokens_in(self.encoded.bytes());
@@ -209,16 +260,18 @@ impl Request {
     ) -> Result<(), StoreError> {
         // A count from before the compaction is of a request that no longer exists.
         let counts_from = omissions.compaction.as_ref().map_or(0, |&(_, at)| at);
-        feed.for_each(self.reader.cursor..until, |numbered| {
-            self.reader.take(numbered, omissions, |Placed { message, .. }| {
+        feed.for_each(self.reader.cursor..until, &mut |event, end| {
+            self.reader.take((event, end), omissions, |Placed { message, .. }| {
                 self.encoded.push(&message);
                 self.estimated_tokens += message.tokens();
                 self.reported_tokens += message.tokens();
             });
-            if let Event::Replied(replied) = &*numbered.event
-                && numbered.cursor > counts_from
-            {
-                self.reported_tokens = replied.usage.total_tokens();
+            match event {
+                Event::Replied(replied) if end > counts_from => {
+                    self.reported_tokens = replied.usage.total_tokens();
+                }
+                Event::Input(input) if input.is_shared => self.encoded.mark_shared(),
+                _ => {}
             }
         })
     }

@@ -27,8 +27,16 @@ impl From<Entry> for Numbered {
     }
 }
 
+/// The stretch of its parent's log that a fork's conversation starts with. It is read from there
+/// and never copied: a transcript only grows, so it stays as it was when the parent compacts.
+pub(crate) struct Inherited {
+    pub feed: Arc<Feed>,
+    pub span: Range<Cursor>,
+}
+
 pub(crate) struct Feed {
     bundle: Bundle,
+    inherited: Option<Inherited>,
     /// Keeps appends and repairs in order. Readers never wait for it.
     writer: Mutex<Option<Transcript>>,
     state: Mutex<State>,
@@ -55,9 +63,10 @@ enum Topic {
 }
 
 impl Feed {
-    pub fn new(bundle: Bundle) -> Self {
+    pub fn new(bundle: Bundle, inherited: Option<Inherited>) -> Self {
         Self {
             bundle,
+            inherited,
             writer: Mutex::default(),
             state: Mutex::default(),
             changed: watch::Sender::new(()),
@@ -142,16 +151,29 @@ impl Feed {
         Ok(events)
     }
 
-    /// Hands over each event within `span`, as far as there are any.
+    /// The places of what a fork inherits. Those of its own events count on from their end. In
+    /// any other session, a place is a cursor.
+    pub fn inherited(&self) -> Range<Cursor> {
+        self.inherited.as_ref().map_or(0..0, |inherited| inherited.span.clone())
+    }
+
+    /// Hands over each event within these places, as far as there are any, and where it ends.
     pub fn for_each(
         &self,
-        mut span: Range<Cursor>,
-        mut take: impl FnMut(&Numbered),
+        places: Range<Cursor>,
+        take: &mut dyn FnMut(&Event, Cursor),
     ) -> Result<(), StoreError> {
-        while !span.is_empty() {
-            let events = self.read(span.start)?;
-            events.iter().take_while(|each| each.cursor <= span.end).for_each(&mut take);
-            span.start = events.last().map_or(span.end, |last| last.cursor);
+        if let Some(Inherited { feed, span }) = &self.inherited {
+            feed.for_each(places.start.max(span.start)..places.end.min(span.end), take)?;
+        }
+        let base = self.inherited().end;
+        let mut own = places.start.saturating_sub(base)..places.end.saturating_sub(base);
+        while !own.is_empty() {
+            let events = self.read(own.start)?;
+            for each in events.iter().take_while(|each| each.cursor <= own.end) {
+                take(&each.event, base + each.cursor);
+            }
+            own.start = events.last().map_or(own.end, |last| last.cursor);
         }
         Ok(())
     }
@@ -258,7 +280,7 @@ mod tests {
         let dir = tempfile::tempdir().unwrap();
         let bundle = Sessions::at(dir.path().into()).chat(SessionId::mint());
         bundle.create(&SessionMeta::new(bundle.id().clone(), "/".into())).unwrap();
-        (dir, [(); 2].map(|()| Arc::new(Feed::new(bundle.clone()))))
+        (dir, [(); 2].map(|()| Arc::new(Feed::new(bundle.clone(), None))))
     }
 
     #[tokio::test]

@@ -21,6 +21,7 @@ mod survey;
 pub(crate) mod tasks;
 mod turns;
 mod waking;
+pub(crate) mod warming;
 
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
@@ -37,9 +38,10 @@ use tokio_util::task::TaskTracker;
 
 pub use self::activity::Activity;
 pub use self::clients::{Absence, Clients};
-pub(crate) use self::conversation::{Conversation, Framing, Placed};
+pub(crate) use self::conversation::{Conversation, ForkPoint, Framing, Placed};
 pub use self::engine::Engine;
 pub(crate) use self::feed::Feed;
+use self::feed::Inherited;
 pub use self::feed::{Numbered, Subscription};
 pub(crate) use self::kind::{Attempt, Child, Kind, Watcher};
 pub(crate) use self::notes::{Staging, numbered_todos};
@@ -100,7 +102,11 @@ impl Session {
             ),
             _ => (format!("the chat {}", bundle.id()), &engine.draining, Default::default()),
         };
-        let feed = Arc::new(Feed::new(bundle.clone()));
+        let inherited = match (&kind, meta.forked_from.clone()) {
+            (Kind::Child(run), Some(span)) => Some(Inherited { feed: run.parent.feed.clone(), span }),
+            _ => None,
+        };
+        let feed = Arc::new(Feed::new(bundle.clone(), inherited));
         Arc::new(Self {
             ledger: Arc::new(Ledger::new(&name)),
             closing: above.child_token(),

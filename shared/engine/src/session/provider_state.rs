@@ -17,6 +17,7 @@ const MIN_CONTEXT_TOKENS: u64 = 2_048;
 
 #[derive(Default)]
 pub(crate) struct ProviderState {
+    pub warming: super::warming::Warming,
     throttles: Mutex<HashMap<String, Throttle>>,
     /// By model: a size of context that refusals have shown to be an upper bound.
     contexts: Mutex<HashMap<String, u64>>,

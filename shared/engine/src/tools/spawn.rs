@@ -27,6 +27,13 @@ pub struct SpawnAgent {
     /// 3 to 5 words
     #[serde(deserialize_with = "lenient::text")]
     description: Option<String>,
+    /// Start from this conversation
+    #[serde(deserialize_with = "lenient::flag")]
+    #[schemars(extend("aliases" = ["fork_context"]))]
+    fork: Option<bool>,
+    /// To attach: path or path:10-40
+    #[serde(deserialize_with = "lenient::list")]
+    files: Vec<String>,
     /// Return at once, with a task id
     #[serde(deserialize_with = "lenient::flag")]
     #[schemars(extend("aliases" = ["run_in_background", "is_background"]))]
@@ -94,6 +101,10 @@ impl SpawnAgent {
             }
             _ => {}
         }
+        let fork = self.fork == Some(true);
+        if fork && self.resume.is_none() {
+            agent.get_or_insert_with(|| "general".into());
+        }
         let isolated = match self.isolation.map(|word| word.to_lowercase()).as_deref() {
             None | Some("none") => false,
             Some("worktree") => true,
@@ -107,6 +118,8 @@ impl SpawnAgent {
             model: self.model,
             reasoning: self.reasoning.or(self.thinking),
             isolated,
+            fork,
+            files: self.files,
             background: background == Some(true),
             notify_on_finish: self.notify_on_finish,
             expected_seconds: self.expected_seconds,

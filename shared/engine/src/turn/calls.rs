@@ -1,6 +1,6 @@
 //! The calls of one reply: each is checked, shown, permitted, run and answered.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -13,7 +13,7 @@ use coddy_tools::Context;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 
-use super::permit::permit;
+use super::permit::{permit, permit_step};
 use super::repetition::Exchange;
 use super::{Action, Batch, Call, Turn, finder, guidance, hooks};
 use crate::arguments::settle;
@@ -36,9 +36,12 @@ pub(super) async fn run(turn: &Turn, reply: &Completion) -> Result<Vec<Exchange>
     // Once for the reply, which was written before the results of its own reads had come.
     if calls.iter().any(|call| Tool::named(&call.name) == Some(Tool::Write)) {
         let (feed, ledger) = (&turn.session.feed, &turn.session.ledger);
-        feed.for_each(ledger.cursor()..Cursor::MAX, |it| ledger.follow(&it.event, it.cursor))?;
+        feed.for_each(ledger.cursor()..Cursor::MAX, &mut |event, end| ledger.follow(event, end))?;
     }
     let batch = Batch::default();
+    for spawn in calls.iter().filter(|call| call.name == Tool::SpawnAgent.name()) {
+        batch.attachments.expect_those_of(&spawn.arguments);
+    }
     let mut waiting = calls.iter().enumerate().peekable();
     let mut running = FuturesUnordered::new();
     let (mut reads, mut changes) = (0, 0);
@@ -110,6 +113,31 @@ async fn run_one(
     let exchange = Exchange::of(&asked, &outcome);
     turn.session.record(Event::CallEnded { id: asked.id.clone(), outcome })?;
     Ok(exchange)
+}
+
+/// A `read` that the running `call` makes for another session. It meets the hooks, rules and gate
+/// as if the model had made it. Returns the file too.
+pub(super) async fn read_within(
+    call: &Call<'_>,
+    arguments: String,
+) -> Result<(Option<PathBuf>, Outcome), String> {
+    let (turn, name) = (call.turn, Tool::Read.name());
+    let mut asked = ToolCall { id: call.id.into(), name: name.into(), arguments, provider_id: None };
+    let mut hooked = Ruling::default();
+    screen(turn, offered(turn, name), &mut asked, &mut hooked).await?;
+    let mut read = Call {
+        arguments: hooked.arguments.as_ref().unwrap_or(&asked.arguments),
+        hook_permission: hooked.permission.as_ref(),
+        context: tool_context(turn),
+        ..*call
+    };
+    let action = turn.profile.tools.prepare(Tool::Read, &read)?;
+    read.context.hidden = rules::hidden_from(&turn.rules, name, action.need());
+    permit_step(&read, &action.card(), action.need(), None).await?;
+    let (file, began) = (action.need().path().map(Path::to_owned), Instant::now());
+    let mut outcome = action.run(&read).await.unwrap_or_else(Outcome::failure);
+    hooks::after_call(turn, &asked, &hooked, Some(began), &mut outcome).await;
+    if outcome.ok { Ok((file, outcome)) } else { Err(outcome.text) }
 }
 
 /// Settles the arguments, so that hooks judge what would run, and then asks the hooks. Beside the

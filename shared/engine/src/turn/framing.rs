@@ -7,7 +7,7 @@ use coddy_config::{Mode, ModelConfig};
 use coddy_store::Stop;
 use coddy_tools::git::checkout_of;
 
-use super::{Toolbox, Turn, guidance, sandboxing, system_prompt};
+use super::{Toolbox, Turn, fork, guidance, sandboxing, system_prompt};
 use crate::session::{Conversation, Framing};
 
 /// Asked for by a tool, and taken up before the next request.
@@ -66,14 +66,19 @@ pub(super) async fn frame_request(
     turn.toolbox.has_skills = turn.profile.guidance.skills.iter().any(|skill| !skill.is_hidden);
     turn.toolbox.can_interview = turn.session.clients.interviewer().is_some();
     turn.toolbox.sandboxing = sandboxing::for_frame(turn).await;
-    let framing = Framing {
+    let (system, tools) = fork::frame(turn).unwrap_or_else(|| {
+        let system = turn.config.secrets.redact(&system_prompt::write(turn)).into_owned();
+        (system, turn.toolbox.specs())
+    });
+    let framing = Arc::new(Framing {
         model: turn.model.row().clone(),
         provider: turn.model.provider().clone(),
         reasoning: turn.settings.reasoning.clone(),
-        system: turn.config.secrets.redact(&system_prompt::write(turn)).into_owned(),
-        tools: turn.toolbox.specs(),
-    };
-    conversation.frame(&turn.model, framing);
+        system,
+        tools,
+    });
+    conversation.frame(&turn.model, framing.clone());
+    turn.framing = Some(framing);
     turn.session.notes.restore(conversation.history());
     Ok(())
 }

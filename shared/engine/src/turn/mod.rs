@@ -1,14 +1,17 @@
 //! The turn loop: ask the model, run its calls, and repeat until it has none.
 
+pub(crate) mod attachments;
 mod calls;
 mod compaction;
 mod fallback;
 mod finder;
+mod fork;
 mod framing;
 mod git_state;
 pub(crate) mod guidance;
 mod hooks;
 mod mail;
+mod opening;
 mod patience;
 mod permit;
 mod profile;
@@ -37,6 +40,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::compaction::Compactor;
 use self::fallback::Fallback;
+pub(crate) use self::fork::Fork;
 use self::framing::FrameChange;
 pub(crate) use self::hooks::announce_permission_request;
 pub(crate) use self::permit::{judge, permit_command, permit_own_command};
@@ -51,7 +55,7 @@ use crate::hooks::{Ruling, Site, Subject};
 use crate::session::tasks::news::FROM_CODDY;
 use crate::session::tasks::{Task, bill};
 use crate::session::{
-    AdmittedTurn, Cause, Conversation, TurnBody, recovery, settings, unless_panicked, wake,
+    AdmittedTurn, Cause, Conversation, ForkPoint, Framing, TurnBody, recovery, settings, unless_panicked, wake,
 };
 use crate::{EngineError, Result, Session, Settings};
 
@@ -68,6 +72,11 @@ pub(crate) struct Turn {
     pub rules: Arc<Rules>,
     pub lineage: Lineage,
     pub profile: Profile,
+    /// Both are of the latest request, and for forks.
+    pub framing: Option<Arc<Framing>>,
+    pub fork_point: ForkPoint,
+    /// What it opened with that its siblings do too, until its first request.
+    shared: Option<opening::Shared>,
     /// This turn's memory run, until its report has been taken.
     memory_run: Option<Arc<Task>>,
     toolbox: Toolbox,
@@ -112,6 +121,9 @@ impl Turn {
             settings: settings.clone(),
             config: config.clone(),
             cancel: cancel.clone(),
+            framing: None,
+            fork_point: ForkPoint::default(),
+            shared: None,
             memory_run: None,
             objection: OnceLock::new(),
             session,
@@ -174,9 +186,15 @@ impl Turn {
             sandboxing::deliver_news(self).await?;
             framing::frame_request(self, conversation).await?;
             Compactor::new(self, conversation).ensure_room(&mut progress).await?;
-            let Some(mut reply) = reply::next(self, &mut progress, conversation).await? else {
+            let warmer = match self.shared.take() {
+                Some(first) => opening::wait_for_cache(self, first, conversation).await?,
+                None => None,
+            };
+            let Some(mut reply) = reply::next(self, &mut progress, conversation, warmer).await?
+            else {
                 continue;
             };
+            self.fork_point = conversation.fork_point(&self.session.feed)?;
             (progress.failures, progress.overflows) = (0, 0);
             if let Some(shortfall) = reply::record(self, &mut reply, conversation)? {
                 Box::pin(self.ask_again(shortfall, reply.finish, &mut progress, conversation))
@@ -334,7 +352,7 @@ impl Turn {
         }
     }
 
-    async fn begin(&self, conversation: &mut Conversation, cause: Cause) -> Result<(), Stop> {
+    async fn begin(&mut self, conversation: &mut Conversation, cause: Cause) -> Result<(), Stop> {
         if self.model.provider().api_key_command.is_some() {
             let learned = self.cancel.run_until_cancelled(Box::pin(self.model.learn_key())).await;
             learned.ok_or(Stop::Cancelled)?.map_err(|error| Stop::ProviderFailed(error.message))?;
@@ -374,6 +392,7 @@ impl Turn {
             self.session.notes.restore(conversation.history());
             return Ok(());
         }
+        self.shared = Box::pin(opening::record(self, conversation)).await?;
         // Older news first, so that the prompt is what the model reads last.
         sandboxing::deliver_news(self).await?;
         mail::deliver(self, conversation, true)?;

@@ -15,6 +15,9 @@ use crate::session::tasks::Task;
 
 pub(crate) struct Profile {
     pub role: Role,
+    pub fork: Option<super::Fork>,
+    /// Files that the model is shown before its prompt.
+    pub attached: Vec<super::attachments::Attached>,
     pub audience: Audience,
     /// 0 is no cap.
     pub max_rounds: u32,

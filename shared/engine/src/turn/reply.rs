@@ -14,6 +14,7 @@ use super::refit::{Refit, Refitted};
 use super::shortfall::Shortfall;
 use super::{Audience, Progress, Turn, patience};
 use crate::session::Conversation;
+use crate::session::warming::Warmer;
 
 const MAX_OVERFLOWS_IN_A_ROW: u32 = 4;
 
@@ -40,11 +41,18 @@ pub(super) async fn next(
     turn: &Turn,
     progress: &mut Progress,
     conversation: &mut Conversation,
+    warmer: Option<Warmer>,
 ) -> Result<Option<Completion>, Stop> {
     turn.show_spending(conversation);
     let (encoded, _) = conversation.next_request(&turn.session.feed)?;
-    let listener = &mut Listener::Conversation { once_taken: None };
-    match request(turn, &turn.model, encoded, listener).await? {
+    let once_taken = warmer.map(|warmer| -> OnceTaken<'_> {
+        Box::new(|| {
+            warmer.has_warmed();
+            Ok(())
+        })
+    });
+    let attempt = request(turn, &turn.model, encoded, &mut Listener::Conversation { once_taken }).await?;
+    match attempt {
         Ok(reply) => Ok(Some(reply)),
         Err(error) => Box::pin(recover(turn, error, progress, conversation)).await,
     }
@@ -212,17 +220,18 @@ async fn stream(
         Ok(stream) => stream,
         Err(error) => return Ok(Err(error)),
     };
+    if let Listener::Conversation { once_taken: waiting @ Some(_) } = listener
+        && stream.has_begun().await
+        && let Some(once_taken) = waiting.take()
+    {
+        once_taken()?;
+    }
     let mut streamed_bytes = 0;
     let mut reply = loop {
         let piece = match stream.next().await {
             Ok(piece) => piece,
             Err(error) => return Ok(Err(error)),
         };
-        if let Listener::Conversation { once_taken } = listener
-            && let Some(once_taken) = once_taken.take()
-        {
-            once_taken()?;
-        }
         let (bytes, event) = match piece {
             Piece::Text(text) => (text.len(), Event::Text(text)),
             Piece::Thought(text) => (text.len(), Event::Thought(text)),

@@ -4,7 +4,7 @@
 use std::fmt::Write;
 
 use coddy_catalog::{Catalog, Tool};
-use coddy_config::Mode;
+use coddy_config::{Config, Mode, SubagentSettings};
 
 use super::{Role, Turn, sandboxing};
 
@@ -34,12 +34,12 @@ This is your own copy of the project. You can write nowhere else, and need not c
 const SUBAGENTS: &str = "
 ## Subagents
 spawn_agent gives a task to a subagent with its own context and returns its final report. Use it \
-                         for work that would flood your context, and for independent pieces: the \
-                         spawns of one message run in parallel. Do a one-step task yourself. A \
-                         subagent sees nothing of this conversation, so its prompt must carry the \
-                         goal, paths, constraints and what to report. The user never sees a \
-                         report: restate what matters. Continue a run that did not finish with \
-                         resume, not with a new subagent.
+for work that would flood your context, and for independent pieces. Do a one-step task yourself. \
+A subagent sees nothing of this conversation, so its prompt must carry the goal, paths, \
+constraints and what to report; attach what it must read with files. With fork it starts from this \
+conversation, read from the cache: that pays when it needs much of what you have read or been \
+told. The user never sees a report: restate what matters. Continue a run that did not finish with \
+resume. Subagents share your folder unless isolated.
 ";
 
 const PARALLEL_EDITS: &str = "\
@@ -67,11 +67,7 @@ pub(super) fn write(turn: &Turn) -> String {
     if turn.toolbox.offers(Tool::RunCommand) {
         prompt += USERS_WORK;
     }
-    prompt += match turn.toolbox.capabilities.mode() {
-        Mode::Agent => "",
-        Mode::Plan => PLAN_MODE,
-        Mode::Ask => ASK_MODE,
-    };
+    prompt += about_mode(turn);
     let workspace = turn.session.workspace();
     // Sealed copies are all seen at the user's path, so siblings share their prefix.
     let seen = workspace.seen(workspace.root());
@@ -79,14 +75,7 @@ pub(super) fn write(turn: &Turn) -> String {
     // Costs one cache miss a day. A host runs for weeks, and its jobs need to know what day it is.
     let today = coddy_store::now().strftime("%F");
     let _ = writeln!(prompt, "\nWorkspace: {root}\nSystem: {system}\nDate: {today}");
-    if let Some(place) = turn.session.place.worktree().filter(|_| seen == workspace.root()) {
-        let what = if place.copy_of.is_some() { "" } else { "This is a git worktree. " };
-        let from = place.from.display();
-        let _ = writeln!(prompt, "{what}Work here, also on what your task names under {from}.");
-    }
-    if turn.session.copy().is_some() {
-        prompt += IN_A_COPY;
-    }
+    prompt += &about_place(turn);
     prompt += sandboxing::instructions(turn.toolbox.sandboxing);
     let names_models =
         turn.toolbox.offers(Tool::SpawnAgent) || turn.toolbox.offers(Tool::SwitchModel);
@@ -106,6 +95,7 @@ pub(super) fn write(turn: &Turn) -> String {
     }
     if turn.toolbox.offers(Tool::SpawnAgent) {
         prompt += SUBAGENTS;
+        prompt += &about_caps(&turn.config);
         if turn.toolbox.offers(Tool::Land) && turn.toolbox.offers(Tool::RunCommand) {
             prompt += PARALLEL_EDITS;
         }
@@ -113,6 +103,38 @@ pub(super) fn write(turn: &Turn) -> String {
         list_subagents(turn, &mut prompt);
     }
     prompt
+}
+
+pub(super) fn about_mode(turn: &Turn) -> &'static str {
+    match turn.toolbox.capabilities.mode() {
+        Mode::Agent => "",
+        Mode::Plan => PLAN_MODE,
+        Mode::Ask => ASK_MODE,
+    }
+}
+
+/// What is particular to a worktree or a copy.
+pub(super) fn about_place(turn: &Turn) -> String {
+    let (workspace, mut words) = (turn.session.workspace(), String::new());
+    let root = workspace.root();
+    if let Some(place) = turn.session.place.worktree().filter(|_| workspace.seen(root) == root) {
+        let what = if place.copy_of.is_some() { "" } else { "This is a git worktree. " };
+        let (root, from) = (root.display(), place.from.display());
+        let _ = writeln!(words, "{what}Work in {root}, also on what your task names under {from}.");
+    }
+    if turn.session.copy().is_some() {
+        words += IN_A_COPY;
+    }
+    words
+}
+
+fn about_caps(config: &Config) -> String {
+    let SubagentSettings { max_concurrent, max_spawns_per_turn, .. } = config.subagents;
+    let max_concurrent = max_concurrent.min(config.tools.background.max_concurrent);
+    format!(
+        "The spawns of one message run {max_concurrent} at a time and the rest wait, so make them \
+         all at once (at most {max_spawns_per_turn} a turn).\n"
+    )
 }
 
 fn about_background(turn: &Turn) -> &'static str {

@@ -60,6 +60,14 @@ impl Toolbox {
         self.admits(tool) && self.tools.offer(tool, self) == Offer::Yes
     }
 
+    /// For a tool of either kind, which another session is offered.
+    pub fn may_call(&self, name: &str) -> bool {
+        match Tool::named(name) {
+            Some(tool) => self.offers(tool),
+            None => self.find_mcp(name).is_some(),
+        }
+    }
+
     fn admits(&self, tool: Tool) -> bool {
         self.capabilities.allows(tool.name()) && self.excluding_toolset(tool).is_none()
     }

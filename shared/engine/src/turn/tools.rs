@@ -41,13 +41,15 @@ impl Offer {
     }
 }
 
-/// What the spawns of one message share: their place in line, and one reading of the catalog.
+/// What the spawns of one message share: their place in line, and one reading of the catalog and
+/// of each attached file.
 #[derive(Default)]
 pub(crate) struct Batch {
     pub id: BatchId,
     pub catalog: OnceLock<Catalog>,
     /// What the first that went to the background said would happen next.
     pub outlook: OnceLock<String>,
+    pub attachments: super::attachments::Attachments,
 }
 
 /// The surroundings of one call.

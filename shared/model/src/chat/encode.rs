@@ -31,8 +31,9 @@ pub(super) struct ChatEncoder {
     /// The ends of the messages that have calls and no `reasoning_content`.
     thoughtless: Vec<usize>,
     needs_reasoning_content: AtomicBool,
-    /// With `marks_cache`, where the request before the latest reply ended, and where this one ends.
-    breakpoints: [Option<usize>; 2],
+    /// With `marks_cache`, where the request before the latest reply ended, where this one ends,
+    /// and where the part ends that siblings share.
+    breakpoints: [Option<usize>; 3],
 }
 
 impl ChatEncoder {
@@ -74,7 +75,7 @@ impl ChatEncoder {
                 .map_or(family == Family::DeepSeek, |it| it.wants_reasoning_content),
             thoughtless: Vec::new(),
             needs_reasoning_content: AtomicBool::new(false),
-            breakpoints: [None; 2],
+            breakpoints: [None; 3],
         }
     }
 
@@ -182,6 +183,10 @@ impl Encoder for ChatEncoder {
             Message::Assistant(reply) => self.assistant(reply, out),
             Message::Results(results) => self.results(results, out),
         }
+    }
+
+    fn mark_shared(&mut self, _: &[u8]) {
+        self.breakpoints[2] = self.breakpoints[1].take();
     }
 
     fn close(&self, written: Bytes) -> Vec<Bytes> {

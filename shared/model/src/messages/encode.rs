@@ -143,13 +143,22 @@ impl Encoder for MessagesEncoder {
         }
     }
 
+    /// A request may have four breakpoints, and the one for a fork's history is worth more.
+    fn mark_shared(&mut self, written: &[u8]) {
+        if self.previous.is_none_or(|(_, blocks)| blocks < LOOKBACK_BLOCKS) {
+            self.previous = Some((written.len(), LOOKBACK_BLOCKS));
+        }
+    }
+
     fn close(&self, written: Bytes) -> Vec<Bytes> {
         if self.role.is_none() {
             return splice(written, Vec::new(), "]}");
         }
         let mut inserts = self.reader.gallery.inserts();
         // After a wide fan-out the last breakpoint is too far on to find what is cached.
-        if let Some((end, LOOKBACK_BLOCKS..)) = self.previous {
+        if let Some((end, LOOKBACK_BLOCKS..)) = self.previous
+            && end < written.len()
+        {
             inserts.push((end, BREAKPOINT.into()));
         }
         inserts.push((written.len(), BREAKPOINT.into()));

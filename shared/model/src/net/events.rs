@@ -56,6 +56,14 @@ impl Events {
         Self { events, unparsed, reception, draft: Draft::default(), failure: None, drain: None }
     }
 
+    pub async fn has_begun(&mut self) -> bool {
+        poll_fn(|cx| match self.poll_piece(cx) {
+            Poll::Pending if self.draft.size() == 0 => Poll::Pending,
+            _ => Poll::Ready(self.draft.size() > 0 || !self.draft.pieces.is_empty()),
+        })
+        .await
+    }
+
     pub async fn next(&mut self) -> Result<Option<Piece>> {
         poll_fn(|cx| self.poll_piece(cx)).await;
         if matches!(self.draft.pieces.front(), Some(Piece::Done(_))) {

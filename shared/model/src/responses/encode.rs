@@ -14,11 +14,16 @@ use crate::order::{Block, blocks};
 use crate::splice::{Insert, splice};
 use crate::{ids, schema};
 
+const BREAKPOINT: &str = r#","prompt_cache_breakpoint":{"mode":"explicit"}"#;
+
 pub(super) struct ResponsesEncoder {
     reader: Reader,
     /// Asks for the reasoning to be shown, which not every account may.
     summary: Option<Insert>,
     is_summary_refused: AtomicBool,
+    takes_breakpoints: bool,
+    /// The breakpoint after what siblings share.
+    shared: Option<Insert>,
 }
 
 impl ResponsesEncoder {
@@ -49,11 +54,17 @@ impl ResponsesEncoder {
         }
         out.extend_from_slice(br#","input":["#);
         if has_system && is_marked {
-            let mut text = part(&Content::Text(opening.system.into()));
-            text["prompt_cache_breakpoint"] = json!({"mode": "explicit"});
-            append(&json!({"role": "developer", "content": [text]}), out);
+            out.extend_from_slice(br#"{"role":"developer","content":["#);
+            write_open(&part(&Content::Text(opening.system.into())), out);
+            out.extend_from_slice([BREAKPOINT, "}]}"].concat().as_bytes());
         }
-        Self { reader: Reader::new(opening), summary, is_summary_refused: AtomicBool::new(false) }
+        Self {
+            reader: Reader::new(opening),
+            summary,
+            is_summary_refused: AtomicBool::new(false),
+            takes_breakpoints: is_marked,
+            shared: None,
+        }
     }
 
     fn call_id(&self, id: &str) -> String {
@@ -124,8 +135,14 @@ impl Encoder for ResponsesEncoder {
         }
     }
 
+    fn mark_shared(&mut self, written: &[u8]) {
+        let in_last_part = written.len() - "}]}".len();
+        self.shared = self.takes_breakpoints.then(|| (in_last_part, BREAKPOINT.into()));
+    }
+
     fn close(&self, written: Bytes) -> Vec<Bytes> {
         let mut inserts = self.reader.gallery.inserts();
+        inserts.extend(self.shared.clone());
         inserts.extend(self.summary.clone().filter(|_| !self.is_summary_refused.load(Relaxed)));
         splice(written, inserts, "]}")
     }

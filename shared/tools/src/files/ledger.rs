@@ -4,6 +4,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use coddy_store::{Cursor, Event, Part, Refused, Seen, Sight};
@@ -35,6 +36,8 @@ struct State {
     files: HashMap<String, Version>,
     /// The digests of attachments and of commands' output, any of which may be a whole file.
     texts: HashMap<String, Cursor>,
+    /// The folder that the session's copy was made from, and the copy.
+    copy: Option<(PathBuf, PathBuf)>,
 }
 
 struct Version {
@@ -50,6 +53,11 @@ impl Ledger {
         Self { name: name.into(), state: Mutex::default() }
     }
 
+    /// What the session was shown of a file in `original` counts for the same file in `copy`.
+    pub fn work_in_copy(&self, original: PathBuf, copy: PathBuf) {
+        self.state.lock().copy = Some((original, copy));
+    }
+
     /// How far it has followed the transcript.
     pub fn cursor(&self) -> Cursor {
         self.state.lock().cursor
@@ -61,6 +69,7 @@ impl Ledger {
         state.cursor = cursor;
         match event {
             Event::Input(input) => {
+                input.seen.iter().for_each(|seen| state.add(seen));
                 for part in &input.parts {
                     if let Part::Attachment { text, .. } = part {
                         state.add_text(text);
@@ -121,6 +130,7 @@ impl Ledger {
 
 impl State {
     fn add(&mut self, Seen { path, digest, on_disk, sight }: &Seen) {
+        let path = &self.in_copy(Path::new(path)).unwrap_or_else(|| path.clone());
         let known = |digest: &str| self.files.get(path).filter(|known| known.digest == digest);
         let (lines, since) = match sight {
             Sight::Whole => (vec![ALL_LINES], self.cursor),
@@ -147,6 +157,11 @@ impl State {
         }
         let version = Version { digest: digest.clone(), on_disk: on_disk.clone(), lines, since };
         self.files.insert(path.clone(), version);
+    }
+
+    fn in_copy(&self, path: &Path) -> Option<String> {
+        let (original, copy) = self.copy.as_ref().filter(|(_, copy)| !path.starts_with(copy))?;
+        Some(copy.join(path.strip_prefix(original).ok()?).to_string_lossy().into())
     }
 
     fn add_text(&mut self, text: &str) {

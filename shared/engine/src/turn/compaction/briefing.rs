@@ -93,6 +93,7 @@ pub(super) fn kept(
 
 pub(super) fn write(
     compacted: &Compacted,
+    role: &str,
     session: &Session,
     mail: &Mailbox,
     context_tokens: u64,
@@ -105,6 +106,7 @@ pub(super) fn write(
             let _ = write!(text, "\n\n## {title}\n{body}");
         }
     };
+    section("Your role", role);
     let task = compacted.task.as_deref().unwrap_or_default();
     section(
         "The latest request",

@@ -179,7 +179,7 @@ impl<'a> Compactor<'a> {
         if old.is_empty() || !self.may_compact(trigger).await? {
             return Ok(None);
         }
-        let keep_from = tail.first().map_or(self.conversation.cursor(), |first| first.start);
+        let keep_from = tail.first().map_or(self.conversation.place(), |first| first.start);
         let earlier = self.conversation.compaction().cloned().unwrap_or_default();
         let task = briefing::task(messages, old.len(), &earlier);
         let (asked, (_, focus)) = (task.as_deref().unwrap_or_default(), describe(trigger));
@@ -196,6 +196,7 @@ impl<'a> Compactor<'a> {
         self.conversation.catch_up(&self.turn.session.feed)?;
         compacted.briefing = briefing::write(
             &compacted,
+            &super::fork::role(self.turn).await.unwrap_or_default(),
             &self.turn.session,
             &self.conversation.history().mail,
             self.turn.context_tokens(),

@@ -1,0 +1,136 @@
+//! The files that spawns attach for their children. Siblings get one reading of each, in one
+//! order, so that their requests start alike.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, HashMap};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use coddy_config::text::clip;
+use coddy_store::Outcome;
+use coddy_tools::lenient;
+use parking_lot::Mutex;
+use serde::Deserialize;
+use serde_json::json;
+use tokio::sync::OnceCell;
+
+use super::{Call, calls};
+
+/// For one child.
+const MAX_FILES: usize = 100;
+
+#[derive(Default)]
+pub(crate) struct Attachments(Mutex<HashMap<String, Wanted>>);
+
+#[derive(Default)]
+struct Wanted {
+    /// By how many spawns.
+    times: usize,
+    read: Arc<OnceCell<Result<Arc<FileRead>, String>>>,
+}
+
+pub(crate) struct FileRead {
+    /// As the call named it.
+    pub name: String,
+    pub path: Option<PathBuf>,
+    pub outcome: Outcome,
+}
+
+#[derive(Clone)]
+pub(crate) struct Attached {
+    pub read: Arc<FileRead>,
+    /// False for a file that only this child gets, beside others that its siblings get too.
+    pub is_shared: bool,
+}
+
+impl Attachments {
+    /// Counts the files of a spawn before any of its siblings starts.
+    pub(super) fn expect_those_of(&self, arguments: &str) {
+        #[derive(Deserialize)]
+        struct Spawn {
+            #[serde(deserialize_with = "lenient::list")]
+            files: Vec<String>,
+        }
+        if let Ok(Spawn { files }) = serde_json::from_str(arguments) {
+            self.expect(&files);
+        }
+    }
+
+    pub fn expect(&self, files: &[String]) {
+        let mut wanted = self.0.lock();
+        distinct(files).for_each(|name| wanted.entry(name.to_owned()).or_default().times += 1);
+    }
+
+    /// Those that most siblings want come first.
+    pub async fn read(&self, files: &[String], call: &Call<'_>) -> Result<Vec<Attached>, String> {
+        let count = distinct(files).count();
+        if count > MAX_FILES {
+            return Err(format!(
+                "files has {count} entries, and the limit is {MAX_FILES}; name the rest in the prompt"
+            ));
+        }
+        let mut wanted = Vec::from_iter(distinct(files).map(|name| {
+            let mut all = self.0.lock();
+            let Wanted { times, read } = all.entry(name.to_owned()).or_default();
+            (*times, name, read.clone())
+        }));
+        wanted.sort_by_key(|&(times, ..)| Reverse(times));
+        let has_common = wanted.first().is_some_and(|&(times, ..)| times > 1);
+        let mut attached = Vec::new();
+        for (times, name, cell) in wanted {
+            let read = cell.get_or_init(|| read(name, call)).await.clone();
+            let read = read.map_err(|why| format!("cannot attach {}: {why}", clip(name, 200)))?;
+            attached.push(Attached { read, is_shared: times > 1 || !has_common });
+        }
+        Ok(attached)
+    }
+}
+
+fn distinct(files: &[String]) -> impl Iterator<Item = &str> {
+    let names = files.iter().map(|name| name.trim()).filter(|name| !name.is_empty());
+    BTreeSet::from_iter(names).into_iter()
+}
+
+async fn read(name: &str, call: &Call<'_>) -> Result<Arc<FileRead>, String> {
+    let is_a_file = || call.context.workspace.root().join(name).is_file();
+    let arguments = match lines_of(name).filter(|_| !is_a_file()) {
+        None => json!({"path": name}),
+        Some((path, first, None)) => json!({"path": path, "offset": first}),
+        Some((path, first, Some(last))) if first <= last => {
+            json!({"path": path, "offset": first, "limit": last - first + 1})
+        }
+        Some(_) => return Err("its range ends before it starts; write path:first-last".into()),
+    };
+    let (path, outcome) = calls::read_within(call, arguments.to_string()).await?;
+    Ok(Arc::new(FileRead { name: name.to_owned(), path, outcome }))
+}
+
+/// The path, first line and last line of `path:10-40`, `path:10` or `path#L10-L40`.
+fn lines_of(name: &str) -> Option<(&str, u64, Option<u64>)> {
+    let (path, range) = name.rsplit_once([':', '#'])?;
+    let line = |text: &str| text.trim().trim_start_matches('L').parse::<u64>().ok();
+    let (first, last) = range.split_once('-').unwrap_or((range, ""));
+    let last = if last.is_empty() { None } else { Some(line(last)?) };
+    Some((path, line(first)?.max(1), last))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_range_is_read_as_editors_and_forges_write_it() {
+        for (name, expected) in [
+            ("a.py:10-40", Some(("a.py", 10, Some(40)))),
+            ("a.py#L10-L40", Some(("a.py", 10, Some(40)))),
+            ("a.py:0-4", Some(("a.py", 1, Some(4)))),
+            ("a.py:10", Some(("a.py", 10, None))),
+            ("a.py:10-", Some(("a.py", 10, None))),
+            ("C:\\src\\a.py", None),
+            ("notes#draft-2.md", None),
+            ("a.py", None),
+        ] {
+            assert_eq!(lines_of(name), expected, "{name}");
+        }
+    }
+}
