@@ -33,7 +33,8 @@ async fn forks_repeat(world: &mut World, count: usize) {
 #[then(regex = r"^(\d+) of (\d+) children began with under (\d+) tokens that were not cached$")]
 async fn began_warm(world: &mut World, warm: usize, count: usize, tokens: u64) {
     let state = world.model_after_turn().await;
-    let cold = Vec::from_iter(first_requests(&state).iter().map(|it| it.usage.input - it.usage.cached));
+    let cold =
+        Vec::from_iter(first_requests(&state).iter().map(|it| it.usage.input - it.usage.cached));
     let under = cold.iter().filter(|&&cold| cold < tokens).count();
     assert_eq!((under, cold.len()), (warm, count), "{cold:?}");
 }

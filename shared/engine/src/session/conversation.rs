@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use coddy_config::{ModelConfig, ProviderConfig};
 use coddy_model::{Model, ModelRequest};
-use coddy_store::{Compacted, Cursor, Event, History, LeftOut, Message, Part, Stop, StoreError, ToolSpec};
+use coddy_store::{
+    Compacted, Cursor, Event, History, LeftOut, Message, Part, Stop, StoreError, ToolSpec,
+};
 
 use super::omissions::Omissions;
 use super::{Feed, Numbered};

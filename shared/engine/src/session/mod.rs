@@ -103,7 +103,9 @@ impl Session {
             _ => (format!("the chat {}", bundle.id()), &engine.draining, Default::default()),
         };
         let inherited = match (&kind, meta.forked_from.clone()) {
-            (Kind::Child(run), Some(span)) => Some(Inherited { feed: run.parent.feed.clone(), span }),
+            (Kind::Child(run), Some(span)) => {
+                Some(Inherited { feed: run.parent.feed.clone(), span })
+            }
             _ => None,
         };
         let feed = Arc::new(Feed::new(bundle.clone(), inherited));

@@ -122,7 +122,8 @@ pub(super) async fn read_within(
     arguments: String,
 ) -> Result<(Option<PathBuf>, Outcome), String> {
     let (turn, name) = (call.turn, Tool::Read.name());
-    let mut asked = ToolCall { id: call.id.into(), name: name.into(), arguments, provider_id: None };
+    let mut asked =
+        ToolCall { id: call.id.into(), name: name.into(), arguments, provider_id: None };
     let mut hooked = Ruling::default();
     screen(turn, offered(turn, name), &mut asked, &mut hooked).await?;
     let mut read = Call {

@@ -55,7 +55,8 @@ use crate::hooks::{Ruling, Site, Subject};
 use crate::session::tasks::news::FROM_CODDY;
 use crate::session::tasks::{Task, bill};
 use crate::session::{
-    AdmittedTurn, Cause, Conversation, ForkPoint, Framing, TurnBody, recovery, settings, unless_panicked, wake,
+    AdmittedTurn, Cause, Conversation, ForkPoint, Framing, TurnBody, recovery, settings,
+    unless_panicked, wake,
 };
 use crate::{EngineError, Result, Session, Settings};
 

@@ -24,7 +24,10 @@ pub(super) struct Shared {
 }
 
 /// Records a fork's role and the attached files, with what siblings share in a message of its own.
-pub(super) async fn record(turn: &Turn, conversation: &mut Conversation) -> Result<Option<Shared>, Stop> {
+pub(super) async fn record(
+    turn: &Turn,
+    conversation: &mut Conversation,
+) -> Result<Option<Shared>, Stop> {
     let is_new = conversation.history().turns == 0;
     let role = if is_new { fork::introduction(turn).await } else { None };
     let (shared, own): (Vec<_>, Vec<_>) =
@@ -33,7 +36,8 @@ pub(super) async fn record(turn: &Turn, conversation: &mut Conversation) -> Resu
     if let Some(input) = message(turn, role, &shared)? {
         let mut hasher = DefaultHasher::new();
         input.parts.hash(&mut hasher);
-        first = Shared { digest: hasher.finish(), tokens: Message::User(input.parts.clone()).tokens() };
+        first =
+            Shared { digest: hasher.finish(), tokens: Message::User(input.parts.clone()).tokens() };
         turn.session.record(Event::Input(Input { is_shared: true, ..input }))?;
     }
     if let Some(input) = message(turn, None, &own)? {
@@ -43,7 +47,8 @@ pub(super) async fn record(turn: &Turn, conversation: &mut Conversation) -> Resu
 }
 
 fn message(turn: &Turn, role: Option<String>, files: &[&Attached]) -> Result<Option<Input>, Stop> {
-    let words = Vec::from_iter(role.into_iter().chain((!files.is_empty()).then(|| ATTACHED.into())));
+    let words =
+        Vec::from_iter(role.into_iter().chain((!files.is_empty()).then(|| ATTACHED.into())));
     if words.is_empty() {
         return Ok(None);
     }

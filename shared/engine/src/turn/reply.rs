@@ -51,7 +51,8 @@ pub(super) async fn next(
             Ok(())
         })
     });
-    let attempt = request(turn, &turn.model, encoded, &mut Listener::Conversation { once_taken }).await?;
+    let attempt =
+        request(turn, &turn.model, encoded, &mut Listener::Conversation { once_taken }).await?;
     match attempt {
         Ok(reply) => Ok(Some(reply)),
         Err(error) => Box::pin(recover(turn, error, progress, conversation)).await,
