@@ -82,15 +82,40 @@ Feature: Tasks in the background
     And the editor shows "I have the news."
     Then the request contains "bg_1 [succeeded]"
     And the file "{bundle}/background/bg_1/output.log" reads "101\n102\nthe rest\n"
-    And the file "{bundle}/background/bg_1/meta.json" matches: {timeout_seconds: 3600}
+    And the file "{bundle}/background/bg_1/meta.json" matches: {timeout_seconds: 0}
 
-  Scenario: A background command has a time limit by default, and none starts in a full session
-    Given the setting tools.background.max_concurrent is 1
+  Scenario: A server outlasts the limits of other tasks
+    Given the settings: {tools: {background: {default_timeout_seconds: 1, max_timeout_seconds: 1}}}
+    When the model calls run_command {"command": "linger", "background": true, "expected_seconds": 1}
+    Then the result contains "No time limit."
+    When the model calls background_wait {"task_id": "bg_1", "timeout_seconds": 2}
+    Then the result contains "bg_1 [running]"
+    When the editor quits
+    Then no process of linger is left
+
+  Scenario: The user can limit every background command
+    Given the setting tools.background.max_command_seconds is 1
+    When the model calls run_command {"command": "linger", "background": true, "timeout_seconds": 999}
+    And the editor shows "I have the news."
+    Then the request contains "Hard timeout 1s", "bg_1 [timed_out]"
+
+  Scenario: A command that nobody stays for has a limit, and ends with its script
+    Given the model answers "Serve" with: call run_command {"command": "linger", "background": true}
+    When the operator runs: coddy -p Serve
+    Then the request contains "Hard timeout 1h"
+    And no process of linger is left
+
+  Scenario: Commands and children each have slots of their own
+    Given the settings: {tools: {background: {max_concurrent: 1, max_commands: 1}}}
     When the model calls run_command {"command": "linger", "background": true}
-    Then the result contains "Hard timeout 15m"
+    And a background child replies: stall
+    Then the result contains "Started subagent general as background task bg_2"
     When the model calls run_command {"command": "touch made", "background": true}
-    Then the result contains "tools.background.max_concurrent"
+    Then the result contains "tools.background.max_commands"
     And "made" does not exist
+    When the model calls background_stop {"task_id": "bg_1"}
+    And the model calls run_command {"command": "linger", "background": true}
+    Then the result contains "Started background task bg_3"
 
   Scenario: Where there can be no tasks, a command has the time of one
     Given the settings: {tools: {background: {enable: false, default_timeout_seconds: 1}}}
@@ -98,21 +123,21 @@ Feature: Tasks in the background
     Then the result contains "stopped after 1s"
     And no process of linger is left
 
-  Scenario: A model with a small context gets only the end of a log
+  Scenario: A model with a small context gets both ends of a long line
     Given the settings: {models: [{model: openai/main, max_context_tokens: 32768}]}
     When the model replies:
       """
       call run_command {"command": "printf 'fir%s%040000d la%s' st 0 st", "background": true}
       call background_wait {"task_id": "bg_1"}
       """
-    Then the results contain "0 last"
-    And the results lack "first"
+    Then the results contain "first0*0 last"
+    And no request was larger than 32 KiB
 
   Scenario: One that overruns in a full session is stopped
-    Given the setting tools.background.max_concurrent is 1
-    When a background child replies: stall
+    Given the setting tools.background.max_commands is 1
+    When the model calls run_command {"command": "tail -f /dev/null", "background": true}
     And the model calls run_command {"command": "linger", "timeout_seconds": 1}
-    Then the result contains "tools.background.max_concurrent"
+    Then the result contains "tools.background.max_commands"
     And no process of linger is left
 
   Scenario Outline: A spawn past <cap> is refused by that name, until a task ends
@@ -238,13 +263,13 @@ Feature: Tasks in the background
     When the editor quits
     Then "{bundle}" does not exist
 
-  Scenario: Only the end of a long log reaches the model and the editor
+  Scenario: Only a part of a long log reaches the model and the editor
     When the model replies:
       """
       call run_command {"command": "printf %0500000d 0 | tr 0 x", "background": true, "notify_on_finish": false}
       call background_wait {"task_id": "bg_1"}
       """
-    Then the result contains "{33 KiB}" 1 time
+    Then the result contains "Long lines are cut. All 500000 bytes", "x[… 499001 bytes …]x"
     When the editor requests _coddy/tasks/output: {sessionId: "{session}", taskId: bg_1}
     Then the response contains "{33 KiB}" 7 times
 

@@ -271,12 +271,14 @@ Feature: Landing the work of isolated children
       And the model calls land {"check": "test ! -e slow || tail -f /dev/null"}
       Then the result contains "it breaks the check (stopped after 1s)"
 
-    Scenario: Only the end of a check's output is kept
+    Scenario: A check's long output is cut, and the rest can be read
       When the subagent "apart" runs: touch x
       And the model calls land {"check": "seq 100; exit 1"}
-      Then the result contains "exit 1\n  | 61\n*| 100"
+      Then the result contains "exit 1\n  | 1\n*| 10\n*Output cut here*]\n  | 61\n*| 100"
+      When the model reads line 50 of the file that the result names
+      Then the result contains "50"
       When the model calls land {"check": "seq -s , 10000 12000; exit 1"}
-      Then the result contains "11400,*12000"
+      Then the result contains "10000,*12000"
       And the result lacks "11300,"
 
     Scenario: A landing runs its check only so often

@@ -148,7 +148,7 @@ section!(SandboxSettings {
     variables: Vec<String> = Vec::new(),
 });
 
-// In lines. 0 lifts the limit, and the limit on bytes with it.
+// In lines, unless the name says bytes. 0 lines lifts the limit, and the one on bytes with it.
 section!(OutputLimits {
     read: usize = 1_000,
     grep: usize = 200,
@@ -158,11 +158,19 @@ section!(OutputLimits {
     webfetch: usize = 800,
     websearch: usize = 200,
     default: usize = 1_000,
+    command_bytes: usize = 16_384,
+    grep_bytes: usize = 24_576,
+    mcp_bytes: usize = 32_768,
 });
 
 section!(BackgroundSettings {
     enable: bool = true,
+    /// Children of one session.
     max_concurrent: usize = 5,
+    /// Commands of one session.
+    max_commands: usize = 10,
+    /// For each command in the background. 0 is none.
+    max_command_seconds: u64 = 0,
     default_timeout_seconds: u64 = 900,
     max_timeout_seconds: u64 = 3_600,
     output_buffer_bytes: usize = 262_144,
@@ -347,7 +355,9 @@ impl Config {
         fill!(self.compaction, CompactionSettings: threshold_percent);
         fill!(self.scheduler, SchedulerSettings: max_queue, timeout, retain_sessions);
         fill!(self.tools.background, BackgroundSettings:
-            max_concurrent, default_timeout_seconds, max_timeout_seconds, output_buffer_bytes);
+            max_concurrent, max_commands, default_timeout_seconds, max_timeout_seconds,
+            output_buffer_bytes);
+        fill!(self.tools.output_limits, OutputLimits: command_bytes, grep_bytes, mcp_bytes);
         fill!(self.memory, MemorySettings: timeout_seconds, keep_runs, recall_max_turns,
             persist_max_turns, max_search_hits, max_note_chars);
         fill!(self.subagents, SubagentSettings: max_definitions, max_spawns_per_turn,

@@ -69,9 +69,18 @@ pub struct Outcome {
     /// The tasks whose outcome this delivers.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub reports: Vec<crate::TaskId>,
+    /// How far this shows a task's output.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub read_to: Option<Box<LogMark>>,
     /// The pages of guidance that this brings.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub guidance: Vec<PathBuf>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct LogMark {
+    pub task: crate::TaskId,
+    pub bytes: u64,
 }
 
 impl Outcome {

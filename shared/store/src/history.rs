@@ -33,6 +33,8 @@ pub struct History {
     pub plan: Vec<crate::Todo>,
     /// The pages of guidance that have come since the last compaction.
     pub guidance: HashSet<std::path::PathBuf>,
+    /// How many bytes of each task's output the model has been shown, and still has.
+    pub logs_read: HashMap<TaskId, u64>,
     pub grants: Vec<Grant>,
     /// The size of the last request and its reply.
     pub context_tokens: u64,
@@ -84,10 +86,13 @@ impl History {
             Event::Plan(plan) => self.plan.clone_from(plan),
             Event::Compacted(compacted) => {
                 self.guidance.clear();
+                self.logs_read.clear();
                 // An estimate, until the next reply brings the provider's count.
                 let kept = self.context_tokens.saturating_sub(compacted.usage.input_tokens);
                 self.context_tokens = kept + crate::tokens_in(compacted.briefing.len());
             }
+            Event::LeftOut(left) if left.what == crate::Refused::Content => self.logs_read.clear(),
+            Event::TaskStarted(id) => drop(self.logs_read.remove(id)),
             Event::Retrying(_) => self.flush(&mut emit),
             Event::CallStarted { id, .. } => {
                 if let Some(&index) = self.unanswered.get(id) {
@@ -96,6 +101,7 @@ impl History {
             }
             Event::CallEnded { id, outcome } => {
                 self.guidance.extend(outcome.guidance.iter().cloned());
+                self.logs_read.extend(outcome.read_to.iter().map(|mark| (mark.task, mark.bytes)));
                 if let Some(index) = self.unanswered.remove(id) {
                     let result = &mut self.open_calls[index].result;
                     (result.ok, result.text) = (outcome.ok, outcome.text.clone());

@@ -31,7 +31,7 @@ mod trace;
 mod transcript;
 
 pub use bundle::{Bundle, LockFile, TurnLock};
-pub use card::{Card, CombinedDiff, Diff, Location, Outcome};
+pub use card::{Card, CombinedDiff, Diff, Location, LogMark, Outcome};
 pub use changes::{
     Applied, Change, ChangeSet, Content, FileKind, Landing, LandingState, StoredPath, Version,
 };

@@ -27,6 +27,7 @@ pub struct TaskRecord {
     pub label: String,
     pub status: TaskStatus,
     pub started_at: Timestamp,
+    // 0 is no limit.
     #[serde(default)]
     pub timeout_seconds: u64,
     #[serde(default)]

@@ -15,6 +15,8 @@ use crate::{RunFile, RunLine, RunSpec, TaskId, TaskKind, TaskRecord, TaskStatus}
 
 pub(crate) const RECORD: &str = "meta.json";
 pub(crate) const LOG: &str = "output.log";
+/// The latest output of a running task whose log is full.
+const LOG_END: &str = "output-end.log";
 /// In a task of a child: the id of the child's run that started it.
 const STARTED_IN: &str = "started-in.json";
 
@@ -118,7 +120,18 @@ impl TaskFolder {
     /// The [`plain_tail`] of a task's log.
     pub fn output(&self, id: TaskId, lines: Option<usize>, config: &Config) -> Result<String> {
         let bytes = config.tools.background.output_buffer_bytes as u64;
-        Ok(plain_tail(&self.log_before(id, u64::MAX, bytes)?, lines, config))
+        let log = self.log_end(id).map_or_else(|| self.log_before(id, u64::MAX, bytes), Ok)?;
+        Ok(plain_tail(&log, lines, config))
+    }
+
+    /// What [`OpenTask::save_end`] has left, if the task runs or its process died.
+    pub fn log_end(&self, id: TaskId) -> Option<String> {
+        fs::read_to_string(self.dir_of(id).join(LOG_END)).ok()
+    }
+
+    pub fn log_length(&self, id: TaskId) -> Result<u64> {
+        let path = self.dir_of(id).join(LOG);
+        Ok(fs::metadata(&path).at("read", &path)?.len())
     }
 
     /// At most `max_bytes` of a task's log, up to `end` or the end of the file.
@@ -185,6 +198,17 @@ fn is_locked(log: &File) -> bool {
 }
 
 impl OpenTask {
+    /// Keeps what follows a full log where other processes find it.
+    pub fn save_end(&self, text: &str) -> Result<()> {
+        let path = self.dir.join(LOG_END);
+        atomic::replace(&path, text.as_bytes(), atomic::Durability::Lazy).at("write", &path)
+    }
+
+    /// For when the log has taken the end up.
+    pub fn forget_end(&self) {
+        _ = fs::remove_file(self.dir.join(LOG_END));
+    }
+
     pub fn log(&mut self, text: &str) -> Result<()> {
         self.log.write_all(text.as_bytes()).at("write the log in", &self.dir)
     }

@@ -41,6 +41,8 @@ pub struct Engine {
     pub(crate) slots: Slots,
     /// Memory runs take no slot from the model's own tasks.
     pub(crate) memory_slots: Slots,
+    /// Apart from `slots`, so that a server takes no child's place.
+    pub(crate) command_slots: Slots,
     pub(crate) disk_queue: DiskQueue,
     /// Every turn, run and disk job, so that shutdown can wait for them.
     pub(crate) work: TaskTracker,
@@ -62,6 +64,7 @@ impl Engine {
             provider_state: ProviderState::default(),
             slots: Slots::default(),
             memory_slots: Slots::default(),
+            command_slots: Slots::default(),
             disk_queue: DiskQueue::new(work.clone()),
             work,
             draining: CancellationToken::new(),

@@ -1,11 +1,11 @@
 //! The little of a session's history that its running calls need, kept where they can reach it.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use coddy_config::{Change, Draft};
-use coddy_store::{History, Todo, TodoStatus};
+use coddy_store::{History, LogMark, TaskId, Todo, TodoStatus};
 use parking_lot::Mutex;
 
 const MAX_NOTICES: usize = 20;
@@ -18,6 +18,8 @@ pub(crate) struct Notes {
     pub plan: Mutex<Vec<Todo>>,
     /// The pages of guidance that are in the model's context.
     told: Mutex<HashSet<PathBuf>>,
+    /// How many bytes of each task's output are in it, or were passed over as cut.
+    pub logs_read: Mutex<HashMap<TaskId, u64>>,
     notices: Mutex<HashSet<String>>,
     /// What `SessionStart` hooks gave and the model has not read. `None` before they have run.
     pub opening_context: Mutex<Option<Vec<String>>>,
@@ -43,6 +45,17 @@ impl Notes {
     pub fn restore(&self, history: &History) {
         self.plan.lock().clone_from(&history.plan);
         self.told.lock().clone_from(&history.guidance);
+        self.logs_read.lock().clone_from(&history.logs_read);
+    }
+
+    pub fn log_read(&self, task: TaskId) -> u64 {
+        self.logs_read.lock().get(&task).copied().unwrap_or(0)
+    }
+
+    /// The mark belongs in the call's outcome, by which it outlasts the process.
+    pub fn mark_log(&self, task: TaskId, bytes: u64) -> Box<LogMark> {
+        self.logs_read.lock().insert(task, bytes);
+        Box::new(LogMark { task, bytes })
     }
 
     /// Whether the notice is new, or `None` when there have been too many.

@@ -66,7 +66,9 @@ impl Action for McpCall {
                 Outcome::failure(format!("MCP server {} failed: {why}", self.tool.server.name))
             }
         };
-        let text = call.capped(&whole.text, call.turn.config.tools.output_limits.default);
+        let limits = &call.turn.config.tools.output_limits;
+        let room = coddy_tools::Room::for_text(limits.default, &call.context);
+        let text = call.cut(&whole.text, room.within(limits.mcp_bytes));
         Ok(Outcome { text, ..whole })
     }
 }

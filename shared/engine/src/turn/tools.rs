@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use coddy_catalog::{Catalog, Tool};
 use coddy_store::{Card, Diff, Outcome, RunSpec, TaskRecord, ToolSpec};
-use coddy_tools::{Capture, Context};
+use coddy_tools::{Capture, Context, Room};
 
 use super::{Toolbox, Turn};
 use crate::mcp::McpTool;
@@ -66,9 +66,11 @@ pub(crate) struct Call<'a> {
 impl Call<'_> {
     /// `text`, cut to what a result may hold.
     pub fn capped(&self, text: &str, max_lines: usize) -> String {
-        let mut output = Capture::new(max_lines, &self.context);
-        output.push(text.as_bytes());
-        output.finish()
+        self.cut(text, Room::for_text(max_lines, &self.context))
+    }
+
+    pub fn cut(&self, text: &str, room: Room) -> String {
+        Capture::in_room(room, &self.context).cut(text)
     }
 }
 

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use coddy_config::text::{duration, fenced};
 use coddy_store::{Event, Stop};
-use coddy_tools::Capture;
 use coddy_tools::shell::Process;
+use coddy_tools::{Capture, Room};
 
 use super::seat::Judged;
 use super::{Seat, Turn, calls};
@@ -59,7 +59,7 @@ impl Verify {
             }
         };
         let limit = Duration::from_secs(turn.config.tools.background.default_timeout_seconds);
-        let mut output = Capture::new(MAX_OUTPUT_LINES, &context);
+        let mut output = Capture::in_room(Room::for_log(MAX_OUTPUT_LINES, &context), &context);
         let ended = tokio::select! {
             exit = follow(&mut process, |bytes| output.push(bytes)) => exit,
             () = turn.cancel.cancelled() => Err("cancelled".into()),

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use coddy_config::text::{clip, duration, one_line, plain, tail};
+use coddy_config::text::{clip, duration, one_line};
 use coddy_store::{ChangeSet, ReviewError, Version};
 use tokio_util::sync::CancellationToken;
 
@@ -12,15 +12,15 @@ use super::children::Child;
 use super::plan::Plan;
 use super::unsaved::Unsaved;
 use super::{CheckRun, Destination};
-use crate::Scrubber;
 use crate::copy::Copy;
 use crate::sandbox::Network;
 use crate::shell::{FailedStage, Process, Progress};
+use crate::{Capture, Room};
 
 /// For one landing.
 const MAX_RUNS: usize = 40;
-const MAX_OUTPUT_LINES: usize = 40;
-const MAX_OUTPUT_BYTES: usize = 4 << 10;
+/// Less than a command has, since a report quotes a run for each child that it leaves out.
+const OUTPUT_ROOM: Room = Room::for_check(80, 8 << 10);
 const MAX_STAGE_CHARS: usize = 80;
 
 type Result<T> = std::result::Result<T, ReviewError>;
@@ -30,6 +30,8 @@ type Tree = Vec<(PathBuf, Option<Version>)>;
 pub struct Checker<'a> {
     line: &'a str,
     destination: &'a Destination,
+    /// For output that was cut.
+    spill_dir: Arc<Path>,
     cancel: &'a CancellationToken,
     known: Vec<(Tree, CheckRun)>,
 }
@@ -43,8 +45,13 @@ pub struct Blame {
 }
 
 impl<'a> Checker<'a> {
-    pub fn new(line: &'a str, destination: &'a Destination, cancel: &'a CancellationToken) -> Self {
-        Self { line, destination, cancel, known: Vec::new() }
+    pub fn new(
+        line: &'a str,
+        destination: &'a Destination,
+        spill_dir: Arc<Path>,
+        cancel: &'a CancellationToken,
+    ) -> Self {
+        Self { line, destination, spill_dir, cancel, known: Vec::new() }
     }
 
     pub fn runs(&self) -> usize {
@@ -131,21 +138,16 @@ impl<'a> Checker<'a> {
         let limit = Duration::from_secs(config.tools.background.default_timeout_seconds);
         let within = copy.sandbox().with(Network::Loopback);
         let mut process = Process::start(self.line, cwd, Some(&within), config)?;
-        let (mut scrubber, mut output) = (Scrubber::new(config.secrets.clone()), String::new());
+        let mut output = Capture::saving_to(self.spill_dir.clone(), OUTPUT_ROOM, &config.secrets);
         let reading = async {
             loop {
                 match process.next().await? {
-                    Progress::Output(bytes) => output += &scrubber.push(bytes),
+                    Progress::Output(bytes) => output.push(bytes),
                     Progress::Exited(exit) => return std::io::Result::Ok(exit),
-                }
-                if output.len() > 4 * MAX_OUTPUT_BYTES {
-                    output = tail(&output, None, 2 * MAX_OUTPUT_BYTES).to_owned();
                 }
             }
         };
         let exit = tokio::time::timeout(limit, reading).await.ok().transpose()?;
-        output += &scrubber.finish();
-        let output = plain(&output, &config.secrets);
         // `pytest | tail` exits with 0 whatever the tests do. With `||`, a failure is foreseen.
         let hidden = process.failed_stages().into_iter().find(|_| !self.line.contains("||"));
         let (passed, ending) = match (exit, hidden) {
@@ -160,7 +162,7 @@ impl<'a> Checker<'a> {
             command: config.secrets.redact(self.line).into_owned(),
             passed,
             ending,
-            output: tail(&output, Some(MAX_OUTPUT_LINES), MAX_OUTPUT_BYTES).trim_end().to_owned(),
+            output: output.finish().trim_end().to_owned(),
         })
     }
 }

@@ -53,7 +53,9 @@ impl Lander<'_> {
         let sessions = self.destination.config.sessions_dir();
         blocking(move || super::recover(&sessions)).await?;
         let mut children = Children::new(self.owner, tasks, &self.destination);
-        let mut checker = check.map(|line| Checker::new(line, &self.destination, self.cancel));
+        let mut checker = check.map(|line| {
+            Checker::new(line, &self.destination, self.owner.spill_dir().into(), self.cancel)
+        });
         let (mut approved, mut has_saved) = (Vec::new(), false);
         for _ in 0..MAX_MERGES {
             let checks_before = checker.as_ref().map(Checker::runs);

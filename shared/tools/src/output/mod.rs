@@ -1,9 +1,13 @@
 //! What a tool returns: clean, free of secrets, and bounded.
 
 mod capture;
+mod digest;
+mod pattern;
 mod scrubber;
+mod wrap;
 
 pub use capture::Capture;
+pub use pattern::{Lookout, MAX_OPEN_LINE_BYTES, Pattern, extend_open_line};
 pub use scrubber::Scrubber;
 
 const CALL_BYTES: usize = 64 * 1024;
@@ -26,6 +30,54 @@ impl Limits {
             0 => Self { lines: usize::MAX, bytes: LIFTED_CALL_BYTES },
             _ => Self { lines, bytes: result_bytes(context.context_tokens) - NOTE_BYTES },
         }
+    }
+}
+
+/// How much of some output is shown, and which part if it is longer.
+#[derive(Debug, Clone, Copy)]
+pub struct Room {
+    limits: Limits,
+    keeps: Keeps,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Keeps {
+    Start,
+    BothEnds,
+    /// See [`digest`].
+    Digest,
+}
+
+impl Room {
+    /// `lines` is a value of `tools.output_limits`.
+    pub fn for_text(lines: usize, context: &crate::Context) -> Self {
+        Self { limits: Limits::of_lines(lines, context), keeps: Keeps::BothEnds }
+    }
+
+    /// For what a command printed.
+    pub fn for_log(lines: usize, context: &crate::Context) -> Self {
+        let bytes = context.config.tools.output_limits.command_bytes;
+        Self::for_text(lines, context).within(bytes).digested()
+    }
+
+    pub(crate) const fn for_check(lines: usize, bytes: usize) -> Self {
+        Self { limits: Limits { lines, bytes }, keeps: Keeps::Digest }
+    }
+
+    /// Limits that are lifted stay so.
+    pub fn within(mut self, bytes: usize) -> Self {
+        if self.limits.lines != usize::MAX {
+            self.limits.bytes = self.limits.bytes.min(bytes.max(NOTE_BYTES));
+        }
+        self
+    }
+
+    pub fn digested(self) -> Self {
+        Self { keeps: Keeps::Digest, ..self }
+    }
+
+    pub(crate) fn keeping_the_start(self) -> Self {
+        Self { keeps: Keeps::Start, ..self }
     }
 }
 

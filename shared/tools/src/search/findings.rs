@@ -36,31 +36,45 @@ impl<T: Ord> Findings<T> {
         true
     }
 
+    /// In their order, and whether there were more.
+    pub fn into_sorted(self) -> (Vec<T>, bool) {
+        let mut items = Vec::from_iter(self.kept.into_inner());
+        let has_more = items.len() > self.limit;
+        items.truncate(self.limit);
+        (items, has_more)
+    }
+
     /// One line for each item, or `nothing`, and then what the search has missed.
     pub fn report(
         self,
         nothing: &str,
-        Missed { unreadable, untracked }: Missed,
+        missed: Missed,
         max_lines: usize,
         context: &Context,
         line: impl Fn(&T) -> String,
     ) -> String {
-        let items = Vec::from_iter(self.kept.into_inner());
-        let lines = String::from_iter(items.iter().take(self.limit).map(|item| line(item) + "\n"));
-        let mut capture = Capture::new(max_lines, context);
-        capture.push(if items.is_empty() { nothing } else { &lines }.as_bytes());
-        let mut report = capture.finish().trim_end_matches('\n').to_owned();
-        if items.len() > self.limit {
-            _ = write!(report, "\n[There are more than these {}. Narrow the search.]", self.limit);
-        }
-        if unreadable > 0 {
-            _ = write!(report, "\n[Files or folders that could not be read: {unreadable}.]");
-        }
-        if untracked {
-            report += "\n[This repository ignores whatever it does not track or list. To search another folder in it, give that as `path`.]";
-        }
-        report
+        let (items, has_more) = self.into_sorted();
+        let lines = String::from_iter(items.iter().map(|item| line(item) + "\n"));
+        let shown =
+            Capture::new(max_lines, context).cut(if items.is_empty() { nothing } else { &lines });
+        with_notes(&shown, has_more.then_some(items.len()), missed)
     }
+}
+
+/// Adds what a search has missed. `capped_at` is the number of its results, if there were more.
+pub fn with_notes(shown: &str, capped_at: Option<usize>, missed: Missed) -> String {
+    let Missed { unreadable, untracked } = missed;
+    let mut report = shown.trim_end_matches('\n').to_owned();
+    if let Some(count) = capped_at {
+        _ = write!(report, "\n[There are more than these {count}. Narrow the search.]");
+    }
+    if unreadable > 0 {
+        _ = write!(report, "\n[Files or folders that could not be read: {unreadable}.]");
+    }
+    if untracked {
+        report += "\n[This repository ignores whatever it does not track or list. To search another folder in it, give that as `path`.]";
+    }
+    report
 }
 
 impl Findings<String> {

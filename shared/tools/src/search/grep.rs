@@ -3,35 +3,34 @@
 use std::io::{self, Read};
 use std::path::Path;
 
-use coddy_config::text::clip;
 use globset::GlobMatcher;
-use grep_matcher::{LineTerminator, Matcher};
+use grep_matcher::LineTerminator;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
-use grep_searcher::sinks::Lossy;
 use grep_searcher::{BinaryDetection, SearcherBuilder};
+use ignore::types::{Types, TypesBuilder};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::findings::{Findings, MAX_FINDINGS};
+use super::findings::{Findings, MAX_FINDINGS, with_notes};
 use super::glob;
+use super::hits::{self, Collector, OpenHit, Shape};
 use super::walk::{Entry, Walk};
 use crate::arguments::invalid;
 use crate::sandbox::open_unlinked;
 use crate::target::Target;
 use crate::workspace::is_secret;
-use crate::{Context, lenient};
+use crate::{Capture, Context, Room, lenient};
 
 /// A file with a longer line counts as unreadable.
 const MAX_LINE_BYTES: usize = 64 * 1024 * 1024;
-const MAX_SHOWN_CHARS: usize = 400;
-/// How much of a long line is shown before its match.
-const LEAD_BYTES: usize = 100;
+/// On each side of a match.
+const MAX_CONTEXT_LINES: u64 = 500;
 const MAX_SECRETS_NAMED: usize = 10;
 
 /// Search file contents for a regex, ignoring case by default. Gives file:line:text. path is a file
 /// or folder; glob (*.rs) picks files. Skips git-ignored files.
 #[derive(Debug, Deserialize, JsonSchema)]
-#[schemars(extend("unlisted" = ["keep"]))]
+#[schemars(extend("unlisted" = ["keep", "before", "after", "ignore_case", "literal", "multiline", "type", "offset", "names_only", "line_numbers"]))]
 pub struct Grep {
     #[schemars(extend("aliases" = ["regex"]))]
     pub pattern: String,
@@ -44,6 +43,38 @@ pub struct Grep {
     #[serde(default, deserialize_with = "lenient::number")]
     #[schemars(extend("aliases" = ["head_limit", "limit"]))]
     max_results: Option<u64>,
+    /// Lines around a match
+    #[serde(default, deserialize_with = "lenient::number")]
+    #[schemars(extend("aliases" = ["-C", "context_lines"]))]
+    context: Option<u64>,
+    #[serde(default, deserialize_with = "lenient::text")]
+    #[schemars(extend("enum" = ["content", "files", "count"], "aliases" = ["mode"]))]
+    output_mode: Option<String>,
+    #[serde(default, deserialize_with = "lenient::number")]
+    #[schemars(extend("aliases" = ["-B", "before_context", "context_before"]))]
+    before: Option<u64>,
+    #[serde(default, deserialize_with = "lenient::number")]
+    #[schemars(extend("aliases" = ["-A", "after_context", "context_after"]))]
+    after: Option<u64>,
+    #[serde(default, deserialize_with = "lenient::flag")]
+    #[schemars(extend("aliases" = ["-i", "case_insensitive"]))]
+    ignore_case: Option<bool>,
+    #[serde(default, deserialize_with = "lenient::flag")]
+    #[schemars(extend("aliases" = ["-F", "fixed_strings"]))]
+    literal: Option<bool>,
+    #[serde(default, deserialize_with = "lenient::flag")]
+    multiline: Option<bool>,
+    #[serde(default, rename = "type", deserialize_with = "lenient::text")]
+    file_type: Option<String>,
+    #[serde(default, deserialize_with = "lenient::number")]
+    offset: Option<u64>,
+    #[serde(default, deserialize_with = "lenient::flag")]
+    #[schemars(extend("aliases" = ["-l", "files_only", "files_with_matches"]))]
+    names_only: Option<bool>,
+    // Lines are always numbered.
+    #[serde(default, rename = "line_numbers", deserialize_with = "lenient::flag")]
+    #[schemars(extend("aliases" = ["-n"]))]
+    _line_numbers: Option<bool>,
 }
 
 impl Grep {
@@ -51,10 +82,16 @@ impl Grep {
         let regex = self.regex()?;
         let filter = self.glob.as_deref().filter(|glob| !glob.is_empty());
         let filter = &filter.map(Filter::new).transpose()?;
+        let types = &self.file_type.as_deref().map(types).transpose()?;
+        let (shape, is_multiline) = (self.shape()?, self.multiline == Some(true));
+        let (before, after) = if shape == Shape::Passages { self.around() } else { (0, 0) };
         start.existing()?;
+        // The bound is on lines, so that context takes no more memory.
+        let bound = MAX_FINDINGS / (1 + before + after);
+        let skipped = self.offset.unwrap_or(0) as usize;
         let findings = Findings::new(match self.max_results {
-            None | Some(0) => MAX_FINDINGS,
-            Some(most) => most.min(MAX_FINDINGS as u64) as usize,
+            None | Some(0) => bound,
+            Some(most) => bound.min(skipped.saturating_add(most as usize)),
         });
         let secrets = Findings::new(MAX_SECRETS_NAMED);
         let missed = Walk::new(&start.path, context).run(|| {
@@ -63,10 +100,17 @@ impl Grep {
             let mut searcher = SearcherBuilder::new()
                 .line_terminator(LineTerminator::crlf())
                 .binary_detection(BinaryDetection::quit(0))
+                .line_number(matches!(shape, Shape::Lines | Shape::Passages))
+                .before_context(before)
+                .after_context(after)
+                .multi_line(is_multiline)
                 .heap_limit(Some(MAX_LINE_BYTES))
                 .build();
             move |entry| {
                 if !entry.is_file || filter.as_ref().is_some_and(|f| !f.admits(entry, context)) {
+                    return Ok(());
+                }
+                if types.as_ref().is_some_and(|it| !it.matched(entry.path, false).is_whitelist()) {
                     return Ok(());
                 }
                 // A file that the search starts at has been asked about.
@@ -81,18 +125,26 @@ impl Grep {
                 }
                 let file = open_unlinked(&context.workspace.on_disk(entry.resolved()))?;
                 let file = Cancellable(file, context);
-                let sink = Lossy(|number, line| {
-                    let path = entry.path.as_os_str().to_owned();
-                    Ok(findings.offer((path, number, excerpt(line, &regex, context))))
-                });
-                searcher.search_reader(&regex, file, sink)
+                let (path, regex, open) = (entry.path, &regex, OpenHit::default());
+                let sink = Collector { path, shape, regex, findings, context, open };
+                searcher.search_reader(regex, file, sink)
             }
         })?;
-        let max_lines = context.config.tools.output_limits.grep;
-        let report =
-            findings.report("No matches.", missed, max_lines, context, |(path, number, text)| {
-                format!("{}:{number}:{text}", context.workspace.shown(Path::new(path)))
-            });
+        let (found, has_more) = findings.into_sorted();
+        let page = found.get(skipped..).unwrap_or_default();
+        let text = match (page, found.len()) {
+            (_, 0) => "No matches.".into(),
+            ([], count) => format!("`offset` is past these {count} results."),
+            _ => hits::write(page, shape, !has_more && skipped == 0, context),
+        };
+        let limits = &context.config.tools.output_limits;
+        let mut room = Room::for_text(limits.grep, context).within(limits.grep_bytes);
+        if shape == Shape::Passages {
+            // The end would lack the name of its file.
+            room = room.keeping_the_start();
+        }
+        let shown = Capture::in_room(room, context).cut(&text);
+        let report = with_notes(&shown, has_more.then_some(found.len()), missed);
         Ok(match secrets.in_one_line().as_str() {
             "" => report,
             names => format!(
@@ -101,16 +153,48 @@ impl Grep {
         })
     }
 
+    fn shape(&self) -> Result<Shape, String> {
+        match self.output_mode.as_deref().map(str::to_ascii_lowercase).as_deref() {
+            Some("count" | "counts" | "count_matches") => Ok(Shape::Counts),
+            Some("files" | "files_with_matches" | "files_only" | "paths") => Ok(Shape::Files),
+            None | Some("content" | "lines") if self.names_only == Some(true) => Ok(Shape::Files),
+            None | Some("content" | "lines") if self.around() == (0, 0) => Ok(Shape::Lines),
+            None | Some("content" | "lines") => Ok(Shape::Passages),
+            Some(_) => Err(invalid("grep", "`output_mode` is content, files or count")),
+        }
+    }
+
+    /// The lines of context before and after a match. Models fill unused numbers with 0.
+    fn around(&self) -> (usize, usize) {
+        let side = |lines: Option<u64>| {
+            let lines = lines.filter(|&lines| lines > 0).or(self.context);
+            lines.unwrap_or(0).min(MAX_CONTEXT_LINES) as usize
+        };
+        (side(self.before), side(self.after))
+    }
+
     fn regex(&self) -> Result<RegexMatcher, String> {
         let mut builder = RegexMatcherBuilder::new();
-        builder.case_insensitive(self.case_sensitive != Some(true)).multi_line(true).crlf(true);
+        let minds_case = self.case_sensitive.or(self.ignore_case.map(|ignores| !ignores));
+        builder.case_insensitive(minds_case != Some(true)).multi_line(true).crlf(true);
+        builder.fixed_strings(self.literal == Some(true));
+        if self.multiline == Some(true) {
+            builder.line_terminator(None).dot_matches_new_line(true);
+        }
         builder.build(&self.pattern).map_err(|error| {
             format!(
-                "`pattern` is not a usable regex. It is matched within one line, and a literal ( \
+                "`pattern` is not a usable regex. It is matched within one line unless `multiline` is \
+                 true, and a literal ( \
                  [ {{ . * + ? needs a backslash.\n{error}"
             )
         })
     }
+}
+
+/// The files that ripgrep means by a `type` such as `rust` or `py`.
+fn types(name: &str) -> Result<Types, String> {
+    let types = TypesBuilder::new().add_defaults().select(&name.to_ascii_lowercase()).build();
+    types.map_err(|error| invalid("grep", &format!("`type`: {error}; use `glob`, such as *.rs")))
 }
 
 /// The `glob` argument. A leading `!` turns it round.
@@ -133,17 +217,6 @@ impl Filter {
             || self.matcher.is_match(context.workspace.relative(entry.path));
         matches != self.excludes
     }
-}
-
-/// The line, or the part of a long one that holds the match. It is redacted before it is cut.
-fn excerpt(line: &str, regex: &RegexMatcher, context: &Context) -> String {
-    let line = context.config.secrets.redact(line.trim_end_matches(['\r', '\n']));
-    if line.len() <= MAX_SHOWN_CHARS {
-        return line.into_owned();
-    }
-    let found = regex.find(line.as_bytes()).ok().flatten().map_or(0, |found| found.start());
-    let start = line.floor_char_boundary(found.saturating_sub(LEAD_BYTES));
-    format!("{}{}", if start > 0 { "…" } else { "" }, clip(&line[start..], MAX_SHOWN_CHARS))
 }
 
 /// Lets a cancel end the search in the middle of a huge file.

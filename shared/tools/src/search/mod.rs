@@ -4,6 +4,7 @@ mod catch_all;
 mod findings;
 mod glob;
 mod grep;
+mod hits;
 mod tree;
 mod walk;
 

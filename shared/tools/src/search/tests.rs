@@ -61,6 +61,36 @@ async fn grep_finds_lines_in_the_order_of_their_paths() {
 }
 
 #[tokio::test]
+async fn grep_gives_context_files_or_counts() {
+    let fixture = Fixture::new();
+    fixture.file("a.rs", format!("1\nx\n3\nx\n{SECRET}\n6\n7\nx\r\n"));
+    fixture.file("b.py", "X.\nend");
+    let a = "a.rs\n1-1\n2:x\n3-3\n4:x\n5-[redacted by coddy]\n--\n7-7\n8:x";
+    let more = "[There are more than these 1. Narrow the search.]";
+    let rows = [
+        (json!({"pattern": "^x", "context": 1}), &*format!("{a}\n\nb.py\n1:X.\n2-end")),
+        (
+            json!({"pattern": "^x", "after": 1, "max_results": 1}),
+            &format!("a.rs\n2:x\n3-3\n{more}"),
+        ),
+        (json!({"pattern": "end", "before": 9}), "b.py\n1-X.\n2:end"),
+        (json!({"pattern": "^x", "output_mode": "files", "context": 2}), "a.rs\nb.py"),
+        (json!({"pattern": "^x", "output_mode": "count"}), "a.rs:3\nb.py:1\n[4 lines in 2 files]"),
+        (
+            json!({"pattern": "^x", "output_mode": "count", "max_results": 1}),
+            &format!("a.rs:3\n{more}"),
+        ),
+        (json!({"pattern": "^x", "offset": 3}), "b.py:1:X."),
+        (json!({"pattern": "^x", "offset": 9}), "`offset` is past these 4 results."),
+        (json!({"pattern": "^x", "type": "py"}), "b.py:1:X."),
+        (json!({"pattern": "^X", "ignore_case": false}), "b.py:1:X."),
+        (json!({"pattern": ".", "literal": true}), "b.py:1:X."),
+        (json!({"pattern": "x\\.\\nend", "multiline": true}), "b.py:1:X.\nb.py:2:end"),
+    ];
+    check(&fixture, Grep, &rows).await;
+}
+
+#[tokio::test]
 async fn glob_lists_the_newest_first() {
     let rows = [
         (json!({"pattern": "*.rs"}), "src/a.rs\nsrc/deep/b.rs\n.hidden.rs"),
@@ -126,7 +156,7 @@ async fn a_long_line_is_shown_around_its_match() {
     let fixture = Fixture::new();
     fixture.file("f", format!("{0}needle {SECRET}{0}", "é".repeat(9_000)));
     let found = fixture.run(Grep, json!({"pattern": "needle"})).await.text;
-    let (before, after) = ("é".repeat(50), "é".repeat(323));
+    let (before, after) = ("é".repeat(50), "é".repeat(223));
     assert_eq!(found, format!("f:1:…{before}needle [redacted by coddy]{after}…"));
 }
 

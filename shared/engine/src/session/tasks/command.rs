@@ -49,6 +49,19 @@ pub(crate) async fn follow(
     }
 }
 
+/// The limit of a command in the background, or 0 for none. A server should last as long as its
+/// session, provided that something ends that: a person, or the end of a child's run.
+pub(crate) fn seconds_allowed(given: Option<u64>, owner: &Session, config: &Config) -> u64 {
+    let pool = &config.tools.background;
+    let is_left_alone = owner.is_chat() && (!owner.can_wake() || owner.is_detached());
+    let ceiling = match pool.max_command_seconds {
+        0 if is_left_alone => Some(pool.max_timeout_seconds),
+        0 => None,
+        seconds => Some(seconds),
+    };
+    given.into_iter().chain(ceiling).min().unwrap_or(0)
+}
+
 /// Makes a running process a task of `owner`. `so_far` is what it has printed already.
 pub(crate) fn adopt(
     owner: &Arc<Session>,
@@ -84,7 +97,8 @@ async fn supervise(
             Err(error) => (TaskStatus::Failed, None, Some(error)),
         },
         () = task.stop.cancelled() => (TaskStatus::Stopped, None, None),
-        () = tokio::time::sleep(limit) => {
+        never = task.keep_end_saved() => match never {},
+        () = tokio::time::sleep(limit), if !limit.is_zero() => {
             let error = format!("it reached its time limit of {}", duration(limit));
             (TaskStatus::TimedOut, None, Some(error))
         }

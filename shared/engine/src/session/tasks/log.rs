@@ -1,8 +1,12 @@
 //! A task's log: whole up to a cap, and from there on only its end.
 
 use coddy_store::OpenTask;
+use coddy_tools::{Lookout, Pattern, extend_open_line};
+use tokio::sync::oneshot;
 
-const MAX_LOG_BYTES: u64 = 16 << 20;
+use crate::error::or_warn;
+
+pub(super) const MAX_LOG_BYTES: u64 = 16 << 20;
 
 pub(super) struct Log {
     files: OpenTask,
@@ -13,16 +17,47 @@ pub(super) struct Log {
     tail_bytes: usize,
     dropped: u64,
     has_failed: bool,
+    open_line: String,
+    /// They see each piece as it comes, so they miss none that is dropped.
+    lookouts: Vec<(Lookout, oneshot::Sender<String>)>,
 }
 
 impl Log {
     pub fn new(files: OpenTask, tail_bytes: usize) -> Self {
-        Self { files, written: 0, tail: String::new(), tail_bytes, dropped: 0, has_failed: false }
+        Self {
+            files,
+            written: 0,
+            tail: String::new(),
+            tail_bytes,
+            dropped: 0,
+            has_failed: false,
+            open_line: String::new(),
+            lookouts: Vec::new(),
+        }
     }
 
-    pub fn push(&mut self, text: &str) {
-        if self.tail.is_empty() && self.written + text.len() as u64 <= MAX_LOG_BYTES {
-            return self.write(text);
+    /// Gives the next line that matches.
+    pub fn look_out(&mut self, pattern: &Pattern) -> oneshot::Receiver<String> {
+        let (sender, receiver) = oneshot::channel();
+        self.lookouts.retain(|(_, sender)| !sender.is_closed());
+        self.lookouts.push((pattern.after(&self.open_line), sender));
+        receiver
+    }
+
+    pub fn push(&mut self, mut text: &str) {
+        for (mut lookout, sender) in std::mem::take(&mut self.lookouts) {
+            match lookout.push(text) {
+                Some(line) => drop(sender.send(line)),
+                None if sender.is_closed() => {}
+                None => self.lookouts.push((lookout, sender)),
+            }
+        }
+        extend_open_line(&mut self.open_line, text);
+        if self.tail.is_empty() {
+            let room = MAX_LOG_BYTES.saturating_sub(self.written) as usize;
+            let (fitting, rest) = text.split_at(text.ceil_char_boundary(room));
+            self.write(fitting);
+            text = rest;
         }
         self.tail.push_str(text);
         if self.tail.len() / 2 > self.tail_bytes {
@@ -36,15 +71,25 @@ impl Log {
         self.dropped > 0 || self.has_failed
     }
 
-    pub fn flush(&mut self) {
-        let tail = std::mem::take(&mut self.tail);
-        if self.dropped > 0 && !tail.is_empty() {
-            self.write(&format!(
-                "\n[{} bytes left out: a log keeps its first 16 MiB and its end]\n",
-                self.dropped
-            ));
+    /// What the file lacks.
+    pub fn ending(&self) -> String {
+        if self.dropped == 0 || self.tail.is_empty() {
+            return self.tail.clone();
         }
-        self.write(&tail);
+        let Self { dropped, tail, .. } = self;
+        format!("\n[{dropped} bytes left out: a log keeps its first 16 MiB and its end]\n{tail}")
+    }
+
+    pub fn save_ending(&self) {
+        or_warn(self.files.save_end(&self.ending()));
+    }
+
+    pub fn flush(&mut self) {
+        if !self.tail.is_empty() {
+            self.write(&self.ending());
+            self.tail.clear();
+            self.files.forget_end();
+        }
     }
 
     /// Writes whatever the cap says.

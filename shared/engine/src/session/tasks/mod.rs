@@ -9,6 +9,7 @@ pub(crate) mod command;
 pub(crate) mod evidence;
 mod log;
 pub(crate) mod news;
+mod reading;
 pub(crate) mod report;
 mod slots;
 mod task;
@@ -25,6 +26,7 @@ use coddy_store::{
 use parking_lot::Mutex;
 
 pub(crate) use self::clock::Pause;
+pub(crate) use self::reading::{LogReader, Search, Sighting};
 pub(crate) use self::slots::{BatchId, Claim, Claimed, Slot, Slots};
 pub(crate) use self::task::Task;
 pub use self::views::TaskView;
@@ -101,7 +103,12 @@ pub(crate) fn time_limit(
 
 /// What the model is told when a task has gone to the background.
 pub(crate) fn what_happens_next(task: &TaskRecord) -> String {
-    let limit = coddy_config::text::duration(Duration::from_secs(task.timeout_seconds));
+    let limit = match task.timeout_seconds {
+        0 => "No time limit".into(),
+        seconds => {
+            format!("Hard timeout {}", coddy_config::text::duration(Duration::from_secs(seconds)))
+        }
+    };
     let outcome = match task.notify_on_finish {
         true => {
             "You will be woken with the outcome when it finishes, so you can end your turn now."
@@ -111,5 +118,5 @@ pub(crate) fn what_happens_next(task: &TaskRecord) -> String {
              end your turn."
         }
     };
-    format!("Hard timeout {limit}.\n{outcome}")
+    format!("{limit}.\n{outcome}")
 }

@@ -32,7 +32,7 @@ impl Default for BatchId {
 #[derive(Debug, Clone)]
 pub(crate) struct Claim {
     pub session: SessionId,
-    /// `tools.background.max_concurrent`.
+    /// `tools.background.max_concurrent`, or `max_commands`.
     pub session_cap: usize,
     /// `subagents.max_concurrent`, for a claim that runs a model.
     pub agent_cap: Option<usize>,
@@ -49,7 +49,7 @@ pub(crate) enum Full {
     )]
     Agents(usize),
     #[error(
-        "this session already runs {0} tasks, which is the limit \
+        "this session already runs {0} subagents, which is the limit \
          (tools.background.max_concurrent); wait for one with background_wait or stop one with \
          background_stop, and try again"
     )]
@@ -85,12 +85,13 @@ pub(crate) enum Claimed {
 
 impl Claim {
     pub fn for_command(session: &SessionId, config: &Config) -> Self {
-        let session_cap = config.tools.background.max_concurrent;
+        let session_cap = config.tools.background.max_commands;
         Self { session: session.clone(), session_cap, agent_cap: None, batch: None, queues: false }
     }
 
     pub fn for_agent(session: &SessionId, config: &Config) -> Self {
         Self {
+            session_cap: config.tools.background.max_concurrent,
             agent_cap: Some(config.subagents.max_concurrent),
             ..Self::for_command(session, config)
         }

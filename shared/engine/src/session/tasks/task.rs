@@ -1,11 +1,16 @@
 //! One running task.
 
+use std::collections::HashMap;
+use std::convert::Infallible;
 use std::sync::{Arc, OnceLock, Weak};
+use std::time::Duration;
 
 use coddy_config::Config;
 use coddy_store::{AgentRun, Event, Purpose, RunLine, RunResult, RunSpec, Stop, StoreError};
 use coddy_store::{TaskId, TaskRecord, TaskStatus, Usage};
+use coddy_tools::Pattern;
 use parking_lot::Mutex;
+use tokio::sync::{Notify, oneshot};
 use tokio_util::sync::CancellationToken;
 
 use super::clock::Clock;
@@ -14,6 +19,8 @@ use super::report;
 use crate::Session;
 use crate::error::or_warn;
 use crate::session::{unless_panicked, wake};
+
+const SAVE_END_EVERY: Duration = Duration::from_secs(1);
 
 pub(crate) struct Task {
     pub id: TaskId,
@@ -24,7 +31,11 @@ pub(crate) struct Task {
     pub result: OnceLock<RunResult>,
     owner: Arc<Session>,
     pub child: OnceLock<Weak<Session>>,
+    /// How far its output has been searched for each pattern.
+    pub(super) searched: Mutex<HashMap<String, u64>>,
     state: Mutex<State>,
+    /// Output has come that the log has no room for.
+    overflowed: Notify,
     finished: CancellationToken,
 }
 
@@ -73,8 +84,11 @@ impl Task {
             owner: owner.clone(),
             child: OnceLock::new(),
             state: Mutex::new(State { record, log: Some(log), estimate: Usage::default() }),
+            searched: Mutex::default(),
+            overflowed: Notify::new(),
             finished: CancellationToken::new(),
         });
+        owner.notes.logs_read.lock().remove(&task.id);
         owner.tasks.state.lock().running.insert(task.id, task.clone());
         owner.turns.note_task_started();
         task.update(|_| {});
@@ -142,6 +156,9 @@ impl Task {
     pub fn log(&self, text: &str) {
         let State { record, log: Some(log), .. } = &mut *self.state.lock() else { return };
         log.push(text);
+        if !log.tail.is_empty() {
+            self.overflowed.notify_one();
+        }
         record.output_bytes += text.len() as u64;
         record.output_truncated = log.is_truncated();
         record.last_output_at = Some(coddy_store::now());
@@ -170,6 +187,28 @@ impl Task {
 
     fn store(&self, line: &RunLine) {
         or_warn(self.owner.tasks.folder.run(self.id).append(line));
+    }
+
+    /// The length of the log's file, what follows it in memory, and the bytes of output in all.
+    pub(super) fn log_extent(&self) -> Option<(u64, String, u64)> {
+        let State { record, log, .. } = &*self.state.lock();
+        log.as_ref().map(|log| (log.written, log.ending(), record.output_bytes))
+    }
+
+    pub(super) fn look_out(&self, pattern: &Pattern) -> Option<oneshot::Receiver<String>> {
+        Some(self.state.lock().log.as_mut()?.look_out(pattern))
+    }
+
+    /// So that the latest output of a server that has run for days can be read by other processes,
+    /// and after a crash.
+    pub(super) async fn keep_end_saved(&self) -> Infallible {
+        loop {
+            self.overflowed.notified().await;
+            tokio::time::sleep(SAVE_END_EVERY).await;
+            if let Some(log) = &self.state.lock().log {
+                log.save_ending();
+            }
+        }
     }
 
     pub fn unwritten_tail(&self) -> Option<String> {

@@ -89,7 +89,7 @@ impl Unasked for StopAgent {
         };
         TaskView::for_model(&run.parent).stop(run.task.id).await?;
         match run.parent.id() == caller.id() {
-            true => super::tasks::show(run.task.id, Some(STOPPED_LOG_LINES), call.turn),
+            true => super::tasks::show(run.task.id, Some(STOPPED_LOG_LINES), call),
             false => Ok(Outcome::success(format!("Stopped {id}."))),
         }
     }

@@ -8,20 +8,23 @@ use std::time::Duration;
 use coddy_config::text::{clip, duration, one_line};
 use coddy_store::{Card, Outcome, TaskKind, TaskRecord};
 use coddy_tools::shell::Process;
-use coddy_tools::{Capture, lenient};
+use coddy_tools::{Capture, Room, lenient};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use self::live_output::LiveOutput;
 use super::{BuiltIn, Named, Prepared};
 use crate::permission::Need;
-use crate::session::tasks::command::{LEFTOVERS, STOP_GRACE, adopt, failed_stages, follow};
+use crate::session::tasks::command::{
+    LEFTOVERS, STOP_GRACE, adopt, failed_stages, follow, seconds_allowed,
+};
 use crate::session::tasks::{self, Claim, MAX_LABEL_CHARS, Slot};
 use crate::turn::{Action, Call, Needs, Seat, Turn};
 
 const FOREGROUND_SECONDS: u64 = 30;
 
-/// Run a shell command, without input. One that outlasts its timeout goes on in the background.
+/// Run a command in a new shell, without input: cd and export do not last. One that outlasts its
+/// timeout goes on in the background. Long output is cut to failures and the end, and saved.
 #[derive(Deserialize, JsonSchema)]
 #[schemars(extend("unlisted" = ["needs"]))]
 pub(super) struct RunCommand {
@@ -33,10 +36,10 @@ pub(super) struct RunCommand {
     written_cwd: Option<PathBuf>,
     #[serde(skip)]
     cwd: PathBuf,
-    /// Default 30
+    /// Default 30, or none with background
     #[serde(default, deserialize_with = "lenient::positive")]
     timeout_seconds: Option<u64>,
-    /// Return at once, with a task id
+    /// Return at once, with a task id. For servers
     #[serde(default, deserialize_with = "lenient::flag")]
     #[schemars(extend("aliases" = ["run_in_background", "is_background"]))]
     background: Option<bool>,
@@ -82,9 +85,10 @@ impl RunCommand {
         let default =
             if may_adopt.is_ok() { FOREGROUND_SECONDS } else { pool.default_timeout_seconds };
         let limit = tasks::time_limit(self.timeout_seconds, None, default, config);
-        let record = self.record(turn, call_id, pool.max_timeout_seconds);
+        let record = self.record(turn, call_id, None);
         let mut process = self.start(turn).await?;
-        let mut output = Capture::new(config.tools.output_limits.run_command, context);
+        let room = Room::for_log(config.tools.output_limits.run_command, context);
+        let mut output = Capture::in_room(room, context);
         let followed = async {
             if !turn.session.clients.shows_output() {
                 return follow(&mut process, |bytes| output.push(bytes)).await;
@@ -99,7 +103,7 @@ impl RunCommand {
             () = turn.cancel.cancelled() => Some("cancelled".into()),
             () = tokio::time::sleep(limit) => match may_adopt.and_then(|()| claim(turn)) {
                 Ok(slot) => {
-                    let running = (process, output.finish(), self.seat);
+                    let running = (process, output, self.seat);
                     return hand_over(turn, running, record, slot, limit);
                 }
                 Err(why) => Some(format!(
@@ -137,7 +141,7 @@ impl RunCommand {
             .map_err(|error| format!("cannot run a command in {}: {error}", self.cwd.display()))
     }
 
-    fn record(&self, turn: &Turn, call_id: &str, timeout_seconds: u64) -> TaskRecord {
+    fn record(&self, turn: &Turn, call_id: &str, given_seconds: Option<u64>) -> TaskRecord {
         let line = turn.config.secrets.redact(&self.line).into_owned();
         let label = clip(&one_line(&line), MAX_LABEL_CHARS).into_owned();
         TaskRecord {
@@ -146,7 +150,7 @@ impl RunCommand {
             tool_call_id: Some(call_id.to_owned()),
             expected_seconds: self.expected_seconds,
             notify_on_finish: turn.notifies(self.notify_on_finish),
-            timeout_seconds,
+            timeout_seconds: seconds_allowed(given_seconds, &turn.session, &turn.config),
             ..TaskRecord::new(turn.session.id().clone(), TaskKind::Command, label)
         }
     }
@@ -172,9 +176,7 @@ impl Action for RunCommand {
             return self.run_in_foreground(call).await;
         }
         let (slot, config) = (claim(turn)?, &turn.config);
-        let default = config.tools.background.default_timeout_seconds;
-        let limit = tasks::time_limit(self.timeout_seconds, self.expected_seconds, default, config);
-        let record = self.record(turn, call_id, limit.as_secs());
+        let record = self.record(turn, call_id, self.timeout_seconds);
         let task = adopt(&turn.session, (self.start(turn).await?, ""), record, slot, config)?;
         self.seat.keep_for(task.id, turn);
         Ok(Outcome::success(format!(
@@ -186,24 +188,35 @@ impl Action for RunCommand {
 }
 
 fn claim(turn: &Turn) -> Result<Slot, String> {
-    turn.session.engine.slots.claim(Claim::for_command(turn.session.id(), &turn.config)).now()
+    let claim = Claim::for_command(turn.session.id(), &turn.config);
+    let cap = claim.session_cap;
+    turn.session.engine.command_slots.claim(claim).now().map_err(|_| {
+        format!(
+            "this session already runs {cap} commands in the background, which is the limit \
+             (tools.background.max_commands); wait for one with background_wait or stop one with \
+             background_stop, and try again"
+        )
+    })
 }
 
 fn hand_over(
     turn: &Turn,
-    (process, output, seat): (Process, String, Seat),
+    (process, output, seat): (Process, Capture, Seat),
     record: TaskRecord,
     slot: Slot,
     waited: Duration,
 ) -> Result<Outcome, String> {
-    let task = adopt(&turn.session, (process, &output), record, slot, &turn.config)?;
+    let (output, whole) = output.finish_with_whole();
+    let so_far = whole.as_ref().unwrap_or(&output);
+    let task = adopt(&turn.session, (process, so_far), record, slot, &turn.config)?;
     seat.keep_for(task.id, turn);
     let (waited, next) = (duration(waited), tasks::what_happens_next(&task));
     let note = format!(
         "Still running after {waited}, so it goes on as background task {}.\n{next}",
         task.id
     );
-    Ok(Outcome::success(noted(&output, &note)))
+    let read_to = Some(turn.session.notes.mark_log(task.id, so_far.len() as u64));
+    Ok(Outcome { read_to, ..Outcome::success(noted(&output, &note)) })
 }
 
 fn noted(output: &str, note: &str) -> String {
