@@ -41,7 +41,7 @@ Feature: Tools on demand
 
   Scenario: A child is told enough to message its parent at the first try
     When the subagent "general" calls use_tool {"name": "send_message", "arguments": {"id": "parent", "message": "The build is red"}}
-    Then the child's request contains 'send_message{id:*parent*,message}'
+    Then the child's request contains 'send_message{id:*parent*,message,wait:true to get an answer}'
     And the request contains "The build is red"
 
   Scenario: An editor and a hook see the real tool

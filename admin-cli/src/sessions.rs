@@ -198,7 +198,10 @@ fn show_tree(Tree { session, runs }: &Tree, report: &mut Report) {
         let duration = if is_timed { text::duration(task.elapsed()) } else { "-".into() };
         let tone = match task.status {
             TaskStatus::Succeeded => Tone::Good,
-            TaskStatus::Queued | TaskStatus::Running | TaskStatus::Stopped => Tone::Notice,
+            TaskStatus::Queued
+            | TaskStatus::Running
+            | TaskStatus::Stopped
+            | TaskStatus::NeedsInput => Tone::Notice,
             TaskStatus::Failed | TaskStatus::TimedOut | TaskStatus::Orphaned => Tone::Bad,
         };
         let title = format!("{} {}", task.id, task.label);

@@ -297,7 +297,8 @@ impl Child {
         let idle = |reason| StateUpdate::Idle(IdleStateUpdate::new().stop_reason(reason));
         let Self { task, following, .. } = self;
         match task.status {
-            TaskStatus::Succeeded => idle(Some(IdleStopReason::EndTurn)),
+            // A question is for the parent's model, so the user has nothing to do.
+            TaskStatus::Succeeded | TaskStatus::NeedsInput => idle(Some(IdleStopReason::EndTurn)),
             TaskStatus::Stopped => idle(Some(IdleStopReason::Cancelled)),
             TaskStatus::Failed | TaskStatus::TimedOut | TaskStatus::Orphaned => {
                 let why = task.error.as_deref().unwrap_or("coddy exited while it ran");

@@ -183,6 +183,7 @@ impl Printer {
             TaskStatus::Failed | TaskStatus::TimedOut if task.agent.is_some() => {
                 format!("failed: {}", one_line(task.error.as_deref().unwrap_or_default()))
             }
+            _ if task.awaits_answer() => "asked a question that was not answered".to_owned(),
             _ => return Ok(()),
         };
         self.remark(&format!("{name} {fate}"))

@@ -7,6 +7,7 @@ export interface components {
         AgentRun: components["schemas"]["Usage"] & {
             /** @description The tool that it called last, while it runs. */
             activity?: string | null;
+            answered_in?: components["schemas"]["TaskId"] | null;
             /** @description That tool waits for a person's answer. */
             asking?: boolean;
             branch?: string | null;
@@ -617,7 +618,7 @@ export interface components {
             tool_call_id?: string | null;
         };
         /** @enum {string} */
-        TaskStatus: "queued" | "running" | "succeeded" | "failed" | "timed_out" | "stopped" | "orphaned";
+        TaskStatus: "queued" | "running" | "succeeded" | "failed" | "timed_out" | "stopped" | "needs_input" | "orphaned";
         /** @enum {string} */
         Trust: "trusted" | "needs_approval";
         TurnChange: {

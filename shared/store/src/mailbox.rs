@@ -37,7 +37,8 @@ impl Mailbox {
             Event::TaskEnded(task) if task.is_system() => drop(self.unended.remove(&task.id)),
             Event::TaskEnded(task) if self.unended.remove(&task.id) => {
                 let is_quiet = task.background && !task.notify_on_finish;
-                let is_owed = !is_quiet || task.status == TaskStatus::Orphaned;
+                let is_owed = !is_quiet
+                    || matches!(task.status, TaskStatus::Orphaned | TaskStatus::NeedsInput);
                 match self.collected_early.remove(&task.id) {
                     true => {}
                     false if is_owed => drop(self.reports.insert(task.id, (**task).clone())),
@@ -87,6 +88,7 @@ mod tests {
             (vec![loud.clone(), collected, loud], 0),
             (vec![ended(TaskStatus::Succeeded, false)], 0),
             (vec![ended(TaskStatus::Orphaned, false)], 1),
+            (vec![ended(TaskStatus::NeedsInput, false)], 1),
         ] {
             let mut mailbox = Mailbox::default();
             [Event::TaskStarted(id)].iter().chain(&events).for_each(|event| mailbox.apply(event));

@@ -1,6 +1,7 @@
 //! A run as a value: what was asked of a child, and what came of it.
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::Value;
 
 use crate::{Sender, Stop, TaskStatus};
 
@@ -36,6 +37,9 @@ pub struct RunSpec {
     /// A command line that has to pass when the child says that it is done. Storing it allows
     /// nothing: it is permitted anew for each run.
     pub verify: Option<String>,
+    /// The JSON Schema that the child's last message has to fit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output_schema: Option<Value>,
 }
 
 impl RunSpec {
@@ -75,7 +79,16 @@ pub struct RunResult {
     /// Why the child stopped. One whose time ran out was cancelled.
     pub stop: Stop,
     pub error: Option<String>,
+    /// The child's last message, or its question.
     pub report: String,
+    /// The report as data, if the run had an `output_schema` and succeeded.
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    pub value: Option<Value>,
     /// How much of the log tells of the steps that led to the report.
     pub steps_bytes: u64,
+}
+
+/// `null` is a value too.
+fn present<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Value>, D::Error> {
+    Value::deserialize(from).map(Some)
 }

@@ -98,7 +98,7 @@ impl RunFile {
             _ => Stop::Cancelled,
         };
         let report = String::from_utf8_lossy(report).trim_end().to_owned();
-        Some(RunResult { status, stop, error, report, steps_bytes: steps as u64 })
+        Some(RunResult { status, stop, error, report, value: None, steps_bytes: steps as u64 })
     }
 }
 

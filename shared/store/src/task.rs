@@ -72,6 +72,8 @@ pub enum TaskStatus {
     Failed,
     TimedOut,
     Stopped,
+    /// It ended on a question for its parent. The answer starts the child's next run.
+    NeedsInput,
     /// Unfinished, and its process is gone. Derived on reading and never written.
     Orphaned,
 }
@@ -123,6 +125,8 @@ pub struct AgentRun {
     /// Messages that came too late for this run. A resumed one reads them.
     #[schema(value_type = Option<u32>)]
     pub unread_messages: Option<NonZeroU32>,
+    /// The run that went on after this one's question.
+    pub answered_in: Option<TaskId>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -164,6 +168,11 @@ impl TaskRecord {
         self.agent.as_ref().is_some_and(|run| run.system)
     }
 
+    pub fn awaits_answer(&self) -> bool {
+        let is_answered = self.agent.as_ref().is_some_and(|run| run.answered_in.is_some());
+        self.status == TaskStatus::NeedsInput && !is_answered
+    }
+
     pub fn usage(&self) -> Usage {
         self.agent.as_ref().map(|run| run.usage).unwrap_or_default()
     }
@@ -187,6 +196,8 @@ impl TaskRecord {
             Some(run) => facts.push(run.usage.to_string()),
             None => facts.extend(self.exit_code.map(|code| format!("exit code {code}"))),
         }
+        let answered_in = self.agent.as_ref().and_then(|run| run.answered_in);
+        facts.extend(answered_in.map(|next| format!("answered in {next}")));
         let landing = self.agent.as_ref().and_then(|run| run.landing.as_ref());
         facts.extend(landing.map(ToString::to_string));
         let facts =

@@ -12,6 +12,7 @@ const PATHS = {
   succeeded: "m3.5 8.5 3 3 6-7",
   running: "M8 2.5A5.5 5.5 0 1 1 2.5 8",
   waiting: "M6 4v8m4-8v8",
+  question: "M5.5 5.5a2.5 2.5 0 1 1 3.8 2.1C8.5 8.1 8 8.6 8 9.8M8 12.6v.1",
   queued: "M8 2.5a5.5 5.5 0 1 0 0 11 5.5 5.5 0 0 0 0-11M8 5v3l2 1.5",
 };
 
@@ -32,6 +33,7 @@ const STATES: Record<string, keyof typeof PATHS> = {
   pending: "waiting",
   queued: "queued",
   stopped: "stop",
+  needs_input: "question",
 };
 
 /** The state of a task or of a call. Any other is a failure. */

@@ -80,6 +80,7 @@ fn admit_chat_turn(chat: &Arc<Session>) -> Result<AdmittedTurn> {
         memory: config.memory.enable.then_some(&NoteKeeper as &dyn Memory),
         watcher: None,
         verify: None,
+        output: None,
     };
     Turn::admit(chat.clone(), config, profile)
 }

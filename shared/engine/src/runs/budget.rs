@@ -10,13 +10,15 @@ pub(super) struct Budget {
     agent: String,
     tokens: Option<u64>,
     dollars: Option<f64>,
+    /// By the runs that asked the questions which this one goes on from.
+    spent_before: Usage,
     /// A model whose reply came without a cost.
     unpriced: OnceLock<String>,
 }
 
 impl Budget {
     /// The least of what the settings, the definition and the call allow.
-    pub fn of(plan: &Plan) -> Self {
+    pub fn of(plan: &Plan, spent_before: Usage) -> Self {
         let (config, definition, limits) = (&plan.config, &plan.terms.definition, &plan.limits);
         let tokens =
             [Some(config.subagents.token_budget), definition.token_budget, limits.token_budget];
@@ -26,6 +28,7 @@ impl Budget {
             agent: definition.name.clone(),
             tokens: tokens.into_iter().flatten().filter(|&limit| limit > 0).min(),
             dollars: dollars.into_iter().flatten().filter(|&limit| limit > 0.0).reduce(f64::min),
+            spent_before,
             unpriced: OnceLock::new(),
         }
     }
@@ -40,7 +43,8 @@ impl Budget {
     }
 
     /// Fails with the reason when no further request may be made.
-    pub fn check(&self, usage: Usage) -> Result<(), String> {
+    pub fn check(&self, mut usage: Usage) -> Result<(), String> {
+        usage += self.spent_before;
         let reached = |limit| format!("subagent {} reached its {limit}, with {usage}", self.agent);
         if let Some(limit) = self.tokens.filter(|&limit| usage.total_tokens() >= limit) {
             return Err(reached(format!("token_budget of {limit}")));

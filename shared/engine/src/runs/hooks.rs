@@ -48,6 +48,9 @@ pub(super) async fn after_stop(plan: &Plan, task: &TaskRecord, result: &RunResul
         let transcript = session.bundle.child(plan.child.clone()).transcript_path();
         let stop = Some(&result.stop).filter(|_| result.status != TaskStatus::TimedOut);
         let mut fields = outcome(stop, &result.report, transcript);
+        if result.status == TaskStatus::NeedsInput {
+            fields["status"] = json!(result.status);
+        }
         fields["task_id"] = json!(task.id);
         fields["turns"] = json!(task.agent.as_ref().map(|run| run.turns));
         about(name, &plan.child, fields)

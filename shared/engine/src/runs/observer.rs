@@ -68,6 +68,11 @@ impl Observer {
         format!("{}{}", seen.earlier_answers, seen.words.trim()).trim_end().to_owned()
     }
 
+    /// In place of the words that came with it.
+    pub fn report_of_question(&self, question: &str) -> String {
+        format!("{}{question}", self.seen.lock().earlier_answers)
+    }
+
     /// How much of the log is not the report.
     pub fn steps_bytes(&self) -> u64 {
         self.seen.lock().words_at.unwrap_or_else(|| self.task.log_bytes())

@@ -16,6 +16,7 @@ use super::{Origin, check_size, hooks, resume, verify};
 use crate::session::tasks::{Claim, MAX_LABEL_CHARS};
 use crate::session::{Session, Terms};
 use crate::turn::attachments::Attached;
+use crate::turn::output::Output;
 use crate::turn::verify::Verify;
 use crate::turn::{Batch, Lineage, Toolbox, Tools, Turn, guidance};
 
@@ -44,11 +45,16 @@ pub(super) struct Plan {
     pub verify: Option<Verify>,
     /// Why the spec's `verify` will not run.
     pub unverified: Option<String>,
+    pub output: Option<Arc<Output>>,
 }
 
 impl Plan {
     pub async fn admit(spec: RunSpec, origin: &Origin<'_>) -> Result<Self, String> {
         let mut plan = Self::check(spec, origin)?;
+        if let Some(schema) = plan.spec.output_schema.clone() {
+            let refusal = |why| format!("output_schema cannot be used: {why}");
+            plan.output = Some(Output::new(schema).await.map_err(refusal)?);
+        }
         let delegating_turn = origin.turn.filter(|_| plan.spec.purpose == Purpose::Delegated);
         if let Some(turn) = delegating_turn {
             count_spawn(turn)?;
@@ -121,6 +127,7 @@ impl Plan {
             runner: &InProcess,
             verify: None,
             unverified: None,
+            output: None,
             isolation: None,
             attached: Vec::new(),
             fork,

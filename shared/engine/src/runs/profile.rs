@@ -39,6 +39,7 @@ pub(super) fn of_child(child: &Session, plan: &Plan, config: &Config) -> Profile
         memory: None,
         watcher: run.map(|run| run.watcher.clone()),
         verify: plan.verify.clone(),
+        output: plan.output.clone(),
     }
 }
 

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use coddy_config::text::clip;
-use coddy_store::TaskStatus::{Orphaned, Stopped, TimedOut};
+use coddy_store::TaskStatus::{NeedsInput, Orphaned, Stopped, TimedOut};
 use coddy_store::{RunSpec, SessionId, SessionMeta, TaskId, TaskRecord};
 
 use super::Origin;
 use crate::Session;
+use crate::error::or_warn;
 use crate::session::tasks::TaskView;
 
 /// The child that is to do `spec`, and its metadata if it has worked before.
@@ -45,6 +46,7 @@ pub(crate) fn joined(first: RunSpec, next: RunSpec) -> Result<RunSpec, &'static 
         reasoning: next.reasoning.or(first.reasoning),
         token_budget: next.token_budget.or(first.token_budget),
         cost_budget: next.cost_budget.or(first.cost_budget),
+        output_schema: next.output_schema.or(first.output_schema),
         ..next
     })
 }
@@ -84,7 +86,35 @@ fn find(
         let (folder, remedy) = (meta.cwd.display(), "start a new subagent for the task here");
         return Err(format!("it worked in {folder}, and this session has moved; {remedy}"));
     }
+    if let Some(earlier) = parent.bundle.tasks().run(last.id).spec() {
+        inherit(spec, earlier, last.status == NeedsInput);
+    }
     Ok((id.clone(), Some(SessionMeta { id, ..meta })))
+}
+
+/// A child keeps its schema. After a question the same work goes on, so more is kept.
+fn inherit(spec: &mut RunSpec, earlier: RunSpec, has_asked: bool) {
+    spec.output_schema = spec.output_schema.take().or(earlier.output_schema);
+    if has_asked {
+        spec.timeout_seconds = spec.timeout_seconds.or(earlier.timeout_seconds);
+        spec.expected_seconds = spec.expected_seconds.or(earlier.expected_seconds);
+        if spec.model.is_none() {
+            spec.reasoning = spec.reasoning.take().or(earlier.reasoning);
+        }
+    }
+}
+
+/// The runs of `child` that ended on a question since it last ended otherwise, the latest first.
+pub(super) fn questions(parent: &Arc<Session>, child: &SessionId) -> Vec<TaskRecord> {
+    let runs = TaskView::for_model(parent).list().into_iter().rev();
+    runs.filter(|task| task.is_run_of(child)).take_while(|task| task.status == NeedsInput).collect()
+}
+
+pub(super) fn mark_answered(mut question: TaskRecord, next: TaskId, parent: &Session) {
+    if let Some(run) = &mut question.agent {
+        (run.answered_in, run.landing) = (Some(next), None);
+    }
+    or_warn(parent.bundle.tasks().save(&question));
 }
 
 fn was_cut_off_before_start(task: &TaskRecord) -> bool {

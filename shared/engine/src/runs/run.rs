@@ -9,10 +9,10 @@ use coddy_store::{AgentRun, CallLimits, Purpose, RunResult, RunSpec, SessionMeta
 use coddy_store::{TaskKind, TaskRecord, TaskStatus};
 use coddy_tools::wait_in_line;
 
-use super::Origin;
 use super::budget::Budget;
 use super::observer::Observer;
 use super::plan::Plan;
+use super::{Origin, resume};
 use crate::session::tasks::{Claimed, Task, report};
 use crate::session::{Child, Idle, Kind, Session, Watcher};
 
@@ -28,6 +28,7 @@ struct Run {
 
 enum Ending {
     Stopped(Stop),
+    Asked(String),
     TimedOut,
 }
 
@@ -44,7 +45,13 @@ pub(super) fn start(plan: Plan, claimed: Claimed, origin: &Origin) -> Result<Arc
     let record = task_record(&plan, origin, matches!(claimed, Claimed::Waiting(_)));
     let awaiting_turn = origin.turn.filter(|_| !plan.spec.background);
     let stop = awaiting_turn.map_or(&parent.closing, |turn| &turn.cancel).child_token();
+    let questions =
+        if plan.resumes.is_some() { resume::questions(&parent, &id) } else { Vec::new() };
+    let budget = Budget::of(&plan, questions.iter().map(TaskRecord::usage).sum());
     let task = Task::open(&parent, record, Some(plan.spec.clone()), stop, &plan.config)?;
+    if let Some(question) = questions.into_iter().next() {
+        resume::mark_answered(question, task.id, &parent);
+    }
     let (terms, verb) = (&plan.terms, if plan.resumes.is_some() { "resuming" } else { "starting" });
     let name = &terms.definition.name;
     task.log(&format!("subagent {name} (task {}, session {id}) {verb}\n", task.id));
@@ -53,7 +60,7 @@ pub(super) fn start(plan: Plan, claimed: Claimed, origin: &Origin) -> Result<Arc
     }
 
     let meta = child_meta(&plan, &task);
-    let observer = Arc::new(Observer::new(task.clone(), &parent.bundle, Budget::of(&plan)));
+    let observer = Arc::new(Observer::new(task.clone(), &parent.bundle, budget));
     if let Some(verify) = &plan.verify {
         observer.witness.await_verification(&plan.config.secrets.redact(&verify.line));
     }
@@ -88,7 +95,7 @@ impl Run {
         };
         // This also stops what the child left running: it has no turn left to collect that.
         self.child.close().await;
-        self.gather_evidence().await;
+        self.gather_evidence(&ending).await;
         drop(slot);
         let result = self.result(ending);
         if self.plan.spec.purpose == Purpose::Delegated {
@@ -121,7 +128,10 @@ impl Run {
             )
         };
         tokio::select! {
-            stop = self.plan.runner.run(&self.plan, &self.child) => Ending::Stopped(stop),
+            stop = self.plan.runner.run(&self.plan, &self.child) => {
+                let question = self.child.notes.question.lock().take();
+                question.filter(|_| stop == Stop::EndTurn).map_or(Ending::Stopped(stop), Ending::Asked)
+            }
             problem = never_started => Ending::Stopped(Stop::Failed(problem)),
             () = time_is_up => Ending::TimedOut,
         }
@@ -159,14 +169,19 @@ impl Run {
         Err(Ending::Stopped(stop))
     }
 
-    async fn gather_evidence(&mut self) {
+    async fn gather_evidence(&mut self, ending: &Ending) {
         let Some(run) = self.child.run() else { return };
         let mut from_copy = None;
         if let Some(isolation) = &self.plan.isolation {
             from_copy = Box::pin(isolation.leave(&self.child, run, &self.observer.witness)).await;
         }
         let task = (&run.parent.bundle, &self.task.record());
-        let (evidence, files) = self.observer.witness.conclude(from_copy, task);
+        let (mut evidence, files) = self.observer.witness.conclude(from_copy, task);
+        // Its work is not done, so it is neither checked yet nor to be landed.
+        if matches!(ending, Ending::Asked(_)) {
+            evidence.verification.take_if(|it| it.attempts.is_empty());
+            evidence.next_steps.clear();
+        }
         let paths = files.into_iter().map(|file| file.path).take(MAX_CHANGED_FILES).collect();
         let unread_messages = self.observer.unread_messages();
         self.task.update_run(|run| {
@@ -176,7 +191,14 @@ impl Run {
     }
 
     fn result(&self, ending: Ending) -> RunResult {
+        let value = self.plan.output.as_ref().and_then(|output| output.value());
+        let words = match (&ending, &value) {
+            (Ending::Asked(question), _) => self.observer.report_of_question(question),
+            (_, Some(value)) => report::of_value(value),
+            (_, None) => self.observer.report(),
+        };
         let (status, error, stop) = match ending {
+            Ending::Asked(_) => (TaskStatus::NeedsInput, None, Stop::EndTurn),
             Ending::TimedOut => {
                 let limit = duration(self.plan.terms.timeout);
                 let error = format!("the run reached its time limit of {limit}");
@@ -190,8 +212,9 @@ impl Run {
             }
             Ending::Stopped(stop) => (TaskStatus::Failed, Some(self.failure(&stop)), stop),
         };
-        let report = report::bounded(&self.observer.report()).into_owned();
-        RunResult { status, stop, error, report, steps_bytes: self.observer.steps_bytes() }
+        let report = report::bounded(&words).into_owned();
+        let value = value.filter(|_| status == TaskStatus::Succeeded);
+        RunResult { status, stop, error, report, value, steps_bytes: self.observer.steps_bytes() }
     }
 
     fn failure(&self, stop: &Stop) -> String {

@@ -28,6 +28,7 @@ impl Runner for InProcess {
         let spec = &plan.spec;
         let mut parts = [&spec.context[..], std::slice::from_ref(&spec.prompt)].concat();
         parts.extend(plan.verify.as_ref().map(Verify::announcement));
+        parts.extend(plan.output.as_ref().map(|output| output.announcement()));
         let text = parts.join("\n\n");
         let input = Input::text(spec.sender.clone().unwrap_or(Sender::User), text);
         // Not the plan's settings: a rule or a secret may have been added while the run was queued.

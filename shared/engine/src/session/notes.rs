@@ -29,6 +29,8 @@ pub(crate) struct Notes {
     /// The number of the latest turn, from 1.
     pub turn: Mutex<u32>,
     pub git: Mutex<GitNotes>,
+    /// What a child has asked its parent, and ends its run on.
+    pub question: Mutex<Option<String>>,
 }
 
 #[derive(Default)]

@@ -4,6 +4,7 @@ use coddy_store::{Card, Outcome, RunSpec, TaskRecord, Trace};
 use coddy_tools::{invalid_arguments, lenient};
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::agents::detached;
 use super::{BuiltIn, Named, Prepared};
@@ -59,6 +60,10 @@ pub struct SpawnAgent {
     /// A command that must pass when it is done
     #[serde(deserialize_with = "lenient::text")]
     verify: Option<String>,
+    /// A JSON Schema that its report must fit
+    // Shown as text, since Gemini takes no object whose properties are not declared.
+    #[schemars(with = "Option<String>", extend("aliases" = ["schema"]))]
+    output_schema: Option<Value>,
     /// Globs; its file tools write only there
     #[serde(deserialize_with = "lenient::list")]
     write_scope: Vec<String>,
@@ -128,9 +133,21 @@ impl SpawnAgent {
             token_budget: self.token_budget,
             cost_budget: self.cost_budget,
             verify: self.verify.filter(|line| !line.trim().is_empty()),
+            output_schema: schema_in(self.output_schema)?,
             ..RunSpec::default()
         })
     }
+}
+
+/// Some models fill in every argument, with an empty value for those that they do not mean.
+fn schema_in(given: Option<Value>) -> Result<Option<Value>, String> {
+    let schema = match given {
+        Some(Value::String(text)) if text.trim().is_empty() => None,
+        Some(Value::String(text)) => serde_json::from_str(&text)
+            .map_err(|error| format!("output_schema is not JSON: {error}"))?,
+        other => other,
+    };
+    Ok(schema.filter(|it| !it.as_object().is_some_and(|keywords| keywords.is_empty())))
 }
 
 struct Spawn {

@@ -41,7 +41,9 @@ pub(super) fn spec(names: &[&str]) -> ToolSpec {
 /// How a tool is named to the model. A message should not wait a round for a schema.
 pub(super) fn entry(tool: Tool, is_child: bool) -> &'static str {
     match tool {
-        Tool::SendMessage if is_child => r#"send_message{id:"parent",message}"#,
+        Tool::SendMessage if is_child => {
+            r#"send_message{id:"parent",message,wait:true to get an answer}"#
+        }
         Tool::SendMessage => "send_message{id,message}",
         _ => tool.name(),
     }

@@ -4,10 +4,14 @@
 
 use std::sync::Arc;
 
+use coddy_catalog::Tool;
 use coddy_store::{FINDER, ToolSpec};
 
 use super::{Turn, sandboxing, system_prompt};
 use crate::session::Framing;
+
+/// A chat's tools do not say so.
+const CAN_ASK: &str = "To ask your parent: send_message{id:\"parent\",message,wait:true}\n";
 
 pub(crate) struct Fork {
     /// What frames its parent's requests.
@@ -54,6 +58,9 @@ pub(super) async fn role(turn: &Turn) -> Option<String> {
         if !parents.system.contains(own) {
             words += own;
         }
+    }
+    if turn.toolbox.offers(Tool::SendMessage) {
+        words += CAN_ASK;
     }
     let listed = parents.tools.iter().map(|tool| tool.name.as_str()).filter(|&it| it != FINDER);
     let (kept, lost): (Vec<_>, Vec<_>) = listed.partition(|name| turn.toolbox.may_call(name));

@@ -12,9 +12,11 @@ pub(crate) mod guidance;
 mod hooks;
 mod mail;
 mod opening;
+pub(crate) mod output;
 mod patience;
 mod permit;
 mod profile;
+mod question;
 mod refit;
 mod repetition;
 mod reply;
@@ -175,11 +177,13 @@ impl Turn {
     async fn rounds(&mut self, conversation: &mut Conversation) -> Result<Stop, Stop> {
         let mut progress = Progress::default();
         let (mut is_idle, mut sent_back) = (false, 0);
+        let mut tries = output::Tries::new(self);
         Box::pin(framing::gather_mcp_tools(self)).await?;
         while self.has_round_after(progress.round) && !self.cancel.is_cancelled() {
             progress.round += 1;
             git_state::before_round(self, progress.round).await?;
             mail::deliver(self, conversation, std::mem::take(&mut is_idle))?;
+            output::reopen(self)?;
             let recalled = self.memory_run.take_if(|run| !run.record().status.is_unfinished());
             if let Some((run, memory)) = recalled.zip(self.profile.memory) {
                 memory.deliver(&run.record(), self)?;
@@ -209,7 +213,13 @@ impl Turn {
                     return Ok(Stop::Refusal);
                 }
                 Finish::Refusal => return Err(Stop::Failed("the model refused to go on".into())),
-                _ if !reply.calls.is_empty() => self.act(&reply, &mut progress).await?,
+                _ if !reply.calls.is_empty() => {
+                    self.act(&reply, &mut progress).await?;
+                    if question::ends_turn(self)? {
+                        return Ok(Stop::EndTurn);
+                    }
+                }
+                _ if tries.is_sent_back(self, progress.round).await? => {}
                 _ if hooks::is_sent_back(self, conversation, &mut sent_back).await? => {}
                 _ if verify::is_sent_back(self, progress.round, &mut progress.failed_verifies)
                     .await? => {}

@@ -7,6 +7,7 @@ use coddy_catalog::{Guidance, Hooks};
 use coddy_store::{StoreError, TaskRecord};
 use tokio_util::sync::CancellationToken;
 
+use super::output::Output;
 use super::verify::Verify;
 use super::{Tools, Turn};
 use crate::mcp::McpTool;
@@ -33,6 +34,8 @@ pub(crate) struct Profile {
     pub memory: Option<&'static dyn Memory>,
     pub watcher: Option<Arc<dyn Watcher>>,
     pub verify: Option<Verify>,
+    /// What its last message has to fit.
+    pub output: Option<Arc<Output>>,
 }
 
 pub(crate) enum Role {

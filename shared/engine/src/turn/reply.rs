@@ -73,7 +73,12 @@ pub(super) fn record(
             tools.iter().any(|tool| tool.name == name)
                 || Tool::named(name).is_some_and(|tool| turn.toolbox.offers(tool))
         };
-        shortfall = Shortfall::of(reply.finish, conversation.history().streamed_text(), is_tool);
+        let text = conversation.history().streamed_text();
+        shortfall = Shortfall::of(reply.finish, text, is_tool);
+        // Where JSON is asked for, its schema judges it, however like a call it looks.
+        if shortfall == Some(Shortfall::CallAsText) && turn.profile.output.is_some() {
+            shortfall.take_if(|_| super::output::json_in(text).is_ok());
+        }
     }
     conversation.history().make_ids_unique(&mut reply.calls);
     let mut calls = reply.calls.clone();

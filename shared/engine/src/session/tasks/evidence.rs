@@ -78,12 +78,16 @@ fn list<T: Clone>(title: &str, sample: &Sample<T>, show: impl Fn(&T) -> String) 
 
 /// A child's text, in which nothing can open or close the block.
 pub(crate) fn defused(text: &str) -> String {
+    defused_with("&lt;", text)
+}
+
+pub(super) fn defused_with(escape: &str, text: &str) -> String {
     let mut pieces = text.split('<');
     let start = pieces.next().unwrap_or_default().to_owned();
     pieces.fold(start, |text, piece| {
         let name = piece.trim_start_matches(|c: char| c == '/' || c.is_whitespace());
         let is_tag = name.get(..TAG.len()).is_some_and(|name| name.eq_ignore_ascii_case(TAG));
-        text + if is_tag { "&lt;" } else { "<" } + piece
+        text + if is_tag { escape } else { "<" } + piece
     })
 }
 

@@ -24,6 +24,10 @@ pub(crate) fn write<'a>(
 ) -> String {
     let mut news = format!("{FROM_CODDY} These tasks have ended.");
     for task in tasks {
+        // A message that crossed a question on its way has answered it by now.
+        let latest = task.awaits_answer().then(|| TaskView::of(session).record(task.id).ok());
+        let latest = latest.flatten();
+        let task = latest.as_ref().unwrap_or(task);
         let _ = write!(news, "\n\n{}\n{}", task.line(), outcome(task, session));
     }
     news

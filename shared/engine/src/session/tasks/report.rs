@@ -1,15 +1,15 @@
 //! What a finished run comes back as: the envelope for its parent, and the end of its log.
 
 use std::borrow::Cow;
-use std::fmt::Write;
 
 use coddy_config::text::{duration, tail};
 use coddy_store::{AgentRun, Bundle, Outcome, Purpose, RunResult, Stop, TaskRecord, TaskStatus};
+use serde_json::Value;
 
 use super::evidence;
 
 /// A report enters the parent's context, which is what delegation is meant to spare.
-const MAX_REPORT_BYTES: usize = 64 << 10;
+pub(crate) const MAX_REPORT_BYTES: usize = 64 << 10;
 /// Of the steps before it, when a log is collected.
 const MAX_STEPS_BYTES: usize = 8 << 10;
 const LOST: &str = "[The report is not on the disk. inspect_agent shows what the subagent wrote.]";
@@ -18,7 +18,7 @@ const LOST: &str = "[The report is not on the disk. inspect_agent shows what the
 pub(crate) fn envelope(task: &TaskRecord, result: Option<&RunResult>) -> Outcome {
     let used = format!("Used {} in {}.", task.usage(), duration(task.elapsed()));
     Outcome {
-        ok: task.status == TaskStatus::Succeeded,
+        ok: matches!(task.status, TaskStatus::Succeeded | TaskStatus::NeedsInput),
         text: wrap(task, result, Some(used)),
         reports: vec![task.id],
         ..Outcome::default()
@@ -45,11 +45,18 @@ fn wrap(task: &TaskRecord, result: Option<&RunResult>, used: Option<String>) -> 
          turns=\"{turns}\">\n{}\n</subagent>\n",
         cdata(&evidence::defused(words))
     );
-    if *status != TaskStatus::Succeeded {
+    if !matches!(status, TaskStatus::Succeeded | TaskStatus::NeedsInput) {
         text += "The run did not succeed: treat its report as incomplete.\n";
-        text.extend(task.error.iter().map(|error| format!("Error: {error}\n")));
+        // It may quote the child, and stands outside the envelope.
+        let error = task.error.as_ref().map(|it| it.replace('<', "&lt;").replace("&lt;=", "<="));
+        text.extend(error.map(|error| format!("Error: {error}\n")));
     }
     text + &way_on(task, run) + &account(run, used)
+}
+
+/// Compact JSON that the envelope leaves as it is. Both marks can stand only in a string.
+pub(crate) fn of_value(value: &Value) -> String {
+    evidence::defused_with(r"\u003c", &value.to_string().replace("]]>", r"]]\u003e"))
 }
 
 /// Ending the section and opening another is the only way to write `]]>` inside CDATA.
@@ -72,24 +79,26 @@ fn account(run: &AgentRun, used: Option<String>) -> String {
 
 /// How to go on with a run that did not succeed.
 fn way_on(task: &TaskRecord, run: &AgentRun) -> String {
+    let call = format!("call spawn_agent with resume=\"{}\" and agent \"{}\"", task.id, run.name);
     let cause = match task.status {
-        TaskStatus::Succeeded => return String::new(),
+        TaskStatus::NeedsInput if task.awaits_answer() => {
+            return format!("It waits for you: {call}, and your answer as prompt.\n");
+        }
+        TaskStatus::Succeeded | TaskStatus::NeedsInput => return String::new(),
         TaskStatus::Orphaned => "coddy exited while it ran, and its transcript was kept. ",
         _ if run.provider_failed => {
             "The run was cut by a failure of the model provider, not by its task. "
         }
         _ => "",
     };
-    format!(
-        "{cause}To go on, call spawn_agent with resume=\"{}\" and agent \"{}\".\n",
-        task.id, run.name
-    )
+    format!("{cause}To go on, {call}.\n")
 }
 
 /// What the log of a run ends with.
 pub(super) fn block(task: &TaskRecord, result: &RunResult, purpose: Purpose) -> String {
     let Some(run) = &task.agent else { return String::new() };
     let outcome = match result.stop {
+        _ if result.status == TaskStatus::NeedsInput => "needs_input",
         Stop::EndTurn if result.error.is_none() => "end_turn",
         Stop::Cancelled => "cancelled",
         Stop::MaxTokens => "max_tokens",

@@ -169,7 +169,8 @@ impl Task {
         let status = result.status;
         if let State { record, log: Some(log), .. } = &mut *self.state.lock() {
             record.error.clone_from(&result.error);
-            record.exit_code = Some(i32::from(status != TaskStatus::Succeeded));
+            let has_verdict = status != TaskStatus::NeedsInput;
+            record.exit_code = has_verdict.then_some(i32::from(status != TaskStatus::Succeeded));
             if let Some(run) = &mut record.agent {
                 run.provider_failed =
                     matches!(result.stop, Stop::ProviderFailed(_) | Stop::NeedsKey(_));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use coddy_catalog::Capabilities;
 use coddy_config::PermissionMode;
-use coddy_store::{Grant, Input, Outcome, Queued, RunSpec, Sender, SessionId};
+use coddy_store::{Grant, Input, Outcome, Purpose, Queued, RunSpec, Sender, SessionId};
 use coddy_tools::lenient;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -30,14 +30,44 @@ pub struct SendMessage {
     #[serde(default, deserialize_with = "lenient::text")]
     #[schemars(extend("enum" = ["steer", "followUp"]))]
     behavior: Option<String>,
+    /// Ask your parent, and pause until it answers
+    #[serde(default, deserialize_with = "lenient::flag")]
+    wait: Option<bool>,
 }
 
 impl Unasked for SendMessage {
     const SUBJECT: &str = "id";
 
     async fn run(self, call: &Call<'_>) -> Result<Outcome, String> {
-        send(&addressee(&self.id, &call.turn.session)?, self, call).await.map(Outcome::success)
+        let id = &addressee(&self.id, &call.turn.session)?;
+        check_size("message", &self.message)?;
+        let answer = match self.wait {
+            Some(true) => ask(id, &self.message, call.turn)?.into(),
+            _ => send(id, self, call).await?,
+        };
+        Ok(Outcome::success(answer))
     }
+}
+
+/// The question is no mail: it becomes the report of a run that ends as `needs_input`.
+fn ask(id: &SessionId, question: &str, turn: &Turn) -> Result<&'static str, String> {
+    let Some(run) = turn.session.run().filter(|run| run.parent.id() == id) else {
+        return Err("wait is for a subagent's question to its parent, so nothing was sent; leave \
+                    it out, or wait for an ended subagent's reply with spawn_agent and resume"
+            .into());
+    };
+    if run.purpose != Purpose::Delegated {
+        return Err("no agent started this run, so nobody can answer; decide for yourself, or \
+                    put the question into your report"
+            .into());
+    }
+    let question = turn.config.secrets.redact(question.trim());
+    let asked = &mut *turn.session.notes.question.lock();
+    *asked = Some(match asked.take() {
+        Some(earlier) => format!("{earlier}\n\n{question}"),
+        None => question.into_owned(),
+    });
+    Ok("The answer comes as a message.")
 }
 
 pub(super) fn sender(session: &Session) -> Sender {
@@ -54,7 +84,6 @@ pub(super) fn marked(sender: &Sender, text: &str) -> String {
 
 async fn send(id: &SessionId, message: SendMessage, call: &Call<'_>) -> Result<String, String> {
     let turn = call.turn;
-    check_size("message", &message.message)?;
     let is_follow_up =
         match message.behavior.map(|word| word.to_lowercase().replace('_', "")).as_deref() {
             None | Some("steer") => false,

@@ -136,6 +136,7 @@ fn describe_run(task: &TaskRecord, parent: &Session) -> String {
     let state = match task.status {
         TaskStatus::Queued => "queued",
         TaskStatus::Running => "busy",
+        TaskStatus::NeedsInput => "waiting for an answer",
         _ if parent.roster.idle(&run.session_id).is_some() => "idle",
         _ => "stopped",
     };
