@@ -26,9 +26,9 @@ Feature: Output that costs few tokens and few rounds
       Then the result reads "bg_1 [stopped] *)\n102\n103"
 
     Scenario: What a command printed before it went to the background is not repeated
-      When the model calls run_command {"command": "seq 101 102; cat gate; linger", "timeout_seconds": 1}
+      When the model calls run_command {"command": "printf '101\\n102'; cat gate; linger", "timeout_seconds": 1}
       Then the result contains "101\n102\nStill running"
-      When the operator has run: echo 103 > gate
+      When the operator has run: (echo; echo 103) > gate
       And the log of bg_1 shows "103"
       And the model calls background_output {"task_id": "bg_1"}
       Then the result reads "bg_1 [running] *)\n103"

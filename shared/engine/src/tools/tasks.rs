@@ -193,14 +193,17 @@ pub(super) fn show(id: TaskId, lines: Option<u64>, call: &Call<'_>) -> Result<Ou
     })
 }
 
-/// A line that was shown in part is shown again whole.
+/// A line that was shown in part is shown again whole, unless only its line end has come.
 fn unread(log: &LogReader, read: u64, call: &Call<'_>) -> Result<String, StoreError> {
     let stretch = log.since(read)?;
-    if stretch.text.is_empty() {
-        return Ok(stretch.text);
-    }
+    let adds_to_line = stretch.text.starts_with(|first| !matches!(first, '\n' | '\r'));
+    let text = if adds_to_line || stretch.open_line.is_empty() {
+        stretch.open_line + &stretch.text
+    } else {
+        stretch.text.trim_start_matches(['\r', '\n']).to_owned()
+    };
     let room = Room::for_log(call.turn.config.tools.output_limits.run_command, &call.context);
-    Ok(call.cut(&(stretch.open_line + &stretch.text), room))
+    Ok(call.cut(&text, room))
 }
 
 /// Whoever asks for many lines gets more room than a command has.

@@ -27,8 +27,8 @@ const MAX_LINE_BYTES: usize = 64 * 1024 * 1024;
 const MAX_CONTEXT_LINES: u64 = 500;
 const MAX_SECRETS_NAMED: usize = 10;
 
-/// Search file contents for a regex, ignoring case by default. Gives file:line:text. path is a file
-/// or folder; glob (*.rs) picks files. Skips git-ignored files.
+/// Search files for a regex, ignoring case by default. path is a file or folder; glob (*.rs) picks
+/// files. Skips git-ignored files.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[schemars(extend("unlisted" = ["keep", "before", "after", "ignore_case", "literal", "multiline", "type", "offset", "names_only", "line_numbers"]))]
 pub struct Grep {
@@ -43,7 +43,6 @@ pub struct Grep {
     #[serde(default, deserialize_with = "lenient::number")]
     #[schemars(extend("aliases" = ["head_limit", "limit"]))]
     max_results: Option<u64>,
-    /// Lines around a match
     #[serde(default, deserialize_with = "lenient::number")]
     #[schemars(extend("aliases" = ["-C", "context_lines"]))]
     context: Option<u64>,
