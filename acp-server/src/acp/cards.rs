@@ -18,6 +18,8 @@ pub fn kind(card: &Card) -> ToolKind {
         Some(Tool::Glob | Tool::Grep) => ToolKind::Search,
         Some(Tool::WebFetch | Tool::WebSearch) => ToolKind::Fetch,
         Some(Tool::Write | Tool::Edit) => ToolKind::Edit,
+        Some(Tool::Move) => ToolKind::Move,
+        Some(Tool::Remove) => ToolKind::Delete,
         Some(Tool::RunCommand) => ToolKind::Execute,
         Some(Tool::PlanExit) => ToolKind::SwitchMode,
         Some(Tool::TodoReplace | Tool::TodoAdd | Tool::TodoUpdate | Tool::TodoRead) => {
@@ -49,6 +51,8 @@ fn title(card: &Card) -> String {
         Some(Tool::WebSearch) => format!("Search the web for {}", code_span(&subject)),
         Some(Tool::Write) => format!("Write {subject}"),
         Some(Tool::Edit) => format!("Edit {subject}"),
+        Some(Tool::Move) => format!("Move {}", inert(&subject)),
+        Some(Tool::Remove) => format!("Delete {}", inert(&subject)),
         Some(Tool::RunCommand) => subject,
         Some(Tool::SpawnAgent) => inert(&subject),
         _ => format!("{} {}", shown(&card.tool), inert(&subject)),

@@ -283,7 +283,9 @@ impl Screen for Printer {
             _ if tool == "webfetch" || tool.contains("__") => {
                 &format!("--permission-mode bypass, or {tool} in tools.allow,")
             }
-            Some(ToolKind::Edit) if reason.is_none() => "--permission-mode accept_edits",
+            Some(ToolKind::Edit | ToolKind::Move | ToolKind::Delete) if reason.is_none() => {
+                "--permission-mode accept_edits"
+            }
             _ if tool == Tool::Land.name() && reason.is_none() => "--permission-mode accept_edits",
             Some(ToolKind::Execute) if reason.is_none() && cfg!(target_os = "linux") => {
                 "--permission-mode sandbox or bypass, or an entry in tools.command_allowlist,"

@@ -183,7 +183,7 @@ impl Capabilities {
 
     /// Whether it has a built-in tool that changes files.
     pub fn has_writing_tool(&self) -> bool {
-        ["write", "edit", "run_command"].iter().any(|tool| self.allows(tool))
+        ["write", "edit", "mv", "rm", "run_command"].iter().any(|tool| self.allows(tool))
     }
 
     pub fn mode(&self) -> Mode {

@@ -14,9 +14,15 @@ impl ToolFilter {
         Self { allow: definition.tools.clone(), deny: definition.disallowed_tools.clone() }
     }
 
+    /// Most agents have no `mv` and `rm` to name, so those come and go with `write` and `edit`.
     pub fn admits(&self, name: &str) -> bool {
-        self.allow.as_ref().is_none_or(|allow| any_matches(allow, name))
-            && !any_matches(&self.deny, name)
+        let is_allowed = |name| self.allow.as_ref().is_none_or(|allow| any_matches(allow, name));
+        let is_denied = |name| any_matches(&self.deny, name);
+        if !matches!(name, "mv" | "rm") {
+            return is_allowed(name) && !is_denied(name);
+        }
+        (is_allowed(name) || is_allowed("write") && is_allowed("edit"))
+            && ![name, "write", "edit"].into_iter().any(is_denied)
     }
 
     /// Whether its list asks for the tool, by name or by prefix, and does not just take all.

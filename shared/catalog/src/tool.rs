@@ -36,6 +36,10 @@ macro_rules! tool_table {
                 Write = "write" in Agent, Change;
                 Edit = "edit" in Agent, Change;
             }
+            relocate {
+                Move = "mv" in Agent, Change;
+                Remove = "rm" in Agent, Change;
+            }
             command { RunCommand = "run_command" in Agent | Plan, Change; }
             spawn { SpawnAgent = "spawn_agent" in Agent | Plan, Apart; }
             land { Land = "land" in Agent, Change; }

@@ -56,9 +56,9 @@ pub struct Outcome {
     pub image: Option<crate::Image>,
     /// For the person only.
     pub diff: Option<Diff>,
-    /// For the edit journal. It is not stored here.
+    /// For the edit journal. They are not stored here.
     #[serde(skip)]
-    pub change: Option<Box<crate::FileChange>>,
+    pub changes: Vec<crate::FileChange>,
     /// It decides whether `write` may replace that file later.
     pub seen: Option<Box<crate::Seen>>,
     /// How a command ended.

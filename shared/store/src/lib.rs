@@ -43,7 +43,7 @@ pub use event::{
 pub use evidence::{ChangedFile, Evidence, Sample, Verification};
 pub use history::{History, NO_RECORDED_RESULT};
 pub use ids::{SessionId, TaskId};
-pub use journal::{Edits, FileChange, Journal, ReviewError, Undone, Way};
+pub use journal::{Edits, FileChange, Form, Journal, ReviewError, Undone, Way};
 pub use mailbox::{Mailbox, Queued};
 pub use meant::FINDER;
 pub use message::{

@@ -24,6 +24,8 @@ pub enum Sight {
     Lines(Range<u32>),
     /// The model made it by an edit of the text with this digest.
     EditOf(String),
+    /// The file or folder had this path before. The digests are empty.
+    MovedFrom(String),
 }
 
 pub fn digest(content: &[u8]) -> String {

@@ -8,7 +8,7 @@ use coddy_store::{Card, Diff, Location, Outcome};
 
 use crate::arguments::invalid;
 use crate::files::{Change, Edit, Read, Write};
-use crate::search::{Glob, Grep, PrintTree};
+use crate::search::{Glob, Grep, PrintTree, nearby};
 use crate::target::Target;
 use crate::{Access, Context};
 
@@ -67,7 +67,13 @@ impl FileAction {
             // The diff goes to the user, but an error goes to the model, and "not found" tells
             // it something about a file that it may not read.
             Err(_) if !self.target.may_be_read_unasked(context) => Ok(None),
-            Err(problem) => Err(redacted(problem, context)),
+            Err(problem) => {
+                let help = match self.call {
+                    FileCall::Edit(_) => nearby::instead_of(&self.target, context).await,
+                    _ => None,
+                };
+                Err(redacted(help.unwrap_or(problem), context))
+            }
         }
     }
 
@@ -80,6 +86,12 @@ impl FileAction {
     async fn perform(self, context: &Context) -> Result<Outcome, String> {
         let Self { target, call, .. } = self;
         target.confirm(context)?;
+        // A glob has help of its own.
+        if !matches!(call, FileCall::Write(_) | FileCall::Glob(_))
+            && let Some(help) = nearby::instead_of(&target, context).await
+        {
+            return Err(help);
+        }
         let found = match call {
             FileCall::Read(read) => return read.run(target, context).await,
             FileCall::Write(write) => return Change::Write(write).run(target, context).await,
@@ -100,6 +112,9 @@ fn target(tool: Tool, call: &mut FileCall, context: &Context) -> Result<Target, 
             if path.is_empty() =>
         {
             Err(invalid(tool.name(), "missing field `path`"))
+        }
+        FileCall::Edit(edit) if edit.problem().is_some() => {
+            Err(invalid(tool.name(), &edit.problem().unwrap_or_default()))
         }
         FileCall::Read(read) => Target::for_reading(read.path.as_ref(), context),
         FileCall::Glob(glob) => Target::for_reading(&glob.narrow()?, context),

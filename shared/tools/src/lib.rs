@@ -28,7 +28,7 @@ mod workspace;
 pub use action::{FileAction, FileCall};
 pub use arguments::{invalid_arguments, parse_arguments};
 pub use context::{Context, Editor, PathFilter};
-pub use files::{Edit, Ledger, Read, Write, image_from_base64};
+pub use files::{Edit, Ledger, Move, Read, Relocation, Remove, Touch, Write, image_from_base64};
 pub use output::{Capture, Lookout, MAX_OPEN_LINE_BYTES, Pattern, Room, Scrubber};
 pub use output::{extend_open_line, result_bytes};
 pub use search::{Glob, Grep, PrintTree};

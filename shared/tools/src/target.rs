@@ -16,6 +16,8 @@ pub struct Target {
     /// How messages name it.
     pub shown: String,
     pub access: Access,
+    /// It means a link itself, and not where that leads.
+    is_entry: bool,
 }
 
 impl Target {
@@ -34,16 +36,34 @@ impl Target {
         Self::judge(written, context, |path| context.workspace.writing_resolved(written, path))
     }
 
+    /// For a call that moves or deletes what has this name, even if that is a link.
+    pub fn for_entry(written: &Path, context: &Context) -> Result<Self, String> {
+        let path = resolve_entry(written, context).map_err(unusable)?;
+        Ok(Self::entry(written.components().collect(), path, context))
+    }
+
+    /// The entry at `relative` in this folder.
+    pub fn below(&self, relative: &Path, context: &Context) -> Self {
+        Self::entry(self.written.join(relative), self.path.join(relative), context)
+    }
+
+    fn entry(written: PathBuf, path: PathBuf, context: &Context) -> Self {
+        let workspace = &context.workspace;
+        let (shown, on_disk) = (workspace.describe(&written, &path), workspace.on_disk(&path));
+        let access = workspace.relocating_resolved(&written, &path);
+        Self { written, path, on_disk, shown, access, is_entry: true }
+    }
+
     fn judge(
         written: &Path,
         context: &Context,
         access: impl FnOnce(&Path) -> Access,
     ) -> Result<Self, String> {
-        let resolved = context.workspace.resolve(written);
-        let path = resolved.map_err(|error| format!("`path` cannot be used: {error}."))?;
+        let path = context.workspace.resolve(written).map_err(unusable)?;
         let shown = context.workspace.describe(written, &path);
         let on_disk = context.workspace.on_disk(&path);
-        Ok(Self { written: written.to_owned(), access: access(&path), path, on_disk, shown })
+        let (written, access) = (written.to_owned(), access(&path));
+        Ok(Self { written, access, path, on_disk, shown, is_entry: false })
     }
 
     pub fn may_be_read_unasked(&self, context: &Context) -> bool {
@@ -65,7 +85,11 @@ impl Target {
         if let Access::Sealed(reason) = self.access {
             return Err(format!("{} is {reason}. No mode lets an agent use it.", self.shown));
         }
-        if context.workspace.resolve(&self.written).is_ok_and(|now| now == self.path) {
+        let now = match self.is_entry {
+            true => resolve_entry(&self.written, context),
+            false => context.workspace.resolve(&self.written),
+        };
+        if now.is_ok_and(|now| now == self.path) {
             return Ok(());
         }
         Err(format!(
@@ -86,13 +110,34 @@ impl Target {
     }
 
     pub fn existing(&self) -> Result<Metadata, String> {
-        let missing = || format!("{} does not exist. Use glob to find the right path.", self.shown);
-        self.metadata()?.ok_or_else(missing)
+        self.metadata()?.ok_or_else(|| self.missing())
+    }
+
+    pub fn missing(&self) -> String {
+        format!("{} does not exist. Use glob to find the right path.", self.shown)
     }
 
     pub fn cannot(&self, verb: &str, error: &io::Error) -> String {
         format!("Cannot {verb} {}: {error}.", self.shown)
     }
+}
+
+fn resolve_entry(written: &Path, context: &Context) -> io::Result<PathBuf> {
+    let workspace = &context.workspace;
+    match written.parent().zip(written.file_name()).filter(|_| written != Path::new("~")) {
+        Some((folder, name)) => {
+            let entry = workspace.resolve(folder)?.join(name);
+            let is_link = workspace.on_disk(&entry).is_symlink();
+            let resolved = if is_link { entry.clone() } else { workspace.resolve(written)? };
+            let is_respelt = resolved.as_os_str().eq_ignore_ascii_case(&entry);
+            Ok(if is_respelt { entry } else { resolved })
+        }
+        None => workspace.resolve(written),
+    }
+}
+
+fn unusable(error: io::Error) -> String {
+    format!("`path` cannot be used: {error}.")
 }
 
 /// Opens a resolved path that was seen to be a file. If it has become a link since, this fails,

@@ -198,7 +198,7 @@ impl Call {
         let most = match (kind, status) {
             _ if is_unfolded || is_landing_result => usize::MAX,
             (ToolKind::Execute, _) | (_, ToolCallStatus::Failed) => FOLDED_OUTPUT_LINES,
-            (ToolKind::Edit, _) => FOLDED_DIFF_LINES,
+            (ToolKind::Edit | ToolKind::Delete, _) => FOLDED_DIFF_LINES,
             _ => return lines,
         };
         let body = [rows::content(content), rows::plain(&self.live_output, Style::new())].concat();

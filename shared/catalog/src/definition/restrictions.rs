@@ -29,8 +29,10 @@ const PERMISSION_MODES: [(&str, PermissionMode); 11] = [
     ("bypass_permissions", PermissionMode::Bypass),
 ];
 
-/// The tools that change things, which are also those that `permission_mode: ask` prompts for.
-const PROMPTING: [&str; 3] = ["write", "edit", "run_command"];
+/// Denying these leaves no way to change things, since `mv` and `rm` go with them.
+const CHANGING: [&str; 3] = ["write", "edit", "run_command"];
+/// The tools that `permission_mode: ask` prompts for.
+const PROMPTING: [&str; 5] = ["write", "edit", "mv", "rm", "run_command"];
 
 /// Hooks that can refuse a tool call.
 const GUARD_HOOKS: [&str; 3] = ["PreToolUse", "BeforeTool", "PermissionRequest"];
@@ -259,8 +261,8 @@ impl Restrictions {
             add_new(&mut self.denied, [Tool::SpawnAgent.name().to_owned()]);
         }
         if let Some((key, true)) = keys.entry("readonly") {
-            keys.findings.at(&key).hint(format!("this denies {}", PROMPTING.join(", ")));
-            add_new(&mut self.denied, PROMPTING.map(str::to_owned));
+            keys.findings.at(&key).hint(format!("this denies {}", CHANGING.join(", ")));
+            add_new(&mut self.denied, CHANGING.map(str::to_owned));
         }
         if let Some((key, true)) = keys.entry("disable") {
             keys.findings.at(&key).error("the file turns itself off; remove this key to use it");

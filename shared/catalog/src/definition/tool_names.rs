@@ -9,8 +9,8 @@ const RESERVED_NAMES: &str = "\
      coddy_docs_read coddy_docs_search coddy_todo_item_add coddy_todo_item_move \
      coddy_todo_item_remove coddy_todo_item_update coddy_todo_plan_archive coddy_todo_plan_read \
      coddy_todo_plan_replace compact_context config_changes config_commit config_get \
-     config_revert config_rollback config_set http_request keep_result load_skill mkdir mv \
-     plan_exit plan_list plan_read plan_write question rm rmdir session_describe share_file \
+     config_revert config_rollback config_set http_request keep_result load_skill mkdir \
+     plan_exit plan_list plan_read plan_write question rmdir session_describe share_file \
      ssh_run_command switch_model touch worktree_exit worktree_list worktree_open";
 const RESERVED_FAMILY: &str = "coddy_scheduler_*";
 
@@ -23,6 +23,8 @@ const SAME: &[(&[&str], &[&str])] = &[
     (&["read", "glob", "grep", "print_tree"], &["search", "codebase", "search/codebase"]),
     (&["write"], &["write_file"]),
     (&["edit"], &["multiedit", "replace"]),
+    (&["mv"], &["move_file", "move_path"]),
+    (&["rm"], &["delete", "delete_file", "delete_path"]),
     (&["write", "edit"], &["editfiles", "edit/editfiles", "patch"]),
     (&["run_command"], &["bash", "execute", "shell", "runcommands", "terminalcommand"]),
     (&["run_command"], &["runinterminal", "execute/runinterminal", "run_shell_command"]),

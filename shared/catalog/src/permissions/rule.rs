@@ -10,7 +10,7 @@ use super::sources::Entry;
 use crate::definition::{Meaning, meaning};
 
 const READERS: [&str; 4] = ["read", "glob", "grep", "print_tree"];
-const WRITERS: [&str; 2] = ["write", "edit"];
+const WRITERS: [&str; 4] = ["write", "edit", "mv", "rm"];
 const OPERATORS: [char; 5] = ['|', ';', '&', '<', '>'];
 /// The name of an MCP tool is cut here.
 const MAX_NAME_BYTES: usize = 64;
@@ -122,9 +122,12 @@ impl Rule {
         let is_path = matches!(scope, Some(Scope::Path(_)));
         let more = match self.tools.first().map(String::as_str) {
             Some("read") if is_path => [&READERS[..], &WRITERS].concat(),
-            Some("read") => READERS.into(),
+            Some("read") => [&READERS[..], &["mv"]].concat(),
             Some("edit") => WRITERS.into(),
             Some("write") if is_path => WRITERS.into(),
+            Some("write") => vec!["mv", "rm"],
+            // What is moved away is gone from its place.
+            Some("rm") if is_path => vec!["mv"],
             _ => Vec::new(),
         };
         self.tools.extend(more.into_iter().map(str::to_owned));

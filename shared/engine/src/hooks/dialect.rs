@@ -4,13 +4,14 @@ use std::path::Path;
 
 use coddy_catalog::{Hook, HookEvent, HookFile};
 use coddy_config::PermissionMode;
-use coddy_tools::{Workspace, lenient};
-use serde_json::{Map, Value};
+use coddy_tools::{Move, Workspace, lenient};
+use serde_json::{Map, Value, json};
 
 /// Claude Code's name for an argument, and ours. Of two, the first is the usual one.
 type Argument = (&'static str, &'static [&'static str]);
 
 const FILE: Argument = ("file_path", &["path"]);
+const TEXTS: [&str; 2] = ["old_string", "new_string"];
 const BACKGROUND: Argument = ("run_in_background", &["background"]);
 
 fn arguments_of(tool: &str) -> &'static [Argument] {
@@ -48,10 +49,57 @@ pub(super) fn views(
     workspace: &Workspace,
 ) -> Vec<(String, Value)> {
     let is_guard = hook.event == HookEvent::PreToolUse;
+    if matches!(tool, "mv" | "rm") {
+        return views_of_relocation((file, hook), tool, input, workspace);
+    }
     let linked = is_guard.then(|| before_link(tool, &input, workspace)).flatten();
     let inputs: Vec<_> = [input].into_iter().chain(linked).collect();
     let with_each_input = |name: String| inputs.iter().map(move |it| (name.clone(), it.clone()));
     names(file, hook, tool).into_iter().flat_map(with_each_input).collect()
+}
+
+/// Claude Code moves and deletes with `Bash`, and guards files at `Write` and `Edit`. A guard of
+/// either kind is shown the call in its own terms, and one of files once for each end.
+fn views_of_relocation(
+    (file, hook): (&HookFile, &Hook),
+    tool: &str,
+    input: Value,
+    workspace: &Workspace,
+) -> Vec<(String, Value)> {
+    let is_named = hook.matches(tool);
+    let mut views = Vec::from_iter(is_named.then(|| (tool.to_owned(), input.clone())));
+    let knows_the_name = is_named && !hook.matches("") && !file.is_for_claude_code();
+    if hook.event != HookEvent::PreToolUse || knows_the_name {
+        return views;
+    }
+    let text = |name: &str| input[name].as_str().unwrap_or_default();
+    let ends = match tool {
+        "mv" => vec![text("src").into(), Move::destination(text("src"), text("dst"), workspace)],
+        _ => vec![std::path::PathBuf::from(text("path"))],
+    };
+    if let Some(name) = ["Bash", "run_command"].into_iter().find(|it| hook.matches(it)) {
+        let is_folder = workspace.resolve(&ends[0]).is_ok_and(|it| workspace.on_disk(&it).is_dir());
+        let flags = if tool == "rm" && is_folder { " -rf" } else { "" };
+        let words = String::from_iter(ends.iter().map(|end| shell_word(&end.to_string_lossy())));
+        views.push((name.into(), json!({"command": format!("{tool}{flags}{words}")})));
+    }
+    if let Some(name) = ["Write", "Edit", "write", "edit"].into_iter().find(|it| hook.matches(it)) {
+        for end in ends {
+            let written =
+                show("write", &json!({"path": end, "content": ""}).to_string(), workspace);
+            let linked = before_link("write", &written, workspace);
+            views.extend([written].into_iter().chain(linked).map(|it| (name.to_owned(), it)));
+        }
+    }
+    views
+}
+
+/// With a blank before it.
+fn shell_word(word: &str) -> String {
+    if word.chars().all(|letter| letter.is_alphanumeric() || "_-./~@+".contains(letter)) {
+        return format!(" {word}");
+    }
+    format!(" '{}'", word.replace('\'', "'\\''"))
 }
 
 /// The arguments with the path of the link itself, if they name one.
@@ -107,6 +155,9 @@ pub(super) fn show(tool: &str, arguments: &str, workspace: &Workspace) -> Value 
             input.insert(theirs.into(), value);
         }
     }
+    if tool == "edit" {
+        show_edits(&mut input, workspace);
+    }
     let text = |name| input.get(name).and_then(Value::as_str);
     let derived = match tool {
         "read" | "write" | "edit" => text("file_path")
@@ -127,8 +178,35 @@ pub(super) fn show(tool: &str, arguments: &str, workspace: &Workspace) -> Value 
     input.into()
 }
 
+/// Each of several edits gets both names. A guard that knows only the single form finds all of
+/// their texts there, with a line break between them.
+fn show_edits(input: &mut Map<String, Value>, workspace: &Workspace) {
+    let Some(Value::Array(edits)) = input.get_mut("edits").filter(|it| **it != json!([])) else {
+        return;
+    };
+    for edit in edits.iter_mut() {
+        *edit = show("edit", &edit.to_string(), workspace);
+    }
+    let joined = TEXTS.map(|name| {
+        let texts = Vec::from_iter(edits.iter().filter_map(|edit| edit[name].as_str()));
+        (name.to_owned(), texts.join("\n").into())
+    });
+    input.extend(joined);
+}
+
 /// A hook's `updatedInput` as our tool reads it. Of two names, the one that it changed counts.
 pub(super) fn take_back(tool: &str, mut input: Map<String, Value>, shown: &Value) -> String {
+    if let Some(Value::Array(edits)) =
+        input.get_mut("edits").filter(|it| tool == "edit" && **it != json!([]))
+    {
+        for (at, edit) in edits.iter_mut().enumerate() {
+            if let Value::Object(fields) = edit {
+                let taken = take_back(tool, std::mem::take(fields), &shown["edits"][at]);
+                *edit = taken.parse().unwrap_or_default();
+            }
+        }
+        input.retain(|name, value| !TEXTS.contains(&name.as_str()) || shown[name] != *value);
+    }
     for &(theirs, spellings) in arguments_of(tool) {
         let names = spellings.iter().copied().chain([theirs]);
         let given: Vec<_> = names.filter_map(|name| Some((name, input.remove(name)?))).collect();

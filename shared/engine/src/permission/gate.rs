@@ -5,7 +5,7 @@ use std::path::Path;
 use coddy_config::{Config, PermissionMode};
 use coddy_store::Grant;
 use coddy_tools::shell::CommandLine;
-use coddy_tools::{Access, Workspace};
+use coddy_tools::{Access, Relocation, Workspace};
 
 /// A hook's word on a call that it did not block.
 pub(crate) enum HookPermission {
@@ -23,6 +23,8 @@ pub(crate) enum Need<'a> {
     Approval(&'static str),
     Read(&'a Path, Access),
     Write(&'a Path, Access),
+    /// A move or a deletion, which writes each path that it touches.
+    Relocate(&'a Relocation),
     Command {
         line: &'a str,
         cwd: &'a Path,
@@ -63,6 +65,14 @@ impl<'a> Need<'a> {
     pub fn path(&self) -> Option<&'a Path> {
         if let Self::Read(path, _) | Self::Write(path, _) = self { Some(path) } else { None }
     }
+
+    pub fn written(&self) -> Vec<&'a Path> {
+        match *self {
+            Self::Write(path, _) => vec![path],
+            Self::Relocate(call) => call.touches().iter().map(|touch| &*touch.path).collect(),
+            _ => Vec::new(),
+        }
+    }
 }
 
 #[derive(Debug, PartialEq)]
@@ -100,6 +110,7 @@ impl Gate<'_> {
                     "the path is {why}, which the agent may not touch in any mode"
                 ))
             }
+            Need::Relocate(call) => self.relocation(call),
             Need::Consent(why) => ask(why),
             Need::Command { .. } if self.config.decisions.enable => {
                 ask("decisions.enable is on, and coddy has no such check")
@@ -140,12 +151,40 @@ impl Gate<'_> {
             // A hook in a copy may be running the child's own code.
             Need::Read(..) => !self.is_in_sealed_copy,
             Need::Write(_, Access::Ordinary) => true,
+            Need::Relocate(call) => {
+                call.loss().is_none()
+                    && call.touches().iter().all(|it| it.access == Access::Ordinary)
+            }
             Need::Command { line, cwd, reach } => {
                 reach != Reach::CopyAndNetwork
                     && !self.config.decisions.enable
                     && !self.may_spoil_plan(line, cwd, reach)
             }
             _ => false,
+        }
+    }
+
+    /// The strictest verdict on its paths. Leave to write one of them is no leave to take it away.
+    fn relocation(&self, call: &Relocation) -> Verdict {
+        let mut guarded = None;
+        for touch in call.touches() {
+            match touch.access {
+                Access::Sealed(_) => return self.judge(&Need::Write(&touch.path, touch.access)),
+                Access::Guarded(why) => _ = guarded.get_or_insert((&touch.shown, why)),
+                Access::Ordinary => {}
+            }
+        }
+        match (guarded, call.loss()) {
+            _ if self.mode == PermissionMode::Bypass => Verdict::Allow,
+            (Some((path, why)), None) => ask(format!("{path} is {why}")),
+            (Some((path, why)), Some(loss)) => ask(format!("{path} is {why}, and {loss}")),
+            (None, None) if self.mode >= PermissionMode::AcceptEdits => Verdict::Allow,
+            // In a copy, a command that deletes would run unasked too.
+            (None, _) if self.is_in_sealed_copy && self.mode == PermissionMode::Sandbox => {
+                Verdict::Allow
+            }
+            (None, loss) if self.is_in_sealed_copy => self.in_sealed_copy(loss),
+            (None, loss) => Verdict::Ask { reason: loss.map(Into::into), offers: Vec::new() },
         }
     }
 

@@ -7,7 +7,7 @@ use coddy_catalog::{Effect, Rule, Rules, Tool};
 use coddy_config::Config;
 use coddy_store::{Card, Input, Part};
 use coddy_tools::shell::Listing;
-use coddy_tools::{Context, PathFilter, Workspace, paths_below};
+use coddy_tools::{Context, PathFilter, Relocation, Workspace, paths_below};
 use reqwest::Url;
 use serde_json::Value;
 
@@ -52,6 +52,12 @@ pub(crate) fn judge(
                 findings.change_of_rules(path);
             }
         }
+        (Need::Relocate(call), Some(tool)) => {
+            for written in ["path", "src", "dst"].iter().filter_map(|it| arguments[it].as_str()) {
+                findings.path(tool, &config.home.locate(written, workspace.root()));
+            }
+            findings.relocation(tool, call);
+        }
         (Need::Command { line, cwd, .. }, _) => findings.line(line, cwd, config),
         _ => {}
     }
@@ -83,10 +89,36 @@ impl Findings<'_> {
     }
 
     fn path(&mut self, tool: Tool, path: &Path) {
+        self.path_as(tool, path, |path| format!(" ({})", path.display()));
+    }
+
+    fn path_as(&mut self, tool: Tool, path: &Path, detail: impl Fn(&Path) -> String) {
         let resolved = self.workspace.resolve(path).ok().filter(|resolved| resolved != path);
         let original = self.workspace.original(resolved.as_deref().unwrap_or(path));
         for path in original.iter().chain(&resolved).map(PathBuf::as_path).chain([path]) {
-            self.add(self.rules.on_path(tool, path).next(), &format!(" ({})", path.display()));
+            self.add(self.rules.on_path(tool, path).next(), &detail(path));
+        }
+    }
+
+    fn relocation(&mut self, tool: Tool, call: &Relocation) {
+        for touch in call.touches() {
+            // The name of a denied file is not the model's to know.
+            let detail = |path: &Path| match touch.is_inside {
+                true => " (a file in the folder)".to_owned(),
+                false => format!(" ({})", path.display()),
+            };
+            self.path_as(tool, &touch.path, detail);
+            if touch.is_read {
+                self.path_as(Tool::Read, &touch.path, detail);
+            }
+            self.change_of_rules(&touch.path);
+        }
+        // The tool is no way round a rule on the command of the same name.
+        let named = call.touches().iter().filter(|touch| !touch.is_inside);
+        let operands = Vec::from_iter(named.map(|touch| &*touch.shown)).join(" ");
+        let is_deep = tool == Tool::Remove && call.is_of_folder();
+        for flags in if is_deep { &["-r ", "-rf "][..] } else { &[""] } {
+            self.add(self.rules.on_command(&format!("{} {flags}{operands}", tool.name())), "");
         }
     }
 
@@ -155,12 +187,13 @@ pub(crate) fn hidden_from(rules: &Arc<Rules>, tool: &str, need: Need<'_>) -> Opt
     let Need::Read(start, _) = need else { return None };
     let tool = Tool::named(tool).filter(|&tool| rules.has_paths_for(tool))?;
     let was_asked = rules.on_path(tool, start).next().is_some();
-    let rules = rules.clone();
+    let (rules, start) = (rules.clone(), start.to_owned());
     Some(Arc::new(move |path: &Path| {
+        let is_allowed = was_asked && path.starts_with(&start);
         rules
             .on_path(tool, path)
             .next()
-            .is_some_and(|rule| rule.effect == Effect::Deny || !was_asked)
+            .is_some_and(|rule| rule.effect == Effect::Deny || !is_allowed)
     }))
 }
 

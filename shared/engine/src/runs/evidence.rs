@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use coddy_catalog::Tool;
 use coddy_config::text::tail;
 use coddy_store::{Bundle, ChangedFile, Edits, Event, Evidence, FileChange, Journal};
 use coddy_store::{TaskRecord, Verification};
@@ -73,6 +74,13 @@ impl Witness {
             }
             Event::CallEnded { id, outcome } => {
                 let Some((tool, subject)) = calls.remove(id) else { return };
+                // The list of files counts lines, and does not say that a file has gone.
+                let verb = match Tool::named(&tool) {
+                    Some(Tool::Move) if outcome.ok => Some("Moved"),
+                    Some(Tool::Remove) if outcome.ok => Some("Deleted"),
+                    _ => None,
+                };
+                evidence.notes.extend(verb.map(|verb| format!("{verb}: {subject:?}")));
                 evidence.refused.extend(outcome.refused.then(|| format!("{tool} {subject}")));
                 evidence.failed_commands +=
                     usize::from(outcome.exit.as_ref().is_some_and(|exit| exit != CLEAN_EXIT));

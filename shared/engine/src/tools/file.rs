@@ -1,10 +1,13 @@
 //! The file and search tools as actions. Their arguments stand with their work, in `coddy_tools`.
 
+use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
+use coddy_catalog::Tool;
 use coddy_store::{Card, Diff, Outcome};
+use coddy_tools::{Context, FileAction, FileCall};
 pub(super) use coddy_tools::{Edit, Glob, Grep, PrintTree, Read, Write};
-use coddy_tools::{FileAction, FileCall};
 
 use super::{BuiltIn, Named, Prepared};
 use crate::permission::Need;
@@ -37,21 +40,38 @@ impl Action for FileAction {
     }
 
     async fn preview(&self, call: &Call<'_>) -> Result<Option<Diff>, String> {
-        self.preview(&call.context).await
+        self.preview(&for_changing(call)).await
     }
 
     async fn run(self: Box<Self>, call: &Call<'_>) -> Result<Outcome, String> {
         let writes = self.writes();
-        let given_up = async {
-            call.turn.cancel.cancelled().await;
-            if writes {
-                tokio::time::sleep(WRITE_GRACE).await;
-            }
-        };
-        tokio::select! {
-            biased;
-            outcome = FileAction::run(*self, &call.context) => Ok(outcome),
-            () = given_up => Err("Cancelled while it ran. Check the current state.".into()),
+        let changing = writes.then(|| for_changing(call));
+        let context = changing.as_ref().unwrap_or(&call.context);
+        unless_given_up(FileAction::run(*self, context), writes, call).await
+    }
+}
+
+/// A refused change shows the nearest lines and paths, but none that `read` would not show unasked.
+pub(super) fn for_changing(call: &Call<'_>) -> Context {
+    let (rules, reads) = (call.turn.rules.clone(), call.may_read());
+    let is_hidden = move |path: &Path| !reads || rules.on_path(Tool::Read, path).next().is_some();
+    Context { hidden: Some(Arc::new(is_hidden)), ..call.context.clone() }
+}
+
+pub(super) async fn unless_given_up<T>(
+    work: impl Future<Output = T>,
+    writes: bool,
+    call: &Call<'_>,
+) -> Result<T, String> {
+    let given_up = async {
+        call.turn.cancel.cancelled().await;
+        if writes {
+            tokio::time::sleep(WRITE_GRACE).await;
         }
+    };
+    tokio::select! {
+        biased;
+        outcome = work => Ok(outcome),
+        () = given_up => Err("Cancelled while it ran. Check the current state.".into()),
     }
 }

@@ -19,7 +19,7 @@ use super::{Action, Batch, Call, Turn, finder, guidance, hooks};
 use crate::arguments::settle;
 use crate::hooks::Ruling;
 use crate::mcp::McpTool;
-use crate::permission::{Need, rules};
+use crate::permission::rules;
 
 const CUT_SHORT: &str = "This call was not run: its arguments were cut short, most likely at your \
                          output limit. Make it again, in smaller pieces if it was large.";
@@ -34,7 +34,8 @@ enum Offered {
 pub(super) async fn run(turn: &Turn, reply: &Completion) -> Result<Vec<Exchange>, Stop> {
     let calls: Vec<_> = reply.calls.iter().map(ToolCall::meant).collect();
     // Once for the reply, which was written before the results of its own reads had come.
-    if calls.iter().any(|call| Tool::named(&call.name) == Some(Tool::Write)) {
+    if calls.iter().any(|call| matches!(Tool::named(&call.name), Some(Tool::Write | Tool::Remove)))
+    {
         let (feed, ledger) = (&turn.session.feed, &turn.session.ledger);
         feed.for_each(ledger.cursor()..Cursor::MAX, &mut |event, end| ledger.follow(event, end))?;
     }
@@ -176,24 +177,24 @@ async fn perform(
     action.arrange(call).await;
     let mut permit = permit(call, &*action).await?;
     let file = action.card().location.and(action.need().path().map(Path::to_owned));
-    let writes = matches!(action.need(), Need::Write(..));
+    let written = Vec::from_iter(action.need().written().into_iter().map(Path::to_owned));
     let began = permit.refusal.is_none().then(Instant::now);
     let sandboxes = &call.turn.session.root().sandboxes;
-    if let Some(file) = file.as_ref().filter(|_| writes) {
+    for file in &written {
         sandboxes.look_at(file, false).await;
     }
     let mut outcome = match permit.refusal.take() {
         Some(refusal) => Outcome::refusal(refusal),
         None => action.run(call).await.unwrap_or_else(Outcome::failure),
     };
-    if let (Some(change), Some(watcher)) = (outcome.change.take(), &call.turn.profile.watcher) {
-        watcher.edited(&change);
+    for change in std::mem::take(&mut outcome.changes) {
+        if let Some(watcher) = &call.turn.profile.watcher {
+            watcher.edited(&change);
+        }
+        sandboxes.look_at(&change.path, true).await;
+        sandboxes.note_write(&change.path).await;
     }
     if let Some(file) = file.filter(|_| outcome.ok) {
-        if writes {
-            sandboxes.look_at(&file, true).await;
-            sandboxes.note_write(&file).await;
-        }
         guidance::add_to_result(call.turn, &file, &mut outcome)?;
     }
     permit.close(outcome.ok)?;

@@ -148,11 +148,10 @@ fn redacted(turn: &Turn, card: &Card) -> Card {
 pub(crate) fn judge(call: &Call<'_>, card: &Card, need: Need<'_>) -> Verdict {
     let turn = call.turn;
     let workspace = turn.session.workspace();
-    if let Need::Write(path, _) = need
-        && !workspace.is_temporary(path)
-        && let Err(why) = turn.toolbox.capabilities.check_write(path, workspace.root())
-    {
-        return Verdict::Refuse(why);
+    for path in need.written().into_iter().filter(|path| !workspace.is_temporary(path)) {
+        if let Err(why) = turn.toolbox.capabilities.check_write(path, workspace.root()) {
+            return Verdict::Refuse(why);
+        }
     }
     let chat = turn.session.root().workspace();
     let gate = Gate {

@@ -64,6 +64,12 @@ pub(crate) struct Call<'a> {
 }
 
 impl Call<'_> {
+    /// Whether the model has `read`, and no rule stands against all of its calls.
+    pub fn may_read(&self) -> bool {
+        self.turn.toolbox.offers(Tool::Read)
+            && self.turn.rules.on_call(Tool::Read.name(), None).is_none()
+    }
+
     /// `text`, cut to what a result may hold.
     pub fn capped(&self, text: &str, max_lines: usize) -> String {
         self.cut(text, Room::for_text(max_lines, &self.context))

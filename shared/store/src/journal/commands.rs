@@ -1,5 +1,6 @@
 //! What a child did that its journal does not hold: commands and calls of MCP tools.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use coddy_config::text::{clip, printable};
@@ -20,8 +21,9 @@ pub(super) struct Commands {
 }
 
 impl Commands {
-    /// From the transcripts, since a run that was killed has left no evidence.
-    pub fn of(children: &[Bundle]) -> Result<Self, StoreError> {
+    /// From the transcripts, since a run that was killed has left no evidence. File tools
+    /// account for the paths in `removed`.
+    pub fn of(children: &[Bundle], removed: &BTreeSet<&Path>) -> Result<Self, StoreError> {
         let (mut cards, mut commands) = (Vec::new(), Self::default());
         for child in children {
             child.for_each_event(|event| match event {
@@ -38,7 +40,8 @@ impl Commands {
             })?;
         }
         for (_, card, seen) in cards {
-            commands.may_have_moved |= seen.is_some_and(|it| !Path::new(&it.path).exists());
+            let is_lost = |path: &Path| !path.exists() && !removed.contains(path);
+            commands.may_have_moved |= seen.is_some_and(|it| is_lost(it.path.as_ref()));
             let line = match &*card.tool {
                 "run_command" => card.subject,
                 tool if tool.contains("__") => card.tool,

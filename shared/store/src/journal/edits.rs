@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
-use super::{Entry, FileChange, PATCH, dir};
+use super::{Entry, FileChange, Form, PATCH, dir};
 use crate::error::At;
 use crate::{Bundle, ChangedFile, StoreError, TaskId, TaskRecord, json_file, lines};
 
@@ -143,25 +143,58 @@ impl Edits {
         if let Ok(patch) = fs::read_to_string(self.dir.join(PATCH)) {
             return Ok(patch);
         }
+        let merged = self.merged()?;
+        let changes = || merged.iter().filter_map(|(_, change)| change.as_ref());
+        let removed: BTreeMap<_, _> =
+            changes().filter(|it| it.after.is_none()).map(|it| (&*it.path, it)).collect();
+        // Both ends of a move are shown as one change.
+        let source_of = |change: &FileChange| {
+            let source = *removed.get(change.moved_from.as_deref()?)?;
+            (change.before.is_none() && change.after.is_some()).then_some(source)
+        };
+        let moved: BTreeSet<_> = changes().filter_map(source_of).map(|it| &*it.path).collect();
         let show = |(path, change): &(&Path, Option<FileChange>)| {
             let name = self.relative(path).display();
-            let Some(FileChange { before, after, .. }) = change else {
+            let Some(change) = change else {
                 return format!("{name}: changed, and too large to keep or damaged\n");
             };
-            let old_name = if before.is_some() { format!("a/{name}") } else { "/dev/null".into() };
-            let before = before.as_deref().unwrap_or_default();
-            lines::unified(before, after, &old_name, &format!("b/{name}"))
+            if change.after.is_none() && moved.contains(path) {
+                return String::new();
+            }
+            let old = source_of(change).unwrap_or(change);
+            let old_name = self.relative(&old.path).display();
+            let heading = match old.path == change.path {
+                true => String::new(),
+                false => format!(
+                    "diff --git a/{old_name} b/{name}\nrename from {old_name}\nrename to {name}\n"
+                ),
+            };
+            let sides = [&old.before, &change.after];
+            let [before, after] = sides.map(|side| side.as_deref().unwrap_or_default());
+            let is_text = change.form == Form::File && !before.contains(&0) && !after.contains(&0);
+            let hunks = match sides.map(Option::is_some) {
+                [true, true] if before == after => String::new(),
+                [true, false] if !is_text || before.is_empty() => format!("{name}: deleted\n"),
+                _ if !is_text => format!("{name}: changed, and not text\n"),
+                [existed, exists] => {
+                    let label = |is_there, label| if is_there { label } else { "/dev/null".into() };
+                    let old_label = label(existed, format!("a/{old_name}"));
+                    lines::unified(before, after, &old_label, &label(exists, format!("b/{name}")))
+                }
+            };
+            heading + &hunks
         };
         let lost = self.damaged.iter().map(|entry| format!("{}: damaged\n", entry.display()));
-        Ok(lost.chain(self.merged()?.iter().map(show)).collect())
+        Ok(lost.chain(merged.iter().map(show)).collect())
     }
 
     /// Each file once, with the lines that the edits come to.
     pub fn files(&self) -> Result<Vec<ChangedFile>, StoreError> {
         let mut files = BTreeMap::new();
         for (path, change) in self.merged()? {
-            let more = change.filter(|change| !change.after.contains(&0)).map(|change| {
-                lines::count(change.before.as_deref().unwrap_or_default(), &change.after)
+            let more = change.filter(|change| change.form == Form::File).and_then(|change| {
+                let [before, after] = [change.before, change.after].map(Option::unwrap_or_default);
+                (!before.contains(&0) && !after.contains(&0)).then(|| lines::count(&before, &after))
             });
             let sum = files.entry(path).or_insert(Some((0, 0)));
             *sum = sum.zip(more).map(|(sum, more)| (sum.0 + more.0, sum.1 + more.1));
@@ -178,17 +211,21 @@ impl Edits {
     /// Edits that follow on each other count as one. `None` is one that was too large to keep.
     fn merged(&self) -> Result<Vec<(&Path, Option<FileChange>)>, StoreError> {
         let mut merged = Vec::<(&Path, Option<FileChange>)>::new();
-        for (entry, file) in &self.entries {
+        for (entry, file) in self.entries.iter().filter(|(entry, _)| entry.form != Form::Folder) {
             let last = merged.iter_mut().rfind(|(path, _)| *path == entry.path);
             match (last, load(entry, file)?) {
                 (Some((_, Some(last))), Some(next))
-                    if next.before.as_ref() == Some(&last.after) =>
+                    if next.before == last.after && next.form == last.form =>
                 {
                     last.after = next.after
                 }
                 (_, change) => merged.push((&entry.path, change)),
             }
         }
+        // What was made and taken away again is no change.
+        merged.retain(|(_, it)| {
+            it.as_ref().is_none_or(|it| it.before.is_some() || it.after.is_some())
+        });
         Ok(merged)
     }
 
@@ -210,6 +247,13 @@ pub(super) fn load(entry: &Entry, file: &Path) -> Result<Option<FileChange>, Sto
     if entry.digests.as_ref().is_some_and(|stored| *stored != digests()) {
         return Ok(None);
     }
-    let before = entry.existed.then_some(before);
-    Ok(Some(FileChange { path: entry.path.clone(), before, after }))
+    Ok(Some(FileChange {
+        path: entry.path.clone(),
+        before: entry.existed.then_some(before),
+        after: (!entry.is_removed).then_some(after),
+        form: entry.form,
+        mode: entry.mode,
+        moved_from: entry.moved_from.clone(),
+        is_too_large: false,
+    }))
 }

@@ -1,8 +1,10 @@
 //! The edit journal: each change that a child's file tools made, kept so that it can be shown
 //! and taken back. A task's is `edits/<n>.json`, with `<n>.before` and `<n>.after` beside it.
+//! A move is a deletion and a creation, for each file, link and folder that it takes along.
 
 mod commands;
 mod edits;
+mod place;
 mod undo;
 
 use std::io::Write as _;
@@ -26,14 +28,35 @@ const MAX_TASK_BYTES: usize = 256 << 20;
 /// A run and its descendants share a process, so this orders their edits whatever the clock does.
 static EDITS_SO_FAR: AtomicU64 = AtomicU64::new(0);
 
-/// A file before and after one call.
-#[derive(Debug, Clone, PartialEq)]
+/// A path before and after one call.
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct FileChange {
     /// Absolute, and after links.
     pub path: PathBuf,
     /// `None` for a new file.
     pub before: Option<Vec<u8>>,
-    pub after: Vec<u8>,
+    /// `None` for one that was deleted or moved away.
+    pub after: Option<Vec<u8>>,
+    pub form: Form,
+    /// The permissions of what was deleted or moved.
+    pub mode: Option<u32>,
+    pub moved_from: Option<PathBuf>,
+    /// The contents are left empty.
+    pub is_too_large: bool,
+}
+
+impl FileChange {
+    pub const MAX_KEPT_BYTES: usize = MAX_FILE_BYTES;
+}
+
+/// A link's content is where it leads, and a folder's is empty.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Form {
+    #[default]
+    File,
+    Link,
+    Folder,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -48,6 +71,12 @@ struct Entry {
     existed: bool,
     /// False when the contents were over a limit.
     is_kept: bool,
+    #[serde(default)]
+    is_removed: bool,
+    #[serde(default)]
+    form: Form,
+    mode: Option<u32>,
+    moved_from: Option<PathBuf>,
 }
 
 /// Writes the journal of a running task.
@@ -63,15 +92,17 @@ impl Journal {
     }
 
     pub fn add(&self, change: &FileChange) -> Result<(), StoreError> {
-        let before = change.before.as_deref().unwrap_or_default();
-        let bytes = before.len() + change.after.len();
+        let [before, after] =
+            [&change.before, &change.after].map(|it| it.as_deref().unwrap_or_default());
+        let bytes = before.len() + after.len();
         let if_it_fits = |sum| (sum + bytes <= MAX_TASK_BYTES).then_some(sum + bytes);
-        let is_kept = before.len().max(change.after.len()) <= MAX_FILE_BYTES
+        let is_kept = !change.is_too_large
+            && before.len().max(after.len()) <= MAX_FILE_BYTES
             && self.bytes.fetch_update(Relaxed, Relaxed, if_it_fits).is_ok();
         let stem = self.dir.join((self.entries.fetch_add(1, Relaxed) + 1).to_string());
         atomic::create_private_dir(&self.dir).at("create", &self.dir)?;
         if is_kept {
-            for (extension, content) in [("before", before), ("after", &change.after)] {
+            for (extension, content) in [("before", before), ("after", after)] {
                 let path = stem.with_extension(extension);
                 let file = atomic::open_private_log(&path);
                 file.and_then(|mut file| file.write_all(content)).at("write", &path)?;
@@ -81,9 +112,13 @@ impl Journal {
             path: change.path.clone(),
             at: Timestamp::now(),
             order: EDITS_SO_FAR.fetch_add(1, Relaxed) + 1,
-            digests: is_kept.then(|| [before, &change.after[..]].map(crate::digest)),
+            digests: is_kept.then(|| [before, after].map(crate::digest)),
             existed: change.before.is_some(),
             is_kept,
+            is_removed: change.after.is_none(),
+            form: change.form,
+            mode: change.mode,
+            moved_from: change.moved_from.clone(),
         };
         json_file::write(&stem.with_extension("json"), &entry)
     }
@@ -107,7 +142,8 @@ mod tests {
             let journal =
                 Journal { dir: dir.path().into(), entries: 0.into(), bytes: bytes.into() };
             for (size, is_kept) in edits {
-                let change = FileChange { path: "/a".into(), before: None, after: vec![0; size] };
+                let after = Some(vec![0; size]);
+                let change = FileChange { path: "/a".into(), after, ..FileChange::default() };
                 journal.add(&change).unwrap();
                 let file = dir.path().join(format!("{}.json", journal.entries.load(Relaxed)));
                 let loaded = edits::load(&json_file::read(&file).unwrap(), &file).unwrap();

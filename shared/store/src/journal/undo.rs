@@ -8,12 +8,9 @@ use coddy_config::atomic::{self, Durability};
 
 use super::commands::Commands;
 use super::edits::load;
-use super::{Edits, Entry, FileChange, ReviewError};
+use super::place::Planned;
+use super::{Edits, Form, ReviewError};
 use crate::error::At;
-use crate::{StoreError, lines};
-
-/// A file is merged in memory, and may have grown since the task wrote it.
-const MAX_CURRENT_BYTES: u64 = 64 << 20;
 
 /// In the journal: what the user was last told that an undo does not cover.
 const WARNING: &str = "warning.txt";
@@ -48,42 +45,37 @@ impl Undone {
     }
 }
 
-/// A file as it is, and as it is to be. `None` is no file.
-struct Planned {
-    now: Option<Vec<u8>>,
-    wanted: Result<Option<Vec<u8>>, String>,
-}
-
 impl Way {
     pub fn apply_to(self, mut edits: Edits) -> Result<Undone, ReviewError> {
         edits.obstacle.take().map_or(Ok(()), Err)?;
         let (entries, commands) = match self {
             Self::Undo => {
-                (Vec::from_iter(edits.entries.iter().rev()), Commands::of(&edits.children)?)
+                let removals = edits.entries.iter().filter(|(entry, _)| entry.is_removed);
+                let removed = removals.map(|(entry, _)| &*entry.path).collect();
+                (
+                    Vec::from_iter(edits.entries.iter().rev()),
+                    Commands::of(&edits.children, &removed)?,
+                )
             }
             Self::Redo => (Vec::from_iter(&edits.undone), Commands::default()),
         };
-        let is_at_risk =
-            |entry: &Entry| commands.may_have_moved && !entry.existed && entry.path.exists();
-        let at_risk = entries.iter().filter(|(entry, _)| is_at_risk(entry));
-        let kept: BTreeSet<&Path> = at_risk.map(|(entry, _)| &*entry.path).collect();
+        let kept = if commands.may_have_moved { last_copies(&edits) } else { BTreeSet::new() };
         let kept_names = Vec::from_iter(kept.iter().map(|path| edits.relative(path).to_owned()));
         let entries = Vec::from_iter(entries.iter().filter(|(it, _)| !kept.contains(&*it.path)));
         let mut files = BTreeMap::<&Path, Planned>::new();
         for (entry, file) in &entries {
-            let planned = files.entry(&entry.path).or_insert_with(|| as_it_is(&entry.path));
-            if let Ok(content) = &planned.wanted {
-                planned.wanted = match (load(entry, file)?, self) {
-                    (Some(change), Self::Undo) => without(change, content.as_deref()),
-                    (Some(change), Self::Redo) => with(change, content.as_deref()),
-                    (None, _) if entry.is_kept => Err("its copy in the journal is damaged".into()),
-                    (None, _) => Err("it was too large to keep a copy of".into()),
-                };
+            let planned =
+                files.entry(&entry.path).or_insert_with(|| Planned::as_it_is(&entry.path));
+            match load(entry, file)? {
+                Some(change) => planned.follow(change, self),
+                None if entry.is_kept => planned.give_up("its copy in the journal is damaged"),
+                None => planned.give_up("it was too large to keep a copy of"),
             }
         }
         let conflict = |(path, planned): (&&Path, &Planned)| {
-            let has_moved =
-                || (as_it_is(path).now != planned.now).then(|| "it is being changed".into());
+            let has_moved = || {
+                (Planned::as_it_is(path).now != planned.now).then(|| "it is being changed".into())
+            };
             let problem = planned.wanted.clone().err().or_else(has_moved)?;
             Some(format!("{}: {problem}", edits.relative(path).display()))
         };
@@ -94,7 +86,9 @@ impl Way {
         if self == Self::Undo && !(edits.entries.is_empty() && edits.damaged.is_empty()) {
             warn_once(&edits, &commands, &kept_names)?;
         }
-        for (&path, planned) in &files {
+        // A folder goes after what it holds, and comes before that.
+        let (going, staying): (Vec<_>, Vec<_>) = files.iter().partition(|(_, it)| it.goes());
+        for (&path, planned) in going.into_iter().rev().chain(staying) {
             let own = Vec::from_iter(entries.iter().filter(|(entry, _)| entry.path == path));
             let created = own.iter().find(|(entry, _)| !entry.existed);
             planned.carry_out(path, created.map(|(_, file)| file.with_extension("removed")))?;
@@ -104,9 +98,21 @@ impl Way {
                 fs::rename(file, file.with_extension(state)).at("write", file)?;
             }
         }
+        files.retain(|_, planned| !planned.is_folder());
         let files = files.into_keys().map(|path| edits.relative(path).to_owned()).collect();
         Ok(Undone { files, kept: kept_names, landings: Vec::new() })
     }
+}
+
+/// The files that the task created, and that are still there. A moved file is none of them if
+/// its source comes back.
+fn last_copies(edits: &Edits) -> BTreeSet<&Path> {
+    let mut is_new = BTreeMap::<&Path, bool>::new();
+    for (entry, _) in edits.entries.iter().filter(|(entry, _)| entry.form != Form::Folder) {
+        let source = entry.moved_from.as_deref().and_then(|from| is_new.get(from)).copied();
+        is_new.entry(&entry.path).or_insert(!entry.existed && source.unwrap_or(true));
+    }
+    is_new.into_iter().filter(|(path, is_new)| *is_new && path.exists()).map(|it| it.0).collect()
 }
 
 /// Stops an undo that covers less than the task did, unless the user has been told just that.
@@ -125,78 +131,4 @@ fn warn_once(edits: &Edits, commands: &Commands, kept: &[PathBuf]) -> Result<(),
     atomic::create_private_dir(&edits.dir).at("create", &edits.dir)?;
     atomic::replace(&path, warning.as_bytes(), Durability::Lazy).at("write", &path)?;
     Err(ReviewError::Uncovered(gaps))
-}
-
-impl Planned {
-    /// A file that the task created waits at `aside`, with its mode, while it is undone.
-    fn carry_out(&self, path: &Path, aside: Option<PathBuf>) -> Result<(), StoreError> {
-        match (&self.wanted, aside) {
-            (Ok(Some(content)), aside) => {
-                if let Some(aside) = aside.filter(|aside| self.now.is_none() && aside.exists()) {
-                    path.parent().map_or(Ok(()), fs::create_dir_all).at("write", path)?;
-                    fs::copy(aside, path).at("write", path)?;
-                }
-                atomic::replace(path, content, Durability::Synced).at("write", path)
-            }
-            (Ok(None), Some(aside)) => {
-                let Some(content) = &self.now else { return Ok(()) };
-                atomic::replace(&aside, content, Durability::Synced).at("write", &aside)?;
-                let mode = path.metadata().at("read", path)?.permissions();
-                fs::set_permissions(&aside, mode).at("write", &aside)?;
-                fs::remove_file(path).at("remove", path)
-            }
-            _ => Ok(()),
-        }
-    }
-}
-
-fn as_it_is(path: &Path) -> Planned {
-    if path.metadata().is_ok_and(|file| file.len() > MAX_CURRENT_BYTES) {
-        let limit = MAX_CURRENT_BYTES >> 20;
-        return Planned { now: None, wanted: Err(format!("it has grown beyond {limit} MiB")) };
-    }
-    let is_gone = path.symlink_metadata().is_err();
-    let is_same_file = path.is_file() && path.canonicalize().is_ok_and(|real| real == path);
-    let now = is_same_file.then(|| fs::read(path).ok()).flatten();
-    let wanted = if is_gone || now.is_some() {
-        Ok(now.clone())
-    } else {
-        Err("it is no longer a readable file in that place".into())
-    };
-    Planned { now, wanted }
-}
-
-fn without(change: FileChange, now: Option<&[u8]>) -> Result<Option<Vec<u8>>, String> {
-    match (change.before, now) {
-        (None, now) if now.is_none_or(|now| now == change.after) => Ok(None),
-        (None, _) => Err("the task created it, and it was changed since".into()),
-        (Some(_), None) => Err("it was deleted since".into()),
-        (Some(before), Some(now)) => {
-            let reverted = lines::revert(&before, &change.after, now);
-            reverted
-                .map(Some)
-                .map_err(|line| format!("the task's change at line {line} was changed again"))
-        }
-    }
-}
-
-fn with(change: FileChange, now: Option<&[u8]>) -> Result<Option<Vec<u8>>, String> {
-    let FileChange { path, before, after } = change;
-    match before {
-        None if now.is_none_or(|now| now == after) => Ok(Some(after)),
-        None => Err("another file is in its place".into()),
-        Some(before) => without(FileChange { path, before: Some(after), after: before }, now),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_file_that_has_grown_huge_is_not_read() {
-        let file = tempfile::NamedTempFile::new().unwrap();
-        file.as_file().set_len(MAX_CURRENT_BYTES + 1).unwrap();
-        assert_eq!(as_it_is(file.path()).wanted, Err("it has grown beyond 64 MiB".into()));
-    }
 }

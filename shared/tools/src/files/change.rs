@@ -13,14 +13,17 @@ use coddy_config::atomic::Locked;
 use coddy_store::{Diff, FileChange, Outcome, Seen, Sessions, Sight};
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
-use super::edit::{Edit, MAX_FILE_BYTES, Write};
 use super::ledger::digest;
 use super::line_ends::canonical;
-use super::{buffers, diff, save};
+use super::replace::{MAX_FILE_BYTES, Replaced};
+use super::{Edit, Write, buffers, diff, notebook, save};
 use crate::context::CANCELLED;
 use crate::sandbox::{open_unlinked, write_unlinked};
 use crate::target::Target;
 use crate::{Context, wait_in_line};
+
+const BY_CELL: &str =
+    "it is a notebook, which holds more than read shows. Use edit, or rm it first.";
 
 #[derive(Debug, Clone)]
 pub enum Change {
@@ -55,19 +58,19 @@ impl Change {
         let Plan { current, content, summary, diff, mut seen } =
             self.plan(&target, context).await?;
         let is_unsaved = current.as_ref().is_some_and(|file| file.under_unsaved.is_some());
-        let (on_disk, before) = current.map(|file| (file.metadata, file.content)).unzip();
-        let mut change = Box::new(FileChange { path: target.path.clone(), before, after: content });
+        let (on_disk, mut before) = current.map(|file| (file.metadata, file.content)).unzip();
+        let (path, mut content) = (target.path.clone(), content);
         // Waiting for the lock and for the editor took time.
         target.confirm(context)?;
         match &context.editor {
             // An editor tidies what it saves, so it only gets files that it alone has in full.
             Some(editor) if is_unsaved => {
-                let text = String::from_utf8_lossy(&change.after);
+                let text = String::from_utf8_lossy(&content);
                 let written = context.cancel.run_until_cancelled(editor.write(&diff.path, &text));
                 written.await.ok_or(CANCELLED)?.map_err(|error| {
                     format!("The editor could not save {}: {error}", target.shown)
                 })?;
-                let saved = buffers::read(&target.path, change.after.len() as u64, context).await;
+                let saved = buffers::read(&target.path, content.len() as u64, context).await;
                 if let Some(saved) = saved.filter(|saved| differs_only_in_form(saved, &text)) {
                     seen.digest = digest(saved.as_bytes());
                 }
@@ -78,29 +81,31 @@ impl Change {
                 let work = move |context: &Context| {
                     // Held here, since the save goes on even if the call is dropped.
                     let _turn = turn;
-                    let save = |path: &Path| save::save(path, &change.after, on_disk.as_ref());
+                    let save = |path: &Path| save::save(path, &content, on_disk.as_ref());
                     let saved = write_unlinked(&target.on_disk, save);
                     saved.map_err(|error| target.cannot("write", &error))?;
                     context.ledger.wrote(&written);
-                    if let (Some(replaced), Some(_)) = (&change.before, &context.editor) {
+                    if let (Some(replaced), Some(_)) = (&before, &context.editor) {
                         buffers::note_replaced(&target.path, replaced);
                     }
-                    Ok(change)
+                    Ok((before, content))
                 };
-                change = context.offload(work).await?;
+                (before, content) = context.offload(work).await?;
             }
         }
         let seen = Some(Box::new(seen));
-        Ok(Outcome { diff: Some(diff), change: Some(change), seen, ..Outcome::success(summary) })
+        let changes =
+            vec![FileChange { path, before, after: Some(content), ..FileChange::default() }];
+        Ok(Outcome { diff: Some(diff), changes, seen, ..Outcome::success(summary) })
     }
 
     async fn plan(self, target: &Target, context: &Context) -> Result<Plan, String> {
         let current = Current::load(target, context).await?;
-        let added = match &self {
-            Self::Write(write) => write.content.len(),
-            Self::Edit(edit) => edit.new_string.len(),
+        let size = current.as_ref().map_or(0, |file| file.content.len());
+        let bytes = match &self {
+            Self::Write(write) => size + write.content.len(),
+            Self::Edit(edit) => edit.work(size),
         };
-        let bytes = added + current.as_ref().map_or(0, |file| file.content.len());
         let target = target.clone();
         let work = move |context: &Context| {
             let refuse = |reason| format!("{} was not changed: {reason}", target.shown);
@@ -126,6 +131,7 @@ impl Change {
             }
         }
         let is_write = matches!(self, Self::Write(_));
+        let is_notebook = notebook::is_named_so(&target.path);
         let (content, summary) = match (self, &current) {
             (Self::Write(write), None) => (write.content.into_bytes(), format!("Created {name}.")),
             (Self::Write(write), Some(file)) => {
@@ -134,10 +140,16 @@ impl Change {
             (Self::Edit(_), None) => {
                 return Err("it does not exist. Check the path, or create it with write.".into());
             }
-            (Self::Edit(edit), Some(file)) => match edit.apply(&file.content)? {
-                (content, 1) => (content, format!("Edited {name}.")),
-                (content, count) => (content, format!("Edited {name} in {count} places.")),
-            },
+            (Self::Edit(edit), Some(file)) => {
+                let may_read = target.may_be_read_unasked(context)
+                    || context.unguarded && !context.hides(&target.path);
+                let Replaced { content, places, notes } =
+                    edit.apply(&file.content, is_notebook, may_read.then_some(context))?;
+                let places =
+                    if places == 1 { String::new() } else { format!(" in {places} places") };
+                let notes = String::from_iter(notes.iter().map(|note| format!(" {note}")));
+                (content, format!("Edited {name}{places}.{notes}"))
+            }
         };
         let old = current.as_ref().map(|file| Redacted::new(&file.content, context));
         let new = Redacted::new(&content, context);
@@ -158,7 +170,8 @@ impl Change {
                 && !loses_nothing
                 && let Some(objection) = context.ledger.objection(&seen.path, &before, on_disk)
             {
-                return Err(objection);
+                let has_cells = is_notebook && notebook::Revision::of(&file.content).is_some();
+                return Err(if has_cells { BY_CELL.into() } else { objection });
             }
             seen.on_disk = file.under_unsaved.clone().unwrap_or(seen.on_disk);
             if !is_write {
@@ -230,7 +243,10 @@ impl Redacted {
 
 /// Waits until no other call of this process, in any session, is changing the file, and no
 /// process is undoing edits.
-async fn lock_file(path: &Path, context: &Context) -> (OwnedMutexGuard<()>, Option<Locked>) {
+pub(super) async fn lock_file(
+    path: &Path,
+    context: &Context,
+) -> (OwnedMutexGuard<()>, Option<Locked>) {
     static IN_USE: parking_lot::Mutex<BTreeMap<PathBuf, Weak<Mutex<()>>>> =
         parking_lot::Mutex::new(BTreeMap::new());
     let lock = {

@@ -59,7 +59,13 @@ async fn a_file_keeps_its_conventions() {
 #[tokio::test]
 async fn a_refusal_says_why_and_changes_nothing() {
     let key = format!("key={SECRET}\n");
-    let rows: [(&[u8], Call, &str); 11] = [
+    let large = format!("\ta\n{}", "-".repeat(4 << 20));
+    let steps = vec![json!({"oldString": "a", "newString": "aa"}); 101];
+    let many: Edit = serde_json::from_value(json!({"path": "f", "edits": steps})).unwrap();
+    assert_eq!(many.problem().unwrap(), "`edits` has more than 100 items");
+    let rows: [(&[u8], Call, &str); 13] = [
+        (large.as_bytes(), edit("    a", "    b"), "oldString was not found"),
+        (b"if a:\n    b\n", edit("  b", "  b\n  c"), "only a part of its line's indentation"),
         (b"a", edit("b", "c"), "oldString was not found"),
         (b"a\nb\na", edit("a", "c"), "occurs 2 times (line 1, 3)"),
         (b"aaa", edit("aa", "c"), "occurs 2 times"),
@@ -220,8 +226,8 @@ proptest! {
         new in "(a|b|\n){0,9}",
     ) {
         let edit: Edit = serde_json::from_value(edit(&old.replace('\r', ""), &new).1).unwrap();
-        let (edited, _) = edit.apply(format!("{before}{old}{after}").as_bytes()).unwrap();
-        let edited = String::from_utf8(edited).unwrap();
+        let edited = edit.apply(format!("{before}{old}{after}").as_bytes(), false, None).unwrap();
+        let edited = String::from_utf8(edited.content).unwrap();
         let middle = edited.strip_prefix(&before).and_then(|rest| rest.strip_suffix(&after));
         prop_assert_eq!(middle.map(|middle| middle.replace("\r\n", "\n")), Some(new));
     }

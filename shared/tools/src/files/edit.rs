@@ -1,135 +1,161 @@
-//! What `write` and `edit` make of a file's bytes. Nothing here touches the disk.
+//! What `edit` makes of a file's bytes: all of its steps, or none. Nothing here touches the disk.
 
-use coddy_config::REDACTED;
-use memchr::memmem;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
 
-use super::line_ends::{canonical, has_crlf, push_replacement, split_bom, usual_end, with_lf};
-use crate::lenient;
+use super::notebook::Revision;
+use super::replace::{Replaced, Replacement};
+use crate::{Context, lenient};
 
-/// A file is changed in memory, so its size has a limit.
-pub const MAX_FILE_BYTES: usize = 64 * 1024 * 1024;
-/// How many of several matches a refusal points to.
-const MAX_LISTED_MATCHES: usize = 5;
-
-/// Create a file, with its folders, or replace all of it. To change a part, use edit.
-#[derive(Debug, Clone, Deserialize, JsonSchema)]
-pub struct Write {
-    #[schemars(extend("aliases" = super::PATH_ALIASES))]
-    pub(crate) path: String,
-    #[schemars(extend("aliases" = ["contents", "file_text"]))]
-    pub content: String,
-    /// A hash of the file under the preview, which shares it with the write that follows.
-    #[serde(skip)]
-    pub previewed: std::sync::Arc<std::sync::OnceLock<u64>>,
-}
+const MAX_STEPS: usize = 100;
+/// How many failed steps a refusal explains.
+const MAX_EXPLAINED: usize = 3;
 
 /// Replace oldString with newString in a file. Copy oldString exactly, with its indentation and
-/// without line numbers. It must occur once, unless replaceAll.
+/// without line numbers. It must occur once, unless replaceAll. Or give several edits: in order,
+/// all or none.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
+#[schemars(extend("unlisted" = ["cell", "action", "cellType"]))]
 pub struct Edit {
     #[schemars(extend("aliases" = super::PATH_ALIASES))]
     pub(crate) path: String,
-    #[schemars(extend("aliases" = ["old_str", "old_text"]))]
-    old_string: String,
-    #[schemars(extend("aliases" = ["new_str", "new_text"]))]
-    pub new_string: String,
-    #[serde(default, deserialize_with = "lenient::flag")]
-    replace_all: Option<bool>,
+    #[serde(flatten)]
+    only: Step,
+    #[schemars(extend("aliases" = ["replacements"]))]
+    edits: Option<Vec<Step>>,
 }
 
-impl Write {
-    pub fn apply(&self, file: &[u8]) -> Result<Vec<u8>, String> {
-        if str::from_utf8(file).is_err() {
-            return Err("it is not UTF-8 text, and writing would change its encoding. Use edit, \
-                        or delete the file first."
-                .into());
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(extend("unlisted" = ["cell", "action", "cellType"]))]
+pub struct Step {
+    #[schemars(extend("aliases" = ["old_str", "old_text"]))]
+    old_string: Option<String>,
+    #[schemars(extend("aliases" = ["new_str", "new_text", "new_source"]))]
+    pub new_string: Option<String>,
+    #[serde(default, deserialize_with = "lenient::flag")]
+    replace_all: Option<bool>,
+    // The rest is for notebooks, and `read` tells of it when it shows one.
+    #[serde(default, deserialize_with = "cell_name")]
+    #[schemars(extend("aliases" = ["cell_id"]))]
+    pub cell: Option<String>,
+    #[serde(default, deserialize_with = "lenient::text")]
+    #[schemars(extend("aliases" = ["edit_mode"]))]
+    pub action: Option<String>,
+    #[serde(default, deserialize_with = "lenient::text")]
+    pub cell_type: Option<String>,
+}
+
+impl Step {
+    pub fn old(&self) -> &str {
+        self.old_string.as_deref().unwrap_or_default()
+    }
+
+    pub fn replacement(&self) -> Replacement<'_> {
+        let new = self.new_string.as_deref().unwrap_or_default();
+        Replacement { old: self.old(), new, everywhere: self.replace_all == Some(true) }
+    }
+
+    fn is_about_cells(&self) -> bool {
+        self.cell.is_some() || self.action.is_some() || self.cell_type.is_some()
+    }
+
+    fn is_blank(&self) -> bool {
+        self.old().is_empty() && self.replacement().new.is_empty() && !self.is_about_cells()
+    }
+
+    fn missing_field(&self) -> Option<&'static str> {
+        let deletes_cell = self.action.as_deref() == Some("delete");
+        if self.old_string.is_none() && !self.is_about_cells() {
+            return Some("oldString");
         }
-        let (bom, old) = split_bom(file);
-        let content = self.content.as_bytes();
-        let new = if bom.is_empty() { content } else { split_bom(content).1 };
-        let mut output = bom.to_vec();
-        match usual_end(old) {
-            Some(end) if has_crlf(old) => push_replacement(&mut output, old, new, end),
-            _ => output.extend_from_slice(new),
-        }
-        Ok(output)
+        (self.new_string.is_none() && !deletes_cell).then_some("newString")
     }
 }
 
 impl Edit {
-    /// The new content, and the number of replacements.
-    pub fn apply(&self, file: &[u8]) -> Result<(Vec<u8>, usize), String> {
-        let (bom, body) = split_bom(file);
-        let wanted = canonical(self.old_string.as_bytes());
-        let new = self.new_string.as_bytes();
-        let new = if bom.is_empty() { new } else { split_bom(new).1 };
-        if wanted.is_empty() {
-            return Err("oldString is empty. Give the text to replace, or use write.".into());
-        }
-        if wanted == with_lf(new) {
-            return Err("oldString and newString are the same. Give the changed text.".into());
-        }
-        let is_utf8 = str::from_utf8(file).is_ok();
-        if !is_utf8 && (file.contains(&0) || !new.is_ascii()) {
-            return Err(NOT_UTF8.into());
-        }
-        let starts = self.find(&with_lf(body), &wanted)?;
-        if starts.len().saturating_mul(new.len()) > MAX_FILE_BYTES {
-            return Err(format!("it would grow beyond {} MiB.", MAX_FILE_BYTES >> 20));
-        }
-
-        // Matches were found in the text with LF, which lacks one byte for each CRLF before.
-        let crlfs = memmem::find_iter(body, b"\r\n").enumerate();
-        let crlfs = Vec::from_iter(crlfs.map(|(earlier, at)| at - earlier));
-        let in_file = |at: usize| at + crlfs.partition_point(|crlf| *crlf < at);
-        let file_end = usual_end(body).unwrap_or(b"\n");
-        let (mut output, mut done) = (bom.to_vec(), 0);
-        for start in &starts {
-            let (start, end) = (in_file(*start), in_file(start + wanted.len()));
-            if !is_utf8 && may_split_character(body, start) {
-                return Err(NOT_UTF8.into());
-            }
-            let old = &body[start..end];
-            output.extend_from_slice(&body[done..start]);
-            push_replacement(&mut output, old, new, usual_end(old).unwrap_or(file_end));
-            done = end;
-        }
-        output.extend_from_slice(&body[done..]);
-        Ok((output, starts.len()))
+    fn steps(&self) -> &[Step] {
+        let several = self.edits.as_deref().filter(|steps| !steps.is_empty());
+        several.unwrap_or(std::slice::from_ref(&self.only))
     }
 
-    fn find(&self, text: &[u8], wanted: &[u8]) -> Result<Vec<usize>, String> {
-        let starts = Vec::from_iter(memmem::find_iter(text, wanted));
-        let Some(first) = starts.first() else {
-            return Err(if self.old_string.contains(REDACTED) {
-                format!("{REDACTED} stands for a secret. Choose an oldString beside it.")
-            } else {
-                "oldString was not found. Read the file again and copy the text exactly, with its \
-                 indentation and without line numbers."
-                    .into()
-            });
-        };
-        // Searching again from the next byte also finds a match that overlaps the first.
-        if self.replace_all == Some(true) || memmem::find(&text[first + 1..], wanted).is_none() {
-            return Ok(starts);
+    /// What is wrong with the arguments, whatever the file holds.
+    pub(crate) fn problem(&self) -> Option<String> {
+        let is_list = self.edits.as_ref().is_some_and(|steps| !steps.is_empty());
+        if is_list && (!self.only.is_blank() || self.only.replace_all == Some(true)) {
+            return Some("with `edits`, every argument but `path` belongs inside them".into());
         }
-        let line = |at: &usize| (memchr::memchr_iter(b'\n', &text[..*at]).count() + 1).to_string();
-        let lines = Vec::from_iter(starts.iter().take(MAX_LISTED_MATCHES).map(line)).join(", ");
-        Err(format!(
-            "oldString occurs {} times (line {lines}). Add neighbouring lines to make it unique, \
-             or set replaceAll.",
-            starts.len().max(2)
-        ))
+        if self.steps().len() > MAX_STEPS {
+            return Some(format!("`edits` has more than {MAX_STEPS} items"));
+        }
+        self.steps().iter().enumerate().find_map(|(at, step)| {
+            let place = if is_list { format!("`edits[{at}]`: ") } else { String::new() };
+            Some(format!("{place}missing field `{}`", step.missing_field()?))
+        })
+    }
+
+    /// About how many bytes it works through in a file of this size.
+    pub(super) fn work(&self, size: usize) -> usize {
+        self.steps().iter().map(|step| size + step.replacement().new.len()).sum()
+    }
+
+    /// A refusal shows lines of the file only if there is a `reader`, who may read it.
+    pub(super) fn apply(
+        &self,
+        file: &[u8],
+        is_notebook: bool,
+        reader: Option<&Context>,
+    ) -> Result<Replaced, String> {
+        let steps = self.steps();
+        let mut notebook = is_notebook.then(|| Revision::of(file)).flatten();
+        let mut all = Replaced { content: file.to_vec(), ..Replaced::default() };
+        let mut failures = Vec::new();
+        for (at, step) in steps.iter().enumerate() {
+            let done = match &mut notebook {
+                Some(notebook) => notebook.apply(step, &all.content, reader),
+                None => in_text(step, &all.content, reader),
+            };
+            match done {
+                Ok(Replaced { content, places, notes }) => {
+                    (all.content, all.places) = (content, all.places + places);
+                    all.notes.extend(notes);
+                }
+                Err(why) if steps.len() == 1 => return Err(why),
+                Err(why) => failures.push(format!("Edit {} of {}: {why}", at + 1, steps.len())),
+            }
+            if failures.len() == MAX_EXPLAINED {
+                break;
+            }
+        }
+        if !failures.is_empty() {
+            return Err(format!(
+                "no edit was made, so send them all again. Each sees the text that those before \
+                 it leave.\n{}",
+                failures.join("\n")
+            ));
+        }
+        all.notes.extend(notebook.and_then(|notebook| notebook.news(&all.content)));
+        Ok(all)
     }
 }
 
-const NOT_UTF8: &str = "it is not UTF-8 text, so only ASCII can safely be replaced with ASCII. \
-                        Convert the file first.";
+/// A number names no cell, and is answered with the names.
+fn cell_name<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
+    match Value::deserialize(deserializer)? {
+        Value::Number(number) => Ok(Some(number.to_string())),
+        other => lenient::text(other).map_err(serde::de::Error::custom),
+    }
+}
 
-/// In encodings such as Shift JIS, the second byte of a character can look like a letter.
-fn may_split_character(text: &[u8], at: usize) -> bool {
-    !text[..at].last().is_none_or(u8::is_ascii) && text[at] >= b'0'
+fn in_text(step: &Step, file: &[u8], reader: Option<&Context>) -> Result<Replaced, String> {
+    if step.is_about_cells() {
+        return Err("it is no valid notebook, so it has no cells. Give oldString and newString \
+                    alone."
+            .into());
+    }
+    step.replacement().apply(file).map_err(|miss| {
+        let text = String::from_utf8_lossy(super::line_ends::split_bom(file).1);
+        miss.explain(&text, step.old(), reader)
+    })
 }

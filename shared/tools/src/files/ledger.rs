@@ -40,6 +40,7 @@ struct State {
     copy: Option<(PathBuf, PathBuf)>,
 }
 
+#[derive(Clone)]
 struct Version {
     digest: String,
     on_disk: String,
@@ -151,6 +152,7 @@ impl State {
                 let Some(since) = since else { return };
                 (vec![ALL_LINES], since)
             }
+            Sight::MovedFrom(from) => return self.carry_over(from, path),
         };
         if self.files.len() >= MAX_FILES {
             self.files.clear();
@@ -162,6 +164,17 @@ impl State {
     fn in_copy(&self, path: &Path) -> Option<String> {
         let (original, copy) = self.copy.as_ref().filter(|(_, copy)| !path.starts_with(copy))?;
         Some(copy.join(path.strip_prefix(original).ok()?).to_string_lossy().into())
+    }
+
+    /// What was known of a file, or of those in a folder, holds under the new name too.
+    fn carry_over(&mut self, from: &str, to: &str) {
+        let renamed = |(path, known): (&String, &Version)| {
+            let rest = path.strip_prefix(from)?;
+            let is_moved = rest.is_empty() || rest.starts_with(std::path::is_separator);
+            is_moved.then(|| (format!("{to}{rest}"), known.clone()))
+        };
+        let moved = Vec::from_iter(self.files.iter().filter_map(renamed));
+        self.files.extend(moved);
     }
 
     fn add_text(&mut self, text: &str) {

@@ -10,9 +10,10 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::buffers;
 use super::ledger::digest;
 use super::page::page;
+use super::replace::MAX_FILE_BYTES;
+use super::{buffers, notebook};
 use crate::output::Limits;
 use crate::sandbox::open_unlinked;
 use crate::search::Listing;
@@ -57,6 +58,11 @@ impl Read {
         if metadata.is_dir() {
             return context.offload(move |context| self.list(&target, context)).await;
         }
+        if notebook::is_named_so(&target.path)
+            && let Some(cells) = self.cells(&target, metadata.len(), context).await?
+        {
+            return Ok(Outcome::success(cells));
+        }
         let (size, file, read) = (metadata.len(), target.clone(), self.clone());
         let load = move |context: &Context| {
             read.load(&file, size, context).map_err(|error| file.cannot("read", &error))
@@ -90,6 +96,31 @@ impl Read {
                 Ok(Outcome::success(format!("{name} is a binary file of {size} bytes.")))
             }
         }
+    }
+
+    /// `None` if it is no valid notebook, and so is read as text.
+    async fn cells(
+        &self,
+        target: &Target,
+        size: u64,
+        context: &Context,
+    ) -> Result<Option<String>, String> {
+        if size > MAX_FILE_BYTES as u64 {
+            return Ok(None);
+        }
+        let buffer = buffers::read(&target.path, size, context).await;
+        let (target, read) = (target.clone(), self.clone());
+        let show = move |context: &Context| {
+            let text =
+                buffer.map_or_else(|| io::read_to_string(open_unlinked(&target.on_disk)?), Ok);
+            let Some(view) = text.ok().and_then(|it| notebook::view(it.as_bytes(), context)) else {
+                return Ok(None);
+            };
+            let page = read.page(view.as_bytes(), context);
+            let (page, _) = page.map_err(|error| target.cannot("read", &error))?;
+            Ok(Some(format!("{}\n{page}", notebook::HOW_TO_EDIT)))
+        };
+        context.offload_if_large(size, show).await
     }
 
     fn list(&self, folder: &Target, context: &Context) -> Result<Outcome, String> {

@@ -3,11 +3,12 @@
 use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 
-use globset::{GlobBuilder, GlobMatcher};
+use globset::{GlobBuilder, GlobSet};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::findings::{Findings, MAX_FINDINGS};
+use super::nearby;
 use super::walk::Walk;
 use crate::Context;
 use crate::arguments::invalid;
@@ -48,7 +49,15 @@ impl Glob {
     pub(crate) fn run(self, start: &Target, context: &Context) -> Result<String, String> {
         let matcher = matcher(&self.pattern, self.is_anchored)
             .map_err(|error| invalid("glob", &format!("`pattern`: {error}")))?;
-        if !start.existing()?.is_dir() {
+        let near_miss = || {
+            let help = nearby::for_glob(&self.pattern, self.is_anchored, start, context)?;
+            Some(format!("{NOTHING} {help}"))
+        };
+        let Some(metadata) = start.metadata()? else {
+            let help = near_miss().or_else(|| nearby::for_path(start, context));
+            return Err(help.unwrap_or_else(|| start.missing()));
+        };
+        if !metadata.is_dir() {
             return Err(format!("{} is a file. Give a folder to search in.", start.shown));
         }
         let mut walk = Walk::new(&start.path, context);
@@ -73,14 +82,32 @@ impl Glob {
             }
         })?;
         let max_lines = context.config.tools.output_limits.glob;
-        Ok(findings.report(NOTHING, missed, max_lines, context, |(_, path)| {
+        let report = findings.report(NOTHING, missed, max_lines, context, |(_, path)| {
             context.workspace.shown(Path::new(path))
-        }))
+        });
+        let helped = report.strip_prefix(NOTHING).and_then(|notes| Some(near_miss()? + notes));
+        Ok(helped.unwrap_or(report))
     }
 }
 
 /// `*` stays within one name. A pattern that is not anchored matches at any depth.
-pub fn matcher(pattern: &str, is_anchored: bool) -> Result<GlobMatcher, globset::Error> {
-    let pattern = if is_anchored { pattern.to_owned() } else { format!("**/{pattern}") };
-    Ok(GlobBuilder::new(&pattern).literal_separator(true).build()?.compile_matcher())
+pub fn matcher(pattern: &str, is_anchored: bool) -> Result<GlobSet, globset::Error> {
+    compile(&if is_anchored { pattern.to_owned() } else { format!("**/{pattern}") }, false)
+}
+
+/// Web frameworks name folders `[id]`, so brackets also stand for themselves.
+pub(super) fn compile(pattern: &str, ignores_case: bool) -> Result<GlobSet, globset::Error> {
+    let build = |pattern: &str| {
+        GlobBuilder::new(pattern).literal_separator(true).case_insensitive(ignores_case).build()
+    };
+    let escape = |letter| match letter {
+        '[' | ']' => format!("[{letter}]"),
+        _ => letter.to_string(),
+    };
+    let has_brackets = pattern.contains('[') && pattern.contains(']');
+    let literal = has_brackets.then(|| build(&String::from_iter(pattern.chars().map(escape))));
+    match (build(pattern), literal.and_then(Result::ok)) {
+        (Err(error), None) => Err(error),
+        (glob, literal) => GlobSet::new(glob.into_iter().chain(literal)),
+    }
 }

@@ -3,7 +3,7 @@
 use std::io::{self, Read};
 use std::path::Path;
 
-use globset::GlobMatcher;
+use globset::GlobSet;
 use grep_matcher::LineTerminator;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{BinaryDetection, SearcherBuilder};
@@ -198,7 +198,7 @@ fn types(name: &str) -> Result<Types, String> {
 
 /// The `glob` argument. A leading `!` turns it round.
 struct Filter {
-    matcher: GlobMatcher,
+    matcher: GlobSet,
     excludes: bool,
 }
 

@@ -5,6 +5,7 @@ mod findings;
 mod glob;
 mod grep;
 mod hits;
+pub(crate) mod nearby;
 mod tree;
 mod walk;
 

@@ -197,6 +197,19 @@ impl Workspace {
         }
     }
 
+    /// Like writing. But a link also stands for all that lies behind it.
+    pub(crate) fn relocating_resolved(&self, written: &Path, path: &Path) -> Access {
+        let holds = |place: &PathBuf| is_within(place, path);
+        let may_be_link =
+            || !self.on_disk(path).symlink_metadata().is_ok_and(|it| !it.is_symlink());
+        match self.writing_resolved(written, path) {
+            Access::Ordinary if self.definition_dirs.iter().any(holds) && may_be_link() => {
+                AGENT_CONFIGURATION
+            }
+            access => access,
+        }
+    }
+
     /// The hooks path and included settings of the user's checkout. A copy's have no effect on it.
     fn set_up_for_git(&self) -> Vec<PathBuf> {
         let top = crate::git::checkout_of(&self.root).filter(|_| self.copy.is_none());
