@@ -74,13 +74,13 @@ mod tests {
     }
 
     #[test]
-    fn the_six_file_tools_cost_under_2000_bytes() {
+    fn the_eight_file_tools_cost_under_2600_bytes() {
         use Tool::*;
-        let sent = [Read, Glob, Grep, PrintTree, Write, Edit].map(|tool| {
+        let sent = [Read, Glob, Grep, PrintTree, Write, Edit, Move, Remove].map(|tool| {
             let ToolSpec { name, description, parameters } = &*specs(tool).advertised;
             json!({"name": name, "description": description, "parameters": parameters})
         });
         let bytes = json!(sent).to_string().len();
-        assert!(bytes < 2_000, "{bytes} bytes");
+        assert!(bytes < 2_600, "{bytes} bytes");
     }
 }
