@@ -67,3 +67,17 @@ fn definition(world: &mut World, scope: String, name: String, fields: String) {
     let text = format!("---\n{}\n---\nYou act as the {name}.\n", lines.join("\n"));
     sandbox::write(&folder.join(format!("{name}.md")), &text);
 }
+
+#[given(regex = r"^(\d+) more (user|project) (subagents|skills)$")]
+fn many(world: &mut World, count: usize, scope: String, kind: String) {
+    let base = match scope.as_str() {
+        "user" => world.sandbox.home.clone(),
+        _ => world.sandbox.workspace.join(".coddy"),
+    };
+    let folder = base.join(kind.trim_start_matches("sub"));
+    for n in 0..count {
+        let text =
+            format!("---\ndescription: Knows all about topic {n}.\n---\nWork on topic {n}.\n");
+        sandbox::write(&folder.join(format!("{scope}-expert-{n}.md")), &text);
+    }
+}

@@ -97,7 +97,8 @@ class Script:
                 and (missing := _missing(step, body))
                 and (call := step.wait(body, step.expects.index(missing[-1])))
             ):
-                reply = self._render(part, index, Step(calls=[call]), salt=len(self.log))
+                # Its id is of the step before, so that the next request comes to this one again.
+                reply = self._render(part, index - 1, Step(calls=[call]), salt=len(self.log))
             exchange = Exchange(part, index, body, len(body), reply, at)
             if not self.keeps_bodies:
                 exchange.body, exchange.lacks = b"", _missing(step, body)

@@ -225,6 +225,16 @@ impl Capabilities {
         self.filters.iter().any(|filter| filter.asks_for(tool))
     }
 
+    /// Whether such a list spells its name out.
+    pub fn names_tool(&self, tool: &str) -> bool {
+        self.filters.iter().any(|filter| filter.names(tool))
+    }
+
+    /// Whether its `spawns` list spells this name out.
+    pub fn names_subagent(&self, name: &str) -> bool {
+        self.spawns.iter().any(|entry| entry.eq_ignore_ascii_case(name))
+    }
+
     /// Fails with the refusal for the model when the session may not spawn at all.
     pub fn check_spawning(&self) -> Result<(), String> {
         if self.allows(Tool::SpawnAgent.name()) {

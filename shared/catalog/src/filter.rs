@@ -30,6 +30,11 @@ impl ToolFilter {
         self.allow.iter().flatten().any(|pattern| pattern != "*" && matches(pattern, name))
     }
 
+    /// Whether its list spells the tool's name out.
+    pub fn names(&self, name: &str) -> bool {
+        self.allow.iter().flatten().any(|entry| entry == name)
+    }
+
     pub(crate) fn patterns(&self) -> impl Iterator<Item = &str> {
         self.allow.iter().flatten().chain(&self.deny).map(String::as_str)
     }

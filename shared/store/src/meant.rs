@@ -33,7 +33,9 @@ fn carried(written: &str) -> Option<(String, String)> {
         Value::String(text) => text.trim().to_owned(),
         other => other.to_string(),
     };
-    let is_all = call.as_object()?.len() == 2;
+    // Some models fill in every parameter.
+    let is_idle = |key: &str, value: &Value| key == "search" && (value.is_null() || value == "");
+    let is_all = call.as_object()?.iter().filter(|(key, value)| !is_idle(key, value)).count() == 2;
     (is_one_name && is_all && !arguments.is_empty()).then(|| (name.to_owned(), arguments))
 }
 
@@ -48,6 +50,8 @@ mod tests {
             (r#"{"name":" a ","arguments":{"b":1}}"#, Some(r#"{"b":1}"#)),
             (r#""{\"name\":\"a\",\"arguments\":{}}""#, Some("{}")),
             (r#"{"name":"a","arguments":"{"}"#, Some("{")),
+            (r#"{"name":"a","arguments":"{}","search":""}"#, Some("{}")),
+            (r#"{"name":"a","arguments":"{}","search":"b"}"#, None),
             (r#"{"name":"a"}"#, None),
             (r#"{"name":"a","arguments":""}"#, None),
             (r#"{"name":"a","arguments":null}"#, None),

@@ -16,7 +16,7 @@ const BUNDLED: &[(&str, &str)] = &[
     (CONFIGURE_SKILL, include_str!("bundled/configure-coddy.md")),
     ("crossreview", include_str!("bundled/crossreview.md")),
 ];
-const MAX_SKILLS: usize = 200;
+const MAX_SKILLS: usize = 1_000;
 const MAX_NAME_BYTES: usize = 80;
 const MAX_DESCRIPTION_CHARS: usize = 300;
 
@@ -24,6 +24,8 @@ const MAX_DESCRIPTION_CHARS: usize = 300;
 pub struct Skill {
     pub name: String,
     pub description: String,
+    /// A bundled skill has none.
+    pub path: Option<PathBuf>,
     /// Holds the files that the skill refers to. A skill of one file has none.
     pub folder: Option<PathBuf>,
     /// Only a person may load it: `disable-model-invocation`.
@@ -78,6 +80,7 @@ impl Skill {
             name: name.to_ascii_lowercase(),
             description: clip(&description, MAX_DESCRIPTION_CHARS).into(),
             is_hidden: hidden.is_some_and(|flag| flag.eq_ignore_ascii_case("true")),
+            path: Some(page.path),
             folder,
             body: page.text,
         })
@@ -88,6 +91,7 @@ impl Skill {
 pub(super) fn load(config: &Config, root: &Path, reader: &mut Reader<'_>) -> Vec<Skill> {
     let bundled = BUNDLED.iter().map(|(name, text)| {
         Skill::read(Page { path: name.into(), text: text.to_string() }, name, None)
+            .map(|skill| Skill { path: None, ..skill })
     });
     let mut skills: BTreeMap<_, _> =
         bundled.flatten().map(|skill| (skill.name.clone(), skill)).collect();

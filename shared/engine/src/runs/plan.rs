@@ -259,7 +259,7 @@ fn find<'a>(
         let visible =
             catalog.definitions().filter(|d| !d.hidden && parent.check_spawn_of(&d.name).is_ok());
         let names: Vec<_> = visible.map(|definition| definition.name.as_str()).collect();
-        format!("unknown subagent {:?}; available: {}", clip(name, 80), names.join(", "))
+        format!("unknown subagent {:?}; {}", clip(name, 80), crate::turn::choices(name, &names))
     })?;
     parent.check_spawn_of(name).map(|()| definition)
 }

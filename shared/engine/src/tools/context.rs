@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Unasked;
-use crate::turn::{Call, Condition, Offer};
+use crate::turn::{Call, Condition, Offer, choices};
 
 /// Load a skill's instructions, or one of its files.
 #[derive(Deserialize, JsonSchema)]
@@ -32,7 +32,7 @@ impl Unasked for LoadSkill {
         let skill = skill.ok_or_else(|| {
             let visible = turn.profile.guidance.skills.iter().filter(|skill| !skill.is_hidden);
             let names = Vec::from_iter(visible.map(|skill| &*skill.name));
-            format!("unknown skill {:?}; available: {}", clip(&name, 80), names.join(", "))
+            format!("unknown skill {:?}; {}", clip(&name, 80), choices(&name, &names))
         })?;
         if let Some(file) = file {
             let max_lines = turn.config.tools.output_limits.default;

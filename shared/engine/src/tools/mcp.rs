@@ -12,7 +12,7 @@ use super::Prepared;
 use crate::mcp::{Effect, McpTool, call_tool};
 use crate::permission::Need;
 use crate::session::servers::{is_beyond_copy, venue};
-use crate::turn::{Action, Call, Turn};
+use crate::turn::{Action, Call, Turn, unlisted};
 
 struct McpCall {
     tool: Arc<McpTool>,
@@ -24,6 +24,9 @@ struct McpCall {
 
 pub(super) fn prepare(tool: Arc<McpTool>, arguments: &str, turn: &Turn) -> Prepared {
     let arguments = parse_arguments(&tool.spec.name, arguments)?;
+    if unlisted::is_unlisted(turn, &tool.spec.name) {
+        unlisted::check_names(&tool.spec, &arguments)?;
+    }
     let capabilities = turn.session.capabilities_in(turn.settings.mode, &turn.config);
     // A list such as `read, docs__*` may well have been meant for reading only.
     let may_add = capabilities.has_writing_tool() && !is_beyond_copy(&tool.server, &turn.session);
@@ -69,7 +72,12 @@ impl Action for McpCall {
         let limits = &call.turn.config.tools.output_limits;
         let room = coddy_tools::Room::for_text(limits.default, &call.context);
         let text = call.cut(&whole.text, room.within(limits.mcp_bytes));
-        Ok(Outcome { text, ..whole })
+        let mut outcome = Outcome { text, ..whole };
+        if !outcome.ok {
+            unlisted::add_schema(call.turn, &self.tool, &mut outcome);
+        }
+        unlisted::add_instructions(call.turn, &self.tool, &mut outcome);
+        Ok(outcome)
     }
 }
 

@@ -13,9 +13,10 @@ use coddy_tools::Context;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 
+use super::demand::finder;
 use super::permit::{permit, permit_step};
 use super::repetition::Exchange;
-use super::{Action, Batch, Call, Turn, finder, guidance, hooks};
+use super::{Action, Batch, Call, Turn, guidance, hooks};
 use crate::arguments::settle;
 use crate::hooks::Ruling;
 use crate::mcp::McpTool;
@@ -100,7 +101,7 @@ async fn run_one(
         }
         Err(mut problem) => {
             if !is_barred && !is_cut {
-                problem.extend(finder::reminder(&turn.toolbox, &asked.name));
+                problem.extend(finder::reminder(turn, &asked.name));
             }
             let card = Card { tool: clip(&asked.name, 80).into(), ..Card::default() };
             turn.session.record(Event::CallStarted { id: asked.id.clone(), card, asks: false })?;
@@ -204,7 +205,8 @@ async fn perform(
 fn offered(turn: &Turn, name: &str) -> Result<Offered, String> {
     match turn.toolbox.find_mcp(name) {
         Some(tool) => Ok(Offered::Mcp(tool)),
-        None if name == FINDER && !turn.toolbox.on_demand().is_empty() => Ok(Offered::Finder),
+        // Listed or not, since a fork's request has its parent's tools.
+        None if name == FINDER && !turn.toolbox.is_empty() => Ok(Offered::Finder),
         None => turn.toolbox.find(name).map(Offered::Own),
     }
 }

@@ -7,6 +7,7 @@ use coddy_config::{Mode, ModelConfig};
 use coddy_store::Stop;
 use coddy_tools::git::checkout_of;
 
+use super::demand::lists::Lists;
 use super::{Toolbox, Turn, fork, guidance, sandboxing, system_prompt};
 use crate::session::{Conversation, Framing};
 
@@ -66,6 +67,7 @@ pub(super) async fn frame_request(
     turn.toolbox.has_skills = turn.profile.guidance.skills.iter().any(|skill| !skill.is_hidden);
     turn.toolbox.can_interview = turn.session.clients.interviewer().is_some();
     turn.toolbox.sandboxing = sandboxing::for_frame(turn).await;
+    turn.toolbox.lists = Lists::of(turn);
     let (system, tools) = fork::frame(turn).unwrap_or_else(|| {
         let system = turn.config.secrets.redact(&system_prompt::write(turn)).into_owned();
         (system, turn.toolbox.specs())

@@ -3,8 +3,8 @@
 pub(crate) mod attachments;
 mod calls;
 mod compaction;
+mod demand;
 mod fallback;
-mod finder;
 mod fork;
 mod framing;
 mod git_state;
@@ -41,6 +41,8 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use self::compaction::Compactor;
+pub(crate) use self::demand::search::choices;
+pub(crate) use self::demand::unlisted;
 use self::fallback::Fallback;
 pub(crate) use self::fork::Fork;
 use self::framing::FrameChange;

@@ -3,7 +3,7 @@
 
 use std::fmt::Write;
 
-use coddy_catalog::{Catalog, Tool};
+use coddy_catalog::Tool;
 use coddy_config::{Config, Mode, SubagentSettings};
 
 use super::{Role, Turn, sandboxing};
@@ -86,13 +86,8 @@ pub(super) fn write(turn: &Turn) -> String {
     for page in &turn.profile.guidance.standing {
         let _ = writeln!(prompt, "\n## Instructions from {}\n{}", page.path.display(), page.text);
     }
-    prompt += &crate::mcp::McpTool::instructions_of(&turn.toolbox.mcp);
-    if turn.toolbox.offers(Tool::LoadSkill) {
-        prompt += "\n## Skills\nCall load_skill before a task that one of these covers.\n";
-        for skill in turn.profile.guidance.skills.iter().filter(|skill| !skill.is_hidden) {
-            let _ = writeln!(prompt, "- {}: {}", skill.name, skill.description);
-        }
-    }
+    prompt += &turn.toolbox.lists.servers;
+    prompt += &turn.toolbox.lists.skills;
     if turn.toolbox.offers(Tool::SpawnAgent) {
         prompt += SUBAGENTS;
         prompt += &about_caps(&turn.config);
@@ -100,7 +95,7 @@ pub(super) fn write(turn: &Turn) -> String {
             prompt += PARALLEL_EDITS;
         }
         prompt += about_background(turn);
-        list_subagents(turn, &mut prompt);
+        prompt += &turn.toolbox.lists.subagents;
     }
     prompt
 }
@@ -143,26 +138,5 @@ fn about_background(turn: &Turn) -> &'static str {
         true if turn.config.tools.background.enable => WOKEN,
         false if turn.toolbox.offers(Tool::BackgroundWait) => NOT_WOKEN,
         _ => "",
-    }
-}
-
-fn list_subagents(turn: &Turn, prompt: &mut String) {
-    let catalog = Catalog::load(&turn.config, turn.session.project().root());
-    catalog.skipped.iter().for_each(|skipped| turn.session.engine.warn_once(skipped.to_string()));
-    for (definition, is_trusted) in catalog.with_trust() {
-        let name = &definition.name;
-        if definition.hidden || turn.toolbox.capabilities.check_spawn_of(name).is_err() {
-            continue;
-        }
-        // Until it is approved, a checkout gets no line of its own into the prompt.
-        let _ = match is_trusted {
-            true => writeln!(prompt, "- {name}: {}", definition.description),
-            false => writeln!(
-                prompt,
-                "- {name}: awaiting approval; the user must run `{}` (for a host: with --remote, \
-                 or in Settings → Subagents)",
-                catalog.approval_command(name)
-            ),
-        };
     }
 }

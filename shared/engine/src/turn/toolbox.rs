@@ -8,7 +8,10 @@ use coddy_config::text::clip;
 use coddy_config::{Config, ModelConfig};
 use coddy_store::ToolSpec;
 
-use super::{Offer, Tools, finder, sandboxing};
+use super::demand::finder;
+use super::demand::lists::Lists;
+use super::unlisted::{self, Asked};
+use super::{Offer, Tools, choices, sandboxing};
 use crate::mcp::McpTool;
 use crate::session::Sandboxing;
 
@@ -19,7 +22,10 @@ pub(crate) struct Toolbox {
     tools: &'static dyn Tools,
     pub capabilities: Capabilities,
     toolset: Option<(String, ToolFilter)>,
-    pub(super) mcp: Vec<Arc<McpTool>>,
+    /// The first `listed_mcp` of them are in the request.
+    mcp: Vec<Arc<McpTool>>,
+    listed_mcp: usize,
+    pub(super) lists: Lists,
     pub config: Arc<Config>,
     pub has_other_models: bool,
     pub has_skills: bool,
@@ -46,6 +52,8 @@ impl Toolbox {
             capabilities,
             toolset,
             mcp: Vec::new(),
+            listed_mcp: 0,
+            lists: Lists::default(),
             config: config.clone(),
             has_other_models: config.models.len() > 1 || !model.levels().is_empty(),
             has_skills: false,
@@ -87,14 +95,27 @@ impl Toolbox {
 
     /// The offered tools of which a request holds only the names.
     pub fn on_demand(&self) -> Vec<Tool> {
-        let is_asked_for = |name| {
-            self.capabilities.asks_for(name)
-                || self.toolset.as_ref().is_some_and(|(_, filter)| filter.asks_for(name))
+        let is_seldom = |tool: &Tool| {
+            tool.listing() == Listing::OnDemand && self.asked(tool.name()) == Asked::Not
         };
-        let is_seldom =
-            |tool: &Tool| tool.listing() == Listing::OnDemand && !is_asked_for(tool.name());
         let tools: Vec<_> = self.offered().filter(is_seldom).collect();
         if tools.len() < MIN_ON_DEMAND { Vec::new() } else { tools }
+    }
+
+    fn asked(&self, name: &str) -> Asked {
+        let toolset = self.toolset.as_ref().map(|(_, filter)| filter);
+        if self.capabilities.names_tool(name) || toolset.is_some_and(|it| it.names(name)) {
+            Asked::ByName
+        } else if self.capabilities.asks_for(name) || toolset.is_some_and(|it| it.asks_for(name)) {
+            Asked::ByPrefix
+        } else {
+            Asked::Not
+        }
+    }
+
+    /// The MCP tools that a request lists, and the others.
+    pub(super) fn mcp_by_listing(&self) -> (&[Arc<McpTool>], &[Arc<McpTool>]) {
+        self.mcp.split_at(self.listed_mcp)
     }
 
     /// The tools that a request lists.
@@ -102,12 +123,12 @@ impl Toolbox {
         let on_demand = self.on_demand();
         let listed = self.offered().filter(|tool| !on_demand.contains(tool));
         let mut specs: Vec<_> = listed.map(|tool| self.spec(tool)).collect();
-        if !on_demand.is_empty() {
+        if !on_demand.is_empty() || self.lists.is_abridged {
             let is_child = self.capabilities.depth() > 0;
             let names: Vec<_> = on_demand.iter().map(|&it| finder::entry(it, is_child)).collect();
-            specs.push(Arc::new(finder::spec(&names)));
+            specs.push(Arc::new(finder::spec(&names, self.lists.is_abridged)));
         }
-        specs.extend(self.mcp.iter().map(|tool| tool.spec.clone()));
+        specs.extend(self.mcp_by_listing().0.iter().map(|tool| tool.spec.clone()));
         specs
     }
 
@@ -129,6 +150,7 @@ impl Toolbox {
             self.capabilities.allows(&tool.spec.name)
                 && self.toolset.as_ref().is_none_or(|(_, filter)| filter.admits(&tool.spec.name))
         });
+        self.listed_mcp = unlisted::arrange(&mut tools, |name| self.asked(name));
         self.mcp = tools;
     }
 
@@ -161,10 +183,18 @@ impl Toolbox {
         let why = match (spawning, tool.and_then(|tool| self.excluding_toolset(tool))) {
             (Some(Err(why)), _) if Tool::SpawnAgent.is_offered_in(mode) => why,
             (_, Some(toolset)) => format!("the model's toolset {toolset} leaves it out"),
-            _ => format!(
-                "the tools are {}",
-                self.offered().map(Tool::name).collect::<Vec<_>>().join(", ")
-            ),
+            _ => {
+                let own = self.offered().map(Tool::name);
+                if tool.is_some() || self.mcp.is_empty() {
+                    format!("the tools are {}", Vec::from_iter(own).join(", "))
+                } else {
+                    let of_servers = self.mcp.iter().map(|tool| tool.spec.name.as_str());
+                    choices(
+                        name,
+                        &Vec::from_iter(of_servers.chain(own.map(|name| -> &str { name }))),
+                    )
+                }
+            }
         };
         Err(format!("tool {} is not available {place}: {why}", clip(name, 80)))
     }

@@ -17,8 +17,6 @@ use crate::messages::BREAKPOINT;
 use crate::splice::splice;
 use crate::{ids, schema};
 
-/// OpenAI and DeepSeek refuse more.
-const MAX_TOOLS: usize = 128;
 /// What Gemini takes in place of a signature, for a call that it did not make.
 const NO_SIGNATURE: &str = "skip_thought_signature_validator";
 
@@ -39,17 +37,7 @@ pub(super) struct ChatEncoder {
 impl ChatEncoder {
     pub fn open(opening: &Opening<'_>, out: &mut Vec<u8>) -> Self {
         let (mut request, family) = (options(opening), opening.family);
-        let (mut tools, mut system) = (opening.tools, opening.system.to_owned());
-        let has_cap = matches!(family, Family::OpenAi | Family::DeepSeek);
-        if has_cap && let Some((taken, rest @ [first, ..])) = tools.split_at_checked(MAX_TOOLS) {
-            system += &format!(
-                "\n\nThis API takes {MAX_TOOLS} tools, so {} more are left out, from {} on. If \
-                 one is needed, tell the user to list others under disabledTools in mcp.json.",
-                rest.len(),
-                first.name
-            );
-            tools = taken;
-        }
+        let (tools, system) = (opening.tools, opening.system);
         if !tools.is_empty() {
             request["tools"] = tools.iter().map(|spec| tool(spec, family)).collect();
         }
@@ -57,7 +45,7 @@ impl ChatEncoder {
         let marks_cache = family == Family::Claude || facts.is_some_and(|it| it.cache_control);
         write_open(&request, out);
         out.extend_from_slice(br#","messages":["#);
-        if !is_blank(&system) {
+        if !is_blank(system) {
             let content = if marks_cache {
                 json!([{"type": "text", "text": system, "cache_control": {"type": "ephemeral"}}])
             } else {

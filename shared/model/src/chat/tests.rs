@@ -275,13 +275,6 @@ fn claude_is_told_where_the_cache_ends() {
     assert_eq!((0..6).filter(is_marked).collect::<Vec<_>>(), [0, 3, 5]);
 }
 
-#[test]
-fn tools_past_the_cap_are_left_out_and_the_model_is_told() {
-    let sent = request(&model(GATEWAY, "model: p/gpt-4.1"), &vec![tool(); 130], &[]);
-    assert_eq!(sent["tools"].as_array().unwrap().len(), 128);
-    assert!(sent["messages"][0]["content"].as_str().unwrap().contains("2 more are left out"));
-}
-
 #[tokio::test]
 async fn usage_is_read_in_each_vendors_spelling() {
     let cached = json!({"cached_tokens": 4});

@@ -1,0 +1,76 @@
+//! The skills and subagents of which a turn's model may be told.
+
+use coddy_catalog::{Catalog, Scope, Tool};
+
+use crate::turn::Turn;
+
+pub(super) struct Entry {
+    pub name: String,
+    /// For a subagent that awaits approval, only our own words on how to approve it.
+    pub description: String,
+    pub standing: Standing,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Standing {
+    /// Built in, or named in a `spawns` list. It is described however many others there are.
+    Pinned,
+    OfProject,
+    OfUser,
+    Unapproved,
+}
+
+impl Entry {
+    pub fn line(&self) -> String {
+        format!("- {}: {}\n", self.name, self.description)
+    }
+}
+
+pub(super) fn skills(turn: &Turn) -> Vec<Entry> {
+    if !turn.toolbox.offers(Tool::LoadSkill) {
+        return Vec::new();
+    }
+    let project = turn.session.project();
+    let visible = turn.profile.guidance.skills.iter().filter(|skill| !skill.is_hidden);
+    let entries = visible.map(|skill| Entry {
+        name: skill.name.clone(),
+        description: skill.description.clone(),
+        standing: match &skill.path {
+            None => Standing::Pinned,
+            Some(path) if path.starts_with(project.root()) => Standing::OfProject,
+            Some(_) => Standing::OfUser,
+        },
+    });
+    entries.collect()
+}
+
+pub(super) fn subagents(turn: &Turn) -> Vec<Entry> {
+    if !turn.toolbox.offers(Tool::SpawnAgent) {
+        return Vec::new();
+    }
+    let capabilities = &turn.toolbox.capabilities;
+    let catalog = Catalog::load(&turn.config, turn.session.project().root());
+    catalog.skipped.iter().for_each(|skipped| turn.session.engine.warn_once(skipped.to_string()));
+    let mut all = catalog.with_trust();
+    all.retain(|(it, _)| !it.hidden && capabilities.check_spawn_of(&it.name).is_ok());
+    let entries = all.into_iter().map(|(definition, is_trusted)| {
+        let name = definition.name.clone();
+        // Until it is approved, a checkout gets no line of its own to the model.
+        if !is_trusted {
+            let description = format!(
+                "awaiting approval; the user must run `{}` (for a host: with --remote, or in \
+                 Settings → Subagents)",
+                catalog.approval_command(&name)
+            );
+            return Entry { name, description, standing: Standing::Unapproved };
+        }
+        let standing = match definition.scope {
+            _ if capabilities.names_subagent(&name) => Standing::Pinned,
+            Scope::Builtin => Standing::Pinned,
+            Scope::Project => Standing::OfProject,
+            Scope::User => Standing::OfUser,
+        };
+        Entry { name, description: definition.description.clone(), standing }
+    });
+    entries.collect()
+}
