@@ -103,3 +103,38 @@ Feature: Files that come with a task
     When the model calls spawn_agent {"agent": "explore", "model": "openai/small", "prompt": "Survey", "files": ["spec.txt"]}
     Then the result contains "the limit is 2000", "ranges of lines"
     And no child was started
+
+  Scenario: A spawn after an edit of the same reply gets the edited file
+    Given the setting tools.permission_mode is bypass
+    When the model replies:
+      """
+      call spawn_agent {"agent": "explore", "prompt": "Survey the old", "files": ["south.txt"]}
+      and call run_command {"command": "printf PUF%s FIN > south.txt"}
+      and call spawn_agent {"agent": "explore", "prompt": "Survey the new", "files": ["south.txt"]}
+      """
+    Then the request for "Survey the new" contains "PUFFIN"
+
+  Scenario: A child that goes on in its copy is told whose files these are
+    Given the workspace is a git repository
+    When the model replies:
+      """
+      call spawn_agent {"agent": "general", "prompt": "Survey", "isolation": "worktree"}
+      call spawn_agent {"resume": "bg_1", "prompt": "Survey again", "files": ["south.txt"]}
+      """
+    Then the request for "Survey again" contains "Your copy may differ*PENGUIN"
+
+  Scenario Outline: With <vendor>, the shared part may end in an image
+    Given there is no config file
+    And the server also answers at OpenAI's own address
+    And the variable <vendor>_API_KEY is "{key}"
+    And the variable <vendor>_BASE_URL is "<base URL>"
+    And the file "page.png" is a png 20x20
+    When the model calls spawn_agent {"fork": true, "prompt": "Survey", "files": ["page.png"]}
+    Then the result contains 'status="succeeded"'
+    And the result lacks "left out"
+
+    Examples:
+      | vendor     | base URL                   |
+      | ANTHROPIC  | {server}/anthropic         |
+      | OPENAI     |                            |
+      | OPENROUTER | {server}/openrouter/api/v1 |

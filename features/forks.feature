@@ -163,3 +163,87 @@ Feature: Forks
     When the model spawns "explore"
     And the model calls spawn_agent {"resume": "bg_1", "fork": true, "prompt": "Go on"}
     Then the result contains "leave fork out"
+
+  Scenario: A fork is told that it has its parent's skills and MCP tools
+    Given the fixture "mcp" is copied to "{outside}"
+    And the file "{home}/mcp.json" holds '{"mcpServers": {"docs": {"command": "python3", "args": ["{outside}/server.py"]}}}'
+    And the model answers "^Survey" with: call docs__echo {"text": "below"}
+    When the model calls spawn_agent {"fork": true, "prompt": "Survey"}
+    Then the child's request contains 'You may not call spawn_agent."'
+    And the child's result reads "echo got below"
+
+  Scenario: A fork that may spawn is told that nothing wakes it
+    Given the setting subagents.max_depth is 2
+    And the model answers "^Survey" with: say It is a bird.
+    When the model calls spawn_agent {"fork": true, "prompt": "Survey"}
+    Then the child's request contains "do not poll*You are now the subagent*nothing wakes you"
+
+  Scenario: A fork reads the long output that was saved for its parent, unasked
+    Given the setting tools.permission_mode is bypass
+    And a user subagent "careful" with "permission_mode: ask"
+    When the model runs: seq 1 20000
+    And the turn ends with end_turn
+    And the model answers "^Survey" with: call grep {"pattern": "^7777$", "path": "{bundle}/output"}
+    And the model calls spawn_agent {"agent": "careful", "fork": true, "prompt": "Survey"}
+    Then the child's result contains ":7777:7777"
+    And the user was not asked
+
+  Scenario: A fork keeps its role when the server refuses its files
+    Given the file "odd.txt" holds "POISON"
+    And the server refuses requests that hold "POISON" with 400 "Bad input"
+    And the model answers "^Survey" with: say It is a bird.
+    When the model calls spawn_agent {"agent": "explore", "fork": true, "prompt": "Survey", "files": ["odd.txt"]}
+    Then the result contains 'status="succeeded"', "left out of the request"
+    And the child's request contains "You are now the subagent explore*This is left out*Survey"
+
+  Scenario: Forks share their files after a wide reply of the parent
+    Given the setting agent.model is anthropic/claude-sonnet-4-6
+    And the server counts tokens and keeps a prompt cache
+    And the model answers "^Survey" with: say It is a bird.
+    When the model replies:
+      """
+      call glob {"pattern": "0"}
+      and call glob {"pattern": "1"}
+      and call glob {"pattern": "2"}
+      and call glob {"pattern": "3"}
+      and call glob {"pattern": "4"}
+      and call glob {"pattern": "5"}
+      and call glob {"pattern": "6"}
+      and call glob {"pattern": "7"}
+      and call glob {"pattern": "8"}
+      and call glob {"pattern": "9"}
+      and call glob {"pattern": "10"}
+      call spawn_agent {"fork": true, "prompt": "Survey the north", "files": ["spec.txt"]}
+      and call spawn_agent {"fork": true, "prompt": "Survey the south", "files": ["spec.txt"]}
+      """
+    Then 2 forks repeat the parent's request, and read it from the cache
+    And 1 of 2 children began with under 150 tokens that were not cached
+
+  Scenario: A fork gets no instructions with its files that it has from its parent
+    Given the file "api/AGENTS.md" holds "Version every route."
+    And the file "api/a.txt" holds "one"
+    And the model answers "^Survey" with: say It is a bird.
+    When the model replies:
+      """
+      call read {"path": "api/a.txt"}
+      call spawn_agent {"fork": true, "prompt": "Survey", "files": ["api/a.txt"]}
+      """
+    Then the child's request contains "Version every route." 1 time
+
+  Scenario: A fork that was killed with the agent goes on with its conversation, role and files
+    Given the setting tools.permission_mode is bypass
+    And a command linger that runs until it is killed
+    And the file "south.txt" holds "PENGUIN"
+    And the model answers "^Survey" with: call run_command {"command": "linger"}
+    And the model answers "^Go on" with: say It is a bird.
+    When the model replies:
+      """
+      call read {"path": "spec.txt"}
+      call spawn_agent {"fork": true, "prompt": "Survey", "files": ["south.txt"]}
+      """
+    And linger has started
+    And the agent is killed with SIGKILL
+    And a new editor loads the session
+    And the model calls spawn_agent {"resume": "bg_1", "prompt": "Go on"}
+    Then the result contains 'status="succeeded"'
+    And the request for "Go on" contains "PELICAN*You are now the subagent*PENGUIN*Survey*no recorded result*Go on"

@@ -179,3 +179,17 @@ Feature: A child's questions
     Then the child's result contains "not available to this subagent"
     And the child's request lacks "wait:true"
     And the result contains 'status="succeeded"'
+
+  Scenario: An answer that was stopped in the queue is not lost
+    Given the settings: {subagents: {max_concurrent: 1, when_full: queue}}
+    And the model answers "^Linger" with: stall
+    When the model replies:
+      """
+      call spawn_agent {"agent": "general", "prompt": "Pick a port"}
+      call spawn_agent {"agent": "general", "prompt": "Linger", "description": "chore", "background": true}
+      call spawn_agent {"resume": "bg_1", "prompt": "Take 8080", "background": true}
+      call background_stop {"task_id": "bg_3"}
+      call background_stop {"task_id": "bg_2"}
+      call spawn_agent {"resume": "bg_3", "prompt": "Go on"}
+      """
+    Then the result contains 'status="succeeded"', "It listens on 8080."

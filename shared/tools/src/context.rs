@@ -33,6 +33,8 @@ pub struct Context {
     /// The session's folder for output that was cut. It is created on first use, and reading
     /// under it is ordinary.
     pub spill_dir: Arc<Path>,
+    /// Those of the sessions that a fork has its conversation from, which it reads as freely.
+    pub inherited_spill_dirs: Vec<std::path::PathBuf>,
     pub editor: Option<Arc<dyn Editor>>,
     /// Bypass mode: searches need not skip guarded paths.
     pub unguarded: bool,

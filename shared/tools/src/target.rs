@@ -24,7 +24,9 @@ impl Target {
     pub fn for_reading(written: &Path, context: &Context) -> Result<Self, String> {
         let workspace = &context.workspace;
         let is_saved_output = |path: &Path| {
-            workspace.resolve(&context.spill_dir).is_ok_and(|folder| path.starts_with(folder))
+            let holds_it = |dir: &Path| workspace.resolve(dir).is_ok_and(|it| path.starts_with(it));
+            holds_it(&context.spill_dir)
+                || context.inherited_spill_dirs.iter().any(|dir| holds_it(dir))
         };
         Self::judge(written, context, |path| match workspace.reading_resolved(written, path) {
             Access::Guarded(_) if is_saved_output(path) => Access::Ordinary,

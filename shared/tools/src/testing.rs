@@ -45,6 +45,7 @@ impl Fixture {
             workspace: Arc::new(Workspace::new(&user.join(root), &config).unwrap()),
             spill_dir: config.sessions_dir().join("one/output").into(),
             config: Arc::new(config),
+            inherited_spill_dirs: Vec::new(),
             editor: None,
             unguarded: false,
             hidden: None,

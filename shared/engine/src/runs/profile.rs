@@ -6,6 +6,7 @@ use coddy_store::Purpose;
 
 use super::plan::Plan;
 use crate::session::Session;
+use crate::session::tasks::news::ROLE_OF_FORK;
 use crate::turn::{Audience, FallbackModel, Fork, Profile, Role};
 
 /// For a child that is where it will work.
@@ -66,10 +67,10 @@ fn role(plan: &Plan) -> Role {
 
 fn role_of_fork(Definition { name, role, .. }: &Definition) -> String {
     format!(
-        "You are now the subagent {name}, a fork of the agent above, which is your parent. Its \
-         conversation is only background: do the one task that follows. You cannot ask the user \
-         questions. Only your final message reaches the parent, so finish with a concise \
-         report.\n{}",
+        "{ROLE_OF_FORK} {name}, a fork of the agent above, which is your parent. Its conversation \
+         is only background: do the one task that follows, and leave the rest of the user's \
+         request to the parent. You cannot ask the user questions. Only your final message \
+         reaches the parent, so finish with a concise report.\n{}",
         role.trim()
     )
 }

@@ -87,6 +87,10 @@ fn find(
         return Err(format!("it worked in {folder}, and this session has moved; {remedy}"));
     }
     if let Some(earlier) = parent.bundle.tasks().run(last.id).spec() {
+        // A resume that never left the queue has not told the child its prompt, or its answer.
+        if was_cut_off_before_start(last) && meta.subagent_task_id != Some(last.id) {
+            *spec = joined(earlier.clone(), std::mem::take(spec))?;
+        }
         inherit(spec, earlier, last.status == NeedsInput);
     }
     Ok((id.clone(), Some(SessionMeta { id, ..meta })))

@@ -157,6 +157,14 @@ impl Feed {
         self.inherited.as_ref().map_or(0..0, |inherited| inherited.span.clone())
     }
 
+    /// Where the long output is saved that the inherited events refer to.
+    pub fn inherited_spill_dirs(&self) -> Vec<PathBuf> {
+        let Some(Inherited { feed, .. }) = &self.inherited else { return Vec::new() };
+        let mut folders = feed.inherited_spill_dirs();
+        folders.push(feed.bundle.spill_dir());
+        folders
+    }
+
     /// Hands over each event within these places, as far as there are any, and where it ends.
     pub fn for_each(
         &self,

@@ -4,6 +4,8 @@ use std::collections::HashSet;
 
 use coddy_store::{Compacted, Cursor, Event, LeftOut, Message, Part, Refused, Sender, Stop};
 
+use super::tasks::news::{FROM_CODDY, ROLE_OF_FORK};
+
 const NO_IMAGE: &str = "[An image is left out: the server refused the request that held it.]";
 const NO_CONTENT: &str = "[This is left out: the server refused the request that held it.]";
 
@@ -79,7 +81,12 @@ pub(crate) fn leave_out(what: Refused, message: &mut Message) {
                 (result.text, result.image) = (format!("{}\n{NO_IMAGE}", result.text), None);
             }
         }
-        (Refused::Content, Message::User(parts)) => *parts = vec![Part::Text(NO_CONTENT.into())],
+        (Refused::Content, Message::User(parts)) => {
+            // Without its role, a fork would take itself for its parent.
+            let role = format!("{FROM_CODDY} {ROLE_OF_FORK}");
+            parts.retain(|part| part.as_text().is_some_and(|text| text.starts_with(&role)));
+            parts.push(Part::Text(NO_CONTENT.into()));
+        }
         (Refused::Content, Message::Results(results)) => {
             for result in results {
                 (result.text, result.image) = (NO_CONTENT.into(), None);

@@ -61,6 +61,11 @@ impl Attachments {
         distinct(files).for_each(|name| wanted.entry(name.to_owned()).or_default().times += 1);
     }
 
+    /// After a call that may have changed them, later spawns read the files anew.
+    pub(super) fn forget_contents(&self) {
+        self.0.lock().values_mut().for_each(|wanted| wanted.read = Arc::default());
+    }
+
     /// Those that most siblings want come first.
     pub async fn read(&self, files: &[String], call: &Call<'_>) -> Result<Vec<Attached>, String> {
         let count = distinct(files).count();

@@ -60,7 +60,10 @@ pub(super) async fn run(turn: &Turn, reply: &Completion) -> Result<Vec<Exchange>
         }
         let Some((pace, result)) = running.next().await else { break };
         reads -= usize::from(pace == Pace::Read);
-        changes -= usize::from(pace == Pace::Change);
+        if pace == Pace::Change {
+            changes -= 1;
+            batch.attachments.forget_contents();
+        }
         match result {
             Ok(exchange) => exchanges.extend(exchange),
             Err(error) => failure = failure.or(Some(error)),
@@ -218,6 +221,7 @@ pub(super) fn tool_context(turn: &Turn) -> Context {
         ledger: turn.session.ledger.clone(),
         sandbox: turn.session.sandbox(),
         spill_dir: turn.session.bundle.spill_dir().into(),
+        inherited_spill_dirs: turn.session.feed.inherited_spill_dirs(),
         editor: turn.session.clients.editor(),
         unguarded: turn.session.permission_mode() == PermissionMode::Bypass,
         hidden: None,

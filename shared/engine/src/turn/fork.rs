@@ -40,13 +40,13 @@ pub(super) fn is_cached(turn: &Turn) -> bool {
     parents_framing(turn).is_some_and(|parents| parents.reasoning == turn.settings.reasoning)
 }
 
-/// What a new fork is told first.
-pub(super) async fn introduction(turn: &Turn) -> Option<String> {
-    let (said, role) = (&turn.profile.fork.as_ref()?.parents_words, role(turn).await?);
-    Some(match said.is_empty() {
-        true => role,
-        false => format!("The agent went on to say:\n{said}\n\n{role}"),
-    })
+/// What a new fork is told first. Its role is a text of its own, which no refusal takes from it.
+pub(super) async fn introduction(turn: &Turn) -> Vec<String> {
+    let role = role(turn).await;
+    let said = turn.profile.fork.iter().map(|fork| &fork.parents_words);
+    let said = said.filter(|words| !words.is_empty());
+    let said = said.map(|words| format!("The agent went on to say:\n{words}"));
+    said.chain(role).collect()
 }
 
 /// Who the fork is, and what its own system prompt would have said that its parent's does not.
@@ -54,7 +54,10 @@ pub(super) async fn role(turn: &Turn) -> Option<String> {
     let mut words = format!("{}\n", turn.profile.fork.as_ref()?.role);
     let Some(parents) = parents_framing(turn) else { return Some(words) };
     let of_sandbox = sandboxing::instructions(sandboxing::of(turn).await);
-    for own in [system_prompt::about_mode(turn), &system_prompt::about_place(turn), of_sandbox] {
+    let may_spawn = turn.toolbox.offers(Tool::SpawnAgent);
+    let of_background = if may_spawn { system_prompt::about_background(turn) } else { "" };
+    let of_place = system_prompt::about_place(turn);
+    for own in [system_prompt::about_mode(turn), &of_place, of_sandbox, of_background] {
         if !parents.system.contains(own) {
             words += own;
         }
@@ -64,11 +67,18 @@ pub(super) async fn role(turn: &Turn) -> Option<String> {
     }
     let listed = parents.tools.iter().map(|tool| tool.name.as_str()).filter(|&it| it != FINDER);
     let (kept, lost): (Vec<_>, Vec<_>) = listed.partition(|name| turn.toolbox.may_call(name));
-    words += &match (kept.len(), lost.len()) {
-        (_, 0) => String::new(),
-        (0, _) => "You may call none of the listed tools.".into(),
-        (few, more) if few < more => format!("Of the listed tools, call only {}.", kept.join(", ")),
-        _ => format!("You may not call {}.", lost.join(", ")),
-    };
-    Some(words)
+    Some(words + &about_tools(&kept, &lost))
+}
+
+/// Names the shorter of the two lists.
+fn about_tools(kept: &[&str], lost: &[&str]) -> String {
+    if lost.is_empty() {
+        String::new()
+    } else if kept.is_empty() {
+        "You may call none of the listed tools.".into()
+    } else if kept.len() < lost.len() {
+        format!("Of the listed tools, call only {}.", kept.join(", "))
+    } else {
+        format!("You may not call {}.", lost.join(", "))
+    }
 }

@@ -34,6 +34,18 @@ pub(super) async fn gather_mcp_tools(turn: &Turn) -> Result<(), Stop> {
     Ok(())
 }
 
+/// Settles what the turn may call, for its mode, model and servers of now.
+pub(super) fn equip(turn: &mut Turn) {
+    let capabilities = turn.session.capabilities_in(turn.settings.mode, &turn.config);
+    turn.toolbox = Toolbox::new(turn.profile.tools, capabilities, turn.model.row(), &turn.config);
+    let (known, mut tools) = (&turn.session.engine.provider_state, turn.session.mcp.tools());
+    tools.retain(|tool| !known.refuses_tool(&turn.model.row().model, &tool.spec));
+    turn.toolbox.admit_mcp(tools);
+    turn.toolbox.is_in_repository = checkout_of(turn.session.opened_in()).is_some();
+    turn.toolbox.has_skills = turn.profile.guidance.skills.iter().any(|skill| !skill.is_hidden);
+    turn.toolbox.can_interview = turn.session.clients.interviewer().is_some();
+}
+
 /// Each change here resets the provider's cache, so nothing else may make one.
 pub(super) async fn frame_request(
     turn: &mut Turn,
@@ -57,15 +69,8 @@ pub(super) async fn frame_request(
     }
     let learned = turn.cancel.run_until_cancelled(Box::pin(turn.model.learn_context())).await;
     learned.ok_or(Stop::Cancelled)?;
-    let capabilities = turn.session.capabilities_in(turn.settings.mode, &turn.config);
-    turn.toolbox = Toolbox::new(turn.profile.tools, capabilities, turn.model.row(), &turn.config);
-    let (known, mut tools) = (&turn.session.engine.provider_state, turn.session.mcp.tools());
-    tools.retain(|tool| !known.refuses_tool(&turn.model.row().model, &tool.spec));
-    turn.toolbox.admit_mcp(tools);
+    equip(turn);
     turn.toolbox.configures = configures;
-    turn.toolbox.is_in_repository = checkout_of(turn.session.opened_in()).is_some();
-    turn.toolbox.has_skills = turn.profile.guidance.skills.iter().any(|skill| !skill.is_hidden);
-    turn.toolbox.can_interview = turn.session.clients.interviewer().is_some();
     turn.toolbox.sandboxing = sandboxing::for_frame(turn).await;
     turn.toolbox.lists = Lists::of(turn);
     let (system, tools) = fork::frame(turn).unwrap_or_else(|| {

@@ -6,7 +6,7 @@ use coddy_store::{Event, Input, Message, Part, Sender, Stop};
 use coddy_tools::wait_in_line;
 
 use super::attachments::{Attached, FileRead};
-use super::{Turn, fork, guidance};
+use super::{Turn, fork, framing, guidance};
 use crate::session::Conversation;
 use crate::session::tasks::news::FROM_CODDY;
 use crate::session::warming::Warmer;
@@ -15,6 +15,8 @@ use crate::session::warming::Warmer;
 const MIN_COLD_TOKENS: u64 = 1_024;
 
 const ATTACHED: &str = "Files for your task, as read gives them.";
+/// A child that goes on in its copy may have changed them there.
+const ATTACHED_FROM_OUTSIDE: &str = "Files from your parent's folder. Your copy may differ.";
 
 /// The first message of a new session, which its siblings may open with too.
 #[derive(Default)]
@@ -25,34 +27,53 @@ pub(super) struct Shared {
 
 /// Records a fork's role and the attached files, with what siblings share in a message of its own.
 pub(super) async fn record(
-    turn: &Turn,
+    turn: &mut Turn,
     conversation: &mut Conversation,
 ) -> Result<Option<Shared>, Stop> {
     let is_new = conversation.history().turns == 0;
-    let role = if is_new { fork::introduction(turn).await } else { None };
+    let mut introduction = Vec::new();
+    if is_new && turn.profile.fork.is_some() {
+        // It is told what it may call.
+        framing::gather_mcp_tools(turn).await?;
+        framing::equip(turn);
+        introduction = fork::introduction(turn).await;
+    }
+    if !turn.profile.attached.is_empty() {
+        // So that the files bring no instructions that it has already.
+        turn.session.notes.restore(conversation.history());
+    }
+    let is_back_in_copy = !is_new && turn.session.copy().is_some();
+    let heading = if is_back_in_copy { ATTACHED_FROM_OUTSIDE } else { ATTACHED };
     let (shared, own): (Vec<_>, Vec<_>) =
         turn.profile.attached.iter().partition(|file| file.is_shared && is_new);
     let mut first = Shared::default();
-    if let Some(input) = message(turn, role, &shared)? {
+    if let Some(input) = message(turn, introduction, heading, &shared)? {
         let mut hasher = DefaultHasher::new();
         input.parts.hash(&mut hasher);
         first =
             Shared { digest: hasher.finish(), tokens: Message::User(input.parts.clone()).tokens() };
         turn.session.record(Event::Input(Input { is_shared: true, ..input }))?;
     }
-    if let Some(input) = message(turn, None, &own)? {
+    if let Some(input) = message(turn, Vec::new(), heading, &own)? {
         turn.session.record(Event::Input(input))?;
     }
     Ok(is_new.then_some(first))
 }
 
-fn message(turn: &Turn, role: Option<String>, files: &[&Attached]) -> Result<Option<Input>, Stop> {
-    let words =
-        Vec::from_iter(role.into_iter().chain((!files.is_empty()).then(|| ATTACHED.into())));
-    if words.is_empty() {
+fn message(
+    turn: &Turn,
+    mut texts: Vec<String>,
+    heading: &str,
+    files: &[&Attached],
+) -> Result<Option<Input>, Stop> {
+    if !files.is_empty() {
+        texts.push(heading.into());
+    }
+    if texts.is_empty() {
         return Ok(None);
     }
-    let mut input = Input::text(Sender::Runtime, format!("{FROM_CODDY} {}", words.join("\n")));
+    let parts = texts.iter().map(|text| Part::Text(format!("{FROM_CODDY} {text}")));
+    let mut input = Input::new(Sender::Runtime, parts.collect());
     for FileRead { name, path, outcome } in files.iter().map(|file| &*file.read) {
         let mut outcome = outcome.clone();
         if let Some(path) = path {

@@ -132,7 +132,7 @@ fn about_caps(config: &Config) -> String {
     )
 }
 
-fn about_background(turn: &Turn) -> &'static str {
+pub(super) fn about_background(turn: &Turn) -> &'static str {
     let session = &turn.session;
     match *session.notes.is_promised_waking.get_or_init(|| session.can_wake()) {
         true if turn.config.tools.background.enable => WOKEN,

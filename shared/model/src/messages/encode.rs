@@ -30,6 +30,8 @@ pub(super) struct MessagesEncoder {
     role: Option<&'static str>,
     /// Where the request before the latest reply ended, and how many blocks have come since.
     previous: Option<(usize, usize)>,
+    /// Where the latest input began, if it has too many blocks to look back over.
+    before_wide_input: Option<usize>,
 }
 
 impl MessagesEncoder {
@@ -56,6 +58,7 @@ impl MessagesEncoder {
             ends_with_user,
             role: None,
             previous: None,
+            before_wide_input: None,
         }
     }
 
@@ -64,6 +67,8 @@ impl MessagesEncoder {
     }
 
     fn user(&mut self, content: &[Content<'_>], out: &mut Vec<u8>) {
+        let is_wide = self.role == Some("user") && content.len() >= LOOKBACK_BLOCKS;
+        self.before_wide_input = is_wide.then_some(out.len());
         for each in content {
             self.begin_block("user", out);
             self.reader.write_open_part(each, block, out);
@@ -143,11 +148,10 @@ impl Encoder for MessagesEncoder {
         }
     }
 
-    /// A request may have four breakpoints, and the one for a fork's history is worth more.
+    /// This takes the last of four breakpoints. It must be near enough to the end of what a fork
+    /// inherits to find that in the cache.
     fn mark_shared(&mut self, written: &[u8]) {
-        if self.previous.is_none_or(|(_, blocks)| blocks < LOOKBACK_BLOCKS) {
-            self.previous = Some((written.len(), LOOKBACK_BLOCKS));
-        }
+        self.previous = Some((self.before_wide_input.unwrap_or(written.len()), LOOKBACK_BLOCKS));
     }
 
     fn close(&self, written: Bytes) -> Vec<Bytes> {

@@ -11,6 +11,8 @@ use crate::Session;
 
 /// Opens each message that the runtime writes.
 pub(crate) const FROM_CODDY: &str = "[From coddy, not from the user]";
+/// How the text opens, after that mark, that tells a fork who it is.
+pub(crate) const ROLE_OF_FORK: &str = "You are now the subagent";
 pub(crate) const FROM_AGENT: &str = "[From agent";
 pub(crate) const FROM_STOP_HOOK: &str = "[Stop hook]";
 /// Of a command's output, so that the model seldom has to ask for it.
