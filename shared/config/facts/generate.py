@@ -103,6 +103,8 @@ def flags(vendor: str, model: Json) -> set[str]:
     # The catalogue is silent on these, whose makers document that they always reason.
     always_reasons = re.match(r"gemini-2\.5-pro|gpt-oss|o\d|chat-latest", name)
     can_stop = model.get("thinkingLevelMap", {}).get("off", not always_reasons)
+    # OpenRouter documents that it passes breakpoints on to GPT-5.6 and later.
+    is_routed_with_marks = vendor == "openrouter" and re.match(r"gpt-(5\.[6-9]|[6-9])", name)
     holds = {
         "images": "image" in model["input"],
         "off": model["reasoning"] and can_stop,
@@ -111,7 +113,7 @@ def flags(vendor: str, model: Json) -> set[str]:
         "no-temp": compat.get("supportsTemperature") is False,
         "temp-if-off": is_claude or is_openai_reasoner,
         "reasoning-content": compat.get("requiresReasoningContentOnAssistantMessages"),
-        "breakpoints": compat.get("supportsExplicitPromptCacheMode"),
+        "breakpoints": compat.get("supportsExplicitPromptCacheMode") or is_routed_with_marks,
         "cache-control": is_claude or compat.get("cacheControlFormat") == "anthropic",
         "completion-tokens": vendor == "openai",
     }

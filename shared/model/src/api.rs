@@ -15,6 +15,9 @@ use crate::family::Family;
 use crate::reply::Draft;
 use crate::{chat, ids, messages, responses};
 
+/// One more key of an open content part, on both of OpenAI's APIs.
+pub(crate) const OPENAI_BREAKPOINT: &str = r#","prompt_cache_breakpoint":{"mode":"explicit"}"#;
+
 pub(crate) fn of_type(provider_type: &str) -> Option<&'static Api> {
     match provider_type {
         "openai" => Some(&chat::CHAT),

@@ -46,7 +46,7 @@ pub struct Facts {
     pub cache_control: bool,
     /// Chat Completions: `max_tokens` or `max_completion_tokens`.
     pub max_tokens_field: &'static str,
-    /// Responses: takes explicit prompt-cache breakpoints.
+    /// Takes OpenAI's `prompt_cache_breakpoint`.
     pub cache_breakpoints: bool,
     /// Its maker's list lacks it, so it is recognised but not offered.
     pub is_old: bool,

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::Seal;
 use super::options::options;
 use super::roles::{Role, Roles};
-use crate::api::{Encoder, Opening, append, begin_item, write_open};
+use crate::api::{Encoder, OPENAI_BREAKPOINT, Opening, append, begin_item, write_open};
 use crate::content::{Content, Reader, arguments, is_blank, says_nothing, tool_name};
 use crate::family::Family;
 use crate::messages::BREAKPOINT;
@@ -20,16 +20,44 @@ use crate::{ids, schema};
 /// What Gemini takes in place of a signature, for a call that it did not make.
 const NO_SIGNATURE: &str = "skip_thought_signature_validator";
 
+/// How a server is told where to cache.
+#[derive(Clone, Copy, PartialEq)]
+enum Marks {
+    Claude,
+    /// The server itself marks the end of each request, and only text can bear a mark.
+    OpenAi,
+}
+
+impl Marks {
+    /// An unknown gateway may refuse OpenAI's key, and OpenAI itself is spoken to on Responses.
+    fn of(opening: &Opening<'_>) -> Option<Self> {
+        let facts = opening.row.facts();
+        if opening.family == Family::Claude || facts.is_some_and(|it| it.cache_control) {
+            return Some(Self::Claude);
+        }
+        let is_taken =
+            opening.is_at("openrouter.ai") && facts.is_some_and(|it| it.cache_breakpoints);
+        is_taken.then_some(Self::OpenAi)
+    }
+
+    fn key(self) -> &'static str {
+        match self {
+            Self::Claude => BREAKPOINT,
+            Self::OpenAi => OPENAI_BREAKPOINT,
+        }
+    }
+}
+
 pub(super) struct ChatEncoder {
     reader: Reader,
     roles: Roles,
     signs_calls: bool,
-    marks_cache: bool,
+    marks: Option<Marks>,
     always_has_reasoning_content: bool,
     /// The ends of the messages that have calls and no `reasoning_content`.
     thoughtless: Vec<usize>,
     needs_reasoning_content: AtomicBool,
-    /// With `marks_cache`, where the request before the latest reply ended, where this one ends,
+    /// With `marks`, where the request before the latest reply ended, where this one ends,
     /// and where the part ends that siblings share.
     breakpoints: [Option<usize>; 3],
 }
@@ -41,24 +69,24 @@ impl ChatEncoder {
         if !tools.is_empty() {
             request["tools"] = tools.iter().map(|spec| tool(spec, family)).collect();
         }
-        let facts = opening.row.facts();
-        let marks_cache = family == Family::Claude || facts.is_some_and(|it| it.cache_control);
+        let (facts, marks) = (opening.row.facts(), Marks::of(opening));
         write_open(&request, out);
         out.extend_from_slice(br#","messages":["#);
         if !is_blank(system) {
-            let content = if marks_cache {
-                json!([{"type": "text", "text": system, "cache_control": {"type": "ephemeral"}}])
+            if let Some(marks) = marks {
+                out.extend_from_slice(br#"{"role":"system","content":["#);
+                write_open(&part(&Content::Text(system.into())), out);
+                out.extend_from_slice([marks.key(), "}]}"].concat().as_bytes());
             } else {
-                system.into()
-            };
-            append(&json!({"role": "system", "content": content}), out);
+                append(&json!({"role": "system", "content": system}), out);
+            }
         }
         Self {
             reader: Reader::new(opening),
             roles: Roles::new(family),
             // OpenRouter sees to the signatures itself.
             signs_calls: family == Family::Gemini && !opening.is_at("openrouter.ai"),
-            marks_cache,
+            marks,
             always_has_reasoning_content: facts
                 .map_or(family == Family::DeepSeek, |it| it.wants_reasoning_content),
             thoughtless: Vec::new(),
@@ -149,16 +177,16 @@ impl ChatEncoder {
             Content::Text(text) => Some(&**text),
             Content::Image(_) => None,
         });
-        if let Some(texts) = texts.collect::<Option<Vec<_>>>().filter(|_| !self.marks_cache) {
+        if let Some(texts) = texts.collect::<Option<Vec<_>>>().filter(|_| self.marks.is_none()) {
             head["content"] = texts.join("\n\n").into();
             return append(&head, out);
         }
         begin_item(out);
         write_open(&head, out);
         self.reader.write_list("content", content, part, out);
-        if self.marks_cache {
-            self.breakpoints[1] = Some(out.len() - "}]".len());
-        }
+        let ends_in_text = matches!(content.last(), Some(Content::Text(_)));
+        let can_bear_mark = self.marks.is_some_and(|it| it == Marks::Claude || ends_in_text);
+        self.breakpoints[1] = can_bear_mark.then_some(out.len() - "}]".len());
         out.push(b'}');
     }
 }
@@ -179,7 +207,14 @@ impl Encoder for ChatEncoder {
 
     fn close(&self, written: Bytes) -> Vec<Bytes> {
         let mut inserts = self.reader.gallery.inserts();
-        inserts.extend(self.breakpoints.iter().flatten().map(|at| (*at, BREAKPOINT.into())));
+        if let Some(marks) = self.marks {
+            let [before_reply, end, shared] = self.breakpoints;
+            let places = match marks {
+                Marks::Claude => [before_reply, end, shared],
+                Marks::OpenAi => [None, None, shared],
+            };
+            inserts.extend(places.into_iter().flatten().map(|at| (at, marks.key().into())));
+        }
         if self.needs_reasoning_content.load(Relaxed) {
             let field = r#","reasoning_content":"""#;
             inserts.extend(self.thoughtless.iter().map(|at| (*at, field.into())));

@@ -314,3 +314,27 @@ fn each_family_gets_the_settings_it_accepts() {
         assert_eq!(options(&model(provider, &row), level), expected, "{id}");
     }
 }
+
+#[test]
+fn what_siblings_share_is_marked_where_the_server_is_known_to_take_it() {
+    let router = "type: openai, api_base: 'https://openrouter.ai/api/v1'";
+    for (provider, id, is_marked) in [
+        (router, "openai/gpt-5.6-sol", true),
+        (router, "openai/gpt-6.2-sol-pro", true),
+        (router, "openai/gpt-5.4", false),
+        (GATEWAY, "gpt-5.6-sol", false),
+    ] {
+        let model = model(provider, &format!("model: p/{id}"));
+        let mut request = model.open_request("Be brief.", &[], None);
+        request.push(&user("Shared"));
+        request.mark_shared();
+        [user("Own"), said("Done"), user("More")].iter().for_each(|it| request.push(it));
+        let sent: Value = serde_json::from_str(&body(&request)).unwrap();
+        let messages = sent["messages"].as_array().unwrap();
+        let mark = json!({"mode": "explicit"});
+        let marked = messages.iter().map(|message| &message["content"][0]);
+        let marked = marked.filter(|part| part["prompt_cache_breakpoint"] == mark);
+        let expected = if is_marked { vec!["Be brief.", "Shared"] } else { vec![] };
+        assert_eq!(Vec::from_iter(marked.map(|part| &part["text"])), expected, "{id}");
+    }
+}

@@ -6,15 +6,13 @@ use bytes::Bytes;
 use coddy_store::{Message, Reply, ToolResult, ToolSpec};
 use serde_json::{Value, json};
 
-use crate::api::{Encoder, Opening, append, begin_item, write_open};
+use crate::api::{Encoder, OPENAI_BREAKPOINT, Opening, append, begin_item, write_open};
 use crate::chat::{effort, is_openai_reasoner, temperature};
 use crate::content::{Content, Reader, arguments, is_blank, says_nothing, tool_name};
 use crate::family::Family;
 use crate::order::{Block, blocks};
 use crate::splice::{Insert, splice};
 use crate::{ids, schema};
-
-const BREAKPOINT: &str = r#","prompt_cache_breakpoint":{"mode":"explicit"}"#;
 
 pub(super) struct ResponsesEncoder {
     reader: Reader,
@@ -56,7 +54,7 @@ impl ResponsesEncoder {
         if has_system && is_marked {
             out.extend_from_slice(br#"{"role":"developer","content":["#);
             write_open(&part(&Content::Text(opening.system.into())), out);
-            out.extend_from_slice([BREAKPOINT, "}]}"].concat().as_bytes());
+            out.extend_from_slice([OPENAI_BREAKPOINT, "}]}"].concat().as_bytes());
         }
         Self {
             reader: Reader::new(opening),
@@ -137,7 +135,7 @@ impl Encoder for ResponsesEncoder {
 
     fn mark_shared(&mut self, written: &[u8]) {
         let in_last_part = written.len() - "}]}".len();
-        self.shared = self.takes_breakpoints.then(|| (in_last_part, BREAKPOINT.into()));
+        self.shared = self.takes_breakpoints.then(|| (in_last_part, OPENAI_BREAKPOINT.into()));
     }
 
     fn close(&self, written: Bytes) -> Vec<Bytes> {
