@@ -32,6 +32,16 @@ Feature: Edits that waste no rounds
     Then the result contains "At line 2, oldString differed in white space or quotes"
     And the file "a.js" reads "if (a) {\r\n\tif (b) {\r\n\t\tsay('bye');\r\n\t}\r\n}\r\n"
 
+  Scenario: A line that was cut is not overwritten before it is read whole
+    Given the file "data.txt" holds "top\n{33 KiB}\nend\n"
+    When the model calls read {"path": "data.txt"}
+    Then the result contains "[… cut. Read offset=2 with column=1 for all of it, or grep.]\n3\tend"
+    When the model calls write {"path": "data.txt", "content": "new"}
+    Then the result contains "Read on from offset=2"
+    When the model calls read {"path": "data.txt", "offset": 2, "column": 1}
+    And the model calls write {"path": "data.txt", "content": "new"}
+    Then the file "data.txt" reads "new"
+
   Scenario: Indentation that is uneven is refused
     Given the file "a.py" holds "if a:\n    b()\nc()\n"
     When the model calls edit {"path": "a.py", "oldString": "    b()\n    c()", "newString": "    b()\n    d()"}

@@ -11,7 +11,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::ledger::digest;
-use super::page::page;
+use super::page::{Start, page};
 use super::replace::MAX_FILE_BYTES;
 use super::{buffers, notebook};
 use crate::output::Limits;
@@ -31,7 +31,7 @@ const MAX_SEEN_BYTES: u64 = 4 * 1024 * 1024;
 /// are not in the file. offset is the first line (from 1), limit the number of lines. Paths are
 /// relative to the workspace.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
-#[schemars(extend("unlisted" = ["keep", "recursive", "show_hidden"]))]
+#[schemars(extend("unlisted" = ["keep", "column", "recursive", "show_hidden"]))]
 pub struct Read {
     #[schemars(extend("aliases" = super::PATH_ALIASES))]
     pub(crate) path: String,
@@ -39,6 +39,9 @@ pub struct Read {
     pub offset: Option<u64>,
     #[serde(default, deserialize_with = "lenient::number")]
     limit: Option<u64>,
+    // A line that is cut tells of it.
+    #[serde(default, deserialize_with = "lenient::number")]
+    column: Option<u64>,
     #[serde(default, deserialize_with = "lenient::flag")]
     recursive: Option<bool>,
     #[serde(default, deserialize_with = "lenient::flag")]
@@ -172,7 +175,8 @@ impl Read {
         if let Some(limit @ 1..) = self.limit {
             limits.lines = limits.lines.min(limit.try_into().unwrap_or(usize::MAX));
         }
-        page(text, self.offset.unwrap_or(1).max(1), limits, context)
+        let start = Start { line: self.offset.unwrap_or(1).max(1), column: self.column };
+        page(text, start, limits, context)
     }
 }
 

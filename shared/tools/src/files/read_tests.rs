@@ -1,7 +1,7 @@
 //! The `read` tool, from arguments to outcome.
 
 use coddy_catalog::Tool;
-use coddy_store::{Card, Image, Location, Outcome};
+use coddy_store::{Card, Image, Location, Outcome, Sight};
 use serde_json::json;
 
 use super::read::image_from_base64;
@@ -52,10 +52,60 @@ async fn following_the_notes_reads_a_large_file_whole() {
 #[tokio::test]
 async fn a_huge_line_is_cut_and_can_be_passed() {
     let fixture = Fixture::new();
-    fixture.file("f", "€".repeat(500_000) + "\nnext");
-    let first = fixture.run(Tool::Read, json!({"path": "f"})).await.text;
-    assert!(first.len() <= 64 * 1024 && first.contains("€\n[Line 1 is too long"));
+    let cut = format!(
+        "1\t{}[… cut. Read offset=1 with column=1 for all of it, or grep.]\n",
+        "€".repeat(666)
+    );
+    for (end, note) in
+        [("", ""), ("\r\n", ""), ("\nnext", "[Lines 1-1. Use offset=2 for the rest.]")]
+    {
+        fixture.file("f", "€".repeat(500_000) + end);
+        assert_eq!(fixture.run(Tool::Read, json!({"path": "f"})).await.text, cut.clone() + note);
+    }
     assert_eq!(fixture.run(Tool::Read, json!({"path": "f", "offset": 2})).await.text, "2\tnext\n");
+}
+
+#[tokio::test]
+async fn columns_reach_all_of_a_huge_line() {
+    let fixture = Fixture::new();
+    let line = String::from_iter((0..40_000).map(|n| format!("{n}€")));
+    fixture.file("f", format!("\u{feff}top\r\n{line}\r\n"));
+    let read =
+        |column| fixture.run(Tool::Read, json!({"path": "f", "offset": 2, "column": column}));
+    let mut seen = String::new();
+    while seen.len() < line.len() {
+        let page = read(seen.chars().count() + 1).await.text;
+        let part = page.lines().next().unwrap().strip_prefix("2\t").unwrap();
+        seen += part;
+        let names_next = page.contains(&format!("column={} ", seen.chars().count() + 1));
+        assert!(page.len() <= 64 * 1024 && names_next == (seen != line));
+    }
+    assert_eq!(seen, line);
+    assert_eq!(read(9_000_000).await.text, "[Line 2 ends before that column.]");
+}
+
+#[tokio::test]
+async fn no_column_starts_within_a_secret() {
+    let fixture = Fixture::new();
+    fixture.file("f", format!("{SECRET}!"));
+    let page = fixture.run(Tool::Read, json!({"path": "f", "column": 2})).await;
+    assert_eq!(page.text, "1\tredacted by coddy]!\n");
+}
+
+#[tokio::test]
+async fn only_whole_lines_count_as_seen() {
+    let fixture = Fixture::new();
+    let prose = "word ".repeat(2_000);
+    fixture.file("f", format!("{prose}\n{}\nend\n", "x".repeat(20_000)));
+    for (arguments, sight) in [
+        (json!({"path": "f"}), Sight::Lines(1..2)),
+        (json!({"path": "f", "offset": 2, "column": 2}), Sight::Lines(3..u32::MAX)),
+        (json!({"path": "f", "offset": 2, "column": 1}), Sight::Lines(2..u32::MAX)),
+    ] {
+        let page = fixture.run(Tool::Read, arguments).await;
+        assert!(page.text.ends_with("\n3\tend\n"));
+        assert_eq!(page.seen.unwrap().sight, sight);
+    }
 }
 
 #[tokio::test]
