@@ -59,6 +59,31 @@ pub fn as_quote(token: &str) -> Option<char> {
     }
 }
 
+/// Whether two spellings of a line differ between a pair of quotes, as `","` and `", "` do. There
+/// a space or a quote is content, so they are not the same line.
+pub fn strings_differ(one: &Line<'_>, other: &Line<'_>) -> bool {
+    let (mut opened, mut differs) = (None, false);
+    for (one, other) in one.tokens.iter().zip(&other.tokens) {
+        let quotes = as_quote(one.text).zip(as_quote(other.text));
+        let Some((opening, its_opening)) = opened else {
+            (opened, differs) = (quotes, false);
+            continue;
+        };
+        differs |= one.gap.chars().count() != other.gap.chars().count();
+        match quotes {
+            Some((quote, its_quote)) if quote == opening || its_quote == its_opening => {
+                if differs || quotes != opened {
+                    return true;
+                }
+                opened = None;
+            }
+            Some((quote, its_quote)) => differs |= quote != its_quote,
+            None => {}
+        }
+    }
+    false
+}
+
 /// A text in the form that is searched: its tokens and line breaks, with all quotes alike.
 pub struct Outline {
     pub key: String,

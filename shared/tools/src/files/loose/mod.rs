@@ -77,6 +77,9 @@ fn replacement(
         place.end += after.len() - after.trim_start().len();
     }
     let [old, real, new] = [old, &text[place.clone()], new].map(lines::parse);
+    if old.iter().zip(&real).any(|(old, real)| lines::strings_differ(old, real)) {
+        return None;
+    }
     let indents = indents(&old, &real, &new, text, starts_line)?;
     let mut written = rewrite::rewrite(&old, &real, &new, &indents)?;
     written.push_str(&"\n".repeat(new_end.matches('\n').count()));
