@@ -76,6 +76,11 @@ Feature: Output that costs few tokens and few rounds
         """
       Then the results contain ")\nListening on 80\n[Matched: Listening on 80]"
 
+    Scenario: Python does not hold its lines back
+      When the model calls run_command {"command": "python3 -c 'print(6 * 7); open(\"gate\").read()'", "background": true}
+      And the model calls background_wait {"task_id": "bg_1", "pattern": "^42"}
+      Then the result contains "[Matched: 42]"
+
     Scenario: An old line matches once, so that the next one can be waited for
       When the model calls run_command {"command": "echo built 1; cat gate; linger", "background": true}
       And the log of bg_1 shows "built 1"

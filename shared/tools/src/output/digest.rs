@@ -21,14 +21,17 @@ static CAUSE: LazyLock<Option<Regex>> = LazyLock::new(|| {
     Regex::new(concat!(
         r"(?-u:\b(?i:error|fatal|panic)(\[\w+\]| [A-Z]+\d+)?:)|(Error|Exception)( \[[A-Z_]+\])?(:|$)",
         r"|panicked at|^Traceback |^_{3,} .+ _{3,}$|^> {3,}[^ ]|^E +assert|^ *(--- FAIL|not ok |● )",
+        r"|Segmentation fault|core dumped|undefined reference|^npm (ERR!|error) |^CONFLICT \(",
     ))
     .ok()
 });
 /// Lines that only say that it did.
 static VERDICT: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    Regex::new(
-        r"(?-u:\b(FAIL|FAILED|ERROR|FATAL|[1-9]\d* (failed|failing))\b)|[✗✘✖✕]|(?i-u:warning:)",
-    )
+    Regex::new(concat!(
+        r"(?-u:\b(FAIL|FAILED|FAILURE|ERROR|FATAL|[1-9]\d* (failed|failing))\b)|[✗✘✖✕]",
+        r"|(?i-u:warning:|\bfailed (to|with)\b)|: \*\*\* |^ *\d+:\d+ +error ",
+        r"|command not found|No such file or directory|Permission denied",
+    ))
     .ok()
 });
 
@@ -149,4 +152,29 @@ fn has_passed(line: &str) -> bool {
     line.contains(" PASSED")
         || line.ends_with("... ok")
         || line.trim_start().starts_with(['✓', '✔'])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn failures_of_shells_builds_and_merges_outlast_the_cut() {
+        let (limits, secrets) = (Limits { lines: 80, bytes: 8_000 }, &Secrets::default());
+        for failure in [
+            "run.sh: line 3:  812 Segmentation fault      ./a.out",
+            "run.sh: line 3: cmake: command not found",
+            "cp: cannot stat 'a': No such file or directory",
+            "make[1]: *** [Makefile:4: a.o] Error 1",
+            "main.c:(.text+0x5): undefined reference to `f'",
+            "CONFLICT (content): Merge conflict in a.py",
+            "npm error code ELIFECYCLE",
+            "  12:5  error  'x' is not defined  no-undef",
+            "Failed to compile.",
+        ] {
+            let output = format!("{0}{failure}\n{0}", "step\n".repeat(200));
+            let shown = Digest { limits, secrets }.of(&output, None, |_| String::new());
+            assert!(shown.contains(&format!("\n201: {failure}\n")), "{failure}");
+        }
+    }
 }

@@ -76,13 +76,14 @@ impl Glob {
                 if entry.is_file && matcher.is_match(entry.relative) {
                     let modified =
                         context.workspace.on_disk(entry.resolved()).metadata()?.modified()?;
-                    findings.offer((Reverse(modified), entry.path.as_os_str().to_owned()));
+                    let path = entry.path.as_os_str().to_owned();
+                    findings.offer((entry.is_installed(), Reverse(modified), path));
                 }
                 Ok(())
             }
         })?;
         let max_lines = context.config.tools.output_limits.glob;
-        let report = findings.report(NOTHING, missed, max_lines, context, |(_, path)| {
+        let report = findings.report(NOTHING, missed, max_lines, context, |(.., path)| {
             context.workspace.shown(Path::new(path))
         });
         let helped = report.strip_prefix(NOTHING).and_then(|notes| Some(near_miss()? + notes));

@@ -5,7 +5,6 @@ use std::path::Path;
 
 use globset::GlobSet;
 use grep_matcher::LineTerminator;
-use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{BinaryDetection, SearcherBuilder};
 use ignore::types::{Types, TypesBuilder};
 use schemars::JsonSchema;
@@ -14,6 +13,7 @@ use serde::Deserialize;
 use super::findings::{Findings, MAX_FINDINGS, with_notes};
 use super::glob;
 use super::hits::{self, Collector, OpenHit, Shape};
+use super::query::Query;
 use super::walk::{Entry, Walk};
 use crate::arguments::invalid;
 use crate::sandbox::open_unlinked;
@@ -78,11 +78,11 @@ pub struct Grep {
 
 impl Grep {
     pub(crate) fn run(self, start: &Target, context: &Context) -> Result<String, String> {
-        let regex = self.regex()?;
+        let Query { regex, spans_lines, flaw } = self.query()?;
         let filter = self.glob.as_deref().filter(|glob| !glob.is_empty());
         let filter = &filter.map(Filter::new).transpose()?;
         let types = &self.file_type.as_deref().map(types).transpose()?;
-        let (shape, is_multiline) = (self.shape()?, self.multiline == Some(true));
+        let shape = self.shape()?;
         let (before, after) = if shape == Shape::Passages { self.around() } else { (0, 0) };
         start.existing()?;
         // The bound is on lines, so that context takes no more memory.
@@ -102,7 +102,7 @@ impl Grep {
                 .line_number(matches!(shape, Shape::Lines | Shape::Passages))
                 .before_context(before)
                 .after_context(after)
-                .multi_line(is_multiline)
+                .multi_line(spans_lines)
                 .heap_limit(Some(MAX_LINE_BYTES))
                 .build();
             move |entry| {
@@ -124,12 +124,16 @@ impl Grep {
                 }
                 let file = open_unlinked(&context.workspace.on_disk(entry.resolved()))?;
                 let file = Cancellable(file, context);
-                let (path, regex, open) = (entry.path, &regex, OpenHit::default());
-                let sink = Collector { path, shape, regex, findings, context, open };
+                let (regex, open) = (&regex, OpenHit::default());
+                let sink = Collector { entry, shape, regex, findings, context, open };
                 searcher.search_reader(regex, file, sink)
             }
         })?;
         let (found, has_more) = findings.into_sorted();
+        let is_plain_text = flaw.is_some();
+        if let Some(flaw) = flaw.filter(|_| found.is_empty()) {
+            return Err(flaw);
+        }
         let page = found.get(skipped..).unwrap_or_default();
         let text = match (page, found.len()) {
             (_, 0) => "No matches.".into(),
@@ -143,7 +147,10 @@ impl Grep {
             room = room.keeping_the_start();
         }
         let shown = Capture::in_room(room, context).cut(&text);
-        let report = with_notes(&shown, has_more.then_some(found.len()), missed);
+        let mut report = with_notes(&shown, has_more.then_some(found.len()), missed);
+        if is_plain_text {
+            report += "\n[The pattern is no valid regex, so it was taken as plain text.]";
+        }
         Ok(match secrets.in_one_line().as_str() {
             "" => report,
             names => format!(
@@ -172,21 +179,10 @@ impl Grep {
         (side(self.before), side(self.after))
     }
 
-    fn regex(&self) -> Result<RegexMatcher, String> {
-        let mut builder = RegexMatcherBuilder::new();
+    fn query(&self) -> Result<Query, String> {
         let minds_case = self.case_sensitive.or(self.ignore_case.map(|ignores| !ignores));
-        builder.case_insensitive(minds_case != Some(true)).multi_line(true).crlf(true);
-        builder.fixed_strings(self.literal == Some(true));
-        if self.multiline == Some(true) {
-            builder.line_terminator(None).dot_matches_new_line(true);
-        }
-        builder.build(&self.pattern).map_err(|error| {
-            format!(
-                "`pattern` is not a usable regex. It is matched within one line unless `multiline` is \
-                 true, and a literal ( \
-                 [ {{ . * + ? needs a backslash.\n{error}"
-            )
-        })
+        let (is_literal, is_multiline) = (self.literal == Some(true), self.multiline == Some(true));
+        Query::new(&self.pattern, minds_case == Some(true), is_literal, is_multiline)
     }
 }
 

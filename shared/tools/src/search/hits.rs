@@ -11,6 +11,7 @@ use grep_regex::RegexMatcher;
 use grep_searcher::{Searcher, Sink, SinkContext, SinkContextKind, SinkFinish, SinkMatch};
 
 use super::findings::Findings;
+use super::walk::Entry;
 use crate::Context;
 
 const MAX_SHOWN_CHARS: usize = 300;
@@ -29,6 +30,7 @@ pub enum Shape {
 /// A match with its context or, where no lines are shown, a file.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub struct Hit {
+    is_installed: bool,
     path: OsString,
     lines: Vec<Line>,
     count: usize,
@@ -43,7 +45,7 @@ struct Line {
 
 /// Takes the results of one file.
 pub struct Collector<'a> {
-    pub path: &'a Path,
+    pub entry: &'a Entry<'a>,
     pub shape: Shape,
     pub regex: &'a RegexMatcher,
     pub findings: &'a Findings<Hit>,
@@ -65,7 +67,8 @@ impl Collector<'_> {
             return true;
         }
         let OpenHit { lines, count } = std::mem::take(&mut self.open);
-        self.findings.offer(Hit { path: self.path.into(), lines, count })
+        let (is_installed, path) = (self.entry.is_installed(), self.entry.path.into());
+        self.findings.offer(Hit { is_installed, path, lines, count })
     }
 
     /// Adds the line, or the part of a long one that holds the match. It is redacted before it is

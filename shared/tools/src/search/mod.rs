@@ -6,6 +6,7 @@ mod glob;
 mod grep;
 mod hits;
 pub(crate) mod nearby;
+mod query;
 mod tree;
 mod walk;
 

@@ -91,6 +91,34 @@ async fn grep_gives_context_files_or_counts() {
 }
 
 #[tokio::test]
+async fn grep_takes_a_pattern_as_it_was_meant() {
+    let fixture = Fixture::new();
+    fixture.file("a", "run(\r\n1)\r\nend\r\n");
+    let (both, note) =
+        ("a:1:run(\na:2:1)", "[The pattern is no valid regex, so it was taken as plain text.]");
+    let rows = [
+        (json!({"pattern": "run("}), &*format!("a:1:run(\n{note}")),
+        (json!({"pattern": "\\(\\n1.*"}), both),
+        (json!({"pattern": "[^\\n]\\n1", "multiline": true}), both),
+        (json!({"pattern": "(\n1)", "literal": true}), both),
+    ];
+    check(&fixture, Grep, &rows).await;
+    let missed = fixture.run(Grep, json!({"pattern": "run(|end"})).await;
+    assert!(missed.text.starts_with("`pattern` is not a usable regex."), "{}", missed.text);
+}
+
+#[tokio::test]
+async fn installed_packages_come_last() {
+    let fixture = Fixture::new();
+    let [own, installed] = ["src/a.py", ".venv/lib/site-packages/a.py"];
+    File::open(fixture.file(own, "x")).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
+    fixture.file(installed, "x");
+    let both = &*format!("{own}\n{installed}");
+    check(&fixture, Grep, &[(json!({"pattern": "x", "output_mode": "files"}), both)]).await;
+    check(&fixture, Glob, &[(json!({"pattern": "*.py"}), both)]).await;
+}
+
+#[tokio::test]
 async fn glob_lists_the_newest_first() {
     let rows = [
         (json!({"pattern": "*.rs"}), "src/a.rs\nsrc/deep/b.rs\n.hidden.rs"),

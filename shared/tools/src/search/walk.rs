@@ -44,6 +44,12 @@ impl Entry<'_> {
     pub fn resolved(&self) -> &Path {
         self.link.as_deref().unwrap_or(self.path)
     }
+
+    /// Whether it belongs to an installed package. Where git is not told to ignore those, their
+    /// results come last, or they would crowd out the project's own.
+    pub fn is_installed(&self) -> bool {
+        self.relative.iter().any(|name| name == "node_modules" || name == "site-packages")
+    }
 }
 
 /// What a walk could not look at.

@@ -16,6 +16,8 @@ const UNATTENDED: &[(&str, &str)] = &[
     ("GCM_INTERACTIVE", "never"),
     ("GH_PROMPT_DISABLED", "1"),
     ("SSH_ASKPASS_REQUIRE", "never"),
+    // On a pipe Python holds its output back, so a server would never be seen to start.
+    ("PYTHONUNBUFFERED", "1"),
 ];
 
 pub(super) fn command(line: &str, config: &Config) -> Command {
