@@ -75,6 +75,10 @@ impl Digest<'_> {
             text.push('\n');
         }
         text += &format!("[Output cut here. {}.]\n", note(before));
+        if end.is_some() {
+            let last = saved_lines(start);
+            text += &format!("[Cut lines after line {last} were not searched for failures.]\n");
+        }
         let failures = self.failures(middle, saved_lines(before) + 1);
         if !failures.is_empty() {
             text += &format!("[Cut lines that look like failures:]\n{failures}[The end:]\n");
@@ -157,6 +161,15 @@ fn has_passed(line: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn what_was_not_searched_is_named() {
+        let (limits, secrets) = (Limits { lines: 80, bytes: 8_000 }, &Secrets::default());
+        let start = "step\n".repeat(200);
+        let shown = |end| Digest { limits, secrets }.of(&start, end, |_| String::new());
+        assert!(shown(Some("end")).contains("after line 200 were not searched for failures"));
+        assert!(!shown(None).contains("not searched"));
+    }
 
     #[test]
     fn failures_of_shells_builds_and_merges_outlast_the_cut() {
