@@ -29,6 +29,7 @@ mod task;
 mod task_folder;
 mod trace;
 mod transcript;
+mod workflow;
 
 pub use bundle::{Bundle, LockFile, TurnLock};
 pub use card::{Card, CombinedDiff, Diff, Location, LogMark, Outcome};
@@ -60,6 +61,7 @@ pub use task::{AgentRun, TaskKind, TaskRecord, TaskStatus, Wait};
 pub use task_folder::{OpenTask, TaskFolder, plain_tail};
 pub use trace::{Trace, TracedCall, TracedTurn};
 pub use transcript::{Cursor, Entry, Transcript};
+pub use workflow::{PhaseProgress, WorkflowProgress, WorkflowSpec};
 
 /// The time for a record, to the millisecond.
 pub fn now() -> jiff::Timestamp {

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
-use crate::{Sender, Stop, TaskStatus};
+use crate::{Sender, Stop, TaskStatus, WorkflowSpec};
 
 /// What a run is asked to do. Whatever is left out is up to the definition and the settings.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -40,6 +40,12 @@ pub struct RunSpec {
     /// The JSON Schema that the child's last message has to fit.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub output_schema: Option<Value>,
+    /// The script, if the run is a workflow.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub workflow: Option<WorkflowSpec>,
+    /// The phase of the workflow that asks for the run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub phase: Option<String>,
 }
 
 impl RunSpec {
@@ -57,6 +63,8 @@ pub enum Purpose {
     Memory,
     /// A run of the job whose session is the parent.
     Scheduled(Trigger),
+    /// A script, whose agents are the tasks of the run's session.
+    Workflow,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -81,7 +89,7 @@ pub struct RunResult {
     pub error: Option<String>,
     /// The child's last message, or its question.
     pub report: String,
-    /// The report as data, if the run had an `output_schema` and succeeded.
+    /// The report as data, if the run succeeded and had an `output_schema` or a script.
     #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
     pub value: Option<Value>,
     /// How much of the log tells of the steps that led to the report.
@@ -89,6 +97,6 @@ pub struct RunResult {
 }
 
 /// `null` is a value too.
-fn present<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Value>, D::Error> {
+pub(crate) fn present<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Value>, D::Error> {
     Value::deserialize(from).map(Some)
 }

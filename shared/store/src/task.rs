@@ -127,6 +127,10 @@ pub struct AgentRun {
     pub unread_messages: Option<NonZeroU32>,
     /// The run that went on after this one's question.
     pub answered_in: Option<TaskId>,
+    /// Of a workflow's agent.
+    pub phase: Option<String>,
+    /// Set if the run is a workflow.
+    pub workflow: Option<crate::WorkflowProgress>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
