@@ -3,16 +3,16 @@
 use std::cell::LazyCell;
 use std::collections::BTreeMap;
 use std::ops::Deref;
-use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::path::Path;
+use std::sync::Arc;
 
-use coddy_config::text::shell_word;
-use coddy_config::{Config, Home, Mode, PermissionMode, ProjectTrust};
+use coddy_config::{Config, Mode, PermissionMode, ProjectTrust};
 
 use crate::builtin::BUILTINS;
+use crate::definition::Reading;
 use crate::{
-    Capabilities, Definition, Project, ReceiptError, ReceiptKind, ReceiptStore, Scope, Skipped,
-    Tool, discovery,
+    Approvals, Capabilities, Definition, NotApproved, Project, ReceiptKind, ReceiptStore, Scope,
+    Skipped, Tool, discovery,
 };
 
 #[derive(Debug)]
@@ -21,10 +21,7 @@ pub struct Catalog {
     /// Those that a later folder replaced, lowest priority first.
     shadowed: Vec<Arc<Definition>>,
     pub skipped: Vec<Skipped>,
-    policy: ProjectTrust,
-    home: Home,
-    cwd: PathBuf,
-    workspace: OnceLock<Project>,
+    pub approvals: Approvals,
 }
 
 /// A definition that passed the trust check.
@@ -60,22 +57,6 @@ impl Approved {
     }
 }
 
-/// The refusal for the model. Of the file, it tells only the name.
-#[derive(Debug, Clone, PartialEq, thiserror::Error)]
-pub enum NotApproved {
-    #[error(
-        "subagent {name} comes from a project file that is not approved for this workspace. You \
-         cannot approve it. Ask the user to review it and run `{command}` in their own terminal \
-         (for a host: with --remote and no --home, or in Settings → Subagents), or to set \
-         subagents.project_trust: allow, then try again"
-    )]
-    NoReceipt { name: String, command: String },
-    #[error("subagent {name} comes from a project file, and subagents.project_trust is deny")]
-    Denied { name: String },
-    #[error("subagent {name} comes from a project file and needs approval, but {error}")]
-    Receipts { name: String, error: ReceiptError },
-}
-
 impl Catalog {
     /// Never fails: whatever gives no definition is in [`Self::skipped`].
     pub fn load(config: &Config, cwd: &Path) -> Self {
@@ -83,20 +64,13 @@ impl Catalog {
         let mut definitions: BTreeMap<_, _> = builtins.collect();
         let (mut shadowed, mut skipped) = (Vec::new(), Vec::new());
         for folder in discovery::folders(config, cwd) {
-            folder.walk(|path, _, reading| match reading.into_result() {
+            folder.walk(|path, _, reading: Reading| match reading.into_result() {
                 Ok(found) => shadowed.extend(definitions.insert(found.name.clone(), found.into())),
                 Err(cause) => skipped.push(Skipped { path, cause }),
             });
         }
-        Self {
-            definitions,
-            shadowed,
-            skipped,
-            policy: config.subagents.project_trust,
-            home: config.home.clone(),
-            cwd: cwd.to_owned(),
-            workspace: OnceLock::new(),
-        }
+        let approvals = Approvals::new(ReceiptKind::Subagent, config, cwd);
+        Self { definitions, shadowed, skipped, approvals }
     }
 
     /// In the order of their names.
@@ -121,41 +95,28 @@ impl Catalog {
     }
 
     pub fn policy(&self) -> ProjectTrust {
-        self.policy
+        self.approvals.policy
     }
 
     pub fn workspace(&self) -> &Project {
-        self.workspace.get_or_init(|| Project::of(&self.cwd))
+        self.approvals.workspace()
     }
 
     pub fn receipts(&self) -> ReceiptStore {
-        ReceiptStore::of(ReceiptKind::Subagent, &self.home)
+        self.approvals.store()
     }
 
     /// Reads the receipts on every call, so an approval reaches a running agent.
     pub fn approve(&self, definition: &Arc<Definition>) -> Result<Approved, NotApproved> {
-        if self.is_gated(definition) {
-            let name = definition.name.clone();
-            if self.policy == ProjectTrust::Deny {
-                return Err(NotApproved::Denied { name });
-            }
-            match self.receipts().read(self.workspace()) {
-                Ok(receipts) if receipts.approve(&name, &definition.digest) => {}
-                Ok(_) => {
-                    let command = self.approval_command(&name);
-                    return Err(NotApproved::NoReceipt { name, command });
-                }
-                Err(error) => return Err(NotApproved::Receipts { name, error }),
-            }
-        }
+        self.approvals.check(definition.scope, &definition.name, &definition.digest)?;
         Ok(Approved(definition.clone()))
     }
 
     /// Every definition with whether it is trusted, on at most one read of the receipts.
     pub fn with_trust(&self) -> Vec<(&Arc<Definition>, bool)> {
-        let receipts = LazyCell::new(|| self.receipts().read(self.workspace()).ok());
+        let receipts = LazyCell::new(|| self.approvals.read().ok());
         let is_trusted = |each: &Definition| {
-            !self.is_gated(each)
+            !self.approvals.gates(each.scope)
                 || receipts.as_ref().is_some_and(|all| all.approve(&each.name, &each.digest))
         };
         self.definitions().map(|each| (each, is_trusted(each))).collect()
@@ -163,15 +124,15 @@ impl Catalog {
 
     /// The command that approves `name`, from any folder and any shell environment.
     pub fn approval_command(&self, name: &str) -> String {
-        let command = format!("coddy agents trust {name} --cwd {}", shell_word(&self.cwd));
-        if self.home.user.as_ref().is_some_and(|user| user.join(".coddy") == self.home.dir) {
-            return command;
-        }
-        format!("{command} --home {}", shell_word(&self.home.dir))
+        self.approvals.command(name)
     }
 
-    fn is_gated(&self, definition: &Definition) -> bool {
-        definition.scope == Scope::Project && self.policy != ProjectTrust::Allow
+    /// What to say when [`Self::get`] finds nothing.
+    pub fn unknown(&self, name: &str) -> String {
+        let visible = self.definitions().filter(|each| !each.hidden).map(|each| each.name.clone());
+        let known = Vec::from_iter(visible).join(", ");
+        let hint = discovery::hint_for_unknown(self.policy(), &self.skipped, "agents");
+        format!("unknown subagent {name:?}; the known ones are: {known}{hint}")
     }
 }
 

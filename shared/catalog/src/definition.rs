@@ -17,8 +17,8 @@ use utoipa::ToSchema;
 
 pub use keys::KEYS;
 pub(crate) use layout::Layout;
-pub(crate) use parse::Reading;
 pub use parse::is_valid_name;
+pub(crate) use parse::{MAX_DESCRIPTION_CHARS, Reading, name_from_stem};
 pub(crate) use tool_names::{Meaning, meaning};
 
 pub(crate) const MAX_FILE_BYTES: u64 = 256 << 10;

@@ -1,4 +1,4 @@
-//! Which folders hold definitions, whose they are, and which files in them count.
+//! Which folders hold definitions or workflows, whose they are, and which files in them count.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -8,7 +8,7 @@ use coddy_config::{Config, ProjectTrust, SubagentSettings, canonical, without_do
 use walkdir::{DirEntry, WalkDir};
 
 use crate::definition::{Layout, MAX_FILE_BYTES, Reading};
-use crate::{Definition, Scope, file};
+use crate::{Definition, Scope, Skipped, file};
 
 // For one folder with its subfolders.
 const MAX_SKIPPED: usize = 500;
@@ -27,12 +27,58 @@ struct Spent {
     marks: usize,
 }
 
-impl Spent {
-    fn on_file(&mut self, bytes: &[u8], reading: &Reading) {
+/// What came of one file of the kind that a walk looks for.
+pub(crate) trait Declaration {
+    const NOUN: &str;
+    const EXTENSIONS: &[&str];
+    const MAX_BYTES: u64;
+    /// What to do in place of linking to a folder.
+    const FOR_LINKED_FOLDER: &str;
+
+    fn read(bytes: &[u8], path: &Path, is_nested: bool, scope: Scope) -> Self;
+    fn unread(cause: String) -> Self;
+    /// `None` if the file is skipped.
+    fn name(&self) -> Option<&str>;
+    fn reject(&mut self, cause: String);
+    fn marks(_bytes: &[u8]) -> usize {
+        0
+    }
+}
+
+impl Declaration for Reading {
+    const NOUN: &str = "definition";
+    const EXTENSIONS: &[&str] = &["md"];
+    const MAX_BYTES: u64 = MAX_FILE_BYTES;
+    const FOR_LINKED_FOLDER: &str = "name it in subagents.dirs";
+
+    fn read(bytes: &[u8], path: &Path, is_nested: bool, scope: Scope) -> Self {
+        Definition::read(bytes, &default_name(path, is_nested), scope, Some(path.into()))
+    }
+
+    fn unread(cause: String) -> Self {
+        Self::failed(cause)
+    }
+
+    fn name(&self) -> Option<&str> {
+        self.definition.as_ref().map(|definition| definition.name.as_str())
+    }
+
+    fn reject(&mut self, cause: String) {
+        self.findings.at("").error(cause);
+        self.definition = None;
+    }
+
+    fn marks(bytes: &[u8]) -> usize {
         let layout = str::from_utf8(bytes).ok().and_then(|file| Layout::of(file).ok());
         let keys = layout.map_or("", |layout| layout.keys);
-        self.marks += keys.bytes().filter(|c| b",:-?\n".contains(c)).count();
-        self.skipped += usize::from(reading.definition.is_none());
+        keys.bytes().filter(|c| b",:-?\n".contains(c)).count()
+    }
+}
+
+impl Spent {
+    fn on_file<D: Declaration>(&mut self, bytes: &[u8], reading: &D) {
+        self.marks += D::marks(bytes);
+        self.skipped += usize::from(reading.name().is_none());
         self.bytes += bytes.len();
     }
 }
@@ -46,9 +92,9 @@ pub(crate) struct Folder<'a> {
     workspace_inside: Option<PathBuf>,
 }
 
-/// The folders that exist and may be read, lowest priority first.
+/// The folders of definitions that exist and may be read, lowest priority first.
 pub(crate) fn folders<'a>(config: &'a Config, cwd: &Path) -> Vec<Folder<'a>> {
-    let (home, settings) = (&config.home, &config.subagents);
+    let home = &config.home;
     let shared = home.user.as_ref().map(|user| user.join(".agents/agents"));
     let defaults = [
         (shared, Scope::User),
@@ -56,8 +102,19 @@ pub(crate) fn folders<'a>(config: &'a Config, cwd: &Path) -> Vec<Folder<'a>> {
         (Some(home.dir.join("agents")), Scope::User),
         (Some(cwd.join(".coddy/agents")), Scope::Project),
     ];
+    folders_among(defaults, &config.subagents.dirs, config, cwd)
+}
+
+/// An `extra` folder has the scope of the place where it lies.
+pub(crate) fn folders_among<'a>(
+    defaults: [(Option<PathBuf>, Scope); 4],
+    extra: &[String],
+    config: &'a Config,
+    cwd: &Path,
+) -> Vec<Folder<'a>> {
+    let (home, settings) = (&config.home, &config.subagents);
     let defaults = defaults.into_iter().filter_map(|(path, scope)| Some((path?, Some(scope))));
-    let extra = config.subagents.dirs.iter().map(|dir| (home.locate(dir, cwd), None));
+    let extra = extra.iter().map(|dir| (home.locate(dir, cwd), None));
     let present: Vec<_> = defaults.chain(extra).filter(|(path, _)| !is_absent(path)).collect();
     if present.is_empty() {
         return Vec::new();
@@ -116,15 +173,21 @@ impl<'a> Folder<'a> {
         Self { path: path.into(), canonical, scope, workspace_inside, settings: &config.subagents }
     }
 
+    /// It is read whatever the policy on projects says.
+    pub fn named_by_person(path: PathBuf, config: &'a Config) -> Self {
+        let (canonical, settings) = (canonical(&path), &config.subagents);
+        Self { path, canonical, scope: Scope::User, workspace_inside: None, settings }
+    }
+
     fn reads_project(&self) -> bool {
         self.settings.project_trust != ProjectTrust::Deny
     }
 
     /// Gives `visit` each file with its bytes, in lexical order. The first to claim a name wins.
-    pub fn walk(&self, mut visit: impl FnMut(PathBuf, &[u8], Reading)) {
+    pub fn walk<D: Declaration>(&self, mut visit: impl FnMut(PathBuf, &[u8], D)) {
         if self.scope == Scope::Project && !self.reads_project() {
             let cause = "it is not opened, as subagents.project_trust is deny";
-            return visit(self.path.clone(), &[], Reading::failed(cause));
+            return visit(self.path.clone(), &[], D::unread(cause.into()));
         }
         if !self.path.is_dir() {
             let (bytes, reading) = self.read_file(&self.path, looks_nested(&self.path));
@@ -138,19 +201,20 @@ impl<'a> Folder<'a> {
             .sort_by(|one, other| one.path().as_os_str().cmp(other.path().as_os_str()));
         let entries = walk.into_iter().filter_entry(|entry| self.is_visible(entry));
         for entry in entries {
-            let is_candidate = entry.as_ref().is_ok_and(is_markdown);
+            let is_candidate = entry.as_ref().is_ok_and(|it| has_extension(it, D::EXTENSIONS));
             let loaded = if is_candidate { claimed.len() } else { 0 };
-            if let Some(cause) = self.limit_reached(loaded, &spent) {
-                return visit(self.path.clone(), &[], Reading::failed(cause));
+            if let Some(cause) = self.limit_reached(D::NOUN, loaded, &spent) {
+                return visit(self.path.clone(), &[], D::unread(cause));
             }
             spent.entries += 1;
-            let (path, (bytes, mut reading)) = match entry {
+            let (path, (bytes, mut reading)): (_, (_, D)) = match entry {
                 Ok(entry) if is_candidate => {
                     (entry.path().to_owned(), self.read_file(entry.path(), entry.depth() > 1))
                 }
                 Ok(entry) if entry.path_is_symlink() => match entry.path().metadata() {
                     Ok(target) if target.is_dir() => {
-                        let cause = "a linked folder is not entered; name it in subagents.dirs";
+                        let cause =
+                            format!("a linked folder is not entered; {}", D::FOR_LINKED_FOLDER);
                         (entry.into_path(), unread(cause))
                     }
                     Ok(_) => continue,
@@ -168,19 +232,19 @@ impl<'a> Folder<'a> {
         }
     }
 
-    fn limit_reached(&self, loaded: usize, spent: &Spent) -> Option<String> {
+    fn limit_reached(&self, noun: &str, loaded: usize, spent: &Spent) -> Option<String> {
         const RAISE: &str = "raise subagents.max_definitions";
         // A lower setting leaves the other bounds as they are.
         let room = self.settings.max_definitions.max(SubagentSettings::default().max_definitions);
         let limits = [
-            (loaded, self.settings.max_definitions, "definitions", RAISE),
-            (spent.skipped, MAX_SKIPPED, "skipped files", "move out what is not a definition"),
+            (loaded, self.settings.max_definitions, "NOUNs", RAISE),
+            (spent.skipped, MAX_SKIPPED, "skipped files", "move out what is not a NOUN"),
             (spent.entries, room.saturating_mul(ENTRIES_PER_DEFINITION), "entries", RAISE),
             (spent.marks, room.saturating_mul(MARKS_PER_DEFINITION), "YAML separators", RAISE),
             (spent.bytes >> 10, room.saturating_mul(KIB_PER_DEFINITION), "KiB", RAISE),
         ];
         let (_, max, what, remedy) = limits.iter().find(|(count, max, ..)| count >= max)?;
-        Some(format!("reading stopped after {max} {what}; {remedy}"))
+        Some(format!("reading stopped after {max} {what}; {remedy}").replace("NOUN", noun))
     }
 
     fn scope_of(&self, path: &Path) -> Scope {
@@ -193,17 +257,27 @@ impl<'a> Folder<'a> {
             && (self.reads_project() || self.scope_of(entry.path()) != Scope::Project)
     }
 
-    fn read_file(&self, path: &Path, is_nested: bool) -> (Vec<u8>, Reading) {
-        file::read_bounded(path, MAX_FILE_BYTES).map_or_else(unread, |bytes| {
-            let name = default_name(path, is_nested);
-            let reading = Definition::read(&bytes, &name, self.scope_of(path), Some(path.into()));
+    fn read_file<D: Declaration>(&self, path: &Path, is_nested: bool) -> (Vec<u8>, D) {
+        file::read_bounded(path, D::MAX_BYTES).map_or_else(unread, |bytes| {
+            let reading = D::read(&bytes, path, is_nested, self.scope_of(path));
             (bytes, reading)
         })
     }
 }
 
-fn unread(cause: impl ToString) -> (Vec<u8>, Reading) {
-    (Vec::new(), Reading::failed(cause.to_string()))
+fn unread<D: Declaration>(cause: impl ToString) -> (Vec<u8>, D) {
+    (Vec::new(), D::unread(cause.to_string()))
+}
+
+/// Why a name may be missing, in brackets. `group` is the command that lists what there is.
+pub(crate) fn hint_for_unknown(policy: ProjectTrust, skipped: &[Skipped], group: &str) -> String {
+    if policy == ProjectTrust::Deny {
+        " (subagents.project_trust is deny, so project files are not read)".into()
+    } else if skipped.is_empty() {
+        String::new()
+    } else {
+        format!(" (some files were skipped, and `coddy {group} list` says why)")
+    }
 }
 
 /// The file's stem, or for an `AGENT.md` in a subfolder the name of that folder.
@@ -219,17 +293,15 @@ pub(crate) fn looks_nested(path: &Path) -> bool {
     path.parent().and_then(Path::file_name).is_some_and(|folder| folder != "agents")
 }
 
-fn is_markdown(entry: &DirEntry) -> bool {
-    let extension = entry.path().extension();
-    !entry.file_type().is_dir() && extension.is_some_and(|found| found.eq_ignore_ascii_case("md"))
+fn has_extension(entry: &DirEntry, wanted: &[&str]) -> bool {
+    let extension = entry.path().extension().unwrap_or_default();
+    !entry.file_type().is_dir() && wanted.iter().any(|it| extension.eq_ignore_ascii_case(it))
 }
 
-fn claim(claimed: &mut HashMap<String, PathBuf>, path: &Path, reading: &mut Reading) {
-    let Some(Definition { name, .. }) = &reading.definition else { return };
-    let first = claimed.entry(name.clone()).or_insert_with(|| path.to_owned());
+fn claim(claimed: &mut HashMap<String, PathBuf>, path: &Path, reading: &mut impl Declaration) {
+    let Some(name) = reading.name() else { return };
+    let first = claimed.entry(name.to_owned()).or_insert_with(|| path.to_owned());
     if first != path {
-        let problem = format!("the name {name} is already taken by {}", first.display());
-        reading.findings.at("").error(problem);
-        reading.definition = None;
+        reading.reject(format!("the name {name} is already taken by {}", first.display()));
     }
 }

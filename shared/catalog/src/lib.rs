@@ -3,6 +3,7 @@
 //! A [`Catalog`] reads each [`Definition`] once. Only [`Catalog::approve`] turns one into an
 //! [`Approved`], and only an approved one can narrow a session's [`Capabilities`] into a child's.
 
+mod approvals;
 mod builtin;
 mod capabilities;
 mod catalog;
@@ -22,10 +23,12 @@ mod project;
 mod receipts;
 mod tool;
 mod toolset;
+mod workflows;
 mod write_scope;
 
+pub use approvals::{Approvals, NotApproved};
 pub use capabilities::Capabilities;
-pub use catalog::{Approved, Catalog, NotApproved};
+pub use catalog::{Approved, Catalog};
 pub use check::{Checked, check, check_path, definition_dirs};
 pub use definition::{Definition, KEYS, Scope, Skipped, is_valid_name};
 pub use diagnostic::{Diagnostic, Severity};
@@ -40,4 +43,5 @@ pub use project::Project;
 pub use receipts::{Receipt, ReceiptError, ReceiptKind, ReceiptStore, Receipts};
 pub use tool::{Listing, Pace, Tool};
 pub use toolset::{check_toolset, require_toolsets};
+pub use workflows::{ApprovedWorkflow, Workflow, Workflows};
 pub use write_scope::WriteScope;

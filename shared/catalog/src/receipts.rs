@@ -45,6 +45,7 @@ pub enum ReceiptKind {
     Mcp,
     Hooks,
     Job,
+    Workflow,
 }
 
 #[derive(Debug, Clone)]
@@ -99,6 +100,7 @@ impl ReceiptStore {
             ReceiptKind::Mcp => ("mcp-trust.json", "server"),
             ReceiptKind::Hooks => ("hooks-trust.json", "file"),
             ReceiptKind::Job => ("scheduler-trust.json", "job_id"),
+            ReceiptKind::Workflow => ("workflows-trust.json", "name"),
         };
         Self { file: home.dir.join(file), name_field }
     }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use coddy_catalog::{Catalog, HookTrust, Hooks, Jobs, McpCatalog, McpOrigin, Scope};
-use coddy_catalog::{Project, Receipt, ReceiptStore};
+use coddy_catalog::{Project, Receipt, ReceiptStore, Workflows};
 use coddy_config::{Config, ProjectTrust};
 use serde::{Deserialize, Serialize};
 use strum::IntoEnumIterator;
@@ -130,6 +130,11 @@ fn declared(kind: ReceiptKind, config: &Config, folder: &Path) -> Result<Declare
             let all = Jobs::load(config, folder).jobs.into_iter();
             let own = all.filter(|it| it.scope == Scope::Project);
             Ok(own.map(|it| (it.id, it.digest)).collect())
+        }
+        ReceiptKind::Workflow if config.subagents.project_trust != ProjectTrust::Deny => {
+            let all = Workflows::load(config, folder);
+            let own = all.files().filter(|it| it.scope == Scope::Project);
+            Ok(own.map(|it| (it.name.clone(), it.digest.clone())).collect())
         }
         _ => Err(ReceiptState::Unchecked),
     }

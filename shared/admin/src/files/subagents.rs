@@ -209,15 +209,5 @@ pub fn item(catalog: &Catalog, definition: &Arc<Definition>) -> Subagent {
 }
 
 fn unknown(catalog: &Catalog, name: &str) -> AdminError {
-    let hint = if catalog.policy() == ProjectTrust::Deny {
-        " (subagents.project_trust is deny, so project files are not read)"
-    } else if catalog.skipped.is_empty() {
-        ""
-    } else {
-        " (some files were skipped, and `coddy agents list` says why)"
-    };
-    let visible = catalog.definitions().filter(|each| !each.hidden).map(|each| each.name.clone());
-    let known = Vec::from_iter(visible).join(", ");
-    let problem = format!("unknown subagent {name:?}; the known ones are: {known}{hint}");
-    Failure::NotFound.because(problem)
+    Failure::NotFound.because(catalog.unknown(name))
 }

@@ -2,6 +2,9 @@
 
 use std::fs;
 use std::os::unix::fs::symlink;
+use std::path::PathBuf;
+
+use coddy_config::Home;
 
 use super::*;
 
@@ -205,13 +208,16 @@ fn approval_follows_the_receipts_as_they_are_now() {
     let definition = catalog.get("a").unwrap();
     let refusal = || catalog.approve(definition).err();
     let command = format!(r"coddy agents trust a --cwd '{}/it'\''s'", machine.root.display());
-    assert_eq!(refusal(), Some(NotApproved::NoReceipt { name: "a".into(), command }));
+    assert_eq!(
+        refusal(),
+        Some(NotApproved::NoReceipt { kind: ReceiptKind::Subagent, name: "a".into(), command })
+    );
 
     catalog.receipts().grant(catalog.workspace(), "a", &definition.digest, []).unwrap();
     assert_eq!(refusal(), None);
     machine.config.subagents.project_trust = ProjectTrust::Deny;
     let denied = machine.load("it's").approve(definition).err();
-    assert_eq!(denied, Some(NotApproved::Denied { name: "a".into() }));
+    assert_eq!(denied, Some(NotApproved::Denied { kind: ReceiptKind::Subagent, name: "a".into() }));
 
     machine.write("me/.coddy/subagents-trust.json", "{");
     assert!(matches!(refusal(), Some(NotApproved::Receipts { .. })));

@@ -16,7 +16,7 @@ use crate::diagnostic::{Findings, Severity, quoted};
 
 /// The name of an unapproved file reaches the model, so it has no room for instructions.
 const MAX_NAME_CHARS: usize = 80;
-const MAX_DESCRIPTION_CHARS: usize = 200;
+pub(crate) const MAX_DESCRIPTION_CHARS: usize = 200;
 const MAX_ROLE_BYTES: usize = 64 << 10;
 const ROLE_CUT_MARKER: &str = "\n\n[The role was truncated at 64 KiB.]";
 
@@ -113,10 +113,8 @@ fn name(keys: &mut Frontmatter, stem: &str) -> String {
         keys.findings.at(key).word(written.trim()).respell(&name);
         return name;
     }
-    let stem = stem.to_ascii_lowercase();
-    let name = stem.strip_suffix(".agent").unwrap_or(&stem).replace(|c| !is_allowed(c), "-");
-    let name = name.trim_start_matches(['-', '_']);
-    if !is_valid_name(name) {
+    let name = name_from_stem(stem);
+    if !is_valid_name(&name) {
         keys.findings.at("name").error(format!(
             "set a name of at most {MAX_NAME_CHARS} letters, digits, `_` and `-` that starts with \
              a letter or a digit"
@@ -125,7 +123,13 @@ fn name(keys: &mut Frontmatter, stem: &str) -> String {
         let problem = format!("{} is not a valid name, so it is called {name}", quoted(&written));
         keys.findings.at(&key).word(&written).hint(problem);
     }
-    name.to_owned()
+    name
+}
+
+pub(crate) fn name_from_stem(stem: &str) -> String {
+    let stem = stem.to_ascii_lowercase();
+    let name = stem.strip_suffix(".agent").unwrap_or(&stem).replace(|c| !is_allowed(c), "-");
+    name.trim_start_matches(['-', '_']).to_owned()
 }
 
 fn description(keys: &mut Frontmatter) -> String {

@@ -217,9 +217,16 @@ impl Workspace {
         top.map(places).unwrap_or_default()
     }
 
+    /// What lies in these needs no approval, so what their links lead to is guarded too.
+    fn own_folders(&self) -> Vec<PathBuf> {
+        let own = [self.home.clone(), self.home.join("agents"), self.home.join("workflows")];
+        let shared = self.user_home.as_ref().map(|user| user.join(".claude/workflows"));
+        own.into_iter().chain(shared).collect()
+    }
+
     /// The places that [`Self::writing`] guards although they may not exist, or have plain names.
     pub(crate) fn guarded_places(&self) -> Vec<PathBuf> {
-        let own = [self.home.clone(), self.home.join("agents")];
+        let own = self.own_folders();
         let folders = own.iter().chain(&self.definition_dirs);
         let linked =
             folders.flat_map(|it| entries(it)).map(|it| it.path()).filter(|it| it.is_symlink());
@@ -323,8 +330,7 @@ impl Workspace {
             links::resolve(dir).is_ok_and(|dir| is_within(path, &dir)) || links_to(dir, 1, path)
         };
         AGENT_FOLDERS.iter().any(|folder| links_to(&self.root.join(folder), 2, path))
-            || links_to(&self.home, 1, path)
-            || links_to(&self.home.join("agents"), 1, path)
+            || self.own_folders().iter().any(|folder| links_to(folder, 1, path))
             || self.definition_dirs.iter().any(holds_definitions)
     }
 }
