@@ -24,6 +24,10 @@ pub struct PermissionRequest {
 }
 
 impl PermissionRequest {
+    /// The `reason` of a request to run a workflow's command a second time.
+    pub const CUT_OFF: &str =
+        "it was cut off in an earlier run, and may have done part of its work";
+
     /// What would change, for a surface that shows only text.
     pub fn change_as_text(&self) -> Option<String> {
         let Some(CombinedDiff { summary, files }) = &self.combined else {
