@@ -171,7 +171,7 @@ impl<'a> Run<'a> {
     fn set_patience(&mut self, for_a_model_ms: u64, for_a_task_seconds: u64) {
         self.world.sandbox.configure(json!({
             "agent": {"llm_stream_idle_timeout_ms": for_a_model_ms},
-            "tools": {"background": {"max_timeout_seconds": for_a_task_seconds}},
+            "tools": {"background": {"max_timeout_seconds": for_a_task_seconds, "max_command_seconds": for_a_task_seconds}},
         }));
     }
 
