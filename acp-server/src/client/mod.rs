@@ -6,6 +6,7 @@ pub mod demo;
 mod dialer;
 mod open_work;
 pub mod print;
+mod unattended;
 
 use std::path::Path;
 use std::sync::Arc;

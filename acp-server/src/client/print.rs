@@ -9,9 +9,10 @@ use agent_client_protocol_schema::v1::*;
 use anyhow::{Context, ensure};
 use coddy_catalog::Tool;
 use coddy_config::text::{one_line, printable, without_bom};
-use coddy_store::{Choice, Grant, LandingState, Part, TaskRecord, TaskStatus};
+use coddy_store::{Part, TaskRecord};
 use serde::de::IgnoredAny;
 
+use super::unattended;
 use super::{Backend, Client, Decision, Screen, content_text, flags_as_requests, text_of};
 use crate::acp::extensions::SessionTasks;
 use crate::acp::{Extras, to_block};
@@ -133,10 +134,12 @@ async fn converse(
         earlier.iter().all(|old| (&old.session_id, old.id) != (&task.session_id, task.id))
     };
     let tasks = tasks(client, &session).await;
-    for task in tasks.iter().filter(|task| is_new(task)) {
-        client.screen.account_for(task, options.ephemeral)?;
+    let is_remote = client.screen.is_remote;
+    let goes_on = is_remote && !options.ephemeral;
+    let fates = tasks.iter().filter(|it| is_new(it)).filter_map(|it| unattended::fate(it, goes_on));
+    for remark in fates.chain(unattended::about_unlanded(&tasks, &session, is_remote)) {
+        client.screen.remark(&remark)?;
     }
-    client.screen.name_unlanded(&tasks, &session)?;
     if options.ephemeral {
         let _: IgnoredAny =
             client.call("session/delete", DeleteSessionRequest::new(session)).await?;
@@ -168,65 +171,6 @@ impl Printer {
     fn remark(&mut self, text: &str) -> io::Result<()> {
         self.end_line()?;
         writeln!(io::stderr(), "coddy: {}", printable(text.trim()))
-    }
-
-    /// The answer may leave out a child that failed, and work that the end of the turn cuts off.
-    fn account_for(&mut self, task: &TaskRecord, is_ephemeral: bool) -> io::Result<()> {
-        let name = format!("{} ({})", task.id, one_line(&task.label));
-        let fate = match task.status {
-            TaskStatus::Running | TaskStatus::Queued if self.is_remote && !is_ephemeral => {
-                "is not finished, and goes on at the host".to_owned()
-            }
-            TaskStatus::Running | TaskStatus::Queued => {
-                "is cut off, since the turn ended before it did".to_owned()
-            }
-            TaskStatus::Failed | TaskStatus::TimedOut if task.agent.is_some() => {
-                format!("failed: {}", one_line(task.error.as_deref().unwrap_or_default()))
-            }
-            _ if task.awaits_answer() => "asked a question that was not answered".to_owned(),
-            _ => return Ok(()),
-        };
-        self.remark(&format!("{name} {fate}"))
-    }
-
-    /// A script that reads only the answer would take that work to be in its files.
-    fn name_unlanded(&mut self, tasks: &[TaskRecord], chat: &SessionId) -> io::Result<()> {
-        let mut ids = Vec::new();
-        for task in tasks {
-            let Some(run) = task.agent.as_ref().filter(|run| run.worktree.is_some()) else {
-                continue;
-            };
-            let is_resumed =
-                |other: &TaskRecord| other.is_run_of(&run.session_id) && other.id > task.id;
-            let has_work = match task.status {
-                TaskStatus::Running => !self.is_remote,
-                _ => !run.changed_files.is_empty(),
-            };
-            let landing = run.landing.as_ref();
-            let is_settled = landing.is_some_and(|it| it.state != LandingState::NotLanded);
-            if !has_work || is_settled || tasks.iter().any(is_resumed) {
-                continue;
-            }
-            let mut line = format!("{} ({}) has not landed", task.id, one_line(&task.label));
-            line.extend(
-                landing.and_then(|it| it.why.as_deref()).map(|why| format!(": {}", one_line(why))),
-            );
-            if task.session_id.to_string() == *chat.0 {
-                ids.push(task.id.to_string());
-            } else if let Some(branch) = &run.branch {
-                line += &format!("; a subagent started it, and its work is on the branch {branch}");
-            }
-            self.remark(&line)?;
-        }
-        if ids.is_empty() {
-            return Ok(());
-        }
-        let host = if self.is_remote { ", with the same --remote" } else { "" };
-        self.remark(&format!(
-            "to bring that work into your files, run `coddy tasks land {chat} {}`{host}\n  \
-             add --check COMMAND to test it first; `coddy tasks discard` deletes it instead",
-            ids.join(" ")
-        ))
     }
 
     fn follow_spawn(&mut self, update: &ToolCallUpdate) -> io::Result<()> {
@@ -273,40 +217,7 @@ impl Screen for Printer {
     }
 
     async fn decide(&mut self, request: RequestPermissionRequest) -> Decision {
-        let call = &request.tool_call;
-        let Extras { tool, reason, subagent, .. } = Extras::of(&call.meta);
-        let tool = tool.unwrap_or_default();
-        let standing = Choice::Always(Grant::SandboxedCopies).label();
-        let is_sandboxed = request.options.iter().any(|option| option.name == standing);
-        let flag = match call.fields.kind {
-            _ if is_sandboxed => "--permission-mode sandbox",
-            _ if tool == "webfetch" || tool.contains("__") => {
-                &format!("--permission-mode bypass, or {tool} in tools.allow,")
-            }
-            Some(ToolKind::Edit | ToolKind::Move | ToolKind::Delete) if reason.is_none() => {
-                "--permission-mode accept_edits"
-            }
-            _ if tool == Tool::Land.name() && reason.is_none() => "--permission-mode accept_edits",
-            Some(ToolKind::Execute) if reason.is_none() && cfg!(target_os = "linux") => {
-                "--permission-mode sandbox or bypass, or an entry in tools.command_allowlist,"
-            }
-            Some(ToolKind::Execute) => {
-                "--permission-mode bypass, or an entry in tools.command_allowlist,"
-            }
-            Some(ToolKind::SwitchMode) => "going on with -c --mode agent",
-            _ => "--permission-mode bypass",
-        };
-        let unless =
-            subagent.map_or("", |_| ", unless the subagent's definition sets a stricter mode");
-        let remedy = match reason {
-            Some(reason) if reason.starts_with("decisions.enable") => {
-                format!("{reason}; switch it off")
-            }
-            Some(reason) if reason.contains("plan mode") => format!("{reason}; use --mode agent"),
-            _ => format!("{flag} allows it{unless}"),
-        };
-        let title = call.fields.title.as_deref().unwrap_or_default();
-        let _ = self.remark(&format!("refused, as nobody can approve it: {title}\n  {remedy}"));
+        let _ = self.remark(&unattended::refusal(&request));
         Err("nobody can approve it, since coddy is running unattended (print mode)".into())
     }
 }
