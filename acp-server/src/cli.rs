@@ -19,8 +19,8 @@ use crate::{host, logging, login, lsp, models, setup};
 pub struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
-    /// Open the console on an earlier session; without an id, pick one
-    #[arg(long, value_name = "ID", conflicts_with = "print")]
+    /// Go on with an earlier session; without an id, the console lets you pick one
+    #[arg(short, long, value_name = "ID", conflicts_with_all = ["goes_on", "ephemeral"])]
     resume: Option<Option<String>>,
     #[command(flatten, next_help_heading = "Print mode")]
     print: print::Options,
@@ -149,14 +149,21 @@ impl Cli {
                 let cwd = self.locations.cwd(&env)?;
                 lsp::serve_stdio(env, places, cwd).await
             }
+            None if !self.print.is_asked_for()
+                && let Some(flag) = self.print.flag_that_needs_prompt() =>
+            {
+                Err(usage(&format!("{flag} goes with -p")))
+            }
             None if self.print.is_asked_for() || console::has_terminal() => {
                 // A host ignores the folder that a request names.
                 let cwd = if is_remote { "/".into() } else { self.locations.cwd(&env)? };
                 let backend = self.session.backend(env, &self.locations)?;
                 if self.print.is_asked_for() {
-                    return print::run(backend, cwd, &self.session, self.print).await;
+                    let remedy = "with -p, --resume needs an id; -c takes the latest session";
+                    require_usage(self.resume != Some(None), remedy)?;
+                    let resume = self.resume.flatten();
+                    return print::run(backend, cwd, &self.session, self.print, resume).await;
                 }
-                require_usage(!self.print.needs_prompt(), "--ephemeral and --no-stdin go with -p")?;
                 let start = match self.resume {
                     Some(Some(id)) => console::Start::Session(id.into()),
                     Some(None) => console::Start::Pick,

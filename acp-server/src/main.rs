@@ -19,6 +19,8 @@ use std::process::ExitCode;
 use clap::{CommandFactory, FromArgMatches};
 use tokio::runtime::Builder;
 
+use crate::client::print;
+
 /// Enough for searches and disk work to overlap, and few enough that a fan-out stays small.
 const MAX_BLOCKING_THREADS: usize = 16;
 
@@ -26,8 +28,22 @@ fn main() -> ExitCode {
     coddy_tools::sandbox::hold_if_asked();
     let command = cli::Cli::command();
     let arguments = coddy_admin::normalise_flags(&command, std::env::args_os());
-    let parsed = cli::Cli::from_arg_matches(&command.get_matches_from(arguments));
-    coddy_admin::exit_code(run(parsed.unwrap_or_else(|error| error.exit())))
+    let arguments = print::put_prompt_after_flag(&command, arguments);
+    let owes_json = print::asks_for_json(&arguments);
+    let matches = command.try_get_matches_from(arguments);
+    let cli = matches.and_then(|it| cli::Cli::from_arg_matches(&it)).unwrap_or_else(|error| {
+        if owes_json && error.use_stderr() {
+            let message = error.to_string();
+            let cause = message.split("\n\n").next().unwrap_or_default();
+            print::print_early_failure(cause.trim_start_matches("error: "));
+        }
+        error.exit()
+    });
+    let result = run(cli);
+    if owes_json && let Err(error) = &result {
+        print::print_early_failure(&format!("{error:#}"));
+    }
+    coddy_admin::exit_code(result)
 }
 
 fn run(cli: cli::Cli) -> anyhow::Result<ExitCode> {

@@ -13,7 +13,7 @@ use coddy_admin_api::{Revocation, SubagentDetail, SubagentList, TaskDiff, TaskOu
 use coddy_engine::ops::{self, on_files};
 use coddy_engine::{Engine, EngineError, Session};
 use coddy_store::{Undone, Way};
-use futures_util::TryFutureExt;
+use futures_util::{FutureExt, TryFutureExt};
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
 use utoipa::openapi::{RefOr, Schema};
@@ -83,6 +83,9 @@ methods! {
     }
     "_coddy/tasks/undo"(of: ToUndo) -> Undone {
         on_files(engine, move |files| undo_edits(&files, &of.session_id, of.task_id, Way::Undo))
+    }
+    "_coddy/session/run"(request: ToRun) -> Ran {
+        agent.run_order(request)?.map(Ok::<_, EngineError>)
     }
     "_coddy/session/state"(of: OfSession) -> SessionState {
         ready(state(engine, of))

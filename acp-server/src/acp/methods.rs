@@ -16,6 +16,7 @@ use serde_json::value::RawValue;
 use super::attachment::{Attachment, Opening};
 use super::editor::ClientBuffers;
 use super::errors::{refusal, stop_reason};
+use super::extensions::{Ran, ToRun};
 use super::wire::{error, params};
 use super::{Agent, auth, content, options};
 
@@ -214,16 +215,39 @@ impl Agent {
         let attachment = self.attachment(&request.session_id)?;
         let prompting = attachment.prompting();
         let turn = ops::prompt(&attachment.session, content::to_parts(request.prompt)?);
-        if let Err(EngineError::Model(_) | EngineError::Config(_)) = &turn {
-            auth::require_first_key(&*self.engine.config().map_err(refusal)?)?;
-        }
-        let turn = turn.map_err(refusal)?;
+        let turn = self.started(turn)?;
         Ok(async move {
             let end = turn.ended().await;
             attachment.delivered(end.cursor).await;
             drop(prompting);
             stop_reason(end.stop).map(PromptResponse::new)
         })
+    }
+
+    pub(super) fn run_order(&self, request: ToRun) -> Result<impl Future<Output = Ran> + use<>> {
+        let attachment = self.attachment(&request.session_id.into())?;
+        let (prompting, parts) = (attachment.prompting(), content::to_parts(request.prompt)?);
+        let running = self.started(ops::place_order(&attachment.session, parts, request.order))?;
+        let explain = if self.is_hosted { auth::point_to_host } else { std::convert::identity };
+        Ok(async move {
+            let (end, summary) = running.await;
+            attachment.delivered(end.cursor).await;
+            drop(prompting);
+            match stop_reason(end.stop) {
+                Ok(stop) => Ran { stop_reason: Some(stop), error: None, summary },
+                Err(error) => {
+                    Ran { stop_reason: None, error: Some(explain(error).message), summary }
+                }
+            }
+        })
+    }
+
+    /// Someone who has no key yet is told to log in, whatever else the turn lacked.
+    fn started<T>(&self, turn: std::result::Result<T, EngineError>) -> Result<T> {
+        if let Err(EngineError::Model(_) | EngineError::Config(_)) = &turn {
+            auth::require_first_key(&*self.engine.config().map_err(refusal)?)?;
+        }
+        turn.map_err(refusal)
     }
 
     fn change(&self, id: &SessionId, key: &str, value: &str) -> Result<Arc<Session>> {

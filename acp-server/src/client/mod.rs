@@ -112,6 +112,16 @@ type Decision = std::result::Result<&'static str, String>;
 trait Screen {
     fn show(&mut self, update: SessionUpdate) -> std::io::Result<()>;
 
+    /// Whether it is sent the updates of children too, as those of sessions of their own.
+    fn follows_children(&self) -> bool {
+        false
+    }
+
+    /// For a screen that has to know whose update it is.
+    fn show_of(&mut self, _session: &SessionId, update: SessionUpdate) -> std::io::Result<()> {
+        self.show(update)
+    }
+
     async fn decide(&mut self, request: RequestPermissionRequest) -> Decision;
 }
 
@@ -126,6 +136,7 @@ impl<S: Screen> Client<S> {
         let mut client = Self { screen, connection: Connection::open(backend) };
         // These clients leave when their turn ends.
         let offer = ClientCapabilities::new()
+            .subagents(client.screen.follows_children().then(Default::default))
             .meta(Extras { unattended: Some(true), ..Extras::default() }.meta());
         let greeting = InitializeRequest::new(ProtocolVersion::V1).client_capabilities(offer);
         let _: InitializeResponse = client.call("initialize", greeting).await?;
@@ -173,7 +184,10 @@ impl<S: Screen> Client<S> {
 
     async fn take(&mut self, message: Option<FromAgent>) -> anyhow::Result<()> {
         match message {
-            Some(FromAgent::Update(notification)) => self.screen.show(notification?.update)?,
+            Some(FromAgent::Update(notification)) => {
+                let SessionNotification { session_id, update, .. } = notification?;
+                self.screen.show_of(&session_id, update)?;
+            }
             Some(FromAgent::Asks(id, request)) => {
                 let refusal = |why| Error::new(ErrorCode::RequestCancelled.into(), why);
                 let chosen = self.screen.decide(request).await;

@@ -19,6 +19,8 @@ export interface components {
             name: string;
             /** @description What was changed so that it could go on, such as its model. */
             notes?: string[];
+            /** @description Of a workflow's agent. */
+            phase?: string | null;
             /** @description The provider ended the run, and its task did not. */
             provider_failed?: boolean;
             reasoning?: string | null;
@@ -38,6 +40,7 @@ export interface components {
             unread_messages?: number | null;
             /** @description When it waited for a slot or for an answer: the first hundred times. */
             waits?: components["schemas"]["Wait"][];
+            workflow?: components["schemas"]["WorkflowProgress"] | null;
             worktree?: string | null;
             /** @description Of an isolated child. Only paths that are inside them all can land. */
             write_scopes?: string[][];
@@ -414,6 +417,20 @@ export interface components {
          * @enum {string}
          */
         PermissionMode: "ask" | "accept_edits" | "sandbox" | "bypass";
+        /** @description The agents of one phase. Those that ended before the run was resumed count too. */
+        PhaseProgress: {
+            /** Format: int32 */
+            failed: number;
+            /** Format: int32 */
+            running: number;
+            /** Format: int32 */
+            succeeded: number;
+            title: string;
+            /** @description Of the agents that have ended. */
+            usage: components["schemas"]["Usage"];
+            /** Format: int32 */
+            waiting: number;
+        };
         /**
          * @description How files that arrive with a checkout are treated.
          * @enum {string}
@@ -751,6 +768,21 @@ export interface components {
             /** Format: date-time */
             to?: string | null;
         };
+        WorkflowProgress: {
+            /** @description The latest lines that the script logged. */
+            log?: string[];
+            /**
+             * Format: int64
+             * @description How many lines it has logged in all.
+             */
+            logged?: number;
+            name: string;
+            /**
+             * @description Those that the script declares, and then the others as it reaches them. Agents outside
+             *     any phase are counted under an empty title.
+             */
+            phases?: components["schemas"]["PhaseProgress"][];
+        };
         WorkspaceContext: {
             branch?: string | null;
             is_git_repo: boolean;
@@ -787,6 +819,10 @@ export interface components {
             "_coddy/tasks/undo": {
                 params: components["schemas"]["ToUndo"];
                 result: components["schemas"]["Undone"];
+            };
+            "_coddy/session/run": {
+                params: components["schemas"]["ToRun"];
+                result: components["schemas"]["Ran"];
             };
             "_coddy/session/state": {
                 params: components["schemas"]["OfSession"];
@@ -907,6 +943,101 @@ export interface components {
              */
             landings: components["schemas"]["TaskId"][];
         };
+        /** @description `session/prompt`, with an order. */
+        ToRun: {
+            order?: components["schemas"]["Order"];
+            prompt: unknown[];
+            sessionId: string;
+        };
+        /** @description The limits hold for the prompt's turn together with every run that descends from it. */
+        Order: {
+            /**
+             * @description The definition that answers this session's prompts. Only a new session can be given one.
+             * @default null
+             */
+            agent: string | null;
+            /**
+             * Format: double
+             * @default null
+             */
+            maxBudgetUsd: number | null;
+            /**
+             * Format: int64
+             * @description Input and output.
+             * @default null
+             */
+            maxTokens: number | null;
+            /**
+             * Format: int32
+             * @description Model requests.
+             * @default null
+             */
+            maxTurns: number | null;
+            /**
+             * @description For that agent, in place of its definition's.
+             * @default null
+             */
+            model: string | null;
+            /** @description The JSON Schema that the answer has to fit. */
+            outputSchema?: unknown;
+        };
+        /** @description A turn that failed has an `error` in place of a `stopReason`, and its summary all the same. */
+        Ran: {
+            error?: string | null;
+            stopReason?: string | null;
+            summary: components["schemas"]["Summary"];
+        };
+        Summary: {
+            /**
+             * @description The last message.
+             * @default
+             */
+            answer: string;
+            /** @default null */
+            breach: components["schemas"]["Breach"] | null;
+            /**
+             * @description The first of them.
+             * @default []
+             */
+            refused: components["schemas"]["RefusedCall"][];
+            /** @default 0 */
+            refusedCount: number;
+            /**
+             * Format: int32
+             * @description Model requests, at any depth.
+             * @default 0
+             */
+            turns: number;
+            /**
+             * @description It has no cost if any reply had none.
+             * @default {
+             *       "input_tokens": 0,
+             *       "output_tokens": 0
+             *     }
+             */
+            usage: components["schemas"]["Usage"];
+            /** @description The answer as data, if it fits the order's schema. */
+            value?: unknown;
+        };
+        Breach: {
+            message: string;
+            of: components["schemas"]["Term"];
+        };
+        RefusedCall: {
+            reason: string;
+            session_id: components["schemas"]["SessionId"];
+            /** @description The command, path or task. */
+            subject: string;
+            /** @description Empty for a call that no model wrote, and for very long arguments. */
+            tool_input: Record<string, never>;
+            tool_name: string;
+            tool_use_id: string;
+        };
+        /**
+         * @description A part of an order that a run can fail to keep.
+         * @enum {string}
+         */
+        Term: "turns" | "tokens" | "budget" | "schema";
         SessionState: {
             cwd: string;
             inTurn: boolean;
@@ -1040,6 +1171,7 @@ export type Parentage = components['schemas']['Parentage'];
 export type PendingPermission = components['schemas']['PendingPermission'];
 export type PermissionAnswer = components['schemas']['PermissionAnswer'];
 export type PermissionMode = components['schemas']['PermissionMode'];
+export type PhaseProgress = components['schemas']['PhaseProgress'];
 export type ProjectTrust = components['schemas']['ProjectTrust'];
 export type PromptChange = components['schemas']['PromptChange'];
 export type PromptOwner = components['schemas']['PromptOwner'];
@@ -1073,6 +1205,7 @@ export type TurnReply = components['schemas']['TurnReply'];
 export type Usage = components['schemas']['Usage'];
 export type Verification = components['schemas']['Verification'];
 export type Wait = components['schemas']['Wait'];
+export type WorkflowProgress = components['schemas']['WorkflowProgress'];
 export type WorkspaceContext = components['schemas']['WorkspaceContext'];
 export type Extensions = components['schemas']['Extensions'];
 export type Extras = components['schemas']['Extras'];
@@ -1087,6 +1220,13 @@ export type ToLand = components['schemas']['ToLand'];
 export type ToDiscard = components['schemas']['ToDiscard'];
 export type ToUndo = components['schemas']['ToUndo'];
 export type Undone = components['schemas']['Undone'];
+export type ToRun = components['schemas']['ToRun'];
+export type Order = components['schemas']['Order'];
+export type Ran = components['schemas']['Ran'];
+export type Summary = components['schemas']['Summary'];
+export type Breach = components['schemas']['Breach'];
+export type RefusedCall = components['schemas']['RefusedCall'];
+export type Term = components['schemas']['Term'];
 export type SessionState = components['schemas']['SessionState'];
 export type NoParams = components['schemas']['NoParams'];
 export type BusyChats = components['schemas']['BusyChats'];

@@ -20,6 +20,7 @@ mod mailbox;
 mod meant;
 mod message;
 mod meta;
+mod order;
 mod permission;
 mod run;
 mod run_file;
@@ -52,6 +53,7 @@ pub use message::{
     tokens_in,
 };
 pub use meta::{CallLimits, SessionMeta, WorktreePlace};
+pub use order::{AGENT_CARD, Breach, Order, RefusedCall, Summary, Term};
 pub use permission::{Asker, Choice, Grant, PermissionRequest};
 pub use run::{Purpose, RunResult, RunSpec, Trigger};
 pub use run_file::{RunFile, RunLine};

@@ -45,6 +45,8 @@ pub struct SessionMeta {
     pub subagent_limits: Option<CallLimits>,
     /// Of a fork: the stretch of its parent's log that its conversation starts with.
     pub forked_from: Option<std::ops::Range<crate::Cursor>>,
+    /// Of a chat whose prompts all go to this definition, and none to a model of its own.
+    pub answered_by: Option<String>,
     /// Of a scheduled job's session, and of its runs.
     pub scheduler_job_id: Option<String>,
     /// `cron` or `manual`.

@@ -13,6 +13,9 @@ pub struct RunSpec {
     /// The name of a definition. A resumed child keeps the one that it had.
     pub agent: Option<String>,
     pub prompt: String,
+    /// What the user attached to the prompt. The transcripts hold it.
+    #[serde(skip)]
+    pub attachments: Vec<crate::Part>,
     /// What `SubagentStart` hooks put before the prompt.
     pub context: Vec<String>,
     /// Set when the prompt is another agent's message.
@@ -61,6 +64,8 @@ pub enum Purpose {
     #[default]
     Delegated,
     Memory,
+    /// The user asked for it, in a chat that has no model of its own.
+    Direct,
     /// A run of the job whose session is the parent.
     Scheduled(Trigger),
     /// A script, whose agents are the tasks of the run's session.

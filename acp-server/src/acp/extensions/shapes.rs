@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use coddy_store::{Event, SessionId, TaskId, TaskRecord};
+use agent_client_protocol_schema::v1::{ContentBlock, StopReason};
+use coddy_store::{Event, Order, SessionId, Summary, TaskId, TaskRecord};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
@@ -48,6 +49,27 @@ pub struct ToUndo {
     pub session_id: String,
     /// Without it, the latest landing or the latest turn's sandboxed commands.
     pub task_id: Option<TaskId>,
+}
+
+/// `session/prompt`, with an order.
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ToRun {
+    pub session_id: String,
+    #[schema(value_type = Vec<Value>)]
+    pub prompt: Vec<ContentBlock>,
+    #[serde(default)]
+    pub order: Order,
+}
+
+/// A turn that failed has an `error` in place of a `stopReason`, and its summary all the same.
+#[derive(Default, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Ran {
+    #[schema(value_type = Option<String>)]
+    pub stop_reason: Option<StopReason>,
+    pub error: Option<String>,
+    pub summary: Summary,
 }
 
 #[derive(Deserialize, ToSchema)]

@@ -4,6 +4,7 @@ mod commands;
 mod direct;
 mod landing_commands;
 mod model_command;
+mod order;
 mod permissions;
 mod review_commands;
 mod served;
@@ -20,6 +21,7 @@ use coddy_store::{Input, Part, Sender, TaskRecord};
 use self::commands::Effect;
 pub use self::commands::slash_commands;
 pub use self::direct::{DirectReply, KeyVerdict, call_model, try_key};
+pub use self::order::place_order;
 pub use self::permissions::{Waiting, answer, find_and_answer, waiting};
 pub use self::served::LocalModels;
 pub use self::tasks::{delete_session, files, list_tasks, on_files, stop_task, task_output};
@@ -35,7 +37,16 @@ pub fn new_engine(config: Arc<ConfigSource>) -> Arc<Engine> {
 }
 
 /// Starts a turn, or joins one that mail started. It goes on whether or not it is awaited.
-pub fn prompt(chat: &Arc<Session>, mut parts: Vec<Part>) -> Result<TurnHandle> {
+pub fn prompt(chat: &Arc<Session>, parts: Vec<Part>) -> Result<TurnHandle> {
+    prompt_with(chat, parts, None)
+}
+
+/// `postscript` is for the model, and so no part of a slash command.
+fn prompt_with(
+    chat: &Arc<Session>,
+    mut parts: Vec<Part>,
+    postscript: Option<String>,
+) -> Result<TurnHandle> {
     chat.require_chat()?;
     chat.choices.refresh()?;
     match commands::run(chat, &mut parts)? {
@@ -44,6 +55,7 @@ pub fn prompt(chat: &Arc<Session>, mut parts: Vec<Part>) -> Result<TurnHandle> {
         Some(Effect::Turn(turn)) => return Ok(turn),
         _ => {}
     }
+    parts.extend(postscript.map(Part::Text));
     let input = Input::new(Sender::User, parts);
     if chat.turns.note_prompt()
         && let Some(turn) = join_running_turn(chat, input.clone())?
@@ -65,12 +77,12 @@ fn join_running_turn(chat: &Session, mut input: Input) -> Result<Option<TurnHand
 
 fn admit_chat_turn(chat: &Arc<Session>) -> Result<AdmittedTurn> {
     let config = chat.engine.config()?;
-    let profile = Profile {
+    let mut profile = Profile {
         role: Role::Assistant,
         fork: None,
         attached: Vec::new(),
         audience: Audience::Person,
-        max_rounds: config.agent.max_turns,
+        max_rounds: chat.max_rounds(&config),
         tools: &AllTools,
         mcp_tools: None,
         guidance: Arc::new(guidance::load(chat, &config)),
@@ -82,6 +94,7 @@ fn admit_chat_turn(chat: &Arc<Session>) -> Result<AdmittedTurn> {
         verify: None,
         output: None,
     };
+    order::apply(chat, &mut profile)?;
     Turn::admit(chat.clone(), config, profile)
 }
 

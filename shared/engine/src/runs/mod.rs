@@ -30,7 +30,7 @@ mod verify;
 
 use std::sync::Arc;
 
-use coddy_store::{Outcome, RunResult, RunSpec, TaskStatus};
+use coddy_store::{Outcome, Purpose, RunResult, RunSpec, TaskStatus};
 
 use self::plan::Plan;
 use crate::session::tasks::{self, Claimed, Slot, Task, report};
@@ -43,7 +43,13 @@ pub(crate) const MAX_PROMPT_BYTES: usize = 32 << 10;
 /// Starts a child, at once or when its slot comes. It runs to its end even if nobody waits.
 /// The error says why it was refused, and what would change that.
 pub(crate) async fn start(spec: RunSpec, mut origin: Origin<'_>) -> Result<RunHandle, String> {
-    let plan = Plan::admit(spec, &origin).await?;
+    let meter = origin.parent.meter().filter(|_| spec.purpose == Purpose::Delegated);
+    let metered = meter.map(|meter| (meter, plan::label(&spec)));
+    let plan = Plan::admit(spec, &origin).await.inspect_err(|why| {
+        if let Some((meter, title)) = &metered {
+            meter.refuse_run(&origin.parent, origin.call_id, title, why);
+        }
+    })?;
     let claimed = match origin.slot.take() {
         Some(slot) => Claimed::Decided(Ok(slot)),
         None => origin.parent.engine.slots.claim(plan.claim(origin.batch)),

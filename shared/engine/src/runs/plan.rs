@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::time::Duration;
 
 use coddy_catalog::{Capabilities, Catalog, Definition, Effect, Hooks, Tool, WriteScope};
 use coddy_config::text::{clip, one_line};
@@ -79,7 +80,8 @@ impl Plan {
     fn check(mut spec: RunSpec, origin: &Origin) -> Result<Self, String> {
         let parent = origin.parent.clone();
         let config = parent.engine.config()?;
-        if origin.terms.is_none() {
+        let is_direct = spec.purpose == Purpose::Direct;
+        if origin.terms.is_none() && !is_direct {
             parents_capabilities(origin, &config).check_spawning()?;
             check_size("prompt", &spec.prompt)?;
         }
@@ -110,7 +112,7 @@ impl Plan {
         }
 
         spec.agent = Some(definition.name.clone());
-        spec.background |= definition.background;
+        spec.background |= definition.background && !is_direct;
         if let Some(turn) = origin.turn.filter(|_| spec.background && origin.terms.is_none()) {
             turn.check_background()?;
         }
@@ -169,13 +171,16 @@ impl Plan {
         if self.spec.purpose == Purpose::Memory {
             return memory.recall_max_turns.max(memory.persist_max_turns);
         }
+        if self.spec.purpose == Purpose::Direct {
+            return self.terms.definition.max_turns.unwrap_or(self.parent.max_rounds(&self.config));
+        }
         let for_subagents = Some(subagents.max_turns).filter(|&turns| turns > 0);
         self.terms.definition.max_turns.or(for_subagents).unwrap_or(agent.max_turns)
     }
 }
 
 pub(crate) fn label(spec: &RunSpec) -> String {
-    if spec.purpose != Purpose::Delegated {
+    if !matches!(spec.purpose, Purpose::Delegated | Purpose::Direct) {
         return spec.title().to_owned();
     }
     let label = format!("agent {}: {}", spec.agent.as_deref().unwrap_or("?"), spec.title());
@@ -210,14 +215,24 @@ fn delegate(
         return Err(format!("permission not granted: {rule}"));
     }
     let definition = catalog.approve(definition).map_err(|refusal| refusal.to_string())?;
-    let mut capabilities = parents.narrow(&definition, &config.subagents);
+    let (mut capabilities, timeout) = match spec.purpose {
+        // It stands in a chat's place, so only its definition can limit its time.
+        Purpose::Direct => (
+            parents.for_job(&definition, &config.subagents),
+            Duration::from_secs(definition.timeout_seconds.unwrap_or(0)),
+        ),
+        _ => (
+            parents.narrow(&definition, &config.subagents),
+            choices::timeout(spec, definition.timeout_seconds, config),
+        ),
+    };
     for globs in &limits.write_scopes {
         capabilities = capabilities.scoped(WriteScope::new(globs)?);
     }
     Ok(Terms {
         uses_grants: parent.run().is_none_or(|run| run.uses_grants)
             && capabilities.permission_mode() == parents.permission_mode(),
-        timeout: choices::timeout(spec, definition.timeout_seconds, config),
+        timeout,
         guidance: match origin.turn {
             Some(turn) => turn.profile.guidance.clone(),
             None => Arc::new(guidance::load(parent, config)),
@@ -250,7 +265,7 @@ pub(crate) fn count_spawn(turn: &Turn) -> Result<(), String> {
     ))
 }
 
-fn find<'a>(
+pub(crate) fn find<'a>(
     catalog: &'a Catalog,
     name: &str,
     parent: &Capabilities,

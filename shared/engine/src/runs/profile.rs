@@ -13,6 +13,7 @@ use crate::turn::{Audience, FallbackModel, Fork, Profile, Role};
 pub(super) fn of_child(child: &Session, plan: &Plan, config: &Config) -> Profile {
     let (definition, run) = (&plan.terms.definition, child.run());
     let is_memory = plan.spec.purpose == Purpose::Memory;
+    let is_direct = plan.spec.purpose == Purpose::Direct;
     let (fallbacks, is_users) = match is_memory {
         true => (&config.memory.fallback_models, true),
         false => (&definition.fallback_models, definition.scope != Scope::Project),
@@ -28,7 +29,7 @@ pub(super) fn of_child(child: &Session, plan: &Plan, config: &Config) -> Profile
             parents_words: fork.point.said.clone(),
         }),
         attached: plan.attached.clone(),
-        audience: if is_memory { Audience::HeldUpTurn } else { Audience::Nobody },
+        audience: if is_memory || is_direct { Audience::HeldUpTurn } else { Audience::Nobody },
         max_rounds: plan.max_turns(),
         tools: plan.tools,
         // A job's session has no tools to hand down, so its run finds them as a chat does.
@@ -54,6 +55,10 @@ fn role(plan: &Plan) -> Role {
             "## Your role as a scheduled job\nYou are the scheduled job {job}, started \
              unattended. Nobody can answer a question or grant a permission. Finish with a \
              concise report, which the user reads later."
+        ),
+        None if plan.spec.purpose == Purpose::Direct => format!(
+            "## Your role\nYou are the agent {name}, and work for the user, with no parent. You \
+             cannot ask questions. The user sees only your final message."
         ),
         None => format!(
             "## Your role as a subagent\nYou are the subagent {name}, spawned by a parent agent to \

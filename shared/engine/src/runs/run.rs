@@ -212,7 +212,10 @@ impl Run {
             }
             Ending::Stopped(stop) => (TaskStatus::Failed, Some(self.failure(&stop)), stop),
         };
-        let report = report::bounded(&words).into_owned();
+        let report = match self.plan.spec.purpose {
+            Purpose::Direct => words,
+            _ => report::bounded(&words).into_owned(),
+        };
         let value = value.filter(|_| status == TaskStatus::Succeeded);
         RunResult { status, stop, error, report, value, steps_bytes: self.observer.steps_bytes() }
     }

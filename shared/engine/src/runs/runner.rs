@@ -30,7 +30,8 @@ impl Runner for InProcess {
         parts.extend(plan.verify.as_ref().map(Verify::announcement));
         parts.extend(plan.output.as_ref().map(|output| output.announcement()));
         let text = parts.join("\n\n");
-        let input = Input::text(spec.sender.clone().unwrap_or(Sender::User), text);
+        let mut input = Input::text(spec.sender.clone().unwrap_or(Sender::User), text);
+        input.parts.extend(spec.attachments.iter().cloned());
         // Not the plan's settings: a rule or a secret may have been added while the run was queued.
         let turn = child.engine.config().and_then(|config| {
             let profile = profile::of_child(child, plan, &config);

@@ -8,6 +8,7 @@ mod disk_queue;
 mod engine;
 mod feed;
 mod kind;
+mod meter;
 mod notes;
 mod omissions;
 mod place;
@@ -44,6 +45,7 @@ pub(crate) use self::feed::Feed;
 use self::feed::Inherited;
 pub use self::feed::{Numbered, Subscription};
 pub(crate) use self::kind::{Attempt, Child, Kind, Watcher};
+pub(crate) use self::meter::Meter;
 pub(crate) use self::notes::{Staging, numbered_todos};
 pub(crate) use self::omissions::leave_out;
 pub(crate) use self::roster::{Idle, Terms};
@@ -73,6 +75,7 @@ pub struct Session {
     /// Only those of the root session are used.
     pub(crate) sandboxes: sandboxes::Sandboxes,
     pub(crate) notes: notes::Notes,
+    pub(crate) meter: parking_lot::Mutex<Option<Arc<Meter>>>,
     /// Ends the session's turn and all its tasks.
     pub(crate) closing: CancellationToken,
     work: TaskTracker,
@@ -109,7 +112,9 @@ impl Session {
             _ => None,
         };
         let feed = Arc::new(Feed::new(bundle.clone(), inherited));
+        let meter = if let Kind::Child(run) = &kind { run.parent.meter() } else { None };
         Arc::new(Self {
+            meter: meter.into(),
             ledger: Arc::new(Ledger::new(&name)),
             closing: above.child_token(),
             tasks: Tasks::new(bundle.tasks()),
@@ -156,6 +161,16 @@ impl Session {
     /// The scheduled job whose runs are this session's tasks.
     pub(crate) fn job(&self) -> Option<&String> {
         if let Kind::Job(id) = &self.kind { Some(id) } else { None }
+    }
+
+    pub(crate) fn meter(&self) -> Option<Arc<Meter>> {
+        self.meter.lock().clone()
+    }
+
+    /// For the one who answers the user. An order's own limit takes the setting's place.
+    pub(crate) fn max_rounds(&self, config: &Config) -> u32 {
+        let is_limited = self.meter().is_some_and(|meter| meter.order.max_turns.is_some());
+        if is_limited { 0 } else { config.agent.max_turns }
     }
 
     pub(crate) fn can_wake(&self) -> bool {
@@ -335,6 +350,9 @@ impl Session {
             run.watcher.see_spending(&event);
         }
         tasks::bill::count(self, &event);
+        if let Some(meter) = self.meter() {
+            meter.see(self, &event);
+        }
         Ok(())
     }
 

@@ -183,7 +183,7 @@ impl Choices {
     }
 
     /// Starts from the file, so that only what `change` touches is overwritten.
-    pub(super) fn update(&self, change: impl FnOnce(&mut SessionMeta)) -> Result<(), StoreError> {
+    pub(crate) fn update(&self, change: impl FnOnce(&mut SessionMeta)) -> Result<(), StoreError> {
         // The file is read under no lock, and read again if another update came between.
         let (stored, mut updates) = loop {
             let before = *self.updates.lock();

@@ -48,7 +48,7 @@ pub(crate) use self::fork::Fork;
 use self::framing::FrameChange;
 pub(crate) use self::hooks::announce_permission_request;
 pub(crate) use self::permit::{judge, permit_command, permit_own_command};
-pub(crate) use self::profile::{Audience, FallbackModel, Lineage, Memory, Profile, Role};
+pub(crate) use self::profile::{Audience, FallbackModel, Lineage, Memory, Profile, Role, StandIn};
 use self::repetition::{Repetition, Response};
 pub(crate) use self::seat::{Needs, Seat};
 use self::shortfall::Shortfall;
@@ -160,9 +160,10 @@ impl Turn {
             if let Some((memory, prompt)) = to_recall {
                 self.memory_run = memory.consult(&prompt, &self).await;
             }
-            match focus {
-                Some(focus) => Compactor::new(&self, conversation).on_command(&focus).await,
-                None => self.rounds(conversation).await,
+            match (&self.profile.role, focus) {
+                (Role::Ceded(stand_in), _) => stand_in.answer(&self).await,
+                (_, Some(focus)) => Compactor::new(&self, conversation).on_command(&focus).await,
+                (_, None) => self.rounds(conversation).await,
             }
         };
         let stop = match unless_panicked(work).await {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 
 use coddy_catalog::{Guidance, Hooks};
-use coddy_store::{StoreError, TaskRecord};
+use coddy_store::{Stop, StoreError, TaskRecord};
 use tokio_util::sync::CancellationToken;
 
 use super::output::Output;
@@ -38,6 +38,12 @@ pub(crate) struct Profile {
     pub output: Option<Arc<Output>>,
 }
 
+/// Answers a chat's prompt in place of its model.
+#[async_trait::async_trait]
+pub(crate) trait StandIn: Send + Sync {
+    async fn answer(&self, turn: &Turn) -> Result<Stop, Stop>;
+}
+
 pub(crate) enum Role {
     /// The usual system prompt.
     Assistant,
@@ -45,6 +51,8 @@ pub(crate) enum Role {
     Preamble(String),
     /// These words alone.
     Only(String),
+    /// No model is asked.
+    Ceded(Box<dyn StandIn>),
 }
 
 /// Who waits for the turn.

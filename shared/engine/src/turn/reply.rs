@@ -205,8 +205,13 @@ async fn attempt(
         }
     };
     turn.session.runs().try_for_each(|run| run.watcher.check_budget()).map_err(Stop::Failed)?;
+    let meter = turn.session.meter();
+    meter.iter().try_for_each(|meter| meter.admit_request(&turn.session))?;
     watcher.inspect(|watcher| watcher.requested(tokens_in(request.bytes())));
     let attempt = stream(turn, model, request, listener).await?;
+    if let Some(meter) = meter.filter(|_| attempt.is_err()) {
+        meter.forget_failed_request();
+    }
     // Before the permit goes to the next in line, and whether or not this one tries again.
     if let Err(error @ ModelError { kind: ErrorKind::RateLimited { .. }, .. }) = &attempt
         && let Some(pause) = patience::backoff(error, retries, &turn.config.agent)

@@ -18,7 +18,11 @@ impl Clock {
         Pause(self.0.clone())
     }
 
+    /// A limit of zero is none.
     pub async fn runs_for(&self, mut left: Duration) {
+        if left.is_zero() {
+            return std::future::pending().await;
+        }
         let mut pauses = self.0.subscribe();
         loop {
             let _ = pauses.wait_for(|&pauses| pauses == 0).await;

@@ -105,7 +105,10 @@ fn neighbours(session: &Session) -> Vec<Arc<Session>> {
         |chat: &Arc<Session>| chat.is_chat() && chat.opened_in() == session.root().opened_in();
     let chats = session.engine.open_sessions().into_iter().filter(is_here);
     let all = chats.flat_map(|chat| [chat.clone()].into_iter().chain(chat.tasks.descendants()));
-    all.filter(|other| other.runs().all(|run| run.purpose == Purpose::Delegated)).collect()
+    all.filter(|other| {
+        other.runs().all(|run| matches!(run.purpose, Purpose::Delegated | Purpose::Direct))
+    })
+    .collect()
 }
 
 fn addressee(id: &str, caller: &Arc<Session>) -> Result<SessionId, String> {

@@ -16,6 +16,8 @@ pub(super) use self::schema::json_in;
 use super::Turn;
 use crate::session::tasks::news::FROM_CODDY;
 
+/// Opens the error of a turn that gave up.
+pub(crate) const NO_FIT: &str = "no final message fitted the schema";
 const MAX_SEND_BACKS: u32 = 2;
 const MAX_REASON_CHARS: usize = 600;
 const REPLACES: &str = "Your next final message replaces that JSON, so give it whole, and alone.";
@@ -37,9 +39,17 @@ pub(super) struct Tries {
 impl Output {
     /// The error says what is wrong with the schema.
     pub async fn new(schema: Value) -> Result<Arc<Self>, String> {
-        let compiling = spawn_blocking(|| Schema::compile(schema));
-        let schema = compiling.await.map_err(|error| error.to_string())??;
-        Ok(Arc::new(Self { schema, value: Mutex::default() }))
+        spawn_blocking(|| Self::compile(schema)).await.map_err(|error| error.to_string())?
+    }
+
+    /// The same on this thread, for a schema of the user's own.
+    pub fn compile(schema: Value) -> Result<Arc<Self>, String> {
+        Ok(Arc::new(Self { schema: Schema::compile(schema)?, value: Mutex::default() }))
+    }
+
+    /// The value in a message that has ended a turn.
+    pub fn read(&self, message: &str) -> Option<Value> {
+        self.schema.read(message).ok()
     }
 
     /// For the end of the prompt, so that the system prompt and the tools are as without it.
@@ -82,7 +92,7 @@ impl Tries {
             };
             let reason = one_line(&faults.replace('\n', "; "));
             return Err(Stop::Failed(format!(
-                "no final message fitted the schema {when}: {}",
+                "{NO_FIT} {when}: {}",
                 clip(&reason, MAX_REASON_CHARS)
             )));
         }

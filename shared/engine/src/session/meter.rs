@@ -1,0 +1,192 @@
+//! Counts what one order spends and is refused, at any depth, and ends it at its limits.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use coddy_config::text::clip;
+use coddy_store::{Breach, Event, Order, RefusedCall, SessionId, Stop, Summary, Term};
+use parking_lot::Mutex;
+
+use super::Session;
+
+const MAX_LISTED_REFUSALS: usize = 1_000;
+const MAX_INPUT_BYTES: usize = 16 << 10;
+const MAX_TEXT_CHARS: usize = 2_000;
+
+/// A chat has one while the order's turn runs. A child keeps the one that its parent had.
+pub(crate) struct Meter {
+    pub order: Order,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    summary: Summary,
+    has_turn: bool,
+    /// The next text begins another answer.
+    is_answer_whole: bool,
+    /// A model whose reply came without a cost.
+    unpriced: Option<String>,
+    open_calls: HashMap<(SessionId, String), OpenCall>,
+}
+
+#[derive(Default)]
+struct OpenCall {
+    tool: String,
+    subject: String,
+    arguments: String,
+}
+
+impl Meter {
+    pub fn new(order: Order) -> Arc<Self> {
+        Arc::new(Self { order, state: Mutex::default() })
+    }
+
+    pub fn summary(&self) -> Summary {
+        let state = self.state.lock();
+        let mut summary = state.summary.clone();
+        if state.unpriced.is_some() {
+            summary.usage.cost = None;
+        }
+        summary
+    }
+
+    /// Counts a request before it is made, so that children who race cannot pass the limit.
+    /// At a limit the work is stopped, as the user would stop it, and so can be resumed.
+    pub fn admit_request(self: &Arc<Self>, session: &Session) -> Result<(), Stop> {
+        let mut state = self.state.lock();
+        let Some(breach) = state.breach_of(&self.order) else {
+            state.summary.turns += 1;
+            return Ok(());
+        };
+        state.summary.breach.get_or_insert(breach);
+        drop(state);
+        if let Some(outermost) = session.runs().last() {
+            outermost.task.stop.cancel();
+        }
+        let chat = session.root();
+        if chat.meter().is_some_and(|current| Arc::ptr_eq(&current, self)) {
+            chat.turns.cancel();
+        }
+        Err(Stop::Cancelled)
+    }
+
+    pub fn forget_failed_request(&self) {
+        let turns = &mut self.state.lock().summary.turns;
+        *turns = turns.saturating_sub(1);
+    }
+
+    /// For a run that was not let start. `call` is the call that asked for it, if one did.
+    pub fn refuse_run(&self, session: &Session, call: Option<&str>, title: &str, why: &str) {
+        let (mut state, id) = (self.state.lock(), call.unwrap_or_default().to_owned());
+        let key = (session.id().clone(), id);
+        let call = state.open_calls.remove(&key).unwrap_or_else(|| OpenCall {
+            tool: coddy_catalog::Tool::SpawnAgent.name().into(),
+            subject: clip(title, MAX_TEXT_CHARS).into(),
+            ..OpenCall::default()
+        });
+        state.refuse(key, call, why);
+    }
+
+    pub fn see(&self, session: &Session, event: &Event) {
+        let state = &mut *self.state.lock();
+        let key = |id: &String| (session.id().clone(), id.clone());
+        if session.is_chat() {
+            state.follow_answer(event);
+        }
+        match event {
+            // Its requests have been counted one by one.
+            Event::TaskEnded(_) => return,
+            Event::Replied(reply) => {
+                if reply.usage.cost.is_none() && !reply.model.is_empty() {
+                    state.unpriced.get_or_insert_with(|| reply.model.clone());
+                }
+                for call in reply.calls.iter().filter(|it| it.arguments.len() <= MAX_INPUT_BYTES) {
+                    let open = state.open_calls.entry(key(&call.id)).or_default();
+                    open.arguments.clone_from(&call.meant().arguments);
+                }
+            }
+            Event::CallStarted { id, card, .. } => {
+                let open = state.open_calls.entry(key(id)).or_default();
+                open.tool.clone_from(&card.tool);
+                open.subject = clip(&card.subject, MAX_TEXT_CHARS).into();
+            }
+            Event::CallEnded { id, outcome } => {
+                if let Some(call) = state.open_calls.remove(&key(id)).filter(|_| outcome.refused) {
+                    state.refuse(key(id), call, &outcome.text);
+                }
+            }
+            _ => {}
+        }
+        state.summary.usage += event.usage().unwrap_or_default();
+    }
+}
+
+impl State {
+    fn follow_answer(&mut self, event: &Event) {
+        match event {
+            Event::Text(text) => {
+                if std::mem::take(&mut self.is_answer_whole) {
+                    self.summary.answer.clear();
+                }
+                self.summary.answer.push_str(text);
+            }
+            Event::Replied(reply) => {
+                self.is_answer_whole = !reply.is_cut || !reply.calls.is_empty()
+            }
+            // A slash command answers with a notice.
+            Event::Notice(text) if !self.has_turn => self.summary.answer.clone_from(text),
+            Event::TurnStarted { .. } => {
+                (self.summary.answer, self.has_turn) = (String::new(), true)
+            }
+            _ => {}
+        }
+    }
+
+    fn refuse(
+        &mut self,
+        (session_id, tool_use_id): (SessionId, String),
+        call: OpenCall,
+        why: &str,
+    ) {
+        self.summary.refused_count += 1;
+        if self.summary.refused.len() < MAX_LISTED_REFUSALS {
+            self.summary.refused.push(RefusedCall {
+                session_id,
+                tool_use_id,
+                tool_name: call.tool,
+                tool_input: serde_json::from_str(&call.arguments).unwrap_or_default(),
+                subject: call.subject,
+                reason: clip(why, MAX_TEXT_CHARS).into(),
+            });
+        }
+    }
+
+    /// Why no further request may be made.
+    fn breach_of(&self, order: &Order) -> Option<Breach> {
+        let Summary { turns, usage, breach, .. } = &self.summary;
+        if breach.is_some() {
+            return breach.clone();
+        }
+        let reached = |of, limit: String| {
+            let message = format!("the run reached {limit}, with {usage}, and was stopped");
+            Some(Breach { of, message })
+        };
+        if let Some(limit) = order.max_turns.filter(|limit| turns >= limit) {
+            return reached(Term::Turns, format!("--max-turns {limit}"));
+        }
+        if let Some(limit) = order.max_tokens.filter(|&limit| usage.total_tokens() >= limit) {
+            return reached(Term::Tokens, format!("--max-tokens {limit}"));
+        }
+        let limit = order.max_budget_usd?;
+        if usage.cost >= Some(limit) {
+            return reached(Term::Budget, format!("--max-budget-usd {limit}"));
+        }
+        let message = format!(
+            "--max-budget-usd cannot be kept, since a reply of {} has no cost; set \
+             models[].price, or use --max-tokens",
+            self.unpriced.as_ref()?
+        );
+        Some(Breach { of: Term::Budget, message })
+    }
+}
