@@ -9,6 +9,9 @@ use std::path::PathBuf;
 
 use coddy_admin_api::{AdminClient, Scope, SkippedFile, Subagent};
 
+pub(crate) use self::files::report_findings;
+pub(crate) use self::review::show_changes;
+pub(crate) use self::trust::require_digest;
 use crate::Context;
 use crate::output::Report;
 
@@ -84,7 +87,7 @@ fn warn_about(item: &Subagent, report: &mut Report) {
     }
 }
 
-fn warn_of_skipped(files: &[SkippedFile], report: &mut Report) {
+pub(crate) fn warn_of_skipped(files: &[SkippedFile], report: &mut Report) {
     for SkippedFile { path, cause } in files {
         report.warn(format!("skipped {path}: {cause}"));
     }

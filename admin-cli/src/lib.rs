@@ -19,6 +19,7 @@ mod prompts;
 mod receipts;
 mod sessions;
 mod tasks;
+mod workflows;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -41,6 +42,8 @@ pub use output::Report;
 pub enum Command {
     /// List, write, check and approve subagent definitions
     Agents(Group<agents::Command>),
+    /// List, check and approve saved workflows, and list their runs
+    Workflows(Group<workflows::Command>),
     /// List and approve the hooks of a workspace
     Hooks(Group<hooks::Command>),
     /// List, run, pause and approve scheduled jobs
@@ -90,6 +93,7 @@ impl Command {
         use jobs::Command::{Resume, Run, Trust};
         match self {
             Self::Agents(group) => group.command.grants_trust(),
+            Self::Workflows(group) => matches!(group.command, workflows::Command::Trust { .. }),
             Self::Hooks(group) => matches!(group.command, hooks::Command::Trust { .. }),
             Self::Jobs(group) => matches!(group.command, Run(_) | Resume(_) | Trust { .. }),
             Self::Mcp(group) => matches!(group.command, mcp::Command::Trust { .. }),
@@ -116,6 +120,7 @@ impl Command {
     async fn run(self, context: &Context, report: &mut Report) -> anyhow::Result<()> {
         match self {
             Self::Agents(group) => group.command.run(context, report).await,
+            Self::Workflows(group) => group.command.run(context, report).await,
             Self::Hooks(group) => group.command.run(context, report).await,
             Self::Jobs(group) => group.command.run(context, report).await,
             Self::Receipts(group) => group.command.run(context, report).await,

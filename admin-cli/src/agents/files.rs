@@ -39,10 +39,18 @@ pub async fn check(
 ) -> anyhow::Result<()> {
     let paths = paths.iter().map(path::absolute).collect::<Result<_, _>>()?;
     let result = context.admin.check_subagents(context.cwd.clone(), paths).await?;
+    report_findings(&result, is_strict, report)
+}
+
+pub fn report_findings(
+    result: &CheckResult,
+    is_strict: bool,
+    report: &mut Report,
+) -> anyhow::Result<()> {
     if result.count(Severity::Error) > 0 || (is_strict && result.count(Severity::Warning) > 0) {
         report.failure = Some(Failure::Invalid);
     }
-    report.show(&result, show_findings)
+    report.show(result, show_findings)
 }
 
 fn show_findings(result: &CheckResult, report: &mut Report) {

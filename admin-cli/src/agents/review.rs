@@ -1,6 +1,6 @@
 //! One definition in full: the screen of `agents show`, on which `agents trust` approves.
 
-use coddy_admin_api::{Scope, SubagentDetail};
+use coddy_admin_api::{LastApproval, Scope, SubagentDetail};
 
 use super::{location, origin, warn_about};
 use crate::output::{Report, Tone};
@@ -16,7 +16,7 @@ pub fn show(detail: &SubagentDetail, report: &mut Report) {
     }
     if detail.item.scope == Scope::Project {
         report.line("");
-        show_changes(detail, report);
+        show_changes(detail.last_approval.as_ref(), &detail.item.digest, &detail.source, report);
     }
     warn_about(&detail.item, report);
     report.warn_each(&detail.receipt_error);
@@ -59,12 +59,12 @@ fn show_declaration(detail: &SubagentDetail, report: &mut Report) {
     }
 }
 
-fn show_changes(detail: &SubagentDetail, report: &mut Report) {
-    let Some(last) = &detail.last_approval else {
+pub fn show_changes(last: Option<&LastApproval>, digest: &str, source: &str, report: &mut Report) {
+    let Some(last) = last else {
         return report.line("This name has no earlier approval in this workspace.");
     };
     let time = last.approved_at.as_ref().map(|time| format!(" of {time}")).unwrap_or_default();
-    if last.digest == detail.item.digest {
+    if last.digest == digest {
         return report.line(format!("Unchanged since the approval{time}."));
     }
     report.line(Tone::Notice.of(format!("Changed since the approval{time}:")));
@@ -72,7 +72,7 @@ fn show_changes(detail: &SubagentDetail, report: &mut Report) {
         return report.line("There is no copy of the approved text to compare with. Read it all.");
     };
     let [before, after] =
-        [approved, &detail.source].map(|text| Vec::from_iter(text.lines()).join("\n") + "\n");
+        [approved, source].map(|text| Vec::from_iter(text.lines()).join("\n") + "\n");
     if before == after {
         return report.line("Only its encoding or line ends differ.");
     }

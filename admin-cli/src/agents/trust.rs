@@ -50,13 +50,7 @@ impl Arguments {
         for name in names {
             let shown = context.admin.show_subagent(context.cwd.clone(), name).await?;
             let (name, scope, digest) = (&shown.item.name, shown.item.scope, &shown.item.digest);
-            if self.digest.as_ref().is_some_and(|given| !given.eq_ignore_ascii_case(digest)) {
-                let problem = format!(
-                    "{name} was not approved: its digest is {digest}, not the one given; review \
-                     it again with `agents show {name}`"
-                );
-                anyhow::bail!(Failure::Conflict.because(problem));
-            }
+            require_digest(self.digest.as_deref(), digest, name, "agents")?;
             if scope != Scope::Project {
                 let note = format!("{name} is a {scope} definition and needs no approval.");
                 outcome.note = Some(note);
@@ -72,6 +66,22 @@ impl Arguments {
             warn_of_skipped(&outcome.skipped, report);
         })
     }
+}
+
+/// `group` is the family of commands that shows `name`.
+pub fn require_digest(
+    given: Option<&str>,
+    digest: &str,
+    name: &str,
+    group: &str,
+) -> anyhow::Result<()> {
+    if given.is_some_and(|given| !given.eq_ignore_ascii_case(digest)) {
+        anyhow::bail!(Failure::Conflict.because(format!(
+            "{name} was not approved: its digest is {digest}, not the one given; review it again \
+             with `{group} show {name}`"
+        )));
+    }
+    Ok(())
 }
 
 /// Shows first, and approves by the digest that it showed, so a file swapped in between fails.

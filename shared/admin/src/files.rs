@@ -10,11 +10,13 @@ pub(crate) mod mcp;
 pub(crate) mod receipts;
 pub(crate) mod sessions;
 pub(crate) mod subagents;
+pub(crate) mod workflow_runs;
+pub(crate) mod workflows;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use coddy_catalog::{Catalog, Jobs, McpCatalog, Project, ReceiptStore};
+use coddy_catalog::{Catalog, Jobs, McpCatalog, Project, ReceiptStore, Workflows};
 use coddy_config::{Config, ConfigSource};
 use coddy_store::Way;
 use serde_json::Value;
@@ -49,6 +51,16 @@ impl FileAdmin {
     /// A host or an ACP server that an agent has started grants nothing either.
     pub fn require_operator(&self) -> Result<()> {
         crate::require_operator(self.config.env())
+    }
+
+    fn require_own_files(&self, paths: &[PathBuf]) -> Result<()> {
+        if self.is_confined && !paths.is_empty() {
+            return Err(Failure::Usage.because(
+                "a host checks only the folders that a workspace reads; leave out the paths, or \
+                 check local files without --remote",
+            ));
+        }
+        Ok(())
     }
 
     fn workspace(&self, cwd: Cwd) -> Result<PathBuf> {
@@ -96,17 +108,43 @@ impl AdminServer for FileAdmin {
     }
 
     fn check_subagents(&self, cwd: Cwd, paths: Vec<PathBuf>) -> Result<CheckResult> {
-        if self.is_confined && !paths.is_empty() {
-            return Err(Failure::Usage.because(
-                "a host checks only the folders that a workspace reads; leave out the paths, or \
-                 check local files without --remote",
-            ));
-        }
+        self.require_own_files(&paths)?;
         self.within(cwd, |config, cwd| definitions::check(config, cwd, paths))?
     }
 
     fn remove_subagent(&self, cwd: Cwd, name: String) -> Result<Removal> {
         self.within(cwd, |config, cwd| definitions::remove(config, cwd, &name))?
+    }
+
+    fn list_workflows(&self, cwd: Cwd) -> Result<WorkflowList> {
+        self.within(cwd, workflows::list)
+    }
+
+    fn show_workflow(&self, cwd: Cwd, name: String) -> Result<WorkflowDetail> {
+        workflows::show(&self.within(cwd, Workflows::load)?, &name)
+    }
+
+    fn check_workflows(&self, cwd: Cwd, paths: Vec<PathBuf>) -> Result<CheckResult> {
+        self.require_own_files(&paths)?;
+        self.within(cwd, |config, cwd| workflows::check(config, cwd, paths))?
+    }
+
+    fn trust_workflow(
+        &self,
+        cwd: Cwd,
+        name: String,
+        digest: Option<String>,
+    ) -> Result<WorkflowApproval> {
+        self.require_operator()?;
+        workflows::trust(&self.within(cwd, Workflows::load)?, &name, digest)
+    }
+
+    fn untrust_workflow(&self, cwd: Cwd, name: String) -> Result<bool> {
+        workflows::untrust(&self.within(cwd, Workflows::load)?, &name)
+    }
+
+    fn workflow_runs(&self, cwd: Cwd, id: Option<String>) -> Result<WorkflowRuns> {
+        self.within(cwd, |config, cwd| workflow_runs::list(config, cwd, id.as_deref()))?
     }
 
     fn list_receipts(&self, cwd: Cwd) -> Result<ReceiptList> {

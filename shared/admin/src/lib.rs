@@ -32,6 +32,8 @@ pub use files::sessions::{
 };
 pub use files::sessions::{Parentage, SessionDeleted, SessionDetails, SessionList, SessionRow};
 pub use files::subagents::{Approval, Revocation, SkippedFile, Subagent, SubagentList, Trust};
+pub use files::workflow_runs::{WorkflowRun, WorkflowRuns, workflow_runs_in};
+pub use files::workflows::{WorkflowApproval, WorkflowDetail, WorkflowList, WorkflowRow};
 pub use live::{LiveClient, LiveServer, MAX_RESPONSE_BYTES, PromptList, WaitingPrompt};
 
 type Result<T, E = AdminError> = std::result::Result<T, E>;
@@ -78,6 +80,34 @@ pub trait Admin {
     /// Deletes the file of the definition that has the name now.
     #[method(name = "subagents_remove", blocking)]
     fn remove_subagent(&self, cwd: Option<PathBuf>, name: String) -> RpcResult<Removal>;
+
+    #[method(name = "workflows_list", blocking)]
+    fn list_workflows(&self, cwd: Option<PathBuf>) -> RpcResult<WorkflowList>;
+
+    /// A workflow with its script, what it shadows and its last approval.
+    #[method(name = "workflows_show", blocking)]
+    fn show_workflow(&self, cwd: Option<PathBuf>, name: String) -> RpcResult<WorkflowDetail>;
+
+    /// Compiles files and folders; without any, every folder that the workspace reads.
+    #[method(name = "workflows_check", blocking)]
+    fn check_workflows(&self, cwd: Option<PathBuf>, paths: Vec<PathBuf>) -> RpcResult<CheckResult>;
+
+    /// Approves a project's workflow. With a `digest`, only if the file still has it.
+    #[method(name = "workflows_trust", blocking)]
+    fn trust_workflow(
+        &self,
+        cwd: Option<PathBuf>,
+        name: String,
+        digest: Option<String>,
+    ) -> RpcResult<WorkflowApproval>;
+
+    /// Tells whether there was an approval to withdraw.
+    #[method(name = "workflows_untrust", blocking)]
+    fn untrust_workflow(&self, cwd: Option<PathBuf>, name: String) -> RpcResult<bool>;
+
+    /// The latest runs in a workspace, or the one with this `id`.
+    #[method(name = "workflows_runs", blocking)]
+    fn workflow_runs(&self, cwd: Option<PathBuf>, id: Option<String>) -> RpcResult<WorkflowRuns>;
 
     /// Without a `cwd`, those of every workspace.
     #[method(name = "receipts_list", blocking)]

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use coddy_catalog::{Catalog, Scope, check_path, definition_dirs};
+use coddy_catalog::{Approvals, Catalog, Scope, check_path, definition_dirs};
 use coddy_config::{Config, ProjectTrust, atomic};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -69,6 +69,14 @@ pub struct Finding {
     pub line: usize,
     pub severity: Severity,
     pub message: String,
+}
+
+impl LastApproval {
+    pub(super) fn of(approvals: &Approvals, name: &str, digest: &str) -> Option<Self> {
+        let receipt = approvals.read().ok()?.last(name, digest)?.clone();
+        let source = approvals.store().copy(&receipt.digest);
+        Some(Self { digest: receipt.digest, approved_at: receipt.approved_at, source })
+    }
 }
 
 impl CheckResult {
@@ -137,20 +145,27 @@ fn write_starter(path: &Path, home: &Path) -> io::Result<()> {
     File::create_new(path)?.write_all(STARTER.as_bytes())
 }
 
-pub fn check(config: &Config, cwd: &Path, mut paths: Vec<PathBuf>) -> Result<CheckResult> {
-    if let Some(missing) = paths.iter().find(|path| cwd.join(path).symlink_metadata().is_err()) {
-        return Err(Failure::NotFound.because(format!("cannot find {}", missing.display())));
+pub(super) fn require_present(paths: &[PathBuf], cwd: &Path) -> Result<()> {
+    match paths.iter().find(|path| cwd.join(path).symlink_metadata().is_err()) {
+        Some(path) => Err(Failure::NotFound.because(format!("cannot find {}", path.display()))),
+        None => Ok(()),
     }
+}
+
+pub(super) fn unchecked_project(config: &Config, cwd: &Path) -> Option<Finding> {
+    (config.subagents.project_trust == ProjectTrust::Deny).then(|| Finding {
+        path: path_text(cwd),
+        line: 1,
+        severity: Severity::Warning,
+        message: "project files are not checked, as subagents.project_trust is deny".into(),
+    })
+}
+
+pub fn check(config: &Config, cwd: &Path, mut paths: Vec<PathBuf>) -> Result<CheckResult> {
+    require_present(&paths, cwd)?;
     let mut result = CheckResult::default();
     if paths.is_empty() {
-        if config.subagents.project_trust == ProjectTrust::Deny {
-            result.findings.push(Finding {
-                path: path_text(cwd),
-                line: 1,
-                severity: Severity::Warning,
-                message: "project files are not checked, as subagents.project_trust is deny".into(),
-            });
-        }
+        result.findings.extend(unchecked_project(config, cwd));
         paths.extend(definition_dirs(config, cwd).into_iter().map(|(folder, _)| folder));
     }
     for (file, found) in paths.iter().flat_map(|path| check_path(path, config, cwd)) {

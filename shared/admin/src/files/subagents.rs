@@ -4,7 +4,7 @@ use std::ops::Not;
 use std::path::Path;
 use std::sync::Arc;
 
-use coddy_catalog::{Catalog, Definition, Scope, Skipped};
+use coddy_catalog::{Approvals, Catalog, Definition, Scope, Skipped};
 use coddy_config::{Config, Mode, PermissionMode, ProjectTrust};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -127,6 +127,12 @@ impl Subagent {
     }
 }
 
+impl From<&Skipped> for SkippedFile {
+    fn from(Skipped { path, cause }: &Skipped) -> Self {
+        Self { path: path_text(path), cause: cause.clone() }
+    }
+}
+
 /// Paths travel as text, so that one odd file name cannot fail a whole reply.
 pub(crate) fn path_text(path: &Path) -> String {
     path.to_string_lossy().into_owned()
@@ -135,14 +141,13 @@ pub(crate) fn path_text(path: &Path) -> String {
 pub fn list(config: &Config, cwd: &Path) -> SubagentList {
     let catalog = Catalog::load(config, cwd);
     let workspace = catalog.workspace();
-    let skipped = |it: &Skipped| SkippedFile { path: path_text(&it.path), cause: it.cause.clone() };
     let items = catalog.with_trust().into_iter();
     SubagentList {
         workspace: path_text(&workspace.checkout),
         main_checkout: workspace.is_linked_worktree().then(|| path_text(&workspace.key)),
         policy: catalog.policy(),
         items: items.map(|(definition, trusted)| Subagent::new(definition, trusted)).collect(),
-        skipped: catalog.skipped.iter().map(skipped).collect(),
+        skipped: catalog.skipped.iter().map(SkippedFile::from).collect(),
         receipt_error: catalog.receipts().read(workspace).err().map(|error| error.to_string()),
         approval_command: catalog.approval_command("<name>"),
     }
@@ -151,10 +156,6 @@ pub fn list(config: &Config, cwd: &Path) -> SubagentList {
 pub fn show(config: &Config, cwd: &Path, name: &str) -> Result<SubagentDetail> {
     let catalog = Catalog::load(config, cwd);
     let definition = find(&catalog, name)?;
-    let store = catalog.receipts();
-    let receipts = store.read(catalog.workspace());
-    let last =
-        receipts.as_ref().ok().and_then(|all| all.last(&definition.name, &definition.digest));
     let shadowed = catalog.shadowed(&definition.name);
     let tools = Catalog::preview(definition, config);
     Ok(SubagentDetail {
@@ -163,12 +164,8 @@ pub fn show(config: &Config, cwd: &Path, name: &str) -> Result<SubagentDetail> {
         shadows: shadowed.into_iter().map(|each| item(&catalog, each)).collect(),
         role: definition.role.clone(),
         source: definition.source.clone(),
-        last_approval: last.map(|receipt| LastApproval {
-            source: store.copy(&receipt.digest),
-            digest: receipt.digest.clone(),
-            approved_at: receipt.approved_at.clone(),
-        }),
-        receipt_error: receipts.as_ref().err().map(ToString::to_string),
+        last_approval: LastApproval::of(&catalog.approvals, &definition.name, &definition.digest),
+        receipt_error: catalog.approvals.read().err().map(|error| error.to_string()),
     })
 }
 
@@ -179,16 +176,28 @@ pub fn trust(catalog: &Catalog, name: &str, digest: Option<String>) -> Result<Ap
         let problem = format!("{} is a {} definition and needs no approval", item.name, item.scope);
         return Err(Failure::Usage.because(problem));
     }
-    if digest.is_some_and(|shown| !shown.eq_ignore_ascii_case(&item.digest)) {
-        return Err(AdminError::StaleDigest(item.name, item.digest));
+    let Subagent { name, digest: actual, path, .. } = &item;
+    let warning = grant(&catalog.approvals, name, actual, digest, path, &definition.source)?;
+    item.warnings.extend(warning);
+    Ok(Approval { item, receipt: path_text(catalog.receipts().file()) })
+}
+
+/// Writes the receipt, unless another digest was `shown`. It may return a warning.
+pub(super) fn grant(
+    approvals: &Approvals,
+    name: &str,
+    digest: &str,
+    shown: Option<String>,
+    path: &Option<String>,
+    source: &str,
+) -> Result<Option<String>> {
+    if shown.is_some_and(|shown| !shown.eq_ignore_ascii_case(digest)) {
+        return Err(AdminError::StaleDigest(name.into(), digest.into()));
     }
-    let receipts = catalog.receipts();
-    let details = [("path", item.path.clone().into())];
-    receipts.grant(catalog.workspace(), &item.name, &item.digest, details)?;
-    if let Err(error) = receipts.keep_copy(&item.digest, &definition.source) {
-        item.warnings.push(format!("no copy was kept to compare later versions with: {error}"));
-    }
-    Ok(Approval { item, receipt: path_text(receipts.file()) })
+    let store = approvals.store();
+    store.grant(approvals.workspace(), name, digest, [("path", path.clone().into())])?;
+    let unkept = store.keep_copy(digest, source).err();
+    Ok(unkept.map(|error| format!("no copy was kept to compare later versions with: {error}")))
 }
 
 pub fn untrust(catalog: &Catalog, name: &str) -> Result<Revocation> {

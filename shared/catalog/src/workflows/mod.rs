@@ -18,7 +18,7 @@ use sha2::{Digest, Sha256};
 use self::header::Header;
 use crate::definition::{MAX_DESCRIPTION_CHARS, name_from_stem};
 use crate::discovery::{self, Declaration, Folder};
-use crate::{Approvals, NotApproved, ReceiptKind, Receipts, Scope, Skipped, is_valid_name};
+use crate::{Approvals, NotApproved, ReceiptKind, Receipts, Scope, Skipped, file, is_valid_name};
 
 const MAX_NAMES_IN_ERROR: usize = 30;
 
@@ -107,6 +107,11 @@ impl Workflows {
         self.named(name).last()
     }
 
+    /// The project's file that is passed over for `workflow` because it was never approved.
+    pub fn waiting_to_replace(&self, workflow: &Arc<Workflow>) -> Option<&Arc<Workflow>> {
+        self.foremost(&workflow.name).filter(|it| !Arc::ptr_eq(it, workflow))
+    }
+
     /// A workflow with exactly this text, by preference one that may run.
     pub fn with_source(&self, source: &str) -> Option<&Arc<Workflow>> {
         self.files().filter(|it| it.source == source).max_by_key(|it| self.is_trusted(it))
@@ -134,7 +139,11 @@ impl Workflows {
 
     /// What to say when [`Self::get`] finds nothing. It quotes no file.
     pub fn unknown(&self, name: &str) -> String {
-        let known = some_of(self.by_name.keys().cloned(), MAX_NAMES_IN_ERROR);
+        let (trusted, waiting): (Vec<_>, Vec<_>) = self.with_trust().partition(|(_, is)| *is);
+        let mut known = some_of(trusted.iter().map(|(it, _)| it.name.clone()), MAX_NAMES_IN_ERROR);
+        if !waiting.is_empty() {
+            known += &format!("; `coddy workflows list` has {} that need approval", waiting.len());
+        }
         let hint = discovery::hint_for_unknown(self.approvals.policy, &self.skipped, "workflows");
         let name = clip(name, MAX_DESCRIPTION_CHARS);
         format!("unknown workflow {name:?}; the known ones are: {known}{hint}")
@@ -160,6 +169,12 @@ impl Workflow {
             all.push(reading.map_err(|cause| Skipped { path, cause }));
         });
         all
+    }
+
+    /// A file that a person has named, which is their consent to run it.
+    pub fn read_file(path: &Path) -> Result<Self, String> {
+        let bytes = file::read_bounded(path, Self::MAX_FILE_BYTES).map_err(|it| it.to_string())?;
+        Declaration::read(&bytes, path, false, Scope::User)
     }
 
     fn parse(bytes: &[u8], stem: &str, scope: Scope, path: Option<&Path>) -> Result<Self, String> {

@@ -16,6 +16,8 @@ pub struct WorkflowSpec {
     pub args: Option<Value>,
     /// In output tokens, for all of its agents.
     pub budget: Option<u64>,
+    /// The path that `coddy run` read it from, on that client's machine.
+    pub file: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
