@@ -122,7 +122,7 @@ Feature: Many tools, skills and subagents
     When the model calls use_tool {"search": "skills"}
     Then the result contains "drain", "user-expert-299"
     When the model calls load_skill {"name": "drains"}
-    Then the result contains "the nearest of 303: drain."
+    Then the result contains "the nearest of 304: drain."
     When the model spawns "plumbre"
     Then the result contains "the nearest of 153: plumber."
     And each request extends the one before it in its session

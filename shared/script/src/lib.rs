@@ -9,6 +9,8 @@ mod machine;
 mod realm;
 mod source;
 mod step;
+#[cfg(test)]
+mod tests;
 
 pub use error::ScriptError;
 pub use machine::{Advance, Machine, Request, Settled, check};

@@ -128,7 +128,9 @@ host => {
       phase(title) {
         if (titled(title) !== current) host.phase((current = titled(title)))
       },
-      agent: (prompt, options) => request(() => {
+      agent: (prompt, options, index) => request(() => {
+        // As a stage of a pipeline, it gets the item where the options would be.
+        if (typeof index === 'number') options = undefined
         if (budget.remaining() === 0) throw new Error(`the budget of ${total} output tokens is spent`)
         if (prompt instanceof Promise) throw new TypeError('agent() takes a text, not a promise: await it first')
         const { schema, label, phase, ...rest } = optionsOf('agent', options)

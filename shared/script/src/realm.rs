@@ -74,7 +74,7 @@ impl<'js> Realm<'js, '_> {
         budget_total: Option<u64>,
         mut exchange: impl FnMut(Advance) -> Option<Settled>,
     ) -> Outcome {
-        let args = args.map(|args| args.to_string());
+        let args = args.map(json_of_args);
         check_size("args", args.as_deref().unwrap_or_default()).map_err(|why| self.plain(why))?;
         let prelude = self.attempt(self.prelude())?;
         let function = |name| self.attempt(prelude.get::<_, Function>(name));
@@ -91,7 +91,8 @@ impl<'js> Realm<'js, '_> {
             if self.host.borrow().pending() == 0 {
                 let why = "the script awaits a promise that can never settle, since no step is \
                            pending. Look for a `new Promise` that is not resolved";
-                return Err(self.plain(why));
+                let line = self.host.borrow().sources[0].only_line_with("new Promise");
+                return Err(ScriptError { line, ..self.plain(why) });
             }
             let requests = std::mem::take(&mut self.host.borrow_mut().requests);
             let Some(Settled { id, result, spent }) = exchange(Advance { requests, end: None })
@@ -180,6 +181,13 @@ impl<'js> Realm<'js, '_> {
         options.filename = Some("prelude".to_owned());
         self.ctx.eval_with_options::<Function, _>(PRELUDE, options)?.call((calls,))
     }
+}
+
+/// Models and shells often pass an object or a list as text. Claude Code parses that too.
+fn json_of_args(args: serde_json::Value) -> String {
+    let text = args.as_str().filter(|text| text.trim_start().starts_with(['{', '[']));
+    let parsed = text.and_then(|text| serde_json::from_str(text).ok());
+    parsed.unwrap_or(args).to_string()
 }
 
 /// The rejections that nothing has handled so far, by their promise.

@@ -94,6 +94,12 @@ impl Source {
         likely.next().filter(|_| likely.next().is_none()).map(|(number, _)| *number)
     }
 
+    /// The line that holds `words`, if only one does.
+    pub fn only_line_with(&self, words: &str) -> Option<u32> {
+        let mut found = (1..).zip(self.text.lines()).filter(|(_, line)| line.contains(words));
+        found.next().filter(|_| found.next().is_none()).map(|(number, _)| number)
+    }
+
     /// The literal of `meta`, and all that follows it.
     fn split(&self) -> Result<(&str, &str), ScriptError> {
         let fail =
@@ -104,6 +110,9 @@ impl Source {
         }
         for word in ["export", "const", "meta", "="] {
             let at = skip_comments(rest);
+            if at.starts_with("import ") {
+                return Err(fail(at, format!("import is not supported. {NO_MODULES}")));
+            }
             rest = at
                 .strip_prefix(word)
                 .ok_or_else(|| fail(at, format!("a workflow must open with {OPENING}")))?;

@@ -12,7 +12,7 @@ use coddy_config::Config;
 pub use self::page::Page;
 use self::page::Reader;
 use self::rules::{Rule, When};
-pub use self::skills::{CONFIGURE_SKILL, Skill};
+pub use self::skills::{CONFIGURE_SKILL, Skill, WORKFLOW_SKILL};
 
 const INSTRUCTION_FILES: [&str; 2] = ["AGENTS.md", "DESIGN.md"];
 /// Folders whose instruction files are about someone else's code.

@@ -11,10 +11,19 @@ use super::page::{Page, Reader};
 
 /// The bundled skill that brings the `config_*` tools.
 pub const CONFIGURE_SKILL: &str = "configure-coddy";
+/// The bundled skill on workflows. Its line in the system prompt is how a model learns of them.
+pub const WORKFLOW_SKILL: &str = "use-workflow";
 
+/// Its text is a page of the manual, reached by a link.
+const WORKFLOW_GUIDE: &str = concat!(
+    "---\ndescription: Drive many subagents by script, to repeat a task over many files, pick the \
+     best of N or review a change.\n---\n",
+    include_str!("bundled/workflow-scripts.md")
+);
 const BUNDLED: &[(&str, &str)] = &[
     (CONFIGURE_SKILL, include_str!("bundled/configure-coddy.md")),
     ("crossreview", include_str!("bundled/crossreview.md")),
+    (WORKFLOW_SKILL, WORKFLOW_GUIDE),
 ];
 const MAX_SKILLS: usize = 1_000;
 const MAX_NAME_BYTES: usize = 80;

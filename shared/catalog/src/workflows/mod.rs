@@ -22,7 +22,11 @@ use crate::{Approvals, NotApproved, ReceiptKind, Receipts, Scope, Skipped, file,
 
 const MAX_NAMES_IN_ERROR: usize = 30;
 
-const BUNDLED_FILES: &[&str] = &[];
+const BUNDLED_FILES: &[&str] = &[
+    include_str!("../builtin/workflows/best-of.js"),
+    include_str!("../builtin/workflows/map.js"),
+    include_str!("../builtin/workflows/review.js"),
+];
 
 static BUNDLED: LazyLock<Vec<Arc<Workflow>>> = LazyLock::new(|| {
     let read = |text: &&str| Workflow::parse(text.as_bytes(), "", Scope::Builtin, None).ok();

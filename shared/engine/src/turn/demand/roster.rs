@@ -1,6 +1,6 @@
 //! The skills and subagents of which a turn's model may be told.
 
-use coddy_catalog::{Catalog, Scope, Tool};
+use coddy_catalog::{Catalog, Scope, Tool, WORKFLOW_SKILL};
 
 use crate::turn::Turn;
 
@@ -31,7 +31,9 @@ pub(super) fn skills(turn: &Turn) -> Vec<Entry> {
         return Vec::new();
     }
     let project = turn.session.project();
+    let runs_workflows = turn.session.is_chat() && turn.toolbox.offers(Tool::SpawnAgent);
     let visible = turn.profile.guidance.skills.iter().filter(|skill| !skill.is_hidden);
+    let visible = visible.filter(|skill| runs_workflows || skill.name != WORKFLOW_SKILL);
     let entries = visible.map(|skill| Entry {
         name: skill.name.clone(),
         description: skill.description.clone(),
