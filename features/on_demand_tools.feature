@@ -99,7 +99,7 @@ Feature: Tools on demand
   Scenario: Too few tools are not worth a finder
     Given the settings:
       """
-      toolsets: [{name: few, disallowed_tools: ["coddy_*", "config_*", "background_*", check_agents, inspect_agent, stop_agent, send_message, switch_model]}]
+      toolsets: [{name: few, disallowed_tools: ["coddy_*", "config_*", "background_*", check_agents, inspect_agent, stop_agent, send_message, switch_model, run_workflow]}]
       models: [{model: openai/main, toolset: few}]
       """
     When the model replies: say Hello.

@@ -7,9 +7,10 @@ use coddy_config::{Mode, PermissionMode, SubagentSettings};
 use crate::filter::{any_matches, is_mcp_name};
 use crate::{Approved, Definition, Scope, Tool, ToolFilter, WriteScope};
 
-/// A child cannot ask the user, stop agents, reconfigure coddy, or change its mode, model
-/// or folder.
-const NEVER_FOR_A_CHILD: [Tool; 12] = [
+/// A child cannot ask the user, stop agents, run workflows, reconfigure coddy, or change its mode,
+/// model or folder.
+const NEVER_FOR_A_CHILD: [Tool; 13] = [
+    Tool::RunWorkflow,
     Tool::StopAgent,
     Tool::Question,
     Tool::ConfigGet,
@@ -89,7 +90,8 @@ impl Capabilities {
         self.narrow_unapproved(definition, subagents)
     }
 
-    /// A scheduled run's: a child's, but at this depth, so that it may spawn as a chat does.
+    /// A scheduled run's or a workflow's: a child's, but at this depth, so that it may spawn as a
+    /// chat does.
     pub fn for_job(&self, definition: &Approved, subagents: &SubagentSettings) -> Self {
         Self { depth: self.depth, spawn_bar: self.spawn_bar, ..self.narrow(definition, subagents) }
     }
@@ -204,7 +206,7 @@ impl Capabilities {
             matches!(self.spawn_bar, Some(SpawnBar::Disabled | SpawnBar::MaxDepth(0)));
         let is_offered = match Tool::named(tool) {
             named if named.is_some_and(Tool::is_about_memory) != self.is_memory => false,
-            Some(Tool::SpawnAgent) if self.spawn_bar.is_some() => false,
+            Some(Tool::SpawnAgent | Tool::RunWorkflow) if self.spawn_bar.is_some() => false,
             Some(tool) if tool.is_about_agents() && has_no_agents => false,
             Some(tool) => tool.is_offered_in(self.mode),
             None => is_mcp_name(tool) && self.mode != Mode::Ask,

@@ -44,8 +44,16 @@ impl Approved {
 
     /// What a scheduled job runs under when it names no subagent. It is in no catalog.
     pub fn plain_job() -> Result<Self, String> {
-        let reading =
-            Definition::read(include_bytes!("builtin/job.md"), "job", Scope::Builtin, None);
+        Self::outside_catalog("job", include_bytes!("builtin/job.md"))
+    }
+
+    /// What a workflow's session runs under, and so what narrows all of its agents.
+    pub fn workflow() -> Result<Self, String> {
+        Self::outside_catalog("workflow", include_bytes!("builtin/workflow.md"))
+    }
+
+    fn outside_catalog(name: &str, file: &[u8]) -> Result<Self, String> {
+        let reading = Definition::read(file, name, Scope::Builtin, None);
         reading.into_result().map(|definition| Self(definition.into()))
     }
 }

@@ -42,6 +42,7 @@ macro_rules! tool_table {
             }
             command { RunCommand = "run_command" in Agent | Plan, Change; }
             spawn { SpawnAgent = "spawn_agent" in Agent | Plan, Apart; }
+            workflow { RunWorkflow = "run_workflow" in Agent | Plan, Apart, OnDemand; }
             land { Land = "land" in Agent, Change; }
             tasks {
                 BackgroundList = "background_list" in Agent | Plan, Read, OnDemand;

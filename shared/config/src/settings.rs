@@ -35,6 +35,7 @@ pub struct Config {
     pub agent: AgentSettings,
     pub tools: ToolSettings,
     pub subagents: SubagentSettings,
+    pub workflows: WorkflowSettings,
     pub compaction: CompactionSettings,
     pub memory: MemorySettings,
     pub instructions: InstructionSettings,
@@ -194,6 +195,11 @@ section!(SubagentSettings {
     token_budget: u64 = 0,
     cost_budget: f64 = 0.0,
     max_spawns_per_turn: usize = 256,
+});
+
+section!(WorkflowSettings {
+    /// For one run, with the workflows that it calls.
+    max_agents: usize = 25_000,
 });
 
 /// What becomes of a chat's spawn when every slot is taken.
@@ -360,6 +366,7 @@ impl Config {
         fill!(self.tools.output_limits, OutputLimits: command_bytes, grep_bytes, mcp_bytes);
         fill!(self.memory, MemorySettings: timeout_seconds, keep_runs, recall_max_turns,
             persist_max_turns, max_search_hits, max_note_chars);
+        fill!(self.workflows, WorkflowSettings: max_agents);
         fill!(self.subagents, SubagentSettings: max_definitions, max_spawns_per_turn,
             max_concurrent, default_timeout_seconds, startup_grace_seconds);
     }

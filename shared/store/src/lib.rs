@@ -63,7 +63,10 @@ pub use task::{AgentRun, TaskKind, TaskRecord, TaskStatus, Wait};
 pub use task_folder::{OpenTask, TaskFolder, plain_tail};
 pub use trace::{Trace, TracedCall, TracedTurn};
 pub use transcript::{Cursor, Entry, Transcript};
-pub use workflow::{PhaseProgress, WorkflowProgress, WorkflowSpec};
+pub use workflow::{
+    AgentEnd, Earlier, ResultPlace, StepKey, StepKeys, StepResult, WorkflowJournal,
+};
+pub use workflow::{PhaseProgress, PlannedPhase, WorkflowProgress, WorkflowProposal, WorkflowSpec};
 
 /// The time for a record, to the millisecond.
 pub fn now() -> jiff::Timestamp {

@@ -20,6 +20,8 @@ pub struct PermissionRequest {
     pub preview: Option<Diff>,
     /// Of a landing, in place of a preview.
     pub combined: Option<CombinedDiff>,
+    /// Of a workflow, in place of a preview.
+    pub workflow: Option<crate::WorkflowProposal>,
     pub choices: Vec<Choice>,
 }
 

@@ -46,12 +46,17 @@ pub struct RunSpec {
     /// The script, if the run is a workflow.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub workflow: Option<WorkflowSpec>,
-    /// The phase of the workflow that asks for the run.
+    /// Set for a workflow's agent. It is empty outside any phase.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub phase: Option<String>,
 }
 
 impl RunSpec {
+    /// A script asked for it, and gets its last message.
+    pub fn is_scripted(&self) -> bool {
+        self.phase.is_some()
+    }
+
     pub fn title(&self) -> &str {
         self.description.as_deref().or(self.prompt.trim().lines().next()).unwrap_or_default()
     }

@@ -127,7 +127,7 @@ pub struct AgentRun {
     pub unread_messages: Option<NonZeroU32>,
     /// The run that went on after this one's question.
     pub answered_in: Option<TaskId>,
-    /// Of a workflow's agent.
+    /// Set for a workflow's agent. It is empty outside any phase.
     pub phase: Option<String>,
     /// Set if the run is a workflow.
     pub workflow: Option<crate::WorkflowProgress>,

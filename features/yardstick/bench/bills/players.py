@@ -27,7 +27,7 @@ class Player:
 
 
 _WORKTREE = {"isolation": "worktree"}
-_CODDY = Abilities(fork={"fork": True}, isolation=_WORKTREE, files="files")
+_CODDY = Abilities(fork={"fork": True}, isolation=_WORKTREE, files="files", workflow="run_workflow")
 # Codex's fork leaves out the results of tools, so its children have to read again.
 _PEERS = {
     "claude": Abilities(fork={"subagent_type": "fork"}, isolation=_WORKTREE, workflow="Workflow")

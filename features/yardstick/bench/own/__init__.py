@@ -6,12 +6,24 @@ result is wrong. It need not start an ACP agent. One named "<row>@<column>" is s
 """
 
 from ..workloads import Workload
-from . import background, crowd, grid, growth, listing, search, surroundings, transcript, worktree
+from . import (
+    background,
+    crowd,
+    grid,
+    growth,
+    listing,
+    search,
+    surroundings,
+    transcript,
+    workflow,
+    worktree,
+)
 
 OWN_WORKLOADS: dict[str, Workload] = {
     **grid.WORKLOADS,
     **listing.WORKLOADS,
     **crowd.WORKLOADS,
+    **workflow.WORKLOADS,
     **growth.WORKLOADS,
     **transcript.WORKLOADS,
     **surroundings.WORKLOADS,

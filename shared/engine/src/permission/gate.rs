@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use coddy_config::{Config, PermissionMode};
-use coddy_store::Grant;
+use coddy_store::{Grant, WorkflowProposal};
 use coddy_tools::shell::CommandLine;
 use coddy_tools::{Access, Relocation, Workspace};
 
@@ -21,6 +21,8 @@ pub(crate) enum Need<'a> {
     Consent(&'static str),
     /// A person's yes, outside bypass, for this reason.
     Approval(&'static str),
+    /// The same, to run this script.
+    Workflow(&'a WorkflowProposal),
     Read(&'a Path, Access),
     Write(&'a Path, Access),
     /// A move or a deletion, which writes each path that it touches.
@@ -49,6 +51,7 @@ pub(crate) enum Reach<'a> {
     Unsealed,
 }
 
+const WORKFLOW: &str = "it starts subagents by a script; a yes allows no command and no landing";
 const IN_COPY: &str = "it runs in a sandboxed copy, not in your folder";
 const COPY_NETWORK: &str = "it needs the network; it runs in a sandboxed copy";
 const NETWORK: &str = "it needs the network; its files stay sandboxed";
@@ -120,6 +123,7 @@ impl Gate<'_> {
             }
             _ if self.mode == PermissionMode::Bypass => Verdict::Allow,
             Need::Approval(why) => ask(why),
+            Need::Workflow(_) => ask(WORKFLOW),
             Need::Write(_, Access::Ordinary) if self.mode >= PermissionMode::AcceptEdits => {
                 Verdict::Allow
             }

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use coddy_store::{Event, Usage};
+use coddy_store::{Event, Purpose, Usage};
 
 use super::plan::Plan;
 
@@ -10,7 +10,7 @@ pub(super) struct Budget {
     agent: String,
     tokens: Option<u64>,
     dollars: Option<f64>,
-    /// By the runs that asked the questions which this one goes on from.
+    /// By the runs that this one goes on from, after a question or a kill.
     spent_before: Usage,
     /// A model whose reply came without a cost.
     unpriced: OnceLock<String>,
@@ -20,10 +20,12 @@ impl Budget {
     /// The least of what the settings, the definition and the call allow.
     pub fn of(plan: &Plan, spent_before: Usage) -> Self {
         let (config, definition, limits) = (&plan.config, &plan.terms.definition, &plan.limits);
+        // The settings hold for each agent of a workflow, and not for their sum.
+        let settings = Some(&config.subagents).filter(|_| plan.spec.purpose != Purpose::Workflow);
         let tokens =
-            [Some(config.subagents.token_budget), definition.token_budget, limits.token_budget];
+            [settings.map(|it| it.token_budget), definition.token_budget, limits.token_budget];
         let dollars =
-            [Some(config.subagents.cost_budget), definition.cost_budget, limits.cost_budget];
+            [settings.map(|it| it.cost_budget), definition.cost_budget, limits.cost_budget];
         Self {
             agent: definition.name.clone(),
             tokens: tokens.into_iter().flatten().filter(|&limit| limit > 0).min(),

@@ -5,7 +5,7 @@ use std::time::Duration;
 use coddy_catalog::Definition;
 use coddy_config::text::clip;
 use coddy_config::{Config, ModelConfig};
-use coddy_store::{CallLimits, RunSpec, SessionMeta};
+use coddy_store::{CallLimits, Purpose, RunSpec, SessionMeta};
 
 use super::Origin;
 use crate::session::tasks::time_limit;
@@ -65,8 +65,10 @@ pub(super) fn choose_model(
     let find = |name: &str| {
         let found = match origin.turn {
             Some(turn) if origin.terms.is_none() => return named_model(name, turn, config),
-            // An idle child's own, which neither the config nor the table need have.
-            _ if spec.resume.is_some() => config.model_or_implicit(name),
+            // An idle child's or a chat's own, which neither the config nor the table need have.
+            _ if spec.resume.is_some() || spec.purpose == Purpose::Workflow => {
+                config.model_or_implicit(name)
+            }
             // The user's own files name it.
             _ => config.catalog().find(name, inherited.as_ref().ok().copied()),
         };
@@ -114,8 +116,17 @@ pub(super) fn choose_reasoning(
     model: &ModelConfig,
     notes: &mut Vec<String>,
 ) -> Result<Option<String>, String> {
-    if spec.reasoning.is_some() {
-        return model.reasoning(spec.reasoning.as_deref());
+    match spec.reasoning.as_deref() {
+        // A script is written for any model.
+        Some(_) if spec.is_scripted() && model.levels().is_empty() => return Ok(None),
+        Some(effort) if spec.is_scripted() => {
+            if let Some(level) = nearest_level(effort, &model.levels()) {
+                return model.reasoning(Some(level));
+            }
+            notes.push(format!("effort {:?} is not known, and is ignored", clip(effort, 40)));
+        }
+        Some(level) => return model.reasoning(Some(level)),
+        None => {}
     }
     let inherited = origin
         .turn
@@ -128,6 +139,18 @@ pub(super) fn choose_reasoning(
     })
 }
 
+/// Of two that are as near, the higher.
+fn nearest_level<'a>(effort: &str, levels: &[&'a str]) -> Option<&'a str> {
+    const SCALE: [&str; 7] = ["none", "minimal", "low", "medium", "high", "xhigh", "max"];
+    let rank = |level: &str| SCALE.iter().position(|each| each.eq_ignore_ascii_case(level.trim()));
+    if let Some(same) = levels.iter().find(|level| level.eq_ignore_ascii_case(effort)) {
+        return Some(same);
+    }
+    let wanted = rank(effort)?;
+    let ranked = levels.iter().filter_map(|&level| Some((rank(level)?, level)));
+    ranked.min_by_key(|&(rank, _)| (rank.abs_diff(wanted), rank < wanted)).map(|(_, level)| level)
+}
+
 pub(super) fn timeout(spec: &RunSpec, declared: Option<u64>, config: &Config) -> Duration {
     let default = config.subagents.default_timeout_seconds;
     time_limit(spec.timeout_seconds.or(declared), spec.expected_seconds, default, config)
@@ -136,6 +159,19 @@ pub(super) fn timeout(spec: &RunSpec, declared: Option<u64>, config: &Config) ->
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_effort_becomes_the_nearest_level() {
+        for (effort, levels, expected) in [
+            ("max", &["low", "medium", "high"][..], Some("high")),
+            ("Low", &["off", "high"], Some("high")),
+            ("medium", &["low", "high"], Some("high")),
+            ("low", &["minimal", "low", "max"], Some("low")),
+            ("brisk", &["low"], None),
+        ] {
+            assert_eq!(nearest_level(effort, levels), expected, "{effort}");
+        }
+    }
 
     #[test]
     fn the_call_beats_the_definition_which_beats_the_estimate() {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use coddy_store::{RunSpec, SessionMeta, tokens_in};
+use coddy_store::{Purpose, RunSpec, SessionMeta, tokens_in};
 
 use super::Origin;
 use super::plan::Plan;
@@ -12,7 +12,7 @@ use crate::turn::attachments::Attached;
 /// Of the child's context, for its attached files.
 const FILES_SHARE: u64 = 2;
 
-pub(super) struct Forked {
+pub(crate) struct Forked {
     pub point: ForkPoint,
     /// What frames the parent's requests, if the parent's turn asks for the run.
     pub framing: Option<Arc<Framing>>,
@@ -26,6 +26,7 @@ impl Forked {
         origin: &Origin,
     ) -> Result<Option<Self>, String> {
         let turn = origin.turn.filter(|turn| turn.session.id() == origin.parent.id());
+        let framing = turn.and_then(|turn| turn.framing.clone());
         let point = match (resumes.map(|meta| meta.forked_from.clone()), spec.fork) {
             (Some(Some(span)), _) => ForkPoint { span, said: String::new() },
             (_, false) => return Ok(None),
@@ -34,11 +35,15 @@ impl Forked {
                             leave fork out, or start a new subagent"
                     .into());
             }
+            // A person has started it, so no request of the chat's comes just before.
+            (None, true) if framing.is_none() && spec.purpose == Purpose::Workflow => {
+                ForkPoint { span: 0..origin.parent.cursor(), said: String::new() }
+            }
             (None, true) => {
                 turn.ok_or("only its parent's model can start a fork")?.fork_point.clone()
             }
         };
-        Ok(Some(Self { point, framing: turn.and_then(|turn| turn.framing.clone()) }))
+        Ok(Some(Self { point, framing }))
     }
 }
 

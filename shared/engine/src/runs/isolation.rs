@@ -24,12 +24,15 @@ const ID_CHARS: usize = 8;
 /// Of a list in a message.
 const MAX_NAMED: usize = 20;
 
-pub(super) struct Isolation {
+pub(crate) struct Isolation {
     pub place: WorktreePlace,
     /// The worktree that an earlier version gave this child. Its work moves into the copy.
     old: Option<WorktreePlace>,
     /// That worktree, once all that it holds is in the copy.
     emptied: Option<OldWorktree>,
+    is_resumed: bool,
+    /// It gets no new prompt, so it is told only what has changed.
+    goes_on: bool,
 }
 
 /// What a copy for a child of `parent` is made from now: the user's checkout, or its own copy.
@@ -69,7 +72,8 @@ pub(super) async fn locate(plan: &Plan) -> Result<Isolation, String> {
         Some(place) => (new(&place.branch), None),
         None => (new(&branch), None),
     };
-    Ok(Isolation { place, old, emptied: None })
+    let (is_resumed, goes_on) = (plan.resumes.is_some(), plan.goes_on());
+    Ok(Isolation { place, old, emptied: None, is_resumed, goes_on })
 }
 
 /// For the first answer of a background spawn.
@@ -114,7 +118,7 @@ impl Isolation {
         let mut told =
             self.bring_in_earlier_work((copy, was_kept), &source, (child, run), cancel).await?;
         let withheld = copy.withheld();
-        if !withheld.is_empty() {
+        if !withheld.is_empty() && !self.goes_on {
             let names = listed(withheld.iter().map(|name| format!("{name:?}")));
             told.push(format!(
                 "These files were withheld from your copy; do not recreate them: {names}."
@@ -134,7 +138,8 @@ impl Isolation {
         (child, run): (&Session, &Child),
         cancel: &CancellationToken,
     ) -> Result<Vec<String>, String> {
-        let (owner, last) = (&run.parent.bundle, last_run(child, run));
+        let owner = &run.parent.bundle;
+        let last = if self.is_resumed { last_run(child, run) } else { None };
         let landing = last.and_then(|task| Landing::of(&owner.tasks(), task));
         let saved = last.and_then(|task| ChangeSet::of_task(owner, task).ok().flatten());
         let state = landing.as_ref().map(|it| it.state);
@@ -200,7 +205,7 @@ impl Isolation {
 
     /// Saves the child's work for a landing, or releases a copy without any. Returns the changed
     /// files, if they are known.
-    pub async fn leave(
+    pub(super) async fn leave(
         &self,
         child: &Session,
         run: &Child,
@@ -275,7 +280,8 @@ fn last_run(child: &Session, run: &Child) -> Option<TaskId> {
             && (task.agent.iter().any(|run| run.turns > 0)
                 || Landing::of(&tasks, task.id).is_some())
     };
-    tasks.records().into_iter().filter(counts).map(|task| task.id).max()
+    let mut latest_first = tasks.ids().into_iter().rev().filter_map(|id| tasks.record(id).ok()?);
+    latest_first.find(counts).map(|task| task.id)
 }
 
 fn merged(conflicts: &[Conflict]) -> String {

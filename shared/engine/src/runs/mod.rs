@@ -1,7 +1,7 @@
 //! Runs of children: a [`RunSpec`] goes in, and a [`RunResult`] comes out.
 //!
-//! `spawn_agent`, `send_message`, the memory and the scheduler each write a spec and call
-//! [`start`]. From there, a spawn goes through these files:
+//! `spawn_agent`, `send_message`, workflows, the memory and the scheduler each write a spec and
+//! call [`start`]. From there, a spawn goes through these files:
 //!
 //! 1. `plan` admits it. `resume` finds the child that it continues, `choices` settles what it
 //!    leaves open, `isolation` finds a place for its copy, and `hooks` may brief or refuse it.
@@ -22,30 +22,44 @@ mod inheritance;
 pub(crate) mod isolation;
 mod observer;
 pub(crate) mod plan;
-mod profile;
+pub(crate) mod profile;
 pub(crate) mod resume;
 mod run;
-mod runner;
-mod verify;
+pub(crate) mod runner;
+pub(crate) mod verify;
 
 use std::sync::Arc;
 
-use coddy_store::{Outcome, Purpose, RunResult, RunSpec, TaskStatus};
+use coddy_store::{
+    Outcome, Purpose, RunResult, RunSpec, SessionId, SessionMeta, TaskStatus, Usage,
+};
 
 use self::plan::Plan;
+use self::runner::Runner;
+use self::verify::Leaves;
 use crate::session::tasks::{self, Claimed, Slot, Task, report};
 use crate::session::{Session, Terms};
 use crate::turn::{Batch, Call, Tools, Turn};
 
 /// Of a child's task, and of a message between agents.
 pub(crate) const MAX_PROMPT_BYTES: usize = 32 << 10;
+/// A script puts the results of other agents into a prompt, and no model has to write it.
+const MAX_SCRIPTED_PROMPT_BYTES: usize = 1 << 20;
 
 /// Starts a child, at once or when its slot comes. It runs to its end even if nobody waits.
 /// The error says why it was refused, and what would change that.
-pub(crate) async fn start(spec: RunSpec, mut origin: Origin<'_>) -> Result<RunHandle, String> {
+pub(crate) async fn start(spec: RunSpec, origin: Origin<'_>) -> Result<RunHandle, String> {
+    start_one_of_many(spec, origin).await.map_err(|refusal| refusal.why)
+}
+
+/// For a caller that has to know whether its other runs would be refused too.
+pub(crate) async fn start_one_of_many(
+    spec: RunSpec,
+    mut origin: Origin<'_>,
+) -> Result<RunHandle, Refusal> {
     let meter = origin.parent.meter().filter(|_| spec.purpose == Purpose::Delegated);
     let metered = meter.map(|meter| (meter, plan::label(&spec)));
-    let plan = Plan::admit(spec, &origin).await.inspect_err(|why| {
+    let plan = Plan::admit(spec, &origin).await.inspect_err(|Refusal { why, .. }| {
         if let Some((meter, title)) = &metered {
             meter.refuse_run(&origin.parent, origin.call_id, title, why);
         }
@@ -55,10 +69,38 @@ pub(crate) async fn start(spec: RunSpec, mut origin: Origin<'_>) -> Result<RunHa
         None => origin.parent.engine.slots.claim(plan.claim(origin.batch)),
     };
     if let Claimed::Decided(Err(full)) = claimed {
-        return Err(full.to_string());
+        return Err(full.to_string().into());
     }
-    let is_resumed = plan.resumes.is_some();
-    Ok(RunHandle { task: run::start(plan, claimed, &origin)?, is_resumed })
+    let (is_resumed, notes) = (plan.resumes.is_some(), plan.notes.clone());
+    Ok(RunHandle { task: run::start(plan, claimed, &origin)?, notes, is_resumed })
+}
+
+pub(crate) struct Refusal {
+    pub why: String,
+    /// It is about this run's prompt or files, so a sibling may well start.
+    pub is_about_task: bool,
+}
+
+impl Refusal {
+    fn of_task(why: String) -> Self {
+        Self { why, is_about_task: true }
+    }
+}
+
+impl From<String> for Refusal {
+    fn from(why: String) -> Self {
+        Self { why, is_about_task: false }
+    }
+}
+
+/// A child whose caller keeps track of it, so that its parent's tasks need not be searched.
+#[derive(Clone, Default)]
+pub(crate) struct KnownChild {
+    pub id: SessionId,
+    /// Set if it has been given its task, and goes on with that.
+    pub meta: Option<SessionMeta>,
+    /// By its earlier runs.
+    pub spent: Usage,
 }
 
 /// Where a run comes from.
@@ -76,6 +118,11 @@ pub(crate) struct Origin<'a> {
     pub terms: Option<Terms>,
     /// For a run that counts against a cap other than that of subagents.
     pub slot: Option<Slot>,
+    /// With `None`, a model does the work.
+    pub runner: Option<Arc<dyn Runner>>,
+    pub child: Option<KnownChild>,
+    /// For runs that ask only once for the same `verify`.
+    pub leaves: Option<&'a Leaves>,
 }
 
 impl<'a> Origin<'a> {
@@ -89,6 +136,9 @@ impl<'a> Origin<'a> {
             call: None,
             terms: None,
             slot: None,
+            runner: None,
+            child: None,
+            leaves: None,
         }
     }
 
@@ -104,6 +154,8 @@ impl<'a> Origin<'a> {
 
 pub(crate) struct RunHandle {
     pub task: Arc<Task>,
+    /// Wishes that could not be met.
+    pub notes: Vec<String>,
     is_resumed: bool,
 }
 
@@ -127,9 +179,10 @@ impl RunHandle {
             _ if self.is_resumed => "Resumed",
             _ => "Started",
         };
+        let (kind, name) =
+            run.workflow.as_ref().map_or(("subagent", &run.name), |it| ("workflow", &it.name));
         let mut text = format!(
-            "{verb} subagent {} as background task {} (child session {}).\n{}",
-            run.name,
+            "{verb} {kind} {name} as background task {} (child session {}).\n{}",
             task.id,
             run.session_id,
             isolation::announcement(run).unwrap_or_default(),
@@ -143,11 +196,16 @@ impl RunHandle {
 }
 
 pub(crate) fn check_size(what: &str, text: &str) -> Result<(), String> {
+    check_size_within(MAX_PROMPT_BYTES, what, text)
+}
+
+fn check_size_within(limit: usize, what: &str, text: &str) -> Result<(), String> {
     match text.len() {
         _ if text.trim().is_empty() => Err(format!("{what} is empty: say what is to be done")),
-        ..=MAX_PROMPT_BYTES => Ok(()),
+        bytes if bytes <= limit => Ok(()),
         bytes => Err(format!(
-            "{what} is {bytes} bytes and the limit is 32 KiB: name files instead of quoting them"
+            "{what} is {bytes} bytes and the limit is {} KiB: name files instead of quoting them",
+            limit >> 10
         )),
     }
 }

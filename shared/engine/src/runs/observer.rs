@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use coddy_store::{Bundle, Event, FileChange, Journal, Sender, Usage, tokens_in};
+use coddy_store::{Bundle, Event, FileChange, Journal, Sender, StoreError, Usage, tokens_in};
 use parking_lot::Mutex;
 
 use super::budget::Budget;
@@ -61,6 +61,15 @@ impl Observer {
             budget,
             seen: Mutex::default(),
         }
+    }
+
+    /// For a child that goes on where it was cut off: its words and deeds so far count.
+    pub fn recall(&self, child: &Bundle) -> Result<(), StoreError> {
+        child.for_each_event(|event| self.see(&event))?;
+        self.seen.lock().speech = Speech::Silent;
+        // It has started, though it may need no request.
+        self.requested(0);
+        Ok(())
     }
 
     pub fn report(&self) -> String {
@@ -213,7 +222,7 @@ impl Watcher for Observer {
                 self.line(&mut seen, &format!("{mark} {tool}{remark}\n"));
             }
             Event::TurnEnded { .. } => {
-                (seen.in_flight, seen.activity) = ((0, 0), None);
+                (seen.in_flight, seen.activity, seen.speech) = ((0, 0), None, Speech::Silent);
                 self.line(&mut seen, "");
             }
             _ => return,

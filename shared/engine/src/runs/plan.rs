@@ -13,7 +13,8 @@ use super::choices::{self, choose_model, choose_name, choose_reasoning, is_isola
 use super::inheritance::{self, Forked};
 use super::isolation::{self, Isolation};
 use super::runner::{InProcess, Runner};
-use super::{Origin, check_size, hooks, resume, verify};
+use super::{MAX_PROMPT_BYTES, MAX_SCRIPTED_PROMPT_BYTES, Origin, Refusal};
+use super::{check_size_within, hooks, resume, verify};
 use crate::session::tasks::{Claim, MAX_LABEL_CHARS};
 use crate::session::{Session, Terms};
 use crate::turn::attachments::Attached;
@@ -21,11 +22,13 @@ use crate::turn::output::Output;
 use crate::turn::verify::Verify;
 use crate::turn::{Batch, Lineage, Toolbox, Tools, Turn, guidance};
 
+const GENERAL_PURPOSE: &str = "general-purpose";
+
 /// A run that passed every check but the caps.
-pub(super) struct Plan {
+pub(crate) struct Plan {
     /// As it is stored: with its agent, its isolation and its place in the background settled.
     pub spec: RunSpec,
-    pub runner: &'static dyn Runner,
+    pub runner: Arc<dyn Runner>,
     pub parent: Arc<Session>,
     pub child: SessionId,
     /// The child that this run continues.
@@ -50,14 +53,14 @@ pub(super) struct Plan {
 }
 
 impl Plan {
-    pub async fn admit(spec: RunSpec, origin: &Origin<'_>) -> Result<Self, String> {
+    pub(super) async fn admit(spec: RunSpec, origin: &Origin<'_>) -> Result<Self, Refusal> {
         let mut plan = Self::check(spec, origin)?;
         if let Some(schema) = plan.spec.output_schema.clone() {
             let refusal = |why| format!("output_schema cannot be used: {why}");
             plan.output = Some(Output::new(schema).await.map_err(refusal)?);
         }
         let delegating_turn = origin.turn.filter(|_| plan.spec.purpose == Purpose::Delegated);
-        if let Some(turn) = delegating_turn {
+        if let Some(turn) = delegating_turn.filter(|_| !plan.spec.is_scripted()) {
             count_spawn(turn)?;
         }
         if plan.spec.isolated {
@@ -67,23 +70,29 @@ impl Plan {
         }
         if let Some(turn) = delegating_turn {
             let (agent, spec) = ((&*plan.terms.definition.name, &plan.child), &mut plan.spec);
-            spec.context = hooks::briefing(agent, &spec.prompt, spec.background, turn).await?;
+            let briefing = hooks::briefing(agent, &spec.prompt, spec.background, turn).await;
+            spec.context = briefing.map_err(Refusal::of_task)?;
         }
-        if !plan.spec.files.is_empty() {
-            plan.attached = Box::pin(inheritance::attach(&plan, origin)).await?;
+        if plan.goes_on() {
+            plan.spec.context.clear();
+        } else if !plan.spec.files.is_empty() {
+            let attached = Box::pin(inheritance::attach(&plan, origin)).await;
+            plan.attached = attached.map_err(Refusal::of_task)?;
         }
         verify::admit(&mut plan, origin).await?;
         Ok(plan)
     }
 
     /// The checks that wait for neither git nor hooks.
-    fn check(mut spec: RunSpec, origin: &Origin) -> Result<Self, String> {
+    fn check(mut spec: RunSpec, origin: &Origin) -> Result<Self, Refusal> {
         let parent = origin.parent.clone();
-        let config = parent.engine.config()?;
+        let config = parent.engine.config().map_err(String::from)?;
         let is_direct = spec.purpose == Purpose::Direct;
         if origin.terms.is_none() && !is_direct {
             parents_capabilities(origin, &config).check_spawning()?;
-            check_size("prompt", &spec.prompt)?;
+            let limit =
+                if spec.is_scripted() { MAX_SCRIPTED_PROMPT_BYTES } else { MAX_PROMPT_BYTES };
+            check_size_within(limit, "prompt", &spec.prompt).map_err(Refusal::of_task)?;
         }
         let (child, resumes) = resume::child_for(&mut spec, origin)?;
         let limits = choices::limits(&spec, resumes.as_ref());
@@ -94,7 +103,13 @@ impl Plan {
         let definition = &terms.definition;
 
         let mut notes = Vec::new();
-        let earlier_model = resumes.as_ref().and_then(|meta| meta.selected_model_id.as_ref());
+        // A script's model is a wish, as a definition's is. An agent that was cut off chooses
+        // anew, since its provider may be why.
+        let scripts_model = spec.is_scripted().then(|| spec.model.take());
+        let earlier_model = match &scripts_model {
+            Some(wished) => wished.as_ref(),
+            None => resumes.as_ref().and_then(|meta| meta.selected_model_id.as_ref()),
+        };
         let fork = Forked::of(&spec, resumes.as_ref(), origin)?;
         // The cache that a fork is there to read is that of its parent's model and level.
         let has_own_model = fork.is_none();
@@ -112,12 +127,17 @@ impl Plan {
         }
 
         spec.agent = Some(definition.name.clone());
-        spec.background |= definition.background && !is_direct;
+        spec.background |= definition.background && !is_direct && !spec.is_scripted();
         if let Some(turn) = origin.turn.filter(|_| spec.background && origin.terms.is_none()) {
             turn.check_background()?;
         }
         spec.isolated = is_isolated(&spec, definition, resumes.as_ref())?;
         let (hooks, lineage) = match origin.turn {
+            // A workflow has a limit of its own, so each of its agents counts for itself.
+            Some(turn) if spec.is_scripted() => {
+                let lineage = Lineage { spawns: Arc::default(), ..turn.lineage.clone() };
+                (turn.profile.hooks.clone(), lineage)
+            }
             Some(turn) => (turn.profile.hooks.clone(), turn.lineage.clone()),
             None => {
                 let lineage = Lineage::default();
@@ -126,7 +146,7 @@ impl Plan {
             }
         };
         Ok(Self {
-            runner: &InProcess,
+            runner: origin.runner.clone().unwrap_or_else(|| Arc::new(InProcess)),
             verify: None,
             unverified: None,
             output: None,
@@ -149,11 +169,17 @@ impl Plan {
         })
     }
 
+    /// It is a workflow's agent that was cut off, and has its task already.
+    pub fn goes_on(&self) -> bool {
+        self.spec.is_scripted() && self.resumes.is_some()
+    }
+
     pub fn claim(&self, batch: Option<&Batch>) -> Claim {
         let holds_no_slot = self.parent.run().is_none() && !self.parent.is_detached();
         Claim {
             batch: batch.filter(|_| !self.spec.background).map(|batch| batch.id),
-            queues: holds_no_slot && self.config.subagents.when_full == WhenFull::Queue,
+            queues: self.spec.is_scripted()
+                || (holds_no_slot && self.config.subagents.when_full == WhenFull::Queue),
             ..Claim::for_agent(self.parent.id(), &self.config)
         }
     }
@@ -187,7 +213,7 @@ pub(crate) fn label(spec: &RunSpec) -> String {
     clip(&one_line(&label), MAX_LABEL_CHARS).into_owned()
 }
 
-fn parents_capabilities(origin: &Origin, config: &Config) -> Capabilities {
+pub(crate) fn parents_capabilities(origin: &Origin, config: &Config) -> Capabilities {
     match origin.turn {
         Some(turn) => turn.capabilities(config),
         None => origin.parent.capabilities(config),
@@ -206,7 +232,14 @@ fn delegate(
     let alone = Batch::default();
     let batch = origin.batch.unwrap_or(&alone);
     let catalog = batch.catalog.get_or_init(|| Catalog::load(config, parent.project().root()));
-    let definition = find(catalog, choose_name(spec, resumes)?, &parents)?;
+    let name = match choose_name(spec, resumes) {
+        // Claude Code's name for it.
+        _ if spec.agent.as_deref() == Some(GENERAL_PURPOSE) && spec.is_scripted() => {
+            if catalog.get(GENERAL_PURPOSE).is_some() { GENERAL_PURPOSE } else { "general" }
+        }
+        name => name?,
+    };
+    let definition = find(catalog, name, &parents)?;
     // A resumed run does not name its agent, so the gate could not judge this.
     if let Some(turn) = origin.turn
         && let Some(rule) = turn.rules.on_call(Tool::SpawnAgent.name(), Some(&definition.name))

@@ -10,7 +10,7 @@ use crate::session::tasks::news::ROLE_OF_FORK;
 use crate::turn::{Audience, FallbackModel, Fork, Profile, Role};
 
 /// For a child that is where it will work.
-pub(super) fn of_child(child: &Session, plan: &Plan, config: &Config) -> Profile {
+pub(crate) fn of_child(child: &Session, plan: &Plan, config: &Config) -> Profile {
     let (definition, run) = (&plan.terms.definition, child.run());
     let is_memory = plan.spec.purpose == Purpose::Memory;
     let is_direct = plan.spec.purpose == Purpose::Direct;
@@ -60,6 +60,17 @@ fn role(plan: &Plan) -> Role {
             "## Your role\nYou are the agent {name}, and work for the user, with no parent. You \
              cannot ask questions. The user sees only your final message."
         ),
+        None if plan.spec.is_scripted() => {
+            let situation = format!(
+                "## Your role as a subagent\nYou are the subagent {name}, in a workflow. Nobody can \
+                 answer a question. A script gets your final message, so put only the result in it."
+            );
+            // The built-in general's role is about the report for a parent.
+            if name == "general" && plan.terms.definition.scope == Scope::Builtin {
+                return Role::Preamble(situation);
+            }
+            situation
+        }
         None => format!(
             "## Your role as a subagent\nYou are the subagent {name}, spawned by a parent agent to \
              complete one self-contained task. You see nothing of its conversation and cannot \

@@ -16,6 +16,9 @@ pub(super) fn child_for(
     spec: &mut RunSpec,
     origin: &Origin,
 ) -> Result<(SessionId, Option<SessionMeta>), String> {
+    if let Some(child) = &origin.child {
+        return Ok((child.id.clone(), child.meta.clone()));
+    }
     let Some(name) = spec.resume.clone() else { return Ok((SessionId::mint(), None)) };
     find(&name, spec, origin).map_err(|why| format!("cannot resume {}: {why}", clip(&name, 60)))
 }
@@ -64,6 +67,9 @@ fn find(
     let last = runs
         .last()
         .ok_or("it is not a subagent run of this session; background_list shows those")?;
+    if last.agent.as_ref().is_some_and(|run| run.workflow.is_some()) {
+        return Err("it is a workflow; go on with it through run_workflow".into());
+    }
     if let Some(task) = runs.iter().find(|task| task.status.is_unfinished()) {
         let remedy = "wait for it with background_wait or stop it with background_stop first";
         return Err(format!("it is still in flight as {}; {remedy}", task.id));

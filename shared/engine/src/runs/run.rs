@@ -6,12 +6,14 @@ use std::time::Duration;
 
 use coddy_config::text::duration;
 use coddy_store::{AgentRun, CallLimits, Purpose, RunResult, RunSpec, SessionMeta, Stop};
-use coddy_store::{TaskKind, TaskRecord, TaskStatus};
+use coddy_store::{TaskKind, TaskRecord, TaskStatus, WorkflowProgress};
 use coddy_tools::wait_in_line;
+use serde_json::Value;
 
 use super::budget::Budget;
 use super::observer::Observer;
 use super::plan::Plan;
+use super::runner::Ending;
 use super::{Origin, resume};
 use crate::session::tasks::{Claimed, Task, report};
 use crate::session::{Child, Idle, Kind, Session, Watcher};
@@ -24,12 +26,6 @@ struct Run {
     child: Arc<Session>,
     meta: SessionMeta,
     observer: Arc<Observer>,
-}
-
-enum Ending {
-    Stopped(Stop),
-    Asked(String),
-    TimedOut,
 }
 
 pub(super) fn start(plan: Plan, claimed: Claimed, origin: &Origin) -> Result<Arc<Task>, String> {
@@ -45,9 +41,10 @@ pub(super) fn start(plan: Plan, claimed: Claimed, origin: &Origin) -> Result<Arc
     let record = task_record(&plan, origin, matches!(claimed, Claimed::Waiting(_)));
     let awaiting_turn = origin.turn.filter(|_| !plan.spec.background);
     let stop = awaiting_turn.map_or(&parent.closing, |turn| &turn.cancel).child_token();
-    let questions =
-        if plan.resumes.is_some() { resume::questions(&parent, &id) } else { Vec::new() };
-    let budget = Budget::of(&plan, questions.iter().map(TaskRecord::usage).sum());
+    let may_answer = plan.resumes.is_some() && origin.child.is_none();
+    let questions = if may_answer { resume::questions(&parent, &id) } else { Vec::new() };
+    let spent = questions.iter().map(TaskRecord::usage);
+    let budget = Budget::of(&plan, spent.chain(origin.child.as_ref().map(|it| it.spent)).sum());
     let task = Task::open(&parent, record, Some(plan.spec.clone()), stop, &plan.config)?;
     if let Some(question) = questions.into_iter().next() {
         resume::mark_answered(question, task.id, &parent);
@@ -115,10 +112,15 @@ impl Run {
         if let Err(error) = self.child.bundle.create(&self.meta) {
             return Ending::Stopped(error.into());
         }
+        if self.plan.goes_on()
+            && let Err(error) = self.observer.recall(&self.child.bundle)
+        {
+            return Ending::Stopped(error.into());
+        }
         let grace = Duration::from_secs(self.plan.config.subagents.startup_grace_seconds);
         let never_started = async {
             tokio::time::sleep(grace).await;
-            if self.observer.has_requested() {
+            if self.observer.has_requested() || self.plan.spec.workflow.is_some() {
                 std::future::pending::<()>().await;
             }
             let grace = duration(grace);
@@ -128,10 +130,7 @@ impl Run {
             )
         };
         tokio::select! {
-            stop = self.plan.runner.run(&self.plan, &self.child) => {
-                let question = self.child.notes.question.lock().take();
-                question.filter(|_| stop == Stop::EndTurn).map_or(Ending::Stopped(stop), Ending::Asked)
-            }
+            ending = self.plan.runner.run(&self.plan, &self.child) => ending,
             problem = never_started => Ending::Stopped(Stop::Failed(problem)),
             () = time_is_up => Ending::TimedOut,
         }
@@ -191,14 +190,19 @@ impl Run {
     }
 
     fn result(&self, ending: Ending) -> RunResult {
-        let value = self.plan.output.as_ref().and_then(|output| output.value());
+        let mut value = self.plan.output.as_ref().and_then(|output| output.value());
         let words = match (&ending, &value) {
             (Ending::Asked(question), _) => self.observer.report_of_question(question),
-            (_, Some(value)) => report::of_value(value),
+            (Ending::Returned(Value::String(text)), _) => text.clone(),
+            (Ending::Returned(value), _) | (_, Some(value)) => report::of_value(value),
             (_, None) => self.observer.report(),
         };
         let (status, error, stop) = match ending {
             Ending::Asked(_) => (TaskStatus::NeedsInput, None, Stop::EndTurn),
+            Ending::Returned(returned) => {
+                value = Some(returned);
+                (TaskStatus::Succeeded, None, Stop::EndTurn)
+            }
             Ending::TimedOut => {
                 let limit = duration(self.plan.terms.timeout);
                 let error = format!("the run reached its time limit of {limit}");
@@ -212,10 +216,9 @@ impl Run {
             }
             Ending::Stopped(stop) => (TaskStatus::Failed, Some(self.failure(&stop)), stop),
         };
-        let report = match self.plan.spec.purpose {
-            Purpose::Direct => words,
-            _ => report::bounded(&words).into_owned(),
-        };
+        // Only what enters a model's context is cut.
+        let is_whole = self.plan.spec.purpose == Purpose::Direct || self.plan.spec.is_scripted();
+        let report = if is_whole { words } else { report::bounded(&words).into_owned() };
         let value = value.filter(|_| status == TaskStatus::Succeeded);
         RunResult { status, stop, error, report, value, steps_bytes: self.observer.steps_bytes() }
     }
@@ -259,6 +262,9 @@ fn task_record(plan: &Plan, origin: &Origin, is_queued: bool) -> TaskRecord {
         system: spec.purpose == Purpose::Memory,
         reasoning: plan.reasoning.clone(),
         write_scopes: worktree.iter().flat_map(|_| terms.capabilities.write_scopes()).collect(),
+        phase: spec.phase.clone(),
+        workflow: (spec.workflow.as_ref())
+            .map(|it| WorkflowProgress { name: it.name.clone(), ..WorkflowProgress::default() }),
         worktree,
         branch,
         ..AgentRun::new(terms.definition.name.clone(), plan.child.clone(), plan.model.clone())

@@ -1,10 +1,45 @@
 //! Gets leave for a run's `verify`, as for a command of the one who asks for the run.
 
+use std::collections::HashMap;
+
+use coddy_config::PermissionMode;
+
 use super::Origin;
 use super::plan::Plan;
 use crate::session::tasks::TaskView;
 use crate::turn::verify::{Place, Verify};
 use crate::turn::{permit_command, permit_own_command};
+
+/// The answers for the `verify` lines of one workflow's agents.
+#[derive(Default)]
+pub(crate) struct Leaves(tokio::sync::Mutex<Answers>);
+
+#[derive(Default)]
+struct Answers {
+    /// By the line, and whether it runs in a copy.
+    given: HashMap<(String, bool), (PermissionMode, Verify)>,
+    /// It ends the workflow, so nothing more is asked.
+    refusal: Option<String>,
+}
+
+impl Leaves {
+    async fn permit(&self, line: &str, plan: &Plan, origin: &Origin<'_>) -> Result<Verify, String> {
+        let mut answers = self.0.lock().await;
+        let (key, mode) = ((line.to_owned(), plan.spec.isolated), plan.parent.permission_mode());
+        if let Some(why) = &answers.refusal {
+            return Err(why.clone());
+        }
+        if let Some((_, verify)) = answers.given.get(&key).filter(|(then, _)| *then == mode) {
+            return Ok(verify.clone());
+        }
+        let answer = permit(line, plan, origin).await;
+        match &answer {
+            Ok(verify) => drop(answers.given.insert(key, (mode, verify.clone()))),
+            Err(why) => answers.refusal = Some(why.clone()),
+        }
+        answer
+    }
+}
 
 /// Without leave, a call that names a line is refused. A resume that only inherits one goes on
 /// unverified, since its caller has no way to leave the line out.
@@ -14,7 +49,11 @@ pub(super) async fn admit(plan: &mut Plan, origin: &Origin<'_>) -> Result<(), St
         plan.spec.verify = of_last_run(plan);
     }
     let Some(line) = &plan.spec.verify else { return Ok(()) };
-    match Box::pin(permit(line, plan, origin)).await {
+    let answer = match origin.leaves {
+        Some(leaves) => Box::pin(leaves.permit(line, plan, origin)).await,
+        None => Box::pin(permit(line, plan, origin)).await,
+    };
+    match answer {
         Ok(verify) => plan.verify = Some(verify),
         Err(why) if is_named || origin.turn.is_some_and(|turn| turn.cancel.is_cancelled()) => {
             return Err(format!("no subagent was started, since its verify may not run: {why}"));

@@ -63,7 +63,8 @@ impl<'a> Asking<'a> {
         }
         let always = offers.into_iter().map(Choice::Always);
         let choices = [Choice::Allow].into_iter().chain(always).chain([Choice::Reject]).collect();
-        PermissionRequest { id, card, asker, reason: None, preview: None, combined: None, choices }
+        let (reason, preview, combined, workflow) = Default::default();
+        PermissionRequest { id, card, asker, reason, preview, combined, workflow, choices }
     }
 
     /// Shows the request and waits. The inner error is the reason for a refusal.

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicBool;
 
 use coddy_config::{Change, Draft};
 use coddy_store::{History, LogMark, TaskId, Todo, TodoStatus};
@@ -31,6 +32,8 @@ pub(crate) struct Notes {
     pub git: Mutex<GitNotes>,
     /// What a child has asked its parent, and ends its run on.
     pub question: Mutex<Option<String>>,
+    /// The provider has refused what this session sent, and may well take another's requests.
+    pub is_refused_for_content: AtomicBool,
 }
 
 #[derive(Default)]

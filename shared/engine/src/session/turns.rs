@@ -26,6 +26,11 @@ pub(crate) enum Cause {
     Input(Input),
     /// Reports or messages are waiting.
     Mail,
+    /// A child was cut off, and goes on where its transcript ends. If that is its final message,
+    /// only the checks of it are left.
+    GoingOn {
+        has_answered: bool,
+    },
     /// `/compact`, with the words that followed it.
     Compaction(String),
     /// A slash command that may take long or ask, and that no model has a part in.

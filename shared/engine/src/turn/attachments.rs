@@ -2,13 +2,14 @@
 //! order, so that their requests start alike.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 
 use coddy_config::text::clip;
 use coddy_store::Outcome;
-use coddy_tools::lenient;
+use coddy_tools::{Context, lenient};
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::json;
@@ -19,13 +20,27 @@ use super::{Call, calls};
 /// For one child.
 const MAX_FILES: usize = 100;
 
+/// For spawns that are still to come.
+const MAX_KEPT_READINGS: usize = 128;
+/// A file that is younger can change again and keep its time, on a coarse file system.
+const SETTLES_AFTER: Duration = Duration::from_secs(2);
+
 #[derive(Default)]
-pub(crate) struct Attachments(Mutex<HashMap<String, Wanted>>);
+pub(crate) struct Attachments {
+    wanted: Mutex<HashMap<String, Wanted>>,
+    /// The names whose readings have outlasted a spawn, oldest first.
+    kept: Mutex<VecDeque<String>>,
+}
 
 #[derive(Default)]
 struct Wanted {
     /// By how many spawns.
     times: usize,
+    /// How many of those have had it.
+    served: usize,
+    /// The file's length and time before it was read.
+    stamp: Option<(u64, SystemTime)>,
+    is_young: bool,
     read: Arc<OnceCell<Result<Arc<FileRead>, String>>>,
 }
 
@@ -57,13 +72,52 @@ impl Attachments {
     }
 
     pub fn expect(&self, files: &[String]) {
-        let mut wanted = self.0.lock();
+        let mut wanted = self.wanted.lock();
         distinct(files).for_each(|name| wanted.entry(name.to_owned()).or_default().times += 1);
     }
 
     /// After a call that may have changed them, later spawns read the files anew.
     pub(super) fn forget_contents(&self) {
-        self.0.lock().values_mut().for_each(|wanted| wanted.read = Arc::default());
+        self.wanted.lock().values_mut().for_each(|wanted| wanted.read = Arc::default());
+    }
+
+    /// For a batch that lasts while files change: forgets the readings that may be out of date.
+    pub fn refresh(&self, files: &[String], context: &Context) {
+        for name in distinct(files) {
+            let stamp_of = |name: &str| {
+                let file = context.config.home.locate(name, context.workspace.root());
+                let file = file.metadata().ok()?;
+                Some((file.len(), file.modified().ok()?))
+            };
+            let stamp = stamp_of(name).or_else(|| stamp_of(lines_of(name)?.0));
+            let is_young =
+                |(_, time): &(u64, SystemTime)| time.elapsed().is_ok_and(|age| age < SETTLES_AFTER);
+            let mut all = self.wanted.lock();
+            let wanted = all.entry(name.to_owned()).or_default();
+            if wanted.stamp != stamp || (wanted.is_young && wanted.read.initialized()) {
+                (wanted.read, wanted.stamp) = (Arc::default(), stamp);
+                wanted.is_young = stamp.as_ref().is_some_and(is_young);
+            }
+        }
+    }
+
+    /// For such a batch too: a spawn that was expected has had its files, or needs none.
+    pub fn release(&self, files: &[String]) {
+        let (mut all, mut kept) = (self.wanted.lock(), self.kept.lock());
+        for name in distinct(files) {
+            let Some(wanted) = all.get_mut(name) else { continue };
+            wanted.served += 1;
+            kept.retain(|other| other != name);
+            if wanted.served >= wanted.times {
+                all.remove(name);
+            } else {
+                kept.push_back(name.to_owned());
+            }
+        }
+        let surplus = kept.len().saturating_sub(MAX_KEPT_READINGS);
+        for name in kept.drain(..surplus) {
+            all.entry(name).and_modify(|wanted| wanted.read = Arc::default());
+        }
     }
 
     /// Those that most siblings want come first.
@@ -75,8 +129,8 @@ impl Attachments {
             ));
         }
         let mut wanted = Vec::from_iter(distinct(files).map(|name| {
-            let mut all = self.0.lock();
-            let Wanted { times, read } = all.entry(name.to_owned()).or_default();
+            let mut all = self.wanted.lock();
+            let Wanted { times, read, .. } = all.entry(name.to_owned()).or_default();
             (*times, name, read.clone())
         }));
         wanted.sort_by_key(|&(times, ..)| Reverse(times));

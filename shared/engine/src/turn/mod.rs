@@ -10,6 +10,7 @@ mod framing;
 mod git_state;
 pub(crate) mod guidance;
 mod hooks;
+pub(crate) mod leftover;
 mod mail;
 mod opening;
 pub(crate) mod output;
@@ -21,6 +22,7 @@ mod refit;
 mod repetition;
 mod reply;
 mod sandboxing;
+pub(crate) mod scripted;
 mod seat;
 mod shortfall;
 mod system_prompt;
@@ -41,6 +43,7 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use self::compaction::Compactor;
+pub(crate) use self::demand::findings::workflow_list;
 pub(crate) use self::demand::search::choices;
 pub(crate) use self::demand::unlisted;
 use self::fallback::Fallback;
@@ -99,6 +102,7 @@ struct Progress {
     /// Replies in a row that had neither calls nor an answer.
     shortfalls: u32,
     failed_verifies: u32,
+    hook_objections: u32,
     repetition: Repetition,
     fallback: Option<Fallback>,
     /// A summary has failed, so the turn tries no other until the provider asks for room.
@@ -111,21 +115,28 @@ impl Turn {
         config: Arc<Config>,
         profile: Profile,
     ) -> Result<AdmittedTurn> {
+        let turn = Self::new(session, config.clone(), profile)?;
+        let (settings, cancel) = (turn.settings.clone(), turn.cancel.clone());
+        let run: TurnBody = Box::new(|cause, conversation| turn.run(cause, conversation).boxed());
+        Ok(AdmittedTurn { settings, config, cancel, run })
+    }
+
+    fn new(session: Arc<Session>, config: Arc<Config>, profile: Profile) -> Result<Self> {
         let cancel = session.closing.child_token();
         let settings = session.settings(&config);
         let row = settings.model.clone().ok_or_else(|| config.no_model())?;
         coddy_catalog::require_toolsets(&config, &row, session.opened_in())
             .map_err(EngineError::Invalid)?;
         let capabilities = session.capabilities_in(settings.mode, &config);
-        let turn = Self {
+        Ok(Self {
             model: session.engine.providers.model(&config, &row.model)?,
             toolbox: Toolbox::new(profile.tools, capabilities, &row, &config),
             frame_change: Mutex::new(Some(FrameChange::default())),
             rules: Arc::new(guidance::load_rules(&session, &config)),
             lineage: profile.lineage.clone().unwrap_or_default(),
-            settings: settings.clone(),
-            config: config.clone(),
-            cancel: cancel.clone(),
+            settings,
+            config,
+            cancel,
             framing: None,
             fork_point: ForkPoint::default(),
             shared: None,
@@ -133,9 +144,7 @@ impl Turn {
             objection: OnceLock::new(),
             session,
             profile,
-        };
-        let run: TurnBody = Box::new(|cause, conversation| turn.run(cause, conversation).boxed());
-        Ok(AdmittedTurn { settings, config, cancel, run })
+        })
     }
 
     /// Whatever happens, the turn ends with a stop reason and a result for every call.
@@ -143,6 +152,7 @@ impl Turn {
         let begins_lineage = self.profile.lineage.is_none();
         let _over = begins_lineage.then(|| self.lineage.chat_turn_over.clone().drop_guard());
         let (mut focus, mut to_recall) = (None, None);
+        let has_answered = matches!(cause, Cause::GoingOn { has_answered: true });
         match (&cause, self.profile.memory) {
             (Cause::Compaction(words), _) => focus = Some(words.clone()),
             (Cause::Input(input), Some(memory)) if input.from == Sender::User => {
@@ -163,7 +173,7 @@ impl Turn {
             match (&self.profile.role, focus) {
                 (Role::Ceded(stand_in), _) => stand_in.answer(&self).await,
                 (_, Some(focus)) => Compactor::new(&self, conversation).on_command(&focus).await,
-                (_, None) => self.rounds(conversation).await,
+                (_, None) => self.rounds(conversation, has_answered).await,
             }
         };
         let stop = match unless_panicked(work).await {
@@ -177,10 +187,16 @@ impl Turn {
         self.end(conversation, stop.clone()).err().unwrap_or(stop)
     }
 
-    async fn rounds(&mut self, conversation: &mut Conversation) -> Result<Stop, Stop> {
-        let mut progress = Progress::default();
-        let (mut is_idle, mut sent_back) = (false, 0);
-        let mut tries = output::Tries::new(self);
+    async fn rounds(
+        &mut self,
+        conversation: &mut Conversation,
+        has_answered: bool,
+    ) -> Result<Stop, Stop> {
+        let (mut progress, mut is_idle) = (Progress::default(), false);
+        let mut tries = output::Tries::new(self, has_answered);
+        if has_answered && !self.is_sent_back(&mut tries, &mut progress, conversation).await? {
+            return Ok(Stop::EndTurn);
+        }
         Box::pin(framing::gather_mcp_tools(self)).await?;
         while self.has_round_after(progress.round) && !self.cancel.is_cancelled() {
             progress.round += 1;
@@ -222,10 +238,7 @@ impl Turn {
                         return Ok(Stop::EndTurn);
                     }
                 }
-                _ if tries.is_sent_back(self, progress.round).await? => {}
-                _ if hooks::is_sent_back(self, conversation, &mut sent_back).await? => {}
-                _ if verify::is_sent_back(self, progress.round, &mut progress.failed_verifies)
-                    .await? => {}
+                _ if self.is_sent_back(&mut tries, &mut progress, conversation).await? => {}
                 _ if self.has_round_after(progress.round)
                     && mail::finds_any(self, conversation)? =>
                 {
@@ -242,6 +255,18 @@ impl Turn {
             progress.round
         );
         self.explain(Stop::MaxTurns, &notice)
+    }
+
+    /// Whether a check of the final message has given the model more to do.
+    async fn is_sent_back(
+        &self,
+        tries: &mut output::Tries,
+        progress: &mut Progress,
+        conversation: &mut Conversation,
+    ) -> Result<bool, Stop> {
+        Ok(tries.is_sent_back(self, progress.round).await?
+            || hooks::is_sent_back(self, conversation, &mut progress.hook_objections).await?
+            || verify::is_sent_back(self, progress.round, &mut progress.failed_verifies).await?)
     }
 
     async fn act(&self, reply: &Completion, progress: &mut Progress) -> Result<(), Stop> {

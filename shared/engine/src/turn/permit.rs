@@ -128,9 +128,12 @@ async fn ask<'a>(
             return Ok(unrelayed(None));
         }
     };
+    let reach = call.batch.reach_of_yes.filter(|_| !matches!(need, Need::Nothing));
+    let reasons = reason.into_iter().chain(reach.map(str::to_owned));
     let permission = PermissionRequest {
-        reason,
+        reason: reasons.reduce(|first, next| format!("{first}; {next}")),
         preview,
+        workflow: if let Need::Workflow(proposal) = need { Some(proposal.clone()) } else { None },
         ..asking.request(call.id, redacted(turn, card), offers)
     };
     hooks::announce_permission_request(call, &permission).await;

@@ -1,5 +1,6 @@
 //! One reply of the model: requested, streamed and recorded, or else recovered from.
 
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use coddy_catalog::Tool;
@@ -109,6 +110,7 @@ async fn recover(
     }
     conversation.catch_up(&turn.session.feed)?;
     let is_attended = turn.is_persons() && conversation.history().is_prompted;
+    let mut is_about_content = error.kind == ErrorKind::ContextOverflow;
     if (may_shrink || error.kind == ErrorKind::Refused) && !conversation.history().is_mid_reply() {
         error = match Refit::run(turn, conversation, error).await? {
             Refitted::Answered(reply) => return Ok(Some(reply)),
@@ -123,7 +125,11 @@ async fn recover(
                      if you need it"
                 )));
             }
-            Refitted::PromptRefused(error) | Refitted::Failed(error) => error,
+            Refitted::PromptRefused(error) => {
+                is_about_content = true;
+                error
+            }
+            Refitted::Failed(error) => error,
         };
         conversation.catch_up(&turn.session.feed)?;
     }
@@ -139,7 +145,10 @@ async fn recover(
                 None if error.kind == ErrorKind::Unauthenticated => {
                     return Err(Stop::NeedsKey(error.message));
                 }
-                None => return Err(Stop::ProviderFailed(error.message)),
+                None => {
+                    turn.session.notes.is_refused_for_content.store(is_about_content, Relaxed);
+                    return Err(Stop::ProviderFailed(error.message));
+                }
             }
             progress.failures += 1;
         }

@@ -50,6 +50,8 @@ pub(crate) struct Batch {
     /// What the first that went to the background said would happen next.
     pub outlook: OnceLock<String>,
     pub attachments: super::attachments::Attachments,
+    /// Told with each prompt, if a yes holds for more than the one call.
+    pub reach_of_yes: Option<&'static str>,
 }
 
 /// The surroundings of one call.

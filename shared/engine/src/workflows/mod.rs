@@ -4,3 +4,4 @@ pub(crate) mod direct;
 pub(crate) mod jobs;
 pub(crate) mod landing;
 pub(crate) mod memory;
+pub(crate) mod script;

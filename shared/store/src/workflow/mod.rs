@@ -1,9 +1,14 @@
 //! A workflow's run: what was asked, and how far it has come.
 
+mod journal;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
+pub use self::journal::{
+    AgentEnd, Earlier, ResultPlace, StepKey, StepKeys, StepResult, WorkflowJournal,
+};
 use crate::Usage;
 
 /// The script of a run, as it was approved.
@@ -18,6 +23,30 @@ pub struct WorkflowSpec {
     pub budget: Option<u64>,
     /// The path that `coddy run` read it from, on that client's machine.
     pub file: Option<String>,
+}
+
+/// What a person is asked to allow. A yes covers no command and no landing.
+#[serde_with::skip_serializing_none]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct WorkflowProposal {
+    pub name: String,
+    pub description: String,
+    pub phases: Vec<PlannedPhase>,
+    pub source: String,
+    /// As JSON, and cut if they are long.
+    pub args: Option<String>,
+    /// In output tokens.
+    pub budget: Option<u64>,
+    pub max_agents: usize,
+    /// It goes on from an earlier run, with another script, other arguments or another budget.
+    pub is_resumed: bool,
+}
+
+#[serde_with::skip_serializing_none]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct PlannedPhase {
+    pub title: String,
+    pub detail: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]

@@ -26,6 +26,16 @@ pub(crate) fn block(evidence: Option<&Evidence>, closing: &str) -> String {
     format!("<{TAG}>{}</{TAG}>", defused(&printable(text.trim_end())))
 }
 
+/// For a workflow, whose agents may be thousands.
+pub(super) fn in_numbers(Evidence { files, refused, .. }: &Evidence) -> String {
+    let (files, calls) =
+        (files.latest.len() + files.earlier, refused.latest.len() + refused.earlier);
+    let changed = (files > 0).then(|| format!("Files changed by file tools: {files}."));
+    let last = refused.latest.last().map(|call| call.trim_end());
+    let refused = last.map(|last| format!("Refused calls: {calls}, the last {last:?}."));
+    Vec::from_iter(changed.into_iter().chain(refused)).join(" ")
+}
+
 fn lines(evidence: &Evidence) -> String {
     let Evidence { is_from_git, files, commands, failed_commands, refused, notes, .. } = evidence;
     let title = match (is_from_git, commands.is_empty()) {

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use coddy_config::text::{duration, tail};
 use coddy_store::{AgentRun, Bundle, Outcome, Purpose, RunResult, Stop, TaskRecord, TaskStatus};
+use coddy_store::{PhaseProgress, WorkflowProgress};
 use serde_json::Value;
 
 use super::evidence;
@@ -40,11 +41,14 @@ fn wrap(task: &TaskRecord, result: Option<&RunResult>, used: Option<String>) -> 
     };
     let (TaskRecord { id, status, .. }, AgentRun { name, session_id: session, turns, .. }) =
         (task, run);
-    let mut text = format!(
-        "<subagent task=\"{id}\" session=\"{session}\" agent=\"{name}\" status=\"{status}\" \
-         turns=\"{turns}\">\n{}\n</subagent>\n",
-        cdata(&evidence::defused(words))
-    );
+    let words = cdata(&evidence::defused(words));
+    let mut text = match run.workflow {
+        Some(_) => format!("<workflow task=\"{id}\" status=\"{status}\">\n{words}\n</workflow>\n"),
+        None => format!(
+            "<subagent task=\"{id}\" session=\"{session}\" agent=\"{name}\" status=\"{status}\" \
+             turns=\"{turns}\">\n{words}\n</subagent>\n"
+        ),
+    };
     if !matches!(status, TaskStatus::Succeeded | TaskStatus::NeedsInput) {
         text += "The run did not succeed: treat its report as incomplete.\n";
         // It may quote the child, and stands outside the envelope.
@@ -65,6 +69,14 @@ pub(crate) fn cdata(text: &str) -> String {
 }
 
 fn account(run: &AgentRun, used: Option<String>) -> String {
+    if let Some(WorkflowProgress { phases, .. }) = &run.workflow {
+        let sum = |count: fn(&PhaseProgress) -> u32| phases.iter().map(count).sum::<u32>();
+        let (succeeded, failed) = (sum(|it| it.succeeded), sum(|it| it.failed));
+        let counts = format!("Agents: {succeeded} succeeded, {failed} failed.");
+        let deeds = run.evidence.as_ref().map(evidence::in_numbers).filter(|it| !it.is_empty());
+        let closing = [counts].into_iter().chain(run.notes.clone()).chain(deeds).chain(used);
+        return evidence::block(None, &Vec::from_iter(closing).join(" "));
+    }
     let unread = run
         .unread_messages
         .map(|count| format!("{count} message(s) came too late; it reads them if you resume it."));
@@ -79,7 +91,14 @@ fn account(run: &AgentRun, used: Option<String>) -> String {
 
 /// How to go on with a run that did not succeed.
 fn way_on(task: &TaskRecord, run: &AgentRun) -> String {
-    let call = format!("call spawn_agent with resume=\"{}\" and agent \"{}\"", task.id, run.name);
+    let call = match run.workflow {
+        Some(_) => format!(
+            "call run_workflow with resume=\"{}\", and with script if you mend it. No finished \
+             step runs again",
+            task.id
+        ),
+        None => format!("call spawn_agent with resume=\"{}\" and agent \"{}\"", task.id, run.name),
+    };
     let cause = match task.status {
         TaskStatus::NeedsInput if task.awaits_answer() => {
             return format!("It waits for you: {call}, and your answer as prompt.\n");
@@ -108,7 +127,8 @@ pub(super) fn block(task: &TaskRecord, result: &RunResult, purpose: Purpose) -> 
     };
     let AgentRun { name, session_id, turns, .. } = run;
     // No model can resume a run that coddy started.
-    let way_on = if purpose == Purpose::Delegated { way_on(task, run) } else { String::new() };
+    let can_resume = matches!(purpose, Purpose::Delegated | Purpose::Workflow);
+    let way_on = if can_resume { way_on(task, run) } else { String::new() };
     format!(
         "=== subagent report ===\nagent: {name} | task: {} | session: {session_id} | outcome: \
          {outcome} | turns: {turns} | duration: {}\n{}{way_on}--- report ---\n{}\n",
@@ -127,6 +147,10 @@ pub(crate) fn collected(task: &TaskRecord, parent: &Bundle, lines: usize) -> Opt
         Some(result) => (result.steps_bytes, block(task, &result, Purpose::Delegated)),
         None => (u64::MAX, way_on(task, run)),
     };
+    // Its steps are not for the parent's context.
+    if run.workflow.is_some() {
+        return Some(as_news(task, parent.tasks().run(task.id).result().as_ref()));
+    }
     // More than is shown, since the bytes may start in the middle of a character.
     let steps = parent.tasks().log_before(task.id, end, 2 * MAX_STEPS_BYTES as u64).ok()?;
     // The report's head says all that the log's first line does.

@@ -145,6 +145,11 @@ impl Task {
             (record.status, record.started_at) = (TaskStatus::Running, coddy_store::now());
         });
         self.update_run(|run| run.set_waiting(false));
+        self.save();
+    }
+
+    /// So that other processes see how far it has come, also after a kill.
+    pub fn save(&self) {
         let record = self.state.lock().record.clone();
         or_warn(self.owner.tasks.folder.save(&record));
     }

@@ -10,7 +10,7 @@ use coddy_tools::{invalid_arguments, parse_arguments};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::findings::Findings;
+use super::findings::{Findings, workflow_list};
 use super::unlisted::{self, schema};
 use crate::permission::Need;
 use crate::turn::{Action, Call, Turn};
@@ -57,6 +57,7 @@ pub(crate) fn entry(tool: Tool, is_child: bool) -> &'static str {
             r#"send_message{id:"parent",message,wait:true to get an answer}"#
         }
         Tool::SendMessage => "send_message{id,message}",
+        Tool::RunWorkflow => "run_workflow{name|script,args}",
         _ => tool.name(),
     }
 }
@@ -91,7 +92,7 @@ pub(crate) fn prepare(call: &Call<'_>) -> Result<Box<dyn Action>, String> {
         (true, false) => Findings::of_search(call.turn, &query),
         (false, false) if has_prefix => {
             let tools = call.turn.toolbox.specs_where(|name| any_matches(&patterns, name));
-            Findings::among(&query, &tools, &[], &[])
+            Findings::among(&query, &tools, [&[]; 3])
         }
         (false, _) => by_name(call.turn, &patterns, has_prefix)?,
     };
@@ -163,7 +164,10 @@ impl Action for Lookup {
     }
 
     async fn run(self: Box<Self>, call: &Call<'_>) -> Result<Outcome, String> {
-        let (Findings { text, tools }, turn) = (self.findings, call.turn);
+        let (Findings { mut text, tools }, turn) = (self.findings, call.turn);
+        if tools.iter().any(|spec| spec.name == Tool::RunWorkflow.name()) {
+            text = format!("{}\n{}", text.trim_end(), workflow_list(turn));
+        }
         let text = turn.config.secrets.redact(&text);
         let mut outcome = Outcome::success(match text.trim_end() {
             "" => NO_MATCH.to_owned(),

@@ -21,6 +21,7 @@ const WORTH_NAMING: f32 = 0.15;
 const SEARCH_SCHEMA_BYTES: usize = 6_000;
 const NAMED_SCHEMA_BYTES: usize = 24_000;
 const MAX_NAMES: usize = 400;
+const WORKFLOW_LIST_BYTES: usize = 6_000;
 
 #[derive(Default)]
 pub(super) struct Findings {
@@ -42,19 +43,15 @@ impl Findings {
         findings
     }
 
-    /// What answers `query` best among the tools, the skills and the subagents.
+    /// What answers `query` best among the tools, skills, subagents and workflows.
     pub fn of_search(turn: &Turn, query: &str) -> Self {
         let (skills, subagents) = (roster::skills(turn), roster::subagents(turn));
         let (label, all) = match query.trim().to_lowercase().as_str() {
             "skill" | "skills" => ("Skills", skills),
             "agents" | "subagent" | "subagents" => ("Subagents", subagents),
             _ => {
-                return Self::among(
-                    query,
-                    &turn.toolbox.specs_where(|_| true),
-                    &skills,
-                    &subagents,
-                );
+                let tools = turn.toolbox.specs_where(|_| true);
+                return Self::among(query, &tools, [&skills, &subagents, &roster::workflows(turn)]);
             }
         };
         let mut findings = Self::default();
@@ -65,14 +62,14 @@ impl Findings {
     pub fn among(
         query: &str,
         tools: &[Arc<ToolSpec>],
-        skills: &[Entry],
-        subagents: &[Entry],
+        [skills, subagents, workflows]: [&[Entry]; 3],
     ) -> Self {
         let of_tools = tools.iter().map(|spec| (spec.name.as_str(), spec.description.as_str()));
-        let of_entries = skills.iter().chain(subagents).map(|entry| match entry.standing {
-            Standing::Unapproved => (entry.name.as_str(), ""),
-            _ => (entry.name.as_str(), entry.description.as_str()),
-        });
+        let of_entries =
+            skills.iter().chain(subagents).chain(workflows).map(|entry| match entry.standing {
+                Standing::Unapproved => (entry.name.as_str(), ""),
+                _ => (entry.name.as_str(), entry.description.as_str()),
+            });
         let ranked = rank(query, of_tools.chain(of_entries));
         let mut findings = Self::default();
 
@@ -85,6 +82,7 @@ impl Findings {
         let kinds = [
             ("Skills", "load_skill", skills, tools.len()),
             ("Subagents", "spawn_agent", subagents, tools.len() + skills.len()),
+            ("Workflows", "run_workflow", workflows, tools.len() + skills.len() + subagents.len()),
         ];
         for (kind, tool, entries, start) in kinds {
             let (found, good) = best_of(entries, start, &ranked);
@@ -121,6 +119,24 @@ impl Findings {
             let _ = writeln!(self.text, "{label}: {}", some_of(names.cloned(), most));
         }
     }
+}
+
+/// What `run_workflow` can run by name. The bundled ones are always described.
+pub(crate) fn workflow_list(turn: &Turn) -> String {
+    let mut all = roster::workflows(turn);
+    all.sort_by_key(|entry| entry.standing != Standing::Pinned);
+    let (mut list, mut rest) = (Findings::default(), &all[..]);
+    if !all.is_empty() {
+        list.text += "Saved workflows, for name:\n";
+    }
+    while let [entry, later @ ..] = rest
+        && list.text.len() < WORKFLOW_LIST_BYTES
+    {
+        list.text += &entry.line();
+        rest = later;
+    }
+    list.add_names("More, which a search describes", rest.iter().map(|it| &it.name), MAX_NAMES);
+    list.text
 }
 
 /// The matches among `things`, which were ranked from the place `start` on, and how many of the

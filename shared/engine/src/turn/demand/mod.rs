@@ -2,7 +2,7 @@
 //! or says what they are about, and the finder gives the rest when the model asks.
 
 pub(super) mod finder;
-mod findings;
+pub(crate) mod findings;
 mod index;
 pub(super) mod lists;
 mod roster;

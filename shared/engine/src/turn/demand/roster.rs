@@ -1,6 +1,6 @@
-//! The skills and subagents of which a turn's model may be told.
+//! The skills, subagents and workflows of which a turn's model may be told.
 
-use coddy_catalog::{Catalog, Scope, Tool, WORKFLOW_SKILL};
+use coddy_catalog::{Catalog, Scope, Tool, WORKFLOW_SKILL, Workflows};
 
 use crate::turn::Turn;
 
@@ -31,7 +31,7 @@ pub(super) fn skills(turn: &Turn) -> Vec<Entry> {
         return Vec::new();
     }
     let project = turn.session.project();
-    let runs_workflows = turn.session.is_chat() && turn.toolbox.offers(Tool::SpawnAgent);
+    let runs_workflows = turn.toolbox.offers(Tool::RunWorkflow);
     let visible = turn.profile.guidance.skills.iter().filter(|skill| !skill.is_hidden);
     let visible = visible.filter(|skill| runs_workflows || skill.name != WORKFLOW_SKILL);
     let entries = visible.map(|skill| Entry {
@@ -73,6 +73,29 @@ pub(super) fn subagents(turn: &Turn) -> Vec<Entry> {
             Scope::User => Standing::OfUser,
         };
         Entry { name, description: definition.description.clone(), standing }
+    });
+    entries.collect()
+}
+
+pub(super) fn workflows(turn: &Turn) -> Vec<Entry> {
+    if !turn.toolbox.offers(Tool::RunWorkflow) {
+        return Vec::new();
+    }
+    let all = Workflows::load(&turn.config, turn.session.project().root());
+    let entries = all.with_trust().map(|(workflow, is_trusted)| {
+        let name = workflow.name.clone();
+        if !is_trusted {
+            let description =
+                format!("awaiting approval; the user must run `coddy workflows trust {name}`");
+            return Entry { name, description, standing: Standing::Unapproved };
+        }
+        let texts = [&workflow.description].into_iter().chain(&workflow.when_to_use);
+        let standing = match workflow.scope {
+            Scope::Builtin => Standing::Pinned,
+            Scope::Project => Standing::OfProject,
+            Scope::User => Standing::OfUser,
+        };
+        Entry { name, description: Vec::from_iter(texts.cloned()).join(" "), standing }
     });
     entries.collect()
 }

@@ -67,8 +67,10 @@ impl Output {
 }
 
 impl Tries {
-    pub fn new(turn: &Turn) -> Self {
-        Self { since: end_of_log(turn), misses: 0 }
+    /// With `has_answered`, the last message is an earlier turn's.
+    pub fn new(turn: &Turn, has_answered: bool) -> Self {
+        let own_start = turn.session.feed.inherited().end;
+        Self { since: if has_answered { own_start } else { end_of_log(turn) }, misses: 0 }
     }
 
     /// Whether the last message did not fit, and the model has been told so.
@@ -118,6 +120,7 @@ impl Tries {
                 message.push_str(text);
             }
             Event::Replied(reply) => is_whole = !reply.is_cut || !reply.calls.is_empty(),
+            Event::TurnEnded { .. } => is_whole = true,
             _ => {}
         })?;
         Ok(message)

@@ -1,0 +1,153 @@
+//! How far a workflow has come, for those who watch and for the line after its result.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use coddy_config::text::{clip, one_line, some_of};
+use coddy_script::Meta;
+use coddy_store::{AgentEnd, Bundle, LandingState, PhaseProgress, WorkflowProgress};
+
+use super::steps::FinishedAgent;
+use crate::session::tasks::Task;
+
+/// The agents of further phases are counted with the last.
+const MAX_PHASES: usize = 50;
+const SHOWN_LINES: usize = 20;
+const MAX_LINE_CHARS: usize = 300;
+/// Of each kind, after the result.
+const MAX_NAMED: usize = 5;
+const SAVE_EVERY: Duration = Duration::from_secs(1);
+
+pub(super) struct Board {
+    task: Arc<Task>,
+    progress: WorkflowProgress,
+    /// The first few: failed agents, reasons why agents were not started, and unmet wishes.
+    failures: Vec<String>,
+    refusals: Vec<String>,
+    notes: Vec<String>,
+    not_started: usize,
+    saved_at: Option<Instant>,
+}
+
+impl Board {
+    pub fn new(task: Arc<Task>, name: &str, meta: &Meta) -> Self {
+        let progress = WorkflowProgress { name: name.into(), ..WorkflowProgress::default() };
+        let (failures, refusals, notes) = Default::default();
+        let mut board =
+            Self { task, progress, failures, refusals, notes, not_started: 0, saved_at: None };
+        for phase in &meta.phases {
+            board.place_of(&phase.title);
+        }
+        board
+    }
+
+    pub fn place_of(&mut self, title: &str) -> usize {
+        let phases = &mut self.progress.phases;
+        if let Some(place) = phases.iter().position(|phase| phase.title == title) {
+            return place;
+        }
+        if phases.len() < MAX_PHASES {
+            phases.push(PhaseProgress { title: title.into(), ..PhaseProgress::default() });
+        }
+        phases.len() - 1
+    }
+
+    pub fn phase(&mut self, place: usize) -> &mut PhaseProgress {
+        &mut self.progress.phases[place]
+    }
+
+    pub fn enter(&mut self, title: &str) {
+        self.place_of(title);
+        self.task.log(&format!("phase: {title}\n"));
+    }
+
+    pub fn log(&mut self, line: &str) {
+        self.task.log(&format!("{line}\n"));
+        let WorkflowProgress { log, logged, .. } = &mut self.progress;
+        if log.len() == SHOWN_LINES {
+            log.remove(0);
+        }
+        log.push(clip(line, MAX_LINE_CHARS).into());
+        *logged += 1;
+    }
+
+    pub fn note(&mut self, note: &str) {
+        if add_if_new(&mut self.notes, format!("{note}.")) {
+            self.log(&format!("note: {note}"));
+        }
+    }
+
+    pub fn count(&mut self, place: usize, label: &str, end: &AgentEnd) {
+        let phase = self.phase(place);
+        phase.usage += end.usage;
+        let Some(why) = &end.failure else {
+            phase.succeeded += 1;
+            return;
+        };
+        phase.failed += 1;
+        add_if_new(&mut self.failures, format!("{label:?} ({})", brief(why)));
+    }
+
+    pub fn count_refusal(&mut self, why: &str) {
+        self.not_started += 1;
+        add_if_new(&mut self.refusals, brief(why));
+    }
+
+    /// Returns whether it was saved too, which happens once in a while.
+    pub fn show(&mut self) -> bool {
+        self.task.update_run(|run| run.workflow = Some(self.progress.clone()));
+        let is_due = self.saved_at.is_none_or(|then| then.elapsed() >= SAVE_EVERY);
+        if is_due {
+            self.task.save();
+            self.saved_at = Some(Instant::now());
+        }
+        is_due
+    }
+
+    pub fn close(mut self, agents: &[FinishedAgent], workflow: &Bundle) {
+        let mut unfinished = 0;
+        for phase in &mut self.progress.phases {
+            unfinished += std::mem::take(&mut phase.waiting) + std::mem::take(&mut phase.running);
+        }
+        let mut said = Vec::new();
+        if unfinished > 0 {
+            said.push(format!("{unfinished} had not finished."));
+        }
+        if !self.failures.is_empty() {
+            said.push(format!("Failed first: {}.", self.failures.join(", ")));
+        }
+        if self.not_started > 0 {
+            let (count, whys) = (self.not_started, self.refusals.join("; "));
+            said.push(format!("{count} were not started: {whys}."));
+        }
+        let unlanded = agents.iter().filter(|agent| has_unlanded_work(agent, workflow));
+        let unlanded = Vec::from_iter(unlanded.map(|agent| format!("{:?}", agent.label)));
+        if !unlanded.is_empty() {
+            let (labels, id) = (some_of(unlanded.into_iter(), MAX_NAMED), self.task.id);
+            said.push(format!("Not in your folder until you land {id} with `land`: {labels}."));
+        }
+        said.append(&mut self.notes);
+        self.task.update_run(|run| (run.workflow, run.notes) = (Some(self.progress), said));
+    }
+}
+
+fn has_unlanded_work(agent: &FinishedAgent, workflow: &Bundle) -> bool {
+    let record = agent.is_isolated.then(|| workflow.tasks().record(agent.task).ok()?).flatten();
+    record.and_then(|task| task.agent).is_some_and(|run| {
+        let state = run.landing.map(|landing| landing.state);
+        run.worktree.is_some_and(|copy| copy.exists())
+            && !matches!(state, Some(LandingState::Landed | LandingState::Discarded))
+    })
+}
+
+fn add_if_new(list: &mut Vec<String>, item: String) -> bool {
+    let is_new = list.len() < MAX_NAMED && !list.contains(&item);
+    if is_new {
+        list.push(item);
+    }
+    is_new
+}
+
+fn brief(why: &str) -> String {
+    clip(&one_line(why), MAX_LINE_CHARS).into()
+}

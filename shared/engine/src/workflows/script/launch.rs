@@ -1,0 +1,140 @@
+//! From what someone asks for to a script that compiles, with its arguments and its budget.
+
+use std::sync::Arc;
+
+use coddy_catalog::Workflows;
+use coddy_config::Config;
+use coddy_config::text::clip;
+use coddy_script::Meta;
+use coddy_store::{PlannedPhase, SessionId, WorkflowProposal, WorkflowSpec};
+use serde_json::Value;
+
+use super::redact;
+use crate::Session;
+use crate::runs::resume::session_named;
+use crate::session::tasks::TaskView;
+
+const MAX_NAME_CHARS: usize = 50;
+/// Of the arguments in a prompt.
+const MAX_SHOWN_CHARS: usize = 4_000;
+
+pub(crate) enum Script {
+    Source(String),
+    /// A saved or bundled one.
+    Named(String),
+}
+
+/// What is left out of a resume stays as it was.
+#[derive(Default)]
+pub(crate) struct Wish {
+    pub script: Option<Script>,
+    pub args: Option<Value>,
+    pub budget: Option<u64>,
+    pub background: bool,
+    /// The run's session, or a task of it.
+    pub resume: Option<String>,
+}
+
+pub(crate) struct Launch {
+    pub spec: WorkflowSpec,
+    pub meta: Meta,
+    pub background: bool,
+    pub resumes: Option<SessionId>,
+    /// The run that it resumes was allowed with this very script, arguments and budget.
+    pub is_unchanged: bool,
+}
+
+impl Launch {
+    /// Nothing runs yet but the script's `meta`.
+    pub async fn prepare(wish: Wish, chat: &Arc<Session>) -> Result<Self, String> {
+        let config = chat.engine.config()?;
+        let earlier = wish.resume.map(|name| {
+            last_run(chat, &name).map_err(|why| format!("cannot resume {}: {why}", clip(&name, 60)))
+        });
+        let (resumes, earlier) = earlier.transpose()?.unzip();
+        let file =
+            earlier.as_ref().filter(|_| wish.script.is_none()).and_then(|it| it.file.clone());
+        let (name, mut source) = match (wish.script, &earlier) {
+            (Some(Script::Source(source)), _) => (None, source),
+            (Some(Script::Named(name)), _) => {
+                saved(&name, chat, &config).map(|(name, source)| (Some(name), source))?
+            }
+            (None, Some(earlier)) => (Some(earlier.name.clone()), earlier.source.clone()),
+            (None, None) => return Err("give script, name or resume".into()),
+        };
+        config.secrets.redact_in_place(&mut source);
+        let meta = check(name.as_deref().unwrap_or("script"), &source).await?;
+        let mut args = wish.args.or_else(|| earlier.as_ref()?.args.clone());
+        args.iter_mut().for_each(|args| redact(args, &config.secrets));
+        let spec = WorkflowSpec {
+            name: name.unwrap_or_else(|| plain_name(&meta.name)),
+            budget: wish.budget.or_else(|| earlier.as_ref()?.budget),
+            source,
+            args,
+            file,
+        };
+        let is_unchanged = earlier.is_some_and(|earlier| {
+            (&earlier.source, &earlier.args, earlier.budget)
+                == (&spec.source, &spec.args, spec.budget)
+        });
+        Ok(Self { spec, meta, background: wish.background, resumes, is_unchanged })
+    }
+
+    /// What a person is shown before it runs.
+    pub fn proposal(&self, config: &Config) -> WorkflowProposal {
+        let is_resumed = self.resumes.is_some();
+        WorkflowProposal { is_resumed, ..proposal(&self.spec, &self.meta, config) }
+    }
+}
+
+pub(super) fn proposal(spec: &WorkflowSpec, meta: &Meta, config: &Config) -> WorkflowProposal {
+    let phases = meta.phases.iter();
+    WorkflowProposal {
+        name: spec.name.clone(),
+        description: meta.description.clone(),
+        phases: phases
+            .map(|it| PlannedPhase { title: it.title.clone(), detail: it.detail.clone() })
+            .collect(),
+        source: spec.source.clone(),
+        args: spec.args.as_ref().map(|args| clip(&args.to_string(), MAX_SHOWN_CHARS).into()),
+        budget: spec.budget,
+        max_agents: config.workflows.max_agents,
+        is_resumed: false,
+    }
+}
+
+/// The name and the source of a saved or bundled workflow that may run.
+pub(super) fn saved(
+    name: &str,
+    session: &Session,
+    config: &Config,
+) -> Result<(String, String), String> {
+    let all = Workflows::load(config, session.project().root());
+    let found = all.get(name.trim().trim_start_matches('/')).ok_or_else(|| all.unknown(name))?;
+    let approved = all.approve(found).map_err(|refusal| refusal.to_string())?;
+    Ok((approved.name.clone(), approved.source.clone()))
+}
+
+pub(super) async fn check(name: &str, source: &str) -> Result<Meta, String> {
+    let (name, source) = (name.to_owned(), source.to_owned());
+    let checking = tokio::task::spawn_blocking(move || coddy_script::check(&name, &source));
+    checking.await.map_err(|error| error.to_string())?.map_err(|error| error.to_string())
+}
+
+/// It stands in labels and titles.
+pub(super) fn plain_name(name: &str) -> String {
+    let plain = |c: char| if c.is_alphanumeric() || "_.".contains(c) { c } else { '-' };
+    name.trim().chars().take(MAX_NAME_CHARS).map(plain).collect()
+}
+
+fn last_run(chat: &Arc<Session>, name: &str) -> Result<(SessionId, WorkflowSpec), String> {
+    let id = session_named(chat, name)?;
+    let mut runs = TaskView::of(chat).list();
+    runs.retain(|task| task.is_run_of(&id));
+    if let Some(task) = runs.iter().find(|task| task.status.is_unfinished()) {
+        return Err(format!("it is still running as {}; wait for it, or stop it first", task.id));
+    }
+    let tasks = chat.bundle.tasks();
+    let spec = runs.iter().rev().find_map(|task| tasks.run(task.id).spec()?.workflow);
+    Ok((id, spec.ok_or("it is not a workflow of this session")?))
+}
