@@ -38,8 +38,9 @@ Feature: coddy in scripts and CI
       When the operator has run: coddy -p Hello --agent small --model openai/main
       Then the request for "Hello" matches: {model: main}
 
-    Scenario: It delegates as a chat does
-      Given the model answers "^Delegate" with: call spawn_agent {"agent": "general", "prompt": "Hello"}
+    Scenario: It delegates as a chat does, and takes no subagent's slot
+      Given the setting subagents.max_concurrent is 1
+      And the model answers "^Delegate" with: call spawn_agent {"agent": "general", "prompt": "Hello"}
       When the operator has run: coddy -p Delegate --agent general --output-format json --strict
       Then stdout matches: {num_turns: 3, agent: {status: succeeded}, children: [{description: "*Hello"}]}
 
@@ -207,6 +208,16 @@ Feature: coddy in scripts and CI
         """
       When the operator runs: coddy -p "Fan out" --max-turns 6 --output-format json
       Then stdout matches: {subtype: error_max_turns, num_turns: 6}
+
+    Scenario: A workflow stops at the limit, and loses no agent by it
+      Given the file "{home}/workflows/row.js" holds "export const meta = {name: 'row', description: 'd'}\nconst said = []\nfor (const n of [1, 2, 3]) said.push(await agent('Hello ' + n))\nreturn said"
+      And the model answers "^Start" with: call run_workflow {"name": "row"}
+      And the model answers "^Go on" with: call run_workflow {"resume": "bg_1"}
+      When the operator runs: coddy -p Start --max-turns 3 --permission-mode bypass --output-format json
+      Then stdout matches: {subtype: error_max_turns, children: [{agent: workflow, status: stopped}, {status: succeeded}, {status: succeeded}]}
+      When the operator has run: coddy -c -p "Go on" --strict --permission-mode bypass --output-format json
+      Then stdout matches: {num_turns: 3}
+      And the result contains '["Hi there.","Hi there.","Hi there."]'
 
     Scenario: A cost that cannot be counted is not ignored
       When the operator runs: coddy -p "Keep going" --max-budget-usd 5

@@ -84,7 +84,7 @@ impl Command {
             }
             Self::Show(Target { id }) => report.show(&admin.show_session(id).await?, show_details),
             Self::Tree(Target { id }) => {
-                let mut runs = admin.list_tasks(id.clone()).await?.tasks;
+                let mut runs = admin.list_tasks(id.clone(), Some(true)).await?.tasks;
                 runs.retain(|row| row.task.agent.is_some());
                 report.show(&Tree { session: admin.show_session(id).await?, runs }, show_tree)
             }

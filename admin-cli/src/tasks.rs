@@ -13,6 +13,9 @@ pub enum Command {
     List {
         /// The id that `sessions list` shows
         session: String,
+        /// Every agent of a workflow, and not only the running, first failed and latest ones
+        #[arg(long)]
+        all: bool,
     },
     /// Print the end of a task's log
     Output {
@@ -76,7 +79,10 @@ impl Command {
     pub(crate) async fn run(self, context: &Context, report: &mut Report) -> anyhow::Result<()> {
         let admin = &context.admin;
         match self {
-            Self::List { session } => report.show(&admin.list_tasks(session).await?, show_list),
+            Self::List { session, all } => {
+                let list = admin.list_tasks(session.clone(), Some(all)).await?;
+                report.show(&list, |list, report| show_list(list, &session, report))
+            }
             Self::Output { target: Target { session, task }, tail } => {
                 let log = admin.task_output(session, task, tail).await?;
                 report.show(&log, |log, report| report.document(&log.output))
@@ -140,11 +146,12 @@ async fn follow(target: Target, context: &Context, report: &mut Report) -> anyho
     }
 }
 
-fn show_list(list: &TaskList, report: &mut Report) {
-    for TaskRow { depth, task } in &list.tasks {
-        // Each session counts its own tasks, so those of a child need its id.
-        let owner = if *depth > 0 { format!("{} ", task.session_id) } else { String::new() };
-        report.line(format!("{}{owner}{}", "  ".repeat(*depth), task.line()));
-    }
-    report.line(format!("(total {})", list.tasks.len()));
+fn show_list(list: &TaskList, session: &str, report: &mut Report) {
+    // Each session counts its own tasks, so those of a child need its id.
+    let line = |TaskRow { depth, task }: &TaskRow| match depth {
+        0 => task.line(),
+        _ => format!("{} {}", task.session_id, task.line()),
+    };
+    coddy_admin_api::task_lines(list, session, line).into_iter().for_each(|line| report.line(line));
+    report.line(format!("(total {})", list.tasks.len() + list.omitted));
 }

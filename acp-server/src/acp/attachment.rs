@@ -6,7 +6,7 @@ use std::sync::{Arc, Weak};
 use agent_client_protocol_schema::v1::*;
 use coddy_config::PermissionMode;
 use coddy_engine::{Absence, Answer, Approver, Interviewer, Numbered, Session, Subscription, ops};
-use coddy_store::{Cursor, Event, PermissionRequest, StoreError};
+use coddy_store::{Cursor, Event, PermissionRequest, StoreError, WorkflowProgress};
 use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::sync::{mpsc, watch};
@@ -17,7 +17,7 @@ use super::children::Children;
 use super::errors::refusal;
 use super::interview::Forms;
 use super::options;
-use super::updates::Updates;
+use super::updates::{MAX_SHOWN_STEPS, Updates};
 use super::wire::{Peer, error};
 
 const MAX_WAITING_OPENINGS: usize = 8;
@@ -92,14 +92,15 @@ impl Attachment {
         if shows_output {
             session.clients.show_output();
         }
+        let wants_all = super::Extras::of(&client.meta).every_child == Some(true);
         let children = (client.subagents.is_some() && session.is_chat())
-            .then(|| Children::new(session.clone(), peer.clone(), shows_output));
+            .then(|| Children::new(session.clone(), peer.clone(), shows_output, wants_all));
         let prompting = Arc::new(());
         let (openings, requested) = mpsc::channel(MAX_WAITING_OPENINGS);
         let (delivered, cursor) = (watch::Sender::new(None), session.cursor());
         let pump = Pump {
             events: session.subscribe(cursor),
-            updates: Updates::new(peer.clone(), session.id().to_string().into(), shows_output),
+            updates: updates_of(&session, &peer, shows_output),
             children,
             shows_output,
             lacks_model: false,
@@ -234,8 +235,7 @@ impl Pump {
     /// The client starts from nothing, so it is also asked again what it was asked before.
     async fn replay(&mut self) -> Result<()> {
         (self.events, self.cursor) = (self.session.subscribe(0), 0);
-        self.updates =
-            Updates::new(self.peer.clone(), self.updates.session.clone(), self.shows_output);
+        self.updates = updates_of(&self.session, &self.peer, self.shows_output);
         self.updates.is_replaying = true;
         self.children.iter_mut().for_each(Children::begin_replay);
         self.asking.clear();
@@ -317,6 +317,14 @@ impl Pump {
             self.updates.send(SessionUpdate::ConfigOptionUpdate(pickers));
         }
     }
+}
+
+fn updates_of(session: &Session, peer: &Arc<Peer>, shows_output: bool) -> Updates {
+    let mut updates = Updates::new(peer.clone(), session.id().to_string().into(), shows_output);
+    if WorkflowProgress::of(&session.bundle).is_some() {
+        updates.limit_steps(MAX_SHOWN_STEPS);
+    }
+    updates
 }
 
 fn answer(response: Result<Value>) -> Answer {

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use agent_client_protocol_schema::v1::*;
 use coddy_catalog::Tool;
-use coddy_config::text::{clip, fence, fenced, printable};
+use coddy_config::text::{clip, fence, fenced, fenced_as, printable};
 use coddy_store::{Card, Choice, Grant, Outcome, PermissionRequest, TaskRecord, Todo, TodoStatus};
 
 use super::Extras;
@@ -65,11 +65,16 @@ pub fn asked_call(permission: &PermissionRequest) -> ToolCall {
     let subject = shown(&permission.card.subject);
     let is_literal = matches!(call.kind, ToolKind::Execute | ToolKind::Edit);
     call.title = permission.title_with(&if is_literal { subject.clone() } else { inert(&subject) });
-    call.content.push(match (&permission.preview, &permission.combined) {
-        (Some(preview), _) => diff(preview),
-        (_, Some(combined)) => fenced(&combined.summary).into(),
+    call.content.push(match (&permission.preview, &permission.combined, &permission.workflow) {
+        (Some(preview), ..) => diff(preview),
+        (_, Some(combined), _) => fenced(&combined.summary).into(),
+        (.., Some(workflow)) => fenced(&workflow.summary()).into(),
         _ => fenced(&permission.card.subject).into(),
     });
+    if let Some(workflow) = &permission.workflow {
+        let script = fenced_as("js", &workflow.source);
+        call.content.push(format!("{}\n\n{script}", workflow.script_heading()).into());
+    }
     for file in permission.combined.iter().flat_map(|combined| &combined.files) {
         call.content.extend([caption(file), diff(file)]);
     }
@@ -134,8 +139,13 @@ pub fn task_title(task: &TaskRecord) -> String {
     }
     let mut title = inert(&shown(&task.label));
     if let Some(run) = &task.agent {
+        let mut phases = run.workflow.iter().flat_map(|it| &it.phases);
         let state = match &run.activity {
             _ if task.status != coddy_store::TaskStatus::Running => task.status.to_string(),
+            _ if !run.asking && run.workflow.is_some() => match phases.find(|it| it.is_at_work()) {
+                Some(phase) => inert(&shown(&phase.counts())),
+                None => task.status.to_string(),
+            },
             Some(tool) if run.asking => format!("asks to use {}", shown(tool)),
             Some(tool) => shown(tool),
             None => "thinking".into(),
@@ -143,6 +153,12 @@ pub fn task_title(task: &TaskRecord) -> String {
         let _ = write!(title, " · {state} · {} · {}", run.usage, shown(&run.model));
     }
     title
+}
+
+/// A workflow's counts and cost, phase by phase.
+pub fn phases(task: &TaskRecord) -> Option<ToolCallContent> {
+    let progress = task.agent.as_ref()?.workflow.as_ref().filter(|it| !it.phases.is_empty())?;
+    Some(fenced(&progress.tallies()).into())
 }
 
 fn diff(diff: &coddy_store::Diff) -> ToolCallContent {

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use agent_client_protocol_schema::v1::*;
-use coddy_config::text::printable;
+use coddy_config::text::{one_line, printable};
 use coddy_engine::{Numbered, Session};
 use coddy_store::{
     Bundle, Cursor, Event, Input, PermissionRequest, Sender, TaskRecord, TaskStatus,
@@ -15,7 +15,7 @@ use coddy_store::{
 use futures_util::StreamExt;
 use futures_util::stream::{self, AbortHandle, BoxStream, SelectAll};
 
-use super::updates::{Sink, Updates};
+use super::updates::{MAX_SHOWN_STEPS, Sink, Updates};
 use super::wire::{Peer, error};
 use super::{Extras, content};
 
@@ -23,10 +23,14 @@ pub struct Children {
     chat: Arc<Session>,
     peer: Arc<Peer>,
     shows_output: bool,
+    /// The client takes every agent of a running workflow.
+    wants_all: bool,
     is_replaying: bool,
     /// A parent comes before its children.
     all: Vec<Child>,
     by_id: HashMap<String, usize>,
+    /// Places of workflows' agents that have ended, for later ones to take.
+    vacant: Vec<usize>,
     live: SelectAll<BoxStream<'static, (usize, Vec<Numbered>)>>,
 }
 
@@ -39,16 +43,18 @@ struct Child {
     /// False while its transcript is at runs from before this client came.
     is_shown: bool,
     following: Option<AbortHandle>,
+    /// Of a workflow: how many of its agents the client has been told of.
+    shown_agents: usize,
 }
 
 impl Children {
-    pub fn new(chat: Arc<Session>, peer: Arc<Peer>, shows_output: bool) -> Self {
-        let (all, by_id, live) = Default::default();
-        Self { chat, peer, shows_output, is_replaying: false, all, by_id, live }
+    pub fn new(chat: Arc<Session>, peer: Arc<Peer>, shows_output: bool, wants_all: bool) -> Self {
+        let (all, by_id, vacant, live) = Default::default();
+        Self { chat, peer, shows_output, wants_all, is_replaying: false, all, by_id, vacant, live }
     }
 
     pub fn begin_replay(&mut self) {
-        (self.all, self.by_id, self.live) = Default::default();
+        (self.all, self.by_id, self.vacant, self.live) = Default::default();
         self.is_replaying = true;
     }
 
@@ -71,12 +77,15 @@ impl Children {
     /// A client forgets every state when it opens a session, so each is sent after the response.
     pub fn confirm(&mut self) {
         for at in 0..self.all.len() {
-            self.follow(at);
-            self.announce(at);
+            if !self.vacant.contains(&at) {
+                self.follow(at);
+                self.announce(at);
+            }
         }
         for running in self.chat.tasks.descendants() {
             if let Some(task) = running.task()
                 && self.place_of(&task).is_none()
+                && self.knows(&task.session_id)
             {
                 let at = self.add(running.bundle.clone(), task);
                 (self.all[at].cursor, self.all[at].is_shown) = (running.cursor(), true);
@@ -92,8 +101,13 @@ impl Children {
     }
 
     pub async fn forward(&mut self, at: usize, events: Vec<Numbered>) {
+        let id = self.all[at].bundle.id().clone();
         for numbered in events {
             let child = &mut self.all[at];
+            // It has been read to its end meanwhile, and has given up its place.
+            if *child.bundle.id() != id {
+                return;
+            }
             if numbered.event.is_stored() && numbered.cursor <= child.cursor {
                 continue;
             }
@@ -112,13 +126,23 @@ impl Children {
     pub async fn takes(&mut self, owner: Option<usize>, numbered: &Numbered) -> bool {
         let bundle = owner.map_or(&self.chat.bundle, |at| &self.all[at].bundle).clone();
         match &*numbered.event {
-            Event::TaskStarted(id) => {
+            Event::TaskStarted(id) if self.takes_agent(owner, MAX_SHOWN_STEPS) => {
                 if let Ok(Some(task)) = bundle.tasks().record(*id) {
                     self.start(&bundle, task);
                 }
             }
             Event::TaskProgress(task) => self.progress(task),
-            Event::TaskEnded(task) => self.end(task).await,
+            Event::TaskEnded(task) => {
+                // Past the limit, an agent that fails is still worth a session.
+                let is_new_failure =
+                    matches!(task.status, TaskStatus::Failed | TaskStatus::TimedOut)
+                        && task.agent.as_ref().is_some_and(|run| run.phase.is_some())
+                        && self.place_of(task).is_none();
+                if is_new_failure && self.takes_agent(owner, 2 * MAX_SHOWN_STEPS) {
+                    self.start(&bundle, (**task).clone());
+                }
+                self.end(task).await
+            }
             Event::Input(input) => return self.receive(&bundle, input, numbered.cursor).await,
             Event::Asked(permission) if permission.asker.is_some() => {
                 self.catch_up().await;
@@ -167,6 +191,18 @@ impl Children {
         }
     }
 
+    /// Whether another child of `owner` is announced. Those of a workflow are counted.
+    fn takes_agent(&mut self, owner: Option<usize>, most: usize) -> bool {
+        let is_unlimited = self.wants_all && !self.is_replaying;
+        let owner = owner.map(|at| &mut self.all[at]);
+        let Some(workflow) = owner.filter(|it| is_workflow(&it.task) && !is_unlimited) else {
+            return true;
+        };
+        let has_room = workflow.shown_agents < most;
+        workflow.shown_agents += usize::from(has_room);
+        has_room
+    }
+
     fn start(&mut self, parent: &Bundle, mut task: TaskRecord) {
         let Some(run) = &task.agent else { return };
         let bundle = parent.child(run.session_id.clone());
@@ -184,11 +220,13 @@ impl Children {
         let Some(at) = self.place_of(task) else { return };
         let child = &mut self.all[at];
         if child.task.id == task.id && child.task.status.is_unfinished() {
-            let before = child.state();
+            let (before, is_counted) =
+                (child.state(), is_workflow(task) && task.tool_call_id.is_none());
             child.task = task.clone();
             // A task is stored a moment before its session is there.
             self.follow(at);
-            if self.all[at].state() != before {
+            // A workflow that no call started has no card for its counts.
+            if self.all[at].state() != before || is_counted {
                 self.announce(at);
             }
         }
@@ -211,6 +249,11 @@ impl Children {
             self.deliver(&task.session_id, message);
         }
         self.announce(at);
+        let is_scripted = task.agent.as_ref().is_some_and(|run| run.phase.is_some());
+        if is_scripted && self.wants_all && !self.is_replaying {
+            self.by_id.remove(self.all[at].bundle.id().as_str());
+            self.vacant.push(at);
+        }
     }
 
     /// False for input that is no other session's message.
@@ -238,8 +281,13 @@ impl Children {
         let child @ Child { task, .. } = &self.all[at];
         let Some(run) = &task.agent else { return };
         let cancel = child.following.as_ref().map(|_| SessionCancelCapabilities::new());
+        // ACP has no groups, so the phase leads the title.
+        let title = match run.phase.as_deref().filter(|phase| !phase.is_empty()) {
+            Some(phase) => format!("{} · {}", one_line(phase), task.label),
+            None => task.label.clone(),
+        };
         let update = SubagentUpdate::new(child.updates.session.clone())
-            .title(printable(&task.label).into_owned())
+            .title(printable(&title).into_owned())
             .description(printable(&format!("{} on {}", run.name, run.model)).into_owned())
             .capabilities(SubagentSessionCapabilities::new().cancel(cancel))
             .state(child.state())
@@ -270,9 +318,28 @@ impl Children {
     }
 
     fn add(&mut self, bundle: Bundle, task: TaskRecord) -> usize {
-        let (id, at) = (bundle.id().to_string(), self.all.len());
-        let updates = Updates::new(self.peer.clone(), id.clone().into(), self.shows_output);
-        self.all.push(Child { bundle, task, updates, cursor: 0, is_shown: false, following: None });
+        let id = bundle.id().to_string();
+        let mut updates = Updates::new(self.peer.clone(), id.clone().into(), self.shows_output);
+        if is_workflow(&task) {
+            let is_unlimited = self.wants_all && !self.is_replaying;
+            updates.limit_steps(if is_unlimited { usize::MAX } else { MAX_SHOWN_STEPS });
+        }
+        let parent = self.by_id.get(task.session_id.as_str()).copied();
+        let vacant = self.vacant.iter().position(|&at| Some(at) > parent);
+        let at = vacant.map_or(self.all.len(), |found| self.vacant.swap_remove(found));
+        let child = Child {
+            bundle,
+            task,
+            updates,
+            cursor: 0,
+            is_shown: false,
+            following: None,
+            shown_agents: 0,
+        };
+        match self.all.get_mut(at) {
+            Some(ended) => *ended = child,
+            None => self.all.push(child),
+        }
         self.by_id.insert(id, at);
         at
     }
@@ -290,6 +357,10 @@ impl Children {
         let (session, call) = id.split_once(':')?;
         Some((&mut self.all[*self.by_id.get(session)?].updates, call))
     }
+}
+
+fn is_workflow(task: &TaskRecord) -> bool {
+    task.agent.as_ref().is_some_and(|run| run.workflow.is_some())
 }
 
 impl Child {

@@ -12,7 +12,7 @@ use coddy_admin_api::{Discarded, LandingReport};
 use coddy_admin_api::{Revocation, SubagentDetail, SubagentList, TaskDiff, TaskOutput};
 use coddy_engine::ops::{self, on_files};
 use coddy_engine::{Engine, EngineError, Session};
-use coddy_store::{Undone, Way};
+use coddy_store::{Extent, Undone, Way};
 use futures_util::{FutureExt, TryFutureExt};
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
@@ -59,9 +59,11 @@ macro_rules! methods {
 
 methods! {
     agent, engine;
-    "_coddy/tasks/list"(of: OfSession) -> SessionTasks {
-        let rows = ops::list_tasks(engine, &of.session_id).map(|list| list.tasks.into_iter());
-        ready(rows.map(|rows| SessionTasks { tasks: rows.map(|row| row.task).collect() }))
+    "_coddy/tasks/list"(of: OfTasks) -> SessionTasks {
+        ready(ops::list_tasks(engine, &of.session_id, Extent::whole_if(of.all)).map(|list| {
+            let tasks = list.tasks.into_iter().map(|row| row.task).collect();
+            SessionTasks { tasks, omitted: list.omitted }
+        }))
     }
     "_coddy/tasks/output"(of: OfTask) -> TaskOutput {
         ready(ops::task_output(engine, &of.session_id, of.task_id, of.tail))

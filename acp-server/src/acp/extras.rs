@@ -27,6 +27,8 @@ pub struct Extras {
     pub usage: Option<Usage>,
     /// On the capabilities of a client that leaves when its turn ends.
     pub unattended: Option<bool>,
+    /// On the capabilities of a client that can take all agents of a workflow as child sessions.
+    pub every_child: Option<bool>,
 }
 
 impl Extras {

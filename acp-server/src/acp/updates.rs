@@ -14,6 +14,9 @@ use super::{Extras, abandoned, cards, content};
 /// Longer arguments are a file's content, which the diff shows better.
 const MAX_RAW_INPUT_BYTES: usize = 16 << 10;
 
+/// Of one workflow, the cards and the child sessions that an editor gets. It keeps them all.
+pub const MAX_SHOWN_STEPS: usize = 200;
+
 /// Where updates go: to an ACP client, or into an HTTP stream.
 pub trait Sink: Send + Sync {
     fn take(&self, notification: SessionNotification);
@@ -32,6 +35,8 @@ pub struct Updates {
     pub is_replaying: bool,
     /// A client knows its own prompt, and is told those of others.
     pub is_prompting: bool,
+    /// In a workflow's session: one more than the cards that the client is still to get.
+    steps_left: Option<usize>,
     /// The calls that this client knows. An update for any other would be an error to it.
     calls: HashMap<String, KnownCall>,
     /// The arguments of the last reply's calls, until they are announced.
@@ -68,11 +73,27 @@ impl Updates {
             session,
             is_replaying: false,
             is_prompting: false,
+            steps_left: None,
             calls: HashMap::new(),
             arguments: HashMap::new(),
             last_text: LastText::None,
             replayed_failure: None,
         }
+    }
+
+    /// For a workflow's session, which can have more steps than a client has room for cards.
+    pub fn limit_steps(&mut self, most: usize) {
+        self.steps_left = Some(most.saturating_add(1));
+    }
+
+    fn has_room_for_step(&mut self) -> bool {
+        let Some(left) = self.steps_left else { return true };
+        self.steps_left = Some(left.saturating_sub(1));
+        if left == 1 {
+            let list = format!("coddy tasks list {} --all", self.session);
+            self.notice(&format!("Later steps get no card here. `{list}` lists every agent."));
+        }
+        left > 1
     }
 
     pub fn send(&self, update: SessionUpdate) {
@@ -114,6 +135,9 @@ impl Updates {
                     short.map(|call| (call.id.clone(), call.meant().arguments.clone())).collect();
             }
             Event::CallStarted { id, card, asks } => {
+                if !self.has_room_for_step() {
+                    return;
+                }
                 let status =
                     if *asks { ToolCallStatus::Pending } else { ToolCallStatus::InProgress };
                 let input = self.arguments.remove(id).and_then(|text| text.parse::<Value>().ok());
@@ -131,7 +155,14 @@ impl Updates {
             Event::Printed(printed) if !self.is_replaying => self.show_output(printed),
             Event::CallEnded { id, outcome } => {
                 let exit = self.terminals.as_mut().and_then(|all| all.exit(id, outcome));
-                self.update(id, ended(outcome.ok), Some(cards::result(outcome)), exit)
+                let mut content = cards::result(outcome);
+                let task = self.calls.get(id).and_then(|call| call.extras.task.as_deref());
+                content.extend(task.and_then(cards::phases));
+                self.update(id, ended(outcome.ok), Some(content), exit);
+                // Nothing that a step starts outlives it.
+                if self.steps_left.is_some() {
+                    self.calls.remove(id);
+                }
             }
             Event::RelayEnded { id, ok } => self.update(id, ended(*ok), None, None),
             Event::TaskProgress(task) | Event::TaskEnded(task) => self.show_task(task),
@@ -240,7 +271,10 @@ impl Updates {
             && let Some(KnownCall { extras, status, .. }) = self.calls.get_mut(id)
         {
             extras.task = Some(Box::new(task.clone()));
-            let fields = ToolCallUpdateFields::new().status(*status).title(cards::task_title(task));
+            let fields = ToolCallUpdateFields::new()
+                .status(*status)
+                .title(cards::task_title(task))
+                .content(cards::phases(task).map(|phases| vec![phases]));
             let update = ToolCallUpdate::new(id.clone(), fields).meta(extras.meta());
             self.send(SessionUpdate::ToolCallUpdate(update));
         }

@@ -137,7 +137,10 @@ impl<S: Screen> Client<S> {
         // These clients leave when their turn ends.
         let offer = ClientCapabilities::new()
             .subagents(client.screen.follows_children().then(Default::default))
-            .meta(Extras { unattended: Some(true), ..Extras::default() }.meta());
+            .meta(
+                Extras { unattended: Some(true), every_child: Some(true), ..Extras::default() }
+                    .meta(),
+            );
         let greeting = InitializeRequest::new(ProtocolVersion::V1).client_capabilities(offer);
         let _: InitializeResponse = client.call("initialize", greeting).await?;
         Ok(client)

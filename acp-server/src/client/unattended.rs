@@ -72,8 +72,11 @@ pub fn name(task: &TaskRecord) -> String {
 /// The isolated children whose work is neither in the user's files nor discarded.
 pub fn unlanded(tasks: &[TaskRecord], is_remote: bool) -> Vec<&TaskRecord> {
     let runs = || tasks.iter().filter_map(|task| Some((task, task.agent.as_ref()?)));
-    let latest: HashMap<_, _> =
-        runs().map(|(task, run)| (run.session_id.as_str(), task.id)).collect();
+    let mut latest = HashMap::new();
+    for (task, run) in runs() {
+        let id = latest.entry(run.session_id.as_str()).or_insert(task.id);
+        *id = task.id.max(*id);
+    }
     let left = runs().filter(|(task, run)| {
         let has_work = match task.status {
             TaskStatus::Running => !is_remote,

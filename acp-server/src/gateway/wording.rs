@@ -6,16 +6,23 @@ pub const WITHDRAWN: &str = "No longer waiting";
 
 /// In UTF-16 units. Telegram takes 4096, and a prompt needs room for its verdict.
 const MAX_PIECE_UNITS: usize = 4_000;
-/// The diff of many files would bury the buttons under dozens of messages.
-const MAX_LANDING_BYTES: usize = 12_000;
+/// The diff of many files, or a long script, would bury the buttons under dozens of messages.
+const MAX_CHANGE_BYTES: usize = 12_000;
 
 pub fn question(permission: &PermissionRequest) -> String {
     let mut change = permission.change_as_text();
-    if let Some(text) = change.as_mut().filter(|_| permission.combined.is_some())
-        && text.len() > MAX_LANDING_BYTES
+    let where_to_read = match (&permission.combined, &permission.workflow) {
+        (Some(_), _) => Some("/diff shows it"),
+        (_, Some(_)) => Some(
+            "before you allow it, read all of the script on the web page or with `coddy prompts list`",
+        ),
+        _ => None,
+    };
+    if let Some((text, where_to_read)) = change.as_mut().zip(where_to_read)
+        && text.len() > MAX_CHANGE_BYTES
     {
-        text.truncate(text.floor_char_boundary(MAX_LANDING_BYTES));
-        *text += "\n[The rest is not shown here; /diff shows it.]";
+        text.truncate(text.floor_char_boundary(MAX_CHANGE_BYTES));
+        *text += &format!("\n[The rest is not shown here; {where_to_read}.]");
     }
     let parts = [Some(permission.title()), permission.reason.clone(), change];
     Vec::from_iter(parts.into_iter().flatten()).join("\n\n")

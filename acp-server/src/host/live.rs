@@ -29,8 +29,9 @@ impl LiveServer for LiveAdmin {
         Ok(ops::delete_session(&self.host.engine, checked(&id)?).await?)
     }
 
-    fn list_live_tasks(&self, session: String) -> Result<TaskList> {
-        Ok(ops::list_tasks(&self.host.engine, checked(&session)?)?)
+    fn list_live_tasks(&self, session: String, all: Option<bool>) -> Result<TaskList> {
+        let extent = coddy_store::Extent::whole_if(all == Some(true));
+        Ok(ops::list_tasks(&self.host.engine, checked(&session)?, extent)?)
     }
 
     fn live_task_output(

@@ -282,3 +282,19 @@ test("a landing's prompt shows each diff whole, and its result says who is left 
   await button("Allow", landing).click();
   await seen(/Not landed: .*it breaks the check/);
 });
+
+test("a workflow's prompt shows its script as text, and its agents are grouped by phase", async () => {
+  await say(page, "Audit the shop");
+  const asked = page.getByRole("region", { name: "Run: run_workflow" });
+  await seen("Phase 2: <i>Fix</i>", asked);
+  await seen('<img src="http://127.0.0.1:9/c"> ``` **not markup**', asked);
+  await shoot("workflow-prompt");
+  await button("Allow", asked).click();
+  await seen("The audit is done.");
+  const phase = (title) => tasks().locator(".phase", { hasText: title });
+  await seen("1 of 1 done", phase("<i>Fix</i>"));
+  await seen("59 of 60 done", phase("Scan"));
+  await seen("and 30 more", tasks());
+  expect(await phase("Scan").locator(".task .title").first().textContent()).toBe("file2");
+  await shoot("workflow", "Tasks");
+});

@@ -16,7 +16,18 @@ export const HOSTILE = `<script>document.title = "taken"</script>
 |--:|
 | 1 |`;
 
+const AUDIT = `export const meta = {name: "audit", description: "Look at <b>each</b> file", phases: [{title: "Scan"}, {title: "<i>Fix</i>"}]}
+// <img src="http://127.0.0.1:9/c"> \`\`\` **not markup**
+const numbers = Array.from({length: 60}, (_, n) => n)
+await pipeline(numbers, (n) => agent("Scan file " + n, {label: "file" + n, phase: "Scan", schema: n == 2 ? {type: "object"} : undefined}))
+return await agent("Scan file 60", {label: "mender", phase: "<i>Fix</i>"})`;
+
 export default [
+  {
+    when: "Audit the shop",
+    replies: [{ calls: [call("run_workflow", { script: AUDIT })] }, { text: "The audit is done." }],
+  },
+  { when: "Scan file", replies: [{ text: "Seen." }] },
   {
     when: "side by side",
     replies: [

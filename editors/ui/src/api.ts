@@ -19,7 +19,7 @@ export interface components {
             name: string;
             /** @description What was changed so that it could go on, such as its model. */
             notes?: string[];
-            /** @description Of a workflow's agent. */
+            /** @description Set for a workflow's agent. It is empty outside any phase. */
             phase?: string | null;
             /** @description The provider ended the run, and its task did not. */
             provider_failed?: boolean;
@@ -70,6 +70,8 @@ export interface components {
             object: "coddy.background_task_list";
         } & {
             data: components["schemas"]["BackgroundTaskRow"][];
+            /** @description Agents that are not listed, if the session is a workflow's. */
+            omitted: number;
             running: number;
             sessionId: components["schemas"]["SessionId"];
         };
@@ -777,6 +779,8 @@ export interface components {
              */
             logged?: number;
             name: string;
+            /** @description Tasks of its session that a short list should have: running ones, and the first that failed. */
+            notable?: components["schemas"]["TaskId"][];
             /**
              * @description Those that the script declares, and then the others as it reaches them. Agents outside
              *     any phase are counted under an empty title.
@@ -793,7 +797,7 @@ export interface components {
         };
         Extensions: {
             "_coddy/tasks/list": {
-                params: components["schemas"]["OfSession"];
+                params: components["schemas"]["OfTasks"];
                 result: components["schemas"]["SessionTasks"];
             };
             "_coddy/tasks/output": {
@@ -869,6 +873,8 @@ export interface components {
         Extras: {
             /** @description On a permission request's text that only names the file of the diff after it. */
             caption?: boolean | null;
+            /** @description On the capabilities of a client that can take all agents of a workflow as child sessions. */
+            every_child?: boolean | null;
             /** @description On a chunk whose words are coddy's and not the model's. */
             notice?: boolean | null;
             /** @description On a permission request: why it asks, beyond the kind of call. */
@@ -888,13 +894,15 @@ export interface components {
             session: components["schemas"]["SessionId"];
             task?: components["schemas"]["TaskId"] | null;
         };
-        OfSession: {
-            /** Format: int64 */
-            cursor?: number;
+        OfTasks: {
+            /** @description Every agent of a workflow, and not only the running, first failed and latest ones. */
+            all?: boolean;
             sessionId: string;
         };
         /** @description Each task is followed by the tasks of its child. */
         SessionTasks: {
+            /** @description Agents of workflows that are not listed. */
+            omitted?: number;
             tasks: components["schemas"]["TaskRecord"][];
         };
         OfTask: {
@@ -1038,6 +1046,11 @@ export interface components {
          * @enum {string}
          */
         Term: "turns" | "tokens" | "budget" | "schema";
+        OfSession: {
+            /** Format: int64 */
+            cursor?: number;
+            sessionId: string;
+        };
         SessionState: {
             cwd: string;
             inTurn: boolean;
@@ -1210,7 +1223,7 @@ export type WorkspaceContext = components['schemas']['WorkspaceContext'];
 export type Extensions = components['schemas']['Extensions'];
 export type Extras = components['schemas']['Extras'];
 export type Asker = components['schemas']['Asker'];
-export type OfSession = components['schemas']['OfSession'];
+export type OfTasks = components['schemas']['OfTasks'];
 export type SessionTasks = components['schemas']['SessionTasks'];
 export type OfTask = components['schemas']['OfTask'];
 export type TaskOutput = components['schemas']['TaskOutput'];
@@ -1227,6 +1240,7 @@ export type Summary = components['schemas']['Summary'];
 export type Breach = components['schemas']['Breach'];
 export type RefusedCall = components['schemas']['RefusedCall'];
 export type Term = components['schemas']['Term'];
+export type OfSession = components['schemas']['OfSession'];
 export type SessionState = components['schemas']['SessionState'];
 export type NoParams = components['schemas']['NoParams'];
 export type BusyChats = components['schemas']['BusyChats'];

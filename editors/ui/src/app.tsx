@@ -32,7 +32,7 @@ export function App() {
         {pane === "settings" && <Settings />}
         <div class="chat">{thread && <Chat key={thread.id} thread={thread} />}</div>
       </main>
-      <TasksPanel tasks={tasks} />
+      <TasksPanel tasks={tasks} omitted={thread?.omittedTasks.value ?? 0} />
       <History />
     </div>
   );

@@ -258,8 +258,9 @@ impl AdminServer for FileAdmin {
         delete_if_idle(&sessions::find(self, &id)?)
     }
 
-    fn list_tasks(&self, session: String) -> Result<TaskList> {
-        Ok(sessions::find(self, &session)?.task_tree().into())
+    fn list_tasks(&self, session: String, all: Option<bool>) -> Result<TaskList> {
+        let extent = coddy_store::Extent::whole_if(all == Some(true));
+        Ok(coddy_store::TaskTree::read(&sessions::find(self, &session)?, extent).into())
     }
 
     fn task_output(

@@ -7,6 +7,7 @@ mod conversation;
 mod error;
 mod files;
 mod live;
+mod task_lines;
 
 use std::path::PathBuf;
 
@@ -35,6 +36,7 @@ pub use files::subagents::{Approval, Revocation, SkippedFile, Subagent, Subagent
 pub use files::workflow_runs::{WorkflowRun, WorkflowRuns, workflow_runs_in};
 pub use files::workflows::{WorkflowApproval, WorkflowDetail, WorkflowList, WorkflowRow};
 pub use live::{LiveClient, LiveServer, MAX_RESPONSE_BYTES, PromptList, WaitingPrompt};
+pub use task_lines::task_lines;
 
 type Result<T, E = AdminError> = std::result::Result<T, E>;
 /// The `rpc` macro takes a result without its error type only under this name.
@@ -203,8 +205,9 @@ pub trait Admin {
     #[method(name = "sessions_delete", blocking)]
     fn delete_session(&self, id: String) -> RpcResult<SessionDeleted>;
 
+    /// Without `all`, a workflow has only its running, first failed and latest agents.
     #[method(name = "tasks_list", blocking)]
-    fn list_tasks(&self, session: String) -> RpcResult<TaskList>;
+    fn list_tasks(&self, session: String, all: Option<bool>) -> RpcResult<TaskList>;
 
     #[method(name = "tasks_output", blocking)]
     fn task_output(

@@ -26,7 +26,7 @@ pub trait Live {
 
     /// Running tasks are read from memory, which is ahead of their files.
     #[method(name = "tasks_list", blocking)]
-    fn list_live_tasks(&self, session: String) -> RpcResult<TaskList>;
+    fn list_live_tasks(&self, session: String, all: Option<bool>) -> RpcResult<TaskList>;
 
     #[method(name = "tasks_output", blocking)]
     fn live_task_output(

@@ -1,6 +1,6 @@
 //! One session's folder. A child's is inside its parent's, under `subagents/`.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -136,17 +136,7 @@ impl Bundle {
 
     /// Each task, followed by the tasks of its child, with their depth below this session.
     pub fn task_tree(&self) -> Vec<(usize, TaskRecord)> {
-        let (mut rows, mut visited) = (Vec::new(), HashSet::new());
-        for task in self.tasks().records() {
-            let child = task.agent.as_ref().map(|run| run.session_id.clone());
-            rows.push((0, task));
-            // A resumed child is behind several tasks.
-            if let Some(child) = child.filter(|child| visited.insert(child.clone())) {
-                let below = self.child(child).task_tree();
-                rows.extend(below.into_iter().map(|(depth, task)| (depth + 1, task)));
-            }
-        }
-        rows
+        crate::TaskTree::read(self, crate::Extent::Whole).rows
     }
 
     /// The tasks among which this child's runs are.

@@ -28,6 +28,7 @@ mod seen;
 mod sessions;
 mod task;
 mod task_folder;
+mod task_tree;
 mod trace;
 mod transcript;
 mod workflow;
@@ -61,6 +62,7 @@ pub use seen::{Seen, Sight, digest};
 pub use sessions::{Page, Query, Sessions};
 pub use task::{AgentRun, TaskKind, TaskRecord, TaskStatus, Wait};
 pub use task_folder::{OpenTask, TaskFolder, plain_tail};
+pub use task_tree::{Extent, TaskTree};
 pub use trace::{Trace, TracedCall, TracedTurn};
 pub use transcript::{Cursor, Entry, Transcript};
 pub use workflow::{

@@ -32,6 +32,10 @@ impl PermissionRequest {
 
     /// What would change, for a surface that shows only text.
     pub fn change_as_text(&self) -> Option<String> {
+        if let Some(workflow) = &self.workflow {
+            let (summary, heading) = (workflow.summary(), workflow.script_heading());
+            return Some(format!("{summary}\n\n{heading}\n{}", workflow.source.trim_end()));
+        }
         let Some(CombinedDiff { summary, files }) = &self.combined else {
             return self.preview.as_ref().map(Diff::hunks);
         };

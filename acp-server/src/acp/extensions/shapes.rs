@@ -21,6 +21,15 @@ pub struct OfSession {
 
 #[derive(Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
+pub struct OfTasks {
+    pub session_id: String,
+    /// Every agent of a workflow, and not only the running, first failed and latest ones.
+    #[serde(default)]
+    pub all: bool,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct OfTask {
     pub session_id: String,
     pub task_id: TaskId,
@@ -113,6 +122,9 @@ pub struct SettingValue {
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct SessionTasks {
     pub tasks: Vec<TaskRecord>,
+    /// Agents of workflows that are not listed.
+    #[serde(default)]
+    pub omitted: usize,
 }
 
 #[derive(Serialize, ToSchema)]

@@ -34,7 +34,7 @@ impl Console {
     }
 
     pub(super) fn greet(&mut self, start: Start) {
-        let offer = json!({"subagents": {}, "_meta": {"terminal_output": true}});
+        let offer = json!({"subagents": {}, "_meta": {"terminal_output": true, "coddy": {"every_child": true}}});
         let request = json!({"protocolVersion": ProtocolVersion::V1, "clientCapabilities": offer});
         let response = self.peer.request("initialize", request);
         self.await_reply(response.map(|greeting| Reply::Greeted(greeting, start)));

@@ -199,6 +199,10 @@ impl Call {
             _ if is_unfolded || is_landing_result => usize::MAX,
             (ToolKind::Execute, _) | (_, ToolCallStatus::Failed) => FOLDED_OUTPUT_LINES,
             (ToolKind::Edit | ToolKind::Delete, _) => FOLDED_DIFF_LINES,
+            // Its phases come last.
+            (_, ToolCallStatus::Completed) if tool.as_deref() == Some(Tool::RunWorkflow.name()) => {
+                FOLDED_OUTPUT_LINES
+            }
             _ => return lines,
         };
         let body = [rows::content(content), rows::plain(&self.live_output, Style::new())].concat();

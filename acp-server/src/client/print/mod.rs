@@ -221,6 +221,7 @@ async fn tasks(
     client: &mut Client<Printer>,
     session: &SessionId,
 ) -> anyhow::Result<Vec<TaskRecord>> {
-    let listed = client.call("_coddy/tasks/list", serde_json::json!({"sessionId": session})).await;
+    let whole = serde_json::json!({"sessionId": session, "all": true});
+    let listed = client.call("_coddy/tasks/list", whole).await;
     listed.map(|listed: SessionTasks| listed.tasks)
 }

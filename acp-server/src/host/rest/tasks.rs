@@ -4,7 +4,7 @@ use agent_client_protocol_schema::v1::RequestPermissionRequest;
 use axum::Json;
 use coddy_admin_api::{AdminServer, Discarded, LandRequest, LandingReport, TaskOutput};
 use coddy_engine::ops::{self, Waiting};
-use coddy_store::{SessionId, TaskId, TaskRecord};
+use coddy_store::{Extent, SessionId, TaskId, TaskRecord};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
@@ -27,11 +27,20 @@ pub struct Tail {
     tail: Option<usize>,
 }
 
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Reach {
+    /// Every agent of a workflow, and not only the running, first failed and latest ones.
+    all: Option<bool>,
+}
+
 #[derive(Serialize, ToSchema)]
 #[serde(tag = "object", rename = "coddy.background_task_list", rename_all = "camelCase")]
 pub struct BackgroundTaskList {
     session_id: SessionId,
     running: usize,
+    /// Agents that are not listed, if the session is a workflow's.
+    omitted: usize,
     data: Vec<BackgroundTaskRow>,
 }
 
@@ -66,17 +75,23 @@ struct PendingPermission {
     asked_at: Timestamp,
 }
 
-/// The tasks that a session started, oldest first.
-#[utoipa::path(get, path = "/coddy/sessions/{id}/background-tasks", params(OfSession),
+/// The tasks that a session started, oldest first. Those of a workflow's session are by phase.
+#[utoipa::path(get, path = "/coddy/sessions/{id}/background-tasks", params(OfSession, Reach),
     responses((status = 200, description = "coddy.background_task_list", body = BackgroundTaskList)))]
-pub async fn list_tasks(rest: Shared, Path(of): Path<OfSession>) -> Reply<BackgroundTaskList> {
+pub async fn list_tasks(
+    rest: Shared,
+    Path(of): Path<OfSession>,
+    Query(Reach { all }): Query<Reach>,
+) -> Reply<BackgroundTaskList> {
     rest.blocking(move |rest| {
-        let tasks = ops::list_tasks(rest.engine(), of.id.as_str())?.tasks;
+        let list =
+            ops::list_tasks(rest.engine(), of.id.as_str(), Extent::whole_if(all == Some(true)))?;
+        let (tasks, omitted) = (list.tasks, list.workflow.map_or(0, |_| list.omitted));
         let waiting = ops::waiting(rest.engine());
         let own = tasks.into_iter().filter(|each| each.depth == 0);
         let data: Vec<_> = own.map(|each| row(each.task, &waiting)).collect();
         let running = data.iter().filter(|row| row.running).count();
-        Ok(Json(BackgroundTaskList { session_id: of.id, running, data }))
+        Ok(Json(BackgroundTaskList { session_id: of.id, running, omitted, data }))
     })
     .await
 }

@@ -146,9 +146,10 @@ export class Client {
       this.request("_coddy/tasks/list", of),
     ]).catch(() => undefined);
     if (!read) return this.link.value.is === "up" ? this.pollWithin(5 * POLL_MS) : undefined;
-    const [state, { tasks }] = read;
+    const [state, { tasks, omitted }] = read;
     if (state.title !== thread.state.value?.title) this.historyVersion.value++;
     [thread.state.value, thread.tasks.value] = [state, tasks];
+    thread.omittedTasks.value = omitted ?? 0;
     if (state.inTurn || tasks.some(isUnfinished)) this.pollWithin(POLL_MS);
   }
 

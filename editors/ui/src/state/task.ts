@@ -1,6 +1,6 @@
 // Task records as coddy stores them, and the tree and the timeline that they make.
 
-import type { TaskRecord as Task, TaskStatus } from "../api";
+import type { PhaseProgress, TaskRecord as Task, TaskStatus } from "../api";
 
 export type { Task };
 
@@ -26,6 +26,7 @@ export function keyOf(task: Task): string {
 /** The label, without the `agent name:` that the tag shows. */
 export function titleOf(task: Task): string {
   const { label, agent } = task;
+  if (agent?.workflow) return agent.workflow.name;
   const tag = agent && `${agent.system ? "" : "agent "}${agent.name}: `;
   return tag && label.startsWith(tag) ? label.slice(tag.length) : label;
 }
@@ -44,6 +45,16 @@ export function treeOf(tasks: Task[]): Branch[] {
     if (task.agent) belowSession.set(task.agent.session_id, branch.below);
   }
   return roots;
+}
+
+/** A workflow's agents under its phases. Those of an unknown phase are counted with the last. */
+export function byPhase(phases: PhaseProgress[], agents: Branch[]): Branch[][] {
+  const groups = phases.map((): Branch[] => []);
+  for (const agent of agents) {
+    const place = phases.findIndex(({ title }) => title === (agent.task.agent?.phase ?? ""));
+    groups.at(place)?.push(agent);
+  }
+  return groups;
 }
 
 /** With the time in the queue. An orphan ends when it was last heard of. */

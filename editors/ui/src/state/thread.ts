@@ -36,6 +36,8 @@ export class Thread {
   readonly usage = signal<acp.UsageUpdate | undefined>(undefined);
   readonly state = signal<SessionState | undefined>(undefined);
   readonly tasks = signal<Task[]>([]);
+  /** Agents of workflows that `tasks` leaves out. */
+  readonly omittedTasks = signal(0);
   readonly isLoading = signal(false);
   /** A prompt of this page is open. */
   readonly isPrompting = signal(false);

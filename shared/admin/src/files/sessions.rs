@@ -8,6 +8,7 @@ use coddy_store::{
     Bundle, Edits, Event, History, LandingState, Query, ReviewError, Sender, SessionId,
 };
 use coddy_store::{SessionMeta, Sessions, StoreError, TaskId, TaskRecord, Undone, Usage, Way};
+use coddy_store::{TaskTree, WorkflowProgress};
 use coddy_tools::landing::{self, Transaction};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -89,11 +90,18 @@ pub struct TaskRow {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct TaskList {
     pub tasks: Vec<TaskRow>,
+    /// Agents of workflows that are not listed.
+    #[serde(default)]
+    pub omitted: usize,
+    /// Of the session itself, if it is a workflow's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub workflow: Option<WorkflowProgress>,
 }
 
-impl From<Vec<(usize, TaskRecord)>> for TaskList {
-    fn from(tree: Vec<(usize, TaskRecord)>) -> Self {
-        Self { tasks: tree.into_iter().map(|(depth, task)| TaskRow { depth, task }).collect() }
+impl From<TaskTree> for TaskList {
+    fn from(TaskTree { rows, omitted, workflow }: TaskTree) -> Self {
+        let tasks = rows.into_iter().map(|(depth, task)| TaskRow { depth, task }).collect();
+        Self { tasks, omitted, workflow }
     }
 }
 

@@ -1,9 +1,11 @@
 //! `/tasks` and `/stop`: seeing and ending a chat's tasks without the model.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
+use coddy_admin_api::task_lines;
 use coddy_config::text::fenced;
-use coddy_store::{SessionId, TaskId};
+use coddy_store::{Extent, SessionId, TaskId, TaskStatus};
 use futures_util::future::join_all;
 
 use super::{list_tasks, stop_task};
@@ -14,11 +16,26 @@ use crate::{EngineError, Result, Session};
 const LISTED_ROWS: usize = 30;
 
 pub(super) fn list(session: &Session) -> Result<String> {
-    let rows = list_tasks(&session.engine, session.id().as_str())?.tasks;
-    let old = rows.len().saturating_sub(LISTED_ROWS);
-    let shown =
-        rows.iter().enumerate().filter(|(n, row)| *n >= old || row.task.status.is_unfinished());
-    let tasks = shown.map(|(_, row)| format!("{}{}", "  ".repeat(row.depth), row.task.line()));
+    let mut list = list_tasks(&session.engine, session.id().as_str(), Extent::Outline)?;
+    let (old, mut shown) = (list.tasks.len().saturating_sub(LISTED_ROWS), Vec::new());
+    // From the end, so that a workflow is listed if any of its agents is.
+    let mut has_agents = HashSet::new();
+    for (n, row) in std::mem::take(&mut list.tasks).into_iter().enumerate().rev() {
+        let (task, run) = (&row.task, row.task.agent.as_ref());
+        let is_scripted = run.is_some_and(|run| run.phase.is_some());
+        let is_notable = is_scripted
+            && task.status != TaskStatus::Succeeded
+            && has_agents.contains(&task.session_id);
+        let is_head = run.is_some_and(|run| has_agents.remove(&run.session_id));
+        if n >= old || task.status.is_unfinished() || is_notable || is_head {
+            has_agents.extend(is_scripted.then(|| task.session_id.clone()));
+            shown.push(row);
+        } else {
+            list.omitted += usize::from(is_scripted);
+        }
+    }
+    list.tasks = shown.into_iter().rev().collect();
+    let tasks = task_lines(&list, session.id().as_str(), |row| row.task.line()).into_iter();
     let detached = session.roster.busy_detached();
     let detached =
         detached.iter().map(|chat| format!("{} [running] detached: {}", chat.id(), chat.title()));

@@ -6,7 +6,7 @@ use std::time::Duration;
 use coddy_admin_api::{
     AdminError, Failure, FileAdmin, SessionDeleted, TaskList, TaskOutput, delete_if_idle,
 };
-use coddy_store::{TaskId, TaskRecord};
+use coddy_store::{Extent, TaskId, TaskRecord};
 
 use crate::{Engine, Result};
 
@@ -30,11 +30,11 @@ where
     async { Ok(outcome.await.map_err(panicked)??) }
 }
 
-pub fn list_tasks(engine: &Engine, session: &str) -> Result<TaskList> {
+pub fn list_tasks(engine: &Engine, session: &str, extent: Extent) -> Result<TaskList> {
     if let Some(outcome) = coddy_tools::landing::recover(&engine.config()?.sessions_dir()) {
         engine.warn_once(outcome);
     }
-    Ok(engine.tasks(session)?.tree().into())
+    Ok(engine.tasks(session)?.tree(extent).into())
 }
 
 pub fn task_output(

@@ -30,8 +30,9 @@ pub(crate) mod verify;
 
 use std::sync::Arc;
 
+use coddy_catalog::Tool;
 use coddy_store::{
-    Outcome, Purpose, RunResult, RunSpec, SessionId, SessionMeta, TaskStatus, Usage,
+    Card, Outcome, Purpose, RunResult, RunSpec, SessionId, SessionMeta, TaskStatus, Usage,
 };
 
 use self::plan::Plan;
@@ -60,8 +61,9 @@ pub(crate) async fn start_one_of_many(
     let meter = origin.parent.meter().filter(|_| spec.purpose == Purpose::Delegated);
     let metered = meter.map(|meter| (meter, plan::label(&spec)));
     let plan = Plan::admit(spec, &origin).await.inspect_err(|Refusal { why, .. }| {
-        if let Some((meter, title)) = &metered {
-            meter.refuse_run(&origin.parent, origin.call_id, title, why);
+        if let Some((meter, subject)) = metered {
+            let card = Card { tool: Tool::SpawnAgent.name().into(), subject, location: None };
+            meter.refuse(&origin.parent, origin.call_id, &card, why);
         }
     })?;
     let claimed = match origin.slot.take() {

@@ -175,7 +175,12 @@ impl Plan {
     }
 
     pub fn claim(&self, batch: Option<&Batch>) -> Claim {
-        let holds_no_slot = self.parent.run().is_none() && !self.parent.is_detached();
+        // It stands in a chat's place, and so is no subagent to be counted.
+        if self.spec.purpose == Purpose::Direct {
+            return Claim::for_command(self.parent.id(), &self.config);
+        }
+        let is_at_top = self.parent.run().is_none_or(|run| run.purpose == Purpose::Direct);
+        let holds_no_slot = is_at_top && !self.parent.is_detached();
         Claim {
             batch: batch.filter(|_| !self.spec.background).map(|batch| batch.id),
             queues: self.spec.is_scripted()

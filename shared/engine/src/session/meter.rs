@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use coddy_config::text::clip;
-use coddy_store::{Breach, Event, Order, RefusedCall, SessionId, Stop, Summary, Term};
+use coddy_store::{Breach, Card, Event, Order, RefusedCall, SessionId, Stop, Summary, Term};
 use parking_lot::Mutex;
 
 use super::Session;
@@ -76,13 +76,17 @@ impl Meter {
         *turns = turns.saturating_sub(1);
     }
 
-    /// For a run that was not let start. `call` is the call that asked for it, if one did.
-    pub fn refuse_run(&self, session: &Session, call: Option<&str>, title: &str, why: &str) {
+    /// For a refusal that no outcome shows as one: of a run, or of a script's step. `card` says
+    /// what it was, if no `call` has.
+    pub fn refuse(&self, session: &Session, call: Option<&str>, card: &Card, why: &str) {
+        let secrets = session.engine.config_source().secrets();
+        let card = Card { subject: secrets.redact(&card.subject).into(), ..card.clone() };
+        let why = &secrets.redact(why);
         let (mut state, id) = (self.state.lock(), call.unwrap_or_default().to_owned());
         let key = (session.id().clone(), id);
         let call = state.open_calls.remove(&key).unwrap_or_else(|| OpenCall {
-            tool: coddy_catalog::Tool::SpawnAgent.name().into(),
-            subject: clip(title, MAX_TEXT_CHARS).into(),
+            tool: card.tool.clone(),
+            subject: clip(&card.subject, MAX_TEXT_CHARS).into(),
             ..OpenCall::default()
         });
         state.refuse(key, call, why);

@@ -73,8 +73,14 @@ pub(crate) async fn permit(
     let (turn, name) = (call.turn, tool.name().into());
     let asked = ToolCall { id: call.id.into(), name, arguments, provider_id: None };
     let hooked = hooks::before_call(turn, &asked, turn.profile.tools.accepted(tool)).await;
+    let refused = |why: String| {
+        if let Some(meter) = turn.session.meter().filter(|_| !turn.cancel.is_cancelled()) {
+            meter.refuse(&turn.session, Some(call.id), card, &why);
+        }
+        why
+    };
     if let Some(reason) = hooked.veto() {
-        return Err(format!("blocked by hook: {reason}"));
+        return Err(refused(format!("blocked by hook: {reason}")));
     }
     let as_tool = Call {
         arguments: hooked.arguments.as_ref().unwrap_or(&asked.arguments),
@@ -82,7 +88,7 @@ pub(crate) async fn permit(
         context: call.context.clone(),
         ..*call
     };
-    permit_step(&as_tool, card, need, None).await?;
+    permit_step(&as_tool, card, need, None).await.map_err(refused)?;
     Ok(hooked.arguments.as_ref().and_then(|arguments| arguments.parse().ok()))
 }
 

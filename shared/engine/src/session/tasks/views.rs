@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use coddy_config::Config;
-use coddy_store::{Bundle, TaskId, TaskRecord};
+use coddy_store::{Bundle, Extent, TaskId, TaskRecord, TaskTree};
 
 use super::Task;
 use crate::{EngineError, Result, Session};
@@ -32,17 +32,17 @@ impl TaskView {
     }
 
     /// Each task, followed by the tasks of its child, with their depth below this session.
-    pub fn tree(&self) -> Vec<(usize, TaskRecord)> {
-        let mut rows = self.bundle.task_tree();
+    pub fn tree(&self, extent: Extent) -> TaskTree {
+        let mut tree = TaskTree::read(&self.bundle, extent);
         let below = self.live.iter().flat_map(|session| session.tasks.descendants());
         let live: Vec<_> = self.live.iter().cloned().chain(below).collect();
-        for (_, record) in &mut rows {
+        for (_, record) in &mut tree.rows {
             let owner = live.iter().find(|session| *session.id() == record.session_id);
             if let Some(task) = owner.and_then(|session| session.tasks.get(record.id)) {
                 *record = task.record();
             }
         }
-        rows
+        tree
     }
 
     pub fn record(&self, id: TaskId) -> Result<TaskRecord> {

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use coddy_config::text::{clip, one_line, some_of};
 use coddy_script::Meta;
-use coddy_store::{AgentEnd, Bundle, LandingState, PhaseProgress, WorkflowProgress};
+use coddy_store::{AgentEnd, Bundle, LandingState, PhaseProgress, TaskId, WorkflowProgress};
 
 use super::steps::FinishedAgent;
 use crate::session::tasks::Task;
@@ -16,7 +16,9 @@ const SHOWN_LINES: usize = 20;
 const MAX_LINE_CHARS: usize = 300;
 /// Of each kind, after the result.
 const MAX_NAMED: usize = 5;
-const SAVE_EVERY: Duration = Duration::from_secs(1);
+/// Of running agents, and of failed ones, in a short list.
+const MAX_NOTABLE: usize = 30;
+pub(super) const SAVE_EVERY: Duration = Duration::from_secs(1);
 
 pub(super) struct Board {
     task: Arc<Task>,
@@ -26,15 +28,24 @@ pub(super) struct Board {
     refusals: Vec<String>,
     notes: Vec<String>,
     not_started: usize,
+    failed_tasks: Vec<TaskId>,
     saved_at: Option<Instant>,
 }
 
 impl Board {
     pub fn new(task: Arc<Task>, name: &str, meta: &Meta) -> Self {
         let progress = WorkflowProgress { name: name.into(), ..WorkflowProgress::default() };
-        let (failures, refusals, notes) = Default::default();
-        let mut board =
-            Self { task, progress, failures, refusals, notes, not_started: 0, saved_at: None };
+        let (failures, refusals, notes, failed_tasks) = Default::default();
+        let mut board = Self {
+            task,
+            progress,
+            failures,
+            refusals,
+            notes,
+            failed_tasks,
+            not_started: 0,
+            saved_at: None,
+        };
         for phase in &meta.phases {
             board.place_of(&phase.title);
         }
@@ -85,6 +96,9 @@ impl Board {
             return;
         };
         phase.failed += 1;
+        if self.failed_tasks.len() < MAX_NOTABLE {
+            self.failed_tasks.push(end.task);
+        }
         add_if_new(&mut self.failures, format!("{label:?} ({})", brief(why)));
     }
 
@@ -95,6 +109,9 @@ impl Board {
 
     /// Returns whether it was saved too, which happens once in a while.
     pub fn show(&mut self) -> bool {
+        let running = self.task.child().map(|session| session.tasks.running()).unwrap_or_default();
+        let running = running.iter().map(|task| task.id).take(MAX_NOTABLE);
+        self.progress.notable = running.chain(self.failed_tasks.iter().copied()).collect();
         self.task.update_run(|run| run.workflow = Some(self.progress.clone()));
         let is_due = self.saved_at.is_none_or(|then| then.elapsed() >= SAVE_EVERY);
         if is_due {

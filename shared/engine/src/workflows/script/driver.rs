@@ -16,7 +16,7 @@ use futures_util::{FutureExt, StreamExt};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use super::board::Board;
+use super::board::{Board, SAVE_EVERY};
 use super::nested::Nested;
 use super::steps::{self, FinishedAgent, StepError};
 use super::{agent, redact};
@@ -197,10 +197,19 @@ impl<'a> Driver<'a> {
                 self.show();
                 let stuck =
                     || Stop::Failed("the script waits for something that never comes".into());
-                let done = self.running.next().await.ok_or_else(stuck)?;
+                let done = self.next_done().await.ok_or_else(stuck)?;
                 self.store(done)?;
             }
         }
+    }
+
+    /// The last change before a long wait is saved too, for other processes to see.
+    async fn next_done(&mut self) -> Option<Done> {
+        if let Ok(done) = tokio::time::timeout(SAVE_EVERY, self.running.next()).await {
+            return done;
+        }
+        self.show();
+        self.running.next().await
     }
 
     fn take(&mut self, request: Request) -> Result<(), Stop> {

@@ -15,8 +15,6 @@ use crate::runs::resume::session_named;
 use crate::session::tasks::TaskView;
 
 const MAX_NAME_CHARS: usize = 50;
-/// Of the arguments in a prompt.
-const MAX_SHOWN_CHARS: usize = 4_000;
 
 pub(crate) enum Script {
     Source(String),
@@ -96,7 +94,7 @@ pub(super) fn proposal(spec: &WorkflowSpec, meta: &Meta, config: &Config) -> Wor
             .map(|it| PlannedPhase { title: it.title.clone(), detail: it.detail.clone() })
             .collect(),
         source: spec.source.clone(),
-        args: spec.args.as_ref().map(|args| clip(&args.to_string(), MAX_SHOWN_CHARS).into()),
+        args: spec.args.as_ref().map(Value::to_string),
         budget: spec.budget,
         max_agents: config.workflows.max_agents,
         is_resumed: false,
