@@ -96,6 +96,8 @@ Feature: The OpenAPI document tells the truth
     And the editor gets the documented reply to _coddy/tasks/discard: {sessionId: "{session}", tasks: [bg_1]}
     And POST /coddy/sessions/{session}/background-tasks/bg_1/discard gets 200
     And the editor gets the documented reply to _coddy/session/run: {sessionId: "{session}", prompt: [{type: text, text: /tasks}], order: {maxTurns: 1}}
+    And the editor gets the documented reply to _coddy/workflows/run: {sessionId: "{session}", file: {path: /a.js, source: "export const meta = {name: 'a', description: 'b'}"}}
+    And the editor gets the documented reply to _coddy/workflows/runs: {cwd: "{workspace}"}
 
     When the editor opens a new session
     Then POST /v1/responses gets 200 for: {"model": "agent", "input": "Count the stock"}

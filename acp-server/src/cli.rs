@@ -5,12 +5,12 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use clap::CommandFactory;
-use coddy_admin::{require_usage, usage};
+use coddy_admin::{Report, require_usage, usage};
 use coddy_config::{ConfigSource, Env, LogLevel, Mode, Overrides, PermissionMode, ProjectTrust};
 use coddy_engine::Engine;
 
 use crate::acp::{self, Terms};
-use crate::client::{Backend, bridge, console, demo, print};
+use crate::client::{Backend, bridge, console, demo, print, run};
 use crate::{host, logging, login, lsp, models, setup};
 
 /// A coding agent whose strength is subagents
@@ -42,6 +42,8 @@ enum Command {
     Acp(AcpOptions),
     /// Ask for a provider's API key, try it and store it
     Login(login::Options),
+    /// Run a workflow without a chat, and print its result as JSON
+    Run(RunOptions),
     /// Host sessions for remote editors, scripts and admin commands
     Serve(ServeOptions),
     /// Watch subagents edit, verify and land in a sample project
@@ -62,6 +64,14 @@ enum Command {
 struct AcpOptions {
     #[command(subcommand)]
     login: Option<login::FromEditor>,
+    #[command(flatten)]
+    session: SessionOptions,
+}
+
+#[derive(clap::Args)]
+struct RunOptions {
+    #[command(flatten)]
+    run: run::Options,
     #[command(flatten)]
     session: SessionOptions,
 }
@@ -115,12 +125,18 @@ impl Cli {
                 | Command::Models(_)
                 | Command::Manual(_),
             ) if is_remote => {
-                Err(usage("--remote goes with the console, acp, -p and the admin commands"))
+                Err(usage("--remote goes with the console, acp, -p, run and the admin commands"))
             }
             Some(Command::Manual(manual)) => manual.run(Self::command(), &self.admin),
             Some(Command::Setup(options)) => setup::run(options, &self.locations, env),
             Some(Command::Models(options)) => {
                 models::run(options, self.admin.json, env, places).await
+            }
+            Some(Command::Run(RunOptions { run, session })) => {
+                coddy_engine::ops::require_person_for_workflow(&env)?;
+                let (flags, stdout) = (session.or(self.session), Report::new(true, &env));
+                let cwd = if is_remote { "/".into() } else { self.locations.cwd(&env)? };
+                run::run(flags.backend(env, &self.locations)?, cwd, &flags, run, stdout).await
             }
             _ if self.admin.json => Err(usage("--json goes with an admin command")),
             Some(Command::Login(options)) => {

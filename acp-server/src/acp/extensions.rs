@@ -8,11 +8,11 @@ use std::sync::Arc;
 
 use agent_client_protocol_schema::v1::{RequestId, Result};
 use coddy_admin_api::{AdminServer, Approval, ConfigUpdate, JobList, undo_edits};
-use coddy_admin_api::{Discarded, LandingReport};
+use coddy_admin_api::{Discarded, LandingReport, WorkflowRuns};
 use coddy_admin_api::{Revocation, SubagentDetail, SubagentList, TaskDiff, TaskOutput};
 use coddy_engine::ops::{self, on_files};
 use coddy_engine::{Engine, EngineError, Session};
-use coddy_store::{Extent, Undone, Way};
+use coddy_store::{Extent, TaskRecord, Undone, Way};
 use futures_util::{FutureExt, TryFutureExt};
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
@@ -114,6 +114,23 @@ methods! {
         let cwd = workspace(agent, &of.cwd);
         on_files(engine, |files| files.untrust_subagent(cwd, of.name))
     }
+    "_coddy/workflows/run"(request: ToRunWorkflow) -> WorkflowEnd {
+        let attachment = agent.attachment(&request.session_id.into())?;
+        let prompting = attachment.prompting();
+        let running = agent.started(ops::run_workflow(&attachment.session, request.order))?;
+        async move {
+            let ended = running.await;
+            attachment.caught_up().await;
+            drop(prompting);
+            let (task, result) = ended?;
+            let isolated = isolated_agents(&attachment.session.engine, &task);
+            Ok::<_, EngineError>(WorkflowEnd { task, result, isolated })
+        }
+    }
+    "_coddy/workflows/runs"(of: OfRuns) -> WorkflowRuns {
+        let cwd = workspace(agent, &of.cwd);
+        on_files(engine, |files| files.workflow_runs(cwd, of.id))
+    }
     "_coddy/jobs/list"(of: OfWorkspace) -> JobList {
         let cwd = workspace(agent, &of.cwd);
         let is_on = engine.config().is_ok_and(|config| config.scheduler.enable);
@@ -136,6 +153,13 @@ pub fn describe<T: ToSchema>(schemas: &mut Vec<(String, RefOr<Schema>)>) -> Stri
 /// The folder that a new session with this `cwd` would work in.
 fn workspace(agent: &Agent, cwd: &Path) -> Option<PathBuf> {
     Some(agent.terms.folder(cwd).to_owned())
+}
+
+fn isolated_agents(engine: &Engine, workflow: &TaskRecord) -> Vec<TaskRecord> {
+    let own = workflow.agent.as_ref().map(|run| run.session_id.as_str());
+    let listed = own.and_then(|id| ops::list_tasks(engine, id, Extent::Whole).ok());
+    let agents = listed.into_iter().flat_map(|list| list.tasks).map(|row| row.task);
+    agents.filter(|task| task.agent.as_ref().is_some_and(|run| run.worktree.is_some())).collect()
 }
 
 fn busy_chats(engine: &Engine) -> BusyChats {

@@ -182,7 +182,7 @@ impl Agent {
         attached.insert(id, Arc::new(attachment));
     }
 
-    fn attachment(&self, id: &SessionId) -> Result<Arc<Attachment>> {
+    pub(super) fn attachment(&self, id: &SessionId) -> Result<Arc<Attachment>> {
         let found = self.attached.lock().get(&*id.0).cloned();
         found.ok_or_else(|| {
             let problem =
@@ -243,7 +243,7 @@ impl Agent {
     }
 
     /// Someone who has no key yet is told to log in, whatever else the turn lacked.
-    fn started<T>(&self, turn: std::result::Result<T, EngineError>) -> Result<T> {
+    pub(super) fn started<T>(&self, turn: std::result::Result<T, EngineError>) -> Result<T> {
         if let Err(EngineError::Model(_) | EngineError::Config(_)) = &turn {
             auth::require_first_key(&*self.engine.config().map_err(refusal)?)?;
         }

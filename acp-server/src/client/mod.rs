@@ -6,6 +6,7 @@ pub mod demo;
 mod dialer;
 mod open_work;
 pub mod print;
+pub mod run;
 mod unattended;
 
 use std::path::Path;
@@ -18,6 +19,7 @@ use coddy_engine::Engine;
 use coddy_http::Remote;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 use tokio::io::{DuplexStream, ReadHalf};
 use tokio::task::JoinHandle;
 use tokio_util::task::AbortOnDropHandle;
@@ -63,6 +65,8 @@ struct Connection {
 enum FromAgent {
     Update(Result<SessionNotification>),
     Asks(RequestId, RequestPermissionRequest),
+    /// Only a client that offers forms gets one.
+    Form(RequestId, Value),
 }
 
 impl Connection {
@@ -76,7 +80,7 @@ impl Connection {
         Self { peer, lines: Lines::new(reader), agent, _writing }
     }
 
-    /// Deals with all but updates and permission requests itself. Cancel-safe.
+    /// Deals with all but updates, permission requests and forms itself. Cancel-safe.
     async fn next(&mut self) -> anyhow::Result<Option<FromAgent>> {
         match self.lines.next().await?.context("the connection to the agent has ended")? {
             Incoming::Response { id, result } => self.peer.resolve(&id, result),
@@ -88,6 +92,12 @@ impl Connection {
             {
                 match params(raw.as_deref()) {
                     Ok(request) => return Ok(Some(FromAgent::Asks(id, request))),
+                    Err(error) => self.peer.refuse(&id, error),
+                }
+            }
+            Incoming::Request { id, method, params: raw } if method == "elicitation/create" => {
+                match params(raw.as_deref()) {
+                    Ok(form) => return Ok(Some(FromAgent::Form(id, form))),
                     Err(error) => self.peer.refuse(&id, error),
                 }
             }
@@ -106,10 +116,12 @@ impl Connection {
 }
 
 /// The id of the chosen option, or why none can be chosen.
-type Decision = std::result::Result<&'static str, String>;
+type Decision = std::result::Result<String, String>;
 
 /// What a client does with the agent's messages while a request of its own is open.
 trait Screen {
+    const FILLS_FORMS: bool = false;
+
     fn show(&mut self, update: SessionUpdate) -> std::io::Result<()>;
 
     /// Whether it is sent the updates of children too, as those of sessions of their own.
@@ -123,6 +135,11 @@ trait Screen {
     }
 
     async fn decide(&mut self, request: RequestPermissionRequest) -> Decision;
+
+    /// The response to an elicitation, or why there is none.
+    async fn fill_in(&mut self, _form: Value) -> std::result::Result<Value, String> {
+        Err("this client shows no forms".into())
+    }
 }
 
 struct Client<S> {
@@ -135,7 +152,9 @@ impl<S: Screen> Client<S> {
     async fn start(backend: Backend, screen: S) -> anyhow::Result<Self> {
         let mut client = Self { screen, connection: Connection::open(backend) };
         // These clients leave when their turn ends.
+        let forms = ElicitationCapabilities::new().form(ElicitationFormCapabilities::new());
         let offer = ClientCapabilities::new()
+            .elicitation(S::FILLS_FORMS.then_some(forms))
             .subagents(client.screen.follows_children().then(Default::default))
             .meta(
                 Extras { unattended: Some(true), every_child: Some(true), ..Extras::default() }
@@ -186,15 +205,19 @@ impl<S: Screen> Client<S> {
     }
 
     async fn take(&mut self, message: Option<FromAgent>) -> anyhow::Result<()> {
+        let refusal = |why: String| Error::new(ErrorCode::RequestCancelled.into(), why);
         match message {
             Some(FromAgent::Update(notification)) => {
                 let SessionNotification { session_id, update, .. } = notification?;
                 self.screen.show_of(&session_id, update)?;
             }
             Some(FromAgent::Asks(id, request)) => {
-                let refusal = |why| Error::new(ErrorCode::RequestCancelled.into(), why);
                 let chosen = self.screen.decide(request).await;
                 self.connection.peer.respond(&id, chosen.map(selected).map_err(refusal));
+            }
+            Some(FromAgent::Form(id, form)) => {
+                let filled = self.screen.fill_in(form).await;
+                self.connection.peer.respond(&id, filled.map_err(refusal));
             }
             None => {}
         }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use agent_client_protocol_schema::v1::*;
 use coddy_catalog::Tool;
 use coddy_config::text::one_line;
-use coddy_store::{Choice, Grant, LandingState, TaskRecord, TaskStatus};
+use coddy_store::{Choice, Grant, LandingState, PermissionRequest, TaskRecord, TaskStatus};
 
 use crate::acp::Extras;
 
@@ -38,6 +38,9 @@ pub fn refusal(request: &RequestPermissionRequest) -> String {
     let remedy = match reason {
         Some(reason) if reason.starts_with("decisions.enable") => {
             format!("{reason}; switch it off")
+        }
+        Some(reason) if reason == PermissionRequest::CUT_OFF => {
+            format!("{reason}; `coddy run --resume --rerun-commands` runs it again")
         }
         Some(reason) if reason.contains("plan mode") => format!("{reason}; use --mode agent"),
         _ => format!("{flag} allows it{unless}"),

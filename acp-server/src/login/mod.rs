@@ -2,7 +2,7 @@
 
 mod account;
 mod key;
-mod keyboard;
+pub mod keyboard;
 mod outcome;
 
 use std::io::{self, IsTerminal, Write};

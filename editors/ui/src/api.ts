@@ -856,6 +856,14 @@ export interface components {
                 params: components["schemas"]["OfDefinition"];
                 result: components["schemas"]["Revocation"];
             };
+            "_coddy/workflows/run": {
+                params: components["schemas"]["ToRunWorkflow"];
+                result: components["schemas"]["WorkflowEnd"];
+            };
+            "_coddy/workflows/runs": {
+                params: components["schemas"]["OfRuns"];
+                result: components["schemas"]["WorkflowRuns"];
+            };
             "_coddy/jobs/list": {
                 params: components["schemas"]["OfWorkspace"];
                 result: components["schemas"]["JobList"];
@@ -1105,6 +1113,64 @@ export interface components {
             digest: string;
             name: string;
         };
+        ToRunWorkflow: components["schemas"]["WorkflowOrder"] & {
+            sessionId: string;
+        };
+        /** @description What a person asks for: a saved workflow or a file, a run to go on with, or both. */
+        WorkflowOrder: {
+            /**
+             * @description JSON. Any other text is passed as a string.
+             * @default null
+             */
+            args: string | null;
+            /**
+             * Format: int64
+             * @description In output tokens.
+             * @default null
+             */
+            budget: number | null;
+            /** @default null */
+            file: components["schemas"]["ScriptFile"] | null;
+            /** @default null */
+            name: string | null;
+            /**
+             * @description The id of a run of this chat, or of its task.
+             * @default null
+             */
+            resume: string | null;
+        };
+        /** @description A script as the client has read it. The agent never opens the path. */
+        ScriptFile: {
+            path: string;
+            source: string;
+        };
+        WorkflowEnd: {
+            /** @description Those of its agents that worked in a copy. */
+            isolated: components["schemas"]["TaskRecord"][];
+            /** @description What the script returned, if the task succeeded. */
+            result: unknown;
+            task: components["schemas"]["TaskRecord"];
+        };
+        OfRuns: {
+            cwd: string;
+            /** @description Only this run, in whichever workspace. */
+            id?: string | null;
+        };
+        WorkflowRuns: {
+            /** @description The latest first. */
+            items: components["schemas"]["WorkflowRun"][];
+        };
+        WorkflowRun: {
+            /** @description The folder of its chat. */
+            cwd: string;
+            /** @description The file that `coddy run` read it from. */
+            file?: string | null;
+            /** @description It stays the same when the run is resumed. */
+            id: string;
+            name: string;
+            /** @description Of its latest start. The task's session is the chat. */
+            task: components["schemas"]["TaskRecord"];
+        };
         OfSetting: {
             key?: string | null;
         };
@@ -1251,6 +1317,13 @@ export type OfDefinition = components['schemas']['OfDefinition'];
 export type SubagentDetail = components['schemas']['SubagentDetail'];
 export type LastApproval = components['schemas']['LastApproval'];
 export type Consent = components['schemas']['Consent'];
+export type ToRunWorkflow = components['schemas']['ToRunWorkflow'];
+export type WorkflowOrder = components['schemas']['WorkflowOrder'];
+export type ScriptFile = components['schemas']['ScriptFile'];
+export type WorkflowEnd = components['schemas']['WorkflowEnd'];
+export type OfRuns = components['schemas']['OfRuns'];
+export type WorkflowRuns = components['schemas']['WorkflowRuns'];
+export type WorkflowRun = components['schemas']['WorkflowRun'];
 export type OfSetting = components['schemas']['OfSetting'];
 export type SettingValue = components['schemas']['SettingValue'];
 export type NewSetting = components['schemas']['NewSetting'];

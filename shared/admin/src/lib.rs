@@ -33,7 +33,9 @@ pub use files::sessions::{
 };
 pub use files::sessions::{Parentage, SessionDeleted, SessionDetails, SessionList, SessionRow};
 pub use files::subagents::{Approval, Revocation, SkippedFile, Subagent, SubagentList, Trust};
-pub use files::workflow_runs::{WorkflowRun, WorkflowRuns, workflow_runs_in};
+pub use files::workflow_runs::{
+    ScriptFile, WorkflowOrder, WorkflowRun, WorkflowRuns, workflow_runs_in,
+};
 pub use files::workflows::{WorkflowApproval, WorkflowDetail, WorkflowList, WorkflowRow};
 pub use live::{LiveClient, LiveServer, MAX_RESPONSE_BYTES, PromptList, WaitingPrompt};
 pub use task_lines::task_lines;

@@ -1,6 +1,6 @@
 //! The fold from events to the messages that a model is sent.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::mem;
 
 use crate::{
@@ -23,6 +23,8 @@ pub struct History {
     /// Children's calls that are shown in this session and have not ended: the id, and whose it is.
     /// The prompt of this session's own landing is one too, and nobody's.
     pub open_relays: Vec<(String, Option<SessionId>)>,
+    /// The calls of this turn that no model made and that have not ended.
+    open_cards: BTreeSet<String>,
     used_ids: HashSet<String>,
     in_turn: bool,
     /// How many have started.
@@ -97,9 +99,12 @@ impl History {
             Event::CallStarted { id, .. } => {
                 if let Some(&index) = self.unanswered.get(id) {
                     self.open_calls[index].was_shown = true;
+                } else {
+                    self.open_cards.insert(id.clone());
                 }
             }
             Event::CallEnded { id, outcome } => {
+                self.open_cards.remove(id);
                 self.guidance.extend(outcome.guidance.iter().cloned());
                 self.logs_read.extend(outcome.read_to.iter().map(|mark| (mark.task, mark.bytes)));
                 if let Some(index) = self.unanswered.remove(id) {
@@ -120,6 +125,7 @@ impl History {
             Event::TurnEnded { .. } => {
                 self.flush(&mut emit);
                 self.in_turn = false;
+                self.open_cards.clear();
             }
             _ => {}
         }
@@ -175,6 +181,9 @@ impl History {
     pub fn close_turn(&self) -> Vec<Event> {
         let ended = Event::TurnEnded { at: crate::now(), stop: Stop::Interrupted };
         let mut events = self.close_calls(NO_RECORDED_RESULT);
+        let outcome = Outcome::failure(NO_RECORDED_RESULT);
+        let close = |id: &String| Event::CallEnded { id: id.clone(), outcome: outcome.clone() };
+        events.extend(self.open_cards.iter().map(close));
         events.extend(self.in_turn.then_some(ended));
         events
     }

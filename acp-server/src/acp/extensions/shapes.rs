@@ -81,6 +81,30 @@ pub struct Ran {
     pub summary: Summary,
 }
 
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ToRunWorkflow {
+    pub session_id: String,
+    #[serde(flatten)]
+    pub order: coddy_admin_api::WorkflowOrder,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct WorkflowEnd {
+    pub task: TaskRecord,
+    /// What the script returned, if the task succeeded.
+    pub result: Value,
+    /// Those of its agents that worked in a copy.
+    pub isolated: Vec<TaskRecord>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct OfRuns {
+    pub cwd: PathBuf,
+    /// Only this run, in whichever workspace.
+    pub id: Option<String>,
+}
+
 #[derive(Deserialize, ToSchema)]
 pub struct OfWorkspace {
     pub cwd: PathBuf,

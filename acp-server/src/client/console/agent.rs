@@ -169,7 +169,7 @@ impl Console {
                 self.withdraw(&request.session_id, &request.tool_call.tool_call_id);
                 self.modals.push_back(Modal::new(id, request));
             }
-            Some(FromAgent::Update(Err(_))) | None => {}
+            Some(FromAgent::Update(Err(_)) | FromAgent::Form(..)) | None => {}
         }
     }
 

@@ -6,7 +6,7 @@ mod input;
 mod keys;
 mod markdown;
 mod modal;
-mod rows;
+pub(super) mod rows;
 mod terminal;
 mod transcript;
 mod view;

@@ -113,13 +113,13 @@ impl Screen for Narrator {
             let answer = if is_harmless { "yes" } else { "no" };
             say(&format!("  {question}? With no terminal to ask, the demo says {answer}.\n"))?;
             return is_harmless
-                .then_some(yes)
+                .then(|| yes.into())
                 .ok_or_else(|| "nobody can approve it in this demo".into());
         }
         let _ = write!(io::stdout(), "  {question}? [y/N] ").and_then(|()| io::stdout().flush());
         let typed = tokio::task::spawn_blocking(|| io::stdin().lines().next()).await;
         let is_yes =
             matches!(typed, Ok(Some(Ok(line))) if line.trim().to_lowercase().starts_with('y'));
-        Ok(if is_yes { yes } else { Choice::Reject.id() })
+        Ok(if is_yes { yes } else { Choice::Reject.id() }.into())
     }
 }

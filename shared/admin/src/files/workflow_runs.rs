@@ -15,7 +15,6 @@ use crate::{Failure, Result};
 const MAX_LISTED_RUNS: usize = 100;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(tag = "object", rename = "coddy.workflow_run_list")]
 pub struct WorkflowRuns {
     /// The latest first.
     pub items: Vec<WorkflowRun>,
@@ -33,6 +32,27 @@ pub struct WorkflowRun {
     pub file: Option<String>,
     /// Of its latest start. The task's session is the chat.
     pub task: TaskRecord,
+}
+
+/// What a person asks for: a saved workflow or a file, a run to go on with, or both.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct WorkflowOrder {
+    pub name: Option<String>,
+    pub file: Option<ScriptFile>,
+    /// The id of a run of this chat, or of its task.
+    pub resume: Option<String>,
+    /// JSON. Any other text is passed as a string.
+    pub args: Option<String>,
+    /// In output tokens.
+    pub budget: Option<u64>,
+}
+
+/// A script as the client has read it. The agent never opens the path.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct ScriptFile {
+    pub path: String,
+    pub source: String,
 }
 
 /// Those of a workspace, or the one with this id wherever it ran.

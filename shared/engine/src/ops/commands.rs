@@ -1,5 +1,6 @@
 //! Slash commands: what a person can do in a chat without the model.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use coddy_config::Mode;
@@ -7,7 +8,7 @@ use coddy_store::{Part, Way};
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, ready};
 
-use super::{landing_commands, model_command, review_commands, task_commands};
+use super::{landing_commands, model_command, review_commands, task_commands, workflow_commands};
 use crate::{Result, Session, Setting, TurnHandle};
 
 struct SlashCommand {
@@ -53,6 +54,12 @@ const SLASH_COMMANDS: &[SlashCommand] = &[
         description: "Stop a background task, or all of them",
         hint: "bg_N or all",
         run: |session, target| Ok(Effect::Answer(task_commands::stop(session, target)?.boxed())),
+    },
+    SlashCommand {
+        name: "workflows",
+        description: "List the saved workflows and this chat's runs, or resume one",
+        hint: "resume bg_N, or run NAME (optional)",
+        run: workflow_commands::workflows,
     },
     SlashCommand {
         name: "diff",
@@ -126,7 +133,7 @@ const SLASH_COMMANDS: &[SlashCommand] = &[
     },
 ];
 
-/// The name, description and hint of each command and each skill.
+/// The name, description and hint of each command, skill and workflow. They get names in that order.
 pub fn slash_commands(session: &Session) -> Vec<[String; 3]> {
     let own = SLASH_COMMANDS
         .iter()
@@ -136,9 +143,11 @@ pub fn slash_commands(session: &Session) -> Vec<[String; 3]> {
         .config()
         .map(|config| crate::turn::guidance::load(session, &config).skills)
         .unwrap_or_default();
-    let skills =
-        skills.into_iter().filter(|skill| SLASH_COMMANDS.iter().all(|own| own.name != skill.name));
-    own.chain(skills.map(|skill| [skill.name, skill.description, "the task".into()])).collect()
+    let skills = skills.into_iter().map(|skill| [skill.name, skill.description, "the task".into()]);
+    let workflows = workflow_commands::menu(session).into_iter();
+    let workflows = workflows.map(|[name, about]| [name, about, "args, as JSON or text".into()]);
+    let mut taken = HashSet::new();
+    own.chain(skills).chain(workflows).filter(|[name, ..]| taken.insert(name.clone())).collect()
 }
 
 /// Runs the command that a prompt starts with, if any. Nothing is returned if a prompt is left.
@@ -146,11 +155,11 @@ pub(super) fn run(session: &Arc<Session>, parts: &mut [Part]) -> Result<Option<E
     let [Part::Text(text), attached @ ..] = parts else { return Ok(None) };
     let Some(line) = text.trim().strip_prefix('/') else { return Ok(None) };
     let (name, rest) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
-    let Some(command) = SLASH_COMMANDS.iter().find(|command| command.name == name) else {
-        return Ok(None);
-    };
     let has_more =
         attached.iter().any(|part| !matches!(part, Part::Text(text) if text.trim().is_empty()));
+    let Some(command) = SLASH_COMMANDS.iter().find(|command| command.name == name) else {
+        return workflow_commands::by_name(session, name, rest.trim(), attached);
+    };
     *text = match (command.run)(session, rest.trim())? {
         Effect::Answer(_) if has_more => String::new(),
         Effect::Prompt(prompt) => prompt,

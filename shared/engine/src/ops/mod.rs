@@ -10,12 +10,14 @@ mod review_commands;
 mod served;
 mod task_commands;
 mod tasks;
+mod workflow_commands;
+mod workflow_order;
 
 use std::path::Path;
 use std::sync::Arc;
 
 use coddy_catalog::{HookEvent, Hooks, Job};
-use coddy_config::ConfigSource;
+use coddy_config::{Config, ConfigSource};
 use coddy_store::{Input, Part, Sender, TaskRecord};
 
 use self::commands::Effect;
@@ -25,6 +27,7 @@ pub use self::order::place_order;
 pub use self::permissions::{Waiting, answer, find_and_answer, waiting};
 pub use self::served::LocalModels;
 pub use self::tasks::{delete_session, files, list_tasks, on_files, stop_task, task_output};
+pub use self::workflow_order::{require_person_for_workflow, run_workflow};
 use crate::session::{AdmittedTurn, Cause, answer_with, start_turn};
 use crate::tools::AllTools;
 use crate::turn::{Audience, Memory, Profile, Role, Turn, guidance};
@@ -77,16 +80,21 @@ fn join_running_turn(chat: &Session, mut input: Input) -> Result<Option<TurnHand
 
 fn admit_chat_turn(chat: &Arc<Session>) -> Result<AdmittedTurn> {
     let config = chat.engine.config()?;
+    let profile = chat_profile(chat, &config)?;
+    Turn::admit(chat.clone(), config, profile)
+}
+
+fn chat_profile(chat: &Session, config: &Arc<Config>) -> Result<Profile> {
     let mut profile = Profile {
         role: Role::Assistant,
         fork: None,
         attached: Vec::new(),
         audience: Audience::Person,
-        max_rounds: chat.max_rounds(&config),
+        max_rounds: chat.max_rounds(config),
         tools: &AllTools,
         mcp_tools: None,
-        guidance: Arc::new(guidance::load(chat, &config)),
-        hooks: Arc::new(Hooks::load(&config, chat.opened_in())),
+        guidance: Arc::new(guidance::load(chat, config)),
+        hooks: Arc::new(Hooks::load(config, chat.opened_in())),
         fallback_models: Vec::new(),
         lineage: None,
         memory: config.memory.enable.then_some(&NoteKeeper as &dyn Memory),
@@ -95,7 +103,7 @@ fn admit_chat_turn(chat: &Arc<Session>) -> Result<AdmittedTurn> {
         output: None,
     };
     order::apply(chat, &mut profile)?;
-    Turn::admit(chat.clone(), config, profile)
+    Ok(profile)
 }
 
 /// Starts each job of the home and of `cwd` whose slot is the minute of `now`. It blocks on files.

@@ -67,6 +67,7 @@ impl BuiltIn for RunWorkflow {
             budget: self.budget,
             background: self.background == Some(true),
             resume: self.resume,
+            is_persons: false,
         })))
     }
 }

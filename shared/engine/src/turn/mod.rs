@@ -398,6 +398,7 @@ impl Turn {
         }
         let (is_woken, only_compacts) =
             (matches!(cause, Cause::Mail), matches!(cause, Cause::Compaction(_)));
+        let is_for_model = !matches!(cause, Cause::Command);
         let mut input = if let Cause::Input(input) = cause { Some(input) } else { None };
         let mut withheld = Vec::new();
         if let Some(input) = &mut input {
@@ -433,8 +434,10 @@ impl Turn {
         }
         self.shared = Box::pin(opening::record(self, conversation)).await?;
         // Older news first, so that the prompt is what the model reads last.
-        sandboxing::deliver_news(self).await?;
-        mail::deliver(self, conversation, true)?;
+        if is_for_model {
+            sandboxing::deliver_news(self).await?;
+            mail::deliver(self, conversation, true)?;
+        }
         if self.is_persons() && input.is_some() {
             Box::pin(git_state::before_prompt(self, conversation.history())).await?;
         }

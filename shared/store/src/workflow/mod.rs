@@ -26,6 +26,9 @@ pub struct WorkflowSpec {
     pub budget: Option<u64>,
     /// The path that `coddy run` read it from, on that client's machine.
     pub file: Option<String>,
+    /// It is the saved workflow of that name.
+    #[serde(default)]
+    pub is_saved: bool,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]

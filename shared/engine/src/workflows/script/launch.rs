@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use coddy_catalog::Workflows;
+use coddy_catalog::{NotApproved, Workflows};
 use coddy_config::Config;
 use coddy_config::text::clip;
 use coddy_script::Meta;
@@ -20,9 +20,14 @@ pub(crate) enum Script {
     Source(String),
     /// A saved or bundled one.
     Named(String),
+    /// As a client has read it.
+    File {
+        path: String,
+        source: String,
+    },
 }
 
-/// What is left out of a resume stays as it was.
+/// What is left out of a resume stays as it was, but a saved script is read again.
 #[derive(Default)]
 pub(crate) struct Wish {
     pub script: Option<Script>,
@@ -31,6 +36,8 @@ pub(crate) struct Wish {
     pub background: bool,
     /// The run's session, or a task of it.
     pub resume: Option<String>,
+    /// A refusal is worded for someone who can approve.
+    pub is_persons: bool,
 }
 
 pub(crate) struct Launch {
@@ -40,6 +47,8 @@ pub(crate) struct Launch {
     pub resumes: Option<SessionId>,
     /// The run that it resumes was allowed with this very script, arguments and budget.
     pub is_unchanged: bool,
+    /// What a person should know of the choice of script.
+    pub remarks: Vec<String>,
 }
 
 impl Launch {
@@ -50,32 +59,44 @@ impl Launch {
             last_run(chat, &name).map_err(|why| format!("cannot resume {}: {why}", clip(&name, 60)))
         });
         let (resumes, earlier) = earlier.transpose()?.unzip();
-        let file =
-            earlier.as_ref().filter(|_| wish.script.is_none()).and_then(|it| it.file.clone());
-        let (name, mut source) = match (wish.script, &earlier) {
-            (Some(Script::Source(source)), _) => (None, source),
-            (Some(Script::Named(name)), _) => {
-                saved(&name, chat, &config).map(|(name, source)| (Some(name), source))?
+        let mut remarks = Vec::new();
+        let mut spec = match (wish.script, &earlier) {
+            (Some(Script::Source(source)), _) => WorkflowSpec { source, ..Default::default() },
+            (Some(Script::File { path, source }), _) => {
+                let name = plain_name(path.rsplit(['/', '\\']).next().unwrap_or_default());
+                WorkflowSpec { name, source, file: Some(path), ..Default::default() }
             }
-            (None, Some(earlier)) => (Some(earlier.name.clone()), earlier.source.clone()),
+            (Some(Script::Named(name)), _) => {
+                let all = Workflows::load(&config, chat.project().root());
+                remarks.extend(about_passed_over(&name, &all));
+                saved_among(&all, &name, wish.is_persons)?
+            }
+            (None, Some(earlier)) => {
+                let all = earlier.is_saved.then(|| Workflows::load(&config, chat.project().root()));
+                match all.filter(|all| all.get(&earlier.name).is_some()) {
+                    Some(all) => saved_among(&all, &earlier.name, wish.is_persons)?,
+                    None => earlier.clone(),
+                }
+            }
             (None, None) => return Err("give script, name or resume".into()),
         };
-        config.secrets.redact_in_place(&mut source);
-        let meta = check(name.as_deref().unwrap_or("script"), &source).await?;
-        let mut args = wish.args.or_else(|| earlier.as_ref()?.args.clone());
-        args.iter_mut().for_each(|args| redact(args, &config.secrets));
-        let spec = WorkflowSpec {
-            name: name.unwrap_or_else(|| plain_name(&meta.name)),
-            budget: wish.budget.or_else(|| earlier.as_ref()?.budget),
-            source,
-            args,
-            file,
-        };
+        config.secrets.redact_in_place(&mut spec.source);
+        let meta =
+            check(if spec.name.is_empty() { "script" } else { &spec.name }, &spec.source).await?;
+        if spec.name.is_empty() || spec.file.is_some() {
+            spec.name = plain_name(&meta.name);
+        }
+        spec.args = wish.args.or_else(|| earlier.as_ref()?.args.clone());
+        spec.args.iter_mut().for_each(|args| redact(args, &config.secrets));
+        spec.budget = wish.budget.or_else(|| earlier.as_ref()?.budget);
+        if earlier.as_ref().is_some_and(|earlier| earlier.source != spec.source) {
+            remarks.push("The script has changed. Steps that it still asks for are kept.".into());
+        }
         let is_unchanged = earlier.is_some_and(|earlier| {
             (&earlier.source, &earlier.args, earlier.budget)
                 == (&spec.source, &spec.args, spec.budget)
         });
-        Ok(Self { spec, meta, background: wish.background, resumes, is_unchanged })
+        Ok(Self { spec, meta, background: wish.background, resumes, is_unchanged, remarks })
     }
 
     /// What a person is shown before it runs.
@@ -107,10 +128,22 @@ pub(super) fn saved(
     session: &Session,
     config: &Config,
 ) -> Result<(String, String), String> {
-    let all = Workflows::load(config, session.project().root());
+    let spec = saved_among(&Workflows::load(config, session.project().root()), name, false)?;
+    Ok((spec.name, spec.source))
+}
+
+fn saved_among(all: &Workflows, name: &str, is_persons: bool) -> Result<WorkflowSpec, String> {
     let found = all.get(name.trim().trim_start_matches('/')).ok_or_else(|| all.unknown(name))?;
-    let approved = all.approve(found).map_err(|refusal| refusal.to_string())?;
-    Ok((approved.name.clone(), approved.source.clone()))
+    let worded = if is_persons { NotApproved::to_person } else { NotApproved::to_string };
+    let approved = all.approve(found).map_err(|refusal| worded(&refusal))?;
+    let (name, source) = (approved.name.clone(), approved.source.clone());
+    Ok(WorkflowSpec { name, source, is_saved: true, ..Default::default() })
+}
+
+fn about_passed_over(name: &str, all: &Workflows) -> Option<String> {
+    let name = &all.waiting_to_replace(all.get(name)?)?.name;
+    let command = all.approvals.command(name);
+    Some(format!("The project's own {name} is not used until you approve it: `{command}`"))
 }
 
 pub(super) async fn check(name: &str, source: &str) -> Result<Meta, String> {

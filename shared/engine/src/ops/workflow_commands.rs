@@ -1,0 +1,115 @@
+//! `/NAME` and `/workflows`: saved workflows and their runs, without the model.
+
+use std::sync::Arc;
+
+use coddy_admin_api::{WorkflowOrder, workflow_runs_in};
+use coddy_catalog::{Workflows, is_valid_name};
+use coddy_config::text::fenced;
+use coddy_store::Part;
+
+use super::commands::Effect;
+use super::workflow_order::place;
+use crate::turn::guidance;
+use crate::{EngineError, Result, Session};
+
+const LISTED_RUNS: usize = 20;
+
+/// The names and descriptions of those that may run. The others are in no menu.
+pub(super) fn menu(session: &Session) -> Vec<[String; 2]> {
+    let Ok(config) = session.engine.config() else { return Vec::new() };
+    if !config.subagents.enable {
+        return Vec::new();
+    }
+    let all = Workflows::load(&config, session.project().root());
+    let trusted = all.with_trust().filter(|(_, is_trusted)| *is_trusted);
+    trusted.map(|(it, _)| [it.name.clone(), it.description.clone()]).collect()
+}
+
+/// `None` unless `name` is a workflow's. A skill keeps its name.
+pub(super) fn by_name(
+    session: &Arc<Session>,
+    name: &str,
+    words: &str,
+    attached: &[Part],
+) -> Result<Option<Effect>> {
+    if !is_valid_name(name) {
+        return Ok(None);
+    }
+    let config = session.engine.config()?;
+    let is_skill = || {
+        let skills = guidance::load(session, &config).skills;
+        skills.iter().any(|skill| skill.name.eq_ignore_ascii_case(name))
+    };
+    if Workflows::load(&config, session.project().root()).get(name).is_none() || is_skill() {
+        return Ok(None);
+    }
+    let more = attached.iter().map(as_word).collect::<Result<Vec<_>>>()?;
+    let words = [words].into_iter().chain(more).filter(|it| !it.is_empty());
+    let words = Vec::from_iter(words).join(" ");
+    start(session, WorkflowOrder { name: Some(name.into()), ..with_args(&words) }).map(Some)
+}
+
+/// An editor cuts a line into parts at each file that it mentions. A script gets that file's path.
+fn as_word(part: &Part) -> Result<&str> {
+    match part {
+        Part::Text(text) => Ok(text.trim()),
+        Part::Attachment { uri, .. } if uri.starts_with("file://") => Ok(&uri["file://".len()..]),
+        Part::Attachment { .. } | Part::Image(_) => Err(EngineError::Invalid(
+            "a workflow takes only text or JSON; save the attachment, and give its path".into(),
+        )),
+    }
+}
+
+pub(super) fn workflows(session: &Arc<Session>, words: &str) -> Result<Effect> {
+    let (verb, rest) = first_word(words);
+    let (which, args) = first_word(rest);
+    let order = match (verb.to_ascii_lowercase().as_str(), which) {
+        ("" | "list", "") => return Ok(Effect::answer(list(session)?)),
+        ("run", name) if !name.is_empty() => {
+            WorkflowOrder { name: Some(name.into()), ..with_args(args) }
+        }
+        ("resume", "") => {
+            let latest = workflow_runs_in(&session.bundle).into_iter().next();
+            let none = "this chat has run no workflow; `coddy run --resume` goes on with another's";
+            let latest = latest.ok_or_else(|| EngineError::Invalid(none.into()))?;
+            WorkflowOrder { resume: Some(latest.id), ..WorkflowOrder::default() }
+        }
+        ("resume", id) => WorkflowOrder { resume: Some(id.into()), ..with_args(args) },
+        _ => {
+            let usage = "write /workflows, /workflows run NAME [ARGS] or /workflows resume [bg_N]";
+            return Err(EngineError::Invalid(usage.into()));
+        }
+    };
+    start(session, order)
+}
+
+fn start(session: &Arc<Session>, order: WorkflowOrder) -> Result<Effect> {
+    Ok(Effect::Turn(place(session, order, None)?))
+}
+
+fn with_args(words: &str) -> WorkflowOrder {
+    WorkflowOrder { args: (!words.is_empty()).then(|| words.into()), ..WorkflowOrder::default() }
+}
+
+fn first_word(words: &str) -> (&str, &str) {
+    let (first, rest) = words.split_once(char::is_whitespace).unwrap_or((words, ""));
+    (first, rest.trim())
+}
+
+fn list(session: &Session) -> Result<String> {
+    let all = Workflows::load(&*session.engine.config()?, session.project().root());
+    let lines = all.with_trust().map(|(workflow, is_trusted)| {
+        let about = if is_trusted { workflow.description.as_str() } else { "(needs approval)" };
+        format!("/{}  {about}", workflow.name)
+    });
+    let mut text = format!("Saved workflows:\n{}", fenced(&Vec::from_iter(lines).join("\n")));
+    let runs = workflow_runs_in(&session.bundle);
+    if !runs.is_empty() {
+        let lines = Vec::from_iter(runs.iter().take(LISTED_RUNS).map(|run| run.task.line()));
+        text += &format!(
+            "\nThe latest runs of this chat, which `/workflows resume bg_N` goes on with:\n{}",
+            fenced(&lines.join("\n"))
+        );
+    }
+    Ok(text)
+}
