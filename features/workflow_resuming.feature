@@ -54,6 +54,36 @@ Feature: A workflow never pays twice
     Then the result contains '["One.","Two."]'
     And the model got 2 requests for " task"
 
+  Scenario: An agent that was killed before it had a session starts anew
+    Given the model answers "Second task" with:
+      """
+      stall
+      say Two.
+      """
+    When the model calls run_workflow {"name": "two"}
+    And the model is working on "Second task"
+    And the agent is killed with SIGKILL
+    And the operator has run: rm -r "$(dirname "$(grep -l 'Second task' {bundle}/subagents/*/subagents/*/transcript.jsonl)")"
+    And a new editor loads the session
+    And the model calls run_workflow {"resume": "bg_1"}
+    Then the result contains '["One.","Two."]'
+    And the model got 1 request for "First task"
+
+  Scenario: A message that broke off is given again, whole
+    Given the model answers "Second task" with:
+      """
+      say {"n":
+      and hang up
+      run out of credit
+      say {"n": 2}
+      """
+    And the setting agent.llm_retry_base_ms is 1
+    When the model calls run_workflow {"name": "two", "args": {"schema": {"type": "object"}}}
+    Then the result contains 'status="failed"'
+    When the model calls run_workflow {"resume": "bg_1"}
+    Then the result contains '["One.",{"n":2}]'
+    And the child's request contains "give it again, whole"
+
   Scenario: A spent quota ends the run, and is no agent's result
     Given the model answers "Second task" with:
       """

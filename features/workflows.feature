@@ -105,6 +105,19 @@ Feature: Workflows
       When the model calls run_workflow {"name": "each", "args": {"items": ["a", "b"], "options": {"schema": {"type": "object", "required": ["n"]}}}}
       Then the result contains '[{"n":1},null]', 'Agents: 1 succeeded, 1 failed. Failed first: "b" (no final message fitted'
 
+    Scenario: The parent is told why a stage gave null
+      When the model calls run_workflow {"script": "export const meta = {name: 'a', description: 'b'}\nreturn pipeline([1, 2], n => agent('Look at ' + n), said => said.faults.length)"}
+      Then the result contains "[null,null]", "Errors that the script went on after: 2, first *a:2: TypeError"
+
+    Scenario: An agent that the user stops gives null, and the others go on
+      Given the setting subagents.max_concurrent is 1
+      And an editor that advertises: {subagents: {}}
+      And the model answers "Look at a" with: stall
+      When the model calls run_workflow {"name": "each", "args": {"items": ["a", "b"]}}
+      And the model is working on "Look at a"
+      And the editor requests _coddy/tasks/stop: {sessionId: "{child}", taskId: bg_1}
+      Then the result contains '[null,"Seen."]', 'Failed first: "a" (stopped)'
+
     Scenario: Claude Code's names work, and a model that is not configured is the chat's
       When the model calls run_workflow {"name": "each", "args": {"items": ["a", "b"], "options": {"agentType": "Explore", "model": "haiku", "effort": "max"}}}
       Then the result contains "2 succeeded", "model haiku is not configured"
@@ -132,7 +145,7 @@ Feature: Workflows
     Scenario: Past the budget no agent starts, and a larger one goes on
       Given the setting subagents.max_concurrent is 1
       When the model calls run_workflow {"name": "each", "args": {"items": ["a", "b", "c"]}, "budget": 20}
-      Then the result contains '["Seen.","Seen.",null]', "1 were not started: the budget of 20 output tokens is spent"
+      Then the result contains '["Seen.","Seen.",null]', "Not started: 1, first *the budget of 20 output tokens is spent"
       When the model calls run_workflow {"resume": "bg_1", "budget": 100}
       Then the result contains '["Seen.","Seen.","Seen."]'
       And the model got 3 requests for "Look at"

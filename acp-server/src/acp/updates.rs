@@ -260,6 +260,11 @@ impl Updates {
                 fields = fields.kind(call.kind).title(call.title.clone());
                 fields.content.get_or_insert_default();
             }
+            // Nothing more comes for it, and a workflow has thousands.
+            let task = call.extras.task.as_ref();
+            if !is_open(call) && task.is_some_and(|task| !task.status.is_unfinished()) {
+                self.calls.remove(id);
+            }
             let update = ToolCallUpdate::new(id.to_owned(), fields).meta(meta);
             self.send(SessionUpdate::ToolCallUpdate(update));
         }

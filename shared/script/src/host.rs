@@ -64,7 +64,7 @@ impl Host {
         for key in arguments.values.keys() {
             let notice = format!("{function}() has no option {}; it is ignored", step::title(key));
             if self.lines < MAX_LOG_LINES && self.ignored_options.insert(notice.clone()) {
-                self.log_error(Thrown { place, ..Thrown::plain(notice) }, "");
+                self.log(&self.locate(Thrown { place, ..Thrown::plain(notice) }).to_string());
             }
         }
         self.steps += 1;
@@ -92,9 +92,13 @@ impl Host {
     }
 
     pub fn log(&mut self, text: &str) {
+        self.log_as(Request::Log, text);
+    }
+
+    fn log_as(&mut self, kind: fn(String) -> Request, text: &str) {
         self.lines += 1;
         if self.lines <= MAX_LOG_LINES {
-            self.requests.push(Request::Log(clip(text, MAX_LINE_CHARS).into_owned()));
+            self.requests.push(kind(clip(text, MAX_LINE_CHARS).into_owned()));
         } else if self.lines == MAX_LOG_LINES + 1 {
             let notice =
                 format!("The log is at its limit of {MAX_LOG_LINES} lines. The rest is left out.");
@@ -104,7 +108,7 @@ impl Host {
 
     pub fn log_error(&mut self, thrown: Thrown, outcome: &str) {
         let error = self.locate(thrown);
-        self.log(&format!("{error}{outcome}"));
+        self.log_as(Request::Error, &format!("{error}{outcome}"));
     }
 
     pub fn locate(&self, thrown: Thrown) -> ScriptError {

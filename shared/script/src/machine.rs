@@ -35,7 +35,13 @@ pub struct Advance {
 pub enum Request {
     Phase(String),
     Log(String),
-    Step { id: StepId, line: Option<u32>, step: Step },
+    /// A line of the log that tells of an error which did not end the script.
+    Error(String),
+    Step {
+        id: StepId,
+        line: Option<u32>,
+        step: Step,
+    },
 }
 
 /// Compiles a script, and evaluates only its `meta`.

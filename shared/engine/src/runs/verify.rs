@@ -45,7 +45,7 @@ impl Leaves {
 /// unverified, since its caller has no way to leave the line out.
 pub(super) async fn admit(plan: &mut Plan, origin: &Origin<'_>) -> Result<(), String> {
     let is_named = plan.spec.verify.is_some();
-    if !is_named && plan.spec.resume.is_some() {
+    if !is_named && plan.spec.resume.is_some() && !plan.goes_on() {
         plan.spec.verify = of_last_run(plan);
     }
     let Some(line) = &plan.spec.verify else { return Ok(()) };

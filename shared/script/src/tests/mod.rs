@@ -55,7 +55,7 @@ async fn play(mut machine: Machine) -> Played {
         for request in advance.requests {
             match request {
                 Request::Phase(title) => played.log.push(format!("# {title}")),
-                Request::Log(line) => played.log.push(line),
+                Request::Log(line) | Request::Error(line) => played.log.push(line),
                 Request::Step { id, step, .. } => {
                     waiting.push_back((id, answer(&step)));
                     played.steps.push(step);

@@ -95,7 +95,12 @@ impl Edits {
     pub fn of_all_runs(owner: &Bundle, task: &TaskRecord) -> Result<Self, ReviewError> {
         let mut edits = Self::of(owner, task)?;
         let run = task.agent.as_ref().ok_or(ReviewError::NotASubagent(task.id))?;
-        for earlier in owner.tasks().records() {
+        let tasks = owner.tasks();
+        // Its first run has no earlier one, and a workflow has thousands of tasks to look through.
+        if tasks.run(task.id).spec().is_some_and(|spec| spec.resume.is_none()) {
+            return Ok(edits);
+        }
+        for earlier in tasks.ids().into_iter().filter_map(|id| tasks.record(id).ok()?) {
             if earlier.id < task.id && earlier.is_run_of(&run.session_id) {
                 edits.gather(owner, &earlier)?;
             }

@@ -89,13 +89,14 @@ pub(super) fn workflows(turn: &Turn) -> Vec<Entry> {
                 format!("awaiting approval; the user must run `coddy workflows trust {name}`");
             return Entry { name, description, standing: Standing::Unapproved };
         }
-        let texts = [&workflow.description].into_iter().chain(&workflow.when_to_use);
+        let mut description = workflow.description.trim_end_matches('.').to_owned();
+        description.extend(workflow.when_to_use.iter().map(|usage| format!(". Use: {usage}")));
         let standing = match workflow.scope {
             Scope::Builtin => Standing::Pinned,
             Scope::Project => Standing::OfProject,
             Scope::User => Standing::OfUser,
         };
-        Entry { name, description: Vec::from_iter(texts.cloned()).join(" "), standing }
+        Entry { name, description, standing }
     });
     entries.collect()
 }

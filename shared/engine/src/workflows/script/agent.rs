@@ -120,6 +120,7 @@ async fn start(
         spec.model = text("model");
         spec.isolated |= rewritten["isolation"] == "worktree";
     }
+    spec.resume = child.meta.is_some().then(|| child.id.to_string());
     let (child, leaves) = (Some(child), Some(&shared.leaves));
     let started = runs::start_one_of_many(spec, Origin { child, leaves, ..Origin::of_call(call) });
     started.await.map_err(|refusal| match refusal.is_about_task {

@@ -23,27 +23,47 @@ pub(super) const SAVE_EVERY: Duration = Duration::from_secs(1);
 pub(super) struct Board {
     task: Arc<Task>,
     progress: WorkflowProgress,
-    /// The first few: failed agents, reasons why agents were not started, and unmet wishes.
+    /// The first few failed agents, and the first few wishes that were not met.
     failures: Vec<String>,
-    refusals: Vec<String>,
     notes: Vec<String>,
-    not_started: usize,
     failed_tasks: Vec<TaskId>,
+    /// Agents that were not started, and errors that the script went on after.
+    refusals: Tally,
+    errors: Tally,
     saved_at: Option<Instant>,
+}
+
+#[derive(Default)]
+struct Tally {
+    count: usize,
+    first: String,
+}
+
+impl Tally {
+    fn add(&mut self, why: &str) {
+        if self.count == 0 {
+            self.first = brief(why);
+        }
+        self.count += 1;
+    }
+
+    fn sentence(&self, what: &str) -> Option<String> {
+        (self.count > 0).then(|| format!("{what}: {}, first {:?}.", self.count, self.first))
+    }
 }
 
 impl Board {
     pub fn new(task: Arc<Task>, name: &str, meta: &Meta) -> Self {
         let progress = WorkflowProgress { name: name.into(), ..WorkflowProgress::default() };
-        let (failures, refusals, notes, failed_tasks) = Default::default();
+        let (failures, notes, refusals, errors, failed_tasks) = Default::default();
         let mut board = Self {
             task,
             progress,
             failures,
-            refusals,
             notes,
+            refusals,
+            errors,
             failed_tasks,
-            not_started: 0,
             saved_at: None,
         };
         for phase in &meta.phases {
@@ -103,8 +123,12 @@ impl Board {
     }
 
     pub fn count_refusal(&mut self, why: &str) {
-        self.not_started += 1;
-        add_if_new(&mut self.refusals, brief(why));
+        self.refusals.add(why);
+    }
+
+    /// Without these, a stage that throws would give the parent nulls and no reason.
+    pub fn count_error(&mut self, error: &str) {
+        self.errors.add(error);
     }
 
     /// Returns whether it was saved too, which happens once in a while.
@@ -133,9 +157,10 @@ impl Board {
         if !self.failures.is_empty() {
             said.push(format!("Failed first: {}.", self.failures.join(", ")));
         }
-        if self.not_started > 0 {
-            let (count, whys) = (self.not_started, self.refusals.join("; "));
-            said.push(format!("{count} were not started: {whys}."));
+        said.extend(self.refusals.sentence("Not started"));
+        // A refusal is thrown in the script, so the same may have been counted twice.
+        if self.errors.count > self.refusals.count {
+            said.extend(self.errors.sentence("Errors that the script went on after"));
         }
         let unlanded = agents.iter().filter(|agent| has_unlanded_work(agent, workflow));
         let unlanded = Vec::from_iter(unlanded.map(|agent| format!("{:?}", agent.label)));

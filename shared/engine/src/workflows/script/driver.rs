@@ -214,9 +214,12 @@ impl<'a> Driver<'a> {
 
     fn take(&mut self, request: Request) -> Result<(), Stop> {
         let turn = self.shared.turn;
+        if let Request::Error(line) = &request {
+            self.board.count_error(&turn.config.secrets.redact(line));
+        }
         match request {
             Request::Phase(title) => self.board.enter(&turn.config.secrets.redact(&title)),
-            Request::Log(line) => {
+            Request::Log(line) | Request::Error(line) => {
                 let line = turn.config.secrets.redact(&line);
                 self.board.log(&line);
                 // An earlier run has stored what is logged while its results are replayed.
