@@ -57,6 +57,8 @@ Feature: A person starts a workflow
       When the operator has run: coddy workflows trust audit
       And the user says "/audit"
       Then the answer contains "first"
+      When a new editor loads the session
+      Then the editor is offered the commands "audit"
 
     Scenario: It is cancelled, listed and resumed, and what had finished does not run again
       Given the model answers "Weigh the stock" with:

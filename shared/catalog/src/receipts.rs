@@ -81,6 +81,10 @@ struct Content {
 }
 
 impl Receipts {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// Approval in any checkout of the workspace counts.
     pub fn approve(&self, name: &str, digest: &str) -> bool {
         self.0.iter().any(|receipt| receipt.name == name && receipt.digest == digest)

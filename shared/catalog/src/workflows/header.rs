@@ -8,6 +8,7 @@ use coddy_config::text::without_bom;
 
 /// `meta` must begin within this much of a file, and only the fields that lie in it are read.
 const MAX_HEADER_BYTES: usize = 32 << 10;
+const MAX_HEADER_TOKENS: usize = 1_000;
 
 #[derive(Debug, Default, PartialEq)]
 pub(super) struct Header {
@@ -29,7 +30,7 @@ impl Header {
     pub fn of(source: &str) -> Result<Self, &'static str> {
         let start = without_bom(&source[..source.floor_char_boundary(MAX_HEADER_BYTES)]);
         let mut chars = start.chars().peekable();
-        let mut tokens = from_fn(|| token(&mut chars)).peekable();
+        let mut tokens = from_fn(|| token(&mut chars)).take(MAX_HEADER_TOKENS).peekable();
         let word = |text: &str| Token::Word(text.into());
         let opening =
             [word("export"), word("const"), word("meta"), Token::Mark('='), Token::Mark('{')];

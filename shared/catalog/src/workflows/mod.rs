@@ -73,6 +73,20 @@ pub struct Workflows {
 impl Workflows {
     /// Never fails: whatever gives no workflow is in [`Self::skipped`].
     pub fn load(config: &Config, cwd: &Path) -> Self {
+        Self::read(config, cwd, |_, _| true)
+    }
+
+    /// Those that may run, for a menu. Where none is approved, a project's folders are not opened,
+    /// so a checkout cannot slow the start of a session.
+    pub fn runnable(config: &Config, cwd: &Path) -> Vec<Arc<Workflow>> {
+        let all = Self::read(config, cwd, |scope, approvals| {
+            !approvals.gates(scope) || approvals.read().is_ok_and(|all| !all.is_empty())
+        });
+        all.with_trust().filter(|(_, is_trusted)| *is_trusted).map(|(it, _)| it.clone()).collect()
+    }
+
+    fn read(config: &Config, cwd: &Path, opens: fn(Scope, &Approvals) -> bool) -> Self {
+        let approvals = Approvals::new(ReceiptKind::Workflow, config, cwd);
         let home = &config.home;
         let places = [
             (home.user.as_ref().map(|user| user.join(".claude/workflows")), Scope::User),
@@ -81,7 +95,8 @@ impl Workflows {
             (Some(cwd.join(".coddy/workflows")), Scope::Project),
         ];
         let (mut found, mut skipped) = (BUNDLED.clone(), Vec::new());
-        for folder in discovery::folders_among(places, &[], config, cwd) {
+        let folders = discovery::folders_among(places, &[], config, cwd);
+        for folder in folders.iter().filter(|folder| opens(folder.scope, &approvals)) {
             folder.walk(|path, _, reading: Result<Workflow, String>| match reading {
                 Ok(workflow) => found.push(workflow.into()),
                 Err(cause) => skipped.push(Skipped { path, cause }),
@@ -91,7 +106,6 @@ impl Workflows {
         for workflow in found {
             by_name.entry(workflow.name.clone()).or_default().push(workflow);
         }
-        let approvals = Approvals::new(ReceiptKind::Workflow, config, cwd);
         Self { by_name, skipped, approvals, receipts: OnceLock::new() }
     }
 

@@ -41,6 +41,17 @@ fn meta_is_read_as_people_write_it() {
 }
 
 #[test]
+fn only_the_start_of_a_file_is_searched() {
+    for filler in [" ".repeat(32 << 10), ";".repeat(1_000)] {
+        assert!(Header::of(&format!("{filler}export const meta = {{}}")).is_err());
+        assert!(Header::of(&format!("export const meta = {{}}{filler}")).is_ok());
+    }
+    let huge = tempfile::NamedTempFile::new().unwrap();
+    huge.as_file().set_len(Workflow::MAX_FILE_BYTES + 1).unwrap();
+    assert_eq!(Workflow::read_file(huge.path()), Err("it is larger than 512 KiB".into()));
+}
+
+#[test]
 fn every_bundled_script_is_listed_with_a_description() {
     assert_eq!(BUNDLED.iter().filter(|it| !it.description.is_empty()).count(), BUNDLED_FILES.len());
 }

@@ -144,8 +144,7 @@ pub fn slash_commands(session: &Session) -> Vec<[String; 3]> {
         .map(|config| crate::turn::guidance::load(session, &config).skills)
         .unwrap_or_default();
     let skills = skills.into_iter().map(|skill| [skill.name, skill.description, "the task".into()]);
-    let workflows = workflow_commands::menu(session).into_iter();
-    let workflows = workflows.map(|[name, about]| [name, about, "args, as JSON or text".into()]);
+    let workflows = workflow_commands::menu(session);
     let mut taken = HashSet::new();
     own.chain(skills).chain(workflows).filter(|[name, ..]| taken.insert(name.clone())).collect()
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use coddy_admin_api::{WorkflowOrder, workflow_runs_in};
-use coddy_catalog::{Workflows, is_valid_name};
+use coddy_catalog::{Scope, Workflow, Workflows, is_valid_name};
 use coddy_config::text::fenced;
 use coddy_store::Part;
 
@@ -14,15 +14,19 @@ use crate::{EngineError, Result, Session};
 
 const LISTED_RUNS: usize = 20;
 
-/// The names and descriptions of those that may run. The others are in no menu.
-pub(super) fn menu(session: &Session) -> Vec<[String; 2]> {
+/// The name, description and hint of each that may run. The others are in no menu.
+pub(super) fn menu(session: &Session) -> Vec<[String; 3]> {
     let Ok(config) = session.engine.config() else { return Vec::new() };
     if !config.subagents.enable {
         return Vec::new();
     }
-    let all = Workflows::load(&config, session.project().root());
-    let trusted = all.with_trust().filter(|(_, is_trusted)| *is_trusted);
-    trusted.map(|(it, _)| [it.name.clone(), it.description.clone()]).collect()
+    let entry = |workflow: Arc<Workflow>| {
+        // The bundled ones say there what their args are.
+        let usage = workflow.when_to_use.as_deref().filter(|_| workflow.scope == Scope::Builtin);
+        let hint = usage.unwrap_or("args, as JSON or text").to_owned();
+        [workflow.name.clone(), workflow.description.clone(), hint]
+    };
+    Workflows::runnable(&config, session.project().root()).into_iter().map(entry).collect()
 }
 
 /// `None` unless `name` is a workflow's. A skill keeps its name.
