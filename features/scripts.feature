@@ -150,6 +150,11 @@ Feature: coddy in scripts and CI
         - {type: result, result: Done.}
         """
 
+    Scenario: A workflow that is started as a slash command gives the result
+      Given the file "{home}/workflows/greet.js" holds "export const meta = {name: 'greet', description: 'd'}\nreturn await agent('Hello', {phase: 'Greet'})"
+      When the operator has run: coddy -p /greet --output-format json --strict
+      Then stdout matches: {result: Hi there., num_turns: 1, children: [{agent: workflow}, {phase: Greet}]}
+
     Scenario: In a stream, the messages of --agent are the main ones
       When the operator has run: coddy -p Hello --agent general --output-format stream-json
       Then stdout contains '"type":"assistant"' 1 time
@@ -215,6 +220,8 @@ Feature: coddy in scripts and CI
       And the model answers "^Go on" with: call run_workflow {"resume": "bg_1"}
       When the operator runs: coddy -p Start --max-turns 3 --permission-mode bypass --output-format json
       Then stdout matches: {subtype: error_max_turns, children: [{agent: workflow, status: stopped}, {status: succeeded}, {status: succeeded}]}
+      When the operator has run: coddy -c -p /tasks
+      Then stderr contains "Agents: 2 of 3 done"
       When the operator has run: coddy -c -p "Go on" --strict --permission-mode bypass --output-format json
       Then stdout matches: {num_turns: 3}
       And the result contains '["Hi there.","Hi there.","Hi there."]'

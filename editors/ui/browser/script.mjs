@@ -27,6 +27,7 @@ export default [
     when: "Audit the shop",
     replies: [{ calls: [call("run_workflow", { script: AUDIT })] }, { text: "The audit is done." }],
   },
+  { when: "does not fit the schema", replies: [{ text: "No." }] },
   { when: "Scan file", replies: [{ text: "Seen." }] },
   {
     when: "side by side",

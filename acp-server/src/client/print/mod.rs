@@ -192,16 +192,20 @@ impl Run<'_> {
                 return Ok(());
             }
         };
-        let all = listed.as_deref().unwrap_or_default();
+        let (mut all, listed) = match listed {
+            Ok(all) => (all, Ok(())),
+            Err(error) => (Vec::new(), Err(error)),
+        };
+        report.unlanded = unattended::unlanded(&all, *is_remote).into_iter().cloned().collect();
+        let about_unlanded = unattended::about_unlanded(&all, &session, *is_remote);
         let earlier: HashSet<_> = earlier.iter().map(|it| (&it.session_id, it.id)).collect();
-        let new = all.iter().filter(|it| !earlier.contains(&(&it.session_id, it.id)));
-        report.tasks = new.cloned().collect();
-        report.unlanded = unattended::unlanded(all, *is_remote).into_iter().cloned().collect();
+        all.retain(|it| !earlier.contains(&(&it.session_id, it.id)));
+        report.tasks = all;
         let goes_on = *is_remote && !options.ephemeral;
         // The agent's own failure is the command's.
         let children = report.tasks.iter().filter(|task| !report.is_main(task));
         let fates = children.filter_map(|task| unattended::fate(task, goes_on));
-        for remark in fates.chain(unattended::about_unlanded(all, &session, *is_remote)) {
+        for remark in fates.chain(about_unlanded) {
             client.screen.remark(&remark)?;
         }
         if options.ephemeral {

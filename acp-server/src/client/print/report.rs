@@ -7,6 +7,7 @@ use std::time::Duration;
 use agent_client_protocol_schema::v1::{SessionId, StopReason};
 use coddy_config::text::{clip, one_line, some_of};
 use coddy_store::{AGENT_CARD, TaskRecord, TaskStatus, Term, Usage};
+use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use crate::acp::extensions::Ran;
@@ -124,7 +125,7 @@ impl Report {
             && self.session.as_ref().is_some_and(|chat| task.session_id.as_str() == &*chat.0)
     }
 
-    pub fn json(&self, failure: Option<&Failure>, took: Duration) -> Value {
+    pub fn json(&self, failure: Option<&Failure>, took: Duration) -> impl Serialize + use<'_> {
         let summary = &self.ran.summary;
         let mut object = json!({
             "type": "result",
@@ -141,14 +142,26 @@ impl Report {
             "permission_denials": summary.refused,
             "permission_denials_count": summary.refused_count,
             "agent": self.tasks.iter().find(|task| self.is_main(task)).and_then(child),
-            "children": Vec::from_iter(self.children().filter_map(child)),
             "unlanded": Vec::from_iter(self.unlanded.iter().filter_map(unlanded)),
         });
         if let Some(value) = &summary.value {
             object["structured_output"] = value.clone();
         }
-        object
+        Object { fields: object, children: self }
     }
+}
+
+#[derive(Serialize)]
+struct Object<'a> {
+    #[serde(flatten)]
+    fields: Value,
+    #[serde(serialize_with = "one_by_one")]
+    children: &'a Report,
+}
+
+/// Ten thousand of them would be large as values.
+fn one_by_one<S: Serializer>(report: &&Report, to: S) -> Result<S::Ok, S::Error> {
+    to.collect_seq(report.children().filter_map(child))
 }
 
 /// For a command that failed before it had a report.
@@ -158,9 +171,10 @@ pub fn print_early_failure(message: &str) {
     let _ = print_line(&Report::default().json(Some(&failure), Duration::ZERO));
 }
 
-pub fn print_line(value: &Value) -> io::Result<()> {
-    let mut stdout = io::stdout().lock();
-    stdout.write_all(format!("{value}\n").as_bytes()).and_then(|()| stdout.flush())
+pub fn print_line(value: &impl Serialize) -> io::Result<()> {
+    let (mut line, mut stdout) = (serde_json::to_vec(value)?, io::stdout().lock());
+    line.push(b'\n');
+    stdout.write_all(&line).and_then(|()| stdout.flush())
 }
 
 /// Under Claude Code's names, where the input leaves out what the cache read or wrote.

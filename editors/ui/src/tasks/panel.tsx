@@ -72,7 +72,11 @@ function Tree({ branches }: { branches: Branch[] }) {
 function Phases({ phases, agents }: { phases: PhaseProgress[]; agents: Branch[] }) {
   const groups = byPhase(phases, agents);
   return phases.map((phase, place) => (
-    <details key={phase.title} class="phase" open>
+    <details
+      key={phase.title}
+      class="phase"
+      open={phase.waiting + phase.running + phase.failed > 0}
+    >
       <summary>
         <strong>{phase.title || "Agents"}</strong> <PhaseFacts phase={phase} />
       </summary>

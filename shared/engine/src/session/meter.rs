@@ -4,7 +4,9 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use coddy_config::text::clip;
-use coddy_store::{Breach, Card, Event, Order, RefusedCall, SessionId, Stop, Summary, Term};
+use coddy_store::{
+    Breach, Card, Event, Order, Purpose, RefusedCall, SessionId, Stop, Summary, Term,
+};
 use parking_lot::Mutex;
 
 use super::Session;
@@ -23,6 +25,7 @@ pub(crate) struct Meter {
 struct State {
     summary: Summary,
     has_turn: bool,
+    has_replied: bool,
     /// The next text begins another answer.
     is_answer_whole: bool,
     /// A model whose reply came without a cost.
@@ -95,7 +98,12 @@ impl Meter {
     pub fn see(&self, session: &Session, event: &Event) {
         let state = &mut *self.state.lock();
         let key = |id: &String| (session.id().clone(), id.clone());
-        if session.is_chat() {
+        // One that the user started as a slash command has no model to tell its result.
+        let is_answering_workflow = !state.has_replied
+            && matches!(event, Event::Text(_))
+            && session.run().is_some_and(|run| run.purpose == Purpose::Workflow);
+        if session.is_chat() || is_answering_workflow {
+            state.has_replied |= matches!(event, Event::Replied(_));
             state.follow_answer(event);
         }
         match event {

@@ -148,7 +148,9 @@ impl Board {
     pub fn close(mut self, agents: &[FinishedAgent], workflow: &Bundle) {
         let mut unfinished = 0;
         for phase in &mut self.progress.phases {
-            unfinished += std::mem::take(&mut phase.waiting) + std::mem::take(&mut phase.running);
+            // They wait for a resume, and the phase must not look complete.
+            phase.waiting += std::mem::take(&mut phase.running);
+            unfinished += phase.waiting;
         }
         let mut said = Vec::new();
         if unfinished > 0 {
