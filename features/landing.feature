@@ -281,18 +281,21 @@ Feature: Landing the work of isolated children
       Then the result contains "10000,*12000"
       And the result lacks "11300,"
 
-    Scenario: A landing runs its check only so often
+    Scenario: A landing runs its check only so often, and lands those that it has cleared
       Given the model answers "Break it" with: call run_command {"command": "mktemp bad.XXXXXXXX"}
-      When the model replies:
+      When the subagent "apart" runs: touch good
+      And the model replies:
         """
         call spawn_agent {"agent": "apart", "prompt": "Break it 1.{n}"}
         and call spawn_agent {"agent": "apart", "prompt": "Break it 2.{n}"}
-        again 9 times
+        again 11 times
         """
-      Then the results contain 'status="succeeded"' 20 times
+      Then the results contain 'status="succeeded"' 25 times
       When the operator runs: coddy tasks land {session} --check '! ls bad*'
-      Then stdout reads ""
-      And stderr contains "40 runs of the check have not shown who breaks it"
+      Then stdout contains "Landed: bg_1 ", "Not landed: bg_2 (*): it breaks the check"
+      And stdout contains "Not landed: bg_25 (*): 40 runs of the check have not shown whether it breaks it"
+      When the operator runs: ls
+      Then stdout reads "a.txt\ngood\nold\n"
 
     Scenario: A landing gives up on a file that never rests
       When the subagent "apart" runs: sed -i s/1/one/ a.txt

@@ -1,7 +1,7 @@
 //! `tasks list`, `output`, `follow`, `stop`, `diff`, `land`, `discard`, `undo` and `redo`.
 
 use coddy_admin_api::{
-    AdminClient, Failure, LandRequest, LiveClient, TaskId, TaskList, TaskOutput, TaskRow,
+    AdminClient, Failure, LandRequest, LiveClient, TaskId, TaskList, TaskOutput, TaskPath, TaskRow,
 };
 
 use crate::Context;
@@ -30,7 +30,12 @@ pub enum Command {
     /// Stop a task that runs on a host, and wait for its end
     Stop(Target),
     /// Show a subagent's file edits as a unified diff
-    Diff(Target),
+    Diff {
+        /// The session that started the task
+        session: String,
+        /// Such as bg_3, or bg_3/bg_7 for an agent of the workflow bg_3
+        task: TaskPath,
+    },
     /// Merge the work of isolated subagents into the session's files, uncommitted
     Land {
         /// The chat that started the subagents
@@ -64,7 +69,7 @@ pub struct Change {
     /// The session that started the task
     session: String,
     /// Such as bg_3. Without it, the latest landing or the latest turn's sandboxed commands
-    task: Option<TaskId>,
+    task: Option<TaskPath>,
 }
 
 #[derive(Debug, clap::Args)]
@@ -87,7 +92,7 @@ impl Command {
                 let log = admin.task_output(session, task, tail).await?;
                 report.show(&log, |log, report| report.document(&log.output))
             }
-            Self::Diff(Target { session, task }) => {
+            Self::Diff { session, task } => {
                 let diff = admin.task_diff(session, task).await?;
                 report.show(&diff, |diff, report| report.document(&diff.patch))
             }
@@ -125,7 +130,7 @@ impl Command {
     }
 }
 
-fn named(tasks: &[String]) -> Result<Vec<TaskId>, coddy_admin_api::AdminError> {
+fn named(tasks: &[String]) -> Result<Vec<TaskPath>, coddy_admin_api::AdminError> {
     coddy_admin_api::tasks_named(&tasks.join(" ")).map_err(|why| Failure::Usage.because(why))
 }
 

@@ -73,7 +73,7 @@ methods! {
     }
     "_coddy/tasks/diff"(of: OfTask) -> TaskDiff {
         let files = ops::files(engine);
-        async move { Ok(files.task_diff(of.session_id, of.task_id).await?) }
+        async move { Ok(files.task_diff(of.session_id, of.task_id.into()).await?) }
     }
     "_coddy/tasks/land"(of: ToLand) -> LandingReport {
         let files = ops::files(engine);

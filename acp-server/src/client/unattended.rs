@@ -4,10 +4,13 @@ use std::collections::HashMap;
 
 use agent_client_protocol_schema::v1::*;
 use coddy_catalog::Tool;
-use coddy_config::text::one_line;
+use coddy_config::text::{one_line, some_of};
 use coddy_store::{Choice, Grant, LandingState, PermissionRequest, TaskRecord, TaskStatus};
 
 use crate::acp::Extras;
+
+/// Of one workflow.
+const MAX_NAMED_AGENTS: usize = 5;
 
 /// Names a call that nobody could approve, and what would allow it.
 pub fn refusal(request: &RequestPermissionRequest) -> String {
@@ -95,7 +98,18 @@ pub fn unlanded(tasks: &[TaskRecord], is_remote: bool) -> Vec<&TaskRecord> {
 /// A script that reads only the answer would take that work to be in its files.
 pub fn about_unlanded(tasks: &[TaskRecord], chat: &SessionId, is_remote: bool) -> Vec<String> {
     let (mut remarks, mut ids) = (Vec::new(), Vec::new());
-    for task in unlanded(tasks, is_remote) {
+    let mut left = unlanded(tasks, is_remote);
+    // A workflow's agents are named by their workflow, as it last ran.
+    for workflow in tasks.iter().rev().filter(|task| task.is_workflow()) {
+        let agents = left.extract_if(.., |agent| workflow.is_run_of(&agent.session_id));
+        let labels = Vec::from_iter(agents.map(|agent| one_line(&agent.label)));
+        if !labels.is_empty() {
+            let labels = some_of(labels.into_iter(), MAX_NAMED_AGENTS);
+            remarks.push(format!("{} has work that has not landed: {labels}", name(workflow)));
+            ids.push(workflow.id.to_string());
+        }
+    }
+    for task in left {
         let Some(run) = &task.agent else { continue };
         let mut line = format!("{} has not landed", name(task));
         if let Some(why) = run.landing.as_ref().and_then(|it| it.why.as_deref()) {

@@ -144,7 +144,7 @@ export interface components {
             reasoning_content: string;
         };
         Discarded: {
-            tasks: components["schemas"]["TaskId"][];
+            tasks: components["schemas"]["TaskPath"][];
         };
         Evidence: {
             /**
@@ -314,14 +314,14 @@ export interface components {
              * @description None is every isolated child that has succeeded, with work that has not landed.
              * @default []
              */
-            tasks: components["schemas"]["TaskId"][];
+            tasks: components["schemas"]["TaskPath"][];
         };
         LandedChild: {
             files: components["schemas"]["ChangedFile"][];
             /** @description Why its copy and its branch stay. */
             kept?: string | null;
             label: string;
-            task: components["schemas"]["TaskId"];
+            task: components["schemas"]["TaskPath"];
         };
         Landing: {
             /** @description Leads the prompt of the child's next run. */
@@ -342,7 +342,7 @@ export interface components {
             can_mend: boolean;
             check?: components["schemas"]["CheckRun"] | null;
             label: string;
-            task: components["schemas"]["TaskId"];
+            task: components["schemas"]["TaskPath"];
             why: string;
         };
         MessageRow: {
@@ -603,6 +603,8 @@ export interface components {
         TaskId: string;
         /** @enum {string} */
         TaskKind: "command" | "agent";
+        /** @description `bg_3`, or `bg_3/bg_7` for an agent of the workflow `bg_3`. */
+        TaskPath: string;
         TaskRecord: {
             agent?: components["schemas"]["AgentRun"] | null;
             /** @description No call waits for it. */
@@ -935,11 +937,11 @@ export interface components {
         ToDiscard: {
             sessionId: string;
             /** @description An empty list is every isolated child that has ended. */
-            tasks: components["schemas"]["TaskId"][];
+            tasks: components["schemas"]["TaskPath"][];
         };
         ToUndo: {
             sessionId: string;
-            taskId?: components["schemas"]["TaskId"] | null;
+            taskId?: components["schemas"]["TaskPath"] | null;
         };
         /** @description The paths are relative to the child's folder. */
         Undone: {
@@ -954,7 +956,7 @@ export interface components {
              */
             kept: string[];
             /**
-             * @description The isolated children whose landing this was.
+             * @description The isolated children, or the workflows, whose landing this was.
              * @default []
              */
             landings: components["schemas"]["TaskId"][];
@@ -1272,6 +1274,7 @@ export type Subagent = components['schemas']['Subagent'];
 export type SubagentList = components['schemas']['SubagentList'];
 export type TaskId = components['schemas']['TaskId'];
 export type TaskKind = components['schemas']['TaskKind'];
+export type TaskPath = components['schemas']['TaskPath'];
 export type TaskRecord = components['schemas']['TaskRecord'];
 export type TaskStatus = components['schemas']['TaskStatus'];
 export type Trust = components['schemas']['Trust'];

@@ -8,6 +8,7 @@ pub(crate) mod jobs;
 pub(crate) mod landing;
 pub(crate) mod mcp;
 pub(crate) mod receipts;
+pub(crate) mod review;
 pub(crate) mod sessions;
 pub(crate) mod subagents;
 pub(crate) mod workflow_runs;
@@ -274,23 +275,23 @@ impl AdminServer for FileAdmin {
         Ok(TaskOutput { task, output })
     }
 
-    async fn task_diff(&self, session: String, task: TaskId) -> Result<TaskDiff> {
-        sessions::diff(self, &session, task).await
+    async fn task_diff(&self, session: String, task: TaskPath) -> Result<TaskDiff> {
+        review::diff(self, &session, task).await
     }
 
     async fn land_tasks(&self, session: String, request: LandRequest) -> Result<LandingReport> {
         landing::land_tasks(self, &session, request).await
     }
 
-    async fn discard_tasks(&self, session: String, tasks: Vec<TaskId>) -> Result<Discarded> {
+    async fn discard_tasks(&self, session: String, tasks: Vec<TaskPath>) -> Result<Discarded> {
         discard_tasks(self, &session, &tasks).await
     }
 
-    fn undo_task(&self, session: String, task: Option<TaskId>) -> Result<Undone> {
+    fn undo_task(&self, session: String, task: Option<TaskPath>) -> Result<Undone> {
         undo_edits(self, &session, task, Way::Undo)
     }
 
-    fn redo_task(&self, session: String, task: Option<TaskId>) -> Result<Undone> {
+    fn redo_task(&self, session: String, task: Option<TaskPath>) -> Result<Undone> {
         undo_edits(self, &session, task, Way::Redo)
     }
 

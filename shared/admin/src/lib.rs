@@ -14,7 +14,7 @@ use std::path::PathBuf;
 use jsonrpsee::proc_macros::rpc;
 
 pub use coddy_catalog::{HookTrust, JobTrust, ReceiptKind, Scope, Severity};
-pub use coddy_store::{Query, TaskId, TaskStatus, Undone, Usage};
+pub use coddy_store::{Query, TaskId, TaskPath, TaskStatus, Undone, Usage};
 pub use coddy_tools::landing::{Discarded, LandingReport, tasks_named};
 pub use conversation::{Conversation, Omissions, Passage, PassageKind};
 pub use error::{AdminError, Failure, require_operator};
@@ -28,9 +28,8 @@ pub use files::jobs::{JobList, JobName, JobRow, JobRuns};
 pub use files::landing::{LandRequest, discard_tasks, tell_of_landing};
 pub use files::mcp::{McpList, McpRow};
 pub use files::receipts::{ReceiptList, ReceiptState, ReceiptStatus};
-pub use files::sessions::{
-    LogPiece, TaskDiff, TaskList, TaskOutput, TaskRow, delete_if_idle, undo_edits,
-};
+pub use files::review::undo_edits;
+pub use files::sessions::{LogPiece, TaskDiff, TaskList, TaskOutput, TaskRow, delete_if_idle};
 pub use files::sessions::{Parentage, SessionDeleted, SessionDetails, SessionList, SessionRow};
 pub use files::subagents::{Approval, Revocation, SkippedFile, Subagent, SubagentList, Trust};
 pub use files::workflow_runs::{
@@ -221,7 +220,7 @@ pub trait Admin {
 
     /// A subagent's file edits as a unified diff.
     #[method(name = "tasks_diff")]
-    async fn task_diff(&self, session: String, task: TaskId) -> RpcResult<TaskDiff>;
+    async fn task_diff(&self, session: String, task: TaskPath) -> RpcResult<TaskDiff>;
 
     /// Merges the work of a chat's isolated children into its files. It takes as long as the check.
     #[method(name = "tasks_land")]
@@ -229,16 +228,16 @@ pub trait Admin {
 
     /// Deletes the work of isolated children; without `tasks`, of all that have ended.
     #[method(name = "tasks_discard")]
-    async fn discard_tasks(&self, session: String, tasks: Vec<TaskId>) -> RpcResult<Discarded>;
+    async fn discard_tasks(&self, session: String, tasks: Vec<TaskPath>) -> RpcResult<Discarded>;
 
     /// Takes a subagent's file edits back: all of them, or after a conflict none. Without a `task`,
     /// it takes back the session's latest landing or sandboxed commands.
     #[method(name = "tasks_undo", blocking)]
-    fn undo_task(&self, session: String, task: Option<TaskId>) -> RpcResult<Undone>;
+    fn undo_task(&self, session: String, task: Option<TaskPath>) -> RpcResult<Undone>;
 
     /// Restores the edits that an undo took back.
     #[method(name = "tasks_redo", blocking)]
-    fn redo_task(&self, session: String, task: Option<TaskId>) -> RpcResult<Undone>;
+    fn redo_task(&self, session: String, task: Option<TaskPath>) -> RpcResult<Undone>;
 
     /// The log from a byte offset on. It waits a while if there is nothing new.
     #[method(name = "tasks_follow")]

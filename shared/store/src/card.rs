@@ -59,6 +59,9 @@ pub struct Outcome {
     /// For the edit journal. They are not stored here.
     #[serde(skip)]
     pub changes: Vec<crate::FileChange>,
+    /// What a workflow's script gets, in place of the text. Its journal stores that.
+    #[serde(skip)]
+    pub value: Option<Box<serde_json::Value>>,
     /// It decides whether `write` may replace that file later.
     pub seen: Option<Box<crate::Seen>>,
     /// How a command ended.

@@ -168,6 +168,14 @@ impl TaskRecord {
         Self { session_id, kind, label, started_at: crate::now(), ..Self::default() }
     }
 
+    pub fn is_workflow(&self) -> bool {
+        self.agent.as_ref().is_some_and(|run| run.workflow.is_some())
+    }
+
+    pub fn is_isolated(&self) -> bool {
+        self.agent.as_ref().is_some_and(|run| run.worktree.is_some())
+    }
+
     pub fn is_system(&self) -> bool {
         self.agent.as_ref().is_some_and(|run| run.system)
     }

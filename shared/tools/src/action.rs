@@ -83,6 +83,18 @@ impl FileAction {
         Outcome { text: redacted(outcome.text, context), ..outcome }
     }
 
+    /// The paths of a glob, for a script.
+    pub async fn list(self, context: &Context) -> Result<Vec<String>, String> {
+        let Self { target, call: FileCall::Glob(glob), .. } = self else {
+            return Err("only a glob gives a list".into());
+        };
+        let listed = async {
+            target.confirm(context)?;
+            context.offload(move |it| glob.list(&target, it)).await
+        };
+        listed.await.map_err(|problem| redacted(problem, context))
+    }
+
     async fn perform(self, context: &Context) -> Result<Outcome, String> {
         let Self { target, call, .. } = self;
         target.confirm(context)?;

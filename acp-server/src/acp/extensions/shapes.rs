@@ -49,7 +49,7 @@ pub struct ToLand {
 pub struct ToDiscard {
     pub session_id: String,
     /// An empty list is every isolated child that has ended.
-    pub tasks: Vec<TaskId>,
+    pub tasks: Vec<coddy_store::TaskPath>,
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -57,7 +57,7 @@ pub struct ToDiscard {
 pub struct ToUndo {
     pub session_id: String,
     /// Without it, the latest landing or the latest turn's sandboxed commands.
-    pub task_id: Option<TaskId>,
+    pub task_id: Option<coddy_store::TaskPath>,
 }
 
 /// `session/prompt`, with an order.

@@ -142,7 +142,7 @@ pub async fn land_tasks(
 #[utoipa::path(post, path = "/coddy/sessions/{id}/background-tasks/{task}/discard", params(OfTask),
     responses((status = 200, description = "The child's latest run", body = Discarded)))]
 pub async fn discard_task(rest: Shared, Path(of): Path<OfTask>) -> Reply<Discarded> {
-    Ok(Json(rest.admin.discard_tasks(of.id.to_string(), vec![of.task]).await?))
+    Ok(Json(rest.admin.discard_tasks(of.id.to_string(), vec![of.task.into()]).await?))
 }
 
 fn row(task: TaskRecord, waiting: &[Waiting]) -> BackgroundTaskRow {

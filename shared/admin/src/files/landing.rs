@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use coddy_catalog::{Rules, SeenRules};
-use coddy_store::{Bundle, Landing, TaskId};
+use coddy_config::text::some_of;
+use coddy_store::{Bundle, Landing, TaskPath};
 use coddy_tools::Workspace;
 use coddy_tools::copy::{Source, denied_files};
 use coddy_tools::git::Repository;
@@ -12,14 +13,17 @@ use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 use utoipa::ToSchema;
 
-use super::sessions::find;
+use super::review::as_the_chat_sees;
 use crate::{Failure, FileAdmin, Result};
+
+/// The children that a note for the model names.
+const MAX_TOLD: usize = 20;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct LandRequest {
     /// None is every isolated child that has succeeded, with work that has not landed.
-    pub tasks: Vec<TaskId>,
+    pub tasks: Vec<TaskPath>,
     /// A command that has to pass on the merged files.
     pub check: Option<String>,
     /// Also land the children that changed guarded paths, such as agent configuration.
@@ -32,7 +36,8 @@ pub async fn land_tasks(
     request: LandRequest,
 ) -> Result<LandingReport> {
     admin.require_operator()?;
-    let (owner, config) = (find(admin, session)?, admin.config.current()?);
+    let (owner, tasks) = as_the_chat_sees(admin, session, &request.tasks)?;
+    let config = admin.config.current()?;
     if owner.parent().is_some() {
         let refusal = "that session is a subagent's, which lands its own children; name a chat";
         return Err(Failure::Usage.because(refusal));
@@ -53,9 +58,10 @@ pub async fn land_tasks(
         approver: &Operator { rules, allows_guarded: request.allow_guarded },
         editor: None,
         cancel: &CancellationToken::new(),
+        rider: None,
     };
     let check = request.check.as_deref().map(str::trim).filter(|check| !check.is_empty());
-    let report = lander.land(&request.tasks, check).await?;
+    let report = lander.land(&tasks, check).await?;
     tell_of_landing(&owner, &report)?;
     Ok(report)
 }
@@ -64,11 +70,11 @@ pub async fn land_tasks(
 pub async fn discard_tasks(
     admin: &FileAdmin,
     session: &str,
-    tasks: &[TaskId],
+    tasks: &[TaskPath],
 ) -> Result<Discarded> {
     admin.require_operator()?;
-    let owner = find(admin, session)?;
-    let discarded = landing::discard(&owner, tasks, &admin.config.current()?).await?;
+    let (owner, tasks) = as_the_chat_sees(admin, session, tasks)?;
+    let discarded = landing::discard(&owner, &tasks, &admin.config.current()?).await?;
     if !discarded.tasks.is_empty() {
         owner.leave_note(&format!("The user discarded the work of {}.", discarded.names()))?;
     }
@@ -79,8 +85,16 @@ pub async fn discard_tasks(
 pub fn tell_of_landing(owner: &Bundle, report: &LandingReport) -> Result<()> {
     let left_out = report.left_out.iter().filter(|child| child.can_mend);
     let tasks = report.landed.iter().map(|child| child.task).chain(left_out.map(|it| it.task));
-    let outcome = |task| Some(format!("{task} {}", Landing::of(&owner.tasks(), task)?));
-    let outcomes = Vec::from_iter(tasks.filter_map(outcome));
+    let outcome = |task: TaskPath| {
+        Some(format!("{task} {}", Landing::of(&task.owner(owner).ok()?.tasks(), task.own_id())?))
+    };
+    let mut outcomes = Vec::from_iter(tasks.filter_map(outcome));
+    if outcomes.len() > MAX_TOLD {
+        let (landed, all) = (report.landed.len(), outcomes.len());
+        let left = some_of(outcomes.drain(..).skip(landed), MAX_TOLD);
+        outcomes.push(format!("{landed} of {all} subagents landed"));
+        outcomes.extend(Some(left).filter(|left| !left.is_empty()));
+    }
     if !outcomes.is_empty() {
         owner.leave_note(&format!("The user ran land: {}.", outcomes.join("; ")))?;
     }

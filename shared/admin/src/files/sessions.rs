@@ -4,12 +4,10 @@ use std::path::PathBuf;
 
 use coddy_config::Mode;
 use coddy_config::text::clip;
-use coddy_store::{
-    Bundle, Edits, Event, History, LandingState, Query, ReviewError, Sender, SessionId,
-};
-use coddy_store::{SessionMeta, Sessions, StoreError, TaskId, TaskRecord, Undone, Usage, Way};
+use coddy_store::{Bundle, Event, History, Query, ReviewError, Sender, SessionId};
+use coddy_store::{SessionMeta, Sessions, StoreError, TaskId, TaskRecord, Usage};
 use coddy_store::{TaskTree, WorkflowProgress};
-use coddy_tools::landing::{self, Transaction};
+use coddy_tools::landing;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -188,7 +186,10 @@ pub(super) fn require_no_copy(bundle: &Bundle) -> Result<()> {
         .into_iter()
         .next()
         .filter(|_| !bundle.has_running_tasks());
-    match kept.and_then(|child| child.parent_session_id.zip(child.subagent_task_id)) {
+    let task = kept.and_then(|child| child.parent_session_id.zip(child.subagent_task_id));
+    // One command sees to all the agents of a workflow.
+    let workflow = task.as_ref().and_then(|(session, _)| workflow_behind(&bundle.find(session)?));
+    match workflow.or(task) {
         Some((session, task)) => Err(Failure::Conflict.because(format!(
             "nothing was deleted, because the copy of a subagent is still there; run `coddy tasks \
              land {session} {task}` or `coddy tasks discard {session} {task}` first"
@@ -197,55 +198,11 @@ pub(super) fn require_no_copy(bundle: &Bundle) -> Result<()> {
     }
 }
 
-pub async fn diff(admin: &FileAdmin, session: &str, id: TaskId) -> Result<TaskDiff> {
-    let ((owner, task), config) = (find_task(admin, session, id)?, admin.config.current()?);
-    let mut changes = None;
-    if task.agent.iter().any(|run| run.worktree.is_some()) && !task.status.is_unfinished() {
-        changes = landing::changes_of(&owner, task.clone(), &config).await.ok();
-    }
-    // The journal still has the patch of a worktree that an earlier version made, once it is gone.
-    let show = move || match changes.filter(|changes| !changes.is_empty()) {
-        Some(changes) => Ok(changes.patch()),
-        None => Ok::<_, AdminError>(Edits::of(&owner, &task)?.patch()?),
-    };
-    let patch =
-        tokio::task::spawn_blocking(show).await.map_err(|it| Failure::Failed.because(it))?;
-    Ok(TaskDiff { patch: config.secrets.redact(&patch?).into_owned() })
-}
-
-/// Takes a child's edits back or makes them again, and tells its parent's model. Without an `id`
-/// it is about the session's latest landing or sandboxed commands. It blocks.
-pub fn undo_edits(
-    admin: &FileAdmin,
-    session: &str,
-    id: Option<TaskId>,
-    way: Way,
-) -> Result<Undone> {
-    admin.require_operator()?;
-    let (owner, config) = (find(admin, session)?, admin.config.current()?);
-    let task = id.map(|id| owner.tasks().record(id)?.ok_or(AdminError::UnknownTask(id)));
-    let undone = match task.transpose()? {
-        Some(task) if !task.agent.iter().any(|run| run.worktree.is_some()) => {
-            let _lock = Transaction::begin(&config.sessions_dir()).map_err(ReviewError::Busy)?;
-            way.apply_to(Edits::of(&owner, &task)?)?
-        }
-        task => match (landing::undo(&owner, id, way, &config)?, task) {
-            (None, Some(task)) if !has_landed(&task) => {
-                return Err(ReviewError::Isolated(task.id).into());
-            }
-            (undone, _) => undone.unwrap_or_default(),
-        },
-    };
-    if !undone.files.is_empty() {
-        let did = if way == Way::Undo { "took back" } else { "restored" };
-        owner.leave_note(&format!("The user {did} the {}.", undone.subject(id)))?;
-    }
-    Ok(undone)
-}
-
-fn has_landed(task: &TaskRecord) -> bool {
-    let landing = task.agent.as_ref().and_then(|run| run.landing.as_ref());
-    landing.is_some_and(|it| matches!(it.state, LandingState::Landed | LandingState::Undone))
+/// The chat and the task of the workflow whose session this is.
+pub(super) fn workflow_behind(session: &Bundle) -> Option<(SessionId, TaskId)> {
+    let (chat, task) = (session.parent()?, session.meta().ok()?.subagent_task_id?);
+    let record = session.parent_tasks()?.record(task).ok()??;
+    record.is_workflow().then(|| (chat.clone(), task))
 }
 
 /// The task, after the session that started it.
@@ -284,6 +241,7 @@ impl From<ReviewError> for AdminError {
         use ReviewError::*;
         match error {
             Unknown(id) => Self::UnknownTask(id),
+            NoSuchAgent(_) => Failure::NotFound.because(error),
             NotASubagent(_) | Isolated(_) | NotIsolated(_) => Failure::Usage.because(error),
             Running(_) | Conflicts(_) | Uncovered(_) | MayBeTheUsers(_) | Busy(_) => {
                 Failure::Conflict.because(error)

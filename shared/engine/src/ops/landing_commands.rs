@@ -7,7 +7,7 @@ use coddy_admin_api::{discard_tasks, tell_of_landing};
 use coddy_catalog::Rules;
 use coddy_config::PermissionMode;
 use coddy_config::text::fenced;
-use coddy_store::{Event, Stop, TaskId};
+use coddy_store::{Event, Stop, TaskPath};
 use coddy_tools::Access;
 use coddy_tools::landing::{Approver, Proposal, Ruling, ruling_for_a_person, tasks_named};
 use futures_util::FutureExt;
@@ -48,14 +48,14 @@ pub(super) fn land(session: &Arc<Session>, words: &str) -> Result<Effect> {
 
 async fn answer(
     session: &Session,
-    tasks: &[TaskId],
+    tasks: &[TaskPath],
     check: Option<&str>,
     cancel: &CancellationToken,
 ) -> Result<String> {
     let config = &session.engine.config()?;
     let setting = Setting { session, config, cancel, chat_turn_over: &CancellationToken::new() };
     let person = Person { setting: &setting, rules: load_rules(session, config) };
-    let report = setting.land(tasks, check, &person).await;
+    let report = setting.land(tasks, check, &person, None).await;
     let report = report.map_err(coddy_admin_api::AdminError::from)?;
     tell_of_landing(&session.bundle, &report)?;
     let undo = if report.landed.is_empty() { "" } else { "\n/undo takes it back." };

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use coddy_admin_api::{AdminError, AdminServer, undo_edits};
 use coddy_config::text::{clip, fenced, fenced_as};
-use coddy_store::{ReviewError, TaskId, Undone, Way};
+use coddy_store::{ReviewError, TaskPath, Undone, Way};
 
 use super::{files, on_files};
 use crate::session::tasks::TaskView;
@@ -19,8 +19,8 @@ pub(super) fn diff(
     task: &str,
 ) -> Result<impl Future<Output = String> + use<>> {
     let (id, owner, files) = (named(task)?, session.id().to_string(), files(&session.engine));
-    let record = TaskView::of(session).record(id)?;
-    record.agent.ok_or(AdminError::from(ReviewError::NotASubagent(id)))?;
+    let record = TaskView::of(session).record(id.task)?;
+    record.agent.ok_or(AdminError::from(ReviewError::NotASubagent(id.task)))?;
     Ok(async move {
         match files.task_diff(owner, id).await {
             Ok(diff) if diff.patch.is_empty() => format!("{id} has no file edits to show."),
@@ -78,7 +78,7 @@ pub(super) fn undo(
     })
 }
 
-fn named(task: &str) -> Result<TaskId> {
+fn named(task: &str) -> Result<TaskPath> {
     let unnamed = |_| EngineError::Invalid("name a task, such as bg_3; /tasks lists them".into());
     task.parse().map_err(unnamed)
 }

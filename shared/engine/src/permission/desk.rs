@@ -7,6 +7,9 @@ use jiff::Timestamp;
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
+/// The reason for a refusal when a person has chosen Reject.
+pub(crate) const REJECTED: &str = "the user rejected this call; do not repeat it";
+
 /// What a surface says to a request.
 #[derive(Debug, Clone)]
 pub enum Answer {
@@ -147,7 +150,7 @@ impl Answer {
         match permission.choices.iter().find(|choice| choice.id() == id) {
             Some(Choice::Allow) => Ok(None),
             Some(Choice::Always(grant)) => Ok(Some(grant.clone())),
-            Some(Choice::Reject) => Err("the user rejected this call; do not repeat it".into()),
+            Some(Choice::Reject) => Err(REJECTED.into()),
             None => {
                 let id = coddy_config::text::clip(&id, 60);
                 Err(format!("the answer {id:?} is not one of the options that were offered"))

@@ -11,6 +11,8 @@ use coddy_tools::{Access, Relocation, Workspace};
 pub(crate) enum HookPermission {
     Allow,
     Ask(String),
+    /// It comes from coddy itself, in place of any hook's, and asks for just this reason.
+    Insist(&'static str),
 }
 
 /// What a call needs to be allowed to do.
@@ -145,6 +147,7 @@ impl Gate<'_> {
         match (self.judge(need), hook) {
             (refusal @ Verdict::Refuse(_), _) => refusal,
             (_, Some(HookPermission::Ask(why))) => ask(format!("a hook asks: {why}")),
+            (_, Some(HookPermission::Insist(why))) => ask(*why),
             (_, Some(HookPermission::Allow)) if self.is_everyday(need) => Verdict::Allow,
             (verdict, _) => verdict,
         }

@@ -3,6 +3,9 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+/// Of one question.
+pub(crate) const MAX_OPTIONS: usize = 20;
+
 #[derive(Debug, Deserialize, JsonSchema)]
 #[schemars(extend("unlisted" = ["custom"]))]
 pub struct Question {

@@ -273,6 +273,10 @@ impl Isolation {
 
 /// The child's latest run that did something, or that someone has tried to land.
 fn last_run(child: &Session, run: &Child) -> Option<TaskId> {
+    // A new child need not read the records of thousands of siblings.
+    if !child.bundle.has_messages() {
+        return None;
+    }
     let tasks = run.parent.bundle.tasks();
     let counts = |task: &TaskRecord| {
         task.id < run.task.id

@@ -49,6 +49,12 @@ impl Action for FileAction {
         let context = changing.as_ref().unwrap_or(&call.context);
         unless_given_up(FileAction::run(*self, context), writes, call).await
     }
+
+    async fn run_for_script(self: Box<Self>, call: &Call<'_>) -> Result<Outcome, String> {
+        let paths = unless_given_up(self.list(&call.context), false, call).await??;
+        let outcome = Outcome::success(format!("Files that match: {}", paths.len()));
+        Ok(Outcome { value: Some(Box::new(paths.into())), ..outcome })
+    }
 }
 
 /// A refused change shows the nearest lines and paths, but none that `read` would not show unasked.

@@ -1,18 +1,19 @@
 //! `land`: bringing the work of isolated children into the caller's files, or dropping it.
 
-use std::path::Path;
-
 use coddy_catalog::Tool;
-use coddy_store::{Card, Outcome, ReviewError, TaskId};
-use coddy_tools::landing::{self, Approver, Proposal, Ruling};
-use coddy_tools::{Access, lenient};
+use coddy_config::text::some_of;
+use coddy_store::{Card, Outcome, TaskPath};
+use coddy_tools::{landing, lenient};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{BuiltIn, Named, Prepared};
-use crate::permission::{Need, Verdict};
-use crate::turn::{self, Action, Call, Condition, Offer};
-use crate::workflows::landing::Setting;
+use crate::permission::Need;
+use crate::turn::{Action, Call, Condition, Offer};
+use crate::workflows::landing::land_for_call;
+
+/// On its card.
+const MAX_NAMED: usize = 20;
 
 /// Merge isolated subagents' work into your files, uncommitted. One that conflicts or breaks check is left out.
 #[derive(Deserialize, JsonSchema)]
@@ -30,7 +31,7 @@ pub(super) struct Land {
 }
 
 struct Landing {
-    tasks: Vec<TaskId>,
+    tasks: Vec<TaskPath>,
     check: Option<String>,
     discards: bool,
 }
@@ -55,7 +56,9 @@ impl BuiltIn for Land {
 #[async_trait::async_trait]
 impl Action for Landing {
     fn card(&self) -> Card {
-        let named = Vec::from_iter(self.tasks.iter().map(TaskId::to_string)).join(", ");
+        // A person is asked about a discard by this card.
+        let most = if self.discards { usize::MAX } else { MAX_NAMED };
+        let named = some_of(self.tasks.iter().map(TaskPath::to_string), most);
         let named = if named.is_empty() { "all".into() } else { named };
         Land::card_about(if self.discards { format!("discard {named}") } else { named })
     }
@@ -75,50 +78,14 @@ impl Action for Landing {
                 landing::discard(&turn.session.bundle, &self.tasks, &turn.config).await?;
             return Ok(Outcome::success(discarded.text()));
         }
-        let check = match &self.check {
-            Some(line) => match turn::permit_command(call, line).await {
-                Ok(line) => Some(line),
-                Err(why) => return Ok(Outcome::refusal(format!("The check was not run: {why}"))),
+        let landed = land_for_call(call, &self.tasks, self.check.as_deref(), None).await;
+        Ok(landed.map_or_else(
+            |outcome| *outcome,
+            |report| {
+                let max_lines = turn.config.tools.output_limits.default;
+                let text = call.capped(&report.text_for_model(), max_lines);
+                Outcome { ok: !report.has_failed(), ..Outcome::success(text) }
             },
-            None => None,
-        };
-        let setting = Setting {
-            session: &turn.session,
-            config: &turn.config,
-            cancel: &turn.cancel,
-            chat_turn_over: &turn.lineage.chat_turn_over,
-        };
-        let approver = AsWrites { call, setting: &setting };
-        match setting.land(&self.tasks, check.as_deref(), &approver).await {
-            Ok(report) => {
-                let text =
-                    call.capped(&report.text_for_model(), turn.config.tools.output_limits.default);
-                Ok(Outcome { ok: !report.has_failed(), ..Outcome::success(text) })
-            }
-            Err(refused @ ReviewError::Refused(_)) => Ok(Outcome::refusal(refused.to_string())),
-            Err(error) => Err(error.to_string()),
-        }
-    }
-}
-
-/// Judges each path as the caller's `write` would be.
-struct AsWrites<'a> {
-    call: &'a Call<'a>,
-    setting: &'a Setting<'a>,
-}
-
-#[async_trait::async_trait]
-impl Approver for AsWrites<'_> {
-    fn judge(&self, path: &Path, access: Access) -> Ruling {
-        let card = Card { tool: Tool::Write.name().into(), ..Card::default() };
-        match turn::judge(self.call, &card, Need::Write(path, access)) {
-            Verdict::Allow => Ruling::Allow,
-            Verdict::Ask { reason, .. } => Ruling::Ask(reason),
-            Verdict::Refuse(why) => Ruling::Refuse(why),
-        }
-    }
-
-    async fn ask(&self, proposal: Proposal) -> Result<(), String> {
-        self.setting.ask(proposal, Some(self.call)).await
+        ))
     }
 }

@@ -5,10 +5,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Unasked;
+use crate::permission::MAX_OPTIONS;
 use crate::turn::{Call, Condition, Offer};
 
 const MAX_QUESTIONS: usize = 8;
-const MAX_OPTIONS: usize = 20;
 
 /// Ask the user, when you cannot go on without an answer.
 #[derive(Deserialize, JsonSchema)]

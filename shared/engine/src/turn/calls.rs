@@ -16,11 +16,12 @@ use futures_util::stream::FuturesUnordered;
 use super::demand::finder;
 use super::permit::{permit, permit_step};
 use super::repetition::Exchange;
+use super::scripted::Deed;
 use super::{Action, Batch, Call, Turn, guidance, hooks};
 use crate::arguments::settle;
 use crate::hooks::Ruling;
 use crate::mcp::McpTool;
-use crate::permission::rules;
+use crate::permission::{HookPermission, rules};
 
 const CUT_SHORT: &str = "This call was not run: its arguments were cut short, most likely at your \
                          output limit. Make it again, in smaller pieces if it was large.";
@@ -78,16 +79,32 @@ async fn run_one(
     is_cut: bool,
     batch: &Batch,
 ) -> Result<Option<Exchange>, StoreError> {
+    let (asked, outcome) = answer(turn, asked, is_cut, batch, None).await?;
+    let exchange = Exchange::of(&asked, &outcome);
+    turn.session.record(Event::CallEnded { id: asked.id, outcome })?;
+    Ok(exchange)
+}
+
+/// All of a call but the record of its end. Returns it with its arguments settled. With a `deed`,
+/// it is a script's.
+pub(super) async fn answer(
+    turn: &Turn,
+    asked: &ToolCall,
+    is_cut: bool,
+    batch: &Batch,
+    deed: Option<&dyn Deed>,
+) -> Result<(ToolCall, Outcome), StoreError> {
     let offered = if is_cut { Err(CUT_SHORT.into()) } else { offered(turn, &asked.name) };
     let is_barred = offered.is_err() && !is_cut;
     let (mut asked, mut hooked) = (asked.clone(), Ruling::default());
     let admitted = screen(turn, offered, &mut asked, &mut hooked).await;
     let remark = admitted.as_ref().ok().and_then(|(_, remark)| remark.clone());
     let is_barred = is_barred || hooked.veto().is_some();
+    let insistence = deed.and_then(|deed| deed.reason_to_ask()).map(HookPermission::Insist);
     let mut call = Call {
         id: &asked.id,
         arguments: hooked.arguments.as_ref().unwrap_or(&asked.arguments),
-        hook_permission: hooked.permission.as_ref(),
+        hook_permission: insistence.as_ref().or(hooked.permission.as_ref()),
         turn,
         batch,
         context: tool_context(turn),
@@ -100,10 +117,10 @@ async fn run_one(
     let (mut outcome, began) = match action {
         Ok(action) => {
             call.context.hidden = rules::hidden_from(&turn.rules, &asked.name, action.need());
-            perform(&call, action).await?
+            perform(&call, action, deed).await?
         }
         Err(mut problem) => {
-            if !is_barred && !is_cut {
+            if !is_barred && !is_cut && deed.is_none() {
                 problem.extend(finder::reminder(turn, &asked.name));
             }
             let card = Card { tool: clip(&asked.name, 80).into(), ..Card::default() };
@@ -115,9 +132,7 @@ async fn run_one(
     if let Some(remark) = remark.filter(|_| began.is_some()) {
         outcome.text = format!("{}\n\n{remark}", outcome.text.trim_end());
     }
-    let exchange = Exchange::of(&asked, &outcome);
-    turn.session.record(Event::CallEnded { id: asked.id.clone(), outcome })?;
-    Ok(exchange)
+    Ok((asked, outcome))
 }
 
 /// A `read` that the running `call` makes for another session. It meets the hooks, rules and gate
@@ -177,6 +192,7 @@ async fn screen(
 async fn perform(
     call: &Call<'_>,
     mut action: Box<dyn Action>,
+    deed: Option<&dyn Deed>,
 ) -> Result<(Outcome, Option<Instant>), StoreError> {
     action.arrange(call).await;
     let mut permit = permit(call, &*action).await?;
@@ -187,9 +203,10 @@ async fn perform(
     for file in &written {
         sandboxes.look_at(file, false).await;
     }
-    let mut outcome = match permit.refusal.take() {
-        Some(refusal) => Outcome::refusal(refusal),
-        None => action.run(call).await.unwrap_or_else(Outcome::failure),
+    let mut outcome = match (permit.refusal.take(), deed) {
+        (Some(refusal), _) => Outcome::refusal(refusal),
+        (None, Some(deed)) => deed.run(action, call).await.unwrap_or_else(Outcome::failure),
+        (None, None) => action.run(call).await.unwrap_or_else(Outcome::failure),
     };
     for change in std::mem::take(&mut outcome.changes) {
         if let Some(watcher) = &call.turn.profile.watcher {

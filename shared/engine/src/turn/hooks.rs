@@ -69,6 +69,9 @@ pub(super) async fn after_call(
             .await;
     }
     if let Some(output) = after.output {
+        if let Some(printed) = outcome.value.as_mut().and_then(|value| value.get_mut("output")) {
+            *printed = output.as_str().into();
+        }
         (outcome.text, outcome.image) = (output, None);
     }
     let feedback = after.blocked.filter(|_| outcome.ok && !turn.cancel.is_cancelled());

@@ -6,13 +6,13 @@ use std::sync::Arc;
 
 use coddy_catalog::Tool;
 use coddy_config::Config;
-use coddy_store::{Card, Event, Stop, ToolCall};
+use coddy_store::{Card, Event, Outcome, Stop, StoreError, ToolCall};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
 
 use super::permit::permit_step;
-use super::{Batch, Call, Profile, Turn, calls, framing, hooks, sandboxing};
+use super::{Action, Batch, Call, Profile, Turn, calls, framing, hooks, sandboxing};
 use crate::permission::Need;
 use crate::session::{
     AdmittedTurn, Conversation, ForkPoint, Framing, TurnBody, recovery, unless_panicked,
@@ -59,6 +59,39 @@ async fn begin(turn: &mut Turn, conversation: &mut Conversation) -> Result<(), S
 pub(crate) fn call<'a>(turn: &'a Turn, id: &'a str, batch: &'a Batch) -> Call<'a> {
     let context = calls::tool_context(turn);
     Call { id, arguments: "{}", hook_permission: None, turn, batch, context }
+}
+
+/// How a script's call differs from a model's.
+#[async_trait::async_trait]
+pub(crate) trait Deed: Sync {
+    /// With one, a person is asked in every mode.
+    fn reason_to_ask(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// Once the call is permitted.
+    async fn run(&self, action: Box<dyn Action>, call: &Call<'_>) -> Result<Outcome, String> {
+        action.run_for_script(call).await
+    }
+}
+
+pub(crate) struct AsItIs;
+
+impl Deed for AsItIs {}
+
+/// A whole call of `tool`, with its hooks, its permission and its card.
+pub(crate) async fn perform(
+    call: &Call<'_>,
+    tool: Tool,
+    arguments: Value,
+    deed: &dyn Deed,
+) -> Result<Outcome, StoreError> {
+    let (name, arguments) = (tool.name().into(), arguments.to_string());
+    let asked = ToolCall { id: call.id.into(), name, arguments, provider_id: None };
+    let (_, mut outcome) = calls::answer(call.turn, &asked, false, call.batch, Some(deed)).await?;
+    let value = outcome.value.take();
+    call.turn.session.record(Event::CallEnded { id: asked.id, outcome: outcome.clone() })?;
+    Ok(Outcome { value, ..outcome })
 }
 
 /// Holds a step to the hooks, the rules and the gate, as a call of `tool`. Returns the arguments

@@ -100,4 +100,9 @@ pub(crate) trait Action: Send + Sync {
 
     /// Returns soon after the turn is cancelled.
     async fn run(self: Box<Self>, call: &Call<'_>) -> Result<Outcome, String>;
+
+    /// The same, with the `value` that a workflow's script gets.
+    async fn run_for_script(self: Box<Self>, _: &Call<'_>) -> Result<Outcome, String> {
+        Err("a script cannot call this tool".into())
+    }
 }

@@ -1,17 +1,20 @@
 //! Landing from inside a session, where a person can be asked.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use coddy_catalog::Tool;
 use coddy_config::Config;
-use coddy_store::{Card, Event, PermissionRequest, ReviewError, TaskId};
-use coddy_tools::landing::{Approver, Destination, Lander, LandingReport, Proposal};
+use coddy_store::{Card, Event, Outcome, PermissionRequest, Purpose, ReviewError, TaskPath};
+use coddy_tools::Access;
+use coddy_tools::landing::{Approver, Destination, Lander, LandingReport, Proposal, Rider, Ruling};
 use tokio_util::sync::CancellationToken;
 
 use crate::Session;
+use crate::permission::{Need, Verdict};
 use crate::session::asking::Asking;
-use crate::turn::{Call, announce_permission_request};
+use crate::turn::{self, Call, announce_permission_request};
 
 /// The session that lands, and what ends its wait.
 pub(crate) struct Setting<'a> {
@@ -24,11 +27,15 @@ pub(crate) struct Setting<'a> {
 impl Setting<'_> {
     pub async fn land(
         &self,
-        tasks: &[TaskId],
+        tasks: &[TaskPath],
         check: Option<&str>,
         approver: &dyn Approver,
+        rider: Option<&Rider>,
     ) -> Result<LandingReport, ReviewError> {
         let Self { session, config, cancel, .. } = *self;
+        // A workflow lands for its chat, which can then take that back as any other landing.
+        let is_workflow = session.run().is_some_and(|run| run.purpose == Purpose::Workflow);
+        let session = if is_workflow { session.root() } else { session };
         let source = crate::runs::isolation::source_for(session, config).await;
         let source = source.map_err(ReviewError::Failed)?;
         // No editor has the files of a copy open.
@@ -37,7 +44,7 @@ impl Setting<'_> {
         let (owner, editor) = (&session.bundle, editor.as_deref());
         let sandboxes = &session.root().sandboxes;
         sandboxes.before_landing(session, config).await;
-        let lander = Lander { owner, destination, approver, editor, cancel };
+        let lander = Lander { owner, destination, approver, editor, cancel, rider };
         let report = lander.land(tasks, check).await;
         sandboxes.note_write(session.workspace().root()).await;
         report
@@ -66,5 +73,53 @@ impl Setting<'_> {
         let decision = asking.ask(request).await?;
         asking.stage.record_or_log(Event::RelayEnded { id, ok: decision.is_ok() });
         decision
+    }
+}
+
+/// Lands for a model or a script, as far as their own commands and writes would be allowed. The
+/// error is what the call comes to instead.
+pub(crate) async fn land_for_call(
+    call: &Call<'_>,
+    tasks: &[TaskPath],
+    check: Option<&str>,
+    rider: Option<&Rider>,
+) -> Result<LandingReport, Box<Outcome>> {
+    let refused = |why| Outcome::refusal(format!("The check was not run: {why}"));
+    let check = match check {
+        Some(line) => Some(turn::permit_command(call, line).await.map_err(refused)?),
+        None => None,
+    };
+    let setting = Setting {
+        session: &call.turn.session,
+        config: &call.turn.config,
+        cancel: &call.turn.cancel,
+        chat_turn_over: &call.turn.lineage.chat_turn_over,
+    };
+    let approver = AsWrites { call, setting: &setting };
+    setting.land(tasks, check.as_deref(), &approver, rider).await.map_err(|error| {
+        let refused = matches!(error, ReviewError::Refused(_));
+        Box::new(Outcome { refused, ..Outcome::failure(error.to_string()) })
+    })
+}
+
+/// Judges each path as the caller's `write` would be.
+struct AsWrites<'a> {
+    call: &'a Call<'a>,
+    setting: &'a Setting<'a>,
+}
+
+#[async_trait::async_trait]
+impl Approver for AsWrites<'_> {
+    fn judge(&self, path: &Path, access: Access) -> Ruling {
+        let card = Card { tool: Tool::Write.name().into(), ..Card::default() };
+        match turn::judge(self.call, &card, Need::Write(path, access)) {
+            Verdict::Allow => Ruling::Allow,
+            Verdict::Ask { reason, .. } => Ruling::Ask(reason),
+            Verdict::Refuse(why) => Ruling::Refuse(why),
+        }
+    }
+
+    async fn ask(&self, proposal: Proposal) -> Result<(), String> {
+        self.setting.ask(proposal, Some(self.call)).await
     }
 }

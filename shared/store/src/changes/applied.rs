@@ -10,13 +10,13 @@ use serde::{Deserialize, Serialize};
 
 use super::ChangeSet;
 use crate::error::{At, Result};
-use crate::{Bundle, ReviewError, TaskId, json_file};
+use crate::{Bundle, ReviewError, TaskPath, json_file};
 
 const FOLDER: &str = "applied";
 /// Without it, the changes beside it were never made.
 const RECORD: &str = "applied.json";
 const CHANGES: &str = "changes";
-/// For each session. Older ones can no longer be undone.
+/// Landings and turns, for each session. Older ones can no longer be undone.
 const MAX_KEPT: usize = 200;
 const MAX_NAMED: usize = 20;
 
@@ -28,7 +28,7 @@ pub struct Applied {
     /// The folder that was changed.
     pub root: PathBuf,
     /// `None` for commands.
-    pub task: Option<TaskId>,
+    pub task: Option<TaskPath>,
     /// The children of one landing share it, and are undone together unless one is named.
     pub at: Timestamp,
     pub undone_at: Option<Timestamp>,
@@ -48,24 +48,40 @@ impl Applied {
         if changes.is_empty() {
             return Ok(());
         }
+        Self::make_room(session)?;
         let applied =
             Self { unsure, ..Self::prepare(session, root, None, Timestamp::now(), changes)? };
         json_file::write(&applied.path(), &applied)
+    }
+
+    /// Forgets the oldest, before another landing or turn. A landing goes whole or stays whole.
+    pub fn make_room(session: &Bundle) -> Result<()> {
+        let known = folders(session);
+        if known.len() < MAX_KEPT {
+            return Ok(());
+        }
+        let (mut counted, mut later) = (0, None);
+        for (_, dir) in known.iter().rev() {
+            let at = json_file::read::<Self>(&dir.join(RECORD)).ok().map(|applied| applied.at);
+            counted += usize::from(at.is_none() || at != later);
+            later = at;
+            if counted >= MAX_KEPT {
+                fs::remove_dir_all(dir).at("remove", dir)?;
+            }
+        }
+        Ok(())
     }
 
     /// Stores the changes. They count once the result has been written to its [`Self::path`].
     pub fn prepare(
         session: &Bundle,
         root: &Path,
-        task: Option<TaskId>,
+        task: Option<TaskPath>,
         at: Timestamp,
         changes: &ChangeSet,
     ) -> Result<Self> {
         let (folder, known) = (session.dir().join(FOLDER), folders(session));
         atomic::create_private_dir(&folder).at("create", &folder)?;
-        for (_, old) in known.iter().rev().skip(MAX_KEPT - 1) {
-            fs::remove_dir_all(old).at("remove", old)?;
-        }
         let mut number = known.last().map_or(0, |(number, _)| *number);
         let dir = loop {
             number += 1;
@@ -147,5 +163,18 @@ mod tests {
             (all.len(), &*all[0].changes().unwrap().patch()),
             (200, "1: a new empty file\n")
         );
+    }
+
+    #[test]
+    fn a_landing_counts_once_however_many_children_it_has() {
+        let dir = tempfile::tempdir().unwrap();
+        let session = Bundle::at(dir.path(), "p".parse().unwrap(), None);
+        let (now, changes) = (Timestamp::now(), ChangeSet::default());
+        for _ in 0..2 * MAX_KEPT {
+            let applied = Applied::prepare(&session, dir.path(), None, now, &changes).unwrap();
+            json_file::write(&applied.path(), &applied).unwrap();
+        }
+        Applied::make_room(&session).unwrap();
+        assert_eq!(Applied::all(&session).len(), 2 * MAX_KEPT);
     }
 }

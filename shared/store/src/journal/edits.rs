@@ -8,23 +8,25 @@ use jiff::Timestamp;
 
 use super::{Entry, FileChange, Form, PATCH, dir};
 use crate::error::At;
-use crate::{Bundle, ChangedFile, StoreError, TaskId, TaskRecord, json_file, lines};
+use crate::{Bundle, ChangedFile, StoreError, TaskId, TaskPath, TaskRecord, json_file, lines};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ReviewError {
     #[error("this session has no task {0}; list its tasks to see those that it has")]
     Unknown(TaskId),
+    #[error("no workflow has the agent {0}; the list of tasks has each one's agents below it")]
+    NoSuchAgent(TaskPath),
     #[error("{0} is a command, and only a subagent's edits are kept")]
     NotASubagent(TaskId),
     #[error("{0} is still running; stop it, or wait for its end")]
-    Running(TaskId),
+    Running(TaskPath),
     #[error(
         "{0} worked in a copy of its own, so nothing of it is in your folder unless it has landed; \
          /discard {0} drops its work"
     )]
-    Isolated(TaskId),
+    Isolated(TaskPath),
     #[error("{0} had no copy of its own, so it has nothing to land or to discard")]
-    NotIsolated(TaskId),
+    NotIsolated(TaskPath),
     #[error("nothing was changed, because {0}")]
     Busy(String),
     #[error("permission not granted, so nothing has landed: {0}")]
@@ -79,14 +81,18 @@ impl Edits {
             children: Vec::new(),
             dir: dir(owner, task.id),
             obstacle: match task.status.is_unfinished() {
-                true => Some(ReviewError::Running(task.id)),
-                false => run.worktree.as_ref().map(|_| ReviewError::Isolated(task.id)),
+                true => Some(ReviewError::Running(task.id.into())),
+                false => run.worktree.as_ref().map(|_| ReviewError::Isolated(task.id.into())),
             },
             root: child.meta().map(|meta| meta.cwd).unwrap_or_default(),
         };
         edits.gather(owner, task)?;
         for entries in [&mut edits.entries, &mut edits.undone] {
-            entries.sort_by_key(|(entry, _)| (entry.order, entry.at));
+            // The runs of a workflow need not share a process, and so their count of edits.
+            match task.is_workflow() {
+                true => entries.sort_by_key(|(entry, _)| (entry.at, entry.order)),
+                false => entries.sort_by_key(|(entry, _)| (entry.order, entry.at)),
+            }
         }
         Ok(edits)
     }
@@ -95,11 +101,13 @@ impl Edits {
     pub fn of_all_runs(owner: &Bundle, task: &TaskRecord) -> Result<Self, ReviewError> {
         let mut edits = Self::of(owner, task)?;
         let run = task.agent.as_ref().ok_or(ReviewError::NotASubagent(task.id))?;
-        let tasks = owner.tasks();
-        // Its first run has no earlier one, and a workflow has thousands of tasks to look through.
-        if tasks.run(task.id).spec().is_some_and(|spec| spec.resume.is_none()) {
+        // A first run need not read the records of thousands of siblings.
+        let created_at =
+            owner.child(run.session_id.clone()).meta().ok().and_then(|it| it.created_at);
+        if created_at.is_some_and(|at| at >= task.started_at) {
             return Ok(edits);
         }
+        let tasks = owner.tasks();
         for earlier in tasks.ids().into_iter().filter_map(|id| tasks.record(id).ok()?) {
             if earlier.id < task.id && earlier.is_run_of(&run.session_id) {
                 edits.gather(owner, &earlier)?;
@@ -129,8 +137,9 @@ impl Edits {
         }
         let mut below = child.tasks().records();
         below.retain(|task| task.agent.as_ref().is_some_and(|run| run.worktree.is_none()));
-        if below.is_empty() {
-            return Ok(());
+        // A workflow is one piece of work, however often it was resumed.
+        if below.is_empty() || task.is_workflow() {
+            return below.iter().try_for_each(|task| self.gather(&child, task));
         }
         // A resumed child's other runs have descendants of their own. Old records tell only by time.
         let is_next_run = |next: &&TaskRecord| next.id > task.id && next.is_run_of(&run.session_id);

@@ -29,16 +29,16 @@ pub struct Undone {
     pub files: Vec<PathBuf>,
     /// Left alone, since each may be the last copy of a file that a command moved.
     pub kept: Vec<PathBuf>,
-    /// The isolated children whose landing this was.
+    /// The isolated children, or the workflows, whose landing this was.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub landings: Vec<crate::TaskId>,
 }
 
 impl Undone {
     /// Completes "the …". `task` is the one that was named.
-    pub fn subject(&self, task: Option<crate::TaskId>) -> String {
-        let tasks = task.map_or(self.landings.clone(), |task| vec![task]);
-        match Vec::from_iter(tasks.iter().map(ToString::to_string)).join(", ") {
+    pub fn subject(&self, task: Option<crate::TaskPath>) -> String {
+        let landings = || Vec::from_iter(self.landings.iter().map(ToString::to_string)).join(", ");
+        match task.map_or_else(landings, |task| task.to_string()) {
             none if none.is_empty() => "file changes of the latest sandboxed commands".into(),
             tasks => format!("file edits of {tasks}"),
         }
@@ -46,6 +46,10 @@ impl Undone {
 }
 
 impl Way {
+    pub fn opposite(self) -> Self {
+        if self == Self::Undo { Self::Redo } else { Self::Undo }
+    }
+
     pub fn apply_to(self, mut edits: Edits) -> Result<Undone, ReviewError> {
         edits.obstacle.take().map_or(Ok(()), Err)?;
         let (entries, commands) = match self {

@@ -1,5 +1,7 @@
-//! `workflow.jsonl`, in the folder of a workflow's session: a line before each step starts, and
-//! one when it has ended. Only places are kept in memory, and results are read when they are due.
+//! `workflow.jsonl`, in the folder of a workflow's session: a line before an agent or a command
+//! starts, and one when any step has ended.
+//!
+//! Only places are kept in memory, and results are read when they are due.
 
 use std::collections::HashMap;
 use std::fs::File;
@@ -84,10 +86,6 @@ enum Line {
         key: StepKey,
         result: StepResult,
     },
-    /// It was refused before it did anything.
-    Withdrawn {
-        key: StepKey,
-    },
 }
 
 /// Only one is open for a run, in all processes.
@@ -116,7 +114,6 @@ impl WorkflowJournal {
                 Ok(Line::Ended { key, .. }) => {
                     earlier.insert(key, Earlier::Ended(ResultPlace(place)))
                 }
-                Ok(Line::Withdrawn { key }) => earlier.remove(&key),
                 Err(_) => None,
             };
             (place, is_torn) = (place + line.len() as u64, !line.ends_with(b"\n"));
@@ -136,10 +133,6 @@ impl WorkflowJournal {
 
     pub fn end(&mut self, key: &StepKey, result: StepResult) -> Result<ResultPlace> {
         self.append(&Line::Ended { key: key.clone(), result })
-    }
-
-    pub fn withdraw(&mut self, key: &StepKey) -> Result<()> {
-        self.append(&Line::Withdrawn { key: key.clone() }).map(drop)
     }
 
     pub fn read(&mut self, place: ResultPlace) -> Result<StepResult> {

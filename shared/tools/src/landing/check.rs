@@ -1,4 +1,4 @@
-//! Running the check on merged files, in a copy, and finding the children that break it.
+//! Running the check on merged files, in a copy.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -17,8 +17,10 @@ use crate::sandbox::Network;
 use crate::shell::{FailedStage, Process, Progress};
 use crate::{Capture, Room};
 
-/// For one landing.
-const MAX_RUNS: usize = 40;
+/// After this many, a landing looks no further for who breaks the check.
+pub const MAX_SEARCH_RUNS: usize = 40;
+/// The rest is for merges that have to be made again.
+const MAX_RUNS: usize = MAX_SEARCH_RUNS + 10;
 /// Less than a command has, since a report quotes a run for each child that it leaves out.
 const OUTPUT_ROOM: Room = Room::for_check(80, 8 << 10);
 const MAX_STAGE_CHARS: usize = 80;
@@ -34,14 +36,6 @@ pub struct Checker<'a> {
     spill_dir: Arc<Path>,
     cancel: &'a CancellationToken,
     known: Vec<(Tree, CheckRun)>,
-}
-
-/// Whom to leave out so that the check passes.
-pub struct Blame {
-    /// Each with a run that failed with it.
-    pub culprits: Vec<(Arc<Child>, CheckRun)>,
-    /// Set if that is everyone, and the check fails all the same.
-    pub without_any: Option<CheckRun>,
 }
 
 impl<'a> Checker<'a> {
@@ -60,9 +54,8 @@ impl<'a> Checker<'a> {
 
     /// It runs once for each result of a merge.
     pub async fn run(&mut self, plan: &Plan) -> Result<CheckRun> {
-        let tree =
-            Tree::from_iter(plan.changes.iter().map(|it| (it.path.clone(), it.after.clone())));
-        if let Some((_, run)) = self.known.iter().find(|(known, _)| *known == tree) {
+        let tree = tree_of(plan);
+        if let Some(run) = self.known_run(&tree) {
             return Ok(run.clone());
         }
         if self.runs() >= MAX_RUNS {
@@ -81,39 +74,21 @@ impl<'a> Checker<'a> {
         Ok(run)
     }
 
-    /// `failed` is the run on all of `plan`.
-    pub async fn blame(
+    /// The run with only these, or `None` if that would take a run beyond [`MAX_SEARCH_RUNS`].
+    pub async fn try_with(
         &mut self,
-        plan: &Plan,
-        failed: CheckRun,
+        children: &[Arc<Child>],
         unsaved: &Unsaved,
-    ) -> Result<Blame> {
-        let children = plan.children();
-        // Mostly one child is at fault. Of two that only fail together, the later one gives way.
-        for suspect in (0..children.len()).rev().filter(|_| children.len() > 1) {
-            let mut others = children.clone();
-            let suspect = others.remove(suspect);
-            if self.run_with(&others, unsaved).await?.passed {
-                return Ok(Blame { culprits: vec![(suspect, failed)], without_any: None });
-            }
+    ) -> Result<Option<CheckRun>> {
+        let plan = self.destination.plan(children, unsaved).await?;
+        if self.runs() >= MAX_SEARCH_RUNS && self.known_run(&tree_of(&plan)).is_none() {
+            return Ok(None);
         }
-        let (mut kept, mut culprits) = (Vec::new(), Vec::new());
-        for child in children {
-            kept.push(child);
-            let run = self.run_with(&kept, unsaved).await?;
-            if !run.passed {
-                culprits.extend(kept.pop().map(|child| (child, run)));
-            }
-        }
-        let mut without_any = None;
-        if kept.is_empty() {
-            without_any = Some(self.run_with(&[], unsaved).await?).filter(|run| !run.passed);
-        }
-        Ok(Blame { culprits, without_any })
+        self.run(&plan).await.map(Some)
     }
 
-    async fn run_with(&mut self, children: &[Arc<Child>], unsaved: &Unsaved) -> Result<CheckRun> {
-        self.run(&self.destination.plan(children, unsaved).await?).await
+    fn known_run(&self, tree: &Tree) -> Option<&CheckRun> {
+        self.known.iter().find(|(known, _)| known == tree).map(|(_, run)| run)
     }
 
     /// Each run has a copy of its own, so no build output of an earlier one can hide a change.
@@ -165,4 +140,8 @@ impl<'a> Checker<'a> {
             output: output.finish().trim_end().to_owned(),
         })
     }
+}
+
+fn tree_of(plan: &Plan) -> Tree {
+    plan.changes.iter().map(|it| (it.path.clone(), it.after.clone())).collect()
 }

@@ -1,19 +1,22 @@
 //! One landing, from the choice of children to the removal of their copies.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use coddy_config::text::{clip, fenced};
-use coddy_store::{Applied, Bundle, Landing, LandingState, ReviewError, TaskId};
+use coddy_config::text::clip;
+use coddy_store::{Applied, Bundle, Landing, LandingState, ReviewError, TaskPath};
 use tokio_util::sync::CancellationToken;
 
-use super::check::Checker;
-use super::children::{Child, Children};
+use super::blame::blame;
+use super::check::{Checker, MAX_SEARCH_RUNS};
+use super::children::{Child, Children, MAX_RECORDED_CHARS, note_left_out, passed_over};
 use super::plan::Plan;
-use super::report::shown;
+use super::receipt::{Rider, discard_rivals};
+use super::report::{names, shown};
 use super::transaction::{Failure, Record, Transaction, is_pending};
 use super::unsaved::{self, Unsaved};
-use super::{Approver, CheckRun, Conflict, Destination, LandedChild, LandingReport, LeftOutChild};
+use super::{Approver, Conflict, Destination, LandedChild, LandingReport};
 use super::{Proposal, Ruling, blocking, vetting};
 use crate::Editor;
 
@@ -21,19 +24,19 @@ use crate::Editor;
 const MAX_MERGES: usize = 10;
 /// For each child.
 const MAX_LISTED_PROBLEMS: usize = 10;
-const MAX_RECORDED_CHARS: usize = 200;
 
 type Result<T> = std::result::Result<T, ReviewError>;
 /// Each with the paths that it is about. `None` is just that they are written.
 type Reasons = BTreeMap<Option<String>, BTreeSet<String>>;
 
 pub struct Lander<'a> {
-    /// The session whose children land.
+    /// The session whose children, or whose workflows' agents, land.
     pub owner: &'a Bundle,
     pub destination: Arc<Destination>,
     pub approver: &'a dyn Approver,
     pub editor: Option<&'a dyn Editor>,
     pub cancel: &'a CancellationToken,
+    pub rider: Option<&'a Rider>,
 }
 
 /// What would land now.
@@ -42,14 +45,14 @@ struct Attempt {
     plan: Plan,
     report: LandingReport,
     /// The children that may land only after a yes.
-    asking: Vec<(TaskId, Reasons)>,
+    asking: Vec<(TaskPath, Reasons)>,
     /// Only of the files that change.
     unsaved: Unsaved,
 }
 
 impl Lander<'_> {
     /// No `tasks` is every child that has ended well, with work that has not landed.
-    pub async fn land(&self, tasks: &[TaskId], check: Option<&str>) -> Result<LandingReport> {
+    pub async fn land(&self, tasks: &[TaskPath], check: Option<&str>) -> Result<LandingReport> {
         let sessions = self.destination.config.sessions_dir();
         blocking(move || super::recover(&sessions)).await?;
         let mut children = Children::new(self.owner, tasks, &self.destination);
@@ -69,8 +72,10 @@ impl Lander<'_> {
             if checker.as_ref().map(Checker::runs) != checks_before {
                 continue;
             }
-            let is_new = |(task, _): &(TaskId, _)| !approved.contains(task);
-            if attempt.asking.iter().any(is_new) && !attempt.plan.changes.is_empty() {
+            let is_new = |(task, _): &(TaskPath, _)| !approved.contains(task);
+            let writes_unasked =
+                attempt.asking.iter().any(is_new) && !attempt.plan.changes.is_empty();
+            if writes_unasked || (approved.is_empty() && self.reason_of_rider().is_some()) {
                 self.approver.ask(self.proposal(&attempt)).await.map_err(ReviewError::Refused)?;
                 approved = attempt.plan.tasks();
                 continue;
@@ -83,7 +88,7 @@ impl Lander<'_> {
                 has_saved = true;
                 continue;
             }
-            match self.commit(&attempt.plan).await? {
+            match self.commit(&attempt).await? {
                 Ok(()) => return self.conclude(attempt).await,
                 Err(Failure::Outdated(_)) => {}
                 Err(Failure::Other(why)) => return Err(not_landed(why)),
@@ -99,10 +104,15 @@ impl Lander<'_> {
     ) -> Result<Attempt> {
         let (chosen, mut left_out) = children.choose().await?;
         let (mut remaining, mut asking) = (Vec::new(), Vec::new());
+        let Destination { root, config, is_copy, .. } = &*self.destination;
+        let mut ignored = BTreeSet::new();
+        if !is_copy {
+            ignored = vetting::ignored(&chosen, root, config).await.map_err(not_landed)?;
+        }
         for child in chosen {
-            match self.judge(&child).await? {
+            match self.judge(&child, &ignored).await? {
                 Ok(reasons) => {
-                    asking.extend((!reasons.is_empty()).then_some((child.task.id, reasons)));
+                    asking.extend((!reasons.is_empty()).then_some((child.run.path, reasons)));
                     remaining.push(child);
                 }
                 Err(problems) => left_out.push(child.left_out(listed(&problems), None)),
@@ -122,9 +132,19 @@ impl Lander<'_> {
                     break plan;
                 }
                 // Without them, a child that conflicted with one of them may merge.
-                let blame = checker.blame(&plan, run, &unsaved).await?;
-                for (child, run) in blame.culprits {
-                    remaining.retain(|other| other.task.id != child.task.id);
+                let merged = plan.children();
+                let blame = blame(checker, &merged, run, &unsaved).await?;
+                for child in blame.untried.iter().map(|&at| &merged[at]) {
+                    remaining.retain(|other| other.run.path != child.run.path);
+                    let why = format!(
+                        "{MAX_SEARCH_RUNS} runs of the check have not shown whether it breaks it; \
+                         land it without those that do"
+                    );
+                    left_out.push(passed_over(&child.run, why));
+                }
+                for (at, run) in blame.culprits {
+                    let child = &merged[at];
+                    remaining.retain(|other| other.run.path != child.run.path);
                     left_out.push(match &blame.without_any {
                         Some(_) => child
                             .left_out("the check fails with it, as it does without".into(), None),
@@ -138,7 +158,7 @@ impl Lander<'_> {
             let rivals = plan.merged.iter().filter(|(_, step)| {
                 conflicts.iter().any(|conflict| step.get(&conflict.path).is_some())
             });
-            let mut rivals = Vec::from_iter(rivals.map(|(rival, _)| rival.task.id.to_string()));
+            let mut rivals = Vec::from_iter(rivals.map(|(rival, _)| rival.run.path.to_string()));
             if rivals.is_empty() {
                 rivals.push("the present files".into());
             }
@@ -147,11 +167,12 @@ impl Lander<'_> {
             left_out.push(child.left_out(why, None));
         }
         left_out.sort_by_key(|child| child.task);
-        asking.retain(|(task, _)| plan.tasks().contains(task));
+        let landing = plan.tasks();
+        asking.retain(|(task, _)| landing.contains(task));
         unsaved.0.retain(|path, _| plan.changes.get(path).is_some());
         let landed = plan.merged.iter().map(|(child, step)| LandedChild {
-            task: child.task.id,
-            label: child.task.label.clone(),
+            task: child.run.path,
+            label: child.run.task.label.clone(),
             files: step.files(),
             kept: child.what_keeps_its_copy(),
         });
@@ -163,18 +184,17 @@ impl Lander<'_> {
     async fn judge(
         &self,
         child: &Arc<Child>,
+        ignored: &BTreeSet<PathBuf>,
     ) -> Result<std::result::Result<Reasons, Vec<Conflict>>> {
-        let Destination { root, config, is_copy, .. } = &*self.destination;
+        let (root, changes) = (&self.destination.root, &child.work.changes);
         let (vetted, destination) = (child.clone(), self.destination.clone());
         let accesses = match blocking(move || vetting::vet(&vetted, &destination)).await? {
             Ok(accesses) => accesses,
             Err(problems) => return Ok(Err(problems)),
         };
-        let (mut reasons, mut problems) = (Reasons::new(), Vec::new());
-        if !is_copy {
-            problems = vetting::ignored(&child.changes, root, config).await.map_err(not_landed)?;
-        }
-        for (change, access) in child.changes.iter().zip(accesses) {
+        let (mut reasons, mut problems) =
+            (Reasons::new(), vetting::over_ignored(changes, ignored, root));
+        for (change, access) in changes.iter().zip(accesses) {
             match self.approver.judge(&root.join(&change.path), access) {
                 Ruling::Allow => {}
                 Ruling::Ask(why) => {
@@ -188,14 +208,14 @@ impl Lander<'_> {
 
     async fn unsaved(&self, children: &[Arc<Child>]) -> Result<Unsaved> {
         let Some(editor) = self.editor else { return Ok(Unsaved::default()) };
-        let changes = children.iter().flat_map(|child| child.changes.iter());
+        let changes = children.iter().flat_map(|child| child.work.changes.iter());
         let paths = BTreeSet::from_iter(changes.map(|change| &*change.path));
         let reading = Unsaved::among(paths, &self.destination, editor);
         self.cancel.run_until_cancelled(reading).await.ok_or(ReviewError::Cancelled)
     }
 
     fn proposal(&self, Attempt { plan, report, asking, .. }: &Attempt) -> Proposal {
-        let tasks = Vec::from_iter(plan.tasks().iter().map(TaskId::to_string)).join(", ");
+        let tasks = names(&plan.tasks());
         let subject = match plan.changes.len() {
             1 => format!("{tasks} (1 file)"),
             files => format!("{tasks} ({files} files)"),
@@ -207,24 +227,34 @@ impl Lander<'_> {
             }
         }
         let reasons = paths.iter().map(|(why, paths)| format!("{why} ({})", listed(paths)));
+        let reasons = self.reason_of_rider().cloned().into_iter().chain(reasons);
         let reason = Some(listed(&Vec::from_iter(reasons))).filter(|all| !all.is_empty());
         Proposal { subject, reason, diff: plan.diff(report, &self.destination) }
     }
 
-    async fn commit(&self, plan: &Plan) -> Result<std::result::Result<(), Failure>> {
+    fn reason_of_rider(&self) -> Option<&String> {
+        self.rider?.reason_to_ask.as_ref()
+    }
+
+    async fn commit(
+        &self,
+        Attempt { plan, report, .. }: &Attempt,
+    ) -> Result<std::result::Result<(), Failure>> {
+        let mut records = Vec::from_iter(self.rider.map(|rider| rider.record(report)));
         let (owner, destination) = (self.owner.clone(), self.destination.clone());
         let (merged, changes) = (plan.merged.clone(), plan.changes.clone());
         blocking(move || {
             let Destination { root, workspace, config, is_copy, .. } = &*destination;
             let transaction =
                 Transaction::begin(&config.sessions_dir()).map_err(ReviewError::Busy)?;
-            let (mut records, mut kept, now) = (Vec::new(), Vec::new(), jiff::Timestamp::now());
+            let (mut kept, now) = (Vec::new(), jiff::Timestamp::now());
+            Applied::make_room(&owner).map_err(not_landed)?;
             for (child, step) in &merged {
-                let (task, landing) = (child.task.id, as_landed(child.what_keeps_its_copy()));
-                records.push(Record::new(Landing::path(&owner.tasks(), task), &landing));
+                let (run, landing) = (&child.run, as_landed(child.what_keeps_its_copy()));
+                records.push(Record::new(Landing::path(&run.owner.tasks(), run.task.id), &landing));
                 // A copy is soon another's, so an undo must never write there.
                 if !is_copy {
-                    let applied = Applied::prepare(&owner, root, Some(task), now, step);
+                    let applied = Applied::prepare(&owner, root, Some(run.path), now, step);
                     let applied = applied.inspect_err(|_| kept.iter().for_each(Applied::abandon));
                     kept.push(applied.map_err(not_landed)?);
                 }
@@ -247,7 +277,7 @@ impl Lander<'_> {
         &self,
         Attempt { plan, mut report, mut unsaved, .. }: Attempt,
     ) -> Result<LandingReport> {
-        let tasks = self.owner.tasks();
+        let config = &self.destination.config;
         if let Some(editor) = self.editor {
             // This editor does not save what it is given, so its buffers still lack the landing.
             for (path, text) in &mut unsaved.0 {
@@ -262,17 +292,17 @@ impl Lander<'_> {
         }
         for ((child, _), landed) in plan.merged.iter().zip(&mut report.landed) {
             if landed.kept.is_none() {
-                landed.kept = child.remove_copy(self.owner, &self.destination.config).await.err();
+                landed.kept = child.remove_copy(config).await.err();
                 if let Some(why) = &landed.kept {
-                    as_landed(Some(why.clone())).save(&tasks, landed.task)?;
+                    as_landed(Some(why.clone()))
+                        .save(&child.run.owner.tasks(), child.run.task.id)?;
                 }
             }
         }
-        for child in report.left_out.iter().filter(|child| child.can_mend) {
-            let why = Some(clip(&child.why, MAX_RECORDED_CHARS).into_owned());
-            let note = Some(note(child, report.check.as_ref()));
-            Landing { state: LandingState::NotLanded, why, note }.save(&tasks, child.task)?;
+        if let Some(rider) = self.rider.filter(|_| !plan.merged.is_empty()) {
+            discard_rivals(self.owner, &rider.discards, config).await;
         }
+        note_left_out(self.owner, &report)?;
         Ok(report)
     }
 }
@@ -281,16 +311,6 @@ impl Lander<'_> {
 fn as_landed(why: Option<String>) -> Landing {
     let why = why.map(|why| format!("its copy stays ({})", clip(&why, MAX_RECORDED_CHARS)));
     Landing { why, ..Landing::new(LandingState::Landed) }
-}
-
-/// What a child that did not land is told when it is resumed.
-fn note(child: &LeftOutChild, last_check: Option<&CheckRun>) -> String {
-    let mut note = format!("Your work has not landed: {}.", child.why);
-    if let Some(run) = child.check.as_ref().or(last_check.filter(|run| !run.passed)) {
-        let (command, output) = (fenced(&run.command), fenced(&run.output));
-        note += &format!("\nThe check, on all the merged work:\n{command}\nIt printed:\n{output}");
-    }
-    note
 }
 
 fn listed(problems: &[impl ToString]) -> String {

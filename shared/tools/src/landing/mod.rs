@@ -4,13 +4,16 @@
 //! approval, and makes one transaction of it. [`undo`] takes that back.
 
 mod approval;
+mod blame;
 mod check;
 mod children;
 mod destination;
 mod disk;
 mod lander;
+mod meant;
 mod merge;
 mod plan;
+mod receipt;
 mod renames;
 mod report;
 mod staging;
@@ -21,10 +24,12 @@ mod unsaved;
 mod vetting;
 
 pub use approval::{Approver, Operator, Proposal, Ruling, ruling_for_a_person};
-pub use children::{changes_of, discard, tasks_named};
+pub use children::{LANDED_ALREADY, changes_of, discard, patch_of_agents};
 pub use destination::Destination;
 pub use lander::Lander;
+pub use meant::tasks_named;
 pub use merge::{Conflict, Merge, merge_with_markers};
+pub use receipt::{Rider, redeem};
 pub use report::{CheckRun, Discarded, LandedChild, LandingReport, LeftOutChild};
 pub use transaction::{Transaction, recover};
 pub use undo::undo;

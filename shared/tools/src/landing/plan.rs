@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use coddy_store::{ChangeSet, CombinedDiff, Diff, TaskId};
+use coddy_store::{ChangeSet, CombinedDiff, Diff, TaskPath};
 
 use super::children::Child;
 use super::report::shown;
@@ -32,7 +32,7 @@ impl Plan {
             merge.include_unsaved(path, text);
         }
         for child in children {
-            match merge.add(&child.changes) {
+            match merge.add(&child.work.changes) {
                 Ok(step) => plan.merged.push((child.clone(), step)),
                 Err(conflicts) => plan.conflicting.push((child.clone(), conflicts)),
             }
@@ -46,8 +46,8 @@ impl Plan {
         self.merged.iter().map(|(child, _)| child.clone()).collect()
     }
 
-    pub fn tasks(&self) -> Vec<TaskId> {
-        self.merged.iter().map(|(child, _)| child.task.id).collect()
+    pub fn tasks(&self) -> Vec<TaskPath> {
+        self.merged.iter().map(|(child, _)| child.run.path).collect()
     }
 
     /// For the prompt. `report` is what would come of it.

@@ -3,13 +3,15 @@
 use std::fmt::Write;
 use std::path::Path;
 
-use coddy_config::text::{clip, printable};
-use coddy_store::{ChangedFile, TaskId};
+use coddy_config::text::{clip, printable, some_of};
+use coddy_store::{ChangedFile, TaskPath};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 /// For each child. The JSON has them all.
 const MAX_LISTED_FILES: usize = 20;
+/// In one line about many.
+const MAX_NAMED_TASKS: usize = 20;
 const MAX_NAME_CHARS: usize = 200;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -22,7 +24,7 @@ pub struct LandingReport {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct LandedChild {
-    pub task: TaskId,
+    pub task: TaskPath,
     pub label: String,
     pub files: Vec<ChangedFile>,
     /// Why its copy and its branch stay.
@@ -31,7 +33,7 @@ pub struct LandedChild {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct LeftOutChild {
-    pub task: TaskId,
+    pub task: TaskPath,
     pub label: String,
     pub why: String,
     /// The run of the check that it broke.
@@ -52,12 +54,12 @@ pub struct CheckRun {
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Discarded {
-    pub tasks: Vec<TaskId>,
+    pub tasks: Vec<TaskPath>,
 }
 
 impl Discarded {
     pub fn names(&self) -> String {
-        Vec::from_iter(self.tasks.iter().map(TaskId::to_string)).join(", ")
+        names(&self.tasks)
     }
 
     pub fn text(&self) -> String {
@@ -84,7 +86,8 @@ impl LandingReport {
         if !self.landed.is_empty() {
             text += "\nThe changes are in the files, uncommitted.";
         }
-        for child in self.left_out.iter().filter(|child| child.can_mend) {
+        // A workflow's agents are not the model's to resume.
+        for child in self.left_out.iter().filter(|it| it.can_mend && it.task.agent.is_none()) {
             let _ = write!(
                 text,
                 "\nTo mend {0}, call spawn_agent with {{\"resume\": \"{0}\", \"prompt\": \"Make \
@@ -142,6 +145,10 @@ fn listed(files: &[ChangedFile]) -> String {
         _ => {}
     }
     names.join(", ")
+}
+
+pub(super) fn names(tasks: &[TaskPath]) -> String {
+    some_of(tasks.iter().map(TaskPath::to_string), MAX_NAMED_TASKS)
 }
 
 /// A path on one line, whatever a child has named it.

@@ -3,17 +3,17 @@
 use std::path::PathBuf;
 
 use coddy_config::Config;
-use coddy_store::{Applied, Bundle, Landing, LandingState, ReviewError, TaskId, Undone, Way};
+use coddy_store::{Applied, Bundle, Landing, LandingState, ReviewError, TaskPath, Undone, Way};
 
 use super::transaction::{Record, Transaction};
 use super::{Conflict, Merge};
 
-/// Undoes or redoes the landing of one child of `session`, or with no `task` the session's latest
+/// Undoes or redoes the landing of one child of `session`, or all those of a workflow, or with no `task` the session's latest
 /// change as a whole: three ways, and all of it or none. `None` if there is no such change.
 /// It blocks.
 pub fn undo(
     session: &Bundle,
-    task: Option<TaskId>,
+    task: Option<TaskPath>,
     way: Way,
     config: &Config,
 ) -> Result<Option<Undone>, ReviewError> {
@@ -44,8 +44,9 @@ pub fn undo(
         applied.undone_at = (way == Way::Undo).then_some(now);
         records.push(Record::new(applied.path(), &applied));
         if let Some(task) = applied.task {
-            records.push(Record::new(Landing::path(&owner.tasks(), task), &Landing::new(state)));
-            tasks.push(task);
+            let landing = Landing::path(&task.owner(&owner)?.tasks(), task.own_id());
+            records.push(Record::new(landing, &Landing::new(state)));
+            tasks.push(task.task);
         }
     }
     let changes = merge.changes();
@@ -54,19 +55,22 @@ pub fn undo(
     committed.map_err(|why| ReviewError::Failed(format!("nothing was changed: {why}")))?;
     super::unsaved::note_replaced(&root, &changes);
     tasks.sort();
+    tasks.dedup();
     let files = changes.iter().map(|it| PathBuf::from(&*it.path.to_string_lossy())).collect();
     Ok(Some(Undone { files, kept: Vec::new(), landings: tasks }))
 }
 
 /// With the session that made each, in the order in which they are to be merged.
-fn chosen(session: &Bundle, task: Option<TaskId>, way: Way) -> Vec<(Bundle, Applied)> {
-    let tasks = session.tasks();
-    let child_of = |task| Some(tasks.record(task).ok()??.agent?.session_id);
+fn chosen(session: &Bundle, task: Option<TaskPath>, way: Way) -> Vec<(Bundle, Applied)> {
+    let child_of = |task: TaskPath| Some(task.find(session).ok()?.1.agent?.session_id);
+    let named = task.and_then(|task| task.find(session).ok());
     let mut parts = applied_in(session, task.is_none());
-    // A resumed child goes by the id of any of its runs.
-    parts.retain(|(_, it)| {
-        task.is_none_or(|task| it.task.is_some_and(|own| child_of(own) == child_of(task)))
-    });
+    if let Some(task) = task {
+        // A resumed child or workflow goes by the id of any of its runs.
+        let wanted = child_of(task);
+        let as_named = |own: TaskPath| TaskPath { agent: task.agent.and(own.agent), ..own };
+        parts.retain(|(_, it)| it.task.is_some_and(|own| child_of(as_named(own)) == wanted));
+    }
     if way == Way::Redo {
         // What has landed again since is there already.
         let landed = parts.iter().filter(|(_, it)| it.undone_at.is_none() && it.task.is_some());
@@ -78,7 +82,11 @@ fn chosen(session: &Bundle, task: Option<TaskId>, way: Way) -> Vec<(Bundle, Appl
         Way::Redo => applied.undone_at,
     };
     let latest = parts.iter().filter_map(|(_, applied)| time(applied)).max();
-    parts.retain(|(_, applied)| latest.is_some() && time(applied) == latest);
+    let root = parts.iter().rfind(|(_, it)| time(it) == latest).map(|(_, it)| it.root.clone());
+    let takes_all = way == Way::Undo && named.is_some_and(|(_, task)| task.is_workflow());
+    parts.retain(|(_, it)| {
+        time(it).is_some() && (takes_all || time(it) == latest) && root.as_ref() == Some(&it.root)
+    });
     if way == Way::Undo {
         parts.reverse();
     }

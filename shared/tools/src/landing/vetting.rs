@@ -1,6 +1,6 @@
 //! The reasons why a path of a child's may not land, whoever lands it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -18,7 +18,7 @@ const LINK_OUT: Access = Access::Guarded("a link to a guarded place");
 
 /// How guarded each changed path is, in their order, or else what is wrong. It blocks.
 pub fn vet(child: &Child, destination: &Destination) -> Result<Vec<Access>, Vec<Conflict>> {
-    let deleted = child.changes.iter().filter(|change| change.after.is_none());
+    let deleted = child.work.changes.iter().filter(|change| change.after.is_none());
     // A renamed file brings its markers along.
     let moved_markers = deleted.map(|change| markers(&change.before)).max().unwrap_or(0);
     let problem = |change: &Change| {
@@ -41,40 +41,49 @@ pub fn vet(child: &Child, destination: &Destination) -> Result<Vec<Access>, Vec<
         };
         Some(Conflict { path: change.path.clone(), why })
     };
-    let problems = Vec::from_iter(child.changes.iter().filter_map(problem));
+    let problems = Vec::from_iter(child.work.changes.iter().filter_map(problem));
     if !problems.is_empty() {
         return Err(problems);
     }
-    Ok(child.changes.iter().map(|change| access(change, destination)).collect())
+    Ok(child.work.changes.iter().map(|change| access(change, destination)).collect())
 }
 
-/// The files among `changes` that are there now, would change, and that the user's git ignores.
+/// The files that `children` change, that are there now, and that the user's git ignores.
 pub async fn ignored(
-    changes: &ChangeSet,
+    children: &[Arc<Child>],
     root: &Path,
     config: &Arc<Config>,
-) -> Result<Vec<Conflict>, String> {
+) -> Result<BTreeSet<PathBuf>, String> {
     // A submodule, or any other repository inside, has rules of its own.
     let mut by_repository = BTreeMap::<&Path, Vec<&Path>>::new();
-    for Change { path, .. } in changes.iter() {
+    for Change { path, .. } in children.iter().flat_map(|child| child.work.changes.iter()) {
         if disk::metadata(root, path).is_some_and(|now| !now.is_dir()) {
             let is_top = |folder: &&Path| root.join(folder).join(".git").exists();
             let top = path.ancestors().skip(1).find(is_top).unwrap_or(Path::new(""));
             by_repository.entry(top).or_default().extend(path.strip_prefix(top));
         }
     }
-    let mut found = Vec::<PathBuf>::new();
+    let mut found = BTreeSet::new();
     for (top, paths) in by_repository {
         let ignored = crate::git::ignored_in_checkout(&root.join(top), &paths, config).await?;
         found.extend(ignored.into_iter().map(|path| top.join(path)));
     }
-    let would_change = |path: &PathBuf| {
-        let now = disk::version(root, path).ok();
-        changes.get(path).is_none_or(|change| now.as_ref() != Some(&change.after))
+    Ok(found)
+}
+
+/// Those of `changes` that would replace or delete an `ignored` file.
+pub fn over_ignored(
+    changes: &ChangeSet,
+    ignored: &BTreeSet<PathBuf>,
+    root: &Path,
+) -> Vec<Conflict> {
+    let would_change = |change: &&Change| {
+        ignored.contains(&change.path)
+            && disk::version(root, &change.path).ok().as_ref() != Some(&change.after)
     };
     let why = "git ignores the file that is there, so a landing never replaces or deletes it";
-    let conflict = |path| Conflict { path, why: why.into() };
-    Ok(found.into_iter().filter(would_change).map(conflict).collect())
+    let conflict = |change: &Change| Conflict { path: change.path.clone(), why: why.into() };
+    changes.iter().filter(would_change).map(conflict).collect()
 }
 
 fn markers(version: &Option<Version>) -> usize {
@@ -82,12 +91,12 @@ fn markers(version: &Option<Version>) -> usize {
 }
 
 fn excluding_scope<'a>(child: &'a Child, path: &Path) -> Option<&'a Vec<String>> {
-    let in_its_folder = path.strip_prefix(&child.place.subfolder);
+    let in_its_folder = path.strip_prefix(&child.work.place.subfolder);
     let admits = |globs: &[String]| {
         WriteScope::new(globs)
             .is_ok_and(|it| in_its_folder.as_ref().is_ok_and(|path| it.admits(path)))
     };
-    child.write_scopes.iter().find(|globs| !admits(globs))
+    child.work.write_scopes.iter().find(|globs| !admits(globs))
 }
 
 fn access(change: &Change, destination: &Destination) -> Access {

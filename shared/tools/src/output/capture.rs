@@ -89,6 +89,11 @@ impl Capture {
         }
     }
 
+    /// Whether more has come than has room.
+    pub fn is_cut(&self) -> bool {
+        self.saved.is_some()
+    }
+
     /// `text`, cut to what has room.
     pub fn cut(mut self, text: &str) -> String {
         self.push(text.as_bytes());

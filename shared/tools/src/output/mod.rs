@@ -49,6 +49,10 @@ enum Keeps {
 }
 
 impl Room {
+    /// For what a command of a workflow's script printed, which no model reads.
+    pub const FOR_SCRIPT: Self =
+        Self { limits: Limits { lines: usize::MAX, bytes: 1 << 20 }, keeps: Keeps::BothEnds };
+
     /// `lines` is a value of `tools.output_limits`.
     pub fn for_text(lines: usize, context: &crate::Context) -> Self {
         Self { limits: Limits::of_lines(lines, context), keeps: Keeps::BothEnds }

@@ -9,12 +9,14 @@ use serde::Deserialize;
 
 use super::findings::{Findings, MAX_FINDINGS};
 use super::nearby;
-use super::walk::Walk;
+use super::walk::{Entry, Missed, Walk};
 use crate::Context;
 use crate::arguments::invalid;
 use crate::target::Target;
 
 const WILDCARDS: [char; 5] = ['*', '?', '[', '{', '\\'];
+/// For a script.
+const MAX_LISTED: usize = 50_000;
 const NOTHING: &str = "No files match.";
 
 /// Find files by name, newest first, under the folder path. Patterns: *.rs (any depth),
@@ -47,8 +49,7 @@ impl Glob {
     }
 
     pub(crate) fn run(self, start: &Target, context: &Context) -> Result<String, String> {
-        let matcher = matcher(&self.pattern, self.is_anchored)
-            .map_err(|error| invalid("glob", &format!("`pattern`: {error}")))?;
+        let matcher = self.matcher()?;
         let near_miss = || {
             let help = nearby::for_glob(&self.pattern, self.is_anchored, start, context)?;
             Some(format!("{NOTHING} {help}"))
@@ -60,6 +61,58 @@ impl Glob {
         if !metadata.is_dir() {
             return Err(format!("{} is a file. Give a folder to search in.", start.shown));
         }
+        let findings = Findings::new(MAX_FINDINGS);
+        let missed = self.walk(&matcher, start, context, |entry| {
+            let modified = context.workspace.on_disk(entry.resolved()).metadata()?.modified()?;
+            let path = entry.path.as_os_str().to_owned();
+            findings.offer((entry.is_installed(), Reverse(modified), path));
+            Ok(())
+        })?;
+        let max_lines = context.config.tools.output_limits.glob;
+        let report = findings.report(NOTHING, missed, max_lines, context, |(.., path)| {
+            context.workspace.shown(Path::new(path))
+        });
+        let helped = report.strip_prefix(NOTHING).and_then(|notes| Some(near_miss()? + notes));
+        Ok(helped.unwrap_or(report))
+    }
+
+    /// Every match, sorted. A script would take a part of them for all, so that is an error.
+    pub(crate) fn list(self, start: &Target, context: &Context) -> Result<Vec<String>, String> {
+        let (matcher, findings) = (self.matcher()?, Findings::new(MAX_LISTED));
+        if !start.metadata()?.is_some_and(|metadata| metadata.is_dir()) {
+            return Ok(Vec::new());
+        }
+        let missed = self.walk(&matcher, start, context, |entry| {
+            entry.path.to_str().ok_or(std::io::ErrorKind::InvalidFilename)?;
+            findings.offer(context.workspace.shown(entry.path));
+            Ok(())
+        })?;
+        match (findings.into_sorted(), missed.unreadable) {
+            ((paths, false), 0) => Ok(paths),
+            ((_, true), _) => {
+                Err(format!("more than the limit of {MAX_LISTED} files match; narrow the pattern"))
+            }
+            (_, count) => Err(format!(
+                "the list would be incomplete: {count} files or folders under {} cannot be read, \
+                 or have a name that is not UTF-8; narrow the pattern",
+                start.shown
+            )),
+        }
+    }
+
+    fn matcher(&self) -> Result<GlobSet, String> {
+        matcher(&self.pattern, self.is_anchored)
+            .map_err(|error| invalid("glob", &format!("`pattern`: {error}")))
+    }
+
+    /// Visits the files that match.
+    fn walk(
+        &self,
+        matcher: &GlobSet,
+        start: &Target,
+        context: &Context,
+        visit: impl Fn(&Entry<'_>) -> std::io::Result<()> + Sync,
+    ) -> Result<Missed, String> {
         let mut walk = Walk::new(&start.path, context);
         if self.is_anchored && !self.pattern.contains("**") {
             walk.max_depth = Some(self.pattern.split('/').count());
@@ -70,24 +123,14 @@ impl Glob {
             !found.file_type().is_some_and(|kind| kind.is_file())
                 || found.path().strip_prefix(&root).is_ok_and(|path| early.is_match(path))
         });
-        let findings = Findings::new(MAX_FINDINGS);
-        let missed = walk.run(|| {
+        walk.run(|| {
             |entry| {
                 if entry.is_file && matcher.is_match(entry.relative) {
-                    let modified =
-                        context.workspace.on_disk(entry.resolved()).metadata()?.modified()?;
-                    let path = entry.path.as_os_str().to_owned();
-                    findings.offer((entry.is_installed(), Reverse(modified), path));
+                    visit(entry)?;
                 }
                 Ok(())
             }
-        })?;
-        let max_lines = context.config.tools.output_limits.glob;
-        let report = findings.report(NOTHING, missed, max_lines, context, |(.., path)| {
-            context.workspace.shown(Path::new(path))
-        });
-        let helped = report.strip_prefix(NOTHING).and_then(|notes| Some(near_miss()? + notes));
-        Ok(helped.unwrap_or(report))
+        })
     }
 }
 

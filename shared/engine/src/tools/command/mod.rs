@@ -11,6 +11,7 @@ use coddy_tools::shell::Process;
 use coddy_tools::{Capture, Room, lenient};
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::json;
 
 use self::live_output::LiveOutput;
 use super::{BuiltIn, Named, Prepared};
@@ -54,6 +55,8 @@ pub(super) struct RunCommand {
     needs: Option<Needs>,
     #[serde(skip)]
     seat: Seat,
+    #[serde(skip)]
+    is_for_script: bool,
 }
 
 impl BuiltIn for RunCommand {
@@ -81,14 +84,18 @@ impl RunCommand {
         let Call { turn, id: call_id, context, .. } = call;
         let (config, pool) = (&turn.config, &turn.config.tools.background);
         // Where a command cannot go on in the background, it is not cut off so soon.
-        let may_adopt = turn.check_background();
+        let may_adopt = match self.is_for_script {
+            true => Err("a script's command never goes on in the background".into()),
+            false => turn.check_background(),
+        };
         let default =
             if may_adopt.is_ok() { FOREGROUND_SECONDS } else { pool.default_timeout_seconds };
         let limit = tasks::time_limit(self.timeout_seconds, None, default, config);
         let record = self.record(turn, call_id, None);
         let mut process = self.start(turn).await?;
         let room = Room::for_log(config.tools.output_limits.run_command, context);
-        let mut output = Capture::in_room(room, context);
+        let kept = if self.is_for_script { Room::FOR_SCRIPT } else { room };
+        let (mut output, mut code) = (Capture::in_room(kept, context), None);
         let followed = async {
             if !turn.session.clients.shows_output() {
                 return follow(&mut process, |bytes| output.push(bytes)).await;
@@ -98,6 +105,7 @@ impl RunCommand {
         };
         let failure = tokio::select! {
             exit = followed => {
+                code = exit.as_ref().ok().and_then(|exit| exit.code);
                 exit.map_or_else(Some, |exit| (!exit.success()).then(|| exit.to_string()))
             }
             () = turn.cancel.cancelled() => Some("cancelled".into()),
@@ -113,7 +121,21 @@ impl RunCommand {
             },
         };
         process.stop(STOP_GRACE).await;
-        let mut output = output.finish();
+        let is_cut = output.is_cut();
+        let (mut output, mut value) = (output.finish(), None);
+        if self.is_for_script {
+            let whole = match failure.as_ref().filter(|_| code.is_none()) {
+                Some(failure) => noted(&output, &format!("[{failure}]")),
+                None => output.clone(),
+            };
+            let mut result = json!({"ok": failure.is_none(), "code": code, "output": whole});
+            if is_cut {
+                result["truncated"] = true.into();
+            }
+            // One that was cut off has no result.
+            value = (code.is_some() || !turn.cancel.is_cancelled()).then(|| Box::new(result));
+            output = call.cut(&output, room);
+        }
         if process.has_leftovers() {
             output = noted(&output, LEFTOVERS);
         }
@@ -132,7 +154,7 @@ impl RunCommand {
             (None, Some(_)) => Outcome::success(noted(&output, &format!("[{exit}]"))),
             (Some(_), _) => Outcome::failure(noted(&output, &format!("[{exit}]"))),
         };
-        Ok(Outcome { exit: Some(exit), ..outcome })
+        Ok(Outcome { exit: Some(exit), value, ..outcome })
     }
 
     async fn start(&mut self, turn: &Turn) -> Result<Process, String> {
@@ -184,6 +206,11 @@ impl Action for RunCommand {
             task.id,
             tasks::what_happens_next(&task)
         )))
+    }
+
+    async fn run_for_script(mut self: Box<Self>, call: &Call<'_>) -> Result<Outcome, String> {
+        self.is_for_script = true;
+        self.run_in_foreground(call).await
     }
 }
 

@@ -190,7 +190,7 @@ async fn recover(earlier: Option<SessionId>, turn: &Turn) -> Result<Recovered, F
     }
     // It has only a part of its opening, and has done nothing.
     if let Some(task) = meta.subagent_task_id.filter(|_| meta.worktree_place.is_some()) {
-        _ = coddy_tools::landing::discard(workflow, &[task], &turn.config).await;
+        _ = coddy_tools::landing::discard(workflow, &[task.into()], &turn.config).await;
     }
     anew(SessionId::mint())
 }

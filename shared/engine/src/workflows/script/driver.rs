@@ -493,21 +493,15 @@ async fn perform(
     id: &str,
     shared: &Shared<'_>,
 ) -> Result<StepResult, Failure> {
-    shared.journal.lock().start(key, None)?;
-    // Not even a power cut may hide that a command was begun.
-    if matches!(step, Step::Sh { .. }) {
-        let job = shared.journal.lock().sync_job();
-        let synced = tokio::task::spawn_blocking(job).await;
-        synced.map_err(|error| StepError::Halt(error.to_string()))??;
-    }
     let call = scripted::call(shared.turn, id, &shared.others);
-    let context = steps::Context { call: &call, key, agents, was_cut_off };
-    let result = Box::pin(steps::perform(step, context)).await;
-    let is_refused = matches!(result, Err(StepError::Throw(_)));
-    if is_refused && !was_cut_off && !shared.turn.cancel.is_cancelled() {
-        shared.journal.lock().withdraw(key)?;
+    let context =
+        steps::Context { call: &call, key, agents, journal: &shared.journal, was_cut_off };
+    match Box::pin(steps::perform(step, context)).await {
+        Ok(value) => Ok(StepResult { value, agent: None }),
+        // The script must not take a stop for a refusal that it can catch.
+        Err(_) if shared.turn.cancel.is_cancelled() => Err(Failure::Halt(Stop::Cancelled)),
+        Err(error) => Err(error.into()),
     }
-    Ok(StepResult { value: result?, agent: None })
 }
 
 fn failure_at(line: Option<u32>, why: &str) -> Stop {

@@ -1,13 +1,18 @@
 //! The steps of a script that are neither agents nor other workflows.
 
-use coddy_script::{Step, StepId};
-use coddy_store::{StepKey, TaskId};
-use serde_json::Value;
+mod ask;
+mod land;
+mod sh;
 
-use crate::turn::Call;
+use coddy_catalog::Tool;
+use coddy_script::{Step, StepId};
+use coddy_store::{Outcome, StepKey, StoreError, TaskId, WorkflowJournal};
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+
+use crate::turn::{Call, scripted};
 
 /// The driver performs one such step at a time, and stores what it gives.
-#[expect(dead_code)]
 pub(super) struct Context<'a> {
     /// The workflow's. Its id is new, and no card has been shown for it yet.
     pub call: &'a Call<'a>,
@@ -16,7 +21,9 @@ pub(super) struct Context<'a> {
     /// Those that had ended when the step was asked for, in the order of their `agent()` calls.
     /// For `land` that is all of them, and for `diff` those with its label.
     pub agents: &'a [FinishedAgent],
-    /// An earlier run began this step and did not end it.
+    /// A command notes there that it begins.
+    pub journal: &'a Mutex<WorkflowJournal>,
+    /// An earlier run began this command and did not end it.
     pub was_cut_off: bool,
 }
 
@@ -28,19 +35,41 @@ pub(super) struct FinishedAgent {
     /// Its last run, among the tasks of the workflow's session.
     pub task: TaskId,
     pub is_isolated: bool,
-    #[expect(dead_code)]
     pub has_succeeded: bool,
 }
 
 pub(super) enum StepError {
     /// The script gets an exception. Nothing is stored.
-    #[expect(dead_code)]
     Throw(String),
     /// It ends the run, which can be resumed.
     Halt(String),
 }
 
+impl From<StoreError> for StepError {
+    fn from(error: StoreError) -> Self {
+        Self::Halt(error.to_string())
+    }
+}
+
 /// Returns soon after the turn is cancelled.
-pub(super) async fn perform(_step: Step, _context: Context<'_>) -> Result<Value, StepError> {
-    Err(StepError::Halt("this step is not built yet".into()))
+pub(super) async fn perform(step: Step, context: Context<'_>) -> Result<Value, StepError> {
+    let call = context.call;
+    match step {
+        Step::Sh { command, timeout_seconds } => sh::run(command, timeout_seconds, &context).await,
+        Step::Glob { pattern } => {
+            let arguments = json!({"pattern": pattern});
+            value_of(scripted::perform(call, Tool::Glob, arguments, &scripted::AsItIs).await?)
+        }
+        Step::Land { labels, check, discard_others } => {
+            land::land(labels, check, discard_others, &context).await
+        }
+        Step::Diff { label } => land::diff(&label, &context).await,
+        Step::Ask { question, options } => ask::run(&question, &options, call).await,
+        Step::Agent(_) | Step::Load(_) => Err(StepError::Halt("the driver does that step".into())),
+    }
+}
+
+/// A call that was refused, cancelled or could not be made has none.
+fn value_of(outcome: Outcome) -> Result<Value, StepError> {
+    outcome.value.map(|value| *value).ok_or(StepError::Throw(outcome.text))
 }
