@@ -18,6 +18,8 @@ const WAIT_BEFORE_FIRST_REQUEST: Duration = Duration::from_millis(100);
 const WAIT_BEFORE_SECOND_REQUEST: Duration = Duration::from_secs(1);
 const MAX_NAMES: usize = 20;
 const MAX_NAME_CHARS: usize = 120;
+/// A call may have changed the files since, as a workflow does that lands.
+const LATE: &str = " That was before your calls.";
 /// Among the pages of guidance, so that it is told again after a compaction.
 const KEY: &str = "coddy:git";
 
@@ -39,9 +41,9 @@ pub(super) async fn before_prompt(turn: &Turn, history: &History) -> Result<(), 
     let Some(survey) = fresh else { return Ok(()) };
     let waits = !is_slow && survey.is_quick;
     let patience = if waits { WAIT_BEFORE_FIRST_REQUEST } else { Duration::ZERO };
-    let Some(unfinished) = deliver(turn, survey, patience).await? else { return Ok(()) };
+    let Some(unfinished) = deliver(turn, survey, patience, "").await? else { return Ok(()) };
     if let Some(stale) = stale {
-        deliver(turn, stale, Duration::ZERO).await?;
+        deliver(turn, stale, Duration::ZERO, "").await?;
     }
     let mut notes = notes.lock();
     (notes.survey, notes.is_slow) = (Some(unfinished), is_slow || waits);
@@ -53,7 +55,7 @@ pub(super) async fn before_round(turn: &Turn, round: u32) -> Result<(), StoreErr
     let notes = &turn.session.notes.git;
     let Some(survey) = notes.lock().survey.take_if(|_| round > 1) else { return Ok(()) };
     let patience = if round == 2 { WAIT_BEFORE_SECOND_REQUEST } else { Duration::ZERO };
-    let unfinished = Box::pin(deliver(turn, survey, patience)).await?;
+    let unfinished = Box::pin(deliver(turn, survey, patience, LATE)).await?;
     notes.lock().survey = unfinished;
     Ok(())
 }
@@ -63,6 +65,7 @@ async fn deliver(
     turn: &Turn,
     survey: Survey,
     patience: Duration,
+    remark: &str,
 ) -> Result<Option<Survey>, StoreError> {
     let (folder, checkout) = (survey.folder.clone(), survey.checkout.clone());
     let status = match turn.cancel.run_until_cancelled(survey.finish(patience)).await {
@@ -77,7 +80,8 @@ async fn deliver(
     };
     let text = turn.config.secrets.redact(&describe(&status, name)).into_owned();
     if std::mem::replace(&mut turn.session.notes.git.lock().told, text.clone()) != text {
-        let input = Input { guidance: vec![KEY.into()], ..Input::text(Sender::Runtime, text) };
+        let input =
+            Input { guidance: vec![KEY.into()], ..Input::text(Sender::Runtime, text + remark) };
         turn.session.record(Event::Input(input))?;
     }
     Ok(None)

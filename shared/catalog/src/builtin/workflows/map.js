@@ -53,6 +53,7 @@ return {
   agents: groups.length,
   landed: landed.length,
   check: checked && (checked.passed ? 'passed' : checked.output.slice(-2000)),
+  changed_nothing: groups.length - landed.length - problems.length,
   not_landed: problems.length,
   first_problems: problems.slice(0, 20),
 }
