@@ -16,6 +16,14 @@ Feature: Nothing is lost or left behind, whatever goes wrong
       | 30000 | anthropic/claude-sonnet-4-6 | refuse    |
       | 40000 | anthropic/claude-sonnet-4-6 | queue     |
 
+  Scenario: A workflow that is killed at random moments ends as if it never was
+    Given the file "best.txt" holds "old\n"
+    And the operator has run: mkdir src && for name in a b c; do echo old > src/$name.txt; done
+    And the workspace is a git repository
+    And the setting tools.permission_mode is bypass
+    When workflows are killed and resumed 8 times from seed 50000
+    Then they included "workflow"
+
   Scenario Outline: kill -9 at random moments
     Given the setting subagents.when_full is <when_full>
     When 10 random runs from seed <seed> are killed and recovered

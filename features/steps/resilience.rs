@@ -7,6 +7,7 @@ use serde_json::json;
 use super::model::turn;
 use crate::kit::simulation::audit::Holdings;
 use crate::kit::simulation::history::History;
+use crate::kit::simulation::workflow::Kills;
 use crate::kit::simulation::{Run, seeds};
 use crate::kit::world::{Exit, World};
 
@@ -34,6 +35,15 @@ async fn killed_runs(world: &mut World, count: u64, first: u64) {
         let mut run = Run::begin(world, seed).await;
         run.crash().await;
         run.end().await;
+    }
+}
+
+#[when(regex = r"^workflows are killed and resumed (\d+) times from seed (\d+)$")]
+async fn killed_workflows(world: &mut World, count: u64, first: u64) {
+    let mut seeds = seeds(first, count);
+    let mut kills = Kills::begin(world, seeds.start).await;
+    while !seeds.is_empty() {
+        kills.play(&mut seeds).await;
     }
 }
 

@@ -39,6 +39,8 @@ pub struct ModelServer {
 pub struct State {
     /// Replies by cue, which is a phrase of the prompt that they answer.
     pub scripts: Vec<(String, Vec<Reply>)>,
+    /// Answers by the request alone, before any script is looked for.
+    pub improviser: Option<fn(&Request) -> Option<Reply>>,
     pub requests: Vec<Request>,
     pub released: HashSet<String>,
     /// Replies that have neither ended nor lost their client.
@@ -129,8 +131,23 @@ impl State {
         Ok(vec![rule.refusal.clone()])
     }
 
-    /// The newest prompt that has a script decides. Past its end, a script says "Done."
     fn next_reply(&mut self, request: &Request) -> Result<Reply, String> {
+        let improvised = self.improviser.and_then(|improvise| improvise(request));
+        let mut reply = improvised.map_or_else(|| self.scripted_reply(request), Ok)?;
+        for beat in &mut reply {
+            if let Beat::Call { id: id @ None, .. } = beat {
+                self.calls += 1;
+                *id = Some(match request.vendor {
+                    Vendor::Mistral => format!("call{:05}", self.calls),
+                    _ => format!("call_{}", self.calls),
+                });
+            }
+        }
+        Ok(reply)
+    }
+
+    /// The newest prompt that has a script decides. Past its end, a script says "Done."
+    fn scripted_reply(&mut self, request: &Request) -> Result<Reply, String> {
         let mut prompts = request.user_texts();
         prompts.retain(|text| !text.starts_with("[From coddy, not from the user] Git:"));
         // What coddy asks after a refusal, to see whether the server takes anything at all.
@@ -147,17 +164,8 @@ impl State {
         });
         let (prompt, replies) = scripted.ok_or_else(|| format!("no script for {prompts:?}"))?;
         let played = self.played.entry(prompt.clone()).or_default();
-        let mut reply = replies.get(*played).cloned().unwrap_or(vec![Beat::Say("Done.".into())]);
+        let reply = replies.get(*played).cloned().unwrap_or(vec![Beat::Say("Done.".into())]);
         *played += 1;
-        for beat in &mut reply {
-            if let Beat::Call { id: id @ None, .. } = beat {
-                self.calls += 1;
-                *id = Some(match request.vendor {
-                    Vendor::Mistral => format!("call{:05}", self.calls),
-                    _ => format!("call_{}", self.calls),
-                });
-            }
-        }
         Ok(reply)
     }
 }

@@ -6,6 +6,7 @@ pub mod audit;
 pub mod crash;
 pub mod history;
 mod plot;
+pub mod workflow;
 
 use std::collections::BTreeMap;
 use std::ops::Range;

@@ -29,6 +29,9 @@ const FILES: &str = "git status --short && git branch --list 'subagent/*' && gre
                      | sort && find \"$CODDY_HOME\" -name copy.json";
 const RESET: &str = "git checkout -q . && git clean -qfd && rm \"$HOME/runs\"";
 
+/// Of one workflow. On a busy machine it could otherwise be killed in one step for ever.
+const MAX_KILLS: usize = 5;
+
 /// All by which one run can differ from another.
 #[derive(Debug, PartialEq)]
 struct Ending {
@@ -75,9 +78,9 @@ impl<'a> Kills<'a> {
         loop {
             start_or_resume(world).await;
             // A resumed run has less left to do. One that ends before its moment uses up no seed.
-            let share = if kills.is_empty() { 1.0 } else { 0.4 };
+            let share = if kills.is_empty() { 0.9 } else { 0.4 };
             let moment = self.span.mul_f64(self.rng.f64() * share);
-            let has_ended = match seeds.is_empty() {
+            let has_ended = match seeds.is_empty() || kills.len() == MAX_KILLS {
                 true => world.end_of_turn().await.is_some(),
                 false => tokio::time::timeout(moment, world.end_of_turn()).await.is_ok(),
             };

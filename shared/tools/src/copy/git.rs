@@ -48,6 +48,9 @@ struct Record {
     repositories: Vec<Seeded>,
     /// The commit at which coddy left the user's branch of this name.
     published: Option<String>,
+    /// The commit to which it was about to move that branch. A kill may have come before or after.
+    #[serde(default)]
+    publishing: Option<String>,
 }
 
 impl OwnGit {
@@ -71,8 +74,15 @@ impl OwnGit {
             git_seed::seed(checkout, dir, branch, (has_history, withheld), config).await?;
         let has_history = repositories.last().is_some_and(|top| !top.borrowed.is_empty());
         let (checkout, branch) = (checkout.clone(), branch.to_owned());
-        let record =
-            Record { checkout, branch, has_history, is_nested, repositories, published: None };
+        let record = Record {
+            checkout,
+            branch,
+            has_history,
+            is_nested,
+            repositories,
+            published: None,
+            publishing: None,
+        };
         record.save(dir)?;
         let own = Self { dir: dir.into(), files: files.into(), config: config.clone(), record };
         // A sandbox covers each with the way to its git folder. Outside they lead nowhere, so
@@ -161,19 +171,25 @@ impl OwnGit {
         let heads = user.run(&["bundle", "unbundle", &taken.to_string_lossy()]).await;
         fs::remove_file(&taken).map_err(cannot_keep)?;
         let tip = heads?.chars().take_while(char::is_ascii_hexdigit).collect::<String>();
+        if record.publishing.is_some() {
+            record.published = record.tip(&user).await;
+        }
+        record.publishing = Some(tip.clone());
+        record.save(&self.dir)?;
         user.run(&["branch", "--force", "--no-track", &record.branch, &tip]).await?;
-        record.published = Some(tip);
+        (record.published, record.publishing) = (Some(tip), None);
         record.save(&self.dir)?;
         Ok(Some(record.branch))
     }
 
     /// Deletes the user's branch, unless they have moved it or have it checked out.
     pub async fn unpublish(dir: &Path, config: &Arc<Config>) -> Result<(), String> {
-        let Some(record) = Record::load(dir).ok().filter(|it| it.published.is_some()) else {
+        let has_branch = |it: &Record| it.published.is_some() || it.publishing.is_some();
+        let Some(record) = Record::load(dir).ok().filter(has_branch) else {
             return Ok(());
         };
         let user = Git::at(&record.checkout, config);
-        if record.tip(&user).await == record.published {
+        if record.tip(&user).await.is_some_and(|tip| record.is_own(&tip)) {
             user.feed(&["branch", "--quiet", "-D", &record.branch], "", &[0, 1]).await?;
         }
         Ok(())
@@ -220,7 +236,11 @@ impl Record {
     }
 
     async fn is_ours_to_move(&self, user: &Git) -> bool {
-        self.tip(user).await.is_none_or(|tip| Some(tip) == self.published)
+        self.tip(user).await.is_none_or(|tip| self.is_own(&tip))
+    }
+
+    fn is_own(&self, tip: &str) -> bool {
+        [&self.published, &self.publishing].iter().any(|own| own.as_deref() == Some(tip))
     }
 }
 
