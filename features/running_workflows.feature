@@ -157,6 +157,37 @@ Feature: A person starts a workflow
       When the operator has run: coddy run --resume
       Then stdout matches: {count: Twelve., weight: Heavy.}
 
+    Scenario: On a terminal it asks there
+      Given the file "job.js" holds "export const meta = { name: 'job', description: 'd' }\nawait sh('touch made')\nreturn await ask('Which colour?', ['red', 'green'])"
+      And a console started with run job.js
+      When the console shows "touch made", "1. Allow", "Choose 1 to"
+      And the console user sends "1"
+      And the console shows "Which colour?*2. green*Choose 1 to"
+      And the console user sends "2"
+      Then the console exits and restores the terminal
+      And the exit status is 0
+      And stdout contains '"green"'
+      And "made" exists
+
+    Scenario: Without one it refuses with the remedy
+      Given the file "job.js" holds "export const meta = { name: 'job', description: 'd' }\nawait sh('touch made')\nreturn await ask('Which colour?', ['red', 'green'])"
+      When the operator runs: coddy run job.js
+      Then stderr contains "refused, as nobody can approve it*touch made", "--permission-mode"
+      And "made" does not exist
+      When the operator runs: coddy run --resume --permission-mode bypass
+      Then the exit status is 1
+      And stderr contains "Which colour?", "in a terminal"
+      And "made" exists
+
+    Scenario: A command that was cut off runs again only with the flag
+      Given the file "job.js" holds "export const meta = { name: 'job', description: 'd' }\nreturn (await sh('test -e began && echo again || { touch began; kill -9 $(cat pid); }')).output"
+      When the operator runs: sh -c 'echo $$ > pid; exec coddy run job.js --permission-mode bypass'
+      And the operator runs: coddy run --resume --permission-mode bypass
+      Then the exit status is 1
+      And stderr contains "--rerun-commands"
+      When the operator has run: coddy run --resume --permission-mode bypass --rerun-commands
+      Then stdout contains "again"
+
     Scenario: The budget reaches the script
       Given the file "job.js" holds "export const meta = { name: 'job', description: 'd' }\nreturn budget.total"
       When the operator has run: coddy run job.js --budget 500
