@@ -95,8 +95,8 @@ fn what_is_past_a_limit_is_left_out_and_named() {
         (65, "skills/N.md", sized(skill, 256 << 10), "16 MiB of instructions, rules and skills"),
         (2_001, "rules/N.txt", String::new(), "only its first 2000 entries"),
         (1, "rules/N.md", format!("---\nglobs: {}\n---", "a,".repeat(101)), "than 100 patterns"),
-        // Two skills are built in.
-        (999, "skills/N.md", skill.into(), "there are 1000 skills already"),
+        // Three skills are built in.
+        (998, "skills/N.md", skill.into(), "there are 1000 skills already"),
         (1, &format!("skills/{}.md", "a".repeat(81)), skill.into(), "may hold 80 letters"),
     ] {
         let names = (0..count).map(|n| format!("h/{}", path.replace('N', &n.to_string())));
