@@ -149,6 +149,13 @@ Feature: Landing the work of isolated children
       When the model calls land {"tasks": ["bg_1"]}
       Then the file "t.txt" reads "t"
 
+    Scenario: What a kill has left of a write does not land
+      When the subagent "apart" runs: touch x .coddy-write-a1B2c3
+      And the model calls land {}
+      Then "x" exists
+      And ".coddy-write-a1B2c3" does not exist
+      And no worktree, branch or temporary folder is left
+
     Scenario: The work of a child that was killed with the agent can land
       When the model answers "Cut off" with:
         """

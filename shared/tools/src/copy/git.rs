@@ -176,7 +176,7 @@ impl OwnGit {
         }
         record.publishing = Some(tip.clone());
         record.save(&self.dir)?;
-        user.run(&["branch", "--force", "--no-track", &record.branch, &tip]).await?;
+        user.change_branch(&["--force", "--no-track", &record.branch, &tip], &[0]).await?;
         (record.published, record.publishing) = (Some(tip), None);
         record.save(&self.dir)?;
         Ok(Some(record.branch))
@@ -190,7 +190,7 @@ impl OwnGit {
         };
         let user = Git::at(&record.checkout, config);
         if record.tip(&user).await.is_some_and(|tip| record.is_own(&tip)) {
-            user.feed(&["branch", "--quiet", "-D", &record.branch], "", &[0, 1]).await?;
+            user.change_branch(&["--quiet", "-D", &record.branch], &[0, 1]).await?;
         }
         Ok(())
     }

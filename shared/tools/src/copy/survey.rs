@@ -101,6 +101,8 @@ impl Survey {
         for (name, stat) in &self.found.files {
             if self.snapshot.entry(name).is_some() {
                 counted.push((name.as_path(), *stat));
+            } else if crate::files::save::is_leftover(name) && !by_hand.contains(name) {
+                continue;
             } else if ignored.contains(name) {
                 unseen.push(name.clone());
             } else if by_hand.contains(name) || !is_surely_cache(&self.tree.root.join(name)) {

@@ -15,6 +15,13 @@ pub fn is_writable(path: &Path, metadata: &Metadata) -> bool {
     !metadata.permissions().readonly()
 }
 
+const TEMPORARY: &str = ".coddy-write-";
+
+/// Whether this is what a kill has left of a [`save`].
+pub fn is_leftover(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(TEMPORARY.as_bytes()))
+}
+
 /// `path` is resolved, so a link that led to it stays a link.
 pub fn save(path: &Path, content: &[u8], existing: Option<&Metadata>) -> io::Result<()> {
     let folder = path.parent().ok_or(io::ErrorKind::IsADirectory)?;
@@ -24,7 +31,7 @@ pub fn save(path: &Path, content: &[u8], existing: Option<&Metadata>) -> io::Res
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
     }
-    let mut temporary = builder.prefix(".coddy-write-").tempfile_in(folder)?;
+    let mut temporary = builder.prefix(TEMPORARY).tempfile_in(folder)?;
     temporary.as_file_mut().write_all(content)?;
     if let Some(existing) = existing {
         #[cfg(unix)]

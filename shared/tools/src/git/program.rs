@@ -2,6 +2,7 @@
 //! none of its own programs unless the user has agreed.
 
 use std::path::{Path, PathBuf};
+use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -97,6 +98,23 @@ impl Git {
         self.execute(command, input, good_codes).await
     }
 
+    /// `git branch`, for a change. Nothing kills it, not even coddy's death: it takes a moment, and
+    /// the locks that it would leave in the user's repository fail their own commands.
+    pub async fn change_branch(
+        &self,
+        arguments: &[&str],
+        good_codes: &[i32],
+    ) -> Result<(), String> {
+        let mut command = self.command()?;
+        command.env("GIT_ALLOW_PROTOCOL", "none").arg("branch").args(arguments).kill_on_drop(false);
+        #[cfg(unix)]
+        command.process_group(0);
+        let ended = tokio::time::timeout(TIME_LIMIT, command.stdin(Stdio::null()).output()).await;
+        let ended =
+            ended.map_err(|_| late())?.map_err(|error| format!("cannot run git: {error}"))?;
+        self.judge(ended.status.code(), good_codes, &ended.stderr)
+    }
+
     /// Asked each time, since a setting can depend on the folder and on the branch.
     async fn own_programs(&self) -> Result<OwnPrograms, String> {
         let mut command = self.command()?;
@@ -118,14 +136,17 @@ impl Git {
             Piped::spawn(command).map_err(|error| format!("cannot run git: {error}"))?;
         let write = async move { _ = stdin.write_all(input).await };
         let finished = async { tokio::join!(write, read(stdout), read(stderr), group.wait()) };
-        let late = |_| format!("git took longer than {} s", TIME_LIMIT.as_secs());
         let ((), output, errors, exit) =
-            tokio::time::timeout(TIME_LIMIT, finished).await.map_err(late)?;
+            tokio::time::timeout(TIME_LIMIT, finished).await.map_err(|_| late())?;
         let (output, errors) = (output?, errors?);
-        match exit.ok().and_then(|exit| exit.code) {
-            Some(code) if good_codes.contains(&code) => Ok(output),
+        self.judge(exit.ok().and_then(|exit| exit.code), good_codes, &errors).map(|()| output)
+    }
+
+    fn judge(&self, code: Option<i32>, good_codes: &[i32], errors: &[u8]) -> Result<(), String> {
+        match code {
+            Some(code) if good_codes.contains(&code) => Ok(()),
             _ => {
-                let said = one_line(&self.config.secrets.redact(&String::from_utf8_lossy(&errors)));
+                let said = one_line(&self.config.secrets.redact(&String::from_utf8_lossy(errors)));
                 Err(format!("git failed: {}", clip(&said, 400)))
             }
         }
@@ -147,6 +168,10 @@ impl Git {
         }
         Ok(command)
     }
+}
+
+fn late() -> String {
+    format!("git took longer than {} s", TIME_LIMIT.as_secs())
 }
 
 /// A cut list is never taken for a whole one. Closing the pipe at the limit ends git.
