@@ -96,6 +96,18 @@ Feature: A person starts a workflow
       And stderr lacks "Heavy."
       And the model got 2 requests
 
+    Scenario: It says why an agent failed
+      Given the file "job.js" holds "export const meta = { name: 'job', description: 'd' }\nreturn [await agent('Count the stock', {schema: {type: 'object'}})]"
+      When the operator has run: coddy run job.js
+      Then stderr contains "failed: *Count the stock*no final message fitted the schema"
+
+    Scenario: Print mode gives a slash command's result to its reader
+      When the operator has run: coddy -p '/echo [1]'
+      Then stdout matches: {got: [1]}
+      And stderr reads ""
+      When the operator has run: coddy -p '/echo [1]' --output-format json
+      Then stdout matches: {result: "*got*", structured_output: {got: [1]}}
+
     Scenario Outline: It is refused: <message>
       When the operator runs: <command>
       Then the exit status is <status>

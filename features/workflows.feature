@@ -28,6 +28,26 @@ Feature: Workflows
     Then the result contains "permission not granted"
     And no child was started
 
+  Scenario: tools.allow lets one start unasked, and allows nothing else
+    Given the settings: {tools: {allow: [run_workflow]}}
+    And the user answers reject to every prompt
+    When the model calls run_workflow {"script": "export const meta = {name: 'e', description: 'd'}\nawait agent('Look at it')\nawait sh('touch made')"}
+    Then the result contains "permission not granted", "1 succeeded"
+    And the user was asked 1 time
+
+  Scenario Outline: The rule <rule> holds for <call>
+    Given the settings: {tools: {permission_mode: bypass, deny: ["<rule>"]}}
+    And the file "{home}/workflows/via.js" holds "export const meta = {name: 'via', description: 'd'}\nreturn await workflow('Each', {items: ['a']})"
+    When the model calls run_workflow <call>
+    Then the result contains "permission not granted: the rule <rule>"
+    And the model got 0 requests for "Look at"
+
+    Examples:
+      | rule           | call                                       |
+      | Workflow       | {"name": "each", "args": {"items": ["a"]}} |
+      | Workflow(each) | {"name": "each", "args": {"items": ["a"]}} |
+      | Workflow(each) | {"name": "via"}                            |
+
   Scenario: Nobody is asked about a script that does not compile
     When the model calls run_workflow {"script": "export const meta = {name: 'a', description: 'b'}\nconst = 1"}
     Then the result contains "No workflow was started: script:2:"

@@ -21,7 +21,7 @@ pub fn refusal(request: &RequestPermissionRequest) -> String {
     let is_sandboxed = request.options.iter().any(|option| option.name == standing);
     let flag = match call.fields.kind {
         _ if is_sandboxed => "--permission-mode sandbox",
-        _ if tool == "webfetch" || tool.contains("__") => {
+        _ if tool == "webfetch" || tool == Tool::RunWorkflow.name() || tool.contains("__") => {
             &format!("--permission-mode bypass, or {tool} in tools.allow,")
         }
         Some(ToolKind::Edit | ToolKind::Move | ToolKind::Delete) if reason.is_none() => {

@@ -106,7 +106,7 @@ section!(AgentSettings {
 section!(ToolSettings {
     permission_mode: PermissionMode = PermissionMode::Ask,
     command_allowlist: Vec<String> = Vec::new(),
-    /// Patterns of the MCP and web tools that run unasked.
+    /// Patterns of the MCP, web and workflow tools that run unasked.
     allow: Vec<String> = Vec::new(),
     /// Rules for calls that are refused in every mode.
     deny: Vec<String> = Vec::new(),

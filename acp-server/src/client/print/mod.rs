@@ -158,7 +158,10 @@ impl Run<'_> {
         if let Some(stream) = &mut client.screen.stream {
             stream.begin(session)?;
         }
-        let is_plain = order == Order::default() && options.prints_words() && !options.strict;
+        // Only a summary has a workflow's result.
+        let is_command = matches!(prompt.first(), Some(ContentBlock::Text(it)) if coddy_engine::ops::may_name_workflow(&it.text));
+        let is_plain =
+            order == Order::default() && options.prints_words() && !options.strict && !is_command;
         let peer = client.connection.peer.clone();
         let mut running = pin!(async {
             if is_plain {

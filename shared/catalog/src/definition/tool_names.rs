@@ -34,6 +34,7 @@ const SAME: &[(&[&str], &[&str])] = &[
     (&["websearch"], &["google_web_search", "web_search"]),
     (&["webfetch", "websearch"], &["web"]),
     (&["load_skill"], &["skill", "activate_skill"]),
+    (&["run_workflow"], &["workflow"]),
     (&["send_message"], &["sendmessage"]),
     (&["spawn_agent"], &["task", "agent", "runsubagent", "agent/runsubagent"]),
 ];

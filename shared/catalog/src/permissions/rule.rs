@@ -106,7 +106,7 @@ impl Rule {
                 let host = Some(host.strip_prefix("domain:")?.trim()).filter(is_name)?;
                 Some(Scope::Name(host.trim_end_matches('.').into()))
             }
-            "spawn_agent" | "load_skill" => {
+            "spawn_agent" | "load_skill" | "run_workflow" => {
                 let name = what.trim_end_matches(":*").trim_end_matches(" *");
                 match &*Some(name).filter(is_name)?.to_lowercase() {
                     "general-purpose" => Some(Scope::Name("general".into())),

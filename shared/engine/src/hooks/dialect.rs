@@ -123,6 +123,7 @@ fn names(file: &HookFile, hook: &Hook, tool: &str) -> Vec<String> {
         "print_tree" => &["LS"],
         "spawn_agent" if hook.matches("Agent") => &["Agent"],
         "spawn_agent" => &["Task"],
+        "run_workflow" => &["Workflow"],
         "webfetch" => &["WebFetch"],
         "websearch" => &["WebSearch"],
         _ if tool.contains("__") => &[&of_server],

@@ -133,6 +133,13 @@ const SLASH_COMMANDS: &[SlashCommand] = &[
     },
 ];
 
+/// Whether a prompt is a slash command that could start a workflow.
+pub fn may_name_workflow(prompt: &str) -> bool {
+    let name = prompt.split_whitespace().next().and_then(|word| word.strip_prefix('/'));
+    let mut others = SLASH_COMMANDS.iter().filter(|command| command.name != "workflows");
+    name.is_some_and(|name| !others.any(|command| command.name.eq_ignore_ascii_case(name)))
+}
+
 /// The name, description and hint of each command, skill and workflow. They get names in that order.
 pub fn slash_commands(session: &Session) -> Vec<[String; 3]> {
     let own = SLASH_COMMANDS

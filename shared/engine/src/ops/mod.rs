@@ -21,7 +21,7 @@ use coddy_config::{Config, ConfigSource};
 use coddy_store::{Input, Part, Sender, TaskRecord};
 
 use self::commands::Effect;
-pub use self::commands::slash_commands;
+pub use self::commands::{may_name_workflow, slash_commands};
 pub use self::direct::{DirectReply, KeyVerdict, call_model, try_key};
 pub use self::order::place_order;
 pub use self::permissions::{Waiting, answer, find_and_answer, waiting};

@@ -130,9 +130,10 @@ impl StandIn for Errand {
         };
         let value = result.and_then(|result| result.value.clone()).unwrap_or_default();
         let caller = self.caller.lock().take();
-        match caller {
-            Some(caller) => _ = caller.send((task, value)),
-            None => chat.record(Event::Notice(shown(&task, &value)))?,
+        match (caller, chat.meter()) {
+            (Some(caller), _) => _ = caller.send((task, value)),
+            (None, Some(meter)) if ok => meter.answer_with(value),
+            (None, _) => chat.record(Event::Notice(shown(&task, &value)))?,
         }
         Ok(stop)
     }

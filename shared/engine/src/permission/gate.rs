@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use coddy_catalog::{Tool, any_matches};
 use coddy_config::{Config, PermissionMode};
 use coddy_store::{Grant, WorkflowProposal};
 use coddy_tools::shell::CommandLine;
@@ -125,6 +126,11 @@ impl Gate<'_> {
             }
             _ if self.mode == PermissionMode::Bypass => Verdict::Allow,
             Need::Approval(why) => ask(why),
+            Need::Workflow(_)
+                if any_matches(&self.config.tools.allow, Tool::RunWorkflow.name()) =>
+            {
+                Verdict::Allow
+            }
             Need::Workflow(_) => ask(WORKFLOW),
             Need::Write(_, Access::Ordinary) if self.mode >= PermissionMode::AcceptEdits => {
                 Verdict::Allow

@@ -33,6 +33,8 @@ pub(crate) fn judge(
         Some(Tool::LoadSkill) => {
             arguments["name"].as_str().map(|it| it.trim().trim_start_matches('/'))
         }
+        // The card has the name also when the call has only `resume`.
+        Some(Tool::RunWorkflow) => Some(card.subject.as_str()),
         Some(Tool::SpawnAgent) => {
             let named = arguments["agent"].as_str().filter(|name| !name.trim().is_empty());
             named.or(arguments["resume"].is_null().then_some("general"))

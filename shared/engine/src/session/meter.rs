@@ -8,8 +8,10 @@ use coddy_store::{
     Breach, Card, Event, Order, Purpose, RefusedCall, SessionId, Stop, Summary, Term,
 };
 use parking_lot::Mutex;
+use serde_json::Value;
 
 use super::Session;
+use super::tasks::report;
 
 const MAX_LISTED_REFUSALS: usize = 1_000;
 const MAX_INPUT_BYTES: usize = 16 << 10;
@@ -72,6 +74,13 @@ impl Meter {
             chat.turns.cancel();
         }
         Err(Stop::Cancelled)
+    }
+
+    /// For a turn whose answer is a workflow's result, which no model has said.
+    pub fn answer_with(&self, value: Value) {
+        let summary = &mut self.state.lock().summary;
+        summary.answer = report::as_text(&value);
+        summary.value = Some(value);
     }
 
     pub fn forget_failed_request(&self) {

@@ -58,6 +58,11 @@ fn wrap(task: &TaskRecord, result: Option<&RunResult>, used: Option<String>) -> 
     text + &way_on(task, run) + &account(run, used)
 }
 
+/// Text as it is, and anything else as JSON.
+pub(crate) fn as_text(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
 /// Compact JSON that the envelope leaves as it is. Both marks can stand only in a string.
 pub(crate) fn of_value(value: &Value) -> String {
     evidence::defused_with(r"\u003c", &value.to_string().replace("]]>", r"]]\u003e"))

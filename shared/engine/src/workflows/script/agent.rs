@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::driver::{Failure, Shared};
 use crate::permission::Need;
 use crate::runs::{self, KnownChild, Origin, RunHandle, plan};
-use crate::session::tasks::MAX_LABEL_CHARS;
+use crate::session::tasks::{MAX_LABEL_CHARS, report};
 use crate::turn::leftover::Leftover;
 use crate::turn::{Call, Turn, scripted};
 
@@ -69,7 +69,7 @@ pub(super) async fn run(
         Ok(StepResult { agent: Some(AgentEnd { failure: Some(why), .. }), .. })
         | Err(Failure::Throw(why)) => Outcome::failure(why),
         Ok(StepResult { value, .. }) => {
-            let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+            let text = report::as_text(value);
             Outcome::success(clip(&turn.config.secrets.redact(&text), MAX_CARD_CHARS))
         }
         Err(Failure::Halt(stop)) => Outcome::failure(stop.error().unwrap_or("It was stopped.")),

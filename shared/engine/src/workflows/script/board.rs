@@ -119,7 +119,10 @@ impl Board {
         if self.failed_tasks.len() < MAX_NOTABLE {
             self.failed_tasks.push(end.task);
         }
-        add_if_new(&mut self.failures, format!("{label:?} ({})", brief(why)));
+        let failure = format!("{label:?} ({})", brief(why));
+        if add_if_new(&mut self.failures, failure.clone()) {
+            self.log(&format!("failed: {failure}"));
+        }
     }
 
     pub fn count_refusal(&mut self, why: &str) {

@@ -29,7 +29,7 @@ use crate::Session;
 use crate::runs::plan::{Plan, parents_capabilities};
 use crate::runs::runner::{Ending, Runner, stop_of};
 use crate::runs::{self, KnownChild, Origin, RunHandle, profile};
-use crate::session::tasks::Claim;
+use crate::session::tasks::{Claim, report};
 use crate::session::{Cause, Terms, run_turn};
 use crate::turn::{guidance, scripted};
 
@@ -149,7 +149,7 @@ impl ScriptRunner {
                     Err(stop) => return stop,
                 };
                 // The report may be cut, and the transcript has it whole.
-                let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+                let text = report::as_text(&value);
                 turn.session.record_or_log(Event::Text(text));
                 _ = give.send(value);
                 Stop::EndTurn

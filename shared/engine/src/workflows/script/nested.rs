@@ -39,11 +39,7 @@ impl Nested {
             return Err(StepError::Halt(why));
         }
         let turn = call.turn;
-        let found = match &wanted {
-            WorkflowRef::Name(name) => launch::saved(name, &turn.session, &turn.config),
-            WorkflowRef::Path(path) => with_card(path, call, shared).await,
-        };
-        let found = found.map(
+        let found = with_card(&wanted, call, shared).await.map(
             |(name, source)| json!({"name": name, "source": turn.config.secrets.redact(&source)}),
         );
         known.insert(key, found.clone());
@@ -53,18 +49,35 @@ impl Nested {
 }
 
 async fn with_card(
-    path: &str,
+    wanted: &WorkflowRef,
     call: &Call<'_>,
     shared: &Shared<'_>,
 ) -> Result<(String, String), String> {
     let (session, id) = (&call.turn.session, call.id.to_owned());
-    let subject = call.turn.config.secrets.redact(path).into_owned();
+    let (WorkflowRef::Name(written) | WorkflowRef::Path(written)) = wanted;
+    let subject = call.turn.config.secrets.redact(written).into_owned();
     let card = Card { tool: Tool::RunWorkflow.name().into(), subject, location: None };
     session.record(Event::CallStarted { id: id.clone(), card: card.clone(), asks: false })?;
-    let found = at_path(path, &card, call, shared).await;
+    let found = match wanted {
+        WorkflowRef::Name(name) => by_name(name, &card, call).await,
+        WorkflowRef::Path(path) => at_path(path, &card, call, shared).await,
+    };
     let outcome = found.as_ref().map_or_else(Outcome::failure, |_| Outcome::success("Loaded."));
     session.record(Event::CallEnded { id, outcome })?;
     found.map_err(|why| format!("cannot run {}: {why}", card.subject))
+}
+
+async fn by_name(name: &str, card: &Card, call: &Call<'_>) -> Result<(String, String), String> {
+    let (name, source) = launch::saved(name, &call.turn.session, &call.turn.config)?;
+    permit_saved(&name, card, call).await?;
+    Ok((name, source))
+}
+
+/// It needs no yes of its own, but a rule or a hook on it holds as for a model's call.
+async fn permit_saved(name: &str, card: &Card, call: &Call<'_>) -> Result<(), String> {
+    let (card, arguments) = (Card { subject: name.into(), ..card.clone() }, json!({"name": name}));
+    scripted::permit(call, Tool::RunWorkflow, &card, Need::Nothing, arguments.to_string()).await?;
+    Ok(())
 }
 
 async fn at_path(
@@ -79,6 +92,7 @@ async fn at_path(
     let saved = Workflows::load(config, project.root());
     if let Some(found) = saved.with_source(&source) {
         let approved = saved.approve(found).map_err(|refusal| refusal.to_string())?;
+        permit_saved(&approved.name, card, call).await?;
         return Ok((approved.name.clone(), source));
     }
     let folders = [".coddy/workflows", ".claude/workflows"].map(|it| project.root().join(it));
