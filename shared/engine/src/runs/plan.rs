@@ -122,7 +122,8 @@ impl Plan {
         }
         let level = definition.reasoning.as_deref().filter(|_| has_own_model);
         let reasoning = choose_reasoning(&spec, level, origin, &model, &mut notes)?;
-        for note in &notes {
+        // A workflow shows these in its own log.
+        for note in notes.iter().filter(|_| !spec.is_scripted()) {
             parent.engine.warn_once(format!("subagent {}: {note}", definition.name));
         }
 

@@ -29,18 +29,22 @@ if (!Number.isInteger(size) || size < 1 || size > 100) throw new Error('group mu
 const groups = Array.from({ length: Math.ceil(items.length / size) }, (_, n) => items.slice(n * size, (n + 1) * size))
 const text = item => (typeof item === 'string' ? item : JSON.stringify(item))
 const labelOf = (group, n) => `${n + 1} ${text(group[0]).split('/').pop().slice(0, 40)}`.replace(/\s+/g, ' ').trim()
-const asGlob = path => path.replace(/[*?[\]{}]/g, '[$&]')
+const asGlob = path => path.replace(/[*?[\]]/g, '[$&]').replace(/^[~!]|[{}]/g, '?')
 
-phase('Change')
-const reports = await pipeline(groups, (group, _, n) =>
+const change = (group, n, attached) =>
   agent(`${task}\n\nDo this for the following only. Other agents have the rest.\n${group.map(text).join('\n')}`, {
     label: labelOf(group, n),
     isolation: 'worktree',
     verify,
     model,
-    files: files.length ? group : [],
+    files: attached,
     write_scope: [files.length ? group.map(asGlob) : [], given.write_scope ?? []].flat(),
-  }))
+  })
+
+// Attached files save a round. If they are too large or do not exist yet, the agent does without.
+phase('Change')
+const reports = await pipeline(groups, (group, _, n) =>
+  files.length ? change(group, n, group).catch(() => change(group, n, [])) : change(group, n, []))
 
 phase('Land')
 const { landed, left, check: checked } = await land({ check })

@@ -133,7 +133,7 @@ pub(super) fn saved(
 }
 
 fn saved_among(all: &Workflows, name: &str, is_persons: bool) -> Result<WorkflowSpec, String> {
-    let found = all.get(name.trim().trim_start_matches('/')).ok_or_else(|| all.unknown(name))?;
+    let found = all.get(bare(name)).ok_or_else(|| all.unknown(name))?;
     let worded = if is_persons { NotApproved::to_person } else { NotApproved::to_string };
     let approved = all.approve(found).map_err(|refusal| worded(&refusal))?;
     let (name, source) = (approved.name.clone(), approved.source.clone());
@@ -144,6 +144,14 @@ fn about_passed_over(name: &str, all: &Workflows) -> Option<String> {
     let name = &all.waiting_to_replace(all.get(name)?)?.name;
     let command = all.approvals.command(name);
     Some(format!("The project's own {name} is not used until you approve it: `{command}`"))
+}
+
+pub(super) fn is_saved(name: &str, session: &Session, config: &Config) -> bool {
+    Workflows::load(config, session.project().root()).get(bare(name)).is_some()
+}
+
+fn bare(name: &str) -> &str {
+    name.trim().trim_start_matches('/')
 }
 
 pub(super) async fn check(name: &str, source: &str) -> Result<Meta, String> {

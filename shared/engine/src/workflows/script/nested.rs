@@ -31,20 +31,27 @@ impl Nested {
         shared: &Shared<'_>,
     ) -> Result<Value, StepError> {
         let (mut known, key) = (self.0.lock().await, format!("{wanted:?}"));
+        let turn = call.turn;
+        // A script may try a name and do without. Any other failure needs the user, and `pipeline`
+        // would turn an exception into as many nulls as it has items.
+        let failure = |why| match &wanted {
+            WorkflowRef::Name(name) if !launch::is_saved(name, &turn.session, &turn.config) => {
+                StepError::Throw(why)
+            }
+            _ => StepError::Halt(why),
+        };
         if let Some(found) = known.get(&key) {
-            return found.clone().map_err(StepError::Halt);
+            return found.clone().map_err(failure);
         }
         if known.len() == MAX_SCRIPTS {
             let why = format!("a workflow may call {MAX_SCRIPTS} different others, and no more");
             return Err(StepError::Halt(why));
         }
-        let turn = call.turn;
         let found = with_card(&wanted, call, shared).await.map(
             |(name, source)| json!({"name": name, "source": turn.config.secrets.redact(&source)}),
         );
         known.insert(key, found.clone());
-        // `pipeline` would turn an exception into as many nulls as it has items.
-        found.map_err(StepError::Halt)
+        found.map_err(failure)
     }
 }
 
