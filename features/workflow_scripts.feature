@@ -11,7 +11,7 @@ Feature: Scripts that were written for Claude Code
       return await workflow('deep-research').catch(error => 'Without it: ' + error.message)
       """
     When the model calls run_workflow {"name": "trying"}
-    Then the result contains 'status="succeeded"', "Without it: unknown workflow"
+    Then the result contains 'status="succeeded"', "Without it: cannot run deep-research: unknown workflow"
 
   Scenario: Claude Code's names for models and agents, and other programs' options, stop nothing
     Given the file "{home}/workflows/theirs.js" holds:

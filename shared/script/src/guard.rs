@@ -75,9 +75,10 @@ impl Guard {
     /// Why the script must end, if it must.
     pub fn breach(&self) -> Option<String> {
         Some(match self.breach.get()? {
+            // At a loop's jump back, QuickJS names the statement before the loop.
             Breach::Time => format!(
                 "the script computed for {} s without waiting for a step, which is the limit. \
-                 Look for a loop that never ends",
+                 Look for a loop that never ends, here or just below",
                 self.allowance.as_secs_f32()
             ),
             Breach::Memory => format!(

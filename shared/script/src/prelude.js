@@ -41,7 +41,9 @@ host => {
   function step(name, values, schema) {
     const place = here()
     const id = host.step(name, toJson(values), schema ? toJson(schema) : undefined, place)
-    return new Promise((resolve, reject) => pending.set(id, { resolve, reject, place }))
+    const { promise, resolve } = Promise.withResolvers()
+    pending.set(id, { resolve, place })
+    return promise
   }
 
   /** Like `step`, but a bad call rejects as a failed one does. */
@@ -54,11 +56,10 @@ host => {
   }
 
   function settle(id, isOk, text, spentNow) {
-    const { resolve, reject, place } = pending.get(id)
+    const { resolve, place } = pending.get(id)
     pending.delete(id)
     spent = spentNow
-    if (isOk) resolve(parse(text))
-    else reject(placed(new Error(text), place))
+    resolve(isOk ? parse(text) : Promise.reject(placed(new Error(text), place)))
   }
 
   function placed(error, place) {
@@ -78,38 +79,39 @@ host => {
     throw new TypeError(`${name}() takes a list, not ${got}`)
   }
 
-  function drop(error, place, name, index) {
-    host.dropped(error, place, ` (item ${index} of ${name}() is null)`)
-    return null
-  }
-
-  async function pipeline(items, ...stages) {
+  /** Takes each item through the stages. It counts, since `Promise.all` costs 1 KB for each item. */
+  function each(name, items, stages) {
     const place = here()
-    if (stages.some(stage => typeof stage !== 'function')) {
-      throw new TypeError('pipeline() takes a list and then functions, as in pipeline(files, file => agent(…))')
-    }
-    return Promise.all(listOf('pipeline', items).map(async (item, index) => {
+    const results = listOf(name, items)
+    const { promise, resolve } = Promise.withResolvers()
+    let left = results.length
+    if (left === 0) resolve(results)
+    results.forEach(async (item, index) => {
+      let value = null
       try {
-        let value = item instanceof Promise ? await item : item
+        value = item instanceof Promise ? await item : item
         for (let stage = 0; stage < stages.length && value !== null; stage++) {
           value = await stages[stage](value, item, index)
         }
-        return value
       } catch (error) {
-        return drop(error, place, 'pipeline', index)
+        value = null
+        host.dropped(error, place, ` (item ${index} of ${name}() is null)`)
       }
-    }))
+      results[index] = value
+      if (--left === 0) resolve(results)
+    })
+    return promise
+  }
+
+  async function pipeline(items, ...stages) {
+    if (stages.some(stage => typeof stage !== 'function')) {
+      throw new TypeError('pipeline() takes a list and then functions, as in pipeline(files, file => agent(…))')
+    }
+    return each('pipeline', items, stages)
   }
 
   async function parallel(thunks) {
-    const place = here()
-    return Promise.all(listOf('parallel', thunks).map(async (thunk, index) => {
-      try {
-        return await (typeof thunk === 'function' ? thunk() : thunk)
-      } catch (error) {
-        return drop(error, place, 'parallel', index)
-      }
-    }))
+    return each('parallel', thunks, [thunk => (typeof thunk === 'function' ? thunk() : thunk)])
   }
 
   const log = (...values) => host.log(values.map(show).join(' '))

@@ -10,6 +10,7 @@ use crate::{Meta, Phase, check};
 async fn a_script_gives_what_it_returns() {
     let rows = [
         ("", json!(null)),
+        ("return [await parallel([]), await pipeline([1])]", json!([[], [1]])),
         ("return [await agent('a'), await agent('die')] // no line break", json!(["A", null])),
         (
             "return pipeline(['a', 'b'], agent, (last, item, n) => last + item + n)",

@@ -28,7 +28,8 @@ async fn endless_work_is_ended_and_cannot_be_caught() {
         let error = play(hurried(body)).await.error();
         assert!(error.contains("computed for 0.25 s without waiting"), "{body}: {error}");
     }
-    let error = play(hurried("await agent('a')\nlet n = 0\nwhile (n >= 0) { n++ }")).await.error();
+    let error =
+        play(hurried("await agent('a')\n\nlog(1); for (let n = 0; n >= 0; n++);")).await.error();
     assert!(error.starts_with("t.js:4: "), "{error}");
 }
 
