@@ -123,6 +123,20 @@ Feature: The steps of a workflow beyond its agents
       And the user says "/land bg_1/bg_2"
       Then the file "y" reads "why\n"
 
+    Scenario: A nested workflow lands and drops only the work of its own agents
+      Given the file "{home}/workflows/pick.js" holds:
+        """
+        export const meta = {name: 'pick', description: 'Land one attempt'}
+        await agent('Make ' + args, {label: 'attempt', isolation: 'worktree'})
+        return (await land({labels: ['attempt'], discard_others: true})).landed
+        """
+      When the model calls run_workflow {"script": "export const meta = {name: 'a', description: 'b'}\nawait agent('Make bad', {label: 'attempt', isolation: 'worktree'})\nawait agent('Make y', {isolation: 'worktree'})\nreturn workflow('pick', 'x')"}
+      Then the result contains '["attempt"]'
+      And the file "x" reads "ex\n"
+      And "bad" does not exist
+      When the user says "/land bg_1/bg_2"
+      Then the file "y" reads "why\n"
+
     Scenario: A label that no agent has is an error
       When the model calls run_workflow {"name": "do", "args": {"steps": [["make", "x"], ["land", {"labels": ["z"]}]]}}
       Then the result contains 'land() cannot take "z": no agent with that label has ended'

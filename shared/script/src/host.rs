@@ -60,6 +60,7 @@ impl Host {
             ));
         }
         let mut arguments = Arguments { function, values };
+        let caller = arguments.values.shift_remove("caller").and_then(|it| it.as_u64());
         let step = arguments.take_step(shared)?;
         for key in arguments.values.keys() {
             let notice = format!("{function}() has no option {}; it is ignored", step::title(key));
@@ -71,7 +72,7 @@ impl Host {
         self.pending.insert(self.steps, size);
         self.pending_bytes += size;
         let line = place.map(|place| place.line);
-        self.requests.push(Request::Step { id: self.steps, line, step });
+        self.requests.push(Request::Step { id: self.steps, line, caller: caller.unwrap_or(0), step });
         Ok(self.steps)
     }
 

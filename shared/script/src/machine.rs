@@ -40,6 +40,8 @@ pub enum Request {
     Step {
         id: StepId,
         line: Option<u32>,
+        /// Which call of `workflow()` its script runs in, from 1. 0 is the run's own script.
+        caller: u64,
         step: Step,
     },
 }

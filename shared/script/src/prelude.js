@@ -6,6 +6,7 @@ host => {
   const pending = new Map()
   let total = null
   let spent = 0
+  let nestedCalls = 0
 
   /** The script's line that is running, as a stack trace spells it. */
   function here() {
@@ -124,6 +125,7 @@ host => {
   /** The globals that each script has for itself. `nested` is the name of one that another runs. */
   function ownGlobals(args, nested) {
     const titled = title => (nested ? `${nested}: ${show(title)}` : show(title))
+    const caller = nested ? ++nestedCalls : 0
     let current = nested
     return {
       args,
@@ -137,8 +139,10 @@ host => {
         if (prompt instanceof Promise) throw new TypeError('agent() takes a text, not a promise: await it first')
         const { schema, label, phase, ...rest } = optionsOf('agent', options)
         const names = { label: label == null ? null : show(label), phase: phase ? titled(phase) : current }
-        return step('agent', { ...rest, ...names, prompt }, schema)
+        return step('agent', { ...rest, ...names, prompt, caller }, schema)
       }),
+      land: options => request(() => step('land', { ...optionsOf('land', options), caller })),
+      diff: label => request(() => step('diff', { label, caller })),
       async workflow(which, itsArgs) {
         if (nested) throw new Error('workflow() nests one level only, and this script was run by another')
         const place = here()
@@ -163,8 +167,6 @@ host => {
     console: { log, info: log, warn: log, error: log, debug: log },
     sh: (command, options) => request(() => step('sh', { ...optionsOf('sh', options), command })),
     glob: pattern => request(() => step('glob', { pattern })),
-    land: options => request(() => step('land', optionsOf('land', options))),
-    diff: label => request(() => step('diff', { label })),
     ask: (question, options) => request(() => step('ask', { question, options })),
   })
 

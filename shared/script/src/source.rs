@@ -11,7 +11,7 @@ use crate::limits::{MAX_SOURCE_BYTES, mebibytes};
 
 const OPENING: &str = "export const meta = {name: '…', description: '…'}";
 /// The globals that differ between a script and one that it runs.
-const OWN_GLOBALS: &str = "{agent, phase, args, workflow}";
+const OWN_GLOBALS: &str = "{agent, land, diff, phase, args, workflow}";
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Meta {

@@ -151,7 +151,7 @@ async fn an_item_of_a_pipeline_waits_for_no_other() {
     assert_eq!(machine.advance(None).await.requests.len(), 2);
     let next = machine.advance(Some(Settled { id: 2, result: Ok(json!("c")), spent: 0 })).await;
     let step = Step::Agent(AgentStep { prompt: "c".into(), ..Default::default() });
-    assert_eq!(next.requests, [Request::Step { id: 3, line: Some(2), step }]);
+    assert_eq!(next.requests, [Request::Step { id: 3, line: Some(2), caller: 0, step }]);
 }
 
 #[tokio::test]

@@ -70,7 +70,7 @@ struct Ticket {
 }
 
 enum Kind {
-    Agent { key: StepKey, label: String, phase: usize },
+    Agent { key: StepKey, label: String, phase: usize, caller: u64 },
     Other { key: StepKey },
     Load,
 }
@@ -227,14 +227,14 @@ impl<'a> Driver<'a> {
                     turn.session.record(Event::Notice(line.into_owned()))?;
                 }
             }
-            Request::Step { id, line, step } => {
-                self.take_step(id, line, step).map_err(|why| failure_at(line, &why))?;
+            Request::Step { id, line, caller, step } => {
+                self.take_step(id, (line, caller), step).map_err(|why| failure_at(line, &why))?;
             }
         }
         Ok(())
     }
 
-    fn take_step(&mut self, id: StepId, line: Option<u32>, step: Step) -> Result<(), String> {
+    fn take_step(&mut self, id: StepId, (line, caller): (Option<u32>, u64), step: Step) -> Result<(), String> {
         let shared = self.shared;
         self.check_limit(&step)?;
         if let Step::Load(wanted) = step {
@@ -250,12 +250,13 @@ impl<'a> Driver<'a> {
             self.launch(Ticket { id, line, kind: Kind::Load }, loading);
             return Ok(());
         }
-        let agents = self.agents_for(&step);
+        let agents = self.agents_for(&step, caller);
         let key = self.keys.next(asked(&step, &agents));
         let kind = match &step {
             Step::Agent(step) => Kind::Agent {
                 key: key.clone(),
                 label: agent::label(step),
+                caller,
                 phase: self.board.place_of(step.phase.as_deref().unwrap_or_default()),
             },
             _ => Kind::Other { key: key.clone() },
@@ -295,12 +296,12 @@ impl<'a> Driver<'a> {
         Ok(())
     }
 
-    fn agents_for(&self, step: &Step) -> Vec<FinishedAgent> {
-        let mut agents = match step {
-            Step::Land { .. } => self.finished.clone(),
-            Step::Diff { label } => {
-                self.finished.iter().filter(|agent| agent.label == *label).cloned().collect()
-            }
+    /// A nested workflow knows only its own: another call of it uses the same labels.
+    fn agents_for(&self, step: &Step, caller: u64) -> Vec<FinishedAgent> {
+        let known = self.finished.iter().filter(|agent| caller == 0 || agent.caller == caller);
+        let mut agents: Vec<_> = match step {
+            Step::Land { .. } => known.cloned().collect(),
+            Step::Diff { label } => known.filter(|agent| agent.label == *label).cloned().collect(),
             _ => Vec::new(),
         };
         agents.sort_by_key(|agent| agent.step);
@@ -417,12 +418,13 @@ impl<'a> Driver<'a> {
     /// Reads a result that is due, and takes note of it.
     fn count(&mut self, place: ResultPlace, ticket: Ticket) -> Result<Value, StoreError> {
         let StepResult { value, agent } = self.shared.journal.lock().read(place)?;
-        if let (Some(end), Kind::Agent { label, phase, .. }) = (agent, ticket.kind) {
+        if let (Some(end), Kind::Agent { label, phase, caller, .. }) = (agent, ticket.kind) {
             self.spent += end.usage.output_tokens;
             self.board.count(phase, &label, &end);
             self.finished.push(FinishedAgent {
                 step: ticket.id,
                 label,
+                caller,
                 task: end.task,
                 is_isolated: end.is_isolated,
                 has_succeeded: end.failure.is_none(),

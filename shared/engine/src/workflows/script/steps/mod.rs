@@ -32,6 +32,8 @@ pub(super) struct FinishedAgent {
     pub step: StepId,
     /// The script's, or else the start of its prompt.
     pub label: String,
+    /// The call of `workflow()` that it belongs to, or 0.
+    pub caller: u64,
     /// Its last run, among the tasks of the workflow's session.
     pub task: TaskId,
     pub is_isolated: bool,
