@@ -72,7 +72,12 @@ impl Host {
         self.pending.insert(self.steps, size);
         self.pending_bytes += size;
         let line = place.map(|place| place.line);
-        self.requests.push(Request::Step { id: self.steps, line, caller: caller.unwrap_or(0), step });
+        self.requests.push(Request::Step {
+            id: self.steps,
+            line,
+            caller: caller.unwrap_or(0),
+            step,
+        });
         Ok(self.steps)
     }
 

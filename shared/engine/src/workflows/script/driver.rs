@@ -234,7 +234,12 @@ impl<'a> Driver<'a> {
         Ok(())
     }
 
-    fn take_step(&mut self, id: StepId, (line, caller): (Option<u32>, u64), step: Step) -> Result<(), String> {
+    fn take_step(
+        &mut self,
+        id: StepId,
+        (line, caller): (Option<u32>, u64),
+        step: Step,
+    ) -> Result<(), String> {
         let shared = self.shared;
         self.check_limit(&step)?;
         if let Step::Load(wanted) = step {
