@@ -3,12 +3,13 @@
 import asyncio
 import time
 from dataclasses import replace
+from typing import Any
 
-from ..acp import Failure, Json
+from ..acp import Failure
 from ..profiles import CODDY_CONFIG_FILE
 from ..rig import Rig
 from ..script import Exchange, Step, user_prompt
-from ..wire import ToolUse
+from ..wire import Json, ToolUse
 from ..workloads import Samples, Workload, check_stop
 
 AGENTS = 10_000
@@ -52,7 +53,8 @@ async def _killed_and_resumed(row: str, rig: Rig, capabilities: Json) -> Samples
         cpu, began = agent.tree.cpu(), time.perf_counter()
         turn = agent.client.prompt(session, user_prompt("run"))
         waiting = asyncio.create_task(last_asked.wait())
-        await asyncio.wait([turn, waiting], return_when=asyncio.FIRST_COMPLETED)
+        either: list[asyncio.Future[Any]] = [turn, waiting]
+        await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
         if turn.done():
             raise Failure(f"the turn ended after {len(script.log)} requests")
         turn.cancel()
