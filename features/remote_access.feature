@@ -128,7 +128,7 @@ Feature: Who can reach a host
     And stdout lacks "{token}"
 
   Scenario Outline: In a log file of mode <mode> the page's link has <key>
-    When the operator has run: mkfifo ready; touch log; chmod <mode> log; coddy serve -P 0 > log & s=$!; tail -f log > ready & t=$!; grep -m1 browser ready; kill $t $s
+    When the operator has run: mkfifo ready; touch log; chmod <mode> log; coddy serve -P 0 > log & s=$!; tail -f log > ready & t=$!; grep -m1 browser ready; kill $t; kill $s
     Then stdout <verb> "#token="
     And stdout contains "In a browser"
 
