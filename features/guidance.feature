@@ -71,6 +71,17 @@ Feature: Instructions, rules and skills
       When the model calls load_skill {"name": "deploy", "file": "{outside}/key"}
       Then the result contains "is not a file inside"
 
+    Scenario: Its secret and denied files stay unread
+      Given the file ".agents/skills/deploy/.env" holds "KEY=PRIVATE"
+      And the setting tools.deny is ["Read(hosts.txt)"]
+      When the model replies:
+        """
+        call load_skill {"name": "deploy", "file": ".env"}
+        call load_skill {"name": "deploy", "file": "hosts.txt"}
+        """
+      Then the results contain "holds secrets", "Read(hosts.txt)"
+      And every request lacks "PRIVATE", "blue, green"
+
     Scenario: It is a slash command
       Given the model answers "staging" with: say Deployed.
       When the editor opens a new session
@@ -78,7 +89,7 @@ Feature: Instructions, rules and skills
       Then the request contains "Drain the node."
 
     Scenario: A broken skill is named, and the rest work
-      Given the file ".agents/skills/broken/SKILL.md" holds "---\nname: broken\n---\nText."
+      Given the file ".agents/skills/broken/SKILL.md" holds "---\nname: broken\nText."
       When the model calls load_skill {"name": "deploy"}
       Then the result contains "Drain the node."
-      And the answer contains "broken/SKILL.md is left out: it has no description"
+      And the answer contains "broken/SKILL.md is left out: its frontmatter has no closing"

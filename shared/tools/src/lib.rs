@@ -33,4 +33,4 @@ pub use output::{Capture, Lookout, MAX_OPEN_LINE_BYTES, Pattern, Room, Scrubber}
 pub use output::{extend_open_line, result_bytes};
 pub use search::{Glob, Grep, PrintTree};
 pub use waiting::wait_in_line;
-pub use workspace::{Access, Workspace, paths_below};
+pub use workspace::{Access, Workspace, is_secret, paths_below};

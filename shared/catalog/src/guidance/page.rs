@@ -28,16 +28,16 @@ pub struct Page {
 }
 
 pub(super) struct Reader<'a> {
-    root: &'a Path,
-    home: &'a Home,
-    may_read: MayRead<'a>,
+    pub top: &'a Path,
+    pub home: &'a Home,
+    pub may_read: MayRead<'a>,
     bytes_read: usize,
     pub problems: Vec<String>,
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(root: &'a Path, home: &'a Home, may_read: MayRead<'a>) -> Self {
-        Self { root, home, may_read, bytes_read: 0, problems: Vec::new() }
+    pub fn new(top: &'a Path, home: &'a Home, may_read: MayRead<'a>) -> Self {
+        Self { top, home, may_read, bytes_read: 0, problems: Vec::new() }
     }
 
     /// `None` for a file that is absent or blank, or that is now among the problems.
@@ -69,6 +69,13 @@ impl<'a> Reader<'a> {
 
     /// The Markdown files under `dir`, to `depth`, in the order of their names.
     pub fn markdown_under(&mut self, dir: &Path, depth: usize) -> Vec<PathBuf> {
+        let mut paths = self.entries_under(dir, depth);
+        paths.retain(|path| is_markdown(path));
+        paths
+    }
+
+    /// All that is under `dir`, to `depth`, in the order of the names.
+    pub fn entries_under(&mut self, dir: &Path, depth: usize) -> Vec<PathBuf> {
         if dir.symlink_metadata().is_err() {
             return Vec::new();
         }
@@ -85,7 +92,6 @@ impl<'a> Reader<'a> {
         if paths.len() > MAX_ENTRIES {
             self.refuse(dir, &format!("only its first {MAX_ENTRIES} entries are looked at"));
         }
-        paths.retain(|path| has_extension(path, "md") || has_extension(path, "mdc"));
         paths.sort();
         paths
     }
@@ -104,15 +110,19 @@ impl<'a> Reader<'a> {
     }
 
     pub fn refuse(&mut self, path: &Path, cause: &str) {
-        self.problems.push(format!("{} is left out: {cause}", path.display()));
+        let problem = format!("{} is left out: {cause}", path.display());
+        if !self.problems.contains(&problem) {
+            self.problems.push(problem);
+        }
     }
 
     /// The user's own folders are theirs even when the workspace is their home.
-    fn is_projects(&self, path: &Path) -> bool {
-        let own =
-            [Some(self.home.dir.clone()), self.home.user.as_ref().map(|user| user.join(".agents"))];
-        path.starts_with(self.root)
-            && !own.iter().flatten().any(|dir| path.starts_with(dir) && !self.root.starts_with(dir))
+    pub fn is_projects(&self, path: &Path) -> bool {
+        let shared =
+            self.home.user.iter().flat_map(|it| [".agents", ".claude"].map(|name| it.join(name)));
+        let mut own = shared.chain([self.home.dir.clone()]);
+        path.starts_with(self.top)
+            && !own.any(|dir| path.starts_with(&dir) && !self.top.starts_with(&dir))
     }
 
     fn check(&self, path: &Path) -> Result<(), String> {
@@ -120,25 +130,38 @@ impl<'a> Reader<'a> {
     }
 }
 
+pub(super) fn is_markdown(path: &Path) -> bool {
+    has_extension(path, "md") || has_extension(path, "mdc")
+}
+
 pub(super) fn has_extension(path: &Path, extension: &str) -> bool {
     path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
 }
 
 impl Page {
-    /// Takes the frontmatter off the text. Cursor's `globs: *.ts` is no YAML, so what does not
-    /// parse is read as `key: value` lines.
+    /// Takes the frontmatter off the text. Cursor's `globs: *.ts` and Claude Code's
+    /// `argument-hint: [a] [b]` are no YAML, so what does not parse is read key by key.
     pub(super) fn take_header(&mut self) -> Result<Option<Node>, &'static str> {
         if self.text.lines().next().map(str::trim) != Some("---") {
             return Ok(None);
         }
-        let Layout { keys: header, body, .. } = Layout::of(&self.text)?;
-        let entry = |line: &str| {
-            let (key, value) = line.split_once(':').filter(|_| !line.starts_with(' '))?;
-            Some((key.trim().to_owned(), Node::Scalar(value.trim().into())))
-        };
-        let by_lines = |_| Node::Map(header.lines().filter_map(entry).collect());
-        let header = yaml::parse_untrusted(header).unwrap_or_else(by_lines);
-        self.text = body.trim().to_owned();
+        let layout = Layout::of(&self.text)?;
+        let by_keys =
+            |_| Node::Map(layout.blocks().iter().filter_map(|it| entry(it.text)).collect());
+        let header = yaml::parse_untrusted(layout.keys).unwrap_or_else(by_keys);
+        self.text = layout.body.trim().to_owned();
         Ok(Some(header))
     }
+}
+
+/// One key and its value, as YAML or else as the text that stands there.
+fn entry(block: &str) -> Option<(String, Node)> {
+    if let Ok(Node::Map(entries)) = yaml::parse_untrusted(block) {
+        return entries.into_iter().next();
+    }
+    let mut lines = block.lines();
+    let (key, value) = lines.next()?.split_once(':')?;
+    let more = lines.take_while(|line| !value.trim().is_empty() && line.starts_with(' '));
+    let value = Vec::from_iter([value].into_iter().chain(more).map(str::trim)).join(" ");
+    Some((key.trim().to_owned(), Node::Scalar(value)))
 }

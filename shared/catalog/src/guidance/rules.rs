@@ -9,7 +9,7 @@ use globset::{GlobBuilder, GlobSet};
 
 use super::page::{Page, Reader, has_extension};
 
-/// The first of these that holds a rule is the project's.
+/// The first of these that holds a rule is a folder's.
 const PROJECT_FOLDERS: [&str; 5] =
     [".coddy/rules", ".agents/rules", ".cursor/rules", ".claude/rules", ".codex/rules"];
 const MAX_DEPTH: usize = 8;
@@ -18,6 +18,8 @@ const MAX_PATTERNS: usize = 100;
 pub(super) struct Rule {
     pub page: Page,
     pub when: When,
+    /// Where its patterns start.
+    base: PathBuf,
 }
 
 pub(super) enum When {
@@ -32,28 +34,36 @@ impl Rule {
         names.iter().flatten().any(|own| own.eq_ignore_ascii_case(name))
     }
 
-    pub fn matches(&self, relative: &Path) -> bool {
-        matches!(&self.when, When::Touched(patterns) if patterns.is_match(relative))
+    pub fn matches(&self, file: &Path) -> bool {
+        let When::Touched(patterns) = &self.when else { return false };
+        file.strip_prefix(&self.base).is_ok_and(|relative| patterns.is_match(relative))
     }
 }
 
-pub(super) fn load(config: &Config, root: &Path, reader: &mut Reader<'_>) -> Vec<Rule> {
+/// `folders` lead from the repository's root down to the working folder.
+pub(super) fn load(config: &Config, folders: &[&Path], reader: &mut Reader<'_>) -> Vec<Rule> {
     let mut listed = |dir: PathBuf| {
         let paths = reader.markdown_under(&dir, MAX_DEPTH).into_iter();
         let by_name = |path: PathBuf| Some((path.strip_prefix(&dir).ok()?.to_owned(), path));
         paths.filter_map(by_name).collect::<Vec<_>>()
     };
-    let own = listed(config.home.dir.join("rules"));
-    let mut candidates = PROJECT_FOLDERS.iter().map(|folder| listed(root.join(folder)));
-    let projects = candidates.find(|found| !found.is_empty());
-    // The project's file replaces the home's of the same name.
-    let paths: BTreeMap<_, _> = own.into_iter().chain(projects.into_iter().flatten()).collect();
-    let read = |path: PathBuf| {
+    let mut own: BTreeMap<_, _> = listed(config.home.dir.join("rules")).into_iter().collect();
+    let mut paths = Vec::new();
+    for &folder in folders {
+        let mut candidates = PROJECT_FOLDERS.iter().map(|name| listed(folder.join(name)));
+        for (name, path) in candidates.find(|found| !found.is_empty()).unwrap_or_default() {
+            // The project's file replaces the home's of the same name.
+            own.remove(&name);
+            paths.push((path, folder));
+        }
+    }
+    let own = own.into_values().filter_map(|path| Some((path, *folders.last()?)));
+    let read = |(path, base): (PathBuf, &Path)| {
         let mut page = reader.page(&path)?;
         let when = when(&mut page).inspect_err(|cause| reader.refuse(&path, cause)).ok()?;
-        Some(Rule { page, when })
+        Some(Rule { page, when, base: base.to_owned() })
     };
-    paths.into_values().filter_map(read).collect()
+    own.chain(paths).filter_map(read).collect()
 }
 
 fn when(page: &mut Page) -> Result<When, String> {

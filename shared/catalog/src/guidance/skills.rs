@@ -1,13 +1,12 @@
-//! Skills: instructions for one kind of task, which the model loads when it meets one.
+//! Finds the skills, and Claude Code's commands, which are skills of one file.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use coddy_config::Config;
-use coddy_config::text::{clip, one_line};
-use coddy_config::yaml::Node;
 
-use super::page::{Page, Reader};
+use super::page::{Page, Reader, is_markdown};
+use super::skill::{Name, Skill};
 
 /// The bundled skill that brings the `config_*` tools.
 pub const CONFIGURE_SKILL: &str = "configure-coddy";
@@ -26,114 +25,114 @@ const BUNDLED: &[(&str, &str)] = &[
     (WORKFLOW_SKILL, WORKFLOW_GUIDE),
 ];
 const MAX_SKILLS: usize = 1_000;
-const MAX_NAME_BYTES: usize = 80;
-const MAX_DESCRIPTION_CHARS: usize = 300;
+const MAX_COMMAND_DEPTH: usize = 8;
+/// Files that are about a folder of skills.
+const NO_SKILLS: [&str; 3] = ["README", "AGENTS", "CLAUDE"];
 
-#[derive(Debug, Clone, PartialEq)]
-pub struct Skill {
-    pub name: String,
-    pub description: String,
-    /// A bundled skill has none.
-    pub path: Option<PathBuf>,
-    /// Holds the files that the skill refers to. A skill of one file has none.
-    pub folder: Option<PathBuf>,
-    /// Only a person may load it: `disable-model-invocation`.
-    pub is_hidden: bool,
-    body: String,
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    /// `NAME/SKILL.md` or `NAME.md`.
+    Own,
+    /// Only `NAME/SKILL.md`.
+    ClaudeSkills,
+    /// `NAME.md`, and `GROUP/NAME.md` as `GROUP:NAME`.
+    ClaudeCommands,
 }
 
-impl Skill {
-    /// What stands for the skill among the pages that a session has been given.
-    pub fn key(name: &str) -> PathBuf {
-        format!("skill:{name}").into()
-    }
-
-    pub fn page(&self) -> Page {
-        let mut text = self.body.clone();
-        if let Some(folder) = self.folder.as_deref().map(Path::display) {
-            text += &format!(
-                "\n\n(This skill's files are in {folder}. load_skill with `file` reads one.)"
-            );
-        }
-        Page { path: Self::key(&self.name), text }
-    }
-
-    /// One of the skill's own files, by a path inside its folder.
-    pub fn file(&self, relative: &str) -> Result<String, String> {
-        let folder = self.folder.as_ref().and_then(|folder| folder.canonicalize().ok());
-        let folder = folder.ok_or_else(|| format!("the skill {} has no other files", self.name))?;
-        let path =
-            folder.join(relative).canonicalize().ok().filter(|path| path.starts_with(&folder));
-        let path =
-            path.ok_or_else(|| format!("{relative} is not a file inside {}", folder.display()))?;
-        let bytes = crate::file::read_bounded(&path, 256 << 10)
-            .map_err(|error| format!("{relative}: {error}"))?;
-        Ok(String::from_utf8_lossy(&bytes).into_owned())
-    }
-
-    fn read(mut page: Page, default_name: &str, folder: Option<PathBuf>) -> Result<Self, String> {
-        let header = page.take_header()?.ok_or("it has no frontmatter with a description")?;
-        let text = |key| {
-            header.get(key).and_then(Node::as_str).map(one_line).filter(|text| !text.is_empty())
-        };
-        let is_valid = |name: &String| {
-            name.len() <= MAX_NAME_BYTES
-                && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.:".contains(c))
-        };
-        let name = text("name").into_iter().chain([default_name.to_owned()]).find(is_valid);
-        let name =
-            name.ok_or(format!("its name may hold {MAX_NAME_BYTES} letters, digits and -_.:"))?;
-        let description = text("description").ok_or("it has no description")?;
-        let hidden = text("disable-model-invocation");
-        Ok(Self {
-            name: name.to_ascii_lowercase(),
-            description: clip(&description, MAX_DESCRIPTION_CHARS).into(),
-            is_hidden: hidden.is_some_and(|flag| flag.eq_ignore_ascii_case("true")),
-            path: Some(page.path),
-            folder,
-            body: page.text,
-        })
-    }
-}
-
-/// By name. A later folder replaces an earlier one's skill of the same name.
-pub(super) fn load(config: &Config, root: &Path, reader: &mut Reader<'_>) -> Vec<Skill> {
-    let bundled = BUNDLED.iter().map(|(name, text)| {
-        Skill::read(Page { path: name.into(), text: text.to_string() }, name, None)
-            .map(|skill| Skill { path: None, ..skill })
+/// By name. `folders` lead from the repository's root down to `root`, the working folder.
+pub(super) fn load(
+    config: &Config,
+    root: &Path,
+    folders: &[&Path],
+    reader: &mut Reader<'_>,
+) -> Vec<Skill> {
+    let bundled = BUNDLED.iter().filter_map(|(name, text)| {
+        let page = Page { path: name.into(), text: text.to_string() };
+        let mut skill = Skill::read(page, Name::Fixed(name), None).ok()?;
+        skill.path = None;
+        Some((skill.name.clone(), skill))
     });
-    let mut skills: BTreeMap<_, _> =
-        bundled.flatten().map(|skill| (skill.name.clone(), skill)).collect();
-    let own = config.home.dir.join("skills");
-    let shared = config.home.user.as_ref().map(|user| user.join(".agents/skills"));
-    let usual = shared.into_iter().chain([
-        root.join(".agents/skills"),
-        own.clone(),
-        root.join(".coddy/skills"),
-    ]);
-    let named = config.skills.dirs.iter().map(|dir| config.home.locate(dir, root));
-    for dir in usual.filter(|_| config.skills.auto_discovery).chain(named) {
-        for path in reader.markdown_under(&dir, 2) {
-            let folder = path.parent().filter(|&folder| folder != dir);
-            let stem = path.file_stem().unwrap_or_default();
-            let is_skill = if folder.is_some() {
-                stem.eq_ignore_ascii_case("SKILL")
-            } else {
-                !stem.eq_ignore_ascii_case("README")
-            };
-            let Some(page) = is_skill.then(|| reader.page(&path)).flatten() else { continue };
-            let name = folder.and_then(Path::file_name).unwrap_or(stem).to_string_lossy();
-            match Skill::read(page, &name, folder.map(Path::to_owned)) {
-                Ok(skill) if skills.len() < MAX_SKILLS || skills.contains_key(&skill.name) => {
-                    skills.insert(skill.name.clone(), skill);
+    let mut skills: BTreeMap<_, _> = bundled.collect();
+    for (dir, kind) in sources(config, root, folders) {
+        for path in files_in(&dir, kind, reader) {
+            let Some(mut skill) = read(&path, &dir, kind, reader) else { continue };
+            let is_built_in = BUNDLED.iter().any(|(name, _)| *name == skill.name);
+            if let Some(spare) = skill.spare_name().filter(|_| is_built_in) {
+                skill.name = spare;
+            }
+            match skills.contains_key(&skill.name) {
+                true if skill.is_borrowed => {}
+                false if skills.len() >= MAX_SKILLS => {
+                    reader.refuse(&path, &format!("there are {MAX_SKILLS} skills already"));
                 }
-                Ok(_) => reader.refuse(&path, &format!("there are {MAX_SKILLS} skills already")),
-                Err(cause) => reader.refuse(&path, &cause),
+                _ => _ = skills.insert(skill.name.clone(), skill),
             }
         }
     }
     // Even if a project's files have used up what may be read, or they would turn these on.
-    let disabled = reader.page_apart(&own.join(".disabled")).map(|it| it.text).unwrap_or_default();
+    let disabled = reader.page_apart(&config.home.dir.join("skills/.disabled"));
+    let disabled = disabled.map(|it| it.text).unwrap_or_default();
     skills.retain(|name, _| !disabled.lines().any(|line| line.trim().eq_ignore_ascii_case(name)));
     skills.into_values().collect()
+}
+
+/// Of coddy's own folders a later one wins. Claude Code's come last, so that they cannot use up a
+/// limit, and take only free names: as there, the user's before the project's.
+fn sources(config: &Config, root: &Path, folders: &[&Path]) -> Vec<(PathBuf, Kind)> {
+    let named = config.skills.dirs.iter().map(|dir| (config.home.locate(dir, root), Kind::Own));
+    if !config.skills.auto_discovery {
+        return named.collect();
+    }
+    let user = config.home.user.as_deref();
+    let shared = user.iter().chain(folders).map(|folder| folder.join(".agents/skills"));
+    let projects = folders.iter().map(|folder| folder.join(".coddy/skills"));
+    let own = shared.chain([config.home.dir.join("skills")]).chain(projects);
+    let mut sources = Vec::from_iter(own.map(|dir| (dir, Kind::Own)).chain(named));
+    for (name, kind) in
+        [(".claude/skills", Kind::ClaudeSkills), (".claude/commands", Kind::ClaudeCommands)]
+    {
+        let places = user.iter().chain(folders.iter().rev());
+        sources.extend(places.map(|folder| (folder.join(name), kind)));
+    }
+    sources
+}
+
+fn files_in(dir: &Path, kind: Kind, reader: &mut Reader<'_>) -> Vec<PathBuf> {
+    let is_named = |path: &Path, name: &str| {
+        path.file_stem().is_some_and(|stem| stem.eq_ignore_ascii_case(name))
+    };
+    let may_be_skill = |path: &PathBuf| !NO_SKILLS.iter().any(|name| is_named(path, name));
+    if kind == Kind::ClaudeCommands {
+        let paths = reader.markdown_under(dir, MAX_COMMAND_DEPTH).into_iter();
+        return paths.filter(|path| !is_named(path, "README")).collect();
+    }
+    let skill_file = |path: PathBuf| {
+        if path.parent() != Some(dir) {
+            (is_markdown(&path) && is_named(&path, "SKILL")).then_some(path)
+        } else if is_markdown(&path) {
+            Some(path).filter(|path| kind == Kind::Own && may_be_skill(path))
+        } else {
+            // A project's links are not walked, but one may be a skill's folder.
+            path.is_symlink().then(|| path.join("SKILL.md"))
+        }
+    };
+    let mut paths = Vec::from_iter(reader.entries_under(dir, 2).into_iter().filter_map(skill_file));
+    paths.dedup();
+    paths
+}
+
+fn read(path: &Path, dir: &Path, kind: Kind, reader: &mut Reader<'_>) -> Option<Skill> {
+    let page = reader.page(path)?;
+    let skill = if kind == Kind::ClaudeCommands {
+        let relative = path.strip_prefix(dir).ok()?.with_extension("");
+        let name = Vec::from_iter(relative.iter().map(|part| part.to_string_lossy())).join(":");
+        Skill::read(page, Name::Fixed(&name), None)
+    } else {
+        let folder = path.parent().filter(|&folder| folder != dir);
+        let name = folder.and_then(Path::file_name).or(path.file_stem())?.to_string_lossy();
+        Skill::read(page, Name::Default(&name), folder)
+    };
+    let mut skill = skill.inspect_err(|cause| reader.refuse(path, cause)).ok()?;
+    skill.is_borrowed = kind != Kind::Own;
+    Some(skill)
 }

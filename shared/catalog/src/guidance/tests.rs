@@ -29,7 +29,11 @@ impl Tree {
     }
 
     fn load(&self) -> Guidance {
-        Guidance::load(&self.config, &self.dir.path().join("w"), &|path| self.may_read(path))
+        self.load_in("w")
+    }
+
+    fn load_in(&self, folder: &str) -> Guidance {
+        Guidance::load(&self.config, &self.dir.path().join(folder), &|path| self.may_read(path))
     }
 
     fn for_file(&self, file: &str) -> Vec<String> {
@@ -67,7 +71,7 @@ fn what_is_broken_or_linked_from_outside_is_named_and_the_rest_works() {
         ("secret", "key"),
         ("w/AGENTS.md", "->secret"),
         ("w/.coddy/rules/bad.md", "---\npaths: ['[']\n---\nx"),
-        ("w/.coddy/skills/mute/SKILL.md", "no frontmatter"),
+        ("w/.coddy/skills/mute/SKILL.md", "---\nname: mute\n---"),
         (
             "w/.coddy/skills/deploy/SKILL.md",
             "---\nname: Ship It\ndescription: Ships: fast\n---\nsteps",
@@ -81,8 +85,8 @@ fn what_is_broken_or_linked_from_outside_is_named_and_the_rest_works() {
     assert_eq!(guidance.problems.len(), 3, "{:?}", guidance.problems);
     let deploy = guidance.skill("deploy").unwrap();
     assert_eq!((&*deploy.description, guidance.skill("old")), ("Ships: fast", None));
-    assert_eq!(deploy.file("notes.md").unwrap(), "not a skill");
-    assert!(deploy.file("../../../../secret").is_err());
+    assert_eq!(deploy.file("notes.md", &|_| Ok(())).unwrap(), "not a skill");
+    assert!(deploy.file("../../../../secret", &|_| Ok(())).is_err());
 }
 
 #[test]
@@ -123,12 +127,92 @@ fn deep_rules_are_not_seen_and_a_skills_parts_are_bounded() {
     let tree = Tree::of(&[
         ("h/rules/1/2/3/4/5/6/7/a.md", "seen"),
         ("h/rules/1/2/3/4/5/6/7/8/a.md", "too deep"),
-        ("h/skills/a/SKILL.md", &format!("---\ndescription: {}\n---", "x".repeat(301))),
+        ("h/skills/a/SKILL.md", &format!("---\ndescription: {}\n---", "x".repeat(4_001))),
         ("h/skills/a/large.txt", &"x".repeat((256 << 10) + 1)),
     ]);
     let guidance = tree.load();
     let skill = guidance.skill("a").unwrap();
-    assert_eq!(skill.description, "x".repeat(299) + "…");
-    assert_eq!(skill.file("large.txt"), Err("large.txt: it is larger than 256 KiB".into()));
+    assert_eq!(skill.description, "x".repeat(3_999) + "…");
+    assert_eq!(
+        skill.file("large.txt", &|_| Ok(())),
+        Err("large.txt: it is larger than 256 KiB".into())
+    );
     assert_eq!(texts(guidance.standing), ["seen"]);
+}
+
+#[test]
+fn guidance_starts_at_the_root_of_a_repository_that_is_no_home() {
+    let mut tree = Tree::of(&[
+        ("AGENTS.md", "above"),
+        ("w/.git/HEAD", ""),
+        ("w/AGENTS.md", "root"),
+        ("w/CLAUDE.md", "beside AGENTS.md"),
+        ("w/.claude/rules/web.md", "---\npaths: apps/web/*.ts\n---\ntyped"),
+        ("w/apps/.claude/CLAUDE.md", "apps"),
+        ("w/apps/web/AGENTS.md", ""),
+        ("w/apps/web/CLAUDE.md", "web"),
+    ]);
+    let guidance = tree.load_in("w/apps/web");
+    let file = tree.dir.path().join("w/apps/web/a.ts");
+    assert_eq!(texts(guidance.for_file(&file, &tree.config, &|_| Ok(()), &|_| false).0), ["typed"]);
+    assert_eq!(texts(guidance.standing), ["root", "apps", "web"]);
+    for home in ["w", "w/me"] {
+        tree.config.home.user = Some(tree.dir.path().join(home));
+        assert_eq!(texts(tree.load_in("w/apps/web").standing), ["web"]);
+    }
+}
+
+#[test]
+fn imports_come_once_from_prose_and_within_their_limits() {
+    let root = "See @docs/1.md, **@a\\ b.md#top** and @alice.\n\n`x @no.md` me@no.md <!-- @no.md -->\n\
+                \n```\n@no.md\n```\n\n@AGENTS.md @same.md @.git/config @../out.md";
+    let tree = Tree::of(&[
+        ("out.md", "outside"),
+        ("w/.git/config", "password"),
+        ("w/AGENTS.md", root),
+        ("w/no.md", "no"),
+        ("w/a b.md", "blank"),
+        ("w/same.md", "->w/a b.md"),
+        ("w/docs/1.md", "@2.md"),
+        ("w/docs/2.md", "@1.md @3.md"),
+        ("w/docs/3.md", "@4.md"),
+        ("w/docs/4.md", "@5.md"),
+        ("w/docs/5.md", "too deep"),
+        ("w/api/CLAUDE.md", "@../docs/1.md @../no.md"),
+        ("w/many/CLAUDE.md", &("@nobody ".repeat(1_000) + "@../no.md")),
+    ]);
+    let Guidance { standing, problems, .. } = tree.load();
+    assert_eq!(texts(standing), [root, "@2.md", "blank", "@1.md @3.md", "@4.md", "@5.md"]);
+    let causes = ["git's own data", "outside the repository", "4 files deep"];
+    assert_eq!(problems.len(), causes.len(), "{problems:?}");
+    assert!(problems.iter().zip(causes).all(|(it, cause)| it.contains(cause)), "{problems:?}");
+    assert_eq!(tree.for_file("api/a.rs"), ["@../docs/1.md @../no.md", "no"]);
+    assert_eq!(tree.for_file("many/a.rs").len(), 1);
+}
+
+#[test]
+fn claudes_skills_and_commands_take_only_free_names() {
+    let mut tree = Tree::of(&[
+        ("u/.claude/skills/a/SKILL.md", "user's"),
+        ("w/.claude/skills/a/SKILL.md", "project's"),
+        ("w/.claude/skills/b", "->w/tools/b"),
+        ("w/tools/b/SKILL.md", "linked"),
+        ("w/.claude/commands/b.md", "command"),
+        ("w/.claude/skills/c/SKILL.md", "borrowed"),
+        ("h/skills/c.md", "own"),
+        ("w/.claude/commands/crossreview.md", "\u{feff}# Mine\r\n"),
+        (
+            "w/.claude/commands/git/Fix.md",
+            "---\nname: x\ndescription: >\n  Mends\n  it\nargument-hint: [a] [b]\n---\n<$ARGUMENTS>",
+        ),
+    ]);
+    tree.config.home.user = Some(tree.dir.path().join("u"));
+    let guidance = tree.load();
+    let described = ["a", "b", "c", "claude:crossreview", "git:fix"]
+        .map(|name| &*guidance.skill(name).unwrap().description);
+    assert_eq!(described, ["user's", "linked", "own", "Mine", "Mends it"]);
+    assert_eq!(guidance.skill("crossreview").unwrap().path, None);
+    assert_eq!(guidance.skill("git:fix").unwrap().hint, "[a] [b]");
+    assert_eq!(texts(guidance.mentioned_in("/git:fix 1\n2")), ["<1\n2>"]);
+    assert_eq!(texts(guidance.mentioned_in("Do /claude:git:fix 1\n2")), ["<1>"]);
 }

@@ -150,10 +150,17 @@ pub fn slash_commands(session: &Session) -> Vec<[String; 3]> {
         .config()
         .map(|config| crate::turn::guidance::load(session, &config).skills)
         .unwrap_or_default();
-    let skills = skills.into_iter().map(|skill| [skill.name, skill.description, "the task".into()]);
+    let (borrowed, skills): (Vec<_>, Vec<_>) = skills.into_iter().partition(|it| it.is_borrowed);
+    let skills = skills.into_iter().map(|skill| [skill.name, skill.description, skill.hint]);
     let workflows = workflow_commands::menu(session);
     let mut taken = HashSet::new();
-    own.chain(skills).chain(workflows).filter(|[name, ..]| taken.insert(name.clone())).collect()
+    let all = own.chain(skills).chain(workflows);
+    let mut menu = Vec::from_iter(all.filter(|[name, ..]| taken.insert(name.clone())));
+    menu.extend(borrowed.into_iter().map(|skill| {
+        let spare = skill.spare_name().filter(|_| taken.contains(&skill.name));
+        [spare.unwrap_or(skill.name), skill.description, skill.hint]
+    }));
+    menu
 }
 
 /// Runs the command that a prompt starts with, if any. Nothing is returned if a prompt is left.

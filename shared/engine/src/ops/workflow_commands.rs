@@ -29,7 +29,7 @@ pub(super) fn menu(session: &Session) -> Vec<[String; 3]> {
     Workflows::runnable(&config, session.project().root()).into_iter().map(entry).collect()
 }
 
-/// `None` unless `name` is a workflow's. A skill keeps its name.
+/// `None` unless `name` is a workflow's. A skill keeps its name, unless it is borrowed.
 pub(super) fn by_name(
     session: &Arc<Session>,
     name: &str,
@@ -42,7 +42,7 @@ pub(super) fn by_name(
     let config = session.engine.config()?;
     let is_skill = || {
         let skills = guidance::load(session, &config).skills;
-        skills.iter().any(|skill| skill.name.eq_ignore_ascii_case(name))
+        skills.iter().any(|skill| !skill.is_borrowed && skill.name.eq_ignore_ascii_case(name))
     };
     if Workflows::load(&config, session.project().root()).get(name).is_none() || is_skill() {
         return Ok(None);

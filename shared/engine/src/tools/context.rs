@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Unasked;
-use crate::turn::{Call, Condition, Offer, choices};
+use crate::turn::{Call, Condition, Offer, choices, guidance};
 
 /// Load a skill's instructions, or one of its files.
 #[derive(Deserialize, JsonSchema)]
@@ -36,7 +36,9 @@ impl Unasked for LoadSkill {
         })?;
         if let Some(file) = file {
             let max_lines = turn.config.tools.output_limits.default;
-            return Ok(Outcome::success(call.capped(&skill.file(&file)?, max_lines)));
+            let text =
+                skill.file(&file, &|path| guidance::may_read_with_skill(path, &turn.rules))?;
+            return Ok(Outcome::success(call.capped(&text, max_lines)));
         }
         let Page { path, text } = skill.page();
         Ok(Outcome { guidance: vec![path], ..Outcome::success(turn.config.secrets.redact(&text)) })

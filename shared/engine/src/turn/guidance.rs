@@ -3,11 +3,12 @@
 use std::cell::LazyCell;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use coddy_catalog::{Guidance, Page, Rules};
-use coddy_config::Config;
+use coddy_catalog::{Guidance, Page, Rules, guidance_top};
+use coddy_config::{Config, canonical};
 use coddy_store::{Grant, Input, Outcome, Part, Sender, StoreError, tokens_in};
-use coddy_tools::Access;
+use coddy_tools::{Access, Workspace, is_secret};
 
 use super::Turn;
 use crate::Session;
@@ -33,7 +34,21 @@ pub(crate) fn load_rules(session: &Session, config: &Config) -> Rules {
 
 pub(crate) fn load(session: &Session, config: &Config) -> Guidance {
     let rules = LazyCell::new(|| load_rules(session, config));
-    Guidance::load(config, session.project().root(), &|path| may_read(path, session, &rules))
+    let repository = LazyCell::new(|| repository(session, config));
+    let may_read = |path: &Path| may_read(path, &repository, &rules);
+    let mut guidance = Guidance::load(config, session.project().root(), &may_read);
+    for page in &mut guidance.standing {
+        config.secrets.redact_in_place(&mut page.text);
+    }
+    guidance
+}
+
+/// The project, widened to all that guidance may come from.
+fn repository(session: &Session, config: &Config) -> Arc<Workspace> {
+    let project = session.project();
+    let top = Some(guidance_top(project.root(), &config.home)).filter(|&top| top != project.root());
+    let widened = top.and_then(|top| Workspace::new(top, config).ok());
+    widened.map_or(project, Arc::new)
 }
 
 /// Makes an input fit to be stored, and says which attachments a rule has withheld. A person's
@@ -54,22 +69,61 @@ pub(crate) fn admit_input(
         for path in shared.filter(|path| session.workspace().reading(path) != Access::Ordinary) {
             session.desk.add_grant(&Grant::Read(path));
         }
-        for Page { path, text } in
-            guidance.mentioned_in(&input.texts().collect::<Vec<_>>().join(" "))
-        {
-            input.parts.push(Part::Attachment { uri: path.display().to_string(), text });
-            input.guidance.push(path);
+        for Page { path, text } in messages(input).iter().flat_map(|it| guidance.mentioned_in(it)) {
+            if !input.guidance.contains(&path) {
+                input.parts.push(Part::Attachment { uri: path.display().to_string(), text });
+                input.guidance.push(path);
+            }
         }
     }
     input.redact(&config.secrets);
     withheld
 }
 
-fn may_read(path: &Path, session: &Session, rules: &Rules) -> Result<(), String> {
-    if session.project().reading(path) != Access::Ordinary {
-        return Err("it is a link that leaves the workspace".into());
+/// What was typed around mentions of files is one message. A text that directly follows another
+/// was added to it, and is none of a skill's arguments.
+fn messages(input: &Input) -> Vec<String> {
+    let (mut messages, mut follows_text) = (Vec::<String>::new(), false);
+    for part in &input.parts {
+        let (words, is_text) = match part {
+            Part::Text(text) => (text, linked_file(text).is_none()),
+            Part::Attachment { uri, .. } => (uri, false),
+            _ => continue,
+        };
+        match messages.last_mut() {
+            Some(message) if !(is_text && follows_text) => message.extend([" ", words.trim()]),
+            _ => messages.push(words.trim().to_owned()),
+        }
+        follows_text = is_text;
+    }
+    messages
+}
+
+fn may_read(path: &Path, repository: &Workspace, rules: &Rules) -> Result<(), String> {
+    if let Access::Guarded(what) | Access::Sealed(what) = repository.reading(path) {
+        let leaves = repository.resolve(path).is_ok_and(|it| !it.starts_with(repository.root()));
+        let what = if leaves { "a link that leaves the workspace" } else { what };
+        return Err(format!("it is {what}"));
     }
     rules.on_content(path).map_or(Ok(()), |rule| Err(rule.to_string()))
+}
+
+/// A skill's files are read unasked wherever it lies, so none may be secret or denied.
+pub(crate) fn may_read_with_skill(path: &Path, rules: &Rules) -> Result<(), String> {
+    if is_secret(path) || is_secret(&canonical(path)) {
+        return Err("it is a file that holds secrets".into());
+    }
+    rules.on_content(path).map_or(Ok(()), |rule| Err(rule.to_string()))
+}
+
+/// The user's own path of a file that may lie in a copy of their repository.
+fn in_project(file: &Path, session: &Session, top: &Path) -> PathBuf {
+    let (workspace, project) = (session.workspace(), session.project());
+    let folders = workspace.root().ancestors().zip(project.root().ancestors());
+    let mut folders = folders.take_while(|(_, original)| original.starts_with(top));
+    let moved =
+        folders.find_map(|(own, original)| Some(original.join(file.strip_prefix(own).ok()?)));
+    moved.unwrap_or_else(|| file.to_owned())
 }
 
 /// An editor's mention of a file arrives as a part that holds only `[name](file://…)`.
@@ -86,12 +140,12 @@ pub(super) fn add_to_result(
 ) -> Result<(), StoreError> {
     let session = &turn.session;
     let known = |page: &Path| session.notes.was_told(page);
-    let in_project = |name| session.project().root().join(name);
-    let file = file.strip_prefix(session.workspace().root()).map_or(file.to_owned(), in_project);
-    let (pages, problems) = turn.profile.guidance.for_file(
-        &file,
+    let guidance = &turn.profile.guidance;
+    let repository = LazyCell::new(|| repository(session, &turn.config));
+    let (pages, problems) = guidance.for_file(
+        &in_project(file, session, &guidance.top),
         &turn.config,
-        &|path| may_read(path, session, &turn.rules),
+        &|path| may_read(path, &repository, &turn.rules),
         &known,
     );
     problems.iter().try_for_each(|problem| session.tell_once(problem))?;

@@ -18,7 +18,7 @@ pub(crate) use caches::{is_cache, is_surely_cache, walk_without_caches};
 use in_copy::InCopy;
 pub(crate) use links::{entries, resolve};
 use links::{is_within, links_to};
-pub(crate) use secrets::is_secret;
+pub use secrets::is_secret;
 
 pub(crate) const AGENT_FOLDERS: [&str; 3] = [".coddy", ".agents", ".claude"];
 

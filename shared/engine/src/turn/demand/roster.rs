@@ -30,7 +30,6 @@ pub(super) fn skills(turn: &Turn) -> Vec<Entry> {
     if !turn.toolbox.offers(Tool::LoadSkill) {
         return Vec::new();
     }
-    let project = turn.session.project();
     let runs_workflows = turn.toolbox.offers(Tool::RunWorkflow);
     let visible = turn.profile.guidance.skills.iter().filter(|skill| !skill.is_hidden);
     let visible = visible.filter(|skill| runs_workflows || skill.name != WORKFLOW_SKILL);
@@ -39,7 +38,7 @@ pub(super) fn skills(turn: &Turn) -> Vec<Entry> {
         description: skill.description.clone(),
         standing: match &skill.path {
             None => Standing::Pinned,
-            Some(path) if path.starts_with(project.root()) => Standing::OfProject,
+            Some(path) if path.starts_with(&turn.profile.guidance.top) => Standing::OfProject,
             Some(_) => Standing::OfUser,
         },
     });
