@@ -1,15 +1,15 @@
-//! Puts what was typed after a skill's name in place of `$ARGUMENTS`, `$0` and `$name`.
+//! Puts what was typed after a skill's name in place of `$ARGUMENTS`, `$1` and `$name`.
 
 /// Past this, placeholders stay as they are.
 const MAX_FILLED_BYTES: usize = 1 << 20;
 
 /// `names` stand for the words of `typed`, in their order. What is put in is not looked at again.
 pub(super) fn fill(body: &str, names: &[String], typed: &str) -> String {
-    let words = words(typed);
+    let (words, first) = (words(typed), first_number(body));
     let (mut filled, mut rest) = (String::new(), body);
     while let Some((before, after)) = rest.split_once('$') {
         let is_escaped = before.ends_with('\\') && !before.ends_with("\\\\");
-        let (text, value, skipped) = match placeholder(after, names, typed, &words) {
+        let (text, value, skipped) = match placeholder(after, names, typed, (&words, first)) {
             Some(_) if is_escaped => (&before[..before.len() - 1], "$", 0),
             Some((length, Some(value))) if filled.len() + value.len() <= MAX_FILLED_BYTES => {
                 (before, value, length)
@@ -22,14 +22,23 @@ pub(super) fn fill(body: &str, names: &[String], typed: &str) -> String {
     filled + rest
 }
 
+/// Claude Code counts from `$0`, and its older files, like a shell, from `$1`.
+fn first_number(body: &str) -> usize {
+    let is_placeholder = |(at, _): (usize, &str)| {
+        leading_name(&body[at + 1..]) == "0" && !body[..at].ends_with('\\')
+    };
+    usize::from(!body.match_indices("$0").any(is_placeholder))
+}
+
 /// The length of the placeholder that `text` starts with, and its value if it has one.
 fn placeholder<'a>(
     text: &str,
     names: &[String],
     typed: &'a str,
-    words: &[&'a str],
+    (words, first): (&[&'a str], usize),
 ) -> Option<(usize, Option<&'a str>)> {
-    let nth = |digits: &str| words.get(digits.parse::<usize>().ok()?).copied();
+    let nth =
+        |digits: &str, first| words.get(digits.parse::<usize>().ok()?.checked_sub(first)?).copied();
     let is_number = |text: &str| !text.is_empty() && text.bytes().all(|it| it.is_ascii_digit());
     let name = leading_name(text);
     if name == "ARGUMENTS" {
@@ -37,12 +46,12 @@ fn placeholder<'a>(
         let index = leading_name(inside);
         let is_indexed = is_number(index) && inside[index.len()..].starts_with(']');
         return Some(match is_indexed {
-            true => (name.len() + index.len() + "[]".len(), nth(index)),
+            true => (name.len() + index.len() + "[]".len(), nth(index, 0)),
             false => (name.len(), Some(typed)),
         });
     }
     if is_number(name) {
-        return Some((name.len(), nth(name)));
+        return Some((name.len(), nth(name, first)));
     }
     let stands_here = |name: &String| {
         text.strip_prefix(name.as_str()).is_some_and(|after| leading_name(after).is_empty())
@@ -79,10 +88,11 @@ mod tests {
             ("<$ARGUMENTS>", "\"a b\"  c", "<\"a b\"  c>"),
             ("<$ARGUMENTS>", "", "<>"),
             ("$1|$0|$ARGUMENTS[1]|$2|$ARGUMENTS[2]", "'a b' é", "é|a b|é|$2|$ARGUMENTS[2]"),
+            ("$2|$1|$3|$ARGUMENTS[1]|\\$0", "a b", "b|a|$3|b|$0"),
             ("$0 $1", "#12 don't", "#12 don't"),
             ("$0 $1", "$1 $ARGUMENTS", "$1 $ARGUMENTS"),
             ("$issue/$base-branch/$issues", "7", "7//$issues"),
-            (r"\$0.50 \\$0 \$HOME $0x $", "a", r"$0.50 \\a \$HOME $0x $"),
+            (r"\$0.50 \\$1 \$HOME $0x $", "a", r"$0.50 \\a \$HOME $0x $"),
         ] {
             assert_eq!(fill(body, &names, typed), expected);
         }
