@@ -16,6 +16,8 @@ const HELP: &str = "Write what you want done. A call that needs permission has b
     /model shows or chooses the model\n\
     /agent, /plan and /ask switch the mode\n\
     /tasks lists background work, and /stop ends it\n\
+    /tell sends a running subagent a message, and /agents lists the subagents\n\
+    /cost shows what this session has spent\n\
     /land merges the work of isolated subagents, and /undo takes it back\n\
     /compact summarises the older conversation";
 
@@ -29,7 +31,18 @@ pub enum Action {
 
 /// Whether a message is acted on during a turn. The others wait for its end.
 pub fn is_urgent(text: &str) -> bool {
-    matches!(parse(text).0, "/cancel" | "/stop" | "/tasks" | "/context" | "/help" | "/start")
+    matches!(
+        parse(text).0,
+        "/cancel"
+            | "/stop"
+            | "/tasks"
+            | "/tell"
+            | "/cost"
+            | "/agents"
+            | "/context"
+            | "/help"
+            | "/start"
+    )
 }
 
 fn parse(text: &str) -> (&str, &str) {

@@ -10,6 +10,7 @@ const HELP: &str = "\
 - **Esc** stops the turn; **PgUp** and **PgDn** scroll; **Ctrl-O** unfolds output and reasoning
 - `/new`, `/resume [ID]`, `/queue` (take back what waits), `/quit`
 - `/tasks`, `/stop TASK`, `/diff TASK`, `/land`, `/discard TASK`, `/undo`, `/redo`, `/compact`, `/SKILL`
+- `/agents`, `@AGENT TASK`, `/tell TASK MESSAGE`, `/cost`
 - `/agent`, `/plan`, `/ask`, `/model`, `/reasoning`, `/permissions`";
 
 impl Console {
@@ -98,7 +99,9 @@ impl Console {
             ["/new"] => self.switch(Start::New),
             ["/resume"] => self.switch(Start::Pick),
             ["/resume", id] => self.switch(Start::Session(id.to_owned().into())),
-            ["/tasks" | "/stop", ..] if self.is_in_turn() => self.send_command(&text),
+            ["/tasks" | "/stop" | "/tell" | "/cost" | "/agents", ..] if self.is_in_turn() => {
+                self.send_command(&text)
+            }
             _ => {
                 self.queue.push_back(text);
                 self.send_next();

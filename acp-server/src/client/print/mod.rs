@@ -88,7 +88,10 @@ pub async fn run(
     };
     let conversed = conversing.await;
     let Run { mut client, mut report, .. } = run;
-    let ended = client.screen.end_line();
+    let mut ended = client.screen.end_line();
+    if report.tasks.iter().any(|task| report.is_main(task)) {
+        ended = ended.and(client.screen.print_unless_said(report.ran.summary.answer.trim()));
+    }
     let ended = ended.and(client.screen.stream.as_mut().map_or(Ok(()), Stream::end));
     client.connection.leave().await;
     ended?;
@@ -158,8 +161,8 @@ impl Run<'_> {
         if let Some(stream) = &mut client.screen.stream {
             stream.begin(session)?;
         }
-        // Only a summary has a workflow's result.
-        let is_command = matches!(prompt.first(), Some(ContentBlock::Text(it)) if coddy_engine::ops::may_name_workflow(&it.text));
+        // Only a summary has the result of a workflow, or of a subagent that the prompt names.
+        let is_command = matches!(prompt.first(), Some(ContentBlock::Text(it)) if coddy_engine::ops::may_answer_without_model(&it.text));
         let is_plain =
             order == Order::default() && options.prints_words() && !options.strict && !is_command;
         let peer = client.connection.peer.clone();

@@ -18,6 +18,7 @@ pub struct Printer {
     /// The calls of `spawn_agent` that have started no task so far.
     spawns: HashSet<ToolCallId>,
     is_mid_line: bool,
+    has_printed: bool,
     /// The next text opens with a blank line, to set it off from a notice that stdout never got.
     follows_notice: bool,
 }
@@ -29,6 +30,14 @@ impl Printer {
 
     pub fn end_line(&mut self) -> io::Result<()> {
         if std::mem::take(&mut self.is_mid_line) { writeln!(io::stdout()) } else { Ok(()) }
+    }
+
+    /// The report of a subagent that the prompt named comes in no message of the chat.
+    pub fn print_unless_said(&self, answer: &str) -> io::Result<()> {
+        if !self.prints_words || self.has_printed || answer.is_empty() {
+            return Ok(());
+        }
+        writeln!(io::stdout(), "{}", printable(answer))
     }
 
     pub fn remark(&mut self, text: &str) -> io::Result<()> {
@@ -64,7 +73,7 @@ impl Screen for Printer {
                 if std::mem::take(&mut self.follows_notice) && !self.is_mid_line {
                     text = text.strip_prefix("\n\n").unwrap_or(text);
                 }
-                self.is_mid_line = !text.ends_with('\n');
+                (self.is_mid_line, self.has_printed) = (!text.ends_with('\n'), true);
                 let mut stdout = io::stdout().lock();
                 stdout.write_all(printable(text).as_bytes()).and_then(|()| stdout.flush())
             }

@@ -8,6 +8,7 @@ use coddy_store::{Part, Way};
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, ready};
 
+use super::{agents_command, cost_command, mistyped, tell_command};
 use super::{landing_commands, model_command, review_commands, task_commands, workflow_commands};
 use crate::{Result, Session, Setting, TurnHandle};
 
@@ -26,6 +27,8 @@ pub(super) enum Effect {
     Prompt(String),
     /// A turn that only compacts, minding these words.
     Compaction(String),
+    /// A child, and a message for it that takes the prompt's other parts along.
+    Message(String),
     /// It has started, in the place of a turn.
     Turn(TurnHandle),
 }
@@ -54,6 +57,24 @@ const SLASH_COMMANDS: &[SlashCommand] = &[
         description: "Stop a background task, or all of them",
         hint: "bg_N or all",
         run: |session, target| Ok(Effect::Answer(task_commands::stop(session, target)?.boxed())),
+    },
+    SlashCommand {
+        name: "tell",
+        description: "Send a message to a running subagent",
+        hint: "bg_N and the message",
+        run: |_, words| Ok(Effect::Message(words.into())),
+    },
+    SlashCommand {
+        name: "cost",
+        description: "Show the tokens, cache hits and cost of this chat and its subagents",
+        hint: "",
+        run: cost_command::run,
+    },
+    SlashCommand {
+        name: "agents",
+        description: "List the subagents, and those that wait for approval",
+        hint: "",
+        run: agents_command::run,
     },
     SlashCommand {
         name: "workflows",
@@ -133,8 +154,11 @@ const SLASH_COMMANDS: &[SlashCommand] = &[
     },
 ];
 
-/// Whether a prompt is a slash command that could start a workflow.
-pub fn may_name_workflow(prompt: &str) -> bool {
+/// Whether a prompt could start a workflow or a subagent, whose result no reply of the chat holds.
+pub fn may_answer_without_model(prompt: &str) -> bool {
+    if prompt.trim_start().starts_with('@') {
+        return true;
+    }
     let name = prompt.split_whitespace().next().and_then(|word| word.strip_prefix('/'));
     let mut others = SLASH_COMMANDS.iter().filter(|command| command.name != "workflows");
     name.is_some_and(|name| !others.any(|command| command.name.eq_ignore_ascii_case(name)))
@@ -167,18 +191,28 @@ pub fn slash_commands(session: &Session) -> Vec<[String; 3]> {
 pub(super) fn run(session: &Arc<Session>, parts: &mut [Part]) -> Result<Option<Effect>> {
     let [Part::Text(text), attached @ ..] = parts else { return Ok(None) };
     let Some(line) = text.trim().strip_prefix('/') else { return Ok(None) };
-    let (name, rest) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
+    let (name, rest) = first_word(line);
     let has_more =
         attached.iter().any(|part| !matches!(part, Part::Text(text) if text.trim().is_empty()));
     let Some(command) = SLASH_COMMANDS.iter().find(|command| command.name == name) else {
-        return workflow_commands::by_name(session, name, rest.trim(), attached);
+        let workflow = workflow_commands::by_name(session, name, rest, attached)?;
+        if workflow.is_none() {
+            mistyped::refuse(session, name, rest, has_more)?;
+        }
+        return Ok(workflow);
     };
-    *text = match (command.run)(session, rest.trim())? {
+    *text = match (command.run)(session, rest)? {
+        Effect::Message(words) => return tell_command::run(session, &words, attached).map(Some),
         Effect::Answer(_) if has_more => String::new(),
         Effect::Prompt(prompt) => prompt,
         effect => return Ok(Some(effect)),
     };
     Ok(None)
+}
+
+pub(super) fn first_word(words: &str) -> (&str, &str) {
+    let (first, rest) = words.split_once(char::is_whitespace).unwrap_or((words, ""));
+    (first, rest.trim())
 }
 
 fn switch_mode(session: &Arc<Session>, mode: Mode, prompt: &str) -> Result<Effect> {

@@ -1,8 +1,12 @@
 //! What a surface may ask of the engine.
 
+mod agents_command;
 mod commands;
+mod cost_command;
 mod direct;
 mod landing_commands;
+mod mention;
+mod mistyped;
 mod model_command;
 mod order;
 mod permissions;
@@ -10,6 +14,7 @@ mod review_commands;
 mod served;
 mod task_commands;
 mod tasks;
+mod tell_command;
 mod workflow_commands;
 mod workflow_order;
 
@@ -21,7 +26,7 @@ use coddy_config::{Config, ConfigSource};
 use coddy_store::{Input, Part, Sender, TaskRecord};
 
 use self::commands::Effect;
-pub use self::commands::{may_name_workflow, slash_commands};
+pub use self::commands::{may_answer_without_model, slash_commands};
 pub use self::direct::{DirectReply, KeyVerdict, call_model, try_key};
 pub use self::order::place_order;
 pub use self::permissions::{Waiting, answer, find_and_answer, waiting};
@@ -58,6 +63,9 @@ fn prompt_with(
         Some(Effect::Turn(turn)) => return Ok(turn),
         _ => {}
     }
+    if let Some(turn) = mention::run(chat, &parts)? {
+        return Ok(turn);
+    }
     parts.extend(postscript.map(Part::Text));
     let input = Input::new(Sender::User, parts);
     if chat.turns.note_prompt()
@@ -71,11 +79,17 @@ fn prompt_with(
 fn join_running_turn(chat: &Session, mut input: Input) -> Result<Option<TurnHandle>> {
     let config = chat.engine.config()?;
     let is_screened = Hooks::load(&config, chat.opened_in()).has(HookEvent::UserPromptSubmit);
-    let (rules, mentions) = (guidance::load_rules(chat, &config), guidance::load(chat, &config));
-    for notice in guidance::admit_input(&mut input, chat, &rules, Some(&mentions), &config) {
+    admit_beside_turn(chat, &mut input, &config)?;
+    chat.turns.join_woken_turn(chat, input, &chat.settings(&config), is_screened)
+}
+
+/// What a turn does to its own prompt, for words of the person that start none.
+fn admit_beside_turn(chat: &Session, input: &mut Input, config: &Config) -> Result<()> {
+    let (rules, mentions) = (guidance::load_rules(chat, config), guidance::load(chat, config));
+    for notice in guidance::admit_input(input, chat, &rules, Some(&mentions), config) {
         chat.tell_once(&notice)?;
     }
-    chat.turns.join_woken_turn(chat, input, &chat.settings(&config), is_screened)
+    Ok(())
 }
 
 fn admit_chat_turn(chat: &Arc<Session>) -> Result<AdmittedTurn> {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use coddy_catalog::Catalog;
+use coddy_config::Config;
 use coddy_store::{Breach, Order, Part, Stop, Summary, Term};
 
 use crate::runs::plan;
@@ -56,7 +57,8 @@ pub(super) fn apply(chat: &Session, profile: &mut Profile) -> Result<()> {
     let order = chat.meter().map(|meter| meter.order.clone()).unwrap_or_default();
     match agent_of(chat) {
         Some(agent) => {
-            profile.role = Role::Ceded(Box::new(Direct { agent, order, since: chat.cursor() }));
+            let direct = Direct { agent, order, since: chat.cursor(), mention: None };
+            profile.role = Role::Ceded(Box::new(direct));
             profile.memory = None;
         }
         None => profile.output = output_of(&order)?,
@@ -64,7 +66,7 @@ pub(super) fn apply(chat: &Session, profile: &mut Profile) -> Result<()> {
     Ok(())
 }
 
-fn agent_of(chat: &Session) -> Option<String> {
+pub(super) fn agent_of(chat: &Session) -> Option<String> {
     chat.choices.read(|meta| meta.answered_by.clone())
 }
 
@@ -88,11 +90,20 @@ fn assign(chat: &Session, name: &str) -> Result<()> {
         None => {}
     }
     let config = chat.engine.config()?;
-    let catalog = Catalog::load(&config, chat.project().root());
-    let found = plan::find(&catalog, name, &chat.capabilities(&config));
+    require_runnable(chat, &Catalog::load(&config, chat.project().root()), name, &config)?;
+    Ok(chat.choices.update(|meta| meta.answered_by = Some(name.to_owned()))?)
+}
+
+pub(super) fn require_runnable(
+    chat: &Session,
+    catalog: &Catalog,
+    name: &str,
+    config: &Config,
+) -> Result<()> {
+    let found = plan::find(catalog, name, &chat.capabilities(config));
     let approved = catalog.approve(found.map_err(EngineError::Invalid)?);
     approved.map_err(|refusal| EngineError::Invalid(refusal.to_string()))?;
-    Ok(chat.choices.update(|meta| meta.answered_by = Some(name.to_owned()))?)
+    Ok(())
 }
 
 /// The chat has the meter while this lives.

@@ -7,7 +7,7 @@ use coddy_catalog::{Scope, Workflow, Workflows, is_valid_name};
 use coddy_config::text::fenced;
 use coddy_store::Part;
 
-use super::commands::Effect;
+use super::commands::{Effect, first_word};
 use super::workflow_order::place;
 use crate::turn::guidance;
 use crate::{EngineError, Result, Session};
@@ -93,11 +93,6 @@ fn start(session: &Arc<Session>, order: WorkflowOrder) -> Result<Effect> {
 
 fn with_args(words: &str) -> WorkflowOrder {
     WorkflowOrder { args: (!words.is_empty()).then(|| words.into()), ..WorkflowOrder::default() }
-}
-
-fn first_word(words: &str) -> (&str, &str) {
-    let (first, rest) = words.split_once(char::is_whitespace).unwrap_or((words, ""));
-    (first, rest.trim())
 }
 
 fn list(session: &Session) -> Result<String> {

@@ -217,7 +217,9 @@ impl Run {
             Ending::Stopped(stop) => (TaskStatus::Failed, Some(self.failure(&stop)), stop),
         };
         // Only what enters a model's context is cut.
-        let is_whole = self.plan.spec.purpose == Purpose::Direct || self.plan.spec.is_scripted();
+        let owns_chat = self.plan.parent.choices.read(|meta| meta.answered_by.is_some());
+        let is_whole = (self.plan.spec.purpose == Purpose::Direct && owns_chat)
+            || self.plan.spec.is_scripted();
         let report = if is_whole { words } else { report::bounded(&words).into_owned() };
         let value = value.filter(|_| status == TaskStatus::Succeeded);
         RunResult { status, stop, error, report, value, steps_bytes: self.observer.steps_bytes() }

@@ -83,6 +83,11 @@ impl Meter {
         summary.value = Some(value);
     }
 
+    /// The same for the report of a subagent that the prompt named.
+    pub fn answer_in_words(&self, report: String) {
+        self.state.lock().summary.answer = report;
+    }
+
     pub fn forget_failed_request(&self) {
         let turns = &mut self.state.lock().summary.turns;
         *turns = turns.saturating_sub(1);

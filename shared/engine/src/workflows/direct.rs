@@ -1,9 +1,11 @@
-//! A chat that one definition answers. Each prompt is a run of the same child, and the chat's own
-//! model is never asked.
+//! A prompt that a definition answers in place of the chat's model. In a chat that belongs to it,
+//! each prompt is a run of the same child. A prompt that only names it gets a new one.
 
+use coddy_config::text::printable;
 use coddy_store::{AGENT_CARD, Card, Cursor, Event, Input, Order, Outcome, Part, Purpose};
 use coddy_store::{Replied, RunSpec, Sender, Stop, StoreError, TaskStatus};
 
+use crate::Session;
 use crate::runs::{self, Origin};
 use crate::session::tasks::TaskView;
 use crate::turn::{StandIn, Turn};
@@ -13,6 +15,8 @@ pub(crate) struct Direct {
     pub order: Order,
     /// The turn's prompt lies after this.
     pub since: Cursor,
+    /// The `@name` that opens the prompt, in a chat whose model goes on afterwards.
+    pub mention: Option<String>,
 }
 
 #[async_trait::async_trait]
@@ -33,13 +37,19 @@ impl StandIn for Direct {
         };
         let (result, task) = (run.result().await, run.task.record());
         let ok = task.status == TaskStatus::Succeeded;
-        let outcome =
-            Outcome { ok, text: task.line(), reports: vec![task.id], ..Outcome::default() };
+        // A report that is not named here is still owed to the chat's model.
+        let reports = if self.mention.is_some() { Vec::new() } else { vec![task.id] };
+        let outcome = Outcome { ok, text: task.line(), reports, ..Outcome::default() };
         chat.record(Event::CallEnded { id, outcome })?;
+        if self.mention.is_some() {
+            let task = task.id;
+            turn.tell_model(&format!(
+                "That prompt went to the subagent as {task}, not to you. The user sees its report."
+            ))?;
+        }
         if let Some(result) = result.filter(|result| !result.report.is_empty()) {
             let text = result.value.as_ref().map_or(result.report.clone(), ToString::to_string);
-            chat.record(Event::Text(text))?;
-            chat.record(Event::Replied(Replied::default()))?;
+            self.show(text, chat)?;
         }
         let stop = result.map(|result| result.stop.clone());
         Ok(match (stop, task.error) {
@@ -54,6 +64,19 @@ impl StandIn for Direct {
 }
 
 impl Direct {
+    fn show(&self, report: String, chat: &Session) -> Result<(), StoreError> {
+        if self.mention.is_none() {
+            chat.record(Event::Text(report))?;
+            return chat.record(Event::Replied(Replied::default()));
+        }
+        // As a reply, the chat's model would take the child's words for its own.
+        match chat.meter() {
+            Some(meter) => meter.answer_in_words(report),
+            None => chat.record(Event::Notice(printable(&report).into_owned()))?,
+        }
+        Ok(())
+    }
+
     /// As the chat took it, with the files that it mentions. A turn that mail started has none.
     fn prompt(&self, turn: &Turn) -> Result<Option<Input>, StoreError> {
         let mut prompt = None;
@@ -68,14 +91,17 @@ impl Direct {
     fn spec(&self, input: Input, turn: &Turn) -> RunSpec {
         let runs = TaskView::for_model(&turn.session).list().into_iter().filter_map(|it| it.agent);
         let mut has_worked = runs.filter(|run| {
-            run.name == self.agent
+            self.mention.is_none()
+                && run.name == self.agent
                 && turn.session.bundle.child(run.session_id.clone()).has_messages()
         });
         let is_attached = |part: &Part| part.as_text().is_none();
+        let text = Vec::from_iter(input.texts()).join("\n\n");
+        let task = self.mention.as_deref().and_then(|name| text.trim_start().strip_prefix(name));
         RunSpec {
             purpose: Purpose::Direct,
             agent: Some(self.agent.clone()),
-            prompt: Vec::from_iter(input.texts()).join("\n\n"),
+            prompt: task.map_or(text.as_str(), str::trim_start).to_owned(),
             attachments: input.parts.into_iter().filter(is_attached).collect(),
             resume: has_worked.next_back().map(|run| run.session_id.to_string()),
             model: self.order.model.clone(),
