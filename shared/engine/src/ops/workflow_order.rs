@@ -7,7 +7,7 @@ use coddy_admin_api::{AdminError, Failure, WorkflowOrder};
 use coddy_catalog::Tool;
 use coddy_config::Env;
 use coddy_config::text::{clip, fenced, fenced_as, shell_word};
-use coddy_store::{Card, Event, Input, Outcome, Sender, Stop, TaskRecord, TaskStatus};
+use coddy_store::{Card, Event, Input, Sender, Stop, TaskRecord, TaskStatus};
 use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::sync::oneshot;
@@ -15,6 +15,7 @@ use tokio::sync::oneshot;
 use crate::runs::Origin;
 use crate::session::{Cause, run_turn, settings};
 use crate::turn::{Role, StandIn, Turn};
+use crate::workflows::direct::run_on_card;
 use crate::workflows::script::{self, Launch, Script, Wish};
 use crate::{EngineError, Result, Session, TurnHandle};
 
@@ -109,20 +110,10 @@ impl StandIn for Errand {
 
         let (id, tool) = (format!("workflow-{}", chat.cursor()), Tool::RunWorkflow.name().into());
         let card = Card { tool, subject: launch.spec.name.clone(), location: None };
-        chat.record(Event::CallStarted { id: id.clone(), card, asks: false })?;
-        let origin = Origin { call_id: Some(&id), ..Origin::of_turn(turn) };
-        let run = match script::start(launch, origin).await {
-            Ok(run) => run,
-            Err(why) => {
-                chat.record(Event::CallEnded { id, outcome: Outcome::failure(&why) })?;
-                return Err(Stop::Failed(why));
-            }
-        };
+        let start = script::start(launch, Origin { call_id: Some(&id), ..Origin::of_turn(turn) });
+        let run = run_on_card(chat, (&id, card), true, start).await?;
         let (result, task) = (run.result().await, run.task.record());
-        // It names no report, so the model is still owed the news.
         let ok = task.status == TaskStatus::Succeeded;
-        let outcome = Outcome { ok, text: task.line(), ..Outcome::default() };
-        chat.record(Event::CallEnded { id, outcome })?;
         let stop = match &task.error {
             Some(why) => Stop::Failed(why.clone()),
             None if ok => Stop::EndTurn,

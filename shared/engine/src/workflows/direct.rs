@@ -6,7 +6,7 @@ use coddy_store::{AGENT_CARD, Card, Cursor, Event, Input, Order, Outcome, Part, 
 use coddy_store::{Replied, RunSpec, Sender, Stop, StoreError, TaskStatus};
 
 use crate::Session;
-use crate::runs::{self, Origin};
+use crate::runs::{self, Origin, RunHandle};
 use crate::session::tasks::TaskView;
 use crate::turn::{StandIn, Turn};
 
@@ -26,21 +26,9 @@ impl StandIn for Direct {
         let (chat, spec) = (&turn.session, self.spec(prompt, turn));
         let id = format!("{AGENT_CARD}-{}", self.since);
         let card = Card { tool: AGENT_CARD.into(), subject: self.agent.clone(), location: None };
-        chat.record(Event::CallStarted { id: id.clone(), card, asks: false })?;
-        let origin = Origin { call_id: Some(&id), ..Origin::of_turn(turn) };
-        let run = match runs::start(spec, origin).await {
-            Ok(run) => run,
-            Err(why) => {
-                chat.record(Event::CallEnded { id, outcome: Outcome::failure(&why) })?;
-                return Err(Stop::Failed(why));
-            }
-        };
+        let start = runs::start(spec, Origin { call_id: Some(&id), ..Origin::of_turn(turn) });
+        let run = run_on_card(chat, (&id, card), self.mention.is_some(), start).await?;
         let (result, task) = (run.result().await, run.task.record());
-        let ok = task.status == TaskStatus::Succeeded;
-        // A report that is not named here is still owed to the chat's model.
-        let reports = if self.mention.is_some() { Vec::new() } else { vec![task.id] };
-        let outcome = Outcome { ok, text: task.line(), reports, ..Outcome::default() };
-        chat.record(Event::CallEnded { id, outcome })?;
         if self.mention.is_some() {
             let task = task.id;
             turn.tell_model(&format!(
@@ -61,6 +49,30 @@ impl StandIn for Direct {
             (_, why) => Stop::Failed(why.unwrap_or_else(|| "the run gave no result".into())),
         })
     }
+}
+
+/// Shows a run that no model has called for as a call of the chat, and waits for its end. With
+/// `is_news`, the chat's model gets the report at its next turn.
+pub(crate) async fn run_on_card(
+    chat: &Session,
+    (id, card): (&str, Card),
+    is_news: bool,
+    start: impl Future<Output = Result<RunHandle, String>>,
+) -> Result<RunHandle, Stop> {
+    chat.record(Event::CallStarted { id: id.into(), card, asks: false })?;
+    let run = start.await;
+    let outcome = match &run {
+        Ok(run) => {
+            run.task.finished().await;
+            let task = run.task.record();
+            let reports = if is_news { Vec::new() } else { vec![task.id] };
+            let ok = task.status == TaskStatus::Succeeded;
+            Outcome { ok, text: task.line(), reports, ..Outcome::default() }
+        }
+        Err(why) => Outcome::failure(why),
+    };
+    chat.record(Event::CallEnded { id: id.into(), outcome })?;
+    run.map_err(Stop::Failed)
 }
 
 impl Direct {
