@@ -6,7 +6,7 @@ use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::path::{Component, Path, PathBuf};
 
-use rustix::fs::{Mode, OFlags, mkdirat, open, openat};
+use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, mkdirat, open, openat, openat2};
 use rustix::io::Errno;
 
 const DESCRIPTORS: &str = "/proc/self/fd";
@@ -15,6 +15,12 @@ const DESCRIPTORS: &str = "/proc/self/fd";
 pub fn open_unlinked(file: &Path) -> io::Result<File> {
     let (folder, name) = file.parent().zip(file.file_name()).ok_or(io::ErrorKind::IsADirectory)?;
     let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
+    // One call in place of two for each folder, which a search makes for every file.
+    if !file.components().any(|part| part == Component::ParentDir)
+        && let Ok(opened) = openat2(CWD, file, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS)
+    {
+        return Ok(opened.into());
+    }
     Ok(openat(open_folder(folder, false)?, name, flags, Mode::empty())?.into())
 }
 
