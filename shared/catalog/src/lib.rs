@@ -33,7 +33,7 @@ pub use check::{Checked, check, check_path, definition_dirs};
 pub use definition::{Definition, KEYS, Scope, Skipped, is_valid_name};
 pub use diagnostic::{Diagnostic, Severity};
 pub use filter::{ToolFilter, any_matches};
-pub use guidance::{CONFIGURE_SKILL, Guidance, Page, Skill, WORKFLOW_SKILL, guidance_top};
+pub use guidance::{CONFIGURE_SKILL, Guidance, Page, Skill, WORKFLOW_SKILL};
 pub use hooks::{Hook, HookEvent, HookFile, HookTrust, Hooks};
 pub use jobs::{Job, JobLock, JobSpec, JobState, JobTrust, Jobs, Schedule};
 pub use json::lenient_json;

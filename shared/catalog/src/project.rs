@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use coddy_config::canonical;
+use coddy_config::{canonical, checkout_of};
 
 use crate::file;
 
@@ -29,7 +29,7 @@ impl Project {
 
 /// Anyone can write a `.git` file, so it counts only if the main checkout's storage names it too.
 fn in_main_checkout(folder: &Path) -> Option<PathBuf> {
-    let root = folder.ancestors().find(|each| each.join(".git").symlink_metadata().is_ok())?;
+    let root = checkout_of(folder)?;
     let pointer = root.join(".git");
     let storage = root.join(read(&pointer)?.strip_prefix("gitdir:")?.trim()).canonicalize().ok()?;
     let named = storage.join(read(&storage.join("gitdir"))?.trim()).canonicalize().ok()?;

@@ -4,19 +4,16 @@
 mod arguments;
 mod imports;
 mod page;
-mod repository;
 mod rules;
 mod skill;
 mod skills;
 
 use std::path::{Path, PathBuf};
 
-use coddy_config::{Config, canonical};
+use coddy_config::{Config, canonical, folders_between, project_top};
 
 pub use self::page::Page;
 use self::page::Reader;
-use self::repository::folders_between;
-pub use self::repository::guidance_top;
 use self::rules::{Rule, When};
 pub use self::skill::Skill;
 pub use self::skills::{CONFIGURE_SKILL, WORKFLOW_SKILL};
@@ -47,7 +44,7 @@ pub struct Guidance {
 
 impl Guidance {
     pub fn load(config: &Config, root: &Path, may_read: MayRead<'_>) -> Self {
-        let top = guidance_top(root, &config.home);
+        let top = project_top(root, &config.home);
         let folders = folders_between(top, root);
         let mut reader = Reader::new(top, &config.home, may_read);
         let own = INSTRUCTION_FILES.map(|name| config.home.dir.join(name));

@@ -7,7 +7,7 @@ mod sources;
 
 use std::path::{Path, PathBuf};
 
-use coddy_config::{Config, canonical, without_dots};
+use coddy_config::{Config, canonical, checkout_of, without_dots};
 
 use self::rule::Scope;
 pub use self::rule::{Effect, Rule};
@@ -40,7 +40,8 @@ impl Rules {
         }
         if !loaded.is_empty() {
             loaded.rules.sort_by_key(|rule| rule.effect);
-            loaded.checkouts = roots.iter().map(|root| top_of(root).to_owned()).collect();
+            loaded.checkouts =
+                roots.iter().map(|root| checkout_of(root).unwrap_or(root).to_owned()).collect();
         }
         loaded
     }
@@ -115,10 +116,6 @@ impl Rules {
         spellings.push(path);
         spellings
     }
-}
-
-fn top_of(folder: &Path) -> &Path {
-    folder.ancestors().find(|each| each.join(".git").exists()).unwrap_or(folder)
 }
 
 #[cfg(test)]

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use coddy_config::Config;
-use coddy_tools::git::{Status, checkout_of};
+use coddy_config::{Config, checkout_of};
+use coddy_tools::git::Status;
 use tokio_util::task::AbortOnDropHandle;
 
 /// In a large checkout git takes every core, so a request that is about to go out gets a start.

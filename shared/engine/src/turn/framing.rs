@@ -3,9 +3,8 @@
 use std::sync::Arc;
 
 use coddy_catalog::{CONFIGURE_SKILL, Skill};
-use coddy_config::{Mode, ModelConfig};
+use coddy_config::{Mode, ModelConfig, checkout_of};
 use coddy_store::Stop;
-use coddy_tools::git::checkout_of;
 
 use super::demand::lists::Lists;
 use super::{Toolbox, Turn, fork, guidance, sandboxing, system_prompt};

@@ -5,8 +5,8 @@ use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use coddy_catalog::{Guidance, Page, Rules, guidance_top};
-use coddy_config::{Config, canonical};
+use coddy_catalog::{Guidance, Page, Rules};
+use coddy_config::{Config, canonical, project_top};
 use coddy_store::{Grant, Input, Outcome, Part, Sender, StoreError, tokens_in};
 use coddy_tools::{Access, Workspace, is_secret};
 
@@ -46,7 +46,7 @@ pub(crate) fn load(session: &Session, config: &Config) -> Guidance {
 /// The project, widened to all that guidance may come from.
 fn repository(session: &Session, config: &Config) -> Arc<Workspace> {
     let project = session.project();
-    let top = Some(guidance_top(project.root(), &config.home)).filter(|&top| top != project.root());
+    let top = Some(project_top(project.root(), &config.home)).filter(|&top| top != project.root());
     let widened = top.and_then(|top| Workspace::new(top, config).ok());
     widened.map_or(project, Arc::new)
 }

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use coddy_config::text::is_listed;
-use coddy_config::{Config, Home, canonical, without_dots};
+use coddy_config::{Config, Home, canonical, checkout_of, without_dots};
 
-use crate::git::{Git, checkout_of, has_ever_held};
+use crate::git::{Git, has_ever_held};
 use crate::workspace::{entries, resolve};
 
 const MAX_SETTINGS_BYTES: u64 = 1 << 20;

@@ -18,14 +18,13 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use coddy_catalog::Rules;
-use coddy_config::{Config, canonical};
+use coddy_config::{Config, canonical, checkout_of};
 
 use self::placeholder::Placeholder;
 pub use self::restore_point::RestorePoint;
 use self::slot::Slot;
 use self::survey::{Survey, Ward};
 pub use self::watch::{AtWork, Found};
-use crate::git::checkout_of;
 use crate::sandbox::{Layout, Mount, Sandbox};
 use crate::workspace::entries;
 use crate::{Access, Workspace};

@@ -4,8 +4,9 @@
 use std::path::{Path, PathBuf};
 use std::{fmt, fs, io};
 
+use coddy_config::checkout_of;
+
 use super::git;
-use crate::git::checkout_of;
 use crate::sandbox::write_unlinked;
 use crate::snapshot::make_usable;
 use crate::workspace::AGENT_FOLDERS;

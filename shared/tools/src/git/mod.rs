@@ -18,5 +18,5 @@ pub use old_worktree::OldWorktree;
 pub(crate) use program::Git;
 pub use repository::{Listed, Repository, root_and_branch};
 pub(crate) use repository::{WORKTREES, has_ever_held, ignored_in_checkout, tracked_but_ignored};
-pub use status::{Status, checkout_of};
+pub use status::Status;
 pub use worktree::Worktree;

@@ -18,11 +18,6 @@ pub struct Status {
     pub uncommitted: Vec<(String, PathBuf)>,
 }
 
-/// The root of the checkout that holds `folder`. Asks no git.
-pub fn checkout_of(folder: &Path) -> Option<&Path> {
-    folder.ancestors().find(|folder| folder.join(".git").exists())
-}
-
 impl Status {
     pub async fn of(folder: &Path, config: &Arc<Config>) -> Result<Self, String> {
         // A look into a submodule would run the filters that its own settings name.

@@ -10,7 +10,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use coddy_config::{Config, Home, without_dots};
+use coddy_config::{Config, Home, checkout_of, without_dots};
 
 use crate::sandbox::Sandbox;
 pub use caches::paths_below;
@@ -212,7 +212,7 @@ impl Workspace {
 
     /// The hooks path and included settings of the user's checkout. A copy's have no effect on it.
     fn set_up_for_git(&self) -> Vec<PathBuf> {
-        let top = crate::git::checkout_of(&self.root).filter(|_| self.copy.is_none());
+        let top = checkout_of(&self.root).filter(|_| self.copy.is_none());
         let places = |top| crate::fence::git::configured_places(top, self.user_home.as_deref());
         top.map(places).unwrap_or_default()
     }

@@ -1,0 +1,40 @@
+//! The repository around a folder.
+
+use std::path::Path;
+
+use crate::{Home, canonical};
+
+/// The root of the checkout that holds `folder`. Asks no git.
+pub fn checkout_of(folder: &Path) -> Option<&Path> {
+    folder.ancestors().find(|each| each.join(".git").exists())
+}
+
+/// The highest folder whose files speak for a project: the checkout around `folder`, or else
+/// `folder`. A checkout that holds the user's home keeps their dotfiles, and is no project.
+pub fn project_top<'a>(folder: &'a Path, home: &Home) -> &'a Path {
+    let holds_home = |top: &Path| home.user.iter().any(|user| canonical(user).starts_with(top));
+    let above = checkout_of(folder).filter(|top| *top != folder);
+    above
+        .filter(|top| !holds_home(top) && !is_strangers(&top.join(".git"), folder))
+        .unwrap_or(folder)
+}
+
+/// From `top` down to `folder`.
+pub fn folders_between<'a>(top: &Path, folder: &'a Path) -> Vec<&'a Path> {
+    let mut folders = Vec::from_iter(folder.ancestors().take_while(|each| each.starts_with(top)));
+    folders.reverse();
+    folders
+}
+
+/// Anybody can make a repository of a shared folder such as `/tmp`.
+#[cfg(unix)]
+fn is_strangers(git: &Path, folder: &Path) -> bool {
+    use std::os::unix::fs::MetadataExt;
+    let owner = |path: &Path| path.symlink_metadata().ok().map(|it| it.uid());
+    ![owner(folder), Some(rustix::process::geteuid().as_raw())].contains(&owner(git))
+}
+
+#[cfg(not(unix))]
+fn is_strangers(_: &Path, _: &Path) -> bool {
+    false
+}
