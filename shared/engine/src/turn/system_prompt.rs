@@ -25,6 +25,12 @@ const PLAN_MODE: &str = "\
 Plan mode: investigate, change nothing (not with commands either), and end with a plan.
 ";
 
+/// A reviewer is in plan mode only so that it changes nothing.
+const PLAN_MODE_WITH_ROLE: &str = "\
+Plan mode: investigate, change nothing (not with commands either), and end with a plan unless your \
+role or task asks for something else.
+";
+
 const ASK_MODE: &str = "Ask mode: answer from what you can read. You cannot change anything.\n";
 
 const IN_A_COPY: &str = "\
@@ -103,6 +109,7 @@ pub(super) fn write(turn: &Turn) -> String {
 pub(super) fn about_mode(turn: &Turn) -> &'static str {
     match turn.toolbox.capabilities.mode() {
         Mode::Agent => "",
+        Mode::Plan if matches!(turn.profile.role, Role::Preamble(_)) => PLAN_MODE_WITH_ROLE,
         Mode::Plan => PLAN_MODE,
         Mode::Ask => ASK_MODE,
     }
