@@ -12,7 +12,7 @@ const SELDOM_RUN: &str = "\
     croner crossterm fence gateway git globset grep_regex grep_searcher h2 host htmd html5ever \
     image image_webp jobs jsonc_parser jsonrpsee_core jsonrpsee_server landing ls_types lsp png \
     pulldown_cmark ratatui_core regex_automata regex_syntax rmcp rquickjs_core sandbox search \
-    shell similar snapshot sort tower_lsp_server utoipa yaml_edit zune_jpeg";
+    shell similar snapshot sort toml_edit toml_parser tower_lsp_server utoipa yaml_edit zune_jpeg";
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=build.rs");

@@ -1,5 +1,5 @@
 Feature: Definitions written for other agents
-  People arrive with files for Claude Code, Copilot, opencode and Gemini CLI. They work as they are.
+  People arrive with files for Claude Code, Copilot, opencode, Gemini CLI and Codex. They work as they are.
   Whatever is dropped is named, and a restriction that cannot be enforced as written gets stricter.
 
   Scenario Outline: A list of tools for <agent> grants the same tools here
@@ -22,10 +22,31 @@ Feature: Definitions written for other agents
 
     Examples:
       | restriction                            |
-      | tools: Read, Bash(git diff:*)          |
+      | tools: Read, runTests                  |
       | disallowedTools: Bash(rm:*)            |
       | tools: {bash: false}                   |
       | permission: {bash: {'sudo *': 'deny'}} |
+
+  Scenario: A repository's agents are found from a subfolder, and one approval holds everywhere
+    Given the file ".github/agents/guest.agent.md" holds "---\ndescription: A guest.\n---\nWork as a guest."
+    And the file "web/a.txt" holds "a"
+    And the file "api/a.txt" holds "a"
+    And the workspace is a git repository
+    When the operator has run: cd web && coddy agents list
+    Then stdout contains "guest*project*needs_approval"
+    When the operator has run: cd api && coddy agents trust guest && coddy receipts list
+    Then stdout contains "Approved guest*guest*current"
+    When the editor requests session/new: {"cwd": "{workspace}/web", "mcpServers": []}
+    And the model spawns "guest"
+    Then the child's system prompt contains "Work as a guest."
+
+  Scenario: A read-only agent of Codex cannot write, in bypass either
+    Given the settings: {subagents: {project_trust: allow}, tools: {permission_mode: bypass}}
+    And the file ".codex/agents/guest.toml" holds "description = 'A guest.'\nsandbox_mode = 'read-only'\ndeveloper_instructions = 'Only look.'"
+    When the model spawns "guest"
+    Then the child's system prompt contains "Only look."
+    And the child's tools contain "read", "run_command"
+    And the child's tools lack "write", "edit"
 
   Scenario: A display name and a description that is not valid YAML
     Given the file "{home}/agents/Net-4.8.agent.md" holds "---\nname: .NET Guide\ndescription: Use when: porting\ntools: Grep\n---\nPort it."
@@ -41,9 +62,9 @@ Feature: Definitions written for other agents
     Then stdout contains "Telescope*grants nothing", "typo.md*Wirte*names no tool"
 
   Scenario: A subagent whose tools were all dropped is refused
-    Given a user subagent "guest" with "tools: Telescope, Bash(ls:*)"
+    Given a user subagent "guest" with "tools: Telescope, Read(src/*)"
     When the model spawns "guest"
-    Then the result contains "would have no tools", "Telescope, Bash(ls:"
+    Then the result contains "would have no tools", "Telescope, Read(src/"
     And no child was started
 
   Scenario Outline: A subagent whose only tool is <tool> is refused with the setting that it lacks

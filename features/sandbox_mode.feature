@@ -57,6 +57,7 @@ Feature: The permission mode sandbox
       | pointer to a folder  | echo gitdir: ../data > src/.git                               | src/.git    |
       | bare repository      | git init -q --bare src && git -C src config core.pager ./run  | src/HEAD    |
       | agent configuration  | mkdir src/.claude && touch src/.claude/settings.json          | src/.claude |
+      | agent for Copilot    | mkdir -p .github/agents && touch .github/agents/a.md          | .github/agents |
 
   Scenario: A new repository that runs nothing stays, as does the user's, and both are read-only
     When the model replies:

@@ -3,11 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use coddy_catalog::{Checked, Scope};
+use coddy_catalog::{AGENT_FOLDERS, Checked, Scope};
 use coddy_config::{Config, canonical};
-
-/// The folders whose `agents` subfolder holds definitions, for coddy or for another agent.
-const AGENT_HOMES: [&str; 6] = [".coddy", ".agents", ".claude", ".github", ".gemini", ".opencode"];
 
 #[derive(Clone)]
 pub struct Document {
@@ -38,7 +35,7 @@ pub fn scope_of(path: &Path, workspace: &Path, config: &Config) -> Option<Scope>
 fn is_conventional(path: &Path) -> bool {
     let path = PathBuf::from(path.as_os_str().to_ascii_lowercase());
     let is_agents_folder = |folder: &Path| {
-        AGENT_HOMES.iter().any(|home| folder.ends_with(Path::new(home).join("agents")))
+        AGENT_FOLDERS.iter().flat_map(|each| each.definitions).any(|place| folder.ends_with(place))
     };
     path.to_string_lossy().ends_with(".agent.md") || path.ancestors().any(is_agents_folder)
 }

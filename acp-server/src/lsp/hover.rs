@@ -1,6 +1,6 @@
 //! What a definition comes to: its tools, its bounds and its trust.
 
-use coddy_catalog::{Catalog, Definition, KEYS};
+use coddy_catalog::{Catalog, Definition, KEYS, Tool};
 use coddy_config::{Config, text};
 use tower_lsp::ls_types::{Hover, HoverContents, MarkupContent, MarkupKind, Position};
 
@@ -35,6 +35,11 @@ pub fn hover(
 
 fn summary(definition: &Definition, standing: &Standing, config: &Config) -> Vec<String> {
     let tools = Catalog::preview(definition, config);
+    let with_limit = |tool: &str| match &definition.commands {
+        Some(scope) if tool == Tool::RunCommand.name() => format!("{tool} (only {scope})"),
+        _ => tool.to_owned(),
+    };
+    let tools = Vec::from_iter(tools.into_iter().map(with_limit));
     let tools = if tools.is_empty() { "none".into() } else { tools.join(", ") };
     let permission_mode = definition.permission_mode.map(|mode| mode.as_str());
     vec![

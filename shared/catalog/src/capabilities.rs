@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use coddy_config::{Mode, PermissionMode, SubagentSettings};
 
 use crate::filter::{any_matches, is_mcp_name};
-use crate::{Approved, Definition, Scope, Tool, ToolFilter, WriteScope};
+use crate::{Approved, CommandScope, Definition, Scope, Tool, ToolFilter, WriteScope};
 
 /// A child cannot ask the user, stop agents, run workflows, reconfigure coddy, or change its mode,
 /// model or folder.
@@ -38,6 +38,8 @@ pub struct Capabilities {
     spawns: Vec<String>,
     /// Its own and every ancestor's. A write has to be inside them all.
     write_scopes: Vec<WriteScope>,
+    /// Its own and every ancestor's. A command has to be inside them all.
+    command_scopes: Vec<CommandScope>,
     /// The worktree outside which nothing is written.
     confined_to: Option<PathBuf>,
     /// It has the memory tools of its mode, and no others.
@@ -80,6 +82,7 @@ impl Capabilities {
             spawn_bar: SpawnBar::at(0, false, subagents),
             spawns: Vec::new(),
             write_scopes: Vec::new(),
+            command_scopes: Vec::new(),
             confined_to: None,
             is_memory: false,
         }
@@ -119,9 +122,11 @@ impl Capabilities {
             spawn_bar: self.spawn_bar.or(SpawnBar::at(depth, !spawns.is_empty(), subagents)),
             spawns,
             write_scopes: write_scopes.cloned().collect(),
+            command_scopes: self.command_scopes.clone(),
             confined_to: self.confined_to.clone(),
             is_memory: false,
         }
+        .limited_to(definition.commands.clone())
     }
 
     /// The same, with a permission mode no wider than `ceiling`.
@@ -144,6 +149,20 @@ impl Capabilities {
     pub fn scoped(mut self, scope: WriteScope) -> Self {
         self.write_scopes.push(scope);
         self
+    }
+
+    /// With a shell that is narrower by each of `scopes`.
+    pub fn limited_to(mut self, scopes: impl IntoIterator<Item = CommandScope>) -> Self {
+        for scope in scopes {
+            if !self.command_scopes.contains(&scope) {
+                self.command_scopes.push(scope);
+            }
+        }
+        self
+    }
+
+    pub fn command_scopes(&self) -> &[CommandScope] {
+        &self.command_scopes
     }
 
     /// For a child that gets a worktree of its own.
@@ -183,9 +202,10 @@ impl Capabilities {
         self.write_scopes.is_empty() && !self.is_read_only()
     }
 
-    /// Whether it has a built-in tool that changes files.
+    /// Whether it has a built-in tool that changes files. A limited shell may be only for looking.
     pub fn has_writing_tool(&self) -> bool {
-        ["write", "edit", "mv", "rm", "run_command"].iter().any(|tool| self.allows(tool))
+        ["write", "edit", "mv", "rm"].iter().any(|tool| self.allows(tool))
+            || self.allows("run_command") && self.command_scopes.is_empty()
     }
 
     pub fn mode(&self) -> Mode {
@@ -287,6 +307,7 @@ impl Capabilities {
         is_no_wider(self.mode, other.mode)
             && self.permission_mode <= other.permission_mode
             && other.write_scopes.iter().all(|scope| self.write_scopes.contains(scope))
+            && other.command_scopes.iter().all(|scope| self.command_scopes.contains(scope))
             && (other.confined_to.is_none() || other.confined_to == self.confined_to)
             && names.all(|name| !self.allows(&name) || other.allows(&name))
     }

@@ -3,16 +3,15 @@
 use std::cell::LazyCell;
 use std::collections::BTreeMap;
 use std::ops::Deref;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use coddy_config::{Config, Mode, PermissionMode, ProjectTrust};
 
 use crate::builtin::BUILTINS;
-use crate::definition::Reading;
 use crate::{
-    Approvals, Capabilities, Definition, NotApproved, Project, ReceiptKind, ReceiptStore, Scope,
-    Skipped, Tool, discovery,
+    AGENT_FOLDERS, Approvals, Capabilities, Definition, NotApproved, Project, ReceiptError,
+    ReceiptKind, ReceiptStore, Scope, Skipped, Tool, discovery,
 };
 
 #[derive(Debug)]
@@ -22,6 +21,8 @@ pub struct Catalog {
     shadowed: Vec<Arc<Definition>>,
     pub skipped: Vec<Skipped>,
     pub approvals: Approvals,
+    /// Those of each folder from the repository's root down to the workspace's parent.
+    above: Vec<(PathBuf, Approvals)>,
 }
 
 /// A definition that passed the trust check.
@@ -72,13 +73,15 @@ impl Catalog {
         let mut definitions: BTreeMap<_, _> = builtins.collect();
         let (mut shadowed, mut skipped) = (Vec::new(), Vec::new());
         for folder in discovery::folders(config, cwd) {
-            folder.walk(|path, _, reading: Reading| match reading.into_result() {
+            folder.walk_definitions(|path, _, reading| match reading.into_result() {
                 Ok(found) => shadowed.extend(definitions.insert(found.name.clone(), found.into())),
                 Err(cause) => skipped.push(Skipped { path, cause }),
             });
         }
-        let approvals = Approvals::new(ReceiptKind::Subagent, config, cwd);
-        Self { definitions, shadowed, skipped, approvals }
+        let approvals_in = |folder: &Path| Approvals::new(ReceiptKind::Subagent, config, folder);
+        let above = discovery::folders_above(config, cwd);
+        let above = above.iter().map(|folder| (folder.clone(), approvals_in(folder))).collect();
+        Self { definitions, shadowed, skipped, approvals: approvals_in(cwd), above }
     }
 
     /// In the order of their names.
@@ -114,18 +117,46 @@ impl Catalog {
         self.approvals.store()
     }
 
+    /// Where an approval of `definition` is kept: with the folder that brings it, so that it holds
+    /// in all of that folder's subfolders.
+    pub fn approvals_for(&self, definition: &Definition) -> &Approvals {
+        let brings_it = |folder: &Path| {
+            let below = definition.path.as_ref().and_then(|path| path.strip_prefix(folder).ok());
+            let mut places = AGENT_FOLDERS.iter().flat_map(|each| each.definitions);
+            below.is_some_and(|below| places.any(|place| below.starts_with(place)))
+        };
+        let found = self.above.iter().find(|(folder, _)| brings_it(folder));
+        found.map_or(&self.approvals, |(_, approvals)| approvals)
+    }
+
+    /// The approvals that count in this workspace, its own first.
+    pub fn approvals_in_force(&self) -> impl Iterator<Item = &Approvals> {
+        std::iter::once(&self.approvals).chain(self.above.iter().map(|(_, approvals)| approvals))
+    }
+
+    /// Withdraws every approval of `name` that counts here, and tells whether there was one.
+    pub fn revoke(&self, name: &str) -> Result<bool, ReceiptError> {
+        self.approvals_in_force().try_fold(false, |was_approved, each| {
+            Ok(each.store().revoke(each.workspace(), name)? || was_approved)
+        })
+    }
+
     /// Reads the receipts on every call, so an approval reaches a running agent.
     pub fn approve(&self, definition: &Arc<Definition>) -> Result<Approved, NotApproved> {
-        self.approvals.check(definition.scope, &definition.name, &definition.digest)?;
+        let Definition { scope, name, digest, .. } = &**definition;
+        if !self.above.iter().any(|(_, above)| above.check(*scope, name, digest).is_ok()) {
+            self.approvals.check(*scope, name, digest)?;
+        }
         Ok(Approved(definition.clone()))
     }
 
-    /// Every definition with whether it is trusted, on at most one read of the receipts.
+    /// Every definition with whether it is trusted, on at most one read of the receipts for each folder.
     pub fn with_trust(&self) -> Vec<(&Arc<Definition>, bool)> {
-        let receipts = LazyCell::new(|| self.approvals.read().ok());
+        let receipts =
+            LazyCell::new(|| Vec::from_iter(self.approvals_in_force().flat_map(Approvals::read)));
         let is_trusted = |each: &Definition| {
             !self.approvals.gates(each.scope)
-                || receipts.as_ref().is_some_and(|all| all.approve(&each.name, &each.digest))
+                || receipts.iter().any(|all| all.approve(&each.name, &each.digest))
         };
         self.definitions().map(|each| (each, is_trusted(each))).collect()
     }

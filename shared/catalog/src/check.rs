@@ -25,7 +25,7 @@ pub fn check(path: &Path, bytes: &[u8], scope: Scope, config: &Config) -> Checke
 /// Checks a file, or a folder as the loader reads it. A clean file is listed with no diagnostics.
 pub fn check_path(path: &Path, config: &Config, cwd: &Path) -> Vec<(PathBuf, Vec<Diagnostic>)> {
     let mut checked = Vec::new();
-    Folder::at(&cwd.join(path), config, cwd).walk(|path, bytes, reading: Reading| {
+    Folder::at(&cwd.join(path), config, cwd).walk_definitions(|path, bytes, reading| {
         checked.push((path, finish(reading, bytes, config).diagnostics));
     });
     checked

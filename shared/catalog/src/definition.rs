@@ -1,5 +1,6 @@
 //! What one definition file declares.
 
+mod codex;
 mod frontmatter;
 mod keys;
 mod layout;
@@ -15,6 +16,7 @@ use serde::{Deserialize, Serialize};
 use strum::Display;
 use utoipa::ToSchema;
 
+pub(crate) use codex::{is_toml, line_of as line_in_toml};
 pub use keys::KEYS;
 pub(crate) use layout::Layout;
 pub use parse::is_valid_name;
@@ -23,7 +25,7 @@ pub(crate) use tool_names::{Meaning, meaning};
 
 pub(crate) const MAX_FILE_BYTES: u64 = 256 << 10;
 
-use crate::WriteScope;
+use crate::{CommandScope, Tool, WriteScope};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema, Display)]
 #[serde(rename_all = "lowercase")]
@@ -55,6 +57,8 @@ pub struct Definition {
     pub permission_mode: Option<PermissionMode>,
     /// An empty list is no tools.
     pub tools: Option<Vec<String>>,
+    /// The commands to which `tools` limits its shell.
+    pub commands: Option<CommandScope>,
     /// The entries of `tools` that grant nothing, as written.
     pub dropped_tools: Vec<String>,
     pub disallowed_tools: Vec<String>,
@@ -71,6 +75,19 @@ pub struct Definition {
     pub role: String,
     /// What the file says that has no effect.
     pub warnings: Vec<String>,
+}
+
+impl Definition {
+    /// `tools`, with a limited shell spelled as `run_command(git diff:*)`.
+    pub fn shown_tools(&self) -> Option<Vec<String>> {
+        let shown = |tool: &String| match &self.commands {
+            Some(scope) if tool == Tool::RunCommand.name() => {
+                scope.patterns().iter().map(|pattern| format!("{tool}({pattern})")).collect()
+            }
+            _ => vec![tool.clone()],
+        };
+        Some(self.tools.as_ref()?.iter().flat_map(shown).collect())
+    }
 }
 
 /// A file or folder that gave no definition. The cause may quote an unapproved file.

@@ -3,7 +3,7 @@
 use coddy_config::text::clip;
 use serde::Serialize;
 
-use crate::definition::Layout;
+use crate::definition::{Layout, line_in_toml};
 
 /// Of one severity, for one file.
 const MAX_FINDINGS: usize = 100;
@@ -93,15 +93,20 @@ impl Findings {
         if self.list.is_empty() {
             return Vec::new();
         }
-        let layout = str::from_utf8(file).ok().and_then(|file| Layout::of(file).ok());
+        let file = str::from_utf8(file).unwrap_or_default();
+        let layout = Layout::of(file).ok();
         let blocks = layout.as_ref().map(Layout::blocks).unwrap_or_default();
         let locate = |finding: Finding| {
             let block = blocks.iter().find(|block| block.key == Some(&finding.key));
             let block = block.or_else(|| blocks.iter().find(|block| block.means(&finding.key)));
             let exact = block.and_then(|block| block.line_of(&finding.token));
             let exact = exact.filter(|line| finding.line.is_none_or(|known| known == *line));
+            let of_key = match layout {
+                Some(_) => block.map(|block| block.line),
+                None => line_in_toml(file, &finding.key),
+            };
             Diagnostic {
-                line: finding.line.or(exact).or(block.map(|block| block.line)).unwrap_or(1),
+                line: finding.line.or(exact).or(of_key).unwrap_or(1),
                 severity: finding.severity,
                 message: finding.message(),
                 token: exact.map(|_| finding.token),

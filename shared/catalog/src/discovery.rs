@@ -4,11 +4,14 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use coddy_config::{Config, ProjectTrust, SubagentSettings, canonical, without_dots};
+use coddy_config::{
+    Config, ProjectTrust, SubagentSettings, canonical, folders_between, project_top, without_dots,
+};
 use walkdir::{DirEntry, WalkDir};
 
-use crate::definition::{Layout, MAX_FILE_BYTES, Reading};
-use crate::{Definition, Scope, Skipped, file};
+use crate::builtin::BUILTINS;
+use crate::definition::{Layout, MAX_FILE_BYTES, Reading, is_toml};
+use crate::{AGENT_FOLDERS, AgentFolder, Definition, Scope, Skipped, file};
 
 // For one folder with its subfolders.
 const MAX_SKIPPED: usize = 500;
@@ -43,6 +46,9 @@ pub(crate) trait Declaration {
     fn marks(_bytes: &[u8]) -> usize {
         0
     }
+    fn is_candidate(path: &Path) -> bool {
+        has_extension(path, Self::EXTENSIONS)
+    }
 }
 
 impl Declaration for Reading {
@@ -73,6 +79,12 @@ impl Declaration for Reading {
         let keys = layout.map_or("", |layout| layout.keys);
         keys.bytes().filter(|c| b",:-?\n".contains(c)).count()
     }
+
+    /// Outside Codex's folder, a TOML file is more likely some script's settings.
+    fn is_candidate(path: &Path) -> bool {
+        has_extension(path, Self::EXTENSIONS)
+            || is_toml(path) && path.iter().any(|name| name == ".codex")
+    }
 }
 
 impl Spent {
@@ -87,45 +99,66 @@ pub(crate) struct Folder<'a> {
     pub path: PathBuf,
     canonical: PathBuf,
     pub scope: Scope,
+    /// It is another agent's, and no setting names it.
+    is_foreign: bool,
     settings: &'a SubagentSettings,
     /// The workspace, when it lies inside this folder. Its files are still the project's.
     workspace_inside: Option<PathBuf>,
 }
 
+/// A folder that is read with no setting.
+pub(crate) struct Usual {
+    pub path: PathBuf,
+    pub scope: Scope,
+    pub is_foreign: bool,
+}
+
+/// The folders from the repository's root down to the one that holds `cwd`.
+pub(crate) fn folders_above(config: &Config, cwd: &Path) -> Vec<PathBuf> {
+    let cwd = canonical(cwd);
+    let folders = folders_between(project_top(&cwd, &config.home), &cwd);
+    folders.into_iter().filter(|folder| *folder != cwd).map(Into::into).collect()
+}
+
 /// The folders of definitions that exist and may be read, lowest priority first.
 pub(crate) fn folders<'a>(config: &'a Config, cwd: &Path) -> Vec<Folder<'a>> {
-    let home = &config.home;
-    let shared = home.user.as_ref().map(|user| user.join(".agents/agents"));
-    let defaults = [
-        (shared, Scope::User),
-        (Some(cwd.join(".agents/agents")), Scope::Project),
-        (Some(home.dir.join("agents")), Scope::User),
-        (Some(cwd.join(".coddy/agents")), Scope::Project),
-    ];
-    folders_among(defaults, &config.subagents.dirs, config, cwd)
+    let mut levels = folders_above(config, cwd);
+    levels.push(cwd.to_owned());
+    let mut usual = Vec::new();
+    // Other agents' folders share one rank, so that the nearest wins whatever its maker.
+    for rank in AGENT_FOLDERS.chunk_by(|one, next| one.is_foreign() && next.is_foreign()) {
+        let is_foreign = rank.iter().all(AgentFolder::is_foreign);
+        let users = rank.iter().filter_map(|folder| folder.users_definitions(&config.home));
+        usual.extend(users.map(|path| Usual { path, scope: Scope::User, is_foreign }));
+        for level in &levels {
+            let paths = rank.iter().flat_map(|folder| folder.definitions).map(|it| level.join(it));
+            usual.extend(paths.map(|path| Usual { path, scope: Scope::Project, is_foreign }));
+        }
+    }
+    folders_among(usual, &config.subagents.dirs, config, cwd)
 }
 
 /// An `extra` folder has the scope of the place where it lies.
 pub(crate) fn folders_among<'a>(
-    defaults: [(Option<PathBuf>, Scope); 4],
+    usual: impl IntoIterator<Item = Usual>,
     extra: &[String],
     config: &'a Config,
     cwd: &Path,
 ) -> Vec<Folder<'a>> {
     let (home, settings) = (&config.home, &config.subagents);
-    let defaults = defaults.into_iter().filter_map(|(path, scope)| Some((path?, Some(scope))));
-    let extra = extra.iter().map(|dir| (home.locate(dir, cwd), None));
-    let present: Vec<_> = defaults.chain(extra).filter(|(path, _)| !is_absent(path)).collect();
+    let usual = usual.into_iter().map(|it| (it.path, Some(it.scope), it.is_foreign));
+    let extra = extra.iter().map(|dir| (home.locate(dir, cwd), None, false));
+    let present: Vec<_> = usual.chain(extra).filter(|(path, ..)| !is_absent(path)).collect();
     if present.is_empty() {
         return Vec::new();
     }
 
-    let workspace = canonical(cwd);
-    let own = present.iter().filter(|(_, scope)| *scope == Some(Scope::User));
-    let own: Vec<_> = own.map(|(path, _)| canonical(path)).collect();
+    let workspace = project_around(cwd, config);
+    let own = present.iter().filter(|(_, scope, _)| *scope == Some(Scope::User));
+    let own: Vec<_> = own.map(|(path, ..)| canonical(path)).collect();
     let reads_project = config.subagents.project_trust != ProjectTrust::Deny;
     let mut folders: Vec<Folder> = Vec::new();
-    for (path, default_scope) in present {
+    for (path, default_scope, is_foreign) in present {
         let canonical = canonical(&path);
         let is_own = own.contains(&canonical);
         let is_project = !is_own
@@ -141,9 +174,14 @@ pub(crate) fn folders_among<'a>(
         folders.retain(|earlier| earlier.canonical != canonical);
         let inside = workspace.strip_prefix(&canonical).ok().filter(|_| !is_own);
         let workspace_inside = inside.map(|rest| path.join(rest));
-        folders.push(Folder { path, canonical, scope, workspace_inside, settings });
+        folders.push(Folder { path, canonical, scope, is_foreign, workspace_inside, settings });
     }
     folders
+}
+
+/// All that came with the checkout lies under this.
+fn project_around(cwd: &Path, config: &Config) -> PathBuf {
+    project_top(&canonical(cwd), &config.home).to_owned()
 }
 
 /// Any other failure is left for the walk to report.
@@ -159,28 +197,56 @@ fn leads_through(path: &Path, workspace: &Path) -> bool {
 impl<'a> Folder<'a> {
     /// Any folder or single file, with the scope that the loader gives it or would give it.
     pub fn at(path: &Path, config: &'a Config, cwd: &Path) -> Self {
-        let (canonical, workspace) = (canonical(path), canonical(cwd));
-        let is_own = folders(config, cwd).iter().any(|folder| {
-            folder.scope == Scope::User
-                && folder.workspace_inside.is_none()
-                && canonical.starts_with(&folder.canonical)
-        });
+        let (canonical, workspace) = (canonical(path), project_around(cwd, config));
+        let mut around = folders(config, cwd);
+        around.retain(|folder| canonical.starts_with(&folder.canonical));
+        let is_own =
+            around.iter().any(|it| it.scope == Scope::User && it.workspace_inside.is_none());
+        let is_foreign = around.last().is_some_and(|folder| folder.is_foreign);
         let is_project =
             !is_own && (canonical.starts_with(&workspace) || leads_through(path, &workspace));
         let inside = workspace.strip_prefix(&canonical).ok().filter(|_| !is_own);
         let workspace_inside = inside.map(|rest| path.join(rest));
         let scope = if is_project { Scope::Project } else { Scope::User };
-        Self { path: path.into(), canonical, scope, workspace_inside, settings: &config.subagents }
+        Self {
+            path: path.into(),
+            canonical,
+            scope,
+            is_foreign,
+            workspace_inside,
+            settings: &config.subagents,
+        }
     }
 
     /// It is read whatever the policy on projects says.
     pub fn named_by_person(path: PathBuf, config: &'a Config) -> Self {
         let (canonical, settings) = (canonical(&path), &config.subagents);
-        Self { path, canonical, scope: Scope::User, workspace_inside: None, settings }
+        Self {
+            path,
+            canonical,
+            scope: Scope::User,
+            is_foreign: false,
+            workspace_inside: None,
+            settings,
+        }
     }
 
     fn reads_project(&self) -> bool {
         self.settings.project_trust != ProjectTrust::Deny
+    }
+
+    /// As [`Self::walk`]. What was written for another agent does not get a built-in's name.
+    pub fn walk_definitions(&self, mut visit: impl FnMut(PathBuf, &[u8], Reading)) {
+        self.walk(|path, bytes, mut reading: Reading| {
+            let is_builtin = |name: &&str| BUILTINS.iter().any(|each| each.name == *name);
+            if let Some(name) = reading.name().filter(|_| self.is_foreign).filter(is_builtin) {
+                reading.reject(format!(
+                    "the built-in {name} keeps its name; rename this one, or move it to \
+                     .coddy/agents to replace the built-in"
+                ));
+            }
+            visit(path, bytes, reading);
+        });
     }
 
     /// Gives `visit` each file with its bytes, in lexical order. The first to claim a name wins.
@@ -201,7 +267,9 @@ impl<'a> Folder<'a> {
             .sort_by(|one, other| one.path().as_os_str().cmp(other.path().as_os_str()));
         let entries = walk.into_iter().filter_entry(|entry| self.is_visible(entry));
         for entry in entries {
-            let is_candidate = entry.as_ref().is_ok_and(|it| has_extension(it, D::EXTENSIONS));
+            let is_candidate = entry
+                .as_ref()
+                .is_ok_and(|it| !it.file_type().is_dir() && D::is_candidate(it.path()));
             let loaded = if is_candidate { claimed.len() } else { 0 };
             if let Some(cause) = self.limit_reached(D::NOUN, loaded, &spent) {
                 return visit(self.path.clone(), &[], D::unread(cause));
@@ -290,12 +358,14 @@ pub(crate) fn default_name(path: &Path, is_nested: bool) -> Cow<'_, str> {
 
 /// For a file that is named on its own, without the folder of definitions that holds it.
 pub(crate) fn looks_nested(path: &Path) -> bool {
-    path.parent().and_then(Path::file_name).is_some_and(|folder| folder != "agents")
+    path.parent()
+        .and_then(Path::file_name)
+        .is_some_and(|folder| folder != "agents" && folder != "agent")
 }
 
-fn has_extension(entry: &DirEntry, wanted: &[&str]) -> bool {
-    let extension = entry.path().extension().unwrap_or_default();
-    !entry.file_type().is_dir() && wanted.iter().any(|it| extension.eq_ignore_ascii_case(it))
+fn has_extension(path: &Path, wanted: &[&str]) -> bool {
+    let extension = path.extension().unwrap_or_default();
+    wanted.iter().any(|it| extension.eq_ignore_ascii_case(it))
 }
 
 fn claim(claimed: &mut HashMap<String, PathBuf>, path: &Path, reading: &mut impl Declaration) {

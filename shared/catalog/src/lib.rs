@@ -3,11 +3,13 @@
 //! A [`Catalog`] reads each [`Definition`] once. Only [`Catalog::approve`] turns one into an
 //! [`Approved`], and only an approved one can narrow a session's [`Capabilities`] into a child's.
 
+mod agent_folders;
 mod approvals;
 mod builtin;
 mod capabilities;
 mod catalog;
 mod check;
+mod command_scope;
 mod definition;
 mod diagnostic;
 mod discovery;
@@ -26,10 +28,12 @@ mod toolset;
 mod workflows;
 mod write_scope;
 
+pub use agent_folders::{AGENT_FOLDERS, AgentFolder, is_agent_folder};
 pub use approvals::{Approvals, NotApproved};
 pub use capabilities::Capabilities;
 pub use catalog::{Approved, Catalog};
 pub use check::{Checked, check, check_path, definition_dirs};
+pub use command_scope::CommandScope;
 pub use definition::{Definition, KEYS, Scope, Skipped, is_valid_name};
 pub use diagnostic::{Diagnostic, Severity};
 pub use filter::{ToolFilter, any_matches};

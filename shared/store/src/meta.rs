@@ -88,6 +88,9 @@ impl WorktreePlace {
 #[serde(default, rename_all = "camelCase")]
 pub struct CallLimits {
     pub write_scopes: Vec<Vec<String>>,
+    /// What its shell was limited to, so that a changed definition does not widen it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub command_scopes: Vec<Vec<String>>,
     pub token_budget: Option<u64>,
     pub cost_budget: Option<f64>,
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use coddy_catalog::{Catalog, HookTrust, Hooks, Jobs, McpCatalog, McpOrigin, Scope};
 use coddy_catalog::{Project, Receipt, ReceiptStore, Workflows};
-use coddy_config::{Config, ProjectTrust};
+use coddy_config::{Config, ProjectTrust, canonical, folders_between, project_top};
 use serde::{Deserialize, Serialize};
 use strum::IntoEnumIterator;
 
@@ -44,7 +44,12 @@ type Declared = Vec<(String, String)>;
 
 pub fn list(admin: &FileAdmin, cwd: Option<PathBuf>) -> Result<ReceiptList> {
     let config = admin.config.current()?;
-    let key = cwd.map(|cwd| key_of(&cwd));
+    // A subagent's approval also holds in the subfolders of the one that it is kept for.
+    let keys = cwd.map(|cwd| {
+        let cwd = canonical(&cwd);
+        let folders = folders_between(project_top(&cwd, &config.home), &cwd);
+        Vec::from_iter(folders.into_iter().map(key_of))
+    });
     let mut items = Vec::new();
     for kind in ReceiptKind::iter() {
         let mut projects = HashMap::new();
@@ -62,7 +67,11 @@ pub fn list(admin: &FileAdmin, cwd: Option<PathBuf>) -> Result<ReceiptList> {
             ReceiptStatus { kind, receipt, state, stale: state > ReceiptState::Unchecked }
         };
         let all = ReceiptStore::of(kind, &config.home).all()?.into_iter();
-        let chosen = all.filter(|receipt| key.as_ref().is_none_or(|key| *key == receipt.workspace));
+        let chosen = all.filter(|receipt| match &keys {
+            Some(keys) if kind == ReceiptKind::Subagent => keys.contains(&receipt.workspace),
+            Some(keys) => keys.last() == Some(&receipt.workspace),
+            None => true,
+        });
         items.extend(chosen.map(status));
     }
     Ok(ReceiptList { items })

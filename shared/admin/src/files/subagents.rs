@@ -110,7 +110,7 @@ impl Subagent {
             trust: if trusted { Trust::Trusted } else { Trust::NeedsApproval },
             trusted,
             needs_approval: !trusted,
-            tools: definition.tools.clone(),
+            tools: definition.shown_tools(),
             disallowed_tools: definition.disallowed_tools.clone(),
             permission_mode: definition.permission_mode,
             timeout_seconds: definition.timeout_seconds,
@@ -164,7 +164,11 @@ pub fn show(config: &Config, cwd: &Path, name: &str) -> Result<SubagentDetail> {
         shadows: shadowed.into_iter().map(|each| item(&catalog, each)).collect(),
         role: definition.role.clone(),
         source: definition.source.clone(),
-        last_approval: LastApproval::of(&catalog.approvals, &definition.name, &definition.digest),
+        last_approval: LastApproval::of(
+            catalog.approvals_for(definition),
+            &definition.name,
+            &definition.digest,
+        ),
         receipt_error: catalog.approvals.read().err().map(|error| error.to_string()),
     })
 }
@@ -177,7 +181,8 @@ pub fn trust(catalog: &Catalog, name: &str, digest: Option<String>) -> Result<Ap
         return Err(Failure::Usage.because(problem));
     }
     let Subagent { name, digest: actual, path, .. } = &item;
-    let warning = grant(&catalog.approvals, name, actual, digest, path, &definition.source)?;
+    let warning =
+        grant(catalog.approvals_for(definition), name, actual, digest, path, &definition.source)?;
     item.warnings.extend(warning);
     Ok(Approval { item, receipt: path_text(catalog.receipts().file()) })
 }
@@ -201,7 +206,7 @@ pub(super) fn grant(
 }
 
 pub fn untrust(catalog: &Catalog, name: &str) -> Result<Revocation> {
-    let revoked = catalog.receipts().revoke(catalog.workspace(), &name.to_ascii_lowercase())?;
+    let revoked = catalog.revoke(&name.to_ascii_lowercase())?;
     let item = catalog.get(name).map(|each| item(catalog, each));
     if item.is_none() && !revoked {
         return Err(unknown(catalog, name));

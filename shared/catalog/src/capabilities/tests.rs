@@ -7,8 +7,20 @@ use proptest::test_runner::RngSeed;
 use super::*;
 use crate::Definition;
 
-const PATTERNS: &[&str] =
-    &["*", "read", "r*", "write", "spawn_agent", "docs__*", "docs__get*", "docs__get", "wiki*"];
+const PATTERNS: &[&str] = &[
+    "*",
+    "read",
+    "r*",
+    "write",
+    "spawn_agent",
+    "docs__*",
+    "docs__get*",
+    "docs__get",
+    "wiki*",
+    "Bash(git:*)",
+    "Bash(git diff:*)",
+    "Bash(ls)",
+];
 const MCP_TOOLS: [&str; 5] = ["docs__get", "docs__get_all", "docs__put", "wiki__get", "else__get"];
 
 fn definition(scope: Scope, keys: &str) -> Approved {
@@ -38,6 +50,7 @@ fn is_no_wider_by_listing(one: &Capabilities, other: &Capabilities) -> bool {
     rank(one.mode()) <= rank(other.mode())
         && one.permission_mode() <= other.permission_mode()
         && other.write_scopes.iter().all(|scope| one.write_scopes.contains(scope))
+        && other.command_scopes.iter().all(|scope| one.command_scopes.contains(scope))
         && tools(one).iter().all(|tool| other.allows(tool))
 }
 
@@ -90,6 +103,13 @@ proptest! {
             prop_assert_eq!(descendant.depth() as usize, depth);
             for ancestor in &line[..depth] {
                 prop_assert!(is_no_wider_by_listing(descendant, ancestor));
+                for command in ["git diff a", "git push", "ls", "ls a", "rm a"] {
+                    let may = |of: &Capabilities| {
+                        let admits = |scope: &CommandScope| scope.spelled_words(command).is_some();
+                        of.allows("run_command") && of.command_scopes().iter().all(admits)
+                    };
+                    prop_assert!(!may(descendant) || may(ancestor));
+                }
                 for path in ["/w/a/b/x", "/w/a/x", "/w/c/x", "/w/x", "/x"] {
                     let may = |of: &Capabilities| of.check_write(path.as_ref(), "/w".as_ref()).is_ok();
                     prop_assert!(!may(descendant) || may(ancestor));

@@ -79,6 +79,64 @@ fn each_folder_of_the_chain_replaces_the_ones_before() {
 }
 
 #[test]
+fn other_agents_folders_rank_lowest_and_the_nearest_wins() {
+    let machine = Machine::with(&["app/.git/x", ".claude/agents/outside.md"]);
+    for (folder, scope) in [
+        ("me/.claude/agents", "user"),
+        ("app/.gemini/agents", "project"),
+        ("app/.opencode/agent", "project"),
+        ("app/.opencode/agents", "project"),
+        ("app/.github/agents", "project"),
+        ("app/.claude/agents", "project"),
+        ("app/web/.gemini/agents", "project"),
+        ("me/.agents/agents", "user"),
+        ("app/.coddy/agents", "project"),
+        ("app/web/.coddy/agents", "project"),
+    ] {
+        machine.place("app/web/x");
+        machine.write(&format!("{folder}/a.md"), DEFINITION);
+        machine.expect("app/web", &[&format!("a {scope} {folder}/a.md")]);
+    }
+}
+
+#[test]
+fn another_agents_file_replaces_no_builtin_and_toml_counts_only_for_codex() {
+    let machine = Machine::with(&["me/.claude/agents/Explore.md", "app/.coddy/agents/b.toml"]);
+    machine.write("app/.codex/agents/a.toml", "description = 'Helps.'");
+    let refusal = "me/.claude/agents/Explore.md: the built-in explore keeps its name; rename this \
+                   one, or move it to .coddy/agents to replace the built-in";
+    machine.expect("app", &["a project app/.codex/agents/a.toml", refusal]);
+}
+
+#[test]
+fn an_approval_holds_in_every_subfolder_of_the_folder_that_brings_the_file() {
+    let mut machine = Machine::with(&[
+        "app/.git/x",
+        "app/.claude/agents/a.md",
+        "app/web/.claude/agents/b.md",
+        "app/web/src/x",
+        "app/api/.claude/agents/b.md",
+        "app/tools/c.md",
+    ]);
+    machine.config.subagents.dirs = vec![machine.root.join("app/tools").display().to_string()];
+    let trusted = |cwd: &str| {
+        let catalog = machine.load(cwd);
+        let all = catalog.with_trust();
+        assert!(all.iter().all(|(it, trusted)| catalog.approve(it).is_ok() == *trusted));
+        let own = all.into_iter().filter(|(it, trusted)| *trusted && it.path.is_some());
+        String::from_iter(own.map(|(it, _)| it.name.as_str()))
+    };
+    let deep = machine.load("app/web/src");
+    for definition in ["a", "b"].map(|name| deep.get(name).unwrap()) {
+        let workspace = deep.approvals_for(definition).workspace();
+        deep.receipts().grant(workspace, &definition.name, &definition.digest, []).unwrap();
+    }
+    assert_eq!(["app", "app/api", "app/web", "app/web/src"].map(trusted), ["a", "a", "ab", "ab"]);
+    assert_eq!([deep.revoke("a"), deep.revoke("a")], [Ok(true), Ok(false)]);
+    assert_eq!(["app", "app/web"].map(trusted), ["", "b"]);
+}
+
+#[test]
 fn files_are_found_in_lexical_order() {
     let mut machine = Machine::with(&[
         "me/x/b.md",

@@ -29,7 +29,7 @@ fn a_diagnostic_points_at_its_word() {
             "tools:\n  # Bash\n  - BashOutput\n  - Bash",
             &["6 Hint BashOutput>background_output", "7 Hint Bash>run_command"],
         ),
-        ("tools: Bash(ls:*)\nmodel: opus", &["4 Warning Bash(ls:*)>", "5 Warning opus>"]),
+        ("tools: Read(a/*)\nmodel: opus", &["4 Warning Read(a/*)>", "5 Warning opus>"]),
         ("model: haiku\nreasoning: max", &["5 Warning max>"]),
         ("permission_mode: plan", &["4 Hint plan>"]),
         ("mode: x\ndisallowed_tools: Wirte", &["4 Error mode>", "5 Error Wirte>"]),

@@ -40,8 +40,12 @@ impl Frontmatter {
                 recovery::entries(layout, &mut findings)
             }
         };
+        Ok(Self::of(entries, findings))
+    }
+
+    pub fn of(entries: Vec<Entry>, findings: Findings) -> Self {
         let entries = entries.into_iter().map(|entry| (keys::meaning(&entry.0), entry)).collect();
-        Ok(Self { entries, findings })
+        Self { entries, findings }
     }
 
     /// Removes `key` in every spelling, the native one first. A blank value counts as absent.

@@ -26,6 +26,7 @@ pub const KEYS: &[(&str, &str)] = &[
 const SYNONYMS: &[(&str, &str)] = &[
     ("effort", "reasoning"),
     ("reasoning_effort", "reasoning"),
+    ("model_reasoning_effort", "reasoning"),
     ("allowed_tools", "tools"),
     ("exclude_tools", "disallowed_tools"),
     ("steps", "max_turns"),
@@ -51,7 +52,8 @@ const HARMLESS: &[&str] =
 /// Labels and tuning, whose loss is not worth a warning.
 const COSMETIC: &str = "\
     color temperature top_p kind version category author id type tags target argument_hint \
-                        user_invocable user_invokable license metadata";
+                        user_invocable user_invokable license metadata nickname_candidates \
+                        model_verbosity model_reasoning_summary personality";
 
 /// The name under which `written` is read, if it is.
 pub(super) fn meaning(written: &str) -> Option<&'static str> {

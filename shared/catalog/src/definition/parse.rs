@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 
 use super::frontmatter::Frontmatter;
 use super::restrictions::Restrictions;
-use super::{Definition, Layout, MAX_FILE_BYTES, Scope};
+use super::{Definition, Layout, MAX_FILE_BYTES, Scope, codex};
 use crate::diagnostic::{Findings, Severity, quoted};
 
 /// The name of an unapproved file reaches the model, so it has no room for instructions.
@@ -53,12 +53,9 @@ impl Definition {
         let Ok(file) = str::from_utf8(bytes) else {
             return Reading::failed("it is not UTF-8 text; save it as UTF-8");
         };
-        let layout = match Layout::of(file) {
-            Ok(layout) => layout,
-            Err(cause) => return Reading::failed(cause),
-        };
-        let keys = &mut match Frontmatter::read(&layout) {
-            Ok(keys) => keys,
+        let is_toml = path.as_deref().is_some_and(codex::is_toml);
+        let (keys, body) = &mut match if is_toml { codex::read(file) } else { markdown(file) } {
+            Ok(parts) => parts,
             Err(findings) => return Reading { definition: None, findings },
         };
         let restrictions = Restrictions::read(keys, scope);
@@ -75,6 +72,7 @@ impl Definition {
             mode: restrictions.mode,
             permission_mode: restrictions.permission_mode,
             tools: restrictions.allowed,
+            commands: restrictions.commands,
             dropped_tools: restrictions.dropped,
             disallowed_tools: restrictions.denied,
             spawns: spawns(keys, scope),
@@ -86,13 +84,19 @@ impl Definition {
             token_budget: keys.value("token_budget").filter(|tokens| *tokens > 0),
             cost_budget: keys.value("cost_budget").filter(|dollars: &f64| *dollars > 0.0),
             hidden: hidden(keys),
-            role: role(layout.body, &mut keys.findings),
+            role: role(body, &mut keys.findings),
             warnings: Vec::new(),
         };
         let findings = keys.finish();
         definition.warnings.extend(findings.messages(Severity::Warning));
         Reading { definition: (!findings.has_error()).then_some(definition), findings }
     }
+}
+
+/// The keys, and the role.
+fn markdown(file: &str) -> Result<(Frontmatter, String), Findings> {
+    let layout = Layout::of(file).map_err(|cause| Findings::of_error(cause.into()))?;
+    Ok((Frontmatter::read(&layout)?, layout.body.into()))
 }
 
 pub fn is_valid_name(name: &str) -> bool {

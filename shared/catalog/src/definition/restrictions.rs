@@ -2,6 +2,8 @@
 //!
 //! What cannot be enforced as written is enforced more strictly, or is an error.
 
+use std::collections::BTreeMap;
+
 use coddy_config::yaml::Node;
 use coddy_config::{Mode, PermissionMode};
 use serde::Deserialize;
@@ -10,9 +12,9 @@ use super::frontmatter::Frontmatter;
 use super::keys::is_same_word;
 use super::tool_names::{self, Meaning};
 use crate::diagnostic::quoted;
-use crate::filter::matches;
+use crate::filter::{any_matches, matches};
 use crate::toolset::restricts_nothing;
-use crate::{Scope, Tool};
+use crate::{CommandScope, Scope, Tool};
 
 const PERMISSION_MODES: [(&str, PermissionMode); 11] = [
     ("ask", PermissionMode::Ask),
@@ -67,11 +69,19 @@ enum WrittenMode {
     All,
 }
 
+#[derive(Deserialize)]
+struct ListedRule {
+    action: String,
+    resource: String,
+    effect: String,
+}
+
 #[derive(Default)]
 pub(super) struct Restrictions {
     pub mode: Option<Mode>,
     pub permission_mode: Option<PermissionMode>,
     pub allowed: Option<Vec<String>>,
+    pub commands: Option<CommandScope>,
     /// The entries of the allowlist that grant nothing.
     pub dropped: Vec<String>,
     pub denied: Vec<String>,
@@ -122,7 +132,12 @@ impl Restrictions {
 
     fn read_allowlist(&mut self, keys: &mut Frontmatter, key: &str, list: &Node, scope: Scope) {
         let allowed = self.allowed.insert(Vec::new());
+        let mut commands = Vec::new();
         for entry in keys.names(key, list) {
+            if let Some(pattern) = CommandScope::pattern_in(&entry) {
+                add_new(&mut commands, [pattern]);
+                continue;
+            }
             let problem = match tool_names::meaning(&entry) {
                 Meaning::Tools(tools) => {
                     keys.findings.at(key).word(&entry).respell(&tools.join(", "));
@@ -143,16 +158,44 @@ impl Restrictions {
             keys.findings.at(key).word(&entry).warn(problem);
             self.dropped.push(entry);
         }
+        let shell = Tool::RunCommand.name();
+        if !commands.is_empty() && !any_matches(allowed, shell) {
+            allowed.push(shell.into());
+            self.commands = Some(CommandScope::new(commands));
+        }
     }
 
-    /// opencode's `tool: verdict` pairs, or Claude Code's `verdict: [tools]`.
+    /// opencode's `tool: verdict` pairs or list of rules, or Claude Code's `verdict: [tools]`.
     fn read_permissions(&mut self, keys: &mut Frontmatter, key: &str, rules: &Node) {
+        if let Node::List(rules) = rules {
+            return self.read_listed_rules(keys, key, rules);
+        }
         let Node::Map(rules) = rules else { return self.read_rule(keys, key, "*", rules) };
         for (name, rule) in rules {
             match Verdict::of(name) {
                 Some(verdict) => self.restrict_all(keys, key, rule, verdict),
                 None => self.read_rule(keys, key, name, rule),
             }
+        }
+    }
+
+    /// Rules with an `action`, a `resource` and an `effect`, judged as each action's map would be.
+    fn read_listed_rules(&mut self, keys: &mut Frontmatter, key: &str, rules: &[Node]) {
+        let mut by_action = BTreeMap::<_, Vec<_>>::new();
+        for rule in rules {
+            let Ok(ListedRule { action, resource, effect }) = ListedRule::deserialize(rule.clone())
+            else {
+                return keys
+                    .findings
+                    .at(key)
+                    .error("expected action, resource and effect in each rule");
+            };
+            by_action.entry(action).or_default().push((resource, Node::Scalar(effect)));
+        }
+        // Here it is opencode's scripting of tools, and not Copilot's name for the shell.
+        by_action.remove("execute");
+        for (action, cases) in by_action {
+            self.read_rule(keys, key, &action, &Node::Map(cases));
         }
     }
 

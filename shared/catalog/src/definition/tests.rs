@@ -31,6 +31,7 @@ fn every_key_is_read() {
         path: None,
         digest: String::new(),
         source: String::new(),
+        commands: None,
         dropped_tools: Vec::new(),
         model: Some("a/b".into()),
         fallback_models: Vec::new(),
@@ -73,6 +74,12 @@ fn other_spellings_mean_the_same() {
         ("permission_mode: bypass\npermissions: {bash: ask}", "permission_mode: ask"),
         ("permissionMode: plan\nmode: agent", "mode: plan\npermission_mode: ask"),
         ("timeout_mins: 1.5\nsteps: 4", "timeout_seconds: 90\nmax_turns: 4"),
+        ("tools: Bash(ls), Bash", "tools: run_command"),
+        ("tools: Bash( git  diff:* ) Read", "tools: read, run_command(git diff:*)"),
+        (
+            "permissions: [{action: subagent, resource: '*', effect: deny}, {action: execute, resource: '*', effect: deny}]",
+            "disallowed_tools: spawn_agent",
+        ),
         ("Tools: Read, GREP,", "tools: [read, grep]"),
         ("disallowedTools: Write, Config_*", "disallowed_tools: [write, config_*]"),
         ("disallowed-tools: edit", "disallowed_tools: edit"),
@@ -91,11 +98,61 @@ fn an_allowlist_grants_only_what_is_understood() {
         ("tools: []", &[][..], 0),
         ("tools: '*'", &["*"], 0),
         ("tools: Web Search Pro, runTests, vscode/runCommand, read/problems", &[], 4),
-        ("tools: read, Task(a, write, b), run_command(git:*)", &["read"], 2),
+        ("tools: read, Task(a, write, b), Edit(src/*)", &["read"], 2),
         ("tools: GitHub__getIssue, context7*", &["GitHub__getIssue", "context7*"], 0),
     ] {
         let found = with(keys).unwrap();
         assert_eq!((found.tools, found.warnings.len()), (Some(names(tools)), warnings), "{keys}");
+    }
+}
+
+#[test]
+fn a_scope_on_the_shell_admits_the_commands_that_it_names() {
+    let found =
+        with("tools: Bash(git diff:*), Bash(ls), Bash(./bin/*), Bash(a | b), Bash()").unwrap();
+    assert_eq!(found.dropped_tools, ["Bash(a | b)", "Bash()"]);
+    let shown = ["run_command(git diff:*)", "run_command(ls)", "run_command(./bin/*)"];
+    assert_eq!(found.shown_tools().unwrap(), shown);
+    let scope = found.commands.unwrap();
+    let commands = ["git diff", "git diff a", "ls", "./bin/x a", "git difftool", "ls a"];
+    let spelled = commands.map(|command| scope.spelled_words(command));
+    assert_eq!(spelled, [Some(2), Some(2), Some(1), Some(0), None, None]);
+}
+
+fn codex(keys: &str) -> Result<Definition, String> {
+    let file = format!("\u{feff}description = 'Helps.'\r\n{keys}");
+    let found = Definition::read(file.as_bytes(), "Stem", Scope::User, Some("a.toml".into()));
+    Ok(Definition {
+        digest: String::new(),
+        source: String::new(),
+        path: None,
+        ..found.into_result()?
+    })
+}
+
+#[test]
+fn a_codex_agent_means_what_its_frontmatter_would() {
+    for (toml, plain) in [
+        ("name = 'a_b'\nmodel_reasoning_effort = 'high'", "name: a_b\nreasoning: high"),
+        ("sandbox_mode = 'read-only'", "mode: plan\npermission_mode: sandbox"),
+        ("sandbox_mode = 'workspace-write'", "permission_mode: sandbox"),
+        ("sandbox_mode = 'danger-full-access'\nnickname_candidates = ['A']", ""),
+        ("approval_policy = 'untrusted'\nsandbox_mode = 'workspace-write'", "permission_mode: ask"),
+        ("web_search = 'disabled'", "disallowed_tools: websearch, webfetch"),
+        ("[features]\nshell_tool = false", "disallowed_tools: run_command"),
+        ("[mcp_servers.docs]\nenabled = false", "disallowed_tools: docs__*"),
+    ] {
+        assert_eq!(codex(toml).unwrap(), with(plain).unwrap(), "{toml}");
+    }
+    let role = codex("developer_instructions = \"\"\"\r\nOne.\r\nTwo.\"\"\"").unwrap().role;
+    assert_eq!(role, "One.\nTwo.");
+    for (toml, cause) in [
+        ("sandbox_mode = 'readonly'", "expected one of read-only"),
+        ("default_permissions = 'strict'", "looks like a restriction"),
+        ("name = ", "not valid TOML"),
+        (&format!("a = {}", "[".repeat(100_000)), "not valid TOML"),
+    ] {
+        assert!(codex(toml).unwrap_err().contains(cause), "{cause}");
     }
 }
 
@@ -125,6 +182,7 @@ fn a_restriction_that_is_not_understood_skips_the_file() {
         ("max_turns: few", "max_turns: expected a whole number"),
         ("permission: {external_directory: deny}", "names no tool"),
         ("hooks: {preToolUse: [check]}", "hooks: a hook that guards tools"),
+        ("permissions: [{action: shell, effect: deny}]", "expected action, resource and effect"),
         ("disable: true", "turns itself off"),
     ] {
         let error = with(keys).unwrap_err();

@@ -36,7 +36,7 @@ const SAME: &[(&[&str], &[&str])] = &[
     (&["load_skill"], &["skill", "activate_skill"]),
     (&["run_workflow"], &["workflow"]),
     (&["send_message"], &["sendmessage"]),
-    (&["spawn_agent"], &["task", "agent", "runsubagent", "agent/runsubagent"]),
+    (&["spawn_agent"], &["task", "agent", "subagent", "runsubagent", "agent/runsubagent"]),
 ];
 
 /// Patterns of foreign tools that do only a part of what the native ones do.
@@ -54,7 +54,7 @@ const WITHOUT_COUNTERPART: &str = "\
      tasklist taskget taskcreate taskupdate teamcreate teamdelete enterplanmode exitplanmode \
      slashcommand toolsearch problems usages changes githubrepo extensions vscodeapi \
      opensimplebrowser findtestfiles searchresults terminallastcommand terminalselection \
-     testfailure lsp codesearch save_memory";
+     testfailure lsp codesearch save_memory doom_loop view_image";
 
 pub(crate) enum Meaning {
     /// Exactly these native patterns.

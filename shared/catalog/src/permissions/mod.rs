@@ -11,6 +11,7 @@ use coddy_config::{Config, canonical, checkout_of, without_dots};
 
 use self::rule::Scope;
 pub use self::rule::{Effect, Rule};
+pub(crate) use self::rule::{matches_command, plain_command};
 pub use self::sources::SeenRules;
 use crate::{Project, Tool};
 

@@ -156,14 +156,7 @@ impl Rule {
     }
 
     pub(super) fn covers_command(&self, command: &str) -> bool {
-        let Scope::Command(pattern) = &self.scope else { return false };
-        let command = plain_command(command);
-        // `ls:*` and `ls *` both cover a bare `ls`, and neither covers `lsof`.
-        let start = pattern.strip_suffix(":*").or(pattern.strip_suffix(" *"));
-        matches(pattern, &command)
-            || start.is_some_and(|start| {
-                matches(&format!("{} *", start.trim_end()), &format!("{command} "))
-            })
+        matches!(&self.scope, Scope::Command(pattern) if matches_command(pattern, command))
     }
 
     pub(super) fn covers_line(&self, line: &str) -> bool {
@@ -220,7 +213,18 @@ pub(super) fn plain_name(tool: &str) -> String {
     tool.to_ascii_lowercase().replace(['-', '.'], "_").chars().take(MAX_NAME_BYTES).collect()
 }
 
-fn plain_command(text: &str) -> String {
+/// `pattern` is a [`plain_command`].
+pub(crate) fn matches_command(pattern: &str, command: &str) -> bool {
+    let command = plain_command(command);
+    // `ls:*` and `ls *` both cover a bare `ls`, and neither covers `lsof`.
+    let start = pattern.strip_suffix(":*").or(pattern.strip_suffix(" *"));
+    matches(pattern, &command)
+        || start.is_some_and(|start| {
+            matches(&format!("{} *", start.trim_end()), &format!("{command} "))
+        })
+}
+
+pub(crate) fn plain_command(text: &str) -> String {
     one_line(&text.replace(['\'', '"'], ""))
 }
 

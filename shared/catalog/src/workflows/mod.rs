@@ -95,6 +95,9 @@ impl Workflows {
             (Some(cwd.join(".coddy/workflows")), Scope::Project),
         ];
         let (mut found, mut skipped) = (BUNDLED.clone(), Vec::new());
+        let places = places.into_iter().filter_map(|(path, scope)| {
+            Some(discovery::Usual { path: path?, scope, is_foreign: false })
+        });
         let folders = discovery::folders_among(places, &[], config, cwd);
         for folder in folders.iter().filter(|folder| opens(folder.scope, &approvals)) {
             folder.walk(|path, _, reading: Result<Workflow, String>| match reading {

@@ -1,5 +1,6 @@
 //! Whether a call may run. The rules and the gate decide what needs a person, and the desk asks one.
 
+pub(crate) mod command_scope;
 mod desk;
 mod folders;
 mod gate;

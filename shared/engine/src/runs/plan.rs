@@ -4,7 +4,9 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use coddy_catalog::{Capabilities, Catalog, Definition, Effect, Hooks, Tool, WriteScope};
+use coddy_catalog::{
+    Capabilities, Catalog, CommandScope, Definition, Effect, Hooks, Tool, WriteScope,
+};
 use coddy_config::text::{clip, one_line};
 use coddy_config::{Config, ModelConfig, WhenFull};
 use coddy_store::{CallLimits, Purpose, RunSpec, SessionId, SessionMeta};
@@ -95,12 +97,14 @@ impl Plan {
             check_size_within(limit, "prompt", &spec.prompt).map_err(Refusal::of_task)?;
         }
         let (child, resumes) = resume::child_for(&mut spec, origin)?;
-        let limits = choices::limits(&spec, resumes.as_ref());
+        let mut limits = choices::limits(&spec, resumes.as_ref());
         let terms = match &origin.terms {
             Some(terms) => terms.clone(),
             None => delegate(&spec, resumes.as_ref(), &limits, origin, &config)?,
         };
         let definition = &terms.definition;
+        let command_scopes = terms.capabilities.command_scopes().iter();
+        limits.command_scopes = command_scopes.map(|scope| scope.patterns().to_vec()).collect();
 
         let mut notes = Vec::new();
         // A script's model is a wish, as a definition's is. An agent that was cut off chooses
@@ -268,6 +272,8 @@ fn delegate(
     for globs in &limits.write_scopes {
         capabilities = capabilities.scoped(WriteScope::new(globs)?);
     }
+    capabilities =
+        capabilities.limited_to(limits.command_scopes.iter().cloned().map(CommandScope::new));
     Ok(Terms {
         uses_grants: parent.run().is_none_or(|run| run.uses_grants)
             && capabilities.permission_mode() == parents.permission_mode(),

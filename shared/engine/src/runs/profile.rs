@@ -5,6 +5,7 @@ use coddy_config::Config;
 use coddy_store::Purpose;
 
 use super::plan::Plan;
+use crate::permission::command_scope;
 use crate::session::Session;
 use crate::session::tasks::news::ROLE_OF_FORK;
 use crate::turn::{Audience, FallbackModel, Fork, Profile, Role};
@@ -25,7 +26,7 @@ pub(crate) fn of_child(child: &Session, plan: &Plan, config: &Config) -> Profile
         role: if plan.fork.is_some() { Role::Assistant } else { role(plan) },
         fork: plan.fork.as_ref().map(|fork| Fork {
             parents: fork.framing.clone(),
-            role: role_of_fork(definition),
+            role: role_of_fork(definition) + &shell_limit(plan),
             parents_words: fork.point.said.clone(),
         }),
         attached: plan.attached.clone(),
@@ -67,7 +68,7 @@ fn role(plan: &Plan) -> Role {
             );
             // The built-in general's role is about the report for a parent.
             if name == "general" && plan.terms.definition.scope == Scope::Builtin {
-                return Role::Preamble(situation);
+                return Role::Preamble(situation + &shell_limit(plan));
             }
             situation
         }
@@ -78,7 +79,11 @@ fn role(plan: &Plan) -> Role {
              with a concise report."
         ),
     };
-    Role::Preamble(format!("{situation}\n\n{}", role.trim()))
+    Role::Preamble(format!("{situation}\n\n{}{}", role.trim(), shell_limit(plan)))
+}
+
+fn shell_limit(plan: &Plan) -> String {
+    command_scope::announcement(&plan.terms.capabilities).unwrap_or_default()
 }
 
 fn role_of_fork(Definition { name, role, .. }: &Definition) -> String {

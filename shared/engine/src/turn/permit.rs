@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::seat::Judged;
 use super::{Action, Call, Seat, Turn, hooks};
 use crate::Session;
-use crate::permission::{Gate, Need, Reach, Verdict, rules};
+use crate::permission::{Gate, Need, Reach, Verdict, command_scope, rules};
 use crate::session::asking::Asking;
 
 pub(super) struct Permit<'a> {
@@ -155,6 +155,12 @@ pub(crate) fn judge(call: &Call<'_>, card: &Card, need: Need<'_>) -> Verdict {
         if let Err(why) = turn.toolbox.capabilities.check_write(path, workspace.root()) {
             return Verdict::Refuse(why);
         }
+    }
+    if let Need::Command { line, cwd, .. } = need
+        && let Some(why) =
+            command_scope::refusal(&turn.toolbox.capabilities, line, cwd, &turn.config.home)
+    {
+        return Verdict::Refuse(why);
     }
     let chat = turn.session.root().workspace();
     let gate = Gate {

@@ -4,12 +4,12 @@
 use std::path::{Path, PathBuf};
 use std::{fmt, fs, io};
 
+use coddy_catalog::is_agent_folder;
 use coddy_config::checkout_of;
 
 use super::git;
 use crate::sandbox::write_unlinked;
 use crate::snapshot::make_usable;
-use crate::workspace::AGENT_FOLDERS;
 
 const MARK: &str = ".disabled";
 
@@ -34,8 +34,7 @@ impl fmt::Display for Disabled {
 }
 
 pub(super) fn has_guarded_name(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default();
-    AGENT_FOLDERS.iter().chain(&[".git"]).any(|it| name.eq_ignore_ascii_case(it))
+    is_agent_folder(path) || path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(".git"))
 }
 
 /// Git takes any folder with such files for a repository. This is its `HEAD`, if `changed` is one.

@@ -6,12 +6,12 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use coddy_catalog::{Effect, Rules, Tool};
+use coddy_catalog::{Effect, Rules, Tool, is_agent_folder};
 use coddy_config::Config;
 
 use super::git;
 use crate::Workspace;
-use crate::workspace::{AGENT_FOLDERS, entries, is_secret, is_surely_cache, resolve};
+use crate::workspace::{entries, is_secret, is_surely_cache, resolve};
 
 /// Each is a mount, and is looked at before each command.
 pub(super) const MAX_WARDS: usize = 1_000;
@@ -125,13 +125,11 @@ impl Survey {
         if is_denied(Tool::Write) {
             self.fix(path);
         }
-        let is_named =
-            |name: &str| path.file_name().is_some_and(|it| it.eq_ignore_ascii_case(name));
-        if is_named(".git") {
+        if path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(".git")) {
             self.fix_repository(path);
             return false;
         }
-        if AGENT_FOLDERS.into_iter().any(is_named) && !self.leads_to_root(path) {
+        if is_agent_folder(path) && !self.leads_to_root(path) {
             self.fix_with_links(path, 2);
         }
         if is_special(kind) || !kind.is_dir() && !is_in_cache && is_secret(path) {

@@ -10,6 +10,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use coddy_catalog::{AGENT_FOLDERS, is_agent_folder};
 use coddy_config::{Config, Home, checkout_of, without_dots};
 
 use crate::sandbox::Sandbox;
@@ -19,8 +20,6 @@ use in_copy::InCopy;
 pub(crate) use links::{entries, resolve};
 use links::{is_within, links_to};
 pub use secrets::is_secret;
-
-pub(crate) const AGENT_FOLDERS: [&str; 3] = [".coddy", ".agents", ".claude"];
 
 const OUTSIDE: Access = Access::Guarded("outside the workspace");
 const UNRESOLVED: Access = Access::Guarded("a path that cannot be resolved");
@@ -54,7 +53,7 @@ pub struct Workspace {
     /// Whether the root is a checkout under `<home>/worktrees`, and so no part of the home.
     is_worktree_in_home: bool,
     sessions: PathBuf,
-    /// As configured. Links in a project come and go, so these are resolved at each write.
+    /// The user's, and those configured. Links in a project come and go, so these are resolved at each write.
     definition_dirs: Vec<PathBuf>,
     copy: Option<InCopy>,
 }
@@ -74,13 +73,14 @@ impl Workspace {
         let config_file = real(&std::path::absolute(&config.file).unwrap_or_else(|_| home.clone()));
         let worktrees = home.join("worktrees");
         let locate = |dir: &String| config.home.locate(dir, &root);
+        let users = AGENT_FOLDERS.iter().filter_map(|it| it.users_definitions(&config.home));
         Ok(Self {
             user_home: config.home.user.clone(),
             token: real(&home.join(Home::HOST_TOKEN)),
             private: [home.clone(), config_file, real(&home.join(".env"))],
             is_worktree_in_home: root.parent().is_some_and(|it| it.starts_with(&worktrees)),
             sessions: real(&config.sessions_dir()),
-            definition_dirs: config.subagents.dirs.iter().map(locate).collect(),
+            definition_dirs: config.subagents.dirs.iter().map(locate).chain(users).collect(),
             root,
             opened_as,
             home,
@@ -177,12 +177,10 @@ impl Workspace {
             return reading;
         }
         let written = self.absolute(written);
-        let passes_through = |folder: &str| {
-            let below_root = [&written, path].map(|each| self.relative(each));
-            below_root.into_iter().flatten().any(|name| name.eq_ignore_ascii_case(folder))
-        };
+        let below_root = [&written, path].map(|each| self.relative(each));
+        let mut on_the_way = below_root.into_iter().flat_map(Path::ancestors);
         let git = self.root.join(".git");
-        if passes_through(".git")
+        if below_root.into_iter().flatten().any(|name| name.eq_ignore_ascii_case(".git"))
             || links_to(&git, 0, path)
             || links_to(&git.join("hooks"), 1, path)
             || self.set_up_for_git().iter().any(|it| is_within(path, it) || links_to(it, 1, path))
@@ -190,7 +188,7 @@ impl Workspace {
             GIT_DATA
         } else if is_within(path, &self.sessions) {
             OWN_FILES
-        } else if AGENT_FOLDERS.into_iter().any(passes_through) || self.configures_agents(path) {
+        } else if on_the_way.any(is_agent_folder) || self.configures_agents(path) {
             AGENT_CONFIGURATION
         } else {
             Access::Ordinary
@@ -219,7 +217,7 @@ impl Workspace {
 
     /// What lies in these needs no approval, so what their links lead to is guarded too.
     fn own_folders(&self) -> Vec<PathBuf> {
-        let own = [self.home.clone(), self.home.join("agents"), self.home.join("workflows")];
+        let own = [self.home.clone(), self.home.join("workflows")];
         let shared = self.user_home.as_ref().map(|user| user.join(".claude/workflows"));
         own.into_iter().chain(shared).collect()
     }
@@ -230,8 +228,10 @@ impl Workspace {
         let folders = own.iter().chain(&self.definition_dirs);
         let linked =
             folders.flat_map(|it| entries(it)).map(|it| it.path()).filter(|it| it.is_symlink());
-        let named = AGENT_FOLDERS.map(|name| self.root.join(name));
-        let all = named.into_iter().chain(self.definition_dirs.clone()).chain(linked);
+        // Holding the place of `.github/agents` would keep commands from making `.github`.
+        let named = AGENT_FOLDERS.iter().map(|folder| self.root.join(folder.path));
+        let named = named.filter(|place| place.parent() == Some(&self.root) || place.exists());
+        let all = named.chain(self.definition_dirs.clone()).chain(linked);
         all.filter_map(|place| resolve(&place).ok()).chain(self.set_up_for_git()).collect()
     }
 
@@ -329,7 +329,11 @@ impl Workspace {
         let holds_definitions = |dir: &PathBuf| {
             links::resolve(dir).is_ok_and(|dir| is_within(path, &dir)) || links_to(dir, 1, path)
         };
-        AGENT_FOLDERS.iter().any(|folder| links_to(&self.root.join(folder), 2, path))
+        let is_behind = |place: PathBuf| {
+            let is_in_link = place.parent().is_some_and(Path::is_symlink);
+            links_to(&place, 2, path) || is_in_link && holds_definitions(&place)
+        };
+        AGENT_FOLDERS.iter().map(|folder| self.root.join(folder.path)).any(is_behind)
             || self.own_folders().iter().any(|folder| links_to(folder, 1, path))
             || self.definition_dirs.iter().any(holds_definitions)
     }

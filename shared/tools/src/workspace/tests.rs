@@ -36,6 +36,12 @@ fn paths_are_judged_by_where_they_lead() {
             ("settings", Ordinary, GIT_DATA),
             (".Coddy/agents/a.md", Ordinary, AGENT_CONFIGURATION),
             ("app/.claude/a", Ordinary, AGENT_CONFIGURATION),
+            (".codex/agents/a.toml", Ordinary, AGENT_CONFIGURATION),
+            (".gemini/settings.json", Ordinary, AGENT_CONFIGURATION),
+            (".opencode/agent/a.md", Ordinary, AGENT_CONFIGURATION),
+            ("app/.GitHub/Agents/a.md", Ordinary, AGENT_CONFIGURATION),
+            (".github/workflows/ci.yml", Ordinary, Ordinary),
+            ("app/agents/a.md", Ordinary, Ordinary),
             (".agents", Ordinary, AGENT_CONFIGURATION),
         ],
     );

@@ -17,6 +17,7 @@ pub use listing::Listing;
 use parse::Command;
 pub(super) use parse::{RESERVED_WORDS, syntax_tree};
 use paths::Places;
+use word::Word;
 
 /// The entry that covers every line, plain or not.
 const EVERYTHING: &str = "*";
@@ -65,6 +66,37 @@ impl CommandLine {
             })
     }
 
+    /// Whether the line is only plain commands of a scope. For one of those, given as its words with
+    /// blanks between them, `spelled_words` says how many the scope spells out. Further words must
+    /// not make the program write, force or run something else. What it may read is not judged.
+    pub fn stays_within(
+        &self,
+        spelled_words: impl Fn(&str) -> Option<usize>,
+        cwd: &Path,
+        user_home: Option<&Path>,
+    ) -> bool {
+        let Some(commands) = &self.commands else { return false };
+        let mut places = Places::new(cwd, user_home, &|_| false);
+        commands.iter().all(|command| {
+            let words = std::iter::once(&command.program).chain(&command.arguments);
+            let words = Vec::from_iter(words.map(|word| word.text.as_str()));
+            let Some(spelled) = spelled_words(&words.join(" ")) else { return false };
+            // `bin/*` does not stand for `bin/../rm`.
+            if spelled == 0 && command.program.text.contains("..") {
+                return false;
+            }
+            let spelled = spelled.clamp(1, words.len());
+            // One quoted word must not pass for two of the pattern's.
+            let is_one_word = |word: &&str| !word.is_empty() && !word.contains(char::is_whitespace);
+            words[..spelled].iter().all(is_one_word)
+                && places.admit(command)
+                && !places.may_have_replaced(&command.program)
+                && (spelled == words.len()
+                    || tame_arguments(command, spelled - 1, &places).is_some())
+                && places.follow(command)
+        })
+    }
+
     /// The entries that "always allow this program" would store, without repeats. `None` when the
     /// line is not plain, or when such an entry would allow much more than the user was shown.
     pub fn program_grants(&self) -> Option<Vec<String>> {
@@ -90,13 +122,16 @@ fn covers(entry: &Command, command: &Command, places: &Places) -> bool {
     if further.is_empty() {
         return true;
     }
-    let name = command.name();
-    !is_listed(SHELL_CHANGERS, &name)
-        && places.expand_unguarded(further).is_some_and(|further| {
-            let arguments = [entry.arguments.as_slice(), &further].concat();
-            !flags::are_risky(&name, &arguments, entry.arguments.len())
-                && !places.searches_secrets(&name, &arguments)
-        })
+    tame_arguments(command, entry.arguments.len(), places)
+        .is_some_and(|arguments| !places.searches_secrets(&command.name(), &arguments))
+}
+
+/// The arguments as the program gets them, unless one after the first `spelled` is risky or guarded.
+fn tame_arguments(command: &Command, spelled: usize, places: &Places) -> Option<Vec<Word>> {
+    let name = Some(command.name()).filter(|name| !is_listed(SHELL_CHANGERS, name))?;
+    let (chosen, further) = command.arguments.split_at_checked(spelled)?;
+    let arguments = [chosen, &places.expand_unguarded(further)?].concat();
+    (!flags::are_risky(&name, &arguments, spelled)).then_some(arguments)
 }
 
 #[cfg(test)]
