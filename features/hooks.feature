@@ -295,7 +295,7 @@ Feature: Hooks
     And the file "theirs.json" holds '{"hooks": {"PreToolUse": [{"hooks": [{"command": "exit 2"}]}]}}'
     And the file "{home}/hooks.json" holds '{"hooks": {"PreToolUse": [{"hooks": [{"command": "exit 2"}]}]}}'
     When the model runs: touch made
-    Then the answer contains "lost.json: none of its hooks run", "coddy hooks trust theirs.json"
+    Then the answer contains "lost.json: none of its hooks run", "coddy trust*hooks in theirs.json"
     And "mine" exists
     And "made" exists
 
@@ -314,7 +314,7 @@ Feature: Hooks
   Scenario: A project's hooks run only while they are approved
     Given the file ".claude/settings.json" holds '{"hooks": {"PreToolUse": [{"hooks": [{"command": "touch ran; exit 2"}]}]}}'
     When the model runs: coddy hooks trust .claude/settings.json
-    Then the answer contains "do not run*coddy hooks trust .claude/settings.json"
+    Then the answer contains "do not run*coddy trust*hooks in .claude/settings.json"
     And "ran" does not exist
     And "{home}/hooks-trust.json" does not exist
     When the operator has run: coddy hooks trust ./.claude/settings.json

@@ -341,7 +341,7 @@ Feature: MCP servers
     Given the file "{home}/mcp.json" holds '{"mcpServers": {}}'
     And the file ".coddy/mcp.json" holds '{"mcpServers": {"own": {"command": "python3", "args": ["{outside}/server.py"]}}}'
     When the model calls own__echo {"text": "first"}
-    Then the answer contains "coddy mcp trust own"
+    Then the answer contains "coddy trust*MCP server own"
     And "{outside}/log" does not exist
     When the operator runs: coddy mcp trust own
     Then stdout contains "server.py", "Approved own"

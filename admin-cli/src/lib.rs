@@ -19,6 +19,7 @@ mod prompts;
 mod receipts;
 mod sessions;
 mod tasks;
+mod trust;
 mod workflows;
 
 use std::path::PathBuf;
@@ -40,6 +41,8 @@ pub use output::Report;
 #[derive(Debug, clap::Subcommand)]
 #[command(defer = true)]
 pub enum Command {
+    /// Show all that a checkout brings, and approve it in one step
+    Trust(trust::Arguments),
     /// List, write, check and approve subagent definitions
     Agents(Group<agents::Command>),
     /// List, check and approve saved workflows, and list their runs
@@ -92,6 +95,7 @@ impl Command {
     fn grants_trust(&self) -> bool {
         use jobs::Command::{Resume, Run, Trust};
         match self {
+            Self::Trust(_) => true,
             Self::Agents(group) => group.command.grants_trust(),
             Self::Workflows(group) => matches!(group.command, workflows::Command::Trust { .. }),
             Self::Hooks(group) => matches!(group.command, hooks::Command::Trust { .. }),
@@ -119,6 +123,7 @@ impl Command {
 
     async fn run(self, context: &Context, report: &mut Report) -> anyhow::Result<()> {
         match self {
+            Self::Trust(arguments) => arguments.run(context, report).await,
             Self::Agents(group) => group.command.run(context, report).await,
             Self::Workflows(group) => group.command.run(context, report).await,
             Self::Hooks(group) => group.command.run(context, report).await,

@@ -1,5 +1,6 @@
 //! The admin API over the files of this machine. Each family of methods has a module.
 
+pub(crate) mod checkout;
 pub(crate) mod config;
 pub(crate) mod definitions;
 mod follow;
@@ -83,6 +84,15 @@ impl FileAdmin {
 
 #[jsonrpsee::core::async_trait]
 impl AdminServer for FileAdmin {
+    fn show_checkout(&self, cwd: Cwd) -> Result<Checkout> {
+        self.within(cwd, Checkout::of)
+    }
+
+    fn trust_checkout(&self, cwd: Cwd, digest: String) -> Result<Vec<CheckoutItem>> {
+        self.require_operator()?;
+        checkout::trust(self, &self.workspace(cwd)?, &digest)
+    }
+
     fn list_subagents(&self, cwd: Cwd) -> Result<SubagentList> {
         self.within(cwd, subagents::list)
     }

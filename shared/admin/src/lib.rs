@@ -19,6 +19,7 @@ pub use coddy_tools::landing::{Discarded, LandingReport, tasks_named};
 pub use conversation::{Conversation, Omissions, Passage, PassageKind};
 pub use error::{AdminError, Failure, require_operator};
 pub use files::FileAdmin;
+pub use files::checkout::{Checkout, CheckoutItem, ItemState, checkout_lines, names_by_kind};
 pub use files::config::{ConfigCheck, ConfigFile, ConfigUpdate};
 pub use files::definitions::{
     CheckResult, Creation, Finding, LastApproval, Removal, SubagentDetail,
@@ -47,6 +48,14 @@ type RpcResult<T> = Result<T>;
 /// block on files and locks.
 #[rpc(server, client)]
 pub trait Admin {
+    /// All that a workspace's files bring, and what of it waits for approval.
+    #[method(name = "checkout_show", blocking)]
+    fn show_checkout(&self, cwd: Option<PathBuf>) -> RpcResult<Checkout>;
+
+    /// Approves and returns all that waits, if the checkout still has this digest.
+    #[method(name = "checkout_trust", blocking)]
+    fn trust_checkout(&self, cwd: Option<PathBuf>, digest: String) -> RpcResult<Vec<CheckoutItem>>;
+
     #[method(name = "subagents_list", blocking)]
     fn list_subagents(&self, cwd: Option<PathBuf>) -> RpcResult<SubagentList>;
 

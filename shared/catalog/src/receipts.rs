@@ -46,6 +46,7 @@ pub enum ReceiptKind {
     Hooks,
     Job,
     Workflow,
+    Settings,
 }
 
 #[derive(Debug, Clone)]
@@ -105,6 +106,7 @@ impl ReceiptStore {
             ReceiptKind::Hooks => ("hooks-trust.json", "file"),
             ReceiptKind::Job => ("scheduler-trust.json", "job_id"),
             ReceiptKind::Workflow => ("workflows-trust.json", "name"),
+            ReceiptKind::Settings => ("settings-trust.json", "file"),
         };
         Self { file: home.dir.join(file), name_field }
     }

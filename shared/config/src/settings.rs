@@ -106,6 +106,11 @@ section!(AgentSettings {
 section!(ToolSettings {
     permission_mode: PermissionMode = PermissionMode::Ask,
     command_allowlist: Vec<String> = Vec::new(),
+    /// Lines that a project allows without further arguments.
+    #[serde(skip)]
+    exact_commands: Vec<String> = Vec::new(),
+    /// For the settings of a project that widen these.
+    project_trust: ProjectTrust = ProjectTrust::Ask,
     /// Patterns of the MCP, web and workflow tools that run unasked.
     allow: Vec<String> = Vec::new(),
     /// Rules for calls that are refused in every mode.
@@ -195,6 +200,8 @@ section!(SubagentSettings {
     token_budget: u64 = 0,
     cost_budget: f64 = 0.0,
     max_spawns_per_turn: usize = 256,
+    /// The check of a landing that names none.
+    land_check: Option<String> = None,
 });
 
 section!(WorkflowSettings {

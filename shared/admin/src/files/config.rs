@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use coddy_catalog::{ProjectSettings, Rules};
 use coddy_config::{Config, ConfigError, EditError};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -42,7 +43,9 @@ pub fn check(admin: &FileAdmin, cwd: Option<PathBuf>) -> Result<ConfigCheck> {
         _ => error.into(),
     })?;
     let mut check = checked(admin, &config);
-    check.warnings.extend(missing_paths(&config, &admin.workspace(cwd)?));
+    let cwd = admin.workspace(cwd)?;
+    check.warnings.extend(missing_paths(&config, &cwd));
+    check.warnings.extend(project_problems(&config, &coddy_config::canonical(&cwd)));
     let misnamed = config.file.with_extension("yml");
     if !check.file.exists && misnamed.exists() {
         let warning = format!("{} is not read; rename it to config.yaml", misnamed.display());
@@ -68,6 +71,15 @@ pub fn checked(admin: &FileAdmin, config: &Config) -> ConfigCheck {
     }));
     warnings.dedup();
     ConfigCheck { file: path(admin), warnings }
+}
+
+fn project_problems(config: &Config, cwd: &Path) -> Vec<String> {
+    let mut problems = Rules::load(config, &[cwd], &mut Default::default()).problems;
+    for file in ProjectSettings::load(config, cwd).files {
+        let path = file.path();
+        problems.extend(file.problems.iter().map(|it| format!("{}: {it}", path.display())));
+    }
+    problems
 }
 
 fn missing_paths(config: &Config, cwd: &Path) -> Vec<String> {

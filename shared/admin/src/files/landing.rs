@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use coddy_catalog::{Rules, SeenRules};
+use coddy_catalog::{ProjectSettings, Rules, SeenRules};
 use coddy_config::text::some_of;
 use coddy_store::{Bundle, Landing, TaskPath};
 use coddy_tools::Workspace;
@@ -51,6 +51,7 @@ pub async fn land_tasks(
     let repository = Repository::around(workspace.root(), &config).await.map_err(unusable)?;
     let folders = [workspace.root(), &coddy_config::canonical(&meta.cwd)];
     let rules = Arc::new(Rules::load(&config, &folders, &mut SeenRules::default()));
+    let usual = ProjectSettings::load(&config, folders[1]).config.subagents.land_check.clone();
     let source = Source::checkout(repository, denied_files(rules.clone()));
     let lander = Lander {
         owner: &owner,
@@ -61,7 +62,7 @@ pub async fn land_tasks(
         rider: None,
     };
     let check = request.check.as_deref().map(str::trim).filter(|check| !check.is_empty());
-    let report = lander.land(&tasks, check).await?;
+    let report = lander.land(&tasks, check.or(usual.as_deref())).await?;
     tell_of_landing(&owner, &report)?;
     Ok(report)
 }

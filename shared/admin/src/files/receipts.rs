@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use coddy_catalog::{Catalog, HookTrust, Hooks, Jobs, McpCatalog, McpOrigin, Scope};
-use coddy_catalog::{Project, Receipt, ReceiptStore, Workflows};
+use coddy_catalog::{Project, ProjectSettings, Receipt, ReceiptStore, Workflows};
 use coddy_config::{Config, ProjectTrust, canonical, folders_between, project_top};
 use serde::{Deserialize, Serialize};
 use strum::IntoEnumIterator;
@@ -44,7 +44,7 @@ type Declared = Vec<(String, String)>;
 
 pub fn list(admin: &FileAdmin, cwd: Option<PathBuf>) -> Result<ReceiptList> {
     let config = admin.config.current()?;
-    // A subagent's approval also holds in the subfolders of the one that it is kept for.
+    // An approval of a subagent or of settings also holds in the subfolders of the one that it is kept for.
     let keys = cwd.map(|cwd| {
         let cwd = canonical(&cwd);
         let folders = folders_between(project_top(&cwd, &config.home), &cwd);
@@ -68,7 +68,9 @@ pub fn list(admin: &FileAdmin, cwd: Option<PathBuf>) -> Result<ReceiptList> {
         };
         let all = ReceiptStore::of(kind, &config.home).all()?.into_iter();
         let chosen = all.filter(|receipt| match &keys {
-            Some(keys) if kind == ReceiptKind::Subagent => keys.contains(&receipt.workspace),
+            Some(keys) if matches!(kind, ReceiptKind::Subagent | ReceiptKind::Settings) => {
+                keys.contains(&receipt.workspace)
+            }
             Some(keys) => keys.last() == Some(&receipt.workspace),
             None => true,
         });
@@ -144,6 +146,11 @@ fn declared(kind: ReceiptKind, config: &Config, folder: &Path) -> Result<Declare
             let all = Workflows::load(config, folder);
             let own = all.files().filter(|it| it.scope == Scope::Project);
             Ok(own.map(|it| (it.name.clone(), it.digest.clone())).collect())
+        }
+        ReceiptKind::Settings if config.tools.project_trust != ProjectTrust::Deny => {
+            let all = ProjectSettings::load(config, folder).files.into_iter();
+            let own = all.filter(|it| it.folder == folder);
+            Ok(own.map(|it| (it.name.into(), it.digest)).collect())
         }
         _ => Err(ReceiptState::Unchecked),
     }

@@ -110,22 +110,24 @@ impl Hooks {
         self.on(event).next().is_some() || self.lost(event).next().is_some()
     }
 
-    /// What the person must know: each hook that they may be counting on, and that will not run.
-    pub fn notices(&self) -> impl Iterator<Item = String> {
+    /// What is wrong with each hook that the person may be counting on.
+    pub fn problems(&self) -> impl Iterator<Item = String> {
         self.files.iter().filter(|file| file.trust != HookTrust::Denied).flat_map(|file| {
-            let name = &file.name;
-            let is_held = file.trust == HookTrust::NeedsApproval && !file.hooks.is_empty();
-            // The digest makes it news again when a file loses an approval given since.
-            let held = is_held.then(|| {
-                format!(
-                    "The hooks in {name} do not run: they are not approved as they are now \
-                     ({:.15}). Review them with `coddy hooks list`, then run `coddy hooks trust \
-                     {name}`.",
-                    file.digest
-                )
-            });
-            let problems = file.problems.iter().map(move |it| format!("Hooks file {name}: {it}"));
-            held.into_iter().chain(problems)
+            file.problems.iter().map(|problem| format!("Hooks file {}: {problem}", file.name))
+        })
+    }
+
+    /// A notice for each file that waits for approval.
+    pub fn held(&self) -> impl Iterator<Item = String> {
+        let is_held =
+            |file: &&HookFile| file.trust == HookTrust::NeedsApproval && !file.hooks.is_empty();
+        // The digest makes it news again when a file loses an approval given since.
+        self.files.iter().filter(is_held).map(|HookFile { name, digest, .. }| {
+            format!(
+                "The hooks in {name} do not run: they are not approved as they are now \
+                 ({digest:.15}). Review them with `coddy hooks list`, then run `coddy hooks trust \
+                 {name}`."
+            )
         })
     }
 }

@@ -1,10 +1,11 @@
-//! Rules that deny a call or make it ask: `tools.deny`, and `permissions` in a project's Claude
-//! Code settings. They only narrow, so they need no approval.
+//! Rules that deny a call or make it ask: `tools.deny` of the user and of a project, and
+//! `permissions` in its Claude Code settings. They only narrow, so they need no approval.
 
 mod paths;
 mod rule;
 mod sources;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use coddy_config::{Config, canonical, checkout_of, without_dots};
@@ -49,6 +50,17 @@ impl Rules {
 
     pub fn is_empty(&self) -> bool {
         self.rules.is_empty()
+    }
+
+    /// The text of the rules that are understood, for each file of a project.
+    pub fn of_projects(&self) -> BTreeMap<&Path, Vec<String>> {
+        let mut files = BTreeMap::<_, Vec<_>>::new();
+        for rule in self.rules.iter().filter(|rule| rule.effect != Effect::Unclear) {
+            if let Some(text) = rule.projects_text() {
+                files.entry(rule.file()).or_default().push(text.to_owned());
+            }
+        }
+        files
     }
 
     /// The rule on every call of `tool`, or on those for this agent, skill or host.

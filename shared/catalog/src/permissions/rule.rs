@@ -137,6 +137,11 @@ impl Rule {
         &self.entry.file
     }
 
+    /// `None` for a rule of the user's own.
+    pub(super) fn projects_text(&self) -> Option<&str> {
+        self.entry.project.is_some().then_some(&self.entry.text)
+    }
+
     pub(super) fn covers_tool(&self, tool: &str) -> bool {
         self.tools.iter().any(|pattern| matches(pattern, tool))
     }

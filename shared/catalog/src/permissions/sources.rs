@@ -2,15 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use coddy_config::text::without_bom;
 use coddy_config::{Config, canonical};
 use serde_json::Value;
 
 use super::Effect;
-use crate::file::{is_absent, read_bounded};
+use crate::project_settings::{self, FILES, team};
 
-const FILES: [&str; 2] = [".claude/settings.json", ".claude/settings.local.json"];
-const MAX_FILE_BYTES: u64 = 1 << 20;
 const MAX_RULES_IN_FILE: usize = 1_000;
 const MAX_SEEN: usize = 5_000;
 
@@ -20,7 +17,7 @@ pub(super) struct Entry {
     pub text: String,
     pub effect: Effect,
     pub file: PathBuf,
-    /// The folder that holds `.claude`. `None` for `tools.deny`.
+    /// The folder that holds `.claude` or `.coddy`. `None` for the user's own.
     pub project: Option<PathBuf>,
     /// The file no longer holds it.
     pub is_removed: bool,
@@ -42,7 +39,8 @@ pub(super) fn read(config: &Config, roots: &[PathBuf], seen: &mut SeenRules) -> 
     let mut entries: Vec<_> = own.map(|rule| entry(rule, &config.file, None)).collect();
     for project in projects(config, roots) {
         for file in FILES.map(|name| project.join(name)) {
-            let rules = rules_in(&file).unwrap_or_else(|cause| vec![(Effect::Unclear, cause)]);
+            let rules =
+                rules_in(&file, config).unwrap_or_else(|cause| vec![(Effect::Unclear, cause)]);
             entries.extend(rules.into_iter().map(|rule| entry(rule, &file, Some(project))));
         }
     }
@@ -53,15 +51,15 @@ pub(super) fn read(config: &Config, roots: &[PathBuf], seen: &mut SeenRules) -> 
     entries
 }
 
-/// The folders at and above `roots` that have a `.claude`. The one in the user's home is no
-/// project's, unless the session works there.
+/// The folders at and above `roots` that have a `.claude` or a `.coddy`. The user's home is no
+/// project, unless the session works there.
 fn projects<'a>(config: &Config, roots: &'a [PathBuf]) -> Vec<&'a Path> {
     let is_home = |folder: &Path| config.home.user.iter().any(|home| canonical(home) == folder);
     let mut projects = Vec::new();
     for root in roots.iter().rev() {
         for folder in root.ancestors() {
-            let is_new =
-                !projects.contains(&folder) && folder.join(".claude").symlink_metadata().is_ok();
+            let has = |name| folder.join(name).symlink_metadata().is_ok();
+            let is_new = !projects.contains(&folder) && (has(".claude") || has(".coddy"));
             if is_new && (folder == root || !is_home(folder)) {
                 projects.push(folder);
             }
@@ -70,15 +68,21 @@ fn projects<'a>(config: &Config, roots: &'a [PathBuf]) -> Vec<&'a Path> {
     projects
 }
 
-fn rules_in(file: &Path) -> Result<Vec<(Effect, String)>, String> {
-    let bytes = match read_bounded(file, MAX_FILE_BYTES) {
-        Err(error) if is_absent(&error) && !file.is_symlink() => return Ok(Vec::new()),
-        read => read.map_err(|error| error.to_string())?,
+fn rules_in(file: &Path, config: &Config) -> Result<Vec<(Effect, String)>, String> {
+    let rules = match project_settings::read(file, config)? {
+        None => Vec::new(),
+        Some(text) if file.ends_with(team::FILE) => {
+            team::parse(&text)?.deny.into_iter().map(|rule| (Effect::Deny, rule)).collect()
+        }
+        Some(text) => claude_rules(&text)?,
     };
-    let text = without_bom(str::from_utf8(&bytes).map_err(|_| "it is not UTF-8")?);
-    if text.trim().is_empty() {
-        return Ok(Vec::new());
+    if rules.len() > MAX_RULES_IN_FILE {
+        return Err(format!("it has more than {MAX_RULES_IN_FILE} rules"));
     }
+    Ok(rules)
+}
+
+fn claude_rules(text: &str) -> Result<Vec<(Effect, String)>, String> {
     let settings: Value = serde_json::from_str(text).map_err(|error| error.to_string())?;
     let mut rules = Vec::new();
     for permissions in values_of(&settings, "permissions")? {
@@ -90,9 +94,6 @@ fn rules_in(file: &Path) -> Result<Vec<(Effect, String)>, String> {
                 }
             }
         }
-    }
-    if rules.len() > MAX_RULES_IN_FILE {
-        return Err(format!("it has more than {MAX_RULES_IN_FILE} rules"));
     }
     Ok(rules)
 }

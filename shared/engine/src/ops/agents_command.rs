@@ -12,7 +12,7 @@ use crate::{Result, Session};
 const LISTED_ROWS: usize = 50;
 
 pub(super) fn run(chat: &Arc<Session>, _: &str) -> Result<Effect> {
-    let config = chat.engine.config()?;
+    let config = chat.config()?;
     if !config.subagents.enable {
         return Ok(Effect::answer("Subagents are off: `subagents.enable` is false.".into()));
     }

@@ -77,6 +77,12 @@ const SLASH_COMMANDS: &[SlashCommand] = &[
         run: agents_command::run,
     },
     SlashCommand {
+        name: "trust",
+        description: "Show all that this checkout brings, and approve it",
+        hint: "yes, once it was shown (optional)",
+        run: super::trust::run,
+    },
+    SlashCommand {
         name: "workflows",
         description: "List the saved workflows and this chat's runs, or resume one",
         hint: "resume bg_N, or run NAME (optional)",

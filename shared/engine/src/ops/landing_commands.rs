@@ -52,7 +52,8 @@ async fn answer(
     check: Option<&str>,
     cancel: &CancellationToken,
 ) -> Result<String> {
-    let config = &session.engine.config()?;
+    let config = &session.config()?;
+    let check = check.or(config.subagents.land_check.as_deref());
     let setting = Setting { session, config, cancel, chat_turn_over: &CancellationToken::new() };
     let person = Person { setting: &setting, rules: load_rules(session, config) };
     let report = setting.land(tasks, check, &person, None).await;

@@ -21,7 +21,7 @@ pub(super) fn run(chat: &Arc<Session>, parts: &[Part]) -> Result<Option<TurnHand
     let Some(line) = text.trim_start().strip_prefix('@') else { return Ok(None) };
     let (word, task) = first_word(line);
     let typed = word.trim_end_matches([':', ',']);
-    let (name, config) = (typed.to_ascii_lowercase(), chat.engine.config()?);
+    let (name, config) = (typed.to_ascii_lowercase(), chat.config()?);
     if !is_valid_name(&name) || !config.subagents.enable || agent_of(chat).is_some() {
         return Ok(None);
     }

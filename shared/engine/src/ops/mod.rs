@@ -15,6 +15,7 @@ mod served;
 mod task_commands;
 mod tasks;
 mod tell_command;
+mod trust;
 mod workflow_commands;
 mod workflow_order;
 
@@ -32,6 +33,7 @@ pub use self::order::place_order;
 pub use self::permissions::{Waiting, answer, find_and_answer, waiting};
 pub use self::served::LocalModels;
 pub use self::tasks::{delete_session, files, list_tasks, on_files, stop_task, task_output};
+pub use self::trust::is_trust_command;
 pub use self::workflow_order::{require_person_for_workflow, run_workflow};
 use crate::session::{AdmittedTurn, Cause, answer_with, start_turn};
 use crate::tools::AllTools;
@@ -93,7 +95,7 @@ fn admit_beside_turn(chat: &Session, input: &mut Input, config: &Config) -> Resu
 }
 
 fn admit_chat_turn(chat: &Arc<Session>) -> Result<AdmittedTurn> {
-    let config = chat.engine.config()?;
+    let config = chat.config()?;
     let profile = chat_profile(chat, &config)?;
     Turn::admit(chat.clone(), config, profile)
 }

@@ -89,7 +89,7 @@ fn assign(chat: &Session, name: &str) -> Result<()> {
         None if chat.bundle.has_messages() => return refuse("no agent"),
         None => {}
     }
-    let config = chat.engine.config()?;
+    let config = chat.config()?;
     require_runnable(chat, &Catalog::load(&config, chat.project().root()), name, &config)?;
     Ok(chat.choices.update(|meta| meta.answered_by = Some(name.to_owned()))?)
 }

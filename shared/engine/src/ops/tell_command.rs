@@ -32,7 +32,7 @@ pub(super) fn run(chat: &Arc<Session>, words: &str, attached: &[Part]) -> Result
     check_size("the message", &text).map_err(EngineError::Invalid)?;
     let mut input = Input::text(Sender::User, text);
     input.parts.extend_from_slice(attached);
-    let config = chat.engine.config()?;
+    let config = chat.config()?;
     super::admit_beside_turn(chat, &mut input, &config)?;
     let chat = chat.clone();
     let answer = async move {

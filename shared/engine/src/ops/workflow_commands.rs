@@ -16,7 +16,7 @@ const LISTED_RUNS: usize = 20;
 
 /// The name, description and hint of each that may run. The others are in no menu.
 pub(super) fn menu(session: &Session) -> Vec<[String; 3]> {
-    let Ok(config) = session.engine.config() else { return Vec::new() };
+    let Ok(config) = session.config() else { return Vec::new() };
     if !config.subagents.enable {
         return Vec::new();
     }

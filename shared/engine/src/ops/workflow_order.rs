@@ -55,7 +55,7 @@ pub(super) fn place(
     caller: Option<oneshot::Sender<Ending>>,
 ) -> Result<TurnHandle> {
     require_person_for_workflow(chat.engine.config_source().env())?;
-    let config = chat.engine.config()?;
+    let config = chat.config()?;
     let mut profile = super::chat_profile(chat, &config)?;
     if matches!(profile.role, Role::Ceded(_)) {
         let problem = "this session belongs to one agent, so it runs no workflow; start a new one";

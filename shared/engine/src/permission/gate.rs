@@ -267,7 +267,8 @@ impl Gate<'_> {
             _ => &[],
         });
         let mut allowed = self.config.tools.command_allowlist.iter().chain(granted);
-        if self.grants.contains(&exact) || is_covered_by(&mut allowed) {
+        let is_exact = cwd == root && self.config.tools.exact_commands.iter().any(|it| it == line);
+        if is_exact || self.grants.contains(&exact) || is_covered_by(&mut allowed) {
             return Verdict::Allow;
         }
         let programs = parsed.program_grants().filter(|entries| is_covered_by(&mut entries.iter()));

@@ -88,7 +88,7 @@ impl Plan {
     /// The checks that wait for neither git nor hooks.
     fn check(mut spec: RunSpec, origin: &Origin) -> Result<Self, Refusal> {
         let parent = origin.parent.clone();
-        let config = parent.engine.config().map_err(String::from)?;
+        let config = parent.config().map_err(String::from)?;
         let is_direct = spec.purpose == Purpose::Direct;
         if origin.terms.is_none() && !is_direct {
             parents_capabilities(origin, &config).check_spawning()?;
@@ -290,7 +290,7 @@ fn delegate(
 /// Whether an idle child may take another turn on these terms: its definition is unchanged and
 /// still approved, and nothing that it needs has been turned off.
 pub(crate) fn still_hold(terms: &Terms, parent: &Session) -> bool {
-    parent.engine.config().is_ok_and(|config| {
+    parent.config().is_ok_and(|config| {
         let (catalog, was) = (Catalog::load(&config, parent.project().root()), &terms.definition);
         let same = catalog.get(&was.name).filter(|now| now.digest == was.digest);
         config.tools.background.enable

@@ -41,7 +41,7 @@ impl Runner for InProcess {
             Err(stop) => return Ending::Stopped(stop),
         };
         // Not the plan's settings: a rule or a secret may have been added while the run was queued.
-        let turn = child.engine.config().and_then(|config| {
+        let turn = child.config().and_then(|config| {
             let profile = profile::of_child(child, plan, &config);
             run_turn(child, Turn::admit(child.clone(), config, profile)?, cause)
         });

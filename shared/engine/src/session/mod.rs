@@ -24,10 +24,11 @@ mod turns;
 mod waking;
 pub(crate) mod warming;
 
+use std::borrow::Cow;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-use coddy_catalog::{Capabilities, ToolFilter};
+use coddy_catalog::{Capabilities, ProjectSettings, ToolFilter};
 use coddy_config::{Config, Mode, PermissionMode};
 use coddy_store::{Bundle, Cursor, Event, Grant, SessionId, SessionMeta, StoreError};
 use coddy_store::{TaskRecord, WorktreePlace};
@@ -143,6 +144,15 @@ impl Session {
     /// The folder that it was opened in, or that its parent was in.
     pub fn opened_in(&self) -> &Path {
         self.place.origin.root()
+    }
+
+    /// The user's settings, with those of the project that its chat was opened in. It reads files.
+    pub(crate) fn config(&self) -> Result<Arc<Config>> {
+        let own = self.engine.config()?;
+        if let Cow::Owned(changed) = ProjectSettings::load(&own, self.root().opened_in()).config {
+            return Ok(Arc::new(changed));
+        }
+        Ok(own)
     }
 
     pub(crate) fn workspace(&self) -> Arc<Workspace> {

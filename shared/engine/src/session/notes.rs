@@ -15,6 +15,7 @@ const MAX_NOTICES: usize = 20;
 pub(crate) struct Notes {
     pub links: crate::web::Links,
     pub rules: Mutex<coddy_catalog::SeenRules>,
+    pub checkout: Mutex<CheckoutNotes>,
     pub staging: Mutex<Staging>,
     pub plan: Mutex<Vec<Todo>>,
     /// The pages of guidance that are in the model's context.
@@ -44,6 +45,14 @@ pub(crate) struct GitNotes {
     pub told: String,
     /// git has once kept a first request waiting in vain.
     pub is_slow: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct CheckoutNotes {
+    /// What the person knows to wait for approval, or to be of no use.
+    pub told: HashSet<String>,
+    /// The digest of what `/trust` showed last.
+    pub shown: Option<String>,
 }
 
 impl Notes {

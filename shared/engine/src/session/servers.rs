@@ -83,7 +83,9 @@ impl Servers {
         let catalog = McpCatalog::load(config, session.project().root());
         catalog.problems.iter().try_for_each(|problem| session.tell_once(problem))?;
         let waiting = catalog.servers.iter().filter(|(_, state)| *state == McpState::NeedsApproval);
-        for (server, _) in waiting {
+        // A chat hears of them with all else that waits in its folder.
+        let is_told = session.is_chat() && session.project().root() == session.opened_in();
+        for (server, _) in waiting.filter(|_| !is_told) {
             let name = &server.name;
             session.tell_once(&format!(
                 "MCP server {name} comes with this project and is not started. To approve it, run \

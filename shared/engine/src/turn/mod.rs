@@ -2,6 +2,7 @@
 
 pub(crate) mod attachments;
 mod calls;
+mod checkout;
 mod compaction;
 mod demand;
 mod fallback;
@@ -58,6 +59,7 @@ use self::shortfall::Shortfall;
 pub(crate) use self::toolbox::Toolbox;
 pub(crate) use self::tools::{Action, Batch, Call, Condition, Offer, Tools};
 use crate::arguments::as_run;
+use crate::error::or_warn;
 use crate::hooks::{Ruling, Site, Subject};
 use crate::session::tasks::news::FROM_CODDY;
 use crate::session::tasks::{Task, bill};
@@ -91,6 +93,7 @@ pub(crate) struct Turn {
     frame_change: Mutex<Option<FrameChange>>,
     /// Why its workspace can have no sandbox.
     objection: OnceLock<Option<&'static str>>,
+    has_told_of_checkout: bool,
 }
 
 #[derive(Default)]
@@ -142,6 +145,7 @@ impl Turn {
             shared: None,
             memory_run: None,
             objection: OnceLock::new(),
+            has_told_of_checkout: false,
             session,
             profile,
         })
@@ -183,6 +187,7 @@ impl Turn {
         if begins_lineage {
             self.lineage.chat_turn_over.cancel();
         }
+        or_warn(checkout::tell(&mut self));
         Box::pin(sandboxing::after_turn(&self, begins_lineage)).await;
         self.end(conversation, stop.clone()).err().unwrap_or(stop)
     }
@@ -226,6 +231,7 @@ impl Turn {
                 continue;
             }
             progress.shortfalls = 0;
+            checkout::tell(self)?;
             match reply.finish {
                 // A client erases a refused turn, which must not hide calls that already ran.
                 Finish::Refusal if progress.round == 1 && reply.calls.is_empty() => {
@@ -427,7 +433,11 @@ impl Turn {
         for problem in self.rules.problems.iter().chain(&withheld) {
             self.session.tell_once(problem)?;
         }
-        self.profile.hooks.notices().try_for_each(|notice| self.session.tell_once(&notice))?;
+        // A chat hears of held hooks with all else that waits.
+        let held = self.profile.hooks.held().filter(|_| !self.session.root().is_chat());
+        for notice in held.chain(self.profile.hooks.problems()) {
+            self.session.tell_once(&notice)?;
+        }
         if only_compacts {
             self.session.notes.restore(conversation.history());
             return Ok(());

@@ -105,7 +105,7 @@ impl Scheduler<'_> {
             notify_on_finish: Some(false),
             ..RunSpec::default()
         };
-        let terms = terms(job, &parent, &config)?;
+        let terms = terms(job, &parent, &*parent.config().map_err(failed)?)?;
         // A job's file decides, and not the mode that chats start in.
         parent.choices.set_permission_mode(terms.capabilities.permission_mode());
 

@@ -85,7 +85,7 @@ pub(crate) async fn land_for_call(
     rider: Option<&Rider>,
 ) -> Result<LandingReport, Box<Outcome>> {
     let refused = |why| Outcome::refusal(format!("The check was not run: {why}"));
-    let check = match check {
+    let check = match check.or(call.turn.config.subagents.land_check.as_deref()) {
         Some(line) => Some(turn::permit_command(call, line).await.map_err(refused)?),
         None => None,
     };

@@ -54,7 +54,7 @@ pub(crate) struct Launch {
 impl Launch {
     /// Nothing runs yet but the script's `meta`.
     pub async fn prepare(wish: Wish, chat: &Arc<Session>) -> Result<Self, String> {
-        let config = chat.engine.config()?;
+        let config = chat.config()?;
         let earlier = wish.resume.map(|name| {
             last_run(chat, &name).map_err(|why| format!("cannot resume {}: {why}", clip(&name, 60)))
         });

@@ -41,7 +41,7 @@ const ALL_WORKFLOWS: &str = "workflows";
 /// Starts a workflow as a task of the chat `origin.parent`. Whoever calls this has the user's yes.
 pub(crate) async fn start(launch: Launch, origin: Origin<'_>) -> Result<RunHandle, String> {
     let chat = origin.parent.clone();
-    let config = chat.engine.config()?;
+    let config = chat.config()?;
     let terms = terms(&origin, &config)?;
     if let Some(turn) = origin.turn.filter(|_| launch.background) {
         turn.check_background()?;
