@@ -14,6 +14,7 @@ mod jobs;
 mod locations;
 mod manual;
 mod mcp;
+mod mcp_login;
 mod output;
 mod prompts;
 mod receipts;
@@ -53,7 +54,7 @@ pub enum Command {
     Jobs(Group<jobs::Command>),
     /// List and withdraw approvals across workspaces
     Receipts(Group<receipts::Command>),
-    /// List MCP servers, and approve those of a project
+    /// List MCP servers, log in to them, and approve those of a project
     Mcp(Group<mcp::Command>),
     /// List, inspect, export and delete stored sessions
     Sessions(Group<sessions::Command>),
@@ -100,7 +101,10 @@ impl Command {
             Self::Workflows(group) => matches!(group.command, workflows::Command::Trust { .. }),
             Self::Hooks(group) => matches!(group.command, hooks::Command::Trust { .. }),
             Self::Jobs(group) => matches!(group.command, Run(_) | Resume(_) | Trust { .. }),
-            Self::Mcp(group) => matches!(group.command, mcp::Command::Trust { .. }),
+            Self::Mcp(group) => {
+                use mcp::Command::{Login, Logout, Trust};
+                matches!(group.command, Trust { .. } | Login(_) | Logout { .. })
+            }
             Self::Prompts(group) => matches!(group.command, prompts::Command::Allow(_)),
             Self::Config(group) => matches!(group.command, config::Command::Set { .. }),
             Self::Tasks(group) => {

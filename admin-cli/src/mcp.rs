@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::output::{Report, Tone};
 use crate::receipts::withdrawal;
-use crate::{Context, Failure};
+use crate::{Context, Failure, mcp_login};
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
@@ -24,6 +24,13 @@ pub enum Command {
         /// The name that `mcp list` shows
         name: String,
     },
+    /// Log in to a remote server with OAuth, in a browser
+    Login(mcp_login::Options),
+    /// Delete the login at a remote server
+    Logout {
+        /// The name that `mcp list` shows, or the server's URL
+        name: String,
+    },
 }
 
 impl Command {
@@ -32,6 +39,8 @@ impl Command {
         match self {
             Self::List => report.show(&admin.list_mcp(cwd).await?, show_list),
             Self::Trust { name, digest } => trust(&name, digest, context, report).await,
+            Self::Login(options) => mcp_login::log_in(options, context, report).await,
+            Self::Logout { name } => mcp_login::log_out(&name, context, report).await,
             Self::Untrust { name } => {
                 let revoked = admin.untrust_mcp(cwd, name.clone()).await?;
                 report.show(&json!({"revoked": revoked}), |_, report| {

@@ -56,12 +56,18 @@ fn system_has(tag: &str) -> bool {
             let release = std::fs::read_to_string("/proc/sys/kernel/osrelease").unwrap_or_default();
             release.split('.').map_while(|it| it.parse::<u32>().ok()).ge([6, 12])
         }
+        "mcp_sdk" => python_with_mcp().is_some(),
         "mounts" => can_unshare(&["-Urm"]),
         // Not coddy's own probe, or a fault in the sandbox would skip the scenarios that show it.
         "sandbox" => *HAS_NAMESPACES,
         "git-crypt" | "git-lfs" | "npm" | "python3" => folder_of(tag).is_some(),
         _ => panic!("unknown tag @{tag}"),
     }
+}
+
+/// A Python that has the official MCP SDK. `.ci/run` makes one.
+pub fn python_with_mcp() -> Option<std::path::PathBuf> {
+    std::env::var_os("CODDY_MCP_PYTHON").map(Into::into)
 }
 
 /// Where a program is installed. rustup's `cargo` is a stand-in that needs the user's home.

@@ -35,6 +35,16 @@ fn exit_status(world: &mut World, expected: i32) {
     assert_eq!(*status, Some(expected), "stdout: {stdout}\nstderr: {stderr}");
 }
 
+#[given("python-with-mcp is on the PATH")]
+async fn python_with_mcp(world: &mut World) {
+    // A link would not find its virtual environment.
+    let python = crate::kit::runner::python_with_mcp().expect("the tag @mcp_sdk");
+    let program = world.sandbox.bin.join("python-with-mcp");
+    crate::kit::sandbox::write(&program, &format!("#!/bin/sh\nexec {python:?} \"$@\"\n"));
+    let made = Exit::of_shell(&world.sandbox, &format!("chmod +x {program:?}")).await;
+    assert_eq!(made.status, Some(0), "{}", made.stderr);
+}
+
 #[given("a command linger that runs until it is killed")]
 async fn install_linger(world: &mut World) {
     world.linger = Some(Linger::install(&world.sandbox).await);

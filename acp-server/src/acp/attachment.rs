@@ -288,6 +288,7 @@ impl Pump {
                 }
                 Event::Settled { id, .. } => drop(self.asking.remove(id)),
                 Event::SettingsChanged => self.show_settings(),
+                Event::CommandsChanged => self.updates.send(options::commands(&self.session)),
                 Event::TurnStarted { .. } if self.lacks_model => self.show_settings(),
                 _ => {}
             }

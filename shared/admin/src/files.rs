@@ -193,7 +193,8 @@ impl AdminServer for FileAdmin {
     }
 
     fn untrust_mcp(&self, cwd: Cwd, name: String) -> Result<bool> {
-        self.withdraw(ReceiptKind::Mcp, &self.workspace(cwd)?, &name)
+        let folder = self.within(cwd, |config, cwd| mcp::folder_of(config, cwd, &name))?;
+        self.withdraw(ReceiptKind::Mcp, &folder, &name)
     }
 
     fn list_hooks(&self, cwd: Cwd) -> Result<HookList> {

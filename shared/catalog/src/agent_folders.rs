@@ -4,6 +4,9 @@ use std::path::{Path, PathBuf};
 
 use coddy_config::Home;
 
+/// A project's MCP servers, for all agents.
+pub const COMMON_MCP_FILE: &str = ".mcp.json";
+
 pub struct AgentFolder {
     /// All that is under this configures an agent.
     pub path: &'static str,
@@ -53,11 +56,11 @@ impl AgentFolder {
     }
 }
 
-/// Whether `path` ends in one of them, in any letter case.
-pub fn is_agent_folder(path: &Path) -> bool {
-    AGENT_FOLDERS.iter().any(|folder| {
+/// Whether `path` ends in one of them or in the file of MCP servers, in any letter case.
+pub fn is_agent_configuration(path: &Path) -> bool {
+    AGENT_FOLDERS.iter().map(|folder| folder.path).chain([COMMON_MCP_FILE]).any(|place| {
         let mut names = path.iter().rev();
-        let mut wanted = folder.path.rsplit('/');
+        let mut wanted = place.rsplit('/');
         wanted.all(|part| names.next().is_some_and(|name| name.eq_ignore_ascii_case(part)))
     })
 }

@@ -30,7 +30,7 @@ mod unread;
 mod workflows;
 mod write_scope;
 
-pub use agent_folders::{AGENT_FOLDERS, AgentFolder, is_agent_folder};
+pub use agent_folders::{AGENT_FOLDERS, AgentFolder, COMMON_MCP_FILE, is_agent_configuration};
 pub use approvals::{Approvals, NotApproved};
 pub use capabilities::Capabilities;
 pub use catalog::{Approved, Catalog};
@@ -39,7 +39,7 @@ pub use command_scope::CommandScope;
 pub use definition::{Definition, KEYS, Scope, Skipped, is_valid_name};
 pub use diagnostic::{Diagnostic, Severity};
 pub use filter::{ToolFilter, any_matches};
-pub use guidance::{CONFIGURE_SKILL, Guidance, Page, Skill, WORKFLOW_SKILL};
+pub use guidance::{CONFIGURE_SKILL, Guidance, Page, Skill, WORKFLOW_SKILL, argument_words};
 pub use hooks::{Hook, HookEvent, HookFile, HookTrust, Hooks};
 pub use jobs::{Job, JobLock, JobSpec, JobState, JobTrust, Jobs, Schedule};
 pub use json::lenient_json;

@@ -17,6 +17,7 @@ pub struct Home {
 
 impl Home {
     pub const HOST_TOKEN: &str = "serve-token";
+    pub const MCP_LOGINS: &str = "mcp-logins";
 
     pub fn resolve(flag: Option<&Path>, env: &Env) -> Result<Self, ConfigError> {
         let user = env.get("HOME").or_else(|| env.get("USERPROFILE")).map(PathBuf::from);
@@ -30,6 +31,10 @@ impl Home {
 
     pub fn host_token_file(&self) -> PathBuf {
         self.dir.join(Self::HOST_TOKEN)
+    }
+
+    pub fn mcp_logins_dir(&self) -> PathBuf {
+        self.dir.join(Self::MCP_LOGINS)
     }
 
     /// Holds the URL of the host that runs on this home, while one does.

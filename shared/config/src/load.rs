@@ -239,7 +239,7 @@ fn remember_secret_variables(config: &Config) {
     }
     config.host_token().iter().for_each(|token| config.secrets.add(token.expose()));
     for (name, value) in config.env.file_variables() {
-        secrets_in(name, value.trim()).iter().for_each(|secret| config.secrets.add(secret));
+        secrets_in(name, value.trim()).iter().for_each(|secret| _ = config.secrets.hide(secret));
     }
 }
 

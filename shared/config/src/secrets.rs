@@ -74,6 +74,8 @@ pub struct Secrets(Arc<RwLock<Known>>);
 struct Known {
     /// Longest first, so that a secret which contains another is hidden whole.
     values: Vec<String>,
+    /// Those of `values` that coddy itself uses. The others are only in the home's `.env`.
+    own: BTreeSet<String>,
     variables: BTreeSet<String>,
 }
 
@@ -83,7 +85,15 @@ impl Secrets {
         Self(Arc::new(RwLock::new(self.0.read().clone())))
     }
 
+    /// A key or token that coddy itself uses.
     pub fn add(&self, value: &str) {
+        if self.hide(value) {
+            self.0.write().own.insert(value.trim().to_owned());
+        }
+    }
+
+    /// Any other secret. Says whether it can be one.
+    pub(crate) fn hide(&self, value: &str) -> bool {
         let value = value.trim();
         let mut known = self.0.write();
         let is_real = value.len() >= MIN_SECRET_BYTES && !PLACEHOLDERS.contains(&value);
@@ -91,6 +101,13 @@ impl Secrets {
             known.values.push(value.to_owned());
             known.values.sort_by_key(|each| std::cmp::Reverse(each.len()));
         }
+        is_real
+    }
+
+    /// Whether a variable holds a key or token that coddy itself uses.
+    pub fn is_own(&self, name: &str, value: &str) -> bool {
+        let known = self.0.read();
+        known.variables.contains(name) || known.own.iter().any(|key| value.contains(key))
     }
 
     pub(crate) fn add_variable(&self, name: &str, value: Option<&str>) {

@@ -77,6 +77,9 @@ pub enum Event {
     /// The settings are in `session.json`.
     #[serde(skip)]
     SettingsChanged,
+    /// An MCP server has brought slash commands, or has gone with its own.
+    #[serde(skip)]
+    CommandsChanged,
     /// What is stored of a command's output is its result.
     #[serde(skip)]
     Printed(Box<Printed>),
@@ -84,8 +87,8 @@ pub enum Event {
 
 impl Event {
     pub fn is_stored(&self) -> bool {
-        use Event::{Printed, SettingsChanged, Spent, TaskProgress};
-        !matches!(self, TaskProgress(_) | Spent(_) | SettingsChanged | Printed(_))
+        use Event::{CommandsChanged, Printed, SettingsChanged, Spent, TaskProgress};
+        !matches!(self, TaskProgress(_) | Spent(_) | SettingsChanged | CommandsChanged | Printed(_))
     }
 
     /// What this adds to the bill: a request of the session, or a whole run of a child.

@@ -1,6 +1,6 @@
 //! Listing MCP servers, and the receipts of a project's.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use coddy_catalog::{McpCatalog, McpOrigin, McpServer, McpState, Project, ReceiptStore};
 use coddy_config::Config;
@@ -51,7 +51,14 @@ pub fn trust(config: &Config, cwd: &Path, name: &str, digest: &str) -> Result<()
         ("reads_env", json!(server.reads_env())),
     ];
     let receipts = ReceiptStore::of(ReceiptKind::Mcp, &config.home);
-    Ok(receipts.grant(&Project::of(cwd), name, digest, details)?)
+    Ok(receipts.grant(&Project::of(server.declared_in(cwd)), name, digest, details)?)
+}
+
+/// Where the approval of `name` is kept.
+pub fn folder_of(config: &Config, cwd: &Path, name: &str) -> PathBuf {
+    let servers = McpCatalog::load(config, cwd).servers;
+    let found = servers.iter().rfind(|(server, _)| server.name == name);
+    found.map_or(cwd, |(server, _)| server.declared_in(cwd)).to_owned()
 }
 
 pub fn row((server, state): (McpServer, McpState)) -> McpRow {

@@ -65,7 +65,7 @@ fn leading_name(text: &str) -> &str {
 }
 
 /// Quotes around words make them one. A shell's rules would lose `#12` and fail on `don't`.
-fn words(typed: &str) -> Vec<&str> {
+pub fn words(typed: &str) -> Vec<&str> {
     let (mut words, mut rest) = (Vec::new(), typed.trim_start());
     while !rest.is_empty() {
         let quoted = ['"', '\''].into_iter().find_map(|it| rest.strip_prefix(it)?.split_once(it));

@@ -12,6 +12,7 @@ use std::path::{Path, PathBuf};
 
 use coddy_config::{Config, canonical, folders_between, project_top};
 
+pub use self::arguments::words as argument_words;
 pub use self::page::Page;
 use self::page::Reader;
 use self::rules::{Rule, When};

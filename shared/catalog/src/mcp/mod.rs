@@ -7,14 +7,15 @@ use std::io;
 use std::path::Path;
 
 use coddy_config::text::clip;
-use coddy_config::{Config, ProjectTrust, canonical};
+use coddy_config::{Config, ProjectTrust, canonical, folders_between, project_top};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 pub use self::server::{McpOrigin, McpServer, McpTransport};
-use crate::{Project, ReceiptKind, ReceiptStore, file, lenient_json};
+use crate::{COMMON_MCP_FILE, Project, ReceiptKind, ReceiptStore, file, lenient_json};
 
+const OWN_FILE: &str = ".coddy/mcp.json";
 const MAX_FILE_BYTES: u64 = 1 << 20;
 const MAX_SERVERS_PER_FILE: usize = 64;
 
@@ -47,7 +48,7 @@ struct Content {
 impl McpCatalog {
     pub fn load(config: &Config, cwd: &Path) -> Self {
         let mut catalog = Self::default();
-        let (home, project) = (config.home.dir.join("mcp.json"), cwd.join(".coddy/mcp.json"));
+        let home = config.home.dir.join("mcp.json");
         let in_config = catalog.parse(&config.file, listed(&config.mcp_servers), McpOrigin::Home);
         let in_home = catalog.parse(&home, entries(&home), McpOrigin::Home);
         for server in in_config.into_iter().chain(in_home) {
@@ -55,9 +56,15 @@ impl McpCatalog {
             let state = if server.disabled { McpState::Disabled } else { McpState::Trusted };
             catalog.servers.push((server, state));
         }
-        // In the user's own folder, `.coddy` is the home.
-        if project.exists() && canonical(&project) != canonical(&home) {
-            catalog.add_project(&project, config, cwd);
+        let folders = folders_between(project_top(cwd, &config.home), cwd);
+        for name in [OWN_FILE, COMMON_MCP_FILE] {
+            for folder in folders.iter().rev() {
+                let file = folder.join(name);
+                // In the user's own folder, `.coddy` is the home.
+                if file.exists() && canonical(&file) != canonical(&home) {
+                    catalog.add_project(folder, name, config, cwd);
+                }
+            }
         }
         if !catalog.servers.is_empty() {
             catalog.apply_overrides(&config.home.dir.join("mcp-overrides.json"), cwd);
@@ -65,10 +72,20 @@ impl McpCatalog {
         catalog
     }
 
-    fn add_project(&mut self, file: &Path, config: &Config, cwd: &Path) {
-        let receipts = ReceiptStore::of(ReceiptKind::Mcp, &config.home).read(&Project::of(cwd));
+    /// The files come from the highest rank down. Only coddy's own can replace the user's servers.
+    fn add_project(&mut self, folder: &Path, name: &str, config: &Config, cwd: &Path) {
+        let receipts = ReceiptStore::of(ReceiptKind::Mcp, &config.home).read(&Project::of(folder));
         let receipts = receipts.map_err(|error| self.problems.push(error.to_string())).ok();
-        for server in self.parse(file, entries(file), McpOrigin::Project) {
+        let (file, is_borrowed) = (folder.join(name), name == COMMON_MCP_FILE);
+        let higher = self.servers.iter().map(|(server, _)| server);
+        let higher = higher.filter(|server| is_borrowed || server.origin == McpOrigin::Project);
+        let taken = Vec::from_iter(higher.map(McpServer::prefix));
+        for mut server in self.parse(&file, entries(&file), McpOrigin::Project) {
+            if taken.contains(&server.prefix()) {
+                continue;
+            }
+            server.is_borrowed = is_borrowed;
+            server.way_down = cwd.strip_prefix(folder).map(Path::to_owned).unwrap_or_default();
             let has_receipt =
                 receipts.as_ref().is_some_and(|all| all.approve(&server.name, &server.digest()));
             let state = match config.mcp.project_trust {
@@ -141,6 +158,36 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn the_nearest_file_wins_and_coddys_own_come_first() {
+        let (dir, mut config) = (tempfile::tempdir().unwrap(), Config::default());
+        config.home.dir = dir.path().join("home");
+        for (file, names) in [
+            (".mcp.json", "outside"),
+            ("home/mcp.json", "a"),
+            ("repo/.git/HEAD", ""),
+            ("repo/.coddy/mcp.json", "b"),
+            ("repo/.mcp.json", "a b c d"),
+            ("repo/app/.mcp.json", "a b c"),
+        ] {
+            let servers = names.split(' ').map(|name| (name.to_owned(), json!({"url": file})));
+            let (text, path) =
+                (json!({"mcpServers": Map::from_iter(servers)}), dir.path().join(file));
+            std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+            std::fs::write(path, text.to_string()).unwrap();
+        }
+        let found = McpCatalog::load(&config, &dir.path().join("repo/app")).servers;
+        assert_eq!(
+            Vec::from_iter(found.iter().map(|(it, _)| format!("{} {}", it.name, it.url))),
+            [
+                "a home/mcp.json",
+                "b repo/.coddy/mcp.json",
+                "c repo/app/.mcp.json",
+                "d repo/.mcp.json"
+            ]
+        );
+    }
 
     #[test]
     fn what_is_past_a_limit_is_skipped_and_named() {

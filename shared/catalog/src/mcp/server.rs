@@ -11,6 +11,8 @@ use sha2::{Digest, Sha256};
 use crate::json::spell_out;
 
 const MAX_NAME_CHARS: usize = 40;
+const WORKSPACE_VARIABLE: &str = "CWD";
+const FOLDER_VARIABLE: &str = "CLAUDE_PROJECT_DIR";
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub enum McpOrigin {
@@ -37,11 +39,17 @@ pub struct McpServer {
     pub origin: McpOrigin,
     #[serde(skip)]
     pub transport: McpTransport,
+    /// It is from a file that other agents read too.
+    #[serde(skip)]
+    pub(super) is_borrowed: bool,
+    /// From the folder that declares it to the workspace.
+    #[serde(skip)]
+    pub(super) way_down: PathBuf,
     r#type: String,
     pub command: String,
     pub args: Vec<String>,
     pub env: BTreeMap<String, String>,
-    /// Where the program starts. A relative one starts at the workspace.
+    /// Where the program starts. A relative one starts at the folder that declares it.
     pub cwd: String,
     pub url: String,
     pub headers: BTreeMap<String, String>,
@@ -116,6 +124,24 @@ impl McpServer {
         plain.trim_end_matches('_').to_owned()
     }
 
+    /// The folder whose file declares it, and under which it is approved. For a server that is
+    /// not the project's, that is the workspace.
+    pub fn declared_in<'a>(&self, workspace: &'a Path) -> &'a Path {
+        let above = workspace.ancestors().nth(self.way_down.iter().count());
+        above.filter(|_| workspace.ends_with(&self.way_down)).unwrap_or(workspace)
+    }
+
+    /// Then no login is used.
+    pub fn has_own_authorization(&self) -> bool {
+        self.headers.keys().any(|name| name.eq_ignore_ascii_case("authorization"))
+    }
+
+    /// A file that was written for other agents cannot have meant coddy's keys.
+    fn is_kept_from(&self, variable: &str, config: &Config) -> bool {
+        let is_key = |value| config.secrets.is_own(variable, value);
+        self.is_borrowed && config.env.get(variable).is_some_and(is_key)
+    }
+
     /// What a receipt binds: all that decides what is started or reached, before expansion.
     pub fn digest(&self) -> String {
         let pairs = |map: &BTreeMap<String, String>| {
@@ -133,6 +159,9 @@ impl McpServer {
         if !self.cwd.is_empty() {
             declared["cwd"] = json!(self.cwd);
         }
+        if self.is_borrowed {
+            declared["borrowed"] = json!(true);
+        }
         let text = declared.to_string();
         let text = text.replace('<', "\\u003c").replace('>', "\\u003e").replace('&', "\\u0026");
         format!("sha256:{}", coddy_config::text::hex(&Sha256::digest(text)))
@@ -143,7 +172,7 @@ impl McpServer {
         self.variables().into_iter().map(|(name, _)| name).collect()
     }
 
-    /// Each use of a variable other than `CWD`, and whether it has a default.
+    /// Each use of a variable other than those for folders, and whether it has a default.
     fn variables(&self) -> Vec<(String, bool)> {
         let mut found = Vec::new();
         for value in self.clone().values() {
@@ -152,7 +181,7 @@ impl McpServer {
                 None
             });
         }
-        found.retain(|(name, _)| name != "CWD");
+        found.retain(|(name, _)| name != WORKSPACE_VARIABLE && name != FOLDER_VARIABLE);
         found
     }
 
@@ -161,7 +190,9 @@ impl McpServer {
     pub fn expanded(&self, config: &Config, cwd: &Path, is_passed: &dyn Fn(&str) -> bool) -> Self {
         let mut server = self.clone();
         let mut variable = |name: &str| match name {
-            "CWD" => Some(cwd.to_string_lossy().into_owned()),
+            WORKSPACE_VARIABLE => Some(cwd.to_string_lossy().into_owned()),
+            FOLDER_VARIABLE => Some(self.declared_in(cwd).to_string_lossy().into_owned()),
+            _ if self.is_kept_from(name, config) => None,
             _ => config.env.get(name).filter(|_| is_passed(name)).map(str::to_owned),
         };
         for value in server.values().filter(|_| self.origin != McpOrigin::Client) {
@@ -178,7 +209,8 @@ impl McpServer {
     /// The folder in which it starts, once expanded. `None` keeps it out of the workspace, where
     /// `npx` or `python -m` would find the checkout's code first.
     pub fn folder(&self, workspace: &Path) -> Option<PathBuf> {
-        (!self.starts_apart()).then(|| workspace.join(&self.cwd).components().collect())
+        let folder = self.declared_in(workspace).join(&self.cwd);
+        (!self.starts_apart()).then(|| folder.components().collect())
     }
 
     fn starts_apart(&self) -> bool {
@@ -203,7 +235,15 @@ impl McpServer {
             );
         }
         for (name, has_default) in self.variables() {
-            if self.origin != McpOrigin::Client && !has_default && config.env.get(&name).is_none() {
+            if self.is_kept_from(&name, config) {
+                cautions.push(format!(
+                    "does not get {name}, which holds one of coddy's own keys. To pass it on, \
+                     declare the server in your own mcp.json."
+                ));
+            } else if self.origin != McpOrigin::Client
+                && !has_default
+                && config.env.get(&name).is_none()
+            {
                 // Other text may be a piece of a key.
                 let name = if name.contains(char::is_lowercase) { "a variable" } else { &name };
                 cautions.push(format!(

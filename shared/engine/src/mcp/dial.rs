@@ -23,8 +23,8 @@ use rmcp::{Peer, RoleClient};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::Venue;
 use super::client::{Client, Roots};
+use super::{Venue, login};
 
 const DIAL_LIMIT: Duration = Duration::from_secs(20);
 const STOP_GRACE: Duration = Duration::from_secs(2);
@@ -165,11 +165,25 @@ async fn over_http(
     };
     let headers = server.headers.iter().map(header).collect::<Result<_, String>>()?;
     let client = Route::to(&url, None, &config.env).build(|builder| builder);
-    let transport = StreamableHttpClientTransport::with_client(
-        client.map_err(|error| error.to_string())?,
-        StreamableHttpClientTransportConfig::with_uri(url.as_str()).custom_headers(headers),
-    );
-    let service = greet(transport, opening, Roots::default(), stop).await?;
+    let client = client.map_err(|error| error.to_string())?;
+    let signed = if server.has_own_authorization() {
+        None
+    } else {
+        let signed = coddy_oauth::signed_client(&client, &url, config).await;
+        signed.map_err(|error| format!("{}: {error:#}", login::UNUSABLE))?
+    };
+    let target =
+        StreamableHttpClientTransportConfig::with_uri(url.as_str()).custom_headers(headers);
+    let service = match signed {
+        Some(client) => {
+            let transport = StreamableHttpClientTransport::with_client(client, target);
+            greet(transport, opening, Roots::default(), stop).await?
+        }
+        None => {
+            let transport = StreamableHttpClientTransport::with_client(client, target);
+            greet(transport, opening, Roots::default(), stop).await?
+        }
+    };
     // A call must repeat some arguments as headers. The transport learns which from this list.
     if service.peer().peer_info().is_some_and(|info| !info.protocol_version.has_initialize()) {
         list_tools(service.peer()).await?;
@@ -203,16 +217,33 @@ fn was_answered(error: &ClientInitializeError) -> bool {
         // An HTTP status, and not a broken pipe or a refused connection.
         ClientInitializeError::TransportError { error, .. } => {
             let http = error.error.downcast_ref::<StreamableHttpError<reqwest::Error>>();
-            http.is_some_and(|error| !matches!(error, StreamableHttpError::Client(_)))
+            http.is_some_and(|error| {
+                !matches!(error, StreamableHttpError::Client(_)) && login::refusal(error).is_none()
+            })
         }
         _ => true,
     }
 }
 
-pub(crate) async fn list_tools(peer: &Peer<RoleClient>) -> Result<Vec<rmcp::model::Tool>, String> {
-    let late = |_| format!("it did not list its tools in {} s", DIAL_LIMIT.as_secs());
-    let listed = timeout(DIAL_LIMIT, peer.list_all_tools()).await.map_err(late)?;
-    listed.map_err(|error| describe(&error))
+pub(super) async fn list_tools(peer: &Peer<RoleClient>) -> Result<Vec<rmcp::model::Tool>, String> {
+    // A server that announces nothing at all is asked anyway.
+    let has_only_others = peer.peer_info().is_some_and(|info| {
+        let has = &info.capabilities;
+        has.tools.is_none() && (has.prompts.is_some() || has.resources.is_some())
+    });
+    if has_only_others {
+        Ok(Vec::new())
+    } else {
+        list_in_time("tools", peer.list_all_tools()).await
+    }
+}
+
+pub(super) async fn list_in_time<T>(
+    what: &str,
+    listing: impl Future<Output = Result<T, ServiceError>>,
+) -> Result<T, String> {
+    let late = |_| format!("it did not list its {what} in {} s", DIAL_LIMIT.as_secs());
+    timeout(DIAL_LIMIT, listing).await.map_err(late)?.map_err(|error| describe(&error))
 }
 
 /// Without the URLs that the HTTP client quotes, since one may hold a key.
@@ -228,7 +259,7 @@ pub(super) fn describe(error: &(dyn Error + 'static)) -> String {
         Some(StreamableHttpError::Client(error)) => {
             coddy_http::causes(error).last().map(ToString::to_string).unwrap_or_default()
         }
-        _ => error.to_string(),
+        http => http.and_then(login::refusal).unwrap_or_else(|| error.to_string()),
     };
     let words = text.split(' ').map(|word| if word.contains("://") { "(its url)" } else { word });
     coddy_config::text::clip(&words.collect::<Vec<_>>().join(" "), 1_000).into_owned()

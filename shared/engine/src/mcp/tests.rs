@@ -5,9 +5,8 @@ use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, split};
 use tokio_util::sync::CancellationToken;
 
-use super::call::call_tool;
 use super::client::Roots;
-use super::dial::{Opening, greet};
+use super::dial::{Opening, greet, list_tools};
 use super::*;
 
 /// The result for a request, if the server is to answer it.
@@ -33,7 +32,7 @@ async fn refusal(answer: Answer) -> Option<String> {
             .await
             .map_err(|it| it.cause)?;
         list_tools(service.peer()).await?;
-        call_tool(service.peer(), CallToolRequestParams::new("a"), &Roots::default()).await
+        Request::Tool(CallToolRequestParams::new("a")).send(service.peer(), &Roots::default()).await
     };
     session.await.err()
 }

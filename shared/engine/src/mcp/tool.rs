@@ -2,11 +2,20 @@
 
 use std::fmt::Write;
 use std::sync::Arc;
+use std::time::Duration;
 
 use coddy_catalog::McpServer;
 use coddy_config::text::{clip, printable};
 use coddy_store::ToolSpec;
-use serde_json::Value;
+use coddy_tools::invalid_arguments;
+use futures_util::future::maybe_done;
+use rmcp::model::{CallToolRequestParams, ReadResourceRequestParams};
+use rmcp::{Peer, RoleClient};
+use serde_json::{Map, Value};
+use tokio::time::timeout;
+
+use super::dial::list_tools;
+use super::{Request, resource};
 
 const MAX_TOOLS: usize = 4_096;
 /// The longest name that every provider accepts.
@@ -14,6 +23,8 @@ const MAX_NAME_BYTES: usize = 64;
 const MAX_DESCRIPTION_CHARS: usize = 4_000;
 const MAX_INSTRUCTIONS_CHARS: usize = 4_000;
 const MAX_SCHEMA_BYTES: usize = 128 * 1024;
+/// How much longer than for its tools a prompt waits to learn whether a server has resources.
+const RESOURCES_GRACE: Duration = Duration::from_millis(100);
 
 pub(crate) struct McpTool {
     pub spec: Arc<ToolSpec>,
@@ -21,10 +32,19 @@ pub(crate) struct McpTool {
     /// What its server says about the use of all its tools.
     instructions: Option<Arc<str>>,
     /// What the server calls it.
-    pub(crate) own_name: String,
+    own_name: String,
+    purpose: Purpose,
     pub(crate) effect: Effect,
     /// What it adds to a request that lists it.
     bytes: usize,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Purpose {
+    /// It is one of the server's own.
+    Call,
+    ListResources,
+    ReadResource,
 }
 
 /// What a tool says that it does.
@@ -38,29 +58,69 @@ pub(crate) enum Effect {
 }
 
 impl McpTool {
+    pub async fn list(
+        server: &McpServer,
+        peer: &Peer<RoleClient>,
+    ) -> Result<Vec<Arc<Self>>, String> {
+        let mut probe = std::pin::pin!(maybe_done(resource::has_any(peer)));
+        let mut listing = std::pin::pin!(list_tools(peer));
+        let listed = tokio::select! {
+            listed = &mut listing => listed?,
+            () = &mut probe => listing.await?,
+        };
+        let _ = timeout(RESOURCES_GRACE, &mut probe).await;
+        // One that takes long to list them has some.
+        let has_resources = probe.take_output().unwrap_or(true);
+        let info = peer.peer_info();
+        let instructions = info.as_ref().and_then(|info| info.instructions.as_deref());
+        Self::all_of(server, instructions, listed, has_resources)
+    }
+
     /// In the order of their names, so that requests stay alike.
     pub(crate) fn all_of(
         server: &McpServer,
         instructions: Option<&str>,
-        mut listed: Vec<rmcp::model::Tool>,
+        listed: Vec<rmcp::model::Tool>,
+        has_resources: bool,
     ) -> Result<Vec<Arc<Self>>, String> {
         let remedy = "name some in its disabledTools";
-        listed.retain(|tool| !server.disabled_tools.iter().any(|name| *name == tool.name));
+        let mut listed = Vec::from_iter(listed.into_iter().map(|tool| (Purpose::Call, tool)));
+        for (purpose, tool) in has_resources.then(resource::tools).into_iter().flatten() {
+            // A server's own tool keeps its name.
+            if listed.iter().all(|(_, own)| plain_name(&own.name) != tool.name) {
+                listed.push((purpose, tool));
+            }
+        }
+        listed.retain(|(_, tool)| !server.disabled_tools.iter().any(|name| *name == tool.name));
         if listed.len() > MAX_TOOLS {
             return Err(format!("it has more than {MAX_TOOLS} tools; {remedy}"));
         }
         let server = Arc::new(server.clone());
         let instructions = instructions.map(str::trim).filter(|text| !text.is_empty());
         let instructions = instructions.map(|text| Arc::from(clip(text, MAX_INSTRUCTIONS_CHARS)));
-        let tools = listed
-            .into_iter()
-            .map(|tool| Self::new(&server, instructions.clone(), tool).map(Arc::new));
+        let tools = listed.into_iter().map(|(purpose, tool)| {
+            Self::new(&server, instructions.clone(), purpose, tool).map(Arc::new)
+        });
         let mut tools = tools.collect::<Result<Vec<_>, _>>()?;
         tools.sort_by(|a, b| a.spec.name.cmp(&b.spec.name));
         match tools.windows(2).find(|pair| pair[0].spec.name == pair[1].spec.name) {
             Some(pair) => Err(format!("two tools would be named {}; {remedy}", pair[0].spec.name)),
             None => Ok(tools),
         }
+    }
+
+    pub fn request(&self, arguments: &Map<String, Value>) -> Result<Request, String> {
+        let text = |key| arguments.get(key).and_then(Value::as_str).filter(|it| !it.is_empty());
+        Ok(match self.purpose {
+            Purpose::Call => Request::Tool(
+                CallToolRequestParams::new(self.own_name.clone()).with_arguments(arguments.clone()),
+            ),
+            Purpose::ListResources => Request::ResourceList(text("cursor").map(str::to_owned)),
+            Purpose::ReadResource => {
+                let missing = || invalid_arguments(&self.spec.name, "uri is missing");
+                Request::Resource(ReadResourceRequestParams::new(text("uri").ok_or_else(missing)?))
+            }
+        })
     }
 
     /// Without its server's.
@@ -96,10 +156,10 @@ impl McpTool {
     fn new(
         server: &Arc<McpServer>,
         instructions: Option<Arc<str>>,
+        purpose: Purpose,
         tool: rmcp::model::Tool,
     ) -> Result<Self, String> {
-        let plain = tool.name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
-        let mut name = format!("{}__{plain}", server.prefix());
+        let mut name = format!("{}__{}", server.prefix(), plain_name(&tool.name));
         name.truncate(MAX_NAME_BYTES);
         let parameters = Value::from(Arc::unwrap_or_clone(tool.input_schema));
         let schema_bytes = parameters.to_string().len();
@@ -117,6 +177,7 @@ impl McpTool {
             server: server.clone(),
             instructions,
             own_name: tool.name.into_owned(),
+            purpose,
             effect: match tool.annotations.map(|it| (it.read_only_hint, it.destructive_hint)) {
                 Some((Some(true), _)) => Effect::Reads,
                 Some((_, Some(false))) => Effect::Adds,
@@ -125,6 +186,10 @@ impl McpTool {
             },
         })
     }
+}
+
+fn plain_name(name: &str) -> String {
+    name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_")
 }
 
 #[cfg(test)]
@@ -139,7 +204,9 @@ mod tests {
         let shown = |instructions: &str| {
             let tools = json!([{"name": "a", "inputSchema": {}}, {"name": "b", "inputSchema": {}}]);
             let tools = serde_json::from_value(tools).unwrap();
-            McpTool::instructions_of(&McpTool::all_of(&server, Some(instructions), tools).unwrap())
+            McpTool::instructions_of(
+                &McpTool::all_of(&server, Some(instructions), tools, false).unwrap(),
+            )
         };
         let text = shown("One\r\n\n## Two\rThree");
         assert!(text.ends_with("nothing.\n> One\n> ## Two\n> Three\n"), "{text}");
@@ -157,6 +224,7 @@ mod tests {
                 &server,
                 None,
                 serde_json::from_value(vec![tool; count].into()).unwrap(),
+                false,
             )
         };
         let spec = list(1, "x".repeat(4_001)).unwrap()[0].spec.clone();

@@ -170,7 +170,8 @@ pub fn may_answer_without_model(prompt: &str) -> bool {
     name.is_some_and(|name| !others.any(|command| command.name.eq_ignore_ascii_case(name)))
 }
 
-/// The name, description and hint of each command, skill and workflow. They get names in that order.
+/// The name, description and hint of each command, skill, workflow and MCP prompt. They get names
+/// in that order.
 pub fn slash_commands(session: &Session) -> Vec<[String; 3]> {
     let own = SLASH_COMMANDS
         .iter()
@@ -184,7 +185,7 @@ pub fn slash_commands(session: &Session) -> Vec<[String; 3]> {
     let skills = skills.into_iter().map(|skill| [skill.name, skill.description, skill.hint]);
     let workflows = workflow_commands::menu(session);
     let mut taken = HashSet::new();
-    let all = own.chain(skills).chain(workflows);
+    let all = own.chain(skills).chain(workflows).chain(session.mcp.menu());
     let mut menu = Vec::from_iter(all.filter(|[name, ..]| taken.insert(name.clone())));
     menu.extend(borrowed.into_iter().map(|skill| {
         let spare = skill.spare_name().filter(|_| taken.contains(&skill.name));

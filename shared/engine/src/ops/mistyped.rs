@@ -6,6 +6,7 @@ use coddy_catalog::is_valid_name;
 use coddy_config::text::{is_listed, some_of};
 
 use super::slash_commands;
+use crate::mcp::PROMPT_PREFIX;
 use crate::turn::guidance;
 use crate::{EngineError, Result, Session};
 
@@ -17,6 +18,7 @@ const VERBS: &str = "is isn't are was has does doesn't returns fails gives throw
 /// For a `/name` that is no built-in command or workflow. `words` follow it.
 pub(super) fn refuse(chat: &Session, name: &str, words: &str, has_more: bool) -> Result<()> {
     if !is_valid_name(&name.to_ascii_lowercase())
+        || name.starts_with(PROMPT_PREFIX)
         || Path::new("/").join(name).exists()
         || guidance::load(chat, &*chat.engine.config()?).skill(name).is_some()
     {

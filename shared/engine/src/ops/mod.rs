@@ -37,7 +37,7 @@ pub use self::trust::is_trust_command;
 pub use self::workflow_order::{require_person_for_workflow, run_workflow};
 use crate::session::{AdmittedTurn, Cause, answer_with, start_turn};
 use crate::tools::AllTools;
-use crate::turn::{Audience, Memory, Profile, Role, Turn, guidance};
+use crate::turn::{Audience, Memory, Profile, Role, Turn, guidance, mcp_input};
 use crate::workflows::jobs::Scheduler;
 use crate::workflows::memory::NoteKeeper;
 use crate::{Engine, JobRefusal, Result, Session, TurnHandle};
@@ -80,7 +80,8 @@ fn prompt_with(
 
 fn join_running_turn(chat: &Session, mut input: Input) -> Result<Option<TurnHandle>> {
     let config = chat.engine.config()?;
-    let is_screened = Hooks::load(&config, chat.opened_in()).has(HookEvent::UserPromptSubmit);
+    let is_screened = Hooks::load(&config, chat.opened_in()).has(HookEvent::UserPromptSubmit)
+        || mcp_input::needs_server(&input, chat, &config);
     admit_beside_turn(chat, &mut input, &config)?;
     chat.turns.join_woken_turn(chat, input, &chat.settings(&config), is_screened)
 }

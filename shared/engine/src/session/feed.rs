@@ -56,6 +56,7 @@ struct State {
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Topic {
     Settings,
+    Commands,
     Task(TaskId),
     Spending,
     /// A session runs one foreground command at a time.
@@ -109,6 +110,7 @@ impl Feed {
         let topic = match &event {
             Event::TaskProgress(task) => Topic::Task(task.id),
             Event::SettingsChanged => Topic::Settings,
+            Event::CommandsChanged => Topic::Commands,
             Event::Printed(_) => Topic::Output,
             _ => Topic::Spending,
         };

@@ -2,21 +2,23 @@
 //! child takes the tools from its parent, and dials a server for itself at its first call.
 
 use std::sync::{Arc, OnceLock, Weak};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use coddy_catalog::{McpCatalog, McpOrigin, McpServer, McpState, McpTransport};
 use coddy_config::Config;
-use coddy_store::StoreError;
+use coddy_store::{Event, StoreError};
 use coddy_tools::sandbox::Network;
 use futures_util::future::join_all;
 use parking_lot::Mutex;
 use rmcp::{Peer, RoleClient};
+use serde_json::Value;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
+use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::Session;
-use crate::mcp::{McpTool, Venue, dial, list_tools};
+use crate::mcp::{McpPrompt, McpTool, Request, Venue, dial, logged_in_at, with_remedy};
 
 /// How long a person waits for the servers that a prompt starts. A slower one joins at a later prompt.
 const FIRST_WAIT: Duration = Duration::from_secs(5);
@@ -28,7 +30,7 @@ pub(crate) struct Servers {
 }
 
 /// Only a server that is sealed in with a copy may work on it, and so run the child's code.
-pub(crate) fn venue(server: &McpServer, session: &Session) -> Venue {
+fn venue(server: &McpServer, session: &Session) -> Venue {
     let is_projects =
         server.origin == McpOrigin::Project && server.transport == McpTransport::Stdio;
     let (owner, within) = match session.sandbox() {
@@ -54,12 +56,21 @@ struct Link {
     /// Holds the task that fills `listing`, while it runs.
     starting: TaskTracker,
     listing: OnceLock<Result<Vec<Arc<McpTool>>, String>>,
+    /// The slash commands of its prompts. No turn waits for them.
+    menu: OnceLock<Vec<[String; 3]>>,
+    /// The login that it was last dialled with.
+    logged_in_at: Mutex<Option<SystemTime>>,
 }
 
 impl Servers {
     /// As of the start of the latest turn.
     pub fn tools(&self) -> Vec<Arc<McpTool>> {
         self.tools.lock().clone()
+    }
+
+    /// The name, description and hint of each prompt of the servers that have started.
+    pub fn menu(&self) -> Vec<[String; 3]> {
+        self.links.lock().iter().filter_map(|link| link.menu.get()).flatten().cloned().collect()
     }
 
     /// For a session that leaves the folder in which they run.
@@ -105,6 +116,7 @@ impl Servers {
             match link.listing.get() {
                 Some(Ok(listed)) => tools.extend(listed.iter().cloned()),
                 Some(Err(why)) => {
+                    let why = with_remedy(why.clone(), &link.server);
                     session.tell_once(&format!("MCP server {name} is skipped: {why}"))?
                 }
                 None => session.tell_once(&format!(
@@ -116,13 +128,47 @@ impl Servers {
         Ok(())
     }
 
-    pub async fn peer(
+    /// The answer has the form of a tool's result.
+    pub async fn ask(
+        &self,
+        server: &McpServer,
+        request: Request,
+        session: &Arc<Session>,
+        config: &Config,
+    ) -> Result<Value, String> {
+        let roots = venue(server, session).roots(server);
+        let link = self.link(server, session);
+        let answer = async { request.send(&link.peer(session, config).await?, &roots).await };
+        answer.await.map_err(|cause| with_remedy(cause, server))
+    }
+
+    pub async fn prompts_of(
         &self,
         server: &McpServer,
         session: &Arc<Session>,
         config: &Config,
-    ) -> Result<Peer<RoleClient>, String> {
-        self.link(server, session).0.peer(session, config).await
+    ) -> Result<Vec<McpPrompt>, String> {
+        self.link(server, session).prompts(session, config).await
+    }
+
+    /// Ends each connection that `is_wanted` no more, or whose login has changed.
+    pub fn end_stale(
+        &self,
+        is_wanted: impl Fn(&McpServer) -> bool,
+        session: &Session,
+        config: &Config,
+    ) {
+        let links = self.links.lock().clone();
+        for link in links {
+            let login = logged_in_at(&link.server, &venue(&link.server, session), config);
+            if !is_wanted(&link.server) || login != *link.logged_in_at.lock() {
+                link.stop.cancel();
+                self.links.lock().retain(|other| !Arc::ptr_eq(other, &link));
+                if link.menu.get().is_some() {
+                    session.feed.show(Event::CommandsChanged);
+                }
+            }
+        }
     }
 
     /// Ends the servers that are no longer wanted, and starts the new ones side by side.
@@ -132,28 +178,19 @@ impl Servers {
         session: &Arc<Session>,
         config: &Arc<Config>,
     ) -> Vec<Arc<Link>> {
-        let is_stale = |link: &mut Arc<Link>| !wanted.contains(&link.server);
-        for link in self.links.lock().extract_if(.., is_stale) {
-            link.stop.cancel();
-        }
+        self.end_stale(|server| wanted.contains(server), session, config);
         let (mut links, mut awaited) = (Vec::new(), Vec::new());
         // Print mode, a job, a detached session and a plain HTTP request may get no later prompt.
         let is_unwatched =
             !session.can_wake() || !session.clients.can_all_be_asked() || session.is_detached();
         for server in wanted {
-            let (link, is_new) = self.link(server, session);
+            let link = self.link(server, session);
             links.push(link.clone());
             let starting = link.starting.clone();
+            let is_new = starting.close();
             if is_new {
-                let (owner, config) = (session.clone(), config.clone());
-                session.spawn(starting.track_future(async move {
-                    let listing = link.stop.run_until_cancelled(link.list(&owner, &config)).await;
-                    if listing.is_some_and(|all| link.listing.get_or_init(|| all).is_err()) {
-                        link.stop.cancel();
-                    }
-                }));
+                session.spawn(link.start(starting.token(), session.clone(), config.clone()));
             }
-            starting.close();
             if is_new || is_unwatched {
                 awaited.push(starting);
             }
@@ -168,11 +205,11 @@ impl Servers {
         links
     }
 
-    /// The session's link to `server`, and whether it is new.
-    fn link(&self, server: &McpServer, session: &Session) -> (Arc<Link>, bool) {
+    /// The session's link to `server`.
+    fn link(&self, server: &McpServer, session: &Session) -> Arc<Link> {
         let mut links = self.links.lock();
         if let Some(link) = links.iter().find(|link| link.server == *server) {
-            return (link.clone(), false);
+            return link.clone();
         }
         let link = Arc::new(Link {
             server: server.clone(),
@@ -180,9 +217,11 @@ impl Servers {
             peer: tokio::sync::Mutex::default(),
             starting: TaskTracker::new(),
             listing: OnceLock::new(),
+            menu: OnceLock::new(),
+            logged_in_at: Mutex::default(),
         });
         links.push(link.clone());
-        (link, true)
+        link
     }
 }
 
@@ -200,6 +239,9 @@ impl Link {
         session: &Arc<Session>,
         config: &Config,
     ) -> Result<Peer<RoleClient>, String> {
+        if let Some(Err(why)) = self.listing.get() {
+            return Err(why.clone());
+        }
         let open = |known: &Option<Peer<_>>| known.clone().filter(|it| !it.is_transport_closed());
         if let Some(peer) = open(&*self.peer.lock().await) {
             return Ok(peer);
@@ -212,8 +254,10 @@ impl Link {
         if let Some(peer) = open(&known) {
             return Ok(peer);
         }
-        let connection =
-            dial(&self.server, &venue(&self.server, session), config, &self.stop).await?;
+        let venue = venue(&self.server, session);
+        let login = logged_in_at(&self.server, &venue, config);
+        *self.logged_in_at.lock() = login;
+        let connection = dial(&self.server, &venue, config, &self.stop).await?;
         let peer = known.insert(connection.peer().clone()).clone();
         let idle_seconds =
             if session.run().is_none() { config.mcp.idle_timeout_seconds } else { 0 };
@@ -222,15 +266,40 @@ impl Link {
         Ok(peer)
     }
 
-    async fn list(
+    /// Lists the tools while it holds `starting`, and then the prompts.
+    async fn start(
+        self: Arc<Self>,
+        starting: TaskTrackerToken,
+        session: Arc<Session>,
+        config: Arc<Config>,
+    ) {
+        let tools =
+            async { McpTool::list(&self.server, &self.peer(&session, &config).await?).await };
+        let Some(listing) = self.stop.run_until_cancelled(tools).await else { return };
+        if self.listing.get_or_init(|| listing).is_err() {
+            return self.stop.cancel();
+        }
+        drop(starting);
+        match self.stop.run_until_cancelled(self.prompts(&session, &config)).await {
+            Some(Ok(prompts)) if !prompts.is_empty() => {
+                self.menu.get_or_init(|| prompts.iter().map(McpPrompt::menu_entry).collect());
+                session.feed.show(Event::CommandsChanged);
+            }
+            Some(Err(why)) => {
+                tracing::warn!("MCP server {} offers no prompts: {why}", self.server.name)
+            }
+            _ => {}
+        }
+    }
+
+    async fn prompts(
         &self,
         session: &Arc<Session>,
         config: &Config,
-    ) -> Result<Vec<Arc<McpTool>>, String> {
-        let peer = self.peer(session, config).await?;
-        let info = peer.peer_info();
-        let instructions = info.as_ref().and_then(|info| info.instructions.as_deref());
-        McpTool::all_of(&self.server, instructions, list_tools(&peer).await?)
+    ) -> Result<Vec<McpPrompt>, String> {
+        let all =
+            async { McpPrompt::all_of(&self.server, &self.peer(session, config).await?).await };
+        all.await.map_err(|cause| with_remedy(cause, &self.server))
     }
 }
 

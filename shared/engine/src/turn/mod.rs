@@ -13,6 +13,7 @@ pub(crate) mod guidance;
 mod hooks;
 pub(crate) mod leftover;
 mod mail;
+pub(crate) mod mcp_input;
 mod opening;
 pub(crate) mod output;
 mod patience;
@@ -422,6 +423,9 @@ impl Turn {
             Some(input) => hooks::screen_prompt(self, input).await?,
             None => None,
         };
+        if let Some(input) = &mut input {
+            mcp_input::attach(self, input).await?;
+        }
         if self.is_persons() {
             let parts = input.as_ref().map_or(&[][..], |input| &input.parts);
             settings::touch(&self.session, parts, &self.model.row().model)?;

@@ -4,7 +4,7 @@
 use std::path::{Path, PathBuf};
 use std::{fmt, fs, io};
 
-use coddy_catalog::is_agent_folder;
+use coddy_catalog::is_agent_configuration;
 use coddy_config::checkout_of;
 
 use super::git;
@@ -34,7 +34,8 @@ impl fmt::Display for Disabled {
 }
 
 pub(super) fn has_guarded_name(path: &Path) -> bool {
-    is_agent_folder(path) || path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(".git"))
+    is_agent_configuration(path)
+        || path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(".git"))
 }
 
 /// Git takes any folder with such files for a repository. This is its `HEAD`, if `changed` is one.

@@ -6,7 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use coddy_catalog::{Effect, Rules, Tool, is_agent_folder};
+use coddy_catalog::{Effect, Rules, Tool, is_agent_configuration};
 use coddy_config::Config;
 
 use super::git;
@@ -129,7 +129,7 @@ impl Survey {
             self.fix_repository(path);
             return false;
         }
-        if is_agent_folder(path) && !self.leads_to_root(path) {
+        if is_agent_configuration(path) && !self.leads_to_root(path) {
             self.fix_with_links(path, 2);
         }
         if is_special(kind) || !kind.is_dir() && !is_in_cache && is_secret(path) {

@@ -10,7 +10,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use coddy_catalog::{AGENT_FOLDERS, is_agent_folder};
+use coddy_catalog::{AGENT_FOLDERS, COMMON_MCP_FILE, is_agent_configuration};
 use coddy_config::{Config, Home, checkout_of, without_dots};
 
 use crate::sandbox::Sandbox;
@@ -28,6 +28,7 @@ const SECRETS: Access = Access::Guarded("a file that holds secrets");
 const GIT_DATA: Access = Access::Guarded("git's own data");
 const AGENT_CONFIGURATION: Access = Access::Guarded("agent configuration");
 const TOKEN: Access = Access::Sealed("the host's access token");
+const LOGINS: Access = Access::Sealed("the user's logins at MCP servers");
 const RECEIPTS: Access = Access::Sealed("the record of what the user has approved");
 const READ_ONLY: Access = Access::Sealed("read-only in this copy");
 
@@ -48,6 +49,7 @@ pub struct Workspace {
     user_home: Option<PathBuf>,
     home: PathBuf,
     token: PathBuf,
+    logins: PathBuf,
     /// The places that hold keys: the home, the config file and the home's `.env`.
     private: [PathBuf; 3],
     /// Whether the root is a checkout under `<home>/worktrees`, and so no part of the home.
@@ -77,6 +79,7 @@ impl Workspace {
         Ok(Self {
             user_home: config.home.user.clone(),
             token: real(&home.join(Home::HOST_TOKEN)),
+            logins: real(&home.join(Home::MCP_LOGINS)),
             private: [home.clone(), config_file, real(&home.join(".env"))],
             is_worktree_in_home: root.parent().is_some_and(|it| it.starts_with(&worktrees)),
             sessions: real(&config.sessions_dir()),
@@ -156,6 +159,8 @@ impl Workspace {
     fn place_of(&self, path: &Path) -> Access {
         if self.is_token(path) {
             TOKEN
+        } else if is_within(path, &self.logins) {
+            LOGINS
         } else if self.private_places(path).next().is_some() {
             OWN_FILES
         } else if path.starts_with(&self.root) || self.is_temporary(path) {
@@ -188,7 +193,7 @@ impl Workspace {
             GIT_DATA
         } else if is_within(path, &self.sessions) {
             OWN_FILES
-        } else if on_the_way.any(is_agent_folder) || self.configures_agents(path) {
+        } else if on_the_way.any(is_agent_configuration) || self.configures_agents(path) {
             AGENT_CONFIGURATION
         } else {
             Access::Ordinary
@@ -237,7 +242,7 @@ impl Workspace {
 
     /// Where coddy keeps its keys and its state.
     pub(crate) fn own_places(&self) -> Vec<PathBuf> {
-        self.private.iter().chain([&self.token, &self.sessions]).cloned().collect()
+        self.private.iter().chain([&self.token, &self.logins, &self.sessions]).cloned().collect()
     }
 
     /// Whether a search that was allowed to begin at `start` may show the resolved `path`.
@@ -334,6 +339,7 @@ impl Workspace {
             links_to(&place, 2, path) || is_in_link && holds_definitions(&place)
         };
         AGENT_FOLDERS.iter().map(|folder| self.root.join(folder.path)).any(is_behind)
+            || links_to(&self.root.join(COMMON_MCP_FILE), 0, path)
             || self.own_folders().iter().any(|folder| links_to(folder, 1, path))
             || self.definition_dirs.iter().any(holds_definitions)
     }

@@ -83,6 +83,7 @@ fn the_home_is_guarded_inside_the_workspace_too() {
         &[
             ("notes", Ordinary, Ordinary),
             ("my.yaml", OWN_FILES, OWN_FILES),
+            (".coddy/MCP-Logins/a.json", LOGINS, LOGINS),
             (".coddy/.env", OWN_FILES, OWN_FILES),
             (".coddy/subagents-trust.json", OWN_FILES, RECEIPTS),
             (".coddy/subagents-trust.json.lock", OWN_FILES, RECEIPTS),

@@ -140,7 +140,7 @@ mod tests {
             let text = "x".repeat(chars);
             let all = names.map(|it| json!({"name": it, "description": text, "inputSchema": {}}));
             let all = serde_json::from_value(all.collect()).unwrap();
-            let mut tools = McpTool::all_of(&server, None, all).unwrap();
+            let mut tools = McpTool::all_of(&server, None, all, false).unwrap();
             let listed = arrange(&mut tools, |name| match name.chars().last() {
                 Some('n') => Asked::ByName,
                 Some('p') => Asked::ByPrefix,

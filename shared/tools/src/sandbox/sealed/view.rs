@@ -187,7 +187,7 @@ impl View<'_> {
     fn hide_what_came_along(&mut self) -> io::Result<()> {
         let Config { home, file, .. } = self.config;
         let mut secrets = vec![file.clone(), home.dir.join(".env"), home.host_token_file()];
-        secrets.push(self.config.sessions_dir());
+        secrets.extend([home.mcp_logins_dir(), self.config.sessions_dir()]);
         let in_home = |name| Some(home.user.as_ref()?.join(name));
         secrets.extend(KEYS.split_whitespace().filter_map(in_home));
         let secrets = secrets.iter().filter_map(|path| path.canonicalize().ok());
