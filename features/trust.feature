@@ -100,7 +100,12 @@ Feature: One step approves what a checkout brings
     Scenario: Print mode keeps it out of stdout
       When the operator runs: coddy -p Hello
       Then stdout reads "Hi.\n"
-      And stderr contains "until you approve*subagent reviewer"
+      And stderr contains "\ncoddy: *until you approve*subagent reviewer"
+
+    Scenario: Below the root, it names what counts only at the root
+      Given the workspace is a git repository
+      When the operator runs: mkdir web && cd web && coddy -p Hello
+      Then stderr contains "settings in ../.coddy/config.yaml", "../.coddy/workflows: these count only", "../.coddy/hooks.json: its hooks run only"
 
     Scenario: A plain project hears nothing
       When the operator runs: rm -r .coddy .cursor && coddy -p Hello

@@ -9,6 +9,7 @@ use crate::{AGENT_FOLDERS, HookTrust, Hooks};
 
 const HOOKS: &str = "hooks in this format do not run; put them in .coddy/hooks.json";
 const HOOKS_ABOVE: &str = "its hooks run only in a chat that is opened in that folder";
+const ABOVE: &str = "these count only in a chat that is opened in that folder";
 const RULES: &str =
     "these rules on commands are not read; put them in tools.deny of .coddy/config.yaml";
 const SETTINGS: &str = "its permissions, hooks and MCP servers are not read; put them in \
@@ -37,6 +38,9 @@ const UNREAD: [(&str, &str); 18] = [
     ("opencode.jsonc", SETTINGS),
 ];
 
+/// Not read from the folders above the working one.
+const LOCAL: [&str; 3] = [".claude/workflows", ".coddy/workflows", ".coddy/scheduler"];
+
 /// False for a plain project, which is then spared a closer look.
 pub fn may_bring_something(config: &Config, cwd: &Path) -> bool {
     let folders = AGENT_FOLDERS.iter().map(|folder| folder.path);
@@ -55,8 +59,15 @@ pub fn unread_files(config: &Config, cwd: &Path) -> Vec<(PathBuf, &'static str)>
     for folder in project_folders(config, cwd) {
         let places = UNREAD.iter().map(|(name, why)| (folder.join(name), *why));
         found.extend(places.filter(|(path, _)| path.exists()));
-        let above = (folder != cwd).then(|| Hooks::load(config, folder).files);
-        let theirs = above.iter().flatten().filter(|file| file.trust != HookTrust::User);
+        if folder == cwd {
+            continue;
+        }
+        let local = LOCAL.iter().map(|name| (folder.join(name), ABOVE));
+        found.extend(local.filter(|(path, _)| path.exists()));
+        let theirs = Hooks::load(config, folder)
+            .files
+            .into_iter()
+            .filter(|file| file.trust != HookTrust::User);
         found.extend(theirs.map(|file| (folder.join(&file.name), HOOKS_ABOVE)));
     }
     found

@@ -66,7 +66,9 @@ impl Screen for Printer {
                 if Extras::of(&chunk.meta).notice.is_some() =>
             {
                 self.follows_notice = true;
-                writeln!(io::stderr(), "coddy: {}", printable(text_of(&chunk).trim()))
+                // On a terminal it would go on where the answer's line stands.
+                let gap = if self.is_mid_line { "\n" } else { "" };
+                writeln!(io::stderr(), "{gap}coddy: {}", printable(text_of(&chunk).trim()))
             }
             SessionUpdate::AgentMessageChunk(chunk) if self.prints_words => {
                 let mut text = text_of(&chunk);
