@@ -39,14 +39,14 @@ Feature: Bad input on the connection
     When the editor requests session/delete: {sessionId: ../agents}
     Then the file "{home}/agents/keep.txt" reads "kept"
 
-  Scenario: A second prompt during a turn is refused, and the turn goes on
+  Scenario: What needs a turn of its own is refused during one, and that turn goes on
     When the model replies:
       """
       say First
       and wait for the refusal
       """
     And the editor shows "First"
-    And the editor requests session/prompt: {sessionId: "{session}", prompt: [{type: text, text: Hi}]}
+    And the editor requests session/prompt: {sessionId: "{session}", prompt: [{type: text, text: /compact}]}
     Then the error contains "turn"
     When the model is released from "the refusal"
     Then the turn ends with end_turn

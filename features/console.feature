@@ -39,28 +39,35 @@ Feature: The console
     When the console user presses Down
     Then the console shows "Type a prompt"
 
-  Scenario: A prompt that is sent during a turn waits for its end
+  Scenario: A prompt that is sent during a turn joins it
     Given the model answers "First" with:
       """
       wait for go
-      and say One.
+      and call glob {"pattern": "*"}
+      say Too late.
       """
     And the model answers "Second" with: say Two.
     And a console
     When the console user sends "First"
+    And the model is working on "First"
     And the console user sends "Second"
-    And the console shows "Working*1 queued"
+    And the console user sends "/tasks"
+    And the console shows "> Second*> /tasks*no tasks"
     And the model is released from "go"
-    Then the console shows "One.*> Second*Two."
+    Then the console shows "Two."
+    And the console no longer shows "Working"
+    And the model got 2 requests
 
-  Scenario: Esc stops the turn and gives back what was queued
+  Scenario: Esc stops the turn and keeps what was sent, and what cannot join goes back into the draft
     Given the model answers "First" with: stall
     And a console
     When the console user sends "First"
+    And the model is working on "First"
     And the console user sends "Second"
-    And the console shows "Working*1 queued"
+    And the console user sends "/compact"
+    And the console shows "is in a turn", "─\n/compact\n─"
     And the console user presses Esc
-    Then the console shows "Stopped.", "─\nSecond\n─"
+    Then the console shows "Stopped.", "before the model read your message"
 
   Scenario: Children are a live tree, and /tasks answers during the turn
     Given the setting subagents.max_depth is 2

@@ -15,6 +15,15 @@ Feature: Permission prompts in the console
       say It is under way.
       """
 
+  Scenario: /deny rejects the request on the screen, with a reason
+    Given a console
+    When the console user sends "Delegate"
+    And the model is released from "go"
+    And the console shows "[subagent general] Run: run_command: touch made", "/deny REASON"
+    And the console user sends "/deny use the Makefile"
+    Then the console shows "I have the news."
+    And the child's result contains "rejected*The user says: use the Makefile"
+
   Scenario Outline: A background child asks after the turn, in a <kind>
     Given <setting>
     And a <kind>

@@ -17,7 +17,7 @@ Feature: Bots on Telegram and Pachca
       and say two.
       """
 
-  Scenario Outline: An answer streams into one message, and what is written meanwhile waits its turn
+  Scenario Outline: An answer streams into one message, and what is written meanwhile is answered next
     Given a <service> bot
     And a host
     When the owner writes to the bot "Count"
@@ -32,6 +32,17 @@ Feature: Bots on Telegram and Pachca
       | service  |
       | Telegram |
       | Pachca   |
+
+  Scenario: A message joins the turn, and /deny answers its request
+    Given a Telegram bot
+    And a host
+    When the owner writes to the bot "Touch"
+    And the chat asks "Run: run_command: touch made"
+    And the owner writes to the bot "Hello"
+    And the owner writes to the bot "/deny not now"
+    Then the chat shows "Hi."
+    And the request contains "The user says: not now*Hello"
+    And the model got 2 requests
 
   Scenario Outline: A long answer is split, and stays text
     Given a <service> bot

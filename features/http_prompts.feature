@@ -21,6 +21,26 @@ Feature: Permission prompts over HTTP
     And the stream turn ends
     And the file "log.txt" reads "ran\n"
 
+  Scenario: A second request joins the turn, and a rejection carries its reason
+    Given the model answers "Also this" with: say Noted.
+    When the stream turn is opened by POST /v1/responses for: {"model": "agent", "input": "Wait for it", "stream": true}
+    Then the stream turn delivers: {event: permission}
+    And POST /coddy/sessions/{session}/permission gets 400 for: {"toolCallId": "{call}", "optionId": "allow", "reason": "Why not"}
+    And POST /v1/responses gets 200 for: {"model": "agent", "input": "/tasks"}
+    And the response contains "bg_1"
+    When the stream more is opened by POST /v1/responses for: {"model": "agent", "input": "Also this", "stream": true}
+    And POST /coddy/sessions/{session}/permission gets 204 for: {"toolCallId": "{call}", "optionId": "reject", "reason": "Not that log"}
+    And the stream more ends
+    Then the response contains "Noted."
+    And the child's result contains "The user says: Not that log"
+
+  Scenario: The admin command rejects with a reason
+    When the stream turn is opened by POST /v1/responses for: {"model": "agent", "input": "Wait for it", "stream": true}
+    And the stream turn delivers: {event: permission}
+    And the operator has run: coddy prompts reject $(coddy prompts list | head -1) --reason 'Not that log'
+    And the stream turn ends
+    Then the child's result contains "The user says: Not that log"
+
   Scenario: A turn without a stream cannot be asked, so the call is refused
     When POST /v1/responses gets 200 for: {"model": "agent", "input": "Wait for it"}
     Then the child's result contains "permission not granted: the client of this turn cannot show a prompt*as a stream"

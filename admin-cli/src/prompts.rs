@@ -12,7 +12,13 @@ pub enum Command {
     /// Let one call go ahead
     Allow(Target),
     /// Refuse one call
-    Reject(Target),
+    Reject {
+        #[command(flatten)]
+        target: Target,
+        /// Tell the model why, or what to do instead
+        #[arg(long, value_name = "TEXT")]
+        reason: Option<String>,
+    },
 }
 
 #[derive(Debug, clap::Args)]
@@ -25,12 +31,12 @@ pub struct Target {
 
 impl Command {
     pub(crate) async fn run(self, context: &Context, report: &mut Report) -> anyhow::Result<()> {
-        let (Target { session, prompt }, allow) = match self {
+        let (Target { session, prompt }, allow, reason) = match self {
             Self::List => return report.show(&context.admin.list_prompts().await?, show_list),
-            Self::Allow(target) => (target, true),
-            Self::Reject(target) => (target, false),
+            Self::Allow(target) => (target, true, None),
+            Self::Reject { target, reason } => (target, false, reason),
         };
-        let answered = context.admin.answer_prompt(session, prompt, allow).await?;
+        let answered = context.admin.answer_prompt(session, prompt, allow, reason).await?;
         let verb = if allow { "Allowed" } else { "Rejected" };
         report
             .show(&answered, |done, report| report.line(format!("{verb}: {}", done.prompt.title())))

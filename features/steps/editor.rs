@@ -101,6 +101,28 @@ async fn say(world: &mut World, text: String) {
     world.say(&world.phrase(&text)).await;
 }
 
+#[when(regex = r"^the user adds (.+)$")]
+async fn add(world: &mut World, text: String) {
+    let (session, text) = (world.session().await, world.phrase(&text));
+    let editor = world.editor().await;
+    let prompt = json!({"sessionId": session, "prompt": [{"type": "text", "text": text}]});
+    let id = editor.send("session/prompt", prompt);
+    editor.added.push(id);
+    // Requests are taken in order, so after this response the agent has the prompt.
+    editor.request("_coddy/session/state", json!({"sessionId": session})).await;
+}
+
+#[then(regex = r"^what was added (?:ends with (\w+)|fails)$")]
+async fn added_ends(world: &mut World, reason: String) {
+    for id in std::mem::take(&mut world.editor().await.added) {
+        let editor = world.editor().await;
+        let response = editor.until("its response", |view| view.responses.get(&id).cloned()).await;
+        let actual = response["result"]["stopReason"].as_str().unwrap_or_default();
+        assert!(actual == reason, "the response is {response}");
+        world.response = response;
+    }
+}
+
 #[given(regex = r"^the user has said (.+)$")]
 async fn has_said(world: &mut World, text: String) {
     say(world, text).await;

@@ -51,9 +51,9 @@ async fn log_shows(world: &mut World, task: String, text: String) {
 #[when(regex = r"^a prompt appears for (.+)$")]
 #[then(regex = r"^a prompt appears for (.+)$")]
 async fn prompt_appears(world: &mut World, title: String) {
+    let title = world.phrase(&title);
     let editor = world.editor().await;
-    let actual = editor.until("a prompt", |view| Some(view.open_prompt()?.title())).await;
-    assert!(fits(&actual, &world.phrase(&title)), "the title is: {actual}");
+    editor.until(&title, |view| fits(&view.open_prompt()?.title(), &title).then_some(())).await;
 }
 
 /// Unlike `the turn ends`, this allows a prompt on screen.

@@ -335,8 +335,9 @@ fn answer(response: Result<Value>) -> Answer {
     };
     // Some clients leave out the inner object.
     let outcome = if response["outcome"].is_object() { &response["outcome"] } else { &response };
+    let reason = [&response, outcome].map(|it| it["_meta"]["coddy"]["reason"].as_str());
     match (outcome["outcome"].as_str(), outcome["optionId"].as_str()) {
-        (Some("selected"), Some(id)) => Answer::Chosen(id.into()),
+        (Some("selected"), Some(id)) => Answer::chosen(id, reason[0].or(reason[1])),
         (Some("cancelled"), _) => {
             Answer::Failed("the prompt was dismissed without an answer".into())
         }

@@ -17,7 +17,8 @@ pub struct Extras {
     pub subagent: Option<Asker>,
     /// On a permission request: the command, path or pattern that the call acts on.
     pub subject: Option<String>,
-    /// On a permission request: why it asks, beyond the kind of call.
+    /// On a permission request: why it asks, beyond the kind of call. On a rejecting answer: the
+    /// user's words for the model.
     pub reason: Option<String>,
     /// On a chunk whose words are coddy's and not the model's.
     pub notice: Option<bool>,

@@ -44,6 +44,8 @@ struct Chat {
     next_edit: Instant,
     /// What the last message started. For a slash command this is no turn of the session.
     started: Option<TurnHandle>,
+    /// The running turn has refused a message, which now waits for its end.
+    is_held_up: bool,
     /// What was said of the latest end, which a notice or the handle may then report again.
     ending: String,
     spending: Option<Spending>,
@@ -99,6 +101,7 @@ impl Chat {
             has_news: false,
             next_edit: Instant::now(),
             started: None,
+            is_held_up: false,
             ending: String::new(),
             spending: None,
         }
@@ -112,6 +115,7 @@ impl Chat {
         loop {
             self.catch_up().await?;
             let turn = self.started.clone().or_else(|| self.session.turns.running());
+            self.is_held_up &= turn.is_some();
             if let Some(letter) = self.next_letter(turn.is_some()) {
                 match self.read(&letter).await? {
                     None => continue,
@@ -161,10 +165,14 @@ impl Chat {
         if self.bot.engine.is_draining() {
             return None;
         }
-        let is_due = |letter: &&Letter| {
-            letter.key == self.outbox.key && (!is_busy || commands::is_urgent(&letter.text))
-        };
-        self.bot.store.read(|state| state.inbox.iter().find(is_due).cloned())
+        let can_join = !self.is_held_up && self.session.turns.running().is_some();
+        let is_due = |letter: &&Letter| !is_busy || can_join && !commands::is_command(&letter.text);
+        // Only an urgent one overtakes a message that waits.
+        self.bot.store.read(|state| {
+            let mut ours = state.inbox.iter().filter(|letter| letter.key == self.outbox.key);
+            let first = ours.clone().next().filter(is_due);
+            first.or_else(|| ours.find(|letter| commands::is_urgent(&letter.text))).cloned()
+        })
     }
 
     /// Acts on a message. One that no session could take yet stays in the inbox.
@@ -192,7 +200,10 @@ impl Chat {
         let (reply, other) = match outcome {
             Ok(outcome) => outcome,
             Err(EngineError::Draining) => return Err(EngineError::Draining),
-            Err(EngineError::Busy(_)) => return Ok(None),
+            Err(EngineError::Busy(_)) => {
+                self.is_held_up = true;
+                return Ok(None);
+            }
             Err(refusal) => (refusal.to_string(), None),
         };
         self.outbox.strike_off(letter);

@@ -10,6 +10,7 @@ use coddy_store::{Query, Spending};
 const LISTED_SESSIONS: usize = 10;
 const HELP: &str = "Write what you want done. A call that needs permission has buttons.\n\n\
     /cancel stops the turn\n\
+    /deny and a reason rejects a call, and /allow allows its command from now on\n\
     /clear starts a new session\n\
     /resume lists sessions, or goes on with one\n\
     /context shows how full the context is\n\
@@ -29,7 +30,11 @@ pub enum Action {
     Move(String, Arc<Session>),
 }
 
-/// Whether a message is acted on during a turn. The others wait for its end.
+pub fn is_command(text: &str) -> bool {
+    parse(text).0.starts_with('/')
+}
+
+/// Whether a command is acted on during a turn. The others wait for its end.
 pub fn is_urgent(text: &str) -> bool {
     matches!(
         parse(text).0,
@@ -37,6 +42,8 @@ pub fn is_urgent(text: &str) -> bool {
             | "/stop"
             | "/tasks"
             | "/tell"
+            | "/allow"
+            | "/deny"
             | "/cost"
             | "/agents"
             | "/context"

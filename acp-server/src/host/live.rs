@@ -55,9 +55,15 @@ impl LiveServer for LiveAdmin {
         Ok(PromptList { prompts: ops::waiting(&self.host.engine).into_iter().map(row).collect() })
     }
 
-    fn answer_prompt(&self, session: String, id: String, allow: bool) -> Result<WaitingPrompt> {
+    fn answer_prompt(
+        &self,
+        session: String,
+        id: String,
+        allow: bool,
+        reason: Option<String>,
+    ) -> Result<WaitingPrompt> {
         let choice = if allow { Choice::Allow } else { Choice::Reject };
-        let answer = Answer::Chosen(choice.id().into());
+        let answer = Answer::chosen(choice.id(), reason.as_deref());
         Ok(row(ops::find_and_answer(&self.host.engine, &session, &id, answer)?))
     }
 }

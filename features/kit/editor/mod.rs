@@ -21,6 +21,8 @@ pub struct Editor {
     pub desk: watch::Sender<Desk>,
     /// The id of the latest `session/prompt`.
     pub turn: Option<u64>,
+    /// The prompts that were sent during it.
+    pub added: Vec<u64>,
     /// How many updates had arrived before the latest prompt or load.
     pub seen_before: usize,
     agent: Child,
@@ -58,7 +60,7 @@ impl Editor {
             stderr.read_to_end(&mut bytes).await.ok();
             String::from_utf8_lossy(&bytes).into_owned()
         }));
-        Self { desk, turn: None, seen_before: 0, agent, stderr, last_id: 0 }
+        Self { desk, turn: None, added: Vec::new(), seen_before: 0, agent, stderr, last_id: 0 }
     }
 
     pub fn pid(&self) -> u32 {

@@ -47,13 +47,14 @@ pub trait Live {
     #[method(name = "prompts_list")]
     fn list_prompts(&self) -> RpcResult<PromptList>;
 
-    /// Allows one call, or rejects it. The first answer from any surface wins.
+    /// Allows one call, or rejects it with any `reason` for the model. The first answer from any surface wins.
     #[method(name = "prompts_answer", blocking)]
     fn answer_prompt(
         &self,
         session: String,
         prompt: String,
         allow: bool,
+        reason: Option<String>,
     ) -> RpcResult<WaitingPrompt>;
 }
 

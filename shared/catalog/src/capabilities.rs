@@ -29,6 +29,8 @@ const NEVER_FOR_A_CHILD: [Tool; 13] = [
 pub struct Capabilities {
     mode: Mode,
     permission_mode: PermissionMode,
+    /// The strictest permission mode that its definition or an ancestor's names.
+    ceiling: PermissionMode,
     depth: u32,
     is_child: bool,
     /// The lists of this session and of every ancestor. A tool has to pass them all.
@@ -76,6 +78,7 @@ impl Capabilities {
         Self {
             mode,
             permission_mode,
+            ceiling: PermissionMode::Bypass,
             depth: 0,
             is_child: false,
             filters: Vec::from_iter(bound),
@@ -110,12 +113,13 @@ impl Capabilities {
             Scope::Builtin | Scope::User => definition.spawns.clone(),
             Scope::Project => Vec::new(),
         };
-        let requested = definition.permission_mode.unwrap_or(self.permission_mode);
+        let ceiling = definition.permission_mode.map_or(self.ceiling, |own| own.min(self.ceiling));
         let write_scopes = self.write_scopes.iter().chain(&definition.write_scope);
         let own_filter = ToolFilter::of_definition(definition);
         Self {
             mode: definition.mode.filter(|mode| is_no_wider(*mode, self.mode)).unwrap_or(self.mode),
-            permission_mode: requested.min(self.permission_mode),
+            permission_mode: ceiling.min(self.permission_mode),
+            ceiling,
             depth,
             is_child: true,
             filters: self.filters.iter().cloned().chain([own_filter]).collect(),
@@ -129,9 +133,13 @@ impl Capabilities {
         .limited_to(definition.commands.clone())
     }
 
-    /// The same, with a permission mode no wider than `ceiling`.
-    pub fn capped_at(&self, ceiling: PermissionMode) -> Self {
-        Self { permission_mode: self.permission_mode.min(ceiling), ..self.clone() }
+    /// The same, once the user has put the chat in that permission mode.
+    pub fn following(&self, of_chat: PermissionMode) -> Self {
+        Self { permission_mode: self.permission_mode_under(of_chat), ..self.clone() }
+    }
+
+    pub fn permission_mode_under(&self, of_chat: PermissionMode) -> PermissionMode {
+        self.ceiling.min(of_chat)
     }
 
     /// The one child with tools that its parent lacks. They reach only the notes.

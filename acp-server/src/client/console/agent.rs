@@ -16,8 +16,7 @@ pub enum Reply {
     Greeted(Result<IgnoredAny>, Start),
     Listed { sessions: Result<ListSessionsResponse>, takes_latest: bool },
     Opened { session: Result<Opened>, left: Box<Chat> },
-    TurnEnded(SessionId, Result<PromptResponse>),
-    Commanded(Result<IgnoredAny>),
+    Answered { id: SessionId, text: String, end: Result<PromptResponse> },
 }
 
 /// What the responses to `session/new`, `session/load` and a change of settings have in common.
@@ -71,27 +70,19 @@ impl Console {
         self.await_reply(opening.map(|session| Reply::Opened { session, left }));
     }
 
-    /// Starts a turn with the oldest prompt that waits, if the session is free.
-    pub(super) fn send_next(&mut self) {
-        if !self.is_opening
-            && !self.is_in_turn()
+    /// Sends what was typed, once a session is open. During a turn, the agent has it join that.
+    pub(super) fn send_queue(&mut self) {
+        while !self.is_opening
             && let Some(id) = self.chat.id.clone()
             && let Some(text) = self.queue.pop_front()
         {
             self.chat.transcript.add_prompt(&text);
+            self.chat.ending.clear();
             self.turns.push(id.clone());
-            let request = PromptRequest::new(id.clone(), vec![text.into()]);
+            let request = PromptRequest::new(id.clone(), vec![text.clone().into()]);
             let response = self.peer.request("session/prompt", request);
-            self.await_reply(response.map(|end| Reply::TurnEnded(id, end)));
+            self.await_reply(response.map(|end| Reply::Answered { id, text, end }));
         }
-    }
-
-    /// For a slash command that the agent answers beside a running turn.
-    pub(super) fn send_command(&mut self, text: &str) {
-        let request = json!({"sessionId": self.chat.id, "prompt": [ContentBlock::from(text)]});
-        self.chat.transcript.add_prompt(text);
-        let response = self.peer.request("session/prompt", request);
-        self.await_reply(response.map(Reply::Commanded));
     }
 
     pub(super) fn cancel(&mut self) {
@@ -125,16 +116,16 @@ impl Console {
             Reply::Greeted(Err(error), _) | Reply::Listed { sessions: Err(error), .. } => {
                 self.fail_to_open(&error.message)?;
             }
-            Reply::TurnEnded(id, end) => {
-                self.turns.retain(|running| *running != id);
+            Reply::Answered { id, text, end } => {
+                if let Some(at) = self.turns.iter().position(|open| *open == id) {
+                    self.turns.remove(at);
+                }
                 if self.chat.id == Some(id) {
-                    self.end_turn(end.map(|end| end.stop_reason));
+                    self.show_end(text, end.map(|end| end.stop_reason));
                 }
             }
-            Reply::Commanded(Err(error)) => self.chat.transcript.add_problem(&error.message),
-            Reply::Commanded(Ok(_)) => {}
         }
-        self.send_next();
+        self.send_queue();
         Ok(())
     }
 
@@ -149,16 +140,25 @@ impl Console {
         Ok(())
     }
 
-    fn end_turn(&mut self, end: Result<StopReason>) {
-        match end {
-            Ok(StopReason::EndTurn) => return,
-            Ok(StopReason::Cancelled) => self.chat.transcript.add_problem("Stopped."),
-            Ok(StopReason::Refusal) => self.chat.transcript.add_problem("The model refused."),
-            // The agent has said which limit it was.
-            Ok(_) => {}
-            Err(error) => self.chat.transcript.add_problem(&error.message),
+    fn show_end(&mut self, prompt: String, end: Result<StopReason>) {
+        let problem = match end {
+            Ok(StopReason::Cancelled) => "Stopped.".into(),
+            Ok(StopReason::Refusal) => "The model refused.".into(),
+            // The agent has said if it was a limit.
+            Ok(_) => return,
+            Err(error) => {
+                // Such as a command that needs a turn of its own.
+                if error.code == ErrorCode::InvalidRequest && self.is_in_turn() {
+                    self.queue.push_back(prompt);
+                    self.take_back_queue();
+                }
+                error.message
+            }
+        };
+        if problem != self.chat.ending {
+            self.chat.transcript.add_problem(&problem);
+            self.chat.ending = problem;
         }
-        self.take_back_queue();
     }
 
     pub(super) fn take_message(&mut self, message: Option<FromAgent>) {

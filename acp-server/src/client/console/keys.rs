@@ -1,15 +1,18 @@
 //! What keys and the console's own slash commands do.
 
+use coddy_store::Choice;
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 
 use super::{Console, Leaving, Modal, Start};
+use crate::acp::Extras;
 use crate::client::selected;
 
 const HELP: &str = "\
-- **Enter** sends; **Ctrl-J** or **Alt-Enter** breaks the line; **Up** and **Down** recall prompts
+- **Enter** sends, also during a turn; **Ctrl-J** or **Alt-Enter** breaks the line; **Up** and **Down** recall prompts
 - **Esc** stops the turn; **PgUp** and **PgDn** scroll; **Ctrl-O** unfolds output and reasoning
-- `/new`, `/resume [ID]`, `/queue` (take back what waits), `/quit`
+- `/new`, `/resume [ID]`, `/quit`
 - `/tasks`, `/stop TASK`, `/diff TASK`, `/land`, `/discard TASK`, `/undo`, `/redo`, `/compact`, `/SKILL`
+- `/allow` and `/deny REASON` answer a permission request
 - `/agents`, `@AGENT TASK`, `/tell TASK MESSAGE`, `/cost`
 - `/agent`, `/plan`, `/ask`, `/model`, `/reasoning`, `/permissions`";
 
@@ -94,19 +97,26 @@ impl Console {
             [] => {}
             ["/quit" | "/exit"] => self.leaving = Leaving::Now,
             ["/help"] => self.chat.transcript.add_note(HELP),
-            ["/queue"] => self.take_back_queue(),
             ["/new" | "/resume", ..] if self.is_opening => self.input.paste(&text),
             ["/new"] => self.switch(Start::New),
             ["/resume"] => self.switch(Start::Pick),
             ["/resume", id] => self.switch(Start::Session(id.to_owned().into())),
-            ["/tasks" | "/stop" | "/tell" | "/cost" | "/agents", ..] if self.is_in_turn() => {
-                self.send_command(&text)
-            }
+            ["/deny", ..] if !self.modals.is_empty() => self.deny(&text),
             _ => {
                 self.queue.push_back(text);
-                self.send_next();
+                self.send_queue();
             }
         }
+    }
+
+    /// Rejects the request on the screen, which need not be the oldest, or this chat's.
+    fn deny(&mut self, line: &str) {
+        let Some(modal) = self.modals.pop_front() else { return };
+        let reason = line.trim_start().strip_prefix("/deny").map(str::to_owned);
+        let answer =
+            selected(Choice::Reject.id()).meta(Extras { reason, ..Extras::default() }.meta());
+        self.peer.respond(&modal.id, Ok(answer));
+        self.chat.transcript.add_prompt(line);
     }
 
     fn switch(&mut self, start: Start) {
@@ -114,7 +124,7 @@ impl Console {
         self.open(start);
     }
 
-    /// What was written for a turn that went otherwise is neither sent nor lost.
+    /// What cannot be sent goes back into the draft.
     pub(super) fn take_back_queue(&mut self) {
         if !self.queue.is_empty() {
             let mut texts = Vec::from(std::mem::take(&mut self.queue));

@@ -60,14 +60,14 @@ struct Console {
     flags: Option<SessionOptions>,
     chat: Chat,
     is_opening: bool,
-    /// The sessions in which a prompt of ours is open.
+    /// The session of each prompt of ours that is open.
     turns: Vec<SessionId>,
     children: Children,
     /// The first is on the screen.
     modals: VecDeque<Modal>,
     picker: Option<Picker>,
     input: Input,
-    /// Prompts that wait for the end of the turn.
+    /// Prompts that wait for a session to open.
     queue: VecDeque<String>,
     leaving: Leaving,
 }
@@ -79,6 +79,8 @@ struct Chat {
     transcript: Transcript,
     settings: Vec<SessionConfigOption>,
     context_percent: Option<u64>,
+    /// What was said of the latest end, which each prompt that joined the turn reports.
+    ending: String,
 }
 
 struct Picker {

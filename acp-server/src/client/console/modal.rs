@@ -1,4 +1,4 @@
-//! A permission prompt. It is answered with an arrow key and Enter, and never by typing.
+//! A permission prompt. Its choices take an arrow key and Enter, so stray typing makes none.
 
 use std::time::Duration;
 
@@ -136,7 +136,7 @@ impl Modal {
         let below = self.scroll.rows_below();
         let more = (below > 0).then(|| format!("↓ {below} more rows: PgDn, End. ").yellow().bold());
         let keys = match self.state {
-            State::Armed { .. } => "Choose with ↑ ↓, then Enter",
+            State::Armed { .. } => "Choose with ↑ ↓, then Enter. Or type /deny REASON",
             _ => "Waiting for a pause in typing",
         };
         more.into_iter().chain([keys.dim()]).collect()

@@ -18,6 +18,8 @@ pub struct PermissionAnswer {
     option_id: Option<String>,
     /// In place of an option: `allow` or `cancelled`.
     outcome: Option<String>,
+    /// With the option `reject`: words for the model.
+    reason: Option<String>,
 }
 
 /// ACP's permission request, to be answered through `session`.
@@ -33,13 +35,17 @@ pub async fn answer(
     Path(OfSession { id }): Path<OfSession>,
     Body(given): Body<PermissionAnswer>,
 ) -> Result<StatusCode> {
+    let reason = given.reason.as_deref().filter(|reason| !reason.trim().is_empty());
     let answer = match (given.outcome.as_deref(), given.option_id.as_deref()) {
         (Some("cancelled"), _) => {
             Answer::Failed("the prompt was dismissed without an answer".into())
         }
-        (None | Some("selected"), Some(id)) | (Some(id), None) => Answer::Chosen(id.into()),
+        (None | Some("selected"), Some(id)) | (Some(id), None) => Answer::chosen(id, reason),
         _ => return Err(ApiError::bad_request("give one optionId, and no outcome that differs")),
     };
+    if reason.is_some() && !matches!(answer, Answer::Rejected(_)) {
+        return Err(ApiError::bad_request("a reason goes only with the optionId reject"));
+    }
     rest.blocking(move |rest| {
         ops::find_and_answer(rest.engine(), id.as_str(), &given.tool_call_id, answer)?;
         Ok(StatusCode::NO_CONTENT)

@@ -106,7 +106,7 @@ pub async fn models(rest: Shared) -> Reply<ModelList> {
     Ok(Json(ModelList { object: "list", data: modes.chain(models).collect(), default_agent_model }))
 }
 
-/// Runs a turn. A streamed one goes on if its client leaves, and any other is cancelled.
+/// Runs a turn, or joins the running one. A streamed one goes on if its client leaves, and any other is cancelled.
 #[utoipa::path(post, path = "/v1/responses", request_body = ResponseRequest,
     params(("X-Coddy-Session-ID" = Option<String>, Header, nullable = false,
         description = "The session to go on in, or to create")),
@@ -147,20 +147,31 @@ fn start(rest: &Rest, id: Option<SessionId>, mode: Mode, asked: ResponseRequest)
         Some(id) => engine.reopen_or_start(id, &rest.host.cwd),
     }?;
     let _starting = rest.starting.lock();
-    session.require_free()?;
-    // Joining a woken turn would wait on its prompts, and leaving would cancel it.
-    if !is_streamed && session.turns.at_work_since().is_some() {
+    let joins = match session.require_free() {
+        Err(EngineError::Busy(_)) => true,
+        free => free.map(|()| false)?,
+    };
+    // Joining a woken turn would wait on prompts that nobody may be there to answer.
+    if !is_streamed && !joins && session.turns.at_work_since().is_some() {
         return Err(EngineError::Busy(session.id().clone()).into());
     }
-    let new_mode = (session.settings(&*engine.config()?).mode != mode).then_some(mode);
+    let now = session.settings(&*engine.config()?);
+    let is_new_model = |id: &String| now.model.as_ref().is_none_or(|row| row.model != *id);
     let settings = [
-        choice.model.map(Setting::Model),
-        choice.reasoning.map(Setting::Reasoning),
-        new_mode.map(Setting::Mode),
+        choice.model.filter(|id| !joins || is_new_model(id)).map(Setting::Model),
+        choice
+            .reasoning
+            .filter(|it| !joins || now.reasoning.as_ref() != Some(it))
+            .map(Setting::Reasoning),
+        (now.mode != mode).then_some(Setting::Mode(mode)),
     ];
+    if joins && settings.iter().any(Option::is_some) {
+        return Err(EngineError::Busy(session.id().clone()).into());
+    }
     session.change(settings.into_iter().flatten())?;
     let (author, from) = (author_of(&session)?, session.cursor());
-    let absence = (!is_streamed).then(|| session.clients.never_ask());
+    // The turn that it joins is another client's, which can still be asked.
+    let absence = (!is_streamed && !joins).then(|| session.clients.never_ask());
     let turn = ops::prompt(&session, parts(asked.input, asked.attachments))?;
     Ok(Begun {
         author,

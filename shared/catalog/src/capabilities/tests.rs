@@ -119,6 +119,28 @@ proptest! {
     }
 
     #[test]
+    fn children_follow_the_chat_both_ways_and_never_past_a_definition(
+        first in select(PermissionMode::ALL),
+        spawned in prop::collection::vec((any_definition(), select(PermissionMode::ALL)), 1..6),
+    ) {
+        let settings = settings(9);
+        let root = |mode| Capabilities::root(Mode::Agent, mode, &settings, None);
+        let mut line = vec![root(first)];
+        // After each spawn the user picks a mode.
+        for (definition, picked) in &spawned {
+            line.push(line.last().unwrap().narrow(definition, &settings));
+            line = line.iter().map(|each| each.following(*picked)).collect();
+            let (mut afresh, mut expected) = (root(*picked), *picked);
+            for (child, (definition, _)) in line[1..].iter().zip(&spawned) {
+                afresh = afresh.narrow(definition, &settings);
+                expected = definition.permission_mode.map_or(expected, |own| own.min(expected));
+                prop_assert_eq!(child.permission_mode(), expected);
+                prop_assert_eq!(child, &afresh);
+            }
+        }
+    }
+
+    #[test]
     fn comparing_patterns_agrees_with_listing_tools(ones in any_lineage(), others in any_lineage()) {
         for one in &ones {
             for other in ones.iter().chain(&others) {

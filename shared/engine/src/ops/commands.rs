@@ -8,7 +8,7 @@ use coddy_store::{Part, Way};
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, ready};
 
-use super::{agents_command, cost_command, mistyped, tell_command};
+use super::{agents_command, cost_command, mistyped, permission_commands, tell_command};
 use super::{landing_commands, model_command, review_commands, task_commands, workflow_commands};
 use crate::{Result, Session, Setting, TurnHandle};
 
@@ -63,6 +63,18 @@ const SLASH_COMMANDS: &[SlashCommand] = &[
         description: "Send a message to a running subagent",
         hint: "bg_N and the message",
         run: |_, words| Ok(Effect::Message(words.into())),
+    },
+    SlashCommand {
+        name: "allow",
+        description: "Allow the command that is waiting, for the rest of this chat",
+        hint: "the program, or the whole line (optional)",
+        run: permission_commands::allow,
+    },
+    SlashCommand {
+        name: "deny",
+        description: "Reject the request that is waiting, and tell the model why",
+        hint: "the reason",
+        run: permission_commands::deny,
     },
     SlashCommand {
         name: "cost",

@@ -96,6 +96,6 @@ impl Approver for Person<'_> {
     }
 
     async fn ask(&self, proposal: Proposal) -> Result<(), String> {
-        self.setting.ask(proposal, None).await
+        self.setting.ask(proposal, None, std::future::pending()).await
     }
 }

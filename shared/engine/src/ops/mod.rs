@@ -4,11 +4,13 @@ mod agents_command;
 mod commands;
 mod cost_command;
 mod direct;
+mod joining;
 mod landing_commands;
 mod mention;
 mod mistyped;
 mod model_command;
 mod order;
+mod permission_commands;
 mod permissions;
 mod review_commands;
 mod served;
@@ -22,7 +24,7 @@ mod workflow_order;
 use std::path::Path;
 use std::sync::Arc;
 
-use coddy_catalog::{HookEvent, Hooks, Job};
+use coddy_catalog::{Hooks, Job};
 use coddy_config::{Config, ConfigSource};
 use coddy_store::{Input, Part, Sender, TaskRecord};
 
@@ -37,7 +39,7 @@ pub use self::trust::is_trust_command;
 pub use self::workflow_order::{require_person_for_workflow, run_workflow};
 use crate::session::{AdmittedTurn, Cause, answer_with, start_turn};
 use crate::tools::AllTools;
-use crate::turn::{Audience, Memory, Profile, Role, Turn, guidance, mcp_input};
+use crate::turn::{Audience, Memory, Profile, Role, Turn, guidance};
 use crate::workflows::jobs::Scheduler;
 use crate::workflows::memory::NoteKeeper;
 use crate::{Engine, JobRefusal, Result, Session, TurnHandle};
@@ -46,7 +48,7 @@ pub fn new_engine(config: Arc<ConfigSource>) -> Arc<Engine> {
     Engine::new(config, admit_chat_turn)
 }
 
-/// Starts a turn, or joins one that mail started. It goes on whether or not it is awaited.
+/// Starts a turn, or joins the one that runs. It goes on whether or not it is awaited.
 pub fn prompt(chat: &Arc<Session>, parts: Vec<Part>) -> Result<TurnHandle> {
     prompt_with(chat, parts, None)
 }
@@ -71,28 +73,11 @@ fn prompt_with(
     parts.extend(postscript.map(Part::Text));
     let input = Input::new(Sender::User, parts);
     if chat.turns.note_prompt()
-        && let Some(turn) = join_running_turn(chat, input.clone())?
+        && let Some(turn) = joining::join(chat, &input)?
     {
         return Ok(turn);
     }
     start_turn(chat, Cause::Input(input))
-}
-
-fn join_running_turn(chat: &Session, mut input: Input) -> Result<Option<TurnHandle>> {
-    let config = chat.engine.config()?;
-    let is_screened = Hooks::load(&config, chat.opened_in()).has(HookEvent::UserPromptSubmit)
-        || mcp_input::needs_server(&input, chat, &config);
-    admit_beside_turn(chat, &mut input, &config)?;
-    chat.turns.join_woken_turn(chat, input, &chat.settings(&config), is_screened)
-}
-
-/// What a turn does to its own prompt, for words of the person that start none.
-fn admit_beside_turn(chat: &Session, input: &mut Input, config: &Config) -> Result<()> {
-    let (rules, mentions) = (guidance::load_rules(chat, config), guidance::load(chat, config));
-    for notice in guidance::admit_input(input, chat, &rules, Some(&mentions), config) {
-        chat.tell_once(&notice)?;
-    }
-    Ok(())
 }
 
 fn admit_chat_turn(chat: &Arc<Session>) -> Result<AdmittedTurn> {

@@ -2,16 +2,14 @@
 
 use std::sync::Arc;
 
-use coddy_catalog::{HookEvent, Hooks};
 use coddy_config::Config;
 use coddy_config::text::{clip, fenced};
 use coddy_store::{Input, Part, Queued, Sender, SessionId, TaskId, TaskRecord};
 use futures_util::FutureExt;
-use serde_json::json;
 
 use super::commands::{Effect, first_word};
+use super::joining;
 use crate::error::or_warn;
-use crate::hooks::{Site, Subject};
 use crate::runs::check_size;
 use crate::session::tasks::TaskView;
 use crate::{EngineError, Result, Session};
@@ -33,7 +31,7 @@ pub(super) fn run(chat: &Arc<Session>, words: &str, attached: &[Part]) -> Result
     let mut input = Input::text(Sender::User, text);
     input.parts.extend_from_slice(attached);
     let config = chat.config()?;
-    super::admit_beside_turn(chat, &mut input, &config)?;
+    joining::admit(chat, &mut input, &config)?;
     let chat = chat.clone();
     let answer = async move {
         match send(&chat, &child, &target, input, &config).await {
@@ -53,14 +51,7 @@ async fn send(
 ) -> Result<(), String> {
     let text = Vec::from_iter(input.texts()).join("\n");
     let words = text.strip_prefix(FROM_USER).unwrap_or(&text).trim();
-    // It is a prompt like any other to a hook that screens them.
-    let (hooks, cancel) = (Hooks::load(config, chat.opened_in()), chat.closing.child_token());
-    let site = Site { session: chat, config, hooks: &hooks, cancel: &cancel };
-    let fields = || json!({"prompt": words});
-    let ruling = site.fire(HookEvent::UserPromptSubmit, Subject::Any, fields).await;
-    if let Some(reason) = ruling.veto() {
-        return Err(format!("prompt blocked by hook: {reason}"));
-    }
+    joining::screen(chat, words, config).await?;
     if !child.turns.post(child, Queued { input, is_follow_up: false }, false)? {
         return Err(format!("{target} is starting or ending; /tasks shows which"));
     }

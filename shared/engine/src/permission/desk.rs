@@ -2,19 +2,26 @@
 
 use std::sync::Arc;
 
+use coddy_config::Secrets;
+use coddy_config::text::clip;
 use coddy_store::{Choice, Grant, PermissionRequest};
 use jiff::Timestamp;
 use parking_lot::Mutex;
-use tokio::sync::oneshot;
+use tokio::sync::{oneshot, watch};
 
 /// The reason for a refusal when a person has chosen Reject.
 pub(crate) const REJECTED: &str = "the user rejected this call; do not repeat it";
+const MAX_REASON_CHARS: usize = 8_000;
 
 /// What a surface says to a request.
 #[derive(Debug, Clone)]
 pub enum Answer {
     /// The id of one of the request's choices.
     Chosen(String),
+    /// Reject, with the person's words for the model.
+    Rejected(String),
+    /// Allow, with a grant that the person has named. The request need not have offered it.
+    Granted(Grant),
     /// No choice was made, for this reason. It is a refusal.
     Failed(String),
 }
@@ -24,6 +31,7 @@ pub struct Desk {
     state: Mutex<State>,
     /// Held while a request is shown, so that a person gets one at a time.
     pub(crate) arbiter: tokio::sync::Mutex<()>,
+    reviews: watch::Sender<()>,
 }
 
 #[derive(Default)]
@@ -48,6 +56,8 @@ impl State {
 /// A request owns its reply channel, so it can be answered only once.
 struct Waiting {
     permission: PermissionRequest,
+    /// The grants that would cover it, also those that a child's request does not offer.
+    grantable: Vec<Grant>,
     since: Timestamp,
     reply: oneshot::Sender<Answer>,
     /// It goes on waiting while no surface shows it.
@@ -87,12 +97,24 @@ impl Desk {
             state.grants = state.grants.iter().chain([grant]).cloned().collect();
         }
         state.allow_covered();
+        drop(state);
+        self.review();
+    }
+
+    /// Has the calls that wait judged again, since the permission mode or the grants have changed.
+    pub(crate) fn review(&self) {
+        self.reviews.send_replace(());
+    }
+
+    pub(crate) fn reviews(&self) -> watch::Receiver<()> {
+        self.reviews.subscribe()
     }
 
     /// The receiver closes unanswered when there is no approver, now or later.
     pub(crate) fn post(
         &self,
         permission: &PermissionRequest,
+        grantable: Vec<Grant>,
         waits_unseen: bool,
     ) -> oneshot::Receiver<Answer> {
         let (reply, answer) = oneshot::channel();
@@ -100,6 +122,7 @@ impl Desk {
         if state.approvers > 0 || waits_unseen {
             state.waiting.push(Waiting {
                 permission: permission.clone(),
+                grantable,
                 since: coddy_store::now(),
                 reply,
                 waits_unseen,
@@ -126,6 +149,12 @@ impl Desk {
         self.state.lock().waiting.iter().map(|each| each.permission.clone()).collect()
     }
 
+    /// The same, each with the grants that would cover it.
+    pub(crate) fn grantable(&self) -> Vec<(PermissionRequest, Vec<Grant>)> {
+        let waiting = &self.state.lock().waiting;
+        waiting.iter().map(|each| (each.permission.clone(), each.grantable.clone())).collect()
+    }
+
     pub fn is_waiting(&self, id: &str) -> bool {
         self.waiting_since(id).is_some()
     }
@@ -141,10 +170,29 @@ impl Desk {
 }
 
 impl Answer {
-    /// Only an allowing choice that was offered is consent.
-    pub(crate) fn consent(self, permission: &PermissionRequest) -> Result<Option<Grant>, String> {
+    /// A reason counts only with Reject.
+    pub fn chosen(id: &str, reason: Option<&str>) -> Self {
+        match reason.map(str::trim).filter(|reason| !reason.is_empty()) {
+            Some(reason) if id == Choice::Reject.id() => Self::Rejected(reason.into()),
+            _ => Self::Chosen(id.into()),
+        }
+    }
+
+    /// Of the choices, only an allowing one that was offered is consent.
+    pub(crate) fn consent(
+        self,
+        permission: &PermissionRequest,
+        secrets: &Secrets,
+    ) -> Result<Option<Grant>, String> {
         let id = match self {
             Answer::Chosen(id) => id,
+            Answer::Granted(grant) => return Ok(Some(grant)),
+            Answer::Rejected(reason) => {
+                // Before the cut, which could halve a secret.
+                let reason = secrets.redact(&reason);
+                let reason = clip(&reason, MAX_REASON_CHARS);
+                return Err(format!("{REJECTED}. The user says: {reason}"));
+            }
             Answer::Failed(reason) => return Err(reason),
         };
         match permission.choices.iter().find(|choice| choice.id() == id) {
@@ -152,7 +200,7 @@ impl Answer {
             Some(Choice::Always(grant)) => Ok(Some(grant.clone())),
             Some(Choice::Reject) => Err(REJECTED.into()),
             None => {
-                let id = coddy_config::text::clip(&id, 60);
+                let id = clip(&id, 60);
                 Err(format!("the answer {id:?} is not one of the options that were offered"))
             }
         }

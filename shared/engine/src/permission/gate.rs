@@ -272,7 +272,8 @@ impl Gate<'_> {
             return Verdict::Allow;
         }
         let programs = parsed.program_grants().filter(|entries| is_covered_by(&mut entries.iter()));
-        let programs = programs.map(|entries| Grant::Programs { entries, workspace: root.into() });
+        let workspace = self.chat_root.to_owned();
+        let programs = programs.map(|entries| Grant::Programs { entries, workspace });
         Verdict::Ask {
             reason: (cwd != root).then(|| format!("it runs in {}", cwd.display())),
             // A grant is stored, and a key must not be.

@@ -275,8 +275,7 @@ fn delegate(
     capabilities =
         capabilities.limited_to(limits.command_scopes.iter().cloned().map(CommandScope::new));
     Ok(Terms {
-        uses_grants: parent.run().is_none_or(|run| run.uses_grants)
-            && capabilities.permission_mode() == parents.permission_mode(),
+        uses_grants: parent.run().is_none_or(|run| run.uses_grants),
         timeout,
         guidance: match origin.turn {
             Some(turn) => turn.profile.guidance.clone(),

@@ -252,7 +252,9 @@ impl Run {
                 ..RunSpec::default()
             },
         });
-        parent.roster.retire(self.child.id(), terms.capabilities.clone(), idle);
+        // Its transcript may hold what it read in either mode.
+        let widest = terms.capabilities.permission_mode().max(self.child.permission_mode());
+        parent.roster.retire(self.child.id(), terms.capabilities.following(widest), idle);
     }
 }
 

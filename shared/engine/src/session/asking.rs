@@ -8,6 +8,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::tasks::Pause;
 use super::{Kind, Session};
+use crate::permission::Answer;
 
 const IN_A_JOB: &str = "a scheduled job runs unattended, so nobody can approve it; the user can \
                         set permission_mode in the job's file";
@@ -27,6 +28,8 @@ pub(crate) struct Asking<'a> {
     /// Keeps other requests back. Once the chat's turn is over one may wait for minutes, so then
     /// it holds up no other.
     floor: Option<tokio::sync::MutexGuard<'a, ()>>,
+    /// The grants that would cover its request.
+    grantable: Vec<Grant>,
     _paused: Vec<Pause>,
 }
 
@@ -41,14 +44,23 @@ impl<'a> Asking<'a> {
             run.watcher.set_asking(true);
         }
         let (stage, _paused) = (stage_of(session), session.pause_clocks());
-        let mut asking = Self { stage, session, cancel, chat_turn_over, floor: None, _paused };
+        let mut asking = Self {
+            stage,
+            session,
+            cancel,
+            chat_turn_over,
+            floor: None,
+            grantable: Vec::new(),
+            _paused,
+        };
         let floor = chat_turn_over.run_until_cancelled(stage.desk.arbiter.lock());
         asking.floor = wait_in_line(cancel, floor).await?;
         Some(asking)
     }
 
     /// `id` is the session's own name for what it asks about.
-    pub fn request(&self, id: &str, card: Card, mut offers: Vec<Grant>) -> PermissionRequest {
+    pub fn request(&mut self, id: &str, card: Card, mut offers: Vec<Grant>) -> PermissionRequest {
+        self.grantable.clone_from(&offers);
         let (mut id, run) = (id.to_owned(), self.session.run());
         // A chat's own request needs no name.
         let asker = (self.stage.id() != self.session.id()).then(|| Asker {
@@ -58,7 +70,7 @@ impl<'a> Asking<'a> {
         });
         if asker.is_some() {
             id = format!("{}:{id}", self.session.id());
-            // Any other grant would reach beyond the child that asked for it.
+            // Any other grant would reach beyond the child that asked for it, so it takes `/allow`.
             offers.retain(|grant| *grant == Grant::SandboxedCopies);
         }
         let always = offers.into_iter().map(Choice::Always);
@@ -72,14 +84,33 @@ impl<'a> Asking<'a> {
         &mut self,
         request: PermissionRequest,
     ) -> Result<Result<(), String>, StoreError> {
+        self.ask_until(request, std::future::pending()).await
+    }
+
+    /// The same, but the request is allowed once `is_needless` resolves, unless an answer came first.
+    pub async fn ask_until(
+        &mut self,
+        request: PermissionRequest,
+        is_needless: impl Future<Output = ()>,
+    ) -> Result<Result<(), String>, StoreError> {
         let (floor, over) = (self.floor.take(), self.chat_turn_over);
+        let (stage, id) = (self.stage, request.id.clone());
+        let grantable = std::mem::take(&mut self.grantable);
+        let allowing = async {
+            is_needless.await;
+            stage.desk.answer(&id, Answer::Chosen(Choice::Allow.id().into()));
+            std::future::pending().await
+        };
         let holding_the_floor = async {
             over.cancelled().await;
             drop(floor);
             std::future::pending().await
         };
         tokio::select! {
-            decision = decide(self.stage, request, self.cancel, over) => decision,
+            // So that the request is on the desk before anything answers it.
+            biased;
+            decision = decide(stage, request, grantable, self.cancel, over) => decision,
+            never = allowing => never,
             never = holding_the_floor => never,
         }
     }
@@ -102,6 +133,7 @@ pub(super) fn stage_of(session: &Session) -> &Session {
 async fn decide(
     stage: &Session,
     permission: PermissionRequest,
+    grantable: Vec<Grant>,
     cancel: &CancellationToken,
     chat_turn_over: &CancellationToken,
 ) -> Result<Result<(), String>, StoreError> {
@@ -109,7 +141,7 @@ async fn decide(
     let can_be_asked = stage.clients.can_all_be_asked();
     let waits_unseen =
         stage.engine.keeps_requests_waiting.load(Ordering::Relaxed) && !is_job && can_be_asked;
-    let answer = desk.post(&permission, waits_unseen);
+    let answer = desk.post(&permission, grantable, waits_unseen);
     let asked = stage.record(Event::Asked(Box::new(permission.clone())));
     let answer = match asked {
         Ok(()) => cancel.run_until_cancelled(answer).await,
@@ -120,7 +152,7 @@ async fn decide(
     let decision = match answer {
         // An answer that crosses a cancel must not start anything.
         _ if cancel.is_cancelled() => Err("the run was cancelled before an answer came".into()),
-        Some(Ok(answer)) => answer.consent(&permission),
+        Some(Ok(answer)) => answer.consent(&permission, stage.engine.config_source().secrets()),
         _ if is_job => Err(IN_A_JOB.into()),
         _ if chat_turn_over.is_cancelled() => Err(DETACHED.into()),
         _ if !can_be_asked => Err(CANNOT_BE_ASKED.into()),

@@ -36,7 +36,7 @@ pub(crate) struct Child {
     pub purpose: Purpose,
     pub definition: Approved,
     pub capabilities: Capabilities,
-    /// Whether the chat's standing grants hold here: not below a step to a stricter mode.
+    /// Whether the chat's standing grants can hold here. See [`Session::uses_grants`].
     pub uses_grants: bool,
     /// Its own, once that has been made.
     pub copy: OnceLock<Arc<Copy>>,

@@ -56,8 +56,8 @@ pub(crate) use self::survey::Survey;
 use self::tasks::Pause;
 pub use self::tasks::Tasks;
 pub(crate) use self::turns::{AdmittedTurn, Cause, TurnBody, unless_panicked};
+pub(crate) use self::turns::{PlaceInLine, answer_with, in_place_of_turn, run_turn, start_turn};
 pub use self::turns::{TurnEnd, TurnHandle, Turns};
-pub(crate) use self::turns::{answer_with, run_turn, start_turn};
 pub(crate) use self::waking::wake;
 use crate::error::or_warn;
 use crate::permission::Desk;
@@ -237,10 +237,10 @@ impl Session {
         self.capabilities_in(self.choices.read(|meta| meta.mode), config)
     }
 
-    /// A child's are fixed. A chat's follow from `mode`, and from its workspace's toolset.
+    /// A child's are fixed, but for its permission mode. A chat's follow from `mode`, and from its workspace's toolset.
     pub(crate) fn capabilities_in(&self, mode: Mode, config: &Config) -> Capabilities {
         if let Some(run) = self.run() {
-            return run.capabilities.capped_at(self.permission_mode());
+            return run.capabilities.following(self.root().permission_mode());
         }
         let bound = config.workspace_toolset(self.opened_in()).map(ToolFilter::of_toolset);
         Capabilities::root(mode, self.permission_mode(), &config.subagents, bound)
@@ -248,14 +248,24 @@ impl Session {
 
     /// The standing grants that hold for this session's calls.
     pub(crate) fn grants(&self) -> Arc<[Grant]> {
-        let uses_grants = self.run().is_none_or(|run| run.uses_grants);
-        self.grants_for(uses_grants, self.takes_standing_choice())
+        self.grants_for(self.uses_grants(), self.takes_standing_choice())
+    }
+
+    /// Not while a definition keeps it in a stricter permission mode than its chat's.
+    pub(crate) fn uses_grants(&self) -> bool {
+        self.run().is_none_or(|run| run.uses_grants && self.keeps_up(&run.capabilities))
+    }
+
+    fn keeps_up(&self, child: &Capabilities) -> bool {
+        let of_chat = self.root().choices.permission_mode();
+        child.permission_mode_under(of_chat) == of_chat
     }
 
     /// The same for a child that is not running.
     pub(crate) fn grants_of_child(&self, terms: &Terms) -> Arc<[Grant]> {
         let asks = terms.definition.permission_mode == Some(PermissionMode::Ask);
-        self.grants_for(terms.uses_grants, !asks && self.takes_standing_choice())
+        let uses_grants = terms.uses_grants && self.keeps_up(&terms.capabilities);
+        self.grants_for(uses_grants, !asks && self.takes_standing_choice())
     }
 
     fn grants_for(&self, uses_grants: bool, takes_standing_choice: bool) -> Arc<[Grant]> {
@@ -292,7 +302,7 @@ impl Session {
         Err(EngineError::ReadOnly { child: self.id().clone(), parent: parent.clone() })
     }
 
-    /// The refusal that a prompt would get now, for a surface that changes settings first.
+    /// The refusal for what cannot join a running turn.
     pub fn require_free(&self) -> Result<()> {
         self.require_chat()?;
         if self.turns.is_busy() { Err(EngineError::Busy(self.id().clone())) } else { Ok(()) }
@@ -306,22 +316,22 @@ impl Session {
         self.choices.read(|meta| meta.shown_title().unwrap_or("untitled").to_owned())
     }
 
-    /// A mode, model or level applies from the next turn, a permission mode from the next call.
+    /// A mode, model or level applies from the next turn, and a permission mode at once.
     /// Changes nothing if the model or the level is refused. The model comes before its level.
     pub fn change(&self, settings: impl IntoIterator<Item = Setting>) -> Result<()> {
         let settings = Vec::from_iter(settings);
         if !settings.is_empty() {
             self.require_chat()?;
         }
-        self.choices.change(settings, &*self.engine.config()?)
+        self.choices.change(settings, &*self.engine.config()?)?;
+        self.desk.review();
+        Ok(())
     }
 
-    /// What a call is judged by now. A child never gets wider than it began, and it narrows
-    /// when the operator narrows the chat.
+    /// What a call is judged by now. A child follows its chat, as far as its definition allows.
     pub(crate) fn permission_mode(&self) -> PermissionMode {
         let of_chat = self.root().choices.permission_mode();
-        let own = self.run().map(|run| run.capabilities.permission_mode());
-        own.map_or(of_chat, |own| own.min(of_chat))
+        self.run().map_or(of_chat, |run| run.capabilities.permission_mode_under(of_chat))
     }
 
     /// For a chat, which is found there again when it is next opened. `None` is its origin.

@@ -39,7 +39,7 @@ pub(crate) struct Idle {
 pub(crate) struct Terms {
     pub definition: Approved,
     pub capabilities: Capabilities,
-    /// Whether the chat's standing grants hold for it.
+    /// Whether the chat's standing grants can hold for it.
     pub uses_grants: bool,
     pub guidance: Arc<Guidance>,
     pub timeout: Duration,

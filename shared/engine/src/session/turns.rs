@@ -7,13 +7,13 @@ use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
 use coddy_config::Config;
-use coddy_store::{Cursor, Event, Input, Queued, Sender, Stop, TurnLock};
+use coddy_store::{Cursor, Event, Input, Queued, Sender, Stop, StoreError, TurnLock};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use tokio::sync::{Notify, watch};
-use tokio_util::sync::CancellationToken;
+use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::tasks::{Claim, Slot};
 use super::{Conversation, Session, Settings, wake};
@@ -60,6 +60,8 @@ pub struct TurnHandle {
     pub from: Cursor,
     pub started_at: Timestamp,
     cancel: CancellationToken,
+    /// Cancelled once its model has its own prompt, and so can be sent more.
+    listens: CancellationToken,
     end: watch::Receiver<Option<TurnEnd>>,
 }
 
@@ -67,7 +69,7 @@ pub struct TurnHandle {
 pub struct Turns {
     state: Mutex<State>,
     /// Rung for a message that should cut a wait short.
-    pub(crate) mail_came: Notify,
+    mail_came: Notify,
 }
 
 #[derive(Default)]
@@ -82,6 +84,40 @@ struct State {
     /// ever, so only they are counted.
     has_new_cause: bool,
     waiting_messages: usize,
+    /// One of them is for the next step.
+    is_steered: bool,
+    /// How often the mail has been read.
+    readings: u64,
+    /// Cloned for each prompt that was sent during a turn and is not in the mail yet.
+    in_line: Arc<()>,
+    /// Cancelled when the latest of those leaves the line.
+    last_in_line: Option<CancellationToken>,
+}
+
+impl State {
+    fn require_room(&self) -> Result<(), String> {
+        if self.waiting_messages + Arc::strong_count(&self.in_line) > MAX_WAITING_MESSAGES {
+            return Err(format!(
+                "{MAX_WAITING_MESSAGES} messages already wait for that session, which is the limit"
+            ));
+        }
+        Ok(())
+    }
+}
+
+/// Keeps the prompts that are sent during a turn in their order.
+pub(crate) struct PlaceInLine {
+    ahead: Option<CancellationToken>,
+    _left: DropGuard,
+    _counted: Arc<()>,
+}
+
+impl PlaceInLine {
+    pub async fn reach_front(&self) {
+        if let Some(ahead) = &self.ahead {
+            ahead.cancelled().await;
+        }
+    }
 }
 
 struct Running {
@@ -109,6 +145,15 @@ impl TurnHandle {
         self.cancel.cancel();
     }
 
+    /// Waits until its model can be sent more. False if it ends first, as one does that asks none.
+    pub(crate) async fn comes_to_listen(&self) -> bool {
+        tokio::select! {
+            biased;
+            _ = self.clone().ended() => false,
+            () = self.listens.cancelled() => true,
+        }
+    }
+
     pub async fn ended(mut self) -> TurnEnd {
         let end = self.end.wait_for(Option::is_some).await.ok().and_then(|end| end.clone());
         end.unwrap_or(TurnEnd { stop: Stop::Interrupted, cursor: 0 })
@@ -116,27 +161,38 @@ impl TurnHandle {
 }
 
 impl Turns {
-    /// Hands a person's prompt to a turn that mail started, if one runs that can take it. Such a
-    /// turn is cancelled instead if the person has changed what a turn runs with, or if hooks
-    /// must see the prompt.
-    pub(crate) fn join_woken_turn(
+    /// The turn that a person's prompt finds at work, and whether it runs with these settings.
+    /// One that mail started is cancelled instead if it does not, or if hooks must see the prompt.
+    pub(crate) fn turn_to_join(
         &self,
-        session: &Session,
-        input: Input,
         settings: &Settings,
-        needs_own_turn: bool,
-    ) -> Result<Option<TurnHandle>> {
+        is_screened: bool,
+    ) -> Option<(TurnHandle, bool)> {
         let mut state = self.state.lock();
-        let woken = state.running.as_mut().filter(|turn| turn.is_woken && turn.takes_mail());
-        let Some(woken) = woken else { return Ok(None) };
-        if needs_own_turn || !woken.settings.frames_like(settings) {
-            woken.handle.cancel.cancel();
-            return Ok(None);
+        let turn = state.running.as_mut().filter(|turn| turn.takes_mail())?;
+        let is_alike = turn.settings.frames_like(settings);
+        if turn.is_woken && (is_screened || !is_alike) {
+            turn.handle.cancel.cancel();
+            return None;
         }
-        session.record(Event::Queued(Queued { input, is_follow_up: false }))?;
-        self.mail_came.notify_waiters();
-        woken.is_woken = false;
-        Ok(Some(woken.handle.clone()))
+        turn.is_woken = false;
+        Some((turn.handle.clone(), is_alike))
+    }
+
+    /// The running turn, for which a person waits from now on.
+    pub(crate) fn attend(&self) -> Option<TurnHandle> {
+        let mut state = self.state.lock();
+        let turn = state.running.as_mut()?;
+        turn.is_woken = false;
+        Some(turn.handle.clone())
+    }
+
+    pub(crate) fn line_up(&self) -> Result<PlaceInLine> {
+        let mut state = self.state.lock();
+        state.require_room().map_err(EngineError::Invalid)?;
+        let left = CancellationToken::new();
+        let ahead = state.last_in_line.replace(left.clone());
+        Ok(PlaceInLine { ahead, _left: left.drop_guard(), _counted: state.in_line.clone() })
     }
 
     /// A person has spoken, so waking counts from zero. Says whether a turn is running.
@@ -163,7 +219,7 @@ impl Turns {
         state.running.as_ref().filter(|turn| turn.takes_mail()).map(|turn| turn.handle.started_at)
     }
 
-    /// Whether a prompt would be refused now.
+    /// Whether a turn that a person waits for is at work.
     pub(super) fn is_busy(&self) -> bool {
         self.state.lock().running.as_ref().is_some_and(|turn| turn.takes_mail() && !turn.is_woken)
     }
@@ -190,25 +246,68 @@ impl Turns {
         let mut state = self.state.lock();
         let is_taken = state.running.as_ref().is_some_and(|turn| turn.takes_mail());
         if is_taken || keeps {
-            if state.waiting_messages >= MAX_WAITING_MESSAGES {
-                return Err(format!(
-                    "{MAX_WAITING_MESSAGES} messages already wait for that session, which is the \
-                     limit"
-                ));
-            }
-            let steers = !message.is_follow_up;
-            session.record(Event::Queued(message))?;
-            (state.waiting_messages, state.has_new_cause) = (state.waiting_messages + 1, true);
-            if steers {
-                self.mail_came.notify_waiters();
-            }
+            state.require_room()?;
+            self.enqueue(&mut state, session, message)?;
         }
         Ok(is_taken)
     }
 
+    /// Puts a prompt in the mail. Returns what [`Self::has_read_since`] takes.
+    pub(crate) fn post_prompt(
+        &self,
+        session: &Session,
+        inputs: impl IntoIterator<Item = Input>,
+        _place: PlaceInLine,
+    ) -> Result<u64> {
+        session.feed.open()?;
+        let mut state = self.state.lock();
+        for input in inputs {
+            self.enqueue(&mut state, session, Queued { input, is_follow_up: false })?;
+        }
+        Ok(state.readings)
+    }
+
+    fn enqueue(
+        &self,
+        state: &mut State,
+        session: &Session,
+        message: Queued,
+    ) -> Result<(), StoreError> {
+        let steers = !message.is_follow_up;
+        session.record(Event::Queued(message))?;
+        (state.waiting_messages, state.has_new_cause) = (state.waiting_messages + 1, true);
+        if steers {
+            state.is_steered = true;
+            self.mail_came.notify_waiters();
+        }
+        Ok(())
+    }
+
+    pub(crate) fn has_read_since(&self, posted: u64) -> bool {
+        self.state.lock().readings > posted
+    }
+
+    /// Resolves when a message waits for the next step, also one that came before this call.
+    pub(crate) async fn steered(&self) {
+        let came = self.mail_came.notified();
+        if !self.state.lock().is_steered {
+            came.await;
+        }
+    }
+
+    /// From now on, prompts can join the turn with that token.
+    pub(crate) fn listen(&self, turn: &CancellationToken) {
+        let state = self.state.lock();
+        if let Some(running) = state.running.as_ref().filter(|it| it.handle.cancel == *turn) {
+            running.handle.listens.cancel();
+        }
+    }
+
     /// Called before the mail is read, so that nothing which comes later is overlooked.
     pub(crate) fn open_mail(&self) {
-        self.state.lock().wants_waking = false;
+        let mut state = self.state.lock();
+        (state.wants_waking, state.is_steered) = (false, false);
+        state.readings += 1;
     }
 
     pub(crate) fn note_delivered(&self, messages: usize) {
@@ -299,7 +398,8 @@ pub(crate) fn run_turn(
 ) -> Result<TurnHandle> {
     let AdmittedTurn { settings, config, cancel, run } = turn;
     let (announce, end) = watch::channel(None);
-    let handle = TurnHandle { from: session.cursor(), started_at: coddy_store::now(), cancel, end };
+    let (from, listens) = (session.cursor(), CancellationToken::new());
+    let handle = TurnHandle { from, started_at: coddy_store::now(), cancel, listens, end };
     let is_persons =
         !matches!(cause, Cause::Mail | Cause::Input(Input { from: Sender::Agent { .. }, .. }));
     let mut slot = None;
@@ -337,14 +437,25 @@ pub(crate) fn answer_with(
     session: &Arc<Session>,
     answer: impl Future<Output = String> + Send + 'static,
 ) -> TurnHandle {
-    let (announce, end) = watch::channel(None);
-    let (owner, from) = (session.clone(), session.cursor());
-    session.spawn(async move {
+    let owner = session.clone();
+    in_place_of_turn(session, async move {
         let stop =
             owner.record(Event::Notice(answer.await)).map_or_else(Stop::from, |()| Stop::EndTurn);
-        announce.send_replace(Some(TurnEnd { stop, cursor: owner.cursor() }));
+        TurnEnd { stop, cursor: owner.cursor() }
+    })
+}
+
+/// A handle that ends with `work`. Cancelling it ends nothing.
+pub(crate) fn in_place_of_turn(
+    session: &Session,
+    work: impl Future<Output = TurnEnd> + Send + 'static,
+) -> TurnHandle {
+    let ((announce, end), from) = (watch::channel(None), session.cursor());
+    session.spawn(async move {
+        announce.send_replace(Some(work.await));
     });
-    TurnHandle { from, started_at: coddy_store::now(), cancel: CancellationToken::new(), end }
+    let (cancel, listens) = Default::default();
+    TurnHandle { from, started_at: coddy_store::now(), cancel, listens, end }
 }
 
 pub(crate) async fn unless_panicked<T>(work: impl Future<Output = T>) -> Result<T, Stop> {

@@ -265,3 +265,23 @@ async fn notices_and_a_followers_backlog_are_bounded() {
     (0..1025).for_each(|_| session.record(Event::TurnStarted { at: coddy_store::now() }).unwrap());
     assert_eq!(follower.try_recv().err(), Some(TryRecvError::Lagged(1)));
 }
+
+#[tokio::test(start_paused = true)]
+async fn only_so_many_prompts_wait_for_a_turn_and_a_cancel_keeps_them_all() {
+    let (_dir, session) = chat("", &[], &[endless("ponder")]);
+    let send = |text: &str| crate::ops::prompt(&session, vec![Part::Text(text.into())]);
+    let open = Vec::from_iter((0..=256).map(|n| send(&format!("ponder {n}")).unwrap()));
+    assert!(send("more").err().unwrap().to_string().contains("256 messages already wait"));
+    session.turns.cancel();
+    for prompt in open {
+        assert_eq!(prompt.ended().await.stop, coddy_store::Stop::Cancelled);
+    }
+    let mut kept = Vec::new();
+    let mut collect = |event: &Event, _| {
+        if let Event::Queued(queued) = event {
+            kept.extend(queued.input.texts().map(str::to_owned));
+        }
+    };
+    session.feed.for_each(0..session.cursor(), &mut collect).unwrap();
+    assert_eq!(kept, Vec::from_iter((1..=256).map(|n| format!("ponder {n}"))));
+}

@@ -160,7 +160,7 @@ async fn wait(
         () = task.finished() => {}
         () = matched => {}
         () = tokio::time::sleep(Duration::from_secs(seconds)) => {}
-        () = turn.session.turns.mail_came.notified() => {}
+        () = turn.session.turns.steered() => {}
         () = turn.cancel.cancelled() => {}
     }
     Ok(())

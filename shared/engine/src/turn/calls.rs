@@ -17,9 +17,9 @@ use super::demand::finder;
 use super::permit::{permit, permit_step};
 use super::repetition::Exchange;
 use super::scripted::Deed;
+use super::step::Step;
 use super::{Action, Batch, Call, Turn, guidance, hooks};
 use crate::arguments::settle;
-use crate::hooks::Ruling;
 use crate::mcp::McpTool;
 use crate::permission::{HookPermission, rules};
 
@@ -96,8 +96,9 @@ pub(super) async fn answer(
 ) -> Result<(ToolCall, Outcome), StoreError> {
     let offered = if is_cut { Err(CUT_SHORT.into()) } else { offered(turn, &asked.name) };
     let is_barred = offered.is_err() && !is_cut;
-    let (mut asked, mut hooked) = (asked.clone(), Ruling::default());
-    let admitted = screen(turn, offered, &mut asked, &mut hooked).await;
+    let mut step = Step::new(asked.clone());
+    let admitted = screen(turn, offered, &mut step).await;
+    let Step { asked, hooked } = step;
     let remark = admitted.as_ref().ok().and_then(|(_, remark)| remark.clone());
     let is_barred = is_barred || hooked.veto().is_some();
     let insistence = deed.and_then(|deed| deed.reason_to_ask()).map(HookPermission::Insist);
@@ -142,22 +143,15 @@ pub(super) async fn read_within(
     arguments: String,
 ) -> Result<(Option<PathBuf>, Outcome), String> {
     let (turn, name) = (call.turn, Tool::Read.name());
-    let mut asked =
-        ToolCall { id: call.id.into(), name: name.into(), arguments, provider_id: None };
-    let mut hooked = Ruling::default();
-    screen(turn, offered(turn, name), &mut asked, &mut hooked).await?;
-    let mut read = Call {
-        arguments: hooked.arguments.as_ref().unwrap_or(&asked.arguments),
-        hook_permission: hooked.permission.as_ref(),
-        context: tool_context(turn),
-        ..*call
-    };
+    let mut step = Step::within(call, Tool::Read, arguments);
+    screen(turn, offered(turn, name), &mut step).await?;
+    let mut read = Call { context: tool_context(turn), ..step.as_call(call) };
     let action = turn.profile.tools.prepare(Tool::Read, &read)?;
     read.context.hidden = rules::hidden_from(&turn.rules, name, action.need());
     permit_step(&read, &action.card(), action.need(), None).await?;
     let (file, began) = (action.need().path().map(Path::to_owned), Instant::now());
     let mut outcome = action.run(&read).await.unwrap_or_else(Outcome::failure);
-    hooks::after_call(turn, &asked, &hooked, Some(began), &mut outcome).await;
+    hooks::after_call(turn, &step.asked, &step.hooked, Some(began), &mut outcome).await;
     if outcome.ok { Ok((file, outcome)) } else { Err(outcome.text) }
 }
 
@@ -166,8 +160,7 @@ pub(super) async fn read_within(
 async fn screen(
     turn: &Turn,
     offered: Result<Offered, String>,
-    asked: &mut ToolCall,
-    hooked: &mut Ruling,
+    step: &mut Step,
 ) -> Result<(Offered, Option<String>), String> {
     let offered = offered?;
     let spec = match &offered {
@@ -175,13 +168,10 @@ async fn screen(
         Offered::Mcp(tool) => &tool.spec,
         Offered::Finder => &*finder::ACCEPTED,
     };
-    let settled = settle(spec, &asked.arguments)?;
-    asked.arguments = settled.arguments;
-    *hooked = hooks::before_call(turn, asked, spec).await;
-    if let Some(reason) = hooked.veto() {
-        return Err(format!("blocked by hook: {reason}"));
-    }
-    if let Some(rewritten) = &mut hooked.arguments {
+    let settled = settle(spec, &step.asked.arguments)?;
+    step.asked.arguments = settled.arguments;
+    step.meet_hooks(turn, spec).await?;
+    if let Some(rewritten) = &mut step.hooked.arguments {
         let blame = |problem| format!("A hook's updatedInput is at fault. {problem}");
         *rewritten = settle(spec, rewritten).map_err(blame)?.arguments;
     }
@@ -195,7 +185,7 @@ async fn perform(
     deed: Option<&dyn Deed>,
 ) -> Result<(Outcome, Option<Instant>), StoreError> {
     action.arrange(call).await;
-    let mut permit = permit(call, &*action).await?;
+    let mut permit = permit(call, &mut *action).await?;
     let file = action.card().location.and(action.need().path().map(Path::to_owned));
     let written = Vec::from_iter(action.need().written().into_iter().map(Path::to_owned));
     let began = permit.refusal.is_none().then(Instant::now);

@@ -1,10 +1,10 @@
 //! Puts what has come for the model into its history: notes, reports of tasks, and messages.
 
-use coddy_store::{Event, Input, Sender, StoreError};
+use coddy_store::{Event, Input, Sender, Stop, StoreError};
 
 use super::Turn;
-use crate::session::Conversation;
 use crate::session::tasks::news;
+use crate::session::{Conversation, wake};
 
 /// Follow-ups wait until the model has nothing else to do.
 pub(super) fn deliver(
@@ -25,6 +25,14 @@ pub(super) fn deliver(
     let mut due = mail.messages.iter().filter(|message| is_idle || !message.is_follow_up);
     session.turns.note_delivered(due.clone().count());
     due.try_for_each(|message| session.record(Event::Input(message.input.clone())))
+}
+
+/// A message that came during the last allowed round was promised a reading.
+pub(super) fn pass_on(turn: &Turn, conversation: &Conversation, stop: &Stop) {
+    let ran_out = matches!(stop, Stop::EndTurn | Stop::MaxTurns | Stop::MaxTokens);
+    if ran_out && !conversation.history().mail.messages.is_empty() {
+        wake(&turn.session);
+    }
 }
 
 /// From here on a prompt starts a new turn, unless this one finds mail and goes on.

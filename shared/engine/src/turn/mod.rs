@@ -27,6 +27,7 @@ mod sandboxing;
 pub(crate) mod scripted;
 mod seat;
 mod shortfall;
+mod step;
 mod system_prompt;
 mod toolbox;
 mod tools;
@@ -66,7 +67,7 @@ use crate::session::tasks::news::FROM_CODDY;
 use crate::session::tasks::{Task, bill};
 use crate::session::{
     AdmittedTurn, Cause, Conversation, ForkPoint, Framing, TurnBody, recovery, settings,
-    unless_panicked, wake,
+    unless_panicked,
 };
 use crate::{EngineError, Result, Session, Settings};
 
@@ -200,6 +201,7 @@ impl Turn {
     ) -> Result<Stop, Stop> {
         let (mut progress, mut is_idle) = (Progress::default(), false);
         let mut tries = output::Tries::new(self, has_answered);
+        self.session.turns.listen(&self.cancel);
         if has_answered && !self.is_sent_back(&mut tries, &mut progress, conversation).await? {
             return Ok(Stop::EndTurn);
         }
@@ -470,11 +472,7 @@ impl Turn {
             self.session.record(event)?;
         }
         self.show_spending(conversation);
-        // A message that came during the last allowed round was promised a reading.
-        let ran_out = matches!(stop, Stop::EndTurn | Stop::MaxTurns | Stop::MaxTokens);
-        if ran_out && !conversation.history().mail.messages.is_empty() {
-            wake(&self.session);
-        }
+        mail::pass_on(self, conversation, &stop);
         Ok(self.session.record(Event::TurnEnded { at: coddy_store::now(), stop })?)
     }
 

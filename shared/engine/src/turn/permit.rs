@@ -3,13 +3,14 @@
 use std::future::ready;
 
 use coddy_catalog::Tool;
-use coddy_config::Mode;
-use coddy_store::{Card, Diff, Event, PermissionRequest, StoreError, ToolCall};
+use coddy_config::{Mode, PermissionMode};
+use coddy_store::{Card, Diff, Event, PermissionRequest, StoreError};
 use coddy_tools::{sandbox, wait_in_line};
 use serde_json::{Value, json};
 
 use super::seat::Judged;
-use super::{Action, Call, Seat, Turn, hooks};
+use super::step::Step;
+use super::{Action, Call, Seat, Turn, hooks, sandboxing};
 use crate::Session;
 use crate::permission::{Gate, Need, Reach, Verdict, command_scope, rules};
 use crate::session::asking::Asking;
@@ -17,6 +18,8 @@ use crate::session::asking::Asking;
 pub(super) struct Permit<'a> {
     /// What the model is told in place of a result.
     pub refusal: Option<String>,
+    /// It holds only in the sandbox that the chat has got while the command waited.
+    is_for_new_seat: bool,
     /// Where, and under which id, a child's request was shown.
     relay: Option<(&'a Session, String)>,
 }
@@ -31,7 +34,7 @@ impl Permit<'_> {
 /// Announces the call, and settles whether it runs.
 pub(super) async fn permit<'a>(
     call: &Call<'a>,
-    action: &dyn Action,
+    action: &mut dyn Action,
 ) -> Result<Permit<'a>, StoreError> {
     let (card, need) = (action.card(), action.need());
     let (turn, verdict) = (call.turn, judge(call, &card, need));
@@ -41,8 +44,21 @@ pub(super) async fn permit<'a>(
     match verdict {
         Verdict::Allow => Ok(unrelayed(None)),
         Verdict::Refuse(reason) => Ok(unrelayed(Some(not_granted(reason)))),
-        Verdict::Ask { .. } => Box::pin(ask(call, &card, need, action.preview(call))).await,
+        Verdict::Ask { .. } => Box::pin(ask_about(call, &card, action)).await,
     }
+}
+
+async fn ask_about<'a>(
+    call: &Call<'a>,
+    card: &Card,
+    action: &mut dyn Action,
+) -> Result<Permit<'a>, StoreError> {
+    let mut permit = ask(call, card, action.need(), action.preview(call), true).await?;
+    if permit.is_for_new_seat {
+        action.arrange(call).await;
+        permit.refusal = permit_step(call, card, action.need(), None).await.err();
+    }
+    Ok(permit)
 }
 
 /// Gates a line that a running call will have run in a copy, just as the caller's `run_command`
@@ -65,21 +81,13 @@ pub(crate) async fn permit_own_command(
 async fn permit_line(call: &Call<'_>, line: &str, reach: Reach<'_>) -> Result<String, String> {
     let (turn, name) = (call.turn, Tool::RunCommand.name());
     let spec = turn.profile.tools.accepted(turn.toolbox.find(name)?);
-    let arguments = json!({"command": line}).to_string();
-    let asked =
-        ToolCall { id: call.id.into(), name: name.into(), arguments, ..ToolCall::default() };
-    let hooked = hooks::before_call(turn, &asked, spec).await;
-    if let Some(reason) = hooked.veto() {
-        return Err(format!("blocked by hook: {reason}"));
-    }
-    let arguments = hooked.arguments.as_ref().unwrap_or(&asked.arguments);
-    let settled: Value = arguments.parse().unwrap_or_default();
+    let mut step = Step::within(call, Tool::RunCommand, json!({"command": line}).to_string());
+    step.meet_hooks(turn, spec).await?;
+    let settled: Value = step.arguments().parse().unwrap_or_default();
     let line = settled["command"].as_str().ok_or("A hook's updatedInput has no command.")?;
     let need = Need::Command { line, cwd: call.context.workspace.root(), reach };
     let card = Card { tool: name.into(), subject: line.into(), location: None };
-    let (hook_permission, context) = (hooked.permission.as_ref(), call.context.clone());
-    let as_command = Call { arguments, hook_permission, context, ..*call };
-    permit_step(&as_command, &card, need, None).await.map(|()| line.to_owned())
+    permit_step(&step.as_call(call), &card, need, None).await.map(|()| line.to_owned())
 }
 
 /// Gates one step of a call that is already running. A prompt takes the call's id.
@@ -92,7 +100,7 @@ pub(crate) async fn permit_step(
     let asked = match judge(call, card, need) {
         Verdict::Allow => return Ok(()),
         Verdict::Refuse(reason) => return Err(not_granted(reason)),
-        Verdict::Ask { .. } => Box::pin(ask(call, card, need, ready(Ok(preview)))).await,
+        Verdict::Ask { .. } => Box::pin(ask(call, card, need, ready(Ok(preview)), false)).await,
     };
     let mut permit = asked.map_err(|error| error.to_string())?;
     let refusal = permit.refusal.take();
@@ -105,6 +113,7 @@ async fn ask<'a>(
     card: &Card,
     need: Need<'_>,
     preview: impl Future<Output = Result<Option<Diff>, String>>,
+    can_move: bool,
 ) -> Result<Permit<'a>, StoreError> {
     let turn = call.turn;
     let cancelled = || Ok(unrelayed(Some(not_granted("the run was cancelled".into()))));
@@ -116,7 +125,10 @@ async fn ask<'a>(
         None => return cancelled(),
     };
     // An answer to an earlier request, or a change of mode, may have settled this one.
-    let (reason, offers) = match judge(call, card, need) {
+    let mut reviews = turn.session.desk.reviews();
+    let mut is_for_new_seat = can_move && would_run_sandboxed(call, card, need).await;
+    let verdict = if is_for_new_seat { Verdict::Allow } else { judge(call, card, need) };
+    let (reason, offers) = match verdict {
         Verdict::Ask { reason, offers } => (reason, offers),
         Verdict::Refuse(reason) => return Ok(unrelayed(Some(not_granted(reason)))),
         Verdict::Allow => {
@@ -125,7 +137,7 @@ async fn ask<'a>(
                 allowed: true,
                 grant: None,
             })?;
-            return Ok(unrelayed(None));
+            return Ok(Permit { is_for_new_seat, ..unrelayed(None) });
         }
     };
     let reach = call.batch.reach_of_yes.filter(|_| !matches!(need, Need::Nothing));
@@ -138,8 +150,23 @@ async fn ask<'a>(
     };
     hooks::announce_permission_request(call, &permission).await;
     let relay = permission.asker.is_some().then(|| (asking.stage, permission.id.clone()));
-    let refusal = asking.ask(permission).await?.err().map(not_granted);
-    Ok(Permit { refusal, relay })
+    let is_needless = async {
+        while !is_for_new_seat && judge(call, card, need) != Verdict::Allow {
+            _ = reviews.changed().await;
+            is_for_new_seat = can_move && would_run_sandboxed(call, card, need).await;
+        }
+    };
+    let refusal = asking.ask_until(permission, is_needless).await?.err().map(not_granted);
+    Ok(Permit { is_for_new_seat: is_for_new_seat && refusal.is_none(), refusal, relay })
+}
+
+/// Whether the mode has become `sandbox` for a command that had none, and would let it run there.
+async fn would_run_sandboxed(call: &Call<'_>, card: &Card, need: Need<'_>) -> bool {
+    let Need::Command { line, cwd, reach: Reach::Unsealed } = need else { return false };
+    let sealed = Need::Command { line, cwd, reach: Reach::Workspace };
+    call.turn.session.permission_mode() == PermissionMode::Sandbox
+        && judge(call, card, sealed) == Verdict::Allow
+        && sandboxing::of(call.turn).await.is_on_users_files()
 }
 
 fn redacted(turn: &Turn, card: &Card) -> Card {
@@ -184,7 +211,7 @@ pub(crate) fn judge(call: &Call<'_>, card: &Card, need: Need<'_>) -> Verdict {
 }
 
 fn unrelayed<'a>(refusal: Option<String>) -> Permit<'a> {
-    Permit { refusal, relay: None }
+    Permit { refusal, is_for_new_seat: false, relay: None }
 }
 
 fn not_granted(reason: String) -> String {

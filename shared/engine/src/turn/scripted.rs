@@ -12,7 +12,8 @@ use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
 
 use super::permit::permit_step;
-use super::{Action, Batch, Call, Profile, Turn, calls, framing, hooks, sandboxing};
+use super::step::Step;
+use super::{Action, Batch, Call, Profile, Turn, calls, framing, sandboxing};
 use crate::permission::Need;
 use crate::session::{
     AdmittedTurn, Conversation, ForkPoint, Framing, TurnBody, recovery, unless_panicked,
@@ -103,26 +104,16 @@ pub(crate) async fn permit(
     need: Need<'_>,
     arguments: String,
 ) -> Result<Option<Value>, String> {
-    let (turn, name) = (call.turn, tool.name().into());
-    let asked = ToolCall { id: call.id.into(), name, arguments, provider_id: None };
-    let hooked = hooks::before_call(turn, &asked, turn.profile.tools.accepted(tool)).await;
+    let (turn, mut step) = (call.turn, Step::within(call, tool, arguments));
     let refused = |why: String| {
         if let Some(meter) = turn.session.meter().filter(|_| !turn.cancel.is_cancelled()) {
             meter.refuse(&turn.session, Some(call.id), card, &why);
         }
         why
     };
-    if let Some(reason) = hooked.veto() {
-        return Err(refused(format!("blocked by hook: {reason}")));
-    }
-    let as_tool = Call {
-        arguments: hooked.arguments.as_ref().unwrap_or(&asked.arguments),
-        hook_permission: hooked.permission.as_ref(),
-        context: call.context.clone(),
-        ..*call
-    };
-    permit_step(&as_tool, card, need, None).await.map_err(refused)?;
-    Ok(hooked.arguments.as_ref().and_then(|arguments| arguments.parse().ok()))
+    step.meet_hooks(turn, turn.profile.tools.accepted(tool)).await.map_err(refused)?;
+    permit_step(&step.as_call(call), card, need, None).await.map_err(refused)?;
+    Ok(step.hooked.arguments.as_ref().and_then(|arguments| arguments.parse().ok()))
 }
 
 /// The file at `path`, if `read` would show it.

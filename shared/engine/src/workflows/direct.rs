@@ -91,10 +91,14 @@ impl Direct {
 
     /// As the chat took it, with the files that it mentions. A turn that mail started has none.
     fn prompt(&self, turn: &Turn) -> Result<Option<Input>, StoreError> {
-        let mut prompt = None;
+        let mut prompt: Option<Input> = None;
         turn.session.feed.for_each(self.since..Cursor::MAX, &mut |event, _| {
             if let Event::Input(input @ Input { from: Sender::User, .. }) = event {
-                prompt = Some(input.clone());
+                match &mut prompt {
+                    // A stopped turn may have left some, which are for the chat's agent too.
+                    Some(kept) if self.mention.is_none() => kept.parts.extend(input.parts.clone()),
+                    _ => prompt = Some(input.clone()),
+                }
             }
         })?;
         Ok(prompt)

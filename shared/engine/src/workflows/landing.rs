@@ -1,6 +1,7 @@
 //! Landing from inside a session, where a person can be asked.
 
-use std::path::Path;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -9,6 +10,7 @@ use coddy_config::Config;
 use coddy_store::{Card, Event, Outcome, PermissionRequest, Purpose, ReviewError, TaskPath};
 use coddy_tools::Access;
 use coddy_tools::landing::{Approver, Destination, Lander, LandingReport, Proposal, Rider, Ruling};
+use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use crate::Session;
@@ -55,6 +57,7 @@ impl Setting<'_> {
         &self,
         Proposal { subject, reason, diff }: Proposal,
         call: Option<&Call<'_>>,
+        is_needless: impl Future<Output = ()>,
     ) -> Result<(), String> {
         static PROMPTS: AtomicU64 = AtomicU64::new(0);
         let line = Asking::line_up(self.session, self.cancel, self.chat_turn_over);
@@ -70,7 +73,7 @@ impl Setting<'_> {
             announce_permission_request(call, &request).await;
         }
         let id = request.id.clone();
-        let decision = asking.ask(request).await?;
+        let decision = asking.ask_until(request, is_needless).await?;
         asking.stage.record_or_log(Event::RelayEnded { id, ok: decision.is_ok() });
         decision
     }
@@ -95,7 +98,8 @@ pub(crate) async fn land_for_call(
         cancel: &call.turn.cancel,
         chat_turn_over: &call.turn.lineage.chat_turn_over,
     };
-    let approver = AsWrites { call, setting: &setting };
+    let approver =
+        AsWrites { call, setting: &setting, asking: Mutex::default(), has_rider: rider.is_some() };
     setting.land(tasks, check.as_deref(), &approver, rider).await.map_err(|error| {
         let refused = matches!(error, ReviewError::Refused(_));
         Box::new(Outcome { refused, ..Outcome::failure(error.to_string()) })
@@ -106,20 +110,45 @@ pub(crate) async fn land_for_call(
 struct AsWrites<'a> {
     call: &'a Call<'a>,
     setting: &'a Setting<'a>,
+    /// The writes that need a yes.
+    asking: Mutex<HashMap<PathBuf, Access>>,
+    /// That may have a reason of its own to ask.
+    has_rider: bool,
+}
+
+impl AsWrites<'_> {
+    fn verdict(&self, path: &Path, access: Access) -> Verdict {
+        let card = Card { tool: Tool::Write.name().into(), ..Card::default() };
+        turn::judge(self.call, &card, Need::Write(path, access))
+    }
+
+    fn is_allowed_by_now(&self) -> bool {
+        let is_allowed =
+            |(path, access): (&PathBuf, &Access)| self.verdict(path, *access) == Verdict::Allow;
+        !self.has_rider && self.asking.lock().iter().all(is_allowed)
+    }
 }
 
 #[async_trait::async_trait]
 impl Approver for AsWrites<'_> {
     fn judge(&self, path: &Path, access: Access) -> Ruling {
-        let card = Card { tool: Tool::Write.name().into(), ..Card::default() };
-        match turn::judge(self.call, &card, Need::Write(path, access)) {
+        match self.verdict(path, access) {
             Verdict::Allow => Ruling::Allow,
-            Verdict::Ask { reason, .. } => Ruling::Ask(reason),
+            Verdict::Ask { reason, .. } => {
+                self.asking.lock().insert(path.into(), access);
+                Ruling::Ask(reason)
+            }
             Verdict::Refuse(why) => Ruling::Refuse(why),
         }
     }
 
     async fn ask(&self, proposal: Proposal) -> Result<(), String> {
-        self.setting.ask(proposal, Some(self.call)).await
+        let mut reviews = self.setting.session.desk.reviews();
+        let is_needless = async {
+            while !self.is_allowed_by_now() {
+                _ = reviews.changed().await;
+            }
+        };
+        self.setting.ask(proposal, Some(self.call), is_needless).await
     }
 }

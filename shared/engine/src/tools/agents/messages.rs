@@ -105,7 +105,8 @@ async fn send(id: &SessionId, message: SendMessage, call: &Call<'_>) -> Result<S
         neighbours(caller).into_iter().find_map(|parent| Some((parent.roster.idle(id)?, parent)));
     let idle = idle.filter(|(Idle { terms, .. }, parent)| {
         let grants = parent.grants_of_child(terms);
-        is_no_wider(&terms.capabilities, &grants, turn) && plan::still_hold(terms, parent)
+        let capabilities = terms.capabilities.following(parent.root().permission_mode());
+        is_no_wider(&capabilities, &grants, turn) && plan::still_hold(terms, parent)
     });
     let own = Origin::of_call(call);
     let (spec, origin) = match idle {

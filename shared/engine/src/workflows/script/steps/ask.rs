@@ -119,7 +119,7 @@ async fn prompt(card: &Card, at: usize, reason: String, call: &Call<'_>) -> Resu
     asking.stage.record_or_log(Event::RelayEnded { id, ok: decision.is_ok() });
     match decision {
         Ok(()) => Ok(true),
-        Err(why) if why == REJECTED => Ok(false),
+        Err(why) if why.starts_with(REJECTED) => Ok(false),
         Err(why) => Err(why),
     }
 }
