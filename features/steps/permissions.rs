@@ -53,16 +53,6 @@ async fn withdrawn(world: &mut World) {
     editor.until("the withdrawal", |view| view.open_prompt().is_none().then_some(())).await;
 }
 
-#[when(regex = r"^(\d+) prompts? (?:is|are) open$")]
-async fn prompts_open(world: &mut World, count: usize) {
-    let editor = world.editor().await;
-    editor
-        .until("that many prompts", |view| {
-            (view.prompts.iter().filter(|it| it.open).count() == count).then_some(())
-        })
-        .await;
-}
-
 #[then(regex = r"^the user was (?:not asked|asked (\d+) times?)$")]
 async fn times_asked(world: &mut World, count: String) {
     world.end_of_turn().await;

@@ -64,7 +64,7 @@ async fn ends_while_asking(world: &mut World) {
     assert!(editor.view(|view| view.open_prompt().is_some()), "the prompt was withdrawn");
 }
 
-#[when(regex = r"^(\d+) prompts are open$")]
+#[when(regex = r"^(\d+) prompts? (?:is|are) open$")]
 async fn prompts_open(world: &mut World, count: usize) {
     let editor = world.editor().await;
     let open = editor.until("the prompts", |view| {

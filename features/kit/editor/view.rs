@@ -140,7 +140,9 @@ impl View {
         schema::check(&method, result)?;
         let mut own =
             self.open_cards().filter(|card| card.session == session && !card.is_relayed());
-        let leaves_one_open = method == "session/prompt" && own.next().is_some();
+        // A command is answered while the turn of another prompt goes on.
+        let is_last = !self.pending.values().any(|it| it.0 == method && it.1 == session);
+        let leaves_one_open = method == "session/prompt" && is_last && own.next().is_some();
         require(!leaves_one_open, "the turn ended with a tool call still open")
     }
 
