@@ -412,6 +412,8 @@ export interface components {
             optionId?: string | null;
             /** @description In place of an option: `allow` or `cancelled`. */
             outcome?: string | null;
+            /** @description With the option `reject`: words for the model. */
+            reason?: string | null;
             toolCallId: string;
         };
         /**
@@ -887,7 +889,10 @@ export interface components {
             every_child?: boolean | null;
             /** @description On a chunk whose words are coddy's and not the model's. */
             notice?: boolean | null;
-            /** @description On a permission request: why it asks, beyond the kind of call. */
+            /**
+             * @description On a permission request: why it asks, beyond the kind of call. On a rejecting answer: the
+             *     user's words for the model.
+             */
             reason?: string | null;
             subagent?: components["schemas"]["Asker"] | null;
             /** @description On a permission request: the command, path or pattern that the call acts on. */
