@@ -11,9 +11,9 @@ const SELDOM_RUN: &str = "\
     aho_corasick axum boon chrono clap_complete coddy_admin coddy_admin_api coddy_oauth \
     coddy_script console copy croner crossterm fence gateway git globset grep_regex grep_searcher \
     h2 host htmd html5ever image image_webp jobs jsonc_parser jsonrpsee_core jsonrpsee_server \
-    landing ls_types lsp oauth2 png pulldown_cmark ratatui_core regex_automata regex_syntax rmcp \
-    rquickjs_core sandbox search shell similar snapshot sort toml_edit toml_parser \
-    tower_lsp_server utoipa yaml_edit zune_jpeg";
+    landing ls_types lsp oauth2 png pulldown_cmark ratatui_core regex_automata regex_syntax \
+    rewind rmcp rquickjs_core sandbox search shell similar snapshot sort toml_edit toml_parser \
+    tower_lsp_server trail utoipa yaml_edit zune_jpeg";
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=build.rs");

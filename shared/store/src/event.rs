@@ -61,6 +61,7 @@ pub enum Event {
     /// What a summary cost that was not kept.
     Discarded(Usage),
     LeftOut(Box<LeftOut>),
+    Rewound(Box<Rewound>),
     /// Words of the runtime for the person. The model is not told.
     Notice(String),
     TurnEnded {
@@ -243,6 +244,16 @@ pub struct Compacted {
     pub kept: Vec<String>,
     /// What writing the summary cost.
     pub usage: Usage,
+}
+
+/// From here on the model is not sent these whole turns, or is sent them again.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Rewound {
+    pub turns: Range<crate::Cursor>,
+    pub are_back: bool,
+    /// Those that the turns started. The model is owed no report of them.
+    pub tasks: Vec<TaskId>,
 }
 
 /// From here on, requests to `model` go without something that its server refused.

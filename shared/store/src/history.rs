@@ -93,6 +93,10 @@ impl History {
                 let kept = self.context_tokens.saturating_sub(compacted.usage.input_tokens);
                 self.context_tokens = kept + crate::tokens_in(compacted.briefing.len());
             }
+            Event::Rewound(_) => {
+                self.guidance.clear();
+                self.logs_read.clear();
+            }
             Event::LeftOut(left) if left.what == crate::Refused::Content => self.logs_read.clear(),
             Event::TaskStarted(id) => drop(self.logs_read.remove(id)),
             Event::Retrying(_) => self.flush(&mut emit),

@@ -37,12 +37,12 @@ mod workflow;
 pub use bundle::{Bundle, LockFile, TurnLock};
 pub use card::{Card, CombinedDiff, Diff, Location, LogMark, Outcome};
 pub use changes::{
-    Applied, Change, ChangeSet, Content, FileKind, Landing, LandingState, StoredPath, Version,
+    Applied, Change, ChangeSet, Content, FileKind, Landing, LandingState, Step, StoredPath, Version,
 };
 pub use error::StoreError;
 pub use event::{
-    Compacted, Event, Input, LeftOut, Printed, Refused, Replied, Retry, Sender, Spending, Stop,
-    Todo, TodoStatus,
+    Compacted, Event, Input, LeftOut, Printed, Refused, Replied, Retry, Rewound, Sender, Spending,
+    Stop, Todo, TodoStatus,
 };
 pub use evidence::{ChangedFile, Evidence, Sample, Verification};
 pub use history::{History, NO_RECORDED_RESULT};

@@ -53,6 +53,11 @@ impl Mailbox {
                 }
             }
             Event::CallEnded { outcome, .. } => self.deliver(&outcome.reports),
+            Event::Rewound(rewound) if !rewound.are_back => {
+                self.deliver(&rewound.tasks);
+                // Typed into a turn that is gone.
+                self.messages.retain(|waiting| waiting.input.from != crate::Sender::User);
+            }
             _ => {}
         }
     }

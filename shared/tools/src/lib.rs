@@ -22,6 +22,7 @@ mod target;
 #[cfg(test)]
 #[cfg(unix)]
 mod testing;
+pub mod trail;
 mod waiting;
 mod workspace;
 

@@ -93,6 +93,36 @@ async def sandbox_turns(rig: Rig) -> Samples:
     }
 
 
+async def snapshots(name: str, files: int, rig: Rig) -> Samples:
+    write_tree(rig, files, lambda n: f"fn item_{n}() {{}}\n" * 4)
+    await commit_tree(rig)
+    for file in sorted(rig.work.glob("crate0/*/file0.rs"))[:10]:
+        file.write_text("uncommitted\n")
+    waits, theirs = [], []
+    async with greeted(rig) as session:
+
+        async def round_with(part: str, line: str) -> float:
+            await _turn(session, part, ToolUse("run_command", {"command": line}))
+            first, second = session.script.log[-2:]
+            return (second.at - first.at) * 1e3
+
+        for n in range(REPEATS + 1):
+            theirs.append(await git(rig, "status"))
+            looking = await round_with(f"look{n}", "true")
+            waits.append(await round_with(f"change{n}", f"touch made{n}") - looking)
+        began = time.perf_counter()
+        await session.agent.client.prompt(session.id, "/rewind 3")
+        rewind = (time.perf_counter() - began) * 1e3
+        if len(list(rig.work.glob("made*"))) != REPEATS - 1:
+            raise Failure("the last two files were not taken back")
+    return {
+        f"{name}/first_ms": waits[0],
+        f"{name}/later_ms": statistics.median(waits[1:]),
+        f"{name}/git_ms": statistics.median(theirs),
+        f"{name}/rewind_ms": rewind,
+    }
+
+
 async def first_test(kind: str, rig: Rig) -> Samples:
     program, file = KINDS[kind]
     rig.profile = replace(rig.profile, path=[*rig.profile.path, _folder_of(program)])
@@ -168,6 +198,8 @@ WORKLOADS: dict[str, Workload] = {
     "isolation": spawns,
     "command": commands,
     "landing": landing,
+    "snapshot": partial(snapshots, "snapshot", FILES),
+    "snapshot-x10": partial(snapshots, "snapshot-x10", 10 * FILES),
     "sandbox-turn": sandbox_turns,
     **{f"test-{kind}": partial(first_test, kind) for kind in KINDS},
 }

@@ -8,7 +8,7 @@ use coddy_store::{Part, Way};
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, ready};
 
-use super::{agents_command, cost_command, mistyped, permission_commands, tell_command};
+use super::{agents_command, cost_command, mistyped, permission_commands, rewind, tell_command};
 use super::{landing_commands, model_command, review_commands, task_commands, workflow_commands};
 use crate::{Result, Session, Setting, TurnHandle};
 
@@ -102,9 +102,18 @@ const SLASH_COMMANDS: &[SlashCommand] = &[
     },
     SlashCommand {
         name: "diff",
-        description: "Show the file edits of one subagent",
-        hint: "bg_N",
-        run: |session, task| Ok(Effect::Answer(review_commands::diff(session, task)?.boxed())),
+        description: "Show what the last turn changed, or the file edits of one subagent",
+        hint: "bg_N (optional)",
+        run: |session, task| match task {
+            "" => Ok(Effect::Answer(rewind::diff(session.clone()).boxed())),
+            task => Ok(Effect::Answer(review_commands::diff(session, task)?.boxed())),
+        },
+    },
+    SlashCommand {
+        name: "rewind",
+        description: "Take back the last turns, with what they did to your files",
+        hint: "how many, files or conversation, or undo (optional)",
+        run: rewind::run,
     },
     SlashCommand {
         name: "land",

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use coddy_admin_api::{discard_tasks, tell_of_landing};
-use coddy_catalog::Rules;
+use coddy_catalog::{Rules, Tool};
 use coddy_config::PermissionMode;
 use coddy_config::text::fenced;
 use coddy_store::{Event, Stop, TaskPath};
@@ -96,6 +96,6 @@ impl Approver for Person<'_> {
     }
 
     async fn ask(&self, proposal: Proposal) -> Result<(), String> {
-        self.setting.ask(proposal, None, std::future::pending()).await
+        self.setting.ask(Tool::Land.name(), proposal, None, std::future::pending()).await
     }
 }

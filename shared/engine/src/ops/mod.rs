@@ -13,6 +13,7 @@ mod order;
 mod permission_commands;
 mod permissions;
 mod review_commands;
+mod rewind;
 mod served;
 mod task_commands;
 mod tasks;

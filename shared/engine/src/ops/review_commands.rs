@@ -12,7 +12,7 @@ use crate::session::tasks::TaskView;
 use crate::{EngineError, Result, Session};
 
 /// `coddy tasks diff` prints more.
-const MAX_SHOWN_CHARS: usize = 200_000;
+pub(super) const MAX_SHOWN_CHARS: usize = 200_000;
 
 pub(super) fn diff(
     session: &Arc<Session>,

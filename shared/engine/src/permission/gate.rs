@@ -67,6 +67,11 @@ const LOOKING: &str = "cat,cd,cut,diff,du,echo,file,find,grep,head,ls,nl,pwd,rg,
                        wc,which,git blame,git diff,git grep,git log,git ls-files,git rev-parse,\
                        git show,git status";
 
+pub(crate) fn only_looks(line: &str, cwd: &Path, config: &Config) -> bool {
+    let user_home = config.home.user.as_deref();
+    CommandLine::parse(line).is_covered(LOOKING.split(','), cwd, user_home, &|_| false)
+}
+
 impl<'a> Need<'a> {
     pub fn path(&self) -> Option<&'a Path> {
         if let Self::Read(path, _) | Self::Write(path, _) = self { Some(path) } else { None }
@@ -202,10 +207,9 @@ impl Gate<'_> {
     }
 
     fn may_spoil_plan(&self, line: &str, cwd: &Path, reach: Reach<'_>) -> bool {
-        let user_home = self.config.home.user.as_deref();
         self.plans
             && matches!(reach, Reach::Host | Reach::Unsealed)
-            && !CommandLine::parse(line).is_covered(LOOKING.split(','), cwd, user_home, &|_| false)
+            && !only_looks(line, cwd, self.config)
     }
 
     fn in_sealed_copy(&self, reason: Option<&str>) -> Verdict {

@@ -9,6 +9,6 @@ pub(crate) mod rules;
 
 pub(crate) use desk::REJECTED;
 pub use desk::{Answer, Approver, Desk};
-pub(crate) use gate::{Gate, HookPermission, Need, Reach, Verdict};
+pub(crate) use gate::{Gate, HookPermission, Need, Reach, Verdict, only_looks};
 pub(crate) use question::MAX_OPTIONS;
 pub use question::{Interviewer, Question, QuestionOption};

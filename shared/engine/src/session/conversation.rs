@@ -100,7 +100,7 @@ impl Conversation {
     }
 
     pub fn compaction(&self) -> Option<&Compacted> {
-        self.omissions.compaction.as_ref().map(|(compacted, _)| compacted)
+        self.omissions.compaction().map(|(compacted, _)| compacted)
     }
 
     /// Keeps the request that has been built so far, unless what frames it has changed.
@@ -202,7 +202,7 @@ fn unframed() -> Stop {
 
 impl Reader {
     fn new(omissions: &Omissions, model: &str) -> Self {
-        let cursor = omissions.compaction.as_ref().map_or(0, |(compacted, _)| compacted.keep_from);
+        let cursor = omissions.compaction().map_or(0, |(compacted, _)| compacted.keep_from);
         Self { cursor, boundary: cursor, fold: History::default(), model: model.to_owned() }
     }
 
@@ -213,6 +213,9 @@ impl Reader {
         mut emit: impl FnMut(Placed),
     ) {
         let start = std::mem::replace(&mut self.cursor, end);
+        if omissions.is_rewound(start) {
+            return;
+        }
         let (is_refused, boundary) = (omissions.refused.contains(&start), &mut self.boundary);
         self.fold.apply(event, |mut message| {
             let after_last = std::mem::replace(boundary, end);
@@ -245,7 +248,7 @@ impl Request {
         let tools: Vec<_> = tools.iter().map(|spec| ToolSpec::clone(spec)).collect();
         self.encoded = self.model.open_request(system, &tools, reasoning.as_deref());
         self.opening_tokens = coddy_store::tokens_in(self.encoded.bytes());
-        if let Some((compacted, _)) = &omissions.compaction {
+        if let Some((compacted, _)) = omissions.compaction() {
             self.encoded.push(&Message::User(vec![Part::Text(compacted.briefing.clone())]));
         }
         (self.estimated_tokens, self.reported_tokens) =
@@ -261,18 +264,19 @@ impl Request {
         until: Cursor,
     ) -> Result<(), StoreError> {
         // A count from before the compaction is of a request that no longer exists.
-        let counts_from = omissions.compaction.as_ref().map_or(0, |&(_, at)| at);
+        let counts_from = omissions.compaction().map_or(0, |(_, at)| at);
         feed.for_each(self.reader.cursor..until, &mut |event, end| {
+            let is_sent = !omissions.is_rewound(self.reader.cursor);
             self.reader.take((event, end), omissions, |Placed { message, .. }| {
                 self.encoded.push(&message);
                 self.estimated_tokens += message.tokens();
                 self.reported_tokens += message.tokens();
             });
             match event {
-                Event::Replied(replied) if end > counts_from => {
+                Event::Replied(replied) if is_sent && end > counts_from => {
                     self.reported_tokens = replied.usage.total_tokens();
                 }
-                Event::Input(input) if input.is_shared => self.encoded.mark_shared(),
+                Event::Input(input) if is_sent && input.is_shared => self.encoded.mark_shared(),
                 _ => {}
             }
         })

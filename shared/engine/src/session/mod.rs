@@ -10,7 +10,7 @@ mod feed;
 mod kind;
 mod meter;
 mod notes;
-mod omissions;
+pub(crate) mod omissions;
 mod place;
 mod provider_state;
 pub(crate) mod recovery;
@@ -34,6 +34,7 @@ use coddy_store::{Bundle, Cursor, Event, Grant, SessionId, SessionMeta, StoreErr
 use coddy_store::{TaskRecord, WorktreePlace};
 use coddy_tools::copy::Copy;
 use coddy_tools::sandbox::Sandbox;
+use coddy_tools::trail::Trail;
 use coddy_tools::{Ledger, Workspace};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -75,6 +76,8 @@ pub struct Session {
     pub(crate) mcp: servers::Servers,
     /// Only those of the root session are used.
     pub(crate) sandboxes: sandboxes::Sandboxes,
+    /// A chat's, once it or a child has been about to change the user's files.
+    trail: OnceLock<Arc<Trail>>,
     pub(crate) notes: notes::Notes,
     pub(crate) meter: parking_lot::Mutex<Option<Arc<Meter>>>,
     /// Ends the session's turn and all its tasks.
@@ -127,6 +130,7 @@ impl Session {
             roster: roster::Roster::default(),
             mcp: servers::Servers::default(),
             sandboxes: sandboxes::Sandboxes::default(),
+            trail: OnceLock::new(),
             notes: notes::Notes::default(),
             feed,
             engine,
@@ -190,6 +194,20 @@ impl Session {
     /// The copy outside which this session may not write: its own, or an ancestor's.
     pub(crate) fn copy(&self) -> Option<&Arc<Copy>> {
         self.runs().find_map(|run| run.copy.get())
+    }
+
+    /// Where its changes are kept for `/rewind`. Those in a copy are not, nor those of a job.
+    pub(crate) fn trail(&self) -> Option<&Arc<Trail>> {
+        let chat =
+            Some(self.root()).filter(|root| root.job().is_none() && self.copy().is_none())?;
+        Some(chat.trail.get_or_init(|| Arc::new(Trail::of(&chat.bundle))))
+    }
+
+    /// Stores what its commands have changed so far, if any has run.
+    pub(crate) async fn look_at_trail(&self) {
+        if let Some(trail) = self.trail.get() {
+            Box::pin(trail.look()).await;
+        }
     }
 
     /// The sandbox of that copy.
@@ -409,5 +427,8 @@ impl Session {
         self.work.close();
         self.work.wait().await;
         self.sandboxes.close(self).await;
+        if let Some(trail) = self.trail.get() {
+            Box::pin(trail.close()).await;
+        }
     }
 }

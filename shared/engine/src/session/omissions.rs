@@ -1,6 +1,8 @@
 //! What the transcript holds and the model is no longer sent.
 
 use std::collections::HashSet;
+use std::ops::Range;
+use std::sync::Arc;
 
 use coddy_store::{Compacted, Cursor, Event, LeftOut, Message, Part, Refused, Sender, Stop};
 
@@ -11,8 +13,9 @@ const NO_CONTENT: &str = "[This is left out: the server refused the request that
 
 #[derive(Clone, Default)]
 pub(crate) struct Omissions {
-    /// The latest compaction, and where it is in the log.
-    pub compaction: Option<(Compacted, Cursor)>,
+    /// Each with where it is in the log. A rewind can bring an earlier one back into force.
+    compactions: Vec<(Arc<Compacted>, Cursor)>,
+    rewound: Vec<Range<Cursor>>,
     /// Prompts that were refused, and the refusals. Sent again, they would fail every later turn.
     pub refused: HashSet<Cursor>,
     pub left_out: Vec<LeftOut>,
@@ -39,7 +42,12 @@ impl Omissions {
                 self.version += 1;
             }
             Event::Compacted(compacted) => {
-                self.compaction = Some(((**compacted).clone(), start));
+                self.compactions.push((Arc::new((**compacted).clone()), start));
+                self.version += 1;
+            }
+            Event::Rewound(rewound) => {
+                self.rewound.retain(|turns| *turns != rewound.turns);
+                self.rewound.extend((!rewound.are_back).then(|| rewound.turns.clone()));
                 self.version += 1;
             }
             Event::LeftOut(left_out) => {
@@ -48,6 +56,17 @@ impl Omissions {
             }
             _ => {}
         }
+    }
+
+    /// The one that is in force, and where it is in the log.
+    pub fn compaction(&self) -> Option<(&Compacted, Cursor)> {
+        let (compacted, at) = self.compactions.iter().rfind(|(_, at)| !self.is_rewound(*at))?;
+        Some((compacted, *at))
+    }
+
+    /// Of the event that starts there.
+    pub fn is_rewound(&self, start: Cursor) -> bool {
+        self.rewound.iter().any(|turns| turns.contains(&start))
     }
 
     /// Where the prompt of this turn starts, while no reply has followed it.

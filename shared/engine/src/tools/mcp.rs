@@ -11,7 +11,7 @@ use super::Prepared;
 use crate::mcp::{Effect, McpTool, Request, outcome_of};
 use crate::permission::Need;
 use crate::session::servers::is_beyond_copy;
-use crate::turn::{Action, Call, Turn, unlisted};
+use crate::turn::{Action, Call, Turn, unlisted, watch_files};
 
 struct McpCall {
     tool: Arc<McpTool>,
@@ -54,6 +54,8 @@ impl Action for McpCall {
 
     async fn run(self: Box<Self>, call: &Call<'_>) -> Result<Outcome, String> {
         let Turn { session, config, cancel, .. } = call.turn;
+        let may_write = self.tool.effect != Effect::Reads;
+        let _watched = if may_write { watch_files("", call.turn).await } else { None };
         let asking = session.mcp.ask(&self.tool.server, self.request, session, config);
         let answer = cancel.run_until_cancelled(asking).await;
         let whole = match answer.ok_or("The call was cancelled.")? {

@@ -46,7 +46,7 @@ impl Action for Relocation {
     }
 
     async fn run(self: Box<Self>, call: &Call<'_>) -> Result<Outcome, String> {
-        let (is_journalled, context) = (call.turn.profile.watcher.is_some(), for_changing(call));
-        unless_given_up(Relocation::run(*self, is_journalled, &context), true, call).await?
+        let context = for_changing(call);
+        unless_given_up(Relocation::run(*self, &context), true, call).await?
     }
 }

@@ -193,11 +193,18 @@ async fn perform(
     for file in &written {
         sandboxes.look_at(file, false).await;
     }
+    let trail = (!written.is_empty()).then(|| call.turn.session.trail()).flatten();
+    if let Some(trail) = trail {
+        Box::pin(trail.look()).await;
+    }
     let mut outcome = match (permit.refusal.take(), deed) {
         (Some(refusal), _) => Outcome::refusal(refusal),
         (None, Some(deed)) => deed.run(action, call).await.unwrap_or_else(Outcome::failure),
         (None, None) => action.run(call).await.unwrap_or_else(Outcome::failure),
     };
+    if let Some(trail) = trail.filter(|_| !outcome.changes.is_empty()) {
+        Box::pin(trail.add(&outcome.changes, call.context.workspace.root())).await;
+    }
     for change in std::mem::take(&mut outcome.changes) {
         if let Some(watcher) = &call.turn.profile.watcher {
             watcher.edited(&change);

@@ -2,13 +2,14 @@
 
 use std::time::Instant;
 
-use coddy_catalog::HookEvent;
+use coddy_catalog::{HookEvent, Pace, Tool};
 use coddy_store::{
     Event, Input, Message, Outcome, PermissionRequest, Sender, Stop, ToolCall, ToolSpec,
 };
+use coddy_tools::trail::Watched;
 use serde_json::json;
 
-use super::Turn;
+use super::{Turn, watch_files};
 use crate::hooks::{Ruling, Subject};
 use crate::session::Conversation;
 use crate::session::tasks::news::FROM_STOP_HOOK;
@@ -64,6 +65,9 @@ pub(super) async fn after_call(
             let duration = began.elapsed().as_millis() as u64;
             json!({"tool_use_id": asked.id, "duration_ms": duration, field: outcome.text})
         };
+        // A formatter's changes belong to the turn too.
+        let may_format = Tool::named(&asked.name).is_some_and(|tool| tool.pace() == Pace::Change);
+        let _watched = if may_format { watch(turn, event).await } else { None };
         after = turn
             .fire(event, Subject::Call { tool: &asked.name, arguments, spec: None }, fields)
             .await;
@@ -80,6 +84,10 @@ pub(super) async fn after_call(
         outcome.text.push_str("\n\n");
         outcome.text.push_str(note);
     }
+}
+
+async fn watch(turn: &Turn, event: HookEvent) -> Option<Watched> {
+    if turn.profile.hooks.has(event) { watch_files("", turn).await } else { None }
 }
 
 pub(crate) async fn announce_permission_request(
@@ -114,6 +122,7 @@ pub(super) async fn is_sent_back(
         _ => String::new(),
     };
     let fields = || json!({"stop_hook_active": *times > 0, "last_assistant_message": last});
+    let _watched = watch(turn, HookEvent::Stop).await;
     let ruling = turn.site().fire(HookEvent::Stop, Subject::Any, fields).await;
     let goes_on = ruling.halt.is_none() && !turn.cancel.is_cancelled();
     let Some(reason) = ruling.blocked.filter(|_| goes_on) else { return Ok(false) };

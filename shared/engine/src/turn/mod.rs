@@ -56,7 +56,7 @@ pub(crate) use self::hooks::announce_permission_request;
 pub(crate) use self::permit::{judge, permit_command, permit_own_command};
 pub(crate) use self::profile::{Audience, FallbackModel, Lineage, Memory, Profile, Role, StandIn};
 use self::repetition::{Repetition, Response};
-pub(crate) use self::seat::{Needs, Seat};
+pub(crate) use self::seat::{Needs, Seat, watch_files};
 use self::shortfall::Shortfall;
 pub(crate) use self::toolbox::Toolbox;
 pub(crate) use self::tools::{Action, Batch, Call, Condition, Offer, Tools};

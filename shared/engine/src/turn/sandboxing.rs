@@ -60,6 +60,7 @@ pub(super) async fn after_turn(turn: &Turn, is_chats: bool) {
     // The turn's own token is cancelled after Stop, when a snapshot may still be needed.
     let visitor = Visitor { cancel: &chat.closing, ..visitor(turn) };
     chat.sandboxes.settle(&visitor, is_chats).await;
+    turn.session.look_at_trail().await;
 }
 
 /// What the system prompt and the tools say. It stays while the mode does, for the cache's sake.

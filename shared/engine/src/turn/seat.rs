@@ -1,14 +1,16 @@
 //! Where one command runs: in which sandbox, if any, and with what more than that gives.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use coddy_store::TaskId;
 use coddy_tools::fence::AtWork;
 use coddy_tools::sandbox::{Confinement, Network};
+use coddy_tools::trail::Watched;
 use serde::de::{Deserialize, Deserializer, Error};
 
 use super::{Turn, sandboxing};
-use crate::permission::Reach;
+use crate::permission::{Reach, only_looks};
 use crate::session::Sandboxing;
 use crate::session::sandboxes::{Lease, Visitor};
 
@@ -56,6 +58,13 @@ pub(crate) struct Seat {
     lease: Option<Lease>,
     /// While it runs, if it can change the user's files.
     running: Option<Arc<AtWork>>,
+    watched: Option<Watched>,
+}
+
+/// Until the result is dropped, what changes in the user's checkout may be the work of `line`.
+pub(crate) async fn watch_files(line: &str, turn: &Turn) -> Option<Watched> {
+    let (trail, workspace) = (turn.session.trail()?, turn.session.workspace());
+    Box::pin(trail.watch(line, workspace.root(), &turn.config)).await
 }
 
 impl Seat {
@@ -95,7 +104,7 @@ impl Seat {
             Some(lease) => Some(lease.sandbox.with(network)),
             None => turn.session.sandbox().map(|sandbox| sandbox.with(network)),
         };
-        Self { sandboxing, needs, within, lease, running: None }
+        Self { sandboxing, needs, within, lease, running: None, watched: None }
     }
 
     pub fn reach(&self) -> Reach<'_> {
@@ -109,6 +118,15 @@ impl Seat {
                 let no_undo = self.lease.as_ref().and_then(|lease| lease.no_undo.as_deref());
                 no_undo.map_or(Reach::Workspace, Reach::WorkspaceForGood)
             }
+        }
+    }
+
+    /// Has what the line changes in the user's files kept for `/rewind`.
+    pub async fn watch(&mut self, line: &str, cwd: &Path, turn: &Turn) {
+        let is_read_only = self.sandboxing == Sandboxing::ReadOnly && self.within.is_some();
+        let is_elsewhere = turn.session.copy().is_some();
+        if !is_read_only && !is_elsewhere && !only_looks(line, cwd, &turn.config) {
+            self.watched = watch_files(line, turn).await;
         }
     }
 
@@ -139,8 +157,10 @@ impl Seat {
 
     /// Keeps the workspace guarded until the task, which the command has become, ends.
     pub fn keep_for(self, task: TaskId, turn: &Turn) {
-        let Self { lease, mut running, .. } = self;
-        let (Some(lease), Some(task)) = (lease, turn.session.tasks.get(task)) else { return };
+        let Self { lease, mut running, watched, .. } = self;
+        let Some(task) = turn.session.tasks.get(task) else { return };
+        let is_fenced = lease.is_some();
+        running.take_if(|_| !is_fenced);
         let (session, rules, config) =
             (turn.session.clone(), turn.rules.clone(), turn.config.clone());
         turn.session.spawn(async move {
@@ -150,7 +170,10 @@ impl Seat {
                 sandboxes.look(&session).await;
             }
             task.finished().await;
-            drop((lease, running));
+            drop((lease, running, watched));
+            if !is_fenced {
+                return;
+            }
             let (session, rules, config) = (session.root(), &rules, &config);
             let cancel = &session.closing;
             let visitor = Visitor { session, rules, config, cancel, is_in_chats_turn: false };

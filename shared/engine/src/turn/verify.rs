@@ -42,10 +42,13 @@ impl Verify {
 
     async fn attempt(&self, turn: &Turn) -> Attempt {
         let context = calls::tool_context(turn);
-        let seat = match self.place {
+        let mut seat = match self.place {
             Place::ChildsCopy => Ok(Seat::take(None, turn).await),
             Place::Callers(judged) => Seat::retake(judged, turn).await,
         };
+        if let Ok(seat) = &mut seat {
+            seat.watch(&self.line, context.workspace.root(), turn).await;
+        }
         let started = seat.and_then(|seat| {
             let (cwd, within) = (context.workspace.root(), seat.within.as_ref());
             let process = Process::start(&self.line, cwd, within, &turn.config);

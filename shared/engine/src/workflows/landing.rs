@@ -55,6 +55,7 @@ impl Setting<'_> {
     /// The prompt has a card of its own, which keeps the diff in sight afterwards.
     pub async fn ask(
         &self,
+        tool: &str,
         Proposal { subject, reason, diff }: Proposal,
         call: Option<&Call<'_>>,
         is_needless: impl Future<Output = ()>,
@@ -63,7 +64,7 @@ impl Setting<'_> {
         let line = Asking::line_up(self.session, self.cancel, self.chat_turn_over);
         let mut asking = line.await.ok_or("the run was cancelled")?;
         let id = format!("landing-{}-{}", self.session.cursor(), PROMPTS.fetch_add(1, Relaxed));
-        let card = Card { tool: Tool::Land.name().into(), subject, location: None };
+        let card = Card { tool: tool.into(), subject, location: None };
         let request = PermissionRequest {
             reason: reason.map(|why| self.config.secrets.redact(&why).into_owned()),
             combined: Some(diff),
@@ -149,6 +150,6 @@ impl Approver for AsWrites<'_> {
                 _ = reviews.changed().await;
             }
         };
-        self.setting.ask(proposal, Some(self.call), is_needless).await
+        self.setting.ask(Tool::Land.name(), proposal, Some(self.call), is_needless).await
     }
 }

@@ -135,12 +135,7 @@ impl Applied {
 }
 
 fn folders(session: &Bundle) -> Vec<(u64, PathBuf)> {
-    let entries = fs::read_dir(session.dir().join(FOLDER)).into_iter().flatten().flatten();
-    let numbered =
-        |entry: fs::DirEntry| Some((entry.file_name().to_str()?.parse().ok()?, entry.path()));
-    let mut folders = Vec::from_iter(entries.filter_map(numbered));
-    folders.sort();
-    folders
+    super::numbered_folders(&session.dir().join(FOLDER))
 }
 
 #[cfg(test)]

@@ -4,6 +4,7 @@
 mod applied;
 mod content;
 mod landing;
+mod step;
 mod stored;
 
 use std::path::{Component, Path, PathBuf};
@@ -13,6 +14,7 @@ use serde::{Deserialize, Serialize};
 pub use self::applied::Applied;
 pub use self::content::Content;
 pub use self::landing::{Landing, LandingState};
+pub use self::step::Step;
 pub use self::stored::StoredPath;
 use crate::{Bundle, ChangedFile, StoreError, TaskId, lines};
 
@@ -184,4 +186,14 @@ impl Change {
             _ => diff,
         }
     }
+}
+
+/// In the order of their numbers.
+fn numbered_folders(parent: &Path) -> Vec<(u64, PathBuf)> {
+    let entries = std::fs::read_dir(parent).into_iter().flatten().flatten();
+    let numbered =
+        |entry: std::fs::DirEntry| Some((entry.file_name().to_str()?.parse().ok()?, entry.path()));
+    let mut folders = Vec::from_iter(entries.filter_map(numbered));
+    folders.sort();
+    folders
 }

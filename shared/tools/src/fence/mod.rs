@@ -5,7 +5,7 @@ pub(crate) mod git;
 mod placeholder;
 mod planted;
 mod restore_point;
-mod slot;
+pub(crate) mod slot;
 mod survey;
 mod watch;
 

@@ -6,7 +6,6 @@ use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
 
 use coddy_config::Config;
 use coddy_config::atomic::{self, Durability};
@@ -18,17 +17,14 @@ use tokio_util::sync::CancellationToken;
 
 use super::slot::Slot;
 use super::watch::{AtWork, Author, Found, Watch};
+use crate::snapshot::store::{self, RECORD};
 use crate::snapshot::{self, MAX_KEPT_BYTES, Snapshot};
 use crate::workspace::{entries, is_cache, is_secret, is_surely_cache};
 
-const FOLDER: &str = "snapshots";
-/// It is there from the snapshot until its changes have been stored.
-const RECORD: &str = "open.json";
 /// Chats that can run sandboxed commands in one project at a time.
 const MAX_SLOTS: usize = 16;
 const MAX_TOTAL: Size = Size { files: 500_000, bytes: 4 << 30 };
 const MAX_IGNORED: Size = Size { files: 20_000, bytes: 256 << 20 };
-const KEPT_UNUSED: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 
 pub struct RestorePoint {
     slot: Slot,
@@ -80,9 +76,7 @@ impl RestorePoint {
         let (project, cancel) = (project_folder(root, config), cancel.clone());
         let user_home = config.home.user.clone();
         let taken = spawn_blocking(move || {
-            if !project.exists() {
-                remove_unused(project.parent().unwrap_or(&project));
-            }
+            store::tidy_before_first_use(&project);
             let is_open = |slot: &Slot| slot.dir.join(RECORD).exists();
             let slot = Slot::free(&project, MAX_SLOTS).find(|it| !it.as_ref().is_ok_and(is_open));
             let slot = slot.ok_or_else(|| {
@@ -252,21 +246,7 @@ impl Size {
 }
 
 fn project_folder(root: &Path, config: &Config) -> PathBuf {
-    config.home.dir.join(FOLDER).join(coddy_store::digest(root.as_os_str().as_encoded_bytes()))
-}
-
-/// Taking a snapshot changes the time of its slot.
-fn remove_unused(projects: &Path) {
-    for slot in entries(projects).flat_map(|project| entries(&project.path())) {
-        let age =
-            slot.metadata().and_then(|it| it.modified()).ok().and_then(|it| it.elapsed().ok());
-        if age.is_some_and(|age| age > KEPT_UNUSED)
-            && let Ok(Some(slot)) = Slot::take(slot.path())
-        {
-            _ = fs::remove_file(slot.dir.join(RECORD));
-            _ = fs::remove_dir_all(slot.dir.join("files"));
-        }
-    }
+    store::folder_of(root, "", config)
 }
 
 #[cfg(test)]

@@ -8,7 +8,7 @@ use coddy_config::atomic::{self, Locked};
 
 use crate::snapshot::naming;
 
-pub(super) struct Slot {
+pub(crate) struct Slot {
     pub dir: PathBuf,
     _lock: Locked,
 }

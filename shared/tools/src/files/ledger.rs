@@ -84,6 +84,7 @@ impl Ledger {
             },
             // A file written from a summary of it would lose what the summary left out.
             Event::Compacted(compacted) => state.forget(0..compacted.keep_from),
+            Event::Rewound(rewound) if !rewound.are_back => state.forget(rewound.turns.clone()),
             Event::LeftOut(left) if left.what == Refused::Content => {
                 state.forget(left.messages.clone())
             }

@@ -1,6 +1,7 @@
 //! Running `git` so that nothing in a repository runs with it: no hooks, no file monitor, and
 //! none of its own programs unless the user has agreed.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::Arc;
@@ -11,6 +12,7 @@ use coddy_config::text::{clip, is_listed, one_line};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
 
+use super::listing;
 use super::own_programs::OwnPrograms;
 use crate::sandbox::{Network, Sandbox};
 use crate::shell::{self, Piped};
@@ -113,6 +115,22 @@ impl Git {
         let ended =
             ended.map_err(|_| late())?.map_err(|error| format!("cannot run git: {error}"))?;
         self.judge(ended.status.code(), good_codes, &ended.stderr)
+    }
+
+    /// Those of `names` that have a filter, if the repository's filters are turned off here.
+    pub async fn lacking_their_filter(
+        &self,
+        names: impl Iterator<Item = &Path>,
+    ) -> Result<HashSet<PathBuf>, String> {
+        if self.own_programs().await?.overrides().is_empty() {
+            return Ok(HashSet::new());
+        }
+        let names = names.flat_map(|name| [name.as_os_str().as_encoded_bytes(), b"\0"].concat());
+        let names = Vec::from_iter(names);
+        let answer = self.bytes(&["check-attr", "-z", "--stdin", "filter"], &names, &[0]).await?;
+        let fields = Vec::from_iter(listing::fields(&answer));
+        let has_one = |[_, _, value]: &&[&[u8]; 3]| !matches!(*value, b"unspecified" | b"unset");
+        Ok(fields.as_chunks().0.iter().filter(has_one).map(|it| listing::path(it[0])).collect())
     }
 
     /// Asked each time, since a setting can depend on the folder and on the branch.

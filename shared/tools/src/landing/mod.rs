@@ -1,7 +1,7 @@
 //! Bringing the work of isolated children into the files that they were copied from.
 //!
 //! [`Lander`] chooses the children, vets their paths, merges them in memory, runs the check, gets
-//! approval, and makes one transaction of it. [`undo`] takes that back.
+//! approval, and makes one transaction of it. [`undo`] takes that back, and [`TurnChanges`] whole turns.
 
 mod approval;
 mod blame;
@@ -13,9 +13,11 @@ mod lander;
 mod meant;
 mod merge;
 mod plan;
+mod preview;
 mod receipt;
 mod renames;
 mod report;
+mod rewind;
 mod staging;
 mod text;
 mod transaction;
@@ -31,6 +33,7 @@ pub use meant::tasks_named;
 pub use merge::{Conflict, Merge, merge_with_markers};
 pub use receipt::{Rider, redeem};
 pub use report::{CheckRun, Discarded, LandedChild, LandingReport, LeftOutChild};
+pub use rewind::{Rewound, TurnChanges, undo_rewind};
 pub use transaction::{Transaction, recover};
 pub use undo::undo;
 

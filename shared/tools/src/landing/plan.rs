@@ -3,17 +3,12 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use coddy_store::{ChangeSet, CombinedDiff, Diff, TaskPath};
+use coddy_store::{ChangeSet, CombinedDiff, TaskPath};
 
 use super::children::Child;
-use super::report::shown;
+use super::preview::preview;
 use super::unsaved::Unsaved;
 use super::{Conflict, Destination, LandingReport, Merge};
-
-/// Of one prompt. `/diff` shows the rest.
-const MAX_SHOWN_FILES: usize = 50;
-const MAX_SHOWN_BYTES: usize = 256 << 10;
-const MAX_REMARKS: usize = 100;
 
 #[derive(Default)]
 pub struct Plan {
@@ -52,36 +47,9 @@ impl Plan {
 
     /// For the prompt. `report` is what would come of it.
     pub fn diff(&self, report: &LandingReport, destination: &Destination) -> CombinedDiff {
-        let secrets = &destination.config.secrets;
-        let (mut files, mut remarks, mut bytes) = (Vec::<Diff>::new(), Vec::new(), 0);
-        for change in self.changes.iter() {
-            let has_room = files.len() < MAX_SHOWN_FILES && bytes < MAX_SHOWN_BYTES;
-            let texts = has_room.then(|| change.texts()).flatten();
-            let unshown = match &texts {
-                Some(_) => None,
-                None if has_room => Some("binary or too large to show"),
-                None => Some("not shown here; /diff shows it"),
-            };
-            let said = Vec::from_iter(change.remark().into_iter().chain(unshown));
-            if !said.is_empty() {
-                remarks.push(format!("{}: {}", shown(&change.path), said.join(", ")));
-            }
-            let Some(texts) = texts else { continue };
-            let [old, new] =
-                texts.map(|it| secrets.redact(&String::from_utf8_lossy(&it)).into_owned());
-            let path = destination.workspace.for_client(&destination.root.join(&change.path));
-            let path = path.to_string_lossy().into_owned().into();
-            let diff = crate::files::diff::diff(path, change.before.as_ref().map(|_| &*old), &new);
-            bytes += diff.new.len() + diff.old.as_ref().map_or(0, String::len);
-            files.push(diff);
-        }
-        if remarks.len() > MAX_REMARKS {
-            let more = remarks.drain(MAX_REMARKS..).count();
-            remarks.push(format!("and {more} more files"));
-        }
         let mut lines = vec![report.describe("Lands", "Left out")];
         lines.extend(report.check.is_none().then(|| "No check was run.".into()));
-        lines.extend(remarks);
-        CombinedDiff { summary: secrets.redact(&lines.join("\n")).into_owned(), files }
+        let Destination { root, workspace, config, .. } = destination;
+        preview(lines, (root, &self.changes), workspace, &config.secrets)
     }
 }

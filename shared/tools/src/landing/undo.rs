@@ -1,9 +1,12 @@
 //! Taking back what a landing, or a turn's sandboxed commands, did to the user's files.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use coddy_config::Config;
-use coddy_store::{Applied, Bundle, Landing, LandingState, ReviewError, TaskPath, Undone, Way};
+use coddy_store::{
+    Applied, Bundle, ChangeSet, Landing, LandingState, ReviewError, TaskPath, Undone, Way,
+};
+use jiff::Timestamp;
 
 use super::transaction::{Record, Transaction};
 use super::{Conflict, Merge};
@@ -31,33 +34,54 @@ pub fn undo(
         return Err(ReviewError::Failed(format!("{} is gone", root.display())));
     }
     let (mut merge, mut records, mut tasks) = (Merge::onto(&root), Vec::new(), Vec::new());
-    let now = jiff::Timestamp::now();
+    let now = Timestamp::now();
     for (owner, mut applied) in parts {
-        let (changes, state) = match way {
-            Way::Undo => (applied.changes()?.reversed(), LandingState::Undone),
-            Way::Redo => (applied.changes()?, LandingState::Landed),
-        };
-        merge.add(&changes).map_err(|conflicts| {
-            ReviewError::Conflicts(conflicts.iter().map(Conflict::to_string).collect())
-        })?;
+        let changes = applied.changes()?;
+        let changes = if way == Way::Undo { changes.reversed() } else { changes };
+        merge.add(&changes).map_err(refused)?;
         applied.warn_once()?;
-        applied.undone_at = (way == Way::Undo).then_some(now);
-        records.push(Record::new(applied.path(), &applied));
-        if let Some(task) = applied.task {
-            let landing = Landing::path(&task.owner(&owner)?.tasks(), task.own_id());
-            records.push(Record::new(landing, &Landing::new(state)));
-            tasks.push(task.task);
-        }
+        tasks.extend(applied.task.map(|task| task.task));
+        records.extend(marked(&owner, applied, (way == Way::Undo).then_some(now))?);
     }
     let changes = merge.changes();
-    let folder = session.meta().map(|meta| coddy_config::canonical(&meta.cwd)).unwrap_or_default();
-    let committed = transaction.commit((&root, &folder), &changes, records);
-    committed.map_err(|why| ReviewError::Failed(format!("nothing was changed: {why}")))?;
-    super::unsaved::note_replaced(&root, &changes);
+    write(&transaction, session, (&root, &changes), records)?;
     tasks.sort();
     tasks.dedup();
     let files = changes.iter().map(|it| PathBuf::from(&*it.path.to_string_lossy())).collect();
     Ok(Some(Undone { files, kept: Vec::new(), landings: tasks }))
+}
+
+pub(super) fn refused(conflicts: Vec<Conflict>) -> ReviewError {
+    ReviewError::Conflicts(conflicts.iter().map(Conflict::to_string).collect())
+}
+
+/// What says that `applied` was undone at that time, or with none that it is in force.
+pub(super) fn marked(
+    owner: &Bundle,
+    mut applied: Applied,
+    undone_at: Option<Timestamp>,
+) -> Result<Vec<Record>, ReviewError> {
+    applied.undone_at = undone_at;
+    let mut records = vec![Record::new(applied.path(), &applied)];
+    if let Some(task) = applied.task {
+        let state = if undone_at.is_some() { LandingState::Undone } else { LandingState::Landed };
+        let landing = Landing::path(&task.owner(owner)?.tasks(), task.own_id());
+        records.push(Record::new(landing, &Landing::new(state)));
+    }
+    Ok(records)
+}
+
+pub(super) fn write(
+    transaction: &Transaction,
+    session: &Bundle,
+    (root, changes): (&Path, &ChangeSet),
+    records: Vec<Record>,
+) -> Result<(), ReviewError> {
+    let folder = session.meta().map(|meta| coddy_config::canonical(&meta.cwd)).unwrap_or_default();
+    let committed = transaction.commit((root, &folder), changes, records);
+    committed.map_err(|why| ReviewError::Failed(format!("nothing was changed: {why}")))?;
+    super::unsaved::note_replaced(root, changes);
+    Ok(())
 }
 
 /// With the session that made each, in the order in which they are to be merged.
@@ -93,7 +117,7 @@ fn chosen(session: &Bundle, task: Option<TaskPath>, way: Way) -> Vec<(Bundle, Ap
     parts
 }
 
-fn applied_in(session: &Bundle, with_descendants: bool) -> Vec<(Bundle, Applied)> {
+pub(super) fn applied_in(session: &Bundle, with_descendants: bool) -> Vec<(Bundle, Applied)> {
     let mut all = Vec::from_iter(Applied::all(session).into_iter().map(|it| (session.clone(), it)));
     if with_descendants {
         all.extend(session.children().iter().flat_map(|child| applied_in(child, true)));

@@ -4,6 +4,7 @@
 mod contents;
 mod manifest;
 mod stat;
+pub(crate) mod store;
 pub(crate) mod threads;
 mod tree;
 

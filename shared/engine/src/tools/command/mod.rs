@@ -158,6 +158,7 @@ impl RunCommand {
     }
 
     async fn start(&mut self, turn: &Turn) -> Result<Process, String> {
+        self.seat.watch(&self.line, &self.cwd, turn).await;
         self.seat.confirm(turn).await?;
         Process::start(&self.line, &self.cwd, self.seat.within.as_ref(), &turn.config)
             .map_err(|error| format!("cannot run a command in {}: {error}", self.cwd.display()))

@@ -19,7 +19,7 @@ use crate::search::nearby;
 use crate::target::Target;
 use crate::{Access, Context, Workspace, lenient, wait_in_line};
 
-/// How much of the files of one call is read for the edit journal.
+/// How much of the files of one call is read, so that it can be taken back.
 const MAX_COPIED_BYTES: u64 = 64 * 1024 * 1024;
 
 /// Move or rename a file or folder. Never overwrites.
@@ -188,8 +188,7 @@ impl Relocation {
         }
     }
 
-    /// The outcome's changes hold the files' contents only if it `keeps_copies`.
-    pub async fn run(self, keeps_copies: bool, context: &Context) -> Result<Outcome, String> {
+    pub async fn run(self, context: &Context) -> Result<Outcome, String> {
         if let Err(problem) = &self.items {
             return Err(self.explained(problem.clone(), context).await);
         }
@@ -203,7 +202,7 @@ impl Relocation {
         }
         let work = move |context: &Context| {
             let _turns = turns;
-            self.carry_out(keeps_copies, context)
+            self.carry_out(context)
         };
         context.offload(work).await
     }
@@ -263,7 +262,7 @@ impl Relocation {
         Some(diff(path, Some(&context.config.secrets.redact(text)), ""))
     }
 
-    fn carry_out(&self, keeps_copies: bool, context: &Context) -> Result<Outcome, String> {
+    fn carry_out(&self, context: &Context) -> Result<Outcome, String> {
         let (source, items) = (&self.source, self.look(context)?);
         if self.items.as_ref() != Ok(&items) {
             return Err(format!(
@@ -271,7 +270,7 @@ impl Relocation {
                 source.shown
             ));
         }
-        let mut room = if keeps_copies { MAX_COPIED_BYTES } else { 0 };
+        let mut room = MAX_COPIED_BYTES;
         let mut removals = Vec::from_iter(items.iter().map(|item| {
             let content = (item.bytes <= room).then(|| item.content(source)).flatten();
             room -= content.as_ref().map_or(0, |_| item.bytes);

@@ -1,0 +1,35 @@
+//! Where snapshots of the user's own folders are kept: `<home>/snapshots/<project>/<n>/`.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use coddy_config::Config;
+
+use crate::fence::slot::Slot;
+use crate::workspace::entries;
+
+const FOLDER: &str = "snapshots";
+/// It is there from a sandbox's snapshot until its changes have been stored.
+pub(crate) const RECORD: &str = "open.json";
+const KEPT_UNUSED: Duration = Duration::from_secs(30 * 24 * 60 * 60);
+
+/// `kind` ends the name.
+pub(crate) fn folder_of(root: &Path, kind: &str, config: &Config) -> PathBuf {
+    let name = coddy_store::digest(root.as_os_str().as_encoded_bytes()) + kind;
+    config.home.dir.join(FOLDER).join(name)
+}
+
+/// Removes what other projects have long left unused. Taking a slot changes the time of its lock.
+pub(crate) fn tidy_before_first_use(project: &Path) {
+    let Some(projects) = project.parent().filter(|_| !project.exists()) else { return };
+    for slot in entries(projects).flat_map(|project| entries(&project.path())) {
+        let used = slot.path().join("lock").metadata().and_then(|it| it.modified());
+        if used.ok().and_then(|it| it.elapsed().ok()).is_some_and(|age| age > KEPT_UNUSED)
+            && let Ok(Some(slot)) = Slot::take(slot.path())
+        {
+            _ = fs::remove_file(slot.dir.join(RECORD));
+            _ = fs::remove_dir_all(slot.dir.join("files"));
+        }
+    }
+}
