@@ -107,7 +107,7 @@ Feature: Going back
     When the user says "/rewind files except a.txt"
     Then "c.txt" does not exist
     When the model replies: say Going on.
-    Then the request contains "A late answer.", 'The user took back what the last turn did to "c.txt"'
+    Then the request contains "A late answer.", "The user took back what the last turn did to *c.txt"
 
   Scenario: Only the conversation goes, with a summary that was made meanwhile and what was read
     Given the setting compaction.keep_recent_turns is 0
