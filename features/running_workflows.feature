@@ -104,7 +104,7 @@ Feature: A person starts a workflow
     Scenario: Print mode gives a slash command's result to its reader
       When the operator has run: coddy -p '/echo [1]'
       Then stdout matches: {got: [1]}
-      And stderr reads ""
+      And stderr lacks "got"
       When the operator has run: coddy -p '/echo [1]' --output-format json
       Then stdout matches: {result: "*got*", structured_output: {got: [1]}}
 

@@ -39,6 +39,8 @@ impl Opening {
 
 pub struct Attachment {
     pub session: Arc<Session>,
+    /// Its client is a script, which leaves when its turn ends.
+    pub is_unattended: bool,
     peer: Arc<Peer>,
     openings: mpsc::Sender<Opening>,
     /// `None` while an opening request is being answered.
@@ -123,7 +125,8 @@ impl Attachment {
             (forms, left.drop_guard())
         });
         let following = Mutex::new(Some(Following { _pump, _approver, _unattended, _interviewer }));
-        let attachment = Self { session, peer, openings, delivered, prompting, following };
+        let attachment =
+            Self { session, is_unattended, peer, openings, delivered, prompting, following };
         attachment.reopen(opening);
         attachment
     }

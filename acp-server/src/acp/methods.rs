@@ -214,7 +214,8 @@ impl Agent {
     ) -> Result<impl Future<Output = Result<PromptResponse>> + use<>> {
         let attachment = self.attachment(&request.session_id)?;
         let prompting = attachment.prompting();
-        let turn = ops::prompt(&attachment.session, content::to_parts(request.prompt)?);
+        let prompt = if attachment.is_unattended { ops::prompt_from_script } else { ops::prompt };
+        let turn = prompt(&attachment.session, content::to_parts(request.prompt)?);
         let turn = self.started(turn)?;
         Ok(async move {
             let end = turn.ended().await;

@@ -51,15 +51,23 @@ pub fn new_engine(config: Arc<ConfigSource>) -> Arc<Engine> {
 
 /// Starts a turn, or joins the one that runs. It goes on whether or not it is awaited.
 pub fn prompt(chat: &Arc<Session>, parts: Vec<Part>) -> Result<TurnHandle> {
-    prompt_with(chat, parts, None)
+    prompt_with(chat, parts, Author::Person)
 }
 
-/// `postscript` is for the model, and so no part of a slash command.
-fn prompt_with(
-    chat: &Arc<Session>,
-    mut parts: Vec<Part>,
-    postscript: Option<String>,
-) -> Result<TurnHandle> {
+/// A script must not steer a person's turn, or hang on a request that waits for them.
+pub fn prompt_from_script(chat: &Arc<Session>, parts: Vec<Part>) -> Result<TurnHandle> {
+    prompt_with(chat, parts, Author::Script { postscript: None })
+}
+
+enum Author {
+    Person,
+    /// `postscript` is for the model, and so no part of a slash command.
+    Script {
+        postscript: Option<String>,
+    },
+}
+
+fn prompt_with(chat: &Arc<Session>, mut parts: Vec<Part>, author: Author) -> Result<TurnHandle> {
     chat.require_chat()?;
     chat.choices.refresh()?;
     match commands::run(chat, &mut parts)? {
@@ -71,7 +79,10 @@ fn prompt_with(
     if let Some(turn) = mention::run(chat, &parts)? {
         return Ok(turn);
     }
-    parts.extend(postscript.map(Part::Text));
+    if let Author::Script { postscript } = author {
+        chat.require_free()?;
+        parts.extend(postscript.map(Part::Text));
+    }
     let input = Input::new(Sender::User, parts);
     if chat.turns.note_prompt()
         && let Some(turn) = joining::join(chat, &input)?

@@ -30,7 +30,8 @@ pub fn place_order(
     let metering = Metering::begin(chat, order);
     // An agent's run announces the schema itself.
     let announced = output.as_ref().filter(|_| agent_of(chat).is_none());
-    let turn = super::prompt_with(chat, parts, announced.map(|output| output.announcement()))?;
+    let postscript = announced.map(|output| output.announcement());
+    let turn = super::prompt_with(chat, parts, super::Author::Script { postscript })?;
     Ok(async move {
         let end = turn.ended().await;
         let mut summary = metering.meter.summary();
