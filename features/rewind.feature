@@ -130,6 +130,64 @@ Feature: Going back
     When the operator runs: git rev-list --count HEAD && git status --short && tail -1 a.txt
     Then stdout reads "2\n M a.txt\n?? draft.txt\nprecious\n"
 
+  Scenario Outline: A file that was moved in is not deleted without a question: <source>
+    Given the operator has run: echo precious > <file>
+    When the model runs: mv <source> kept.txt
+    And the user says "/rewind"
+    And the user answers reject
+    And the turn ends with end_turn
+    Then the file "kept.txt" reads "precious\n"
+
+    Examples:
+      | file               | source             |
+      | {outside}/mine.txt | {outside}/mine.txt |
+      | draft.txt          | dr*.txt            |
+
+  Scenario: A move that names both files goes back without a question, and what is staged stays
+    When the model runs: git mv old/b.txt c.txt && git rm -q --cached a.txt && echo a.txt >> .gitignore
+    And the user says "/rewind"
+    Then the answer contains "Restored:*old/b.txt*Deleted:*c.txt", "what is staged"
+    And the answer lacks "too large"
+    And the user was not asked
+
+  Scenario: A command names its files from the folder that it runs in
+    When the model calls run_command {"command": "echo c >> b.txt; rm ../a.txt", "cwd": "old"}
+    And the user says "/rewind"
+    Then the answer contains "Took back the last turn."
+    And the user was not asked
+    And the file "old/b.txt" reads "b\n"
+
+  Scenario Outline: What a move of HEAD brought into a file stays: <command>
+    Given the operator has run: git checkout -qb other && sed -i s/7/theirs/ a.txt && git commit -qam Theirs && git checkout -q <start> && sed -i s/1/mine/ a.txt
+    When the model runs: <command>
+    And the user says "/rewind all"
+    Then the file "a.txt" reads "mine\n2\n3\n4\n5\n6\ntheirs\n"
+
+    Examples:
+      | start | command                                   |
+      | -     | git merge -q --autostash other            |
+      | -     | git checkout -qf other                    |
+      | other | git reset -q HEAD~ && sed -i s/4/x/ a.txt |
+
+  Scenario: With nobody to ask, an uncertain file stays, and the way to take it back is named
+    Given the model answers "Go" with:
+      """
+      call run_command {"command": "sed -i s/1/one/ a.txt"}
+      """
+    When the operator runs: coddy -p Go; coddy -c -p /rewind
+    Then stderr contains "also take back a.txt", "`/rewind` with `all`"
+    And the file "a.txt" contains "one"
+    When the operator runs: coddy -c -p "/rewind undo" && coddy -c -p "/rewind all"
+    Then the file "a.txt" reads "1\n2\n3\n4\n5\n6\n7\n"
+
+  Scenario: A rewind that cannot be taken back says what to do
+    When the model runs: echo 8 >> a.txt
+    And the user says "/rewind"
+    And the operator has run: echo mine >> a.txt
+    And the user says "/rewind undo"
+    Then the answer contains "both sides changed the same lines", "Take those later changes out"
+    And the answer lacks "except"
+
   Scenario: A file that was ignored is not deleted as new, and line ends come back as they were
     Given the operator has run: echo '* text=auto' > .gitattributes && printf 'x\r\ny\r\n' > dos.txt && ln -s a.txt link && git add -A && git commit -qm Dos && echo key > x.local
     When the model runs: echo > .gitignore; sed -i s/x/z/ dos.txt; ln -sf dos.txt link

@@ -55,7 +55,7 @@ impl Action for McpCall {
     async fn run(self: Box<Self>, call: &Call<'_>) -> Result<Outcome, String> {
         let Turn { session, config, cancel, .. } = call.turn;
         let may_write = self.tool.effect != Effect::Reads;
-        let _watched = if may_write { watch_files("", call.turn).await } else { None };
+        let _watched = if may_write { watch_files(None, call.turn).await } else { None };
         let asking = session.mcp.ask(&self.tool.server, self.request, session, config);
         let answer = cancel.run_until_cancelled(asking).await;
         let whole = match answer.ok_or("The call was cancelled.")? {

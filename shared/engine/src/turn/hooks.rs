@@ -87,7 +87,7 @@ pub(super) async fn after_call(
 }
 
 async fn watch(turn: &Turn, event: HookEvent) -> Option<Watched> {
-    if turn.profile.hooks.has(event) { watch_files("", turn).await } else { None }
+    if turn.profile.hooks.has(event) { watch_files(None, turn).await } else { None }
 }
 
 pub(crate) async fn announce_permission_request(

@@ -61,10 +61,12 @@ pub(crate) struct Seat {
     watched: Option<Watched>,
 }
 
-/// Until the result is dropped, what changes in the user's checkout may be the work of `line`.
-pub(crate) async fn watch_files(line: &str, turn: &Turn) -> Option<Watched> {
+/// Until the result is dropped, what changes in the user's checkout may be the work of `line`,
+/// which comes with the folder that it starts in. A hook or an MCP tool has none.
+pub(crate) async fn watch_files(line: Option<(&str, &Path)>, turn: &Turn) -> Option<Watched> {
     let (trail, workspace) = (turn.session.trail()?, turn.session.workspace());
-    Box::pin(trail.watch(line, workspace.root(), &turn.config)).await
+    let (line, cwd) = line.unwrap_or(("", workspace.root()));
+    Box::pin(trail.watch(line, cwd, workspace.root(), &turn.config)).await
 }
 
 impl Seat {
@@ -126,7 +128,7 @@ impl Seat {
         let is_read_only = self.sandboxing == Sandboxing::ReadOnly && self.within.is_some();
         let is_elsewhere = turn.session.copy().is_some();
         if !is_read_only && !is_elsewhere && !only_looks(line, cwd, &turn.config) {
-            self.watched = watch_files(line, turn).await;
+            self.watched = watch_files(Some((line, cwd)), turn).await;
         }
     }
 

@@ -20,5 +20,5 @@ pub(crate) use program::Git;
 pub use repository::{Listed, Repository, root_and_branch};
 pub(crate) use repository::{WORKTREES, has_ever_held, ignored_in_checkout, tracked_but_ignored};
 pub use status::Status;
-pub(crate) use uncommitted::{Uncommitted, check_out};
+pub(crate) use uncommitted::{Committed, Uncommitted, check_out};
 pub use worktree::Worktree;

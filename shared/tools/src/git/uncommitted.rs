@@ -18,6 +18,8 @@ pub(crate) struct Uncommitted {
     /// `None` before the first commit.
     pub head: Option<String>,
     pub files: Committed,
+    /// What the index has where it differs from the commit.
+    pub staged: Committed,
     /// Files, and folders with all that is in them.
     pub ignored: HashSet<PathBuf>,
 }
@@ -45,7 +47,10 @@ impl Uncommitted {
         for line in fields(answer) {
             let words = |count| Vec::from_iter(line.splitn(count, |byte| *byte == b' '));
             match line.first() {
-                Some(b'1') if let [_, _, _, mode, _, _, id, _, name] = words(9)[..] => {
+                Some(b'1') if let [_, _, _, mode, new_mode, _, id, new_id, name] = words(9)[..] => {
+                    if (mode, id) != (new_mode, new_id) {
+                        found.staged.insert(path(name), Blob::of(new_mode, new_id));
+                    }
                     found.files.insert(path(name), Blob::of(mode, id));
                 }
                 // In a conflict, the second stage is the commit's.

@@ -224,6 +224,18 @@ enum Outcome {
     },
 }
 
+/// One file, where `None` is its absence. The outer `None` is a conflict.
+pub(crate) fn merge_cleanly(
+    base: &Option<Version>,
+    present: &Option<Version>,
+    new: &Option<Version>,
+) -> Option<Option<Version>> {
+    match merge(base, present, new) {
+        Outcome::Merged(version) => Some(version),
+        _ => None,
+    }
+}
+
 fn merge(base: &Option<Version>, present: &Option<Version>, new: &Option<Version>) -> Outcome {
     if present == base || present == new {
         return Outcome::Merged(new.clone());

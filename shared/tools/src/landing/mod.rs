@@ -30,6 +30,7 @@ pub use children::{LANDED_ALREADY, changes_of, discard, patch_of_agents};
 pub use destination::Destination;
 pub use lander::Lander;
 pub use meant::tasks_named;
+pub(crate) use merge::merge_cleanly;
 pub use merge::{Conflict, Merge, merge_with_markers};
 pub use receipt::{Rider, redeem};
 pub use report::{CheckRun, Discarded, LandedChild, LandingReport, LeftOutChild};

@@ -1,5 +1,6 @@
 //! A checkout at one moment. git has most of its files, so only the uncommitted ones are copied.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -9,7 +10,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::blocking;
 use crate::fence::slot::Slot;
-use crate::git::{Git, Uncommitted, check_out};
+use crate::git::{Committed, Git, Uncommitted, check_out};
+use crate::landing::merge_cleanly;
 use crate::snapshot::{self, MAX_KEPT_BYTES, Snapshot, Tree};
 
 /// Chats whose commands run in one checkout at a time.
@@ -28,6 +30,7 @@ struct State {
     git: Uncommitted,
     /// The uncommitted files that are small enough to keep. The others count as ignored.
     kept: Vec<PathBuf>,
+    too_large: Vec<PathBuf>,
 }
 
 /// What has become of a checkout.
@@ -82,13 +85,18 @@ impl Checkpoint {
             };
             difference.changes.push(Change { path: path.clone(), before, after });
         }
-        let is_too_large = |name: &&PathBuf| now.git.ignores(name) && is_fresh(name);
-        let too_large = now.git.files.keys().filter(is_too_large);
+        let too_large = now.too_large.iter().filter(is_fresh);
         difference.gaps.extend(too_large.map(|name| super::too_large(name)));
         if was.git.head != now.git.head {
             difference.gaps.push("commits: a command moved HEAD, and that stays".into());
+        } else if was.git.staged != now.git.staged {
+            difference.gaps.push("what is staged: a command changed it, and that stays".into());
         }
-        blocking(move || {
+        let brought = match was.git.head {
+            Some(_) => now.git.replaced_in(&was.git, &git).await?,
+            None => Committed::new(),
+        };
+        let (next, mut difference) = blocking(move || {
             let mut gone = was.git.ignored.difference(&self.state.git.ignored);
             difference.has_lost_ignored = gone.any(|name| !self.root.join(name).exists());
             difference
@@ -96,7 +104,9 @@ impl Checkpoint {
                 .extend(self.snapshot.changes(&self.root, &was.kept)?.iter().cloned());
             Ok((self, difference))
         })
-        .await
+        .await?;
+        difference.changes = without_commits(difference.changes, &replaced, &brought, &git).await?;
+        Ok((next, difference))
     }
 
     /// It blocks.
@@ -121,11 +131,11 @@ impl State {
         let root = root.to_owned();
         blocking(move || {
             let mut kept = Vec::from_iter(git.files.keys().cloned());
-            let mut bytes = 0;
+            let (mut bytes, mut too_large) = (0, Vec::<PathBuf>::new());
             for (name, stat) in Tree::at(&root)?.stat_all(&kept, &CancellationToken::new())? {
                 match stat.stamp.size {
                     size @ ..=MAX_KEPT_BYTES => bytes += size,
-                    _ => _ = git.ignored.insert(name.into()),
+                    _ => too_large.push(name.into()),
                 }
             }
             if bytes > MAX_BYTES {
@@ -133,11 +143,57 @@ impl State {
                 let why = format!("over {most} MiB are neither committed nor ignored");
                 return Err(std::io::Error::other(why));
             }
+            git.ignored.extend(too_large.iter().cloned());
             kept.retain(|name| !git.ignored.contains(name));
-            Ok(Self { git, kept })
+            Ok(Self { git, kept, too_large })
         })
         .await
     }
+}
+
+/// HEAD has gone from `old` to `new`, and stays there. So what that brought into a file is no part
+/// of its change, or a rewind after a pull would revert the lines of others.
+async fn without_commits(
+    mut changes: Vec<Change>,
+    old: &Committed,
+    new: &Committed,
+    git: &Git,
+) -> Result<Vec<Change>, String> {
+    let old = versions_in(old, &changes, git).await?;
+    let new = versions_in(new, &changes, git).await?;
+    blocking(move || {
+        for Change { path, before, after } in &mut changes {
+            // A soft or mixed reset brings nothing into the file.
+            if let Some((old, new)) = old.get(path).zip(new.get(path))
+                && merge_cleanly(old, after, new).as_ref() == Some(&*after)
+                && let Some(merged) = merge_cleanly(old, before, new)
+            {
+                *before = merged;
+            }
+        }
+        Ok(changes)
+    })
+    .await
+}
+
+/// Of those changed files that `commit` speaks of and git can give.
+async fn versions_in(
+    commit: &Committed,
+    changes: &[Change],
+    git: &Git,
+) -> Result<HashMap<PathBuf, Option<Version>>, String> {
+    let (mut versions, mut wanted) = (HashMap::new(), Vec::new());
+    for Change { path, .. } in changes {
+        match commit.get(path) {
+            Some(Some(blob)) => wanted.push((path.as_path(), blob)),
+            Some(None) => _ = versions.insert(path.clone(), None),
+            None => {}
+        }
+    }
+    for (path, version) in check_out(&wanted, git).await? {
+        versions.insert(path.to_owned(), Some(version));
+    }
+    Ok(versions)
 }
 
 /// In memory, since a command may still be writing them.

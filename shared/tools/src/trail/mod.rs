@@ -3,6 +3,7 @@
 //! A file tool says what it changed. What a command changed is found by comparing the checkout
 //! before and after it, so edits between two commands are never taken for the agent's.
 
+mod authorship;
 mod checkpoint;
 mod watch;
 
@@ -17,6 +18,7 @@ use coddy_store::{Bundle, Change, ChangeSet, Content, FileChange, Form, Step};
 use jiff::Timestamp;
 use tokio::sync::Mutex;
 
+use self::authorship::Line;
 use self::watch::Watch;
 use crate::snapshot::{Mode, Stat};
 
@@ -50,10 +52,11 @@ impl Trail {
         Self { steps, watches: Mutex::default() }
     }
 
-    /// Just before `line` starts in `folder`.
+    /// Just before `line` starts in `cwd`, for a chat that works in `folder`.
     pub async fn watch(
         self: &Arc<Self>,
         line: &str,
+        cwd: &Path,
         folder: &Path,
         config: &Arc<Config>,
     ) -> Option<Watched> {
@@ -70,7 +73,8 @@ impl Trail {
             watches[at].look(true, &self.steps).await;
         }
         let running = Arc::new(());
-        watches[at].actors.push((line.into(), Arc::downgrade(&running)));
+        let line = Line { text: line.into(), cwd: cwd.into() };
+        watches[at].actors.push((line, Arc::downgrade(&running)));
         Some(Watched { running: Some(running), trail: self.clone() })
     }
 

@@ -9,6 +9,7 @@ use coddy_config::Config;
 use coddy_store::{Change, Step, Version};
 use jiff::Timestamp;
 
+use super::authorship::{Line, unsure_among};
 use super::checkpoint::Checkpoint;
 use super::{Steps, blocking};
 
@@ -22,7 +23,7 @@ pub(super) struct Watch {
     pub root: PathBuf,
     config: Arc<Config>,
     /// The lines that have run in this stretch. Those that have ended cannot be upgraded.
-    pub actors: Vec<(String, Weak<()>)>,
+    pub actors: Vec<(Line, Weak<()>)>,
     /// When the last look began.
     pub looked: Instant,
     /// Without one, the step says why.
@@ -55,14 +56,11 @@ impl Watch {
                             change.before = written;
                         }
                     }
-                    let may_be_moved = difference.has_lost_ignored;
-                    let is_sure = |change: &Change| {
-                        !(may_be_moved && change.before.is_none())
-                            && actors.iter().any(|(line, _)| accounts_for(line, change))
-                    };
+                    let has_lost_ignored = difference.has_lost_ignored;
                     let (changes, gaps) = difference.into_set();
-                    let unsure = changes.iter().filter(|it| !is_sure(it));
-                    step.unsure = unsure.map(|it| it.path.as_path().into()).collect();
+                    let lines = Vec::from_iter(actors.into_iter().map(|(line, _)| line));
+                    let unsure = unsure_among(&changes, &self.root, &lines, has_lost_ignored);
+                    step.unsure = unsure.into_iter().map(Into::into).collect();
                     step.gaps = gaps;
                     steps.keep(step, changes).await;
                     next = Some(checkpoint);
@@ -123,41 +121,4 @@ async fn in_time<T>(work: impl Future<Output = Result<T, String>>) -> Result<T, 
 
 fn unseen(why: &str) -> String {
     format!("what commands did, since {why}")
-}
-
-/// The system does not say who wrote a file, and a person may save one at any time, also one that
-/// the line only reads. So the line must name a file that came or went, or redirect to it.
-fn accounts_for(line: &str, change: &Change) -> bool {
-    let comes_or_goes = change.before.is_none() || change.after.is_none();
-    let is_part_of_word = |letter: char| !letter.is_whitespace() && !"'\"`;&|()<>".contains(letter);
-    let is_written_at = |(at, name): (usize, &str)| {
-        let (left, right) = (line[..at].trim_end_matches("./"), &line[at + name.len()..]);
-        let is_word = !left.ends_with(is_part_of_word) && !right.starts_with(is_part_of_word);
-        is_word && (comes_or_goes || left.trim_end_matches([' ', '\'', '"']).ends_with('>'))
-    };
-    change.path.to_str().is_some_and(|name| line.match_indices(name).any(is_written_at))
-}
-
-#[cfg(test)]
-mod tests {
-    use coddy_store::{Content, FileKind};
-
-    use super::*;
-
-    #[test]
-    fn a_change_is_a_lines_own_only_if_the_line_says_so() {
-        let version = Some(Version::new(FileKind::File, Content::new(&b""[..])));
-        for (line, is_new, is_sure) in [
-            ("touch src/a.py", true, true),
-            ("cp x ./src/a.py; ls", true, true),
-            ("echo x >> 'src/a.py'", false, true),
-            ("python src/a.py", false, false),
-            ("touch src/a.pyc lib/src/a.py", true, false),
-            ("make", true, false),
-        ] {
-            let before = version.clone().filter(|_| !is_new);
-            let change = Change { path: "src/a.py".into(), before, after: version.clone() };
-            assert_eq!(accounts_for(line, &change), is_sure, "{line}");
-        }
-    }
 }

@@ -38,7 +38,8 @@ pub(super) fn run(chat: &Arc<Session>, words: &str) -> Result<Effect> {
             let (config, over) = (&own_config, &CancellationToken::new());
             let setting =
                 Setting { session: &session, config, cancel: &stop, chat_turn_over: over };
-            let answer = carry_out(wish, &setting, conversation).await.unwrap_or_else(explain);
+            let answer = carry_out(&wish, &setting, conversation).await;
+            let answer = answer.unwrap_or_else(|error| explain(error, &wish));
             match session.record(Event::Notice(config.secrets.redact(&answer).into_owned())) {
                 Ok(()) if stop.is_cancelled() => Stop::Cancelled,
                 told => told.map_or_else(Stop::from, |()| Stop::EndTurn),
@@ -72,14 +73,14 @@ pub(super) async fn diff(chat: Arc<Session>) -> String {
 }
 
 async fn carry_out(
-    wish: Wish,
+    wish: &Wish,
     setting: &Setting<'_>,
     conversation: &mut Conversation,
 ) -> Result<String, ReviewError> {
     recovery::mend(setting.session, conversation)?;
     let log = Log::of(setting.session)?;
     match wish {
-        Wish::Rewind(wish) => rewind(&wish, &log, setting).await,
+        Wish::Rewind(wish) => rewind(wish, &log, setting).await,
         Wish::Undo => undo(&log, setting).await,
     }
 }
@@ -109,6 +110,7 @@ async fn rewind(wish: &Rewind, log: &Log, setting: &Setting<'_>) -> Result<Strin
         format!("the last {} turns", wish.turns)
     };
     let files = written(&done, chat).await;
+    let outcome = restored_and_deleted(&done);
     if wish.conversation {
         let rewound = Rewound { turns: done.turns, are_back: false, tasks };
         change_conversation(rewound, log, chat)?;
@@ -130,7 +132,7 @@ async fn rewind(wish: &Rewind, log: &Log, setting: &Setting<'_>) -> Result<Strin
         (true, false) => format!("Took back the conversation of {what}. Your files stay."),
         (false, _) => format!("Took back what {what} did to your files. The conversation stays."),
     }];
-    answer.extend(listed("Restored:", &files));
+    answer.extend(outcome);
     answer.extend(parts);
     if wish.conversation && !first.prompt.is_empty() {
         let prompt = fenced(&clip(&first.prompt, MAX_PROMPT_CHARS));
@@ -147,15 +149,15 @@ async fn undo(log: &Log, setting: &Setting<'_>) -> Result<String, ReviewError> {
     let Some(done) = blocking(move || landing::undo_rewind(&bundle, &config)).await? else {
         return Ok("There is no rewind to take back.".into());
     };
-    let files = written(&done, chat).await;
+    written(&done, chat).await;
+    let outcome = restored_and_deleted(&done);
     if done.turns.is_empty() {
         chat.bundle.leave_note("The user restored the changes that they had taken back.")?;
     } else {
         let rewound = Rewound { turns: done.turns, are_back: true, tasks: Vec::new() };
         change_conversation(rewound, log, chat)?;
     }
-    let parts =
-        ["The rewind was taken back.".into()].into_iter().chain(listed("Restored:", &files));
+    let parts = ["The rewind was taken back.".into()].into_iter().chain(outcome);
     Ok(Vec::from_iter(parts).join("\n\n"))
 }
 
@@ -204,7 +206,8 @@ async fn choose(
     let names = some_of(unsure.iter().map(|file| name_of(file)), MAX_NAMED);
     let summary = vec![
         format!(
-            "These changed while a command ran, so you or another chat may have done it: {names}"
+            "These changed while a command ran, so they may be your work or another chat's, or have \
+             been moved here: {names}"
         ),
         "Allow takes them back too. Reject leaves those changes, and takes back the rest.".into(),
     ];
@@ -233,6 +236,14 @@ async fn written(done: &landing::Rewound, chat: &Session) -> Vec<PathBuf> {
     done.changes.iter().map(|change| change.path.clone()).collect()
 }
 
+fn restored_and_deleted(done: &landing::Rewound) -> Vec<String> {
+    let list = |(heading, is_gone): (&str, bool)| {
+        let changes = done.changes.iter().filter(|change| change.after.is_none() == is_gone);
+        listed(heading, &Vec::from_iter(changes.map(|change| change.path.clone())))
+    };
+    [("Restored:", false), ("Deleted:", true)].into_iter().filter_map(list).collect()
+}
+
 fn change_conversation(rewound: Rewound, log: &Log, chat: &Session) -> Result<(), ReviewError> {
     let plan = log.plan_at(if rewound.are_back { rewound.turns.end } else { rewound.turns.start });
     // What only those turns told the model is to be said again.
@@ -249,9 +260,10 @@ fn change_conversation(rewound: Rewound, log: &Log, chat: &Session) -> Result<()
     Ok(())
 }
 
-fn explain(error: ReviewError) -> String {
-    let remedy = match error {
-        ReviewError::Conflicts(_) => "\nTo leave such a file as it is, add: except PATH",
+fn explain(error: ReviewError, wish: &Wish) -> String {
+    let remedy = match (&error, wish) {
+        (ReviewError::Conflicts(_), Wish::Undo) => "\nTake those later changes out, and try again.",
+        (ReviewError::Conflicts(_), _) => "\nTo leave such a file as it is, add: except PATH",
         _ => "",
     };
     fenced(&format!("Nothing was taken back: {error}{remedy}"))
