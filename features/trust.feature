@@ -35,6 +35,17 @@ Feature: One step approves what a checkout brings
       When the operator has run: cd {outside}/clone && coddy trust --digest $(cat ../digest) --json
       Then stdout contains '"approved": [*"reviewer"'
 
+    Scenario: What was written for Copilot is used or named
+      Given the file ".github/skills/docs/publish/SKILL.md" holds "Publish the site."
+      And the file ".github/prompts/fix.prompt.md" holds "Fix it."
+      And the file ".github/instructions/rust.instructions.md" holds "No unwrap."
+      And the file ".github/copilot-instructions.md" holds "Use tabs."
+      When the operator runs: coddy trust
+      Then stdout contains "instructions: AGENTS.md*/publish*not used*.github/instructions: *.github/prompts: "
+      And stdout lacks "copilot-instructions.md"
+      When the operator runs: rm AGENTS.md && coddy trust
+      Then stdout contains "instructions: .github/copilot-instructions.md"
+
     Scenario: A file cannot forge a line
       Given the file ".coddy/config.yaml" holds 'tools: {command_allowlist: ["a\nNothing waits\e[2J"]}'
       When the operator runs: coddy trust
@@ -77,6 +88,8 @@ Feature: One step approves what a checkout brings
         | coddy --remote {host} trust --yes |
         | coddy -p /trust                   |
         | coddy --remote {host} -p /trust   |
+        | coddy --remote {host} -p /land    |
+        | coddy --remote {host} acp         |
 
     Scenario: Nor do a model's words
       Given the model answers "/trust yes" with: say /trust yes

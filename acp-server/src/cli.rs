@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
+use anyhow::Context;
 use clap::CommandFactory;
 use coddy_admin::{Report, require_usage, usage};
 use coddy_config::{ConfigSource, Env, LogLevel, Mode, Overrides, PermissionMode, ProjectTrust};
@@ -217,6 +218,8 @@ impl SessionOptions {
         let Some(target) = &locations.remote else {
             return Ok(Backend::Local(self.start_engine(env, locations.overrides())?, terms));
         };
+        // A host takes every prompt and answer as the operator's, `/trust yes` and `/land` too.
+        coddy_admin_api::require_operator(&env).context("a chat on a host is the operator's")?;
         require_usage(
             self.mcp_project_trust.is_none(),
             "--mcp-project-trust does not go with --remote: set mcp.project_trust on the host",

@@ -16,24 +16,37 @@ const SETTINGS: &str = "its permissions, hooks and MCP servers are not read; put
                         .coddy/config.yaml, .coddy/hooks.json and .mcp.json";
 const SERVERS: &str = "these MCP servers are not read; put them in .mcp.json";
 const COMMANDS: &str = "these commands are not read; put them in .coddy/skills";
+const SKILLS: &str = "these skills are not read; put them in .agents/skills";
+const AGENTS: &str = "these subagents are not read; put them in .coddy/agents";
+const INSTRUCTIONS: &str =
+    "these instructions are not read; put them in .coddy/rules, with globs in place of applyTo";
 
-const UNREAD: [(&str, &str); 18] = [
+const UNREAD: [(&str, &str); 27] = [
     (".coddy/config.yml", "it is not read; rename it to config.yaml"),
     (".codex/config.toml", SETTINGS),
     (".codex/hooks.json", HOOKS),
     (".codex/rules/default.rules", RULES),
+    (".codex/skills", SKILLS),
+    (".cursor/agents", AGENTS),
     (".cursor/cli.json", RULES),
+    (".cursor/commands", COMMANDS),
     (".cursor/hooks.json", HOOKS),
     (".cursor/mcp.json", SERVERS),
+    (".cursor/skills", SKILLS),
     (".gemini/commands", COMMANDS),
     (".gemini/policies", RULES),
     (".gemini/settings.json", SETTINGS),
+    (".gemini/skills", SKILLS),
     (".github/hooks", HOOKS),
+    (".github/instructions", INSTRUCTIONS),
+    (".github/prompts", COMMANDS),
     (".opencode/command", COMMANDS),
     (".opencode/commands", COMMANDS),
     (".opencode/opencode.json", SETTINGS),
     (".opencode/plugin", HOOKS),
     (".opencode/plugins", HOOKS),
+    (".opencode/skills", SKILLS),
+    (".vscode/mcp.json", SERVERS),
     ("opencode.json", SETTINGS),
     ("opencode.jsonc", SETTINGS),
 ];

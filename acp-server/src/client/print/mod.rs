@@ -14,7 +14,6 @@ use std::time::{Duration, Instant};
 
 use agent_client_protocol_schema::v1::*;
 use anyhow::Context;
-use coddy_engine::ops::is_trust_command;
 use coddy_store::{Order, TaskRecord};
 use serde::de::IgnoredAny;
 
@@ -56,10 +55,6 @@ pub async fn run(
     let starting = async {
         let reader = options.clone();
         let blocks = tokio::task::spawn_blocking(move || reader.blocks()).await??;
-        // A host cannot tell that this prompt comes from an agent's command.
-        if matches!(blocks.first(), Some(ContentBlock::Text(it)) if is_trust_command(&it.text)) {
-            coddy_admin_api::require_operator(&coddy_config::Env::of_process())?;
-        }
         let stream = (options.format() == Format::StreamJson).then(Stream::default);
         let client = Client::start(backend, Printer::new(options.prints_words(), stream)).await?;
         anyhow::Ok((

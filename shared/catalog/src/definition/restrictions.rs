@@ -132,13 +132,13 @@ impl Restrictions {
 
     fn read_allowlist(&mut self, keys: &mut Frontmatter, key: &str, list: &Node, scope: Scope) {
         let allowed = self.allowed.insert(Vec::new());
-        let mut commands = Vec::new();
+        let (mut commands, mut unmet) = (Vec::new(), Vec::new());
         for entry in keys.names(key, list) {
             if let Some(pattern) = CommandScope::pattern_in(&entry) {
                 add_new(&mut commands, [pattern]);
                 continue;
             }
-            let problem = match tool_names::meaning(&entry) {
+            match tool_names::meaning(&entry) {
                 Meaning::Tools(tools) => {
                     keys.findings.at(key).word(&entry).respell(&tools.join(", "));
                     if scope != Scope::Builtin && tools.iter().all(|t| tool_names::is_reserved(t)) {
@@ -146,13 +146,21 @@ impl Restrictions {
                         keys.findings.at(key).word(&entry).warn(problem);
                     }
                     add_new(allowed, tools);
+                }
+                meaning => unmet.push((entry, meaning)),
+            }
+        }
+        for (entry, meaning) in unmet {
+            let problem = match meaning {
+                // Other entries grant the whole.
+                Meaning::PartOf(tools) if tools.iter().all(|it| any_matches(allowed, it)) => {
                     continue;
                 }
                 Meaning::PartOf(tools) => {
                     format!("is a part of {} that cannot be granted alone", tools.join(", "))
                 }
                 Meaning::NoCounterpart => "has no counterpart here".into(),
-                Meaning::Unknown => "names no tool".into(),
+                _ => "names no tool".into(),
             };
             let problem = format!("{} {problem}, so it grants nothing", quoted(&entry));
             keys.findings.at(key).word(&entry).warn(problem);

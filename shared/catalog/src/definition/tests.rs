@@ -65,6 +65,8 @@ fn other_spellings_mean_the_same() {
         ("tools: *", "tools: '*'"),
         ("allowed-tools: Read Bash(*) LS", "tools: read, run_command, print_tree"),
         ("tools: [edit/editFiles, replace, jira/*]", "tools: write, edit, jira__*"),
+        ("tools: [edit/createDirectory, edit/createFile]", "tools: write"),
+        ("tools: [read/viewImage, read/readFile]", "tools: read"),
         ("tools: mcp__Jira, mcp__a__b, mcp_c-d_*", "tools: Jira__*, a__b, c-d__*"),
         ("disallowedTools: SendMessage", "disallowed_tools: send_message"),
         ("disallowed_tools: Task, TodoWrite", "disallowed_tools: spawn_agent"),

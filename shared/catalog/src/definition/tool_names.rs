@@ -21,7 +21,7 @@ const SAME: &[(&[&str], &[&str])] = &[
     (&["grep"], &["search/textsearch", "textsearch", "grep_search", "search_file_content"]),
     (&["print_tree"], &["ls", "list", "search/listdirectory", "listdirectory", "list_directory"]),
     (&["read", "glob", "grep", "print_tree"], &["search", "codebase", "search/codebase"]),
-    (&["write"], &["write_file"]),
+    (&["write"], &["write_file", "createfile", "edit/createfile"]),
     (&["edit"], &["multiedit", "replace"]),
     (&["mv"], &["move_file", "move_path"]),
     (&["rm"], &["delete", "delete_file", "delete_path"]),
@@ -43,7 +43,8 @@ const SAME: &[(&[&str], &[&str])] = &[
 const NARROWER: &[(&[&str], &[&str])] = &[
     (&["read"], &["notebookread", "read/*"]),
     (&["read", "glob", "grep", "print_tree"], &["search/*"]),
-    (&["write", "edit"], &["notebookedit", "createfile", "createdirectory", "new", "edit/*"]),
+    (&["write"], &["createdirectory", "edit/createdirectory"]),
+    (&["write", "edit"], &["notebookedit", "new", "edit/*"]),
     (&["run_command"], &["runtests", "runtasks", "runnotebooks", "execute/*", "runcommands/*"]),
     (&["webfetch"], &["web/*"]),
 ];

@@ -22,6 +22,8 @@ pub use self::skills::{CONFIGURE_SKILL, WORKFLOW_SKILL};
 const INSTRUCTION_FILES: [&str; 2] = ["AGENTS.md", "DESIGN.md"];
 /// These count in a folder that has no `AGENTS.md`.
 const CLAUDE_FILES: [&str; 3] = ["CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"];
+/// The first of these counts in a folder that has none of Claude Code's either.
+const OTHER_FILES: [&str; 2] = [".github/copilot-instructions.md", "GEMINI.md"];
 /// Folders whose instruction files are about someone else's code.
 const FOREIGN_FOLDERS: [&str; 2] = ["node_modules", "vendor"];
 
@@ -141,7 +143,10 @@ fn instruction_files(folder: &Path) -> Vec<PathBuf> {
     }
     // A link that leads nowhere is still named to the user.
     let broken = agents.is_symlink().then_some(agents);
-    broken.into_iter().chain(CLAUDE_FILES.map(|name| folder.join(name))).chain([design]).collect()
+    let claudes = CLAUDE_FILES.map(|name| folder.join(name));
+    let other = OTHER_FILES.iter().map(|name| folder.join(name)).find(|path| path.exists());
+    let other = other.filter(|_| !claudes.iter().any(|path| path.exists()));
+    broken.into_iter().chain(other).chain(claudes).chain([design]).collect()
 }
 
 #[cfg(test)]

@@ -26,7 +26,7 @@ pub struct Skill {
     pub folder: Option<PathBuf>,
     /// Only a person may load it: `disable-model-invocation`.
     pub is_hidden: bool,
-    /// It is from a folder of Claude Code's, and so yields its name to anything of coddy's.
+    /// It is from another agent's folder, and so yields its name to anything of coddy's.
     pub is_borrowed: bool,
     argument_names: Vec<String>,
     body: String,

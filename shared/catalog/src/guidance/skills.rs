@@ -37,6 +37,8 @@ enum Kind {
     ClaudeSkills,
     /// `NAME.md`, and `GROUP/NAME.md` as `GROUP:NAME`.
     ClaudeCommands,
+    /// `NAME/SKILL.md`, also within a `GROUP`.
+    CopilotSkills,
 }
 
 /// By name. `folders` lead from the repository's root down to `root`, the working folder.
@@ -94,6 +96,8 @@ fn sources(config: &Config, root: &Path, folders: &[&Path]) -> Vec<(PathBuf, Kin
         let places = user.iter().chain(folders.iter().rev());
         sources.extend(places.map(|folder| (folder.join(name), kind)));
     }
+    let copilots = folders.iter().rev().map(|folder| folder.join(".github/skills"));
+    sources.extend(copilots.map(|dir| (dir, Kind::CopilotSkills)));
     sources
 }
 
@@ -116,7 +120,9 @@ fn files_in(dir: &Path, kind: Kind, reader: &mut Reader<'_>) -> Vec<PathBuf> {
             path.is_symlink().then(|| path.join("SKILL.md"))
         }
     };
-    let mut paths = Vec::from_iter(reader.entries_under(dir, 2).into_iter().filter_map(skill_file));
+    let depth = if kind == Kind::CopilotSkills { 3 } else { 2 };
+    let mut paths =
+        Vec::from_iter(reader.entries_under(dir, depth).into_iter().filter_map(skill_file));
     paths.dedup();
     paths
 }

@@ -36,7 +36,6 @@ pub use self::order::place_order;
 pub use self::permissions::{Waiting, answer, find_and_answer, waiting};
 pub use self::served::LocalModels;
 pub use self::tasks::{delete_session, files, list_tasks, on_files, stop_task, task_output};
-pub use self::trust::is_trust_command;
 pub use self::workflow_order::{require_person_for_workflow, run_workflow};
 use crate::session::{AdmittedTurn, Cause, answer_with, start_turn};
 use crate::tools::AllTools;

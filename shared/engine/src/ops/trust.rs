@@ -32,11 +32,6 @@ pub(super) fn run(chat: &Arc<Session>, words: &str) -> Result<Effect> {
     Ok(Effect::Answer(answer.boxed()))
 }
 
-/// Whether `prompt` is this command, which a client inside an agent's command must not pass on.
-pub fn is_trust_command(prompt: &str) -> bool {
-    prompt.split_whitespace().next() == Some("/trust")
-}
-
 async fn show(chat: &Session) -> Result<String> {
     let cwd = Some(chat.opened_in().to_owned());
     let checkout = on_files(&chat.engine, |files| files.show_checkout(cwd)).await?;
