@@ -100,21 +100,20 @@ async def snapshots(name: str, files: int, rig: Rig) -> Samples:
         file.write_text("uncommitted\n")
     waits, theirs = [], []
     async with greeted(rig) as session:
-
-        async def round_with(part: str, line: str) -> float:
-            await _turn(session, part, ToolUse("run_command", {"command": line}))
-            first, second = session.script.log[-2:]
-            return (second.at - first.at) * 1e3
-
         for n in range(REPEATS + 1):
             theirs.append(await git(rig, "status"))
-            looking = await round_with(f"look{n}", "true")
-            waits.append(await round_with(f"change{n}", f"touch made{n}") - looking)
+            # The first round waits for the survey that tells the model of the branch.
+            lines = ["true", f"touch made{n}"]
+            steps = [Step(calls=[ToolUse("run_command", {"command": line})]) for line in lines]
+            session.script.add(f"turn{n}", [*steps, Step(chunks=["YS-DONE."])])
+            await session.agent.client.prompt(session.id, user_prompt(f"turn{n}"))
+            before, after = session.script.log[-2:]
+            waits.append((after.at - before.at) * 1e3)
         began = time.perf_counter()
         await session.agent.client.prompt(session.id, "/rewind 3")
         rewind = (time.perf_counter() - began) * 1e3
-        if len(list(rig.work.glob("made*"))) != REPEATS - 1:
-            raise Failure("the last two files were not taken back")
+        if len(list(rig.work.glob("made*"))) != REPEATS - 2:
+            raise Failure("the last three files were not taken back")
     return {
         f"{name}/first_ms": waits[0],
         f"{name}/later_ms": statistics.median(waits[1:]),
