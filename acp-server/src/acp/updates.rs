@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use agent_client_protocol_schema::v1::*;
-use coddy_store::{Event, PermissionRequest, Printed, Sender, TaskRecord};
+use coddy_store::{Event, PermissionRequest, Printed, Sender, Stop, TaskRecord};
 use serde_json::Value;
 
 use super::terminals::Terminals;
@@ -43,7 +43,7 @@ pub struct Updates {
     arguments: HashMap<String, String>,
     /// Editors glue text to the text before it, so a new message opens with a blank line.
     last_text: LastText,
-    replayed_failure: Option<String>,
+    shown_failure: Option<String>,
     /// `None` for a client that shows no live output.
     terminals: Option<Terminals>,
 }
@@ -77,7 +77,7 @@ impl Updates {
             calls: HashMap::new(),
             arguments: HashMap::new(),
             last_text: LastText::None,
-            replayed_failure: None,
+            shown_failure: None,
         }
     }
 
@@ -125,7 +125,7 @@ impl Updates {
                 "The older conversation was replaced by a summary. The transcript keeps it whole.",
             ),
             // A woken turn's failure is stored both as its end and as a notice.
-            Event::Notice(text) if self.replayed_failure.take().as_ref() == Some(text) => {}
+            Event::Notice(text) if self.shown_failure.take().as_ref() == Some(text) => {}
             Event::Notice(text) => self.notice(text),
             Event::Replied(replied) => {
                 self.end_text();
@@ -167,12 +167,18 @@ impl Updates {
             Event::RelayEnded { id, ok } => self.update(id, ended(*ok), None, None),
             Event::TaskProgress(task) | Event::TaskEnded(task) => self.show_task(task),
             Event::TurnEnded { stop, .. }
-                if self.is_replaying
+                // A client that has sent the prompt gets the error as its response.
+                if (self.is_replaying || !self.is_prompting)
                     && let Some(error) = stop.error() =>
             {
                 let failure = format!("The turn failed: {error}");
                 self.notice(&failure);
-                self.replayed_failure = Some(failure);
+                self.shown_failure = Some(failure);
+            }
+            Event::TurnEnded { stop: Stop::Cancelled | Stop::Interrupted, .. }
+                if self.last_text == LastText::Flowing =>
+            {
+                self.notice("The answer was cut off here.");
             }
             Event::TurnEnded { .. } => self.end_text(),
             Event::Spent(spent) => {

@@ -175,10 +175,13 @@ test("a prompt and a draft are not lost behind another session", async () => {
   await page.getByRole("textbox").fill("Half a thought");
   await button("New chat").click();
   await seen("What shall we work on?");
-  expect(await page.getByRole("textbox").inputValue()).toBe("Half a thought");
+  expect(await page.getByRole("textbox").inputValue()).toBe("");
   await page.reload();
+  await seen(`“Check it first”, which works in ${host.path("shop")}`, prompt());
+  await shoot("other-chat");
   await button("Go to its chat").click();
   await seen("Asking a subagent.");
+  expect(await page.getByRole("textbox").inputValue()).toBe("Half a thought");
   await allow();
   await seen("The check is over.");
 });
@@ -256,7 +259,6 @@ test("a lost host shows as such, and its token brings the session back", async (
   await seen("The connection to the host is lost");
   await shoot("lost");
   await host.start(new URL(link).port);
-  await button("Reconnect").click();
   await seen("Its link changes when it restarts");
   await shoot("sign-in");
   await page.getByLabel("Token").fill(readFileSync(host.path(".coddy/serve-token"), "utf8"));

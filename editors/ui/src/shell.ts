@@ -27,6 +27,8 @@ export interface Attachment {
 export interface Shell {
   /** The message of what it throws is shown. */
   connect(listener: Listener): Promise<Channel>;
+  /** The agent is not the shell's to start, so a lost connection is tried again unasked. */
+  isLasting?: boolean;
   /** What the shell answers by itself, such as `fs`. */
   capabilities?: ClientCapabilities;
   /** The session on screen, which is opened again after a reload. */

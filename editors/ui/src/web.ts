@@ -53,6 +53,7 @@ async function connect(listener: Listener): Promise<Channel> {
 takeKey();
 const controls = mount(document.body, {
   connect,
+  isLasting: true,
   shownSession,
   showSession(id) {
     if (id === shownSession()) return;

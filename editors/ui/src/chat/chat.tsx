@@ -46,7 +46,7 @@ function Entries({ thread }: { thread: Thread }) {
   return (
     <div
       class="entries"
-      ref={useFollow<HTMLDivElement>()}
+      ref={useFollow<HTMLDivElement>(thread.sent.value)}
       tabIndex={0}
       role="region"
       aria-label="Conversation"

@@ -1,7 +1,7 @@
 // Where a message is written, with the slash commands and the session's pickers.
 
 import type * as acp from "@agentclientprotocol/sdk";
-import { useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 
 import { useClient } from "../parts/context";
 import { dollars } from "../parts/format";
@@ -10,17 +10,27 @@ import type { Thread } from "../state/thread";
 
 export function Composer({ thread }: { thread: Thread }) {
   const client = useClient();
-  const text = client.draft.value;
+  const { draft } = client;
+  const text = draft.text.value;
+  const box = useRef<HTMLTextAreaElement>(null);
+  const [isMenuClosed, setMenuClosed] = useState(false);
   const [picked, setPicked] = useState(0);
-  const isBusy = thread.isPrompting.value || thread.state.value?.inTurn;
-  const canSend =
-    !!text.trim() &&
-    !thread.isPrompting.value &&
-    !thread.isLoading.value &&
-    client.link.value.is === "up";
-  const offers = offersFor(text, thread.commands.value);
-  const write = (next: string) => ((client.draft.value = next), setPicked(0));
+  const isBusy = thread.openPrompts.value > 0 || thread.state.value?.inTurn;
+  const canSend = !!text.trim() && !thread.isLoading.value && client.link.value.is === "up";
+  const offers = isMenuClosed ? [] : offersFor(text, thread.commands.value);
+  const write = (next: string) => ((draft.text.value = next), setPicked(0), setMenuClosed(false));
   const send = () => canSend && client.say(thread);
+
+  // Not from an editor beside this view, and not where it would bring up a keyboard.
+  useEffect(() => {
+    if (document.hasFocus() && !matchMedia("(pointer: coarse)").matches) box.current?.focus();
+  }, []);
+
+  function takeFiles(event: Event, given: DataTransfer | null) {
+    if (!given?.files.length) return;
+    event.preventDefault();
+    void client.attempt(draft.attachFiles([...given.files]));
+  }
 
   function onKeyDown(event: KeyboardEvent) {
     const offer = offers[picked];
@@ -28,6 +38,7 @@ export function Composer({ thread }: { thread: Thread }) {
     if (event.isComposing || event.shiftKey) return;
     if (offer && step !== undefined) setPicked((picked + step) % offers.length);
     else if (offer && ["Tab", "Enter"].includes(event.key)) write(`/${offer.name} `);
+    else if (offer && event.key === "Escape") setMenuClosed(true);
     else if (event.key === "Enter") send();
     else if (event.key === "Escape" && isBusy) client.cancel(thread);
     else return;
@@ -35,7 +46,11 @@ export function Composer({ thread }: { thread: Thread }) {
   }
 
   return (
-    <div class="composer">
+    <div
+      class="composer"
+      onDragOver={(event) => event.preventDefault()}
+      onDrop={(event) => takeFiles(event, event.dataTransfer)}
+    >
       {offers.length > 0 && (
         <ul id="commands" role="listbox" aria-label="Commands">
           {offers.map(({ name, description }, n) => (
@@ -60,7 +75,12 @@ export function Composer({ thread }: { thread: Thread }) {
         rows={1}
         value={text}
         onInput={(event) => write(event.currentTarget.value)}
+        ref={box}
         onKeyDown={onKeyDown}
+        // An office program offers a picture of the text that was copied.
+        onPaste={(event) =>
+          event.clipboardData?.types.includes("text/plain") || takeFiles(event, event.clipboardData)
+        }
       />
       <div class="tools">
         <div class="pickers">
@@ -90,7 +110,7 @@ function offersFor(text: string, commands: acp.AvailableCommand[]): acp.Availabl
 }
 
 function Attachments() {
-  const { attachments } = useClient();
+  const { attachments } = useClient().draft;
   return (
     <div class="actions">
       {attachments.value.map((one, n) => (

@@ -11,7 +11,7 @@ export function Jobs() {
   const { value } = useRequest(
     "_coddy/jobs/list",
     { cwd: client.cwd },
-    `${client.historyVersion.value} ${runs}`,
+    `${client.historyVersion.value} ${client.ticks.value} ${runs}`,
   );
   if (!value?.jobs.length && !value?.warnings.length) return null;
   return (

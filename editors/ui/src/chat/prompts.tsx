@@ -2,7 +2,7 @@
 
 import { useEffect, useRef, useState } from "preact/hooks";
 
-import { useClient } from "../parts/context";
+import { useClient, useRequest } from "../parts/context";
 import { Icon } from "../parts/icon";
 import type { Prompt } from "../state/client";
 import { extrasOf } from "../state/methods";
@@ -43,6 +43,8 @@ function PromptCard({ prompt, more }: { prompt: Prompt; more: number }) {
     return () => sizes.disconnect();
   }, []);
   const { title, content } = prompt.toolCall;
+  const isElsewhere = prompt.sessionId !== client.thread.value?.id;
+  const chat = useRequest("_coddy/session/state", { sessionId: prompt.sessionId });
   const { subagent: asker, tool } = extrasOf(prompt.toolCall);
   return (
     <section class="prompt" aria-label={title ?? "Permission"}>
@@ -59,12 +61,22 @@ function PromptCard({ prompt, more }: { prompt: Prompt; more: number }) {
           asks to use <code>{tool}</code>
         </h2>
         {more > 0 && <span class="muted">{more} more</span>}
-        {prompt.sessionId !== client.thread.value?.id && (
+        {isElsewhere && (
           <button class="quiet" onClick={() => client.open(prompt.sessionId)}>
             Go to its chat
           </button>
         )}
       </header>
+      {isElsewhere && (
+        <p class="is-waiting">
+          From another chat
+          {chat.value && (
+            <>
+              , “{chat.value.title ?? "Untitled"}”, which works in <code>{chat.value.cwd}</code>
+            </>
+          )}
+        </p>
+      )}
       <div class="body" ref={body}>
         <Content content={content} />
       </div>

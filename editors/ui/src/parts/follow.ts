@@ -4,12 +4,14 @@ import { useLayoutEffect, useRef } from "preact/hooks";
 
 const SLACK_PX = 40;
 
-export function useFollow<Box extends HTMLElement>() {
+/** When `restart` changes, it goes to the end and follows again. */
+export function useFollow<Box extends HTMLElement>(restart?: number) {
   const ref = useRef<Box>(null);
   const isAtEnd = useRef(true);
   useLayoutEffect(() => {
     const box = ref.current;
     if (!box) return;
+    isAtEnd.current = true;
     const follow = () => isAtEnd.current && box.scrollTo(0, box.scrollHeight);
     const sizes = new ResizeObserver(follow);
     [box, ...box.children].forEach((element) => sizes.observe(element));
@@ -21,6 +23,6 @@ export function useFollow<Box extends HTMLElement>() {
       top = box.scrollTop;
     };
     return () => sizes.disconnect();
-  }, []);
+  }, [restart]);
   return ref;
 }

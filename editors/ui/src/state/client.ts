@@ -3,7 +3,8 @@
 import type * as acp from "@agentclientprotocol/sdk";
 import { effect, signal } from "@preact/signals";
 
-import { type Attachment, type Shell, Unauthorized } from "../shell";
+import { type Shell, Unauthorized } from "../shell";
+import { Draft } from "./draft";
 import type { Method, Params, Result } from "./methods";
 import { type Reply, Rpc, messageOf } from "./rpc";
 import { isUnfinished } from "./task";
@@ -12,6 +13,8 @@ import { Thread, textOf } from "./thread";
 /** How often the tasks are read while something runs, and how soon after an update. */
 const POLL_MS = 1000;
 const NUDGE_MS = 250;
+/** How often what may have begun elsewhere is looked for, or a lost host is tried again. */
+const TICK_MS = 3000;
 
 export type Pane = "chat" | "tasks" | "history" | "settings";
 type Link = { is: "connecting" | "up" } | { is: "down" | "locked"; reason: string };
@@ -25,21 +28,31 @@ export class Client {
   readonly pane = signal<Pane>("chat");
   readonly thread = signal<Thread | undefined>(undefined);
   readonly prompts = signal<Prompt[]>([]);
-  /** The message being written. It stays when another session is opened. */
-  readonly draft = signal("");
-  readonly attachments = signal<Attachment[]>([]);
   /** What went wrong last, outside any chat. */
   readonly problem = signal<string | undefined>(undefined);
   /** Goes up when the list of sessions may have changed. */
   readonly historyVersion = signal(0);
+  /** Goes up by the clock, while the page is seen. */
+  readonly ticks = signal(0);
+  private readonly drafts = new Map<string, Draft>();
   private rpc = new Rpc(() => false);
   private readonly threads = new Map<string, Thread>();
   /** Of two sessions that are being opened, the one asked for last is shown. */
   private openings = 0;
+  private isDialling = false;
   private poll?: { timer: ReturnType<typeof setTimeout>; due: number };
 
   constructor(readonly shell: Shell) {
     effect(() => shell.announce?.(this.prompts.value.map((it) => it.toolCall.title ?? "")));
+    setInterval(() => this.tick(), TICK_MS);
+  }
+
+  /** That of the chat on screen. Before there is one, it holds attachments for the first. */
+  get draft(): Draft {
+    const chat = this.thread.value?.id ?? "";
+    const draft = this.drafts.get(chat) ?? new Draft(chat);
+    this.drafts.set(chat, draft);
+    return draft;
   }
 
   /** Where new sessions work. */
@@ -60,15 +73,21 @@ export class Client {
   }
 
   async connect(): Promise<void> {
+    this.link.value = { is: "connecting" };
+    await this.dial();
+  }
+
+  private async dial(): Promise<void> {
     this.rpc.close("connecting again");
+    this.isDialling = true;
     const rpc = (this.rpc = new Rpc((...message) => this.handle(...message)));
     const lose = (link: Link & { reason: string }) => {
       rpc.close(link.reason);
       if (rpc !== this.rpc) return;
+      this.isDialling = false;
       this.link.value = link;
       this.prompts.value = [];
     };
-    this.link.value = { is: "connecting" };
     this.threads.clear();
     try {
       rpc.channel = await this.shell.connect({
@@ -81,43 +100,62 @@ export class Client {
       const is = error instanceof Unauthorized ? "locked" : "down";
       return lose({ is, reason: messageOf(error) });
     }
-    this.link.value = { is: "up" };
-    await this.open(this.shell.shownSession());
+    if (rpc !== this.rpc) return rpc.close("connected again");
+    [this.link.value, this.isDialling] = [{ is: "up" }, false];
+    await this.show(this.shell.shownSession());
     await this.followBusyChats().catch((error) => (this.problem.value = messageOf(error)));
   }
 
   /** Without an id, a new chat. */
   async open(id?: string): Promise<void> {
     this.pane.value = "chat";
+    await this.show(id);
+  }
+
+  async delete(sessionId: string): Promise<void> {
+    const deleted = this.request("session/delete", { sessionId }).then(() => {
+      this.threads.delete(sessionId);
+      this.historyVersion.value++;
+      return this.thread.value?.id === sessionId ? this.show() : undefined;
+    });
+    await this.attempt(deleted);
+  }
+
+  private async show(id?: string): Promise<void> {
     const turn = ++this.openings;
     const show = (thread: Thread) => {
       if (turn !== this.openings) return;
+      const early = this.drafts.get("")?.attachments.value ?? [];
+      this.drafts.delete("");
       this.thread.value = thread;
+      early.forEach((attachment) => this.draft.attach(attachment));
       this.shell.showSession(thread.id);
       void this.refresh(thread);
     };
     await this.attempt((id ? this.load(id) : this.create()).then(show));
   }
 
-  /** Sends the draft. */
+  /** Sends the draft. During a turn it joins that turn. */
   async say(thread: Thread): Promise<void> {
-    const [text, attachments] = [this.draft.value.trim(), this.attachments.value];
+    const { draft } = this;
+    const [text, attachments] = [draft.text.value.trim(), draft.attachments.value];
     const attached = attachments.map((it) => it.block);
     const prompt: acp.ContentBlock[] = [{ type: "text", text }, ...attached];
-    [this.draft.value, this.attachments.value] = ["", []];
+    [draft.text.value, draft.attachments.value] = ["", []];
     const { length } = thread.entries.value;
     prompt.forEach((block) => thread.add({ kind: "user", text: textOf(block) }));
-    thread.isPrompting.value = true;
+    thread.openPrompts.value++;
+    thread.sent.value++;
     try {
       await this.request("session/prompt", { sessionId: thread.id, prompt });
     } catch (error) {
       thread.add({ kind: "error", text: messageOf(error) });
       const isUnanswered = thread.entries.value.length <= length + prompt.length;
-      if (isUnanswered && !this.draft.value)
-        [this.draft.value, this.attachments.value] = [text, attachments];
+      if (isUnanswered && !draft.text.value)
+        [draft.text.value, draft.attachments.value] = [text, attachments];
     }
     await this.refresh(thread);
-    thread.isPrompting.value = false;
+    thread.openPrompts.value--;
     this.historyVersion.value++;
   }
 
@@ -192,6 +230,12 @@ export class Client {
     const { sessions } = await this.request("_coddy/sessions/busy", {});
     const others = sessions.filter(({ sessionId }) => !this.threads.has(sessionId));
     await Promise.all(others.map((chat) => this.request("session/resume", chat)));
+  }
+
+  private tick(): void {
+    const { is } = this.link.value;
+    if (is === "down" && this.shell.isLasting && !this.isDialling) void this.dial();
+    if (is === "up" && !document.hidden) this.ticks.value++;
   }
 
   private handle(method: string, params: unknown, reply: Reply): boolean {

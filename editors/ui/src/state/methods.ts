@@ -12,6 +12,7 @@ interface Methods extends Extensions {
   "session/load": Of<acp.LoadSessionRequest, acp.LoadSessionResponse>;
   "session/resume": Of<acp.ResumeSessionRequest, acp.ResumeSessionResponse>;
   "session/list": Of<acp.ListSessionsRequest, acp.ListSessionsResponse>;
+  "session/delete": Of<acp.DeleteSessionRequest, acp.DeleteSessionResponse>;
   "session/prompt": Of<acp.PromptRequest, acp.PromptResponse>;
   "session/set_config_option": Of<
     acp.SetSessionConfigOptionRequest,

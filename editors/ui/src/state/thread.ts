@@ -39,8 +39,9 @@ export class Thread {
   /** Agents of workflows that `tasks` leaves out. */
   readonly omittedTasks = signal(0);
   readonly isLoading = signal(false);
-  /** A prompt of this page is open. */
-  readonly isPrompting = signal(false);
+  /** How many prompts this page has sent, and how many of them have no response yet. */
+  readonly sent = signal(0);
+  readonly openPrompts = signal(0);
   private readonly all: Entry[] = [];
   private readonly places = new Map<string, number>();
   private frame?: ReturnType<typeof setTimeout>;
@@ -56,6 +57,9 @@ export class Thread {
           return this.add({ kind: "notice", text: textOf(update.content) });
         return this.extend("agent", textOf(update.content));
       case "agent_thought_chunk":
+        // Such as why a request failed, and when it is made again.
+        if (extrasOf(update).notice)
+          return this.add({ kind: "notice", text: textOf(update.content) });
         return this.extend("thought", textOf(update.content));
       case "tool_call":
         this.places.set(update.toolCallId, this.all.length);

@@ -2,6 +2,7 @@
 
 import { useState } from "preact/hooks";
 
+import { Confirm } from "../parts/confirm";
 import { useClient, useRequest } from "../parts/context";
 import { PatchLines } from "../parts/diff";
 import { plural } from "../parts/format";
@@ -40,7 +41,11 @@ export function Detail({ task }: { task: Task }) {
     setAsking(false);
     const { files } = await client.request("_coddy/tasks/undo", named);
     setPatch(undefined);
-    setNote(`Its edits in ${plural(files.length, "file")} were taken back.`);
+    setNote(
+      files.length
+        ? `Its edits in ${plural(files.length, "file")} were taken back.`
+        : "It has no edits left to take back.",
+    );
   });
 
   return (
@@ -54,15 +59,12 @@ export function Detail({ task }: { task: Task }) {
       {task.error && <p class="failure">{task.error}</p>}
       <Output text={log.error ?? log.value?.output ?? ""} label="Log" />
       {isAsking ? (
-        <div class="actions">
-          <span>Take back its edits in {plural(changed, "file")}?</span>
-          <button onClick={() => setAsking(false)} ref={(button) => button?.focus()}>
-            Keep
-          </button>
-          <button class="danger" onClick={undo}>
-            Take back
-          </button>
-        </div>
+        <Confirm
+          question="Take back all of its edits?"
+          action="Take back"
+          onKeep={() => setAsking(false)}
+          onConfirm={undo}
+        />
       ) : (
         <div class="actions">
           {run && <button onClick={() => client.open(run.session_id)}>Show transcript</button>}
