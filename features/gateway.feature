@@ -39,6 +39,7 @@ Feature: Bots on Telegram and Pachca
     When the owner writes to the bot "Touch"
     And the chat asks "Run: run_command: touch made"
     And the owner writes to the bot "Hello"
+    And the operator meanwhile runs: until grep -q '^{"queued"' {home}/sessions/*/transcript.jsonl; do :; done
     And the owner writes to the bot "/deny not now"
     Then the chat shows "Hi."
     And the request contains "The user says: not now*Hello"

@@ -47,7 +47,7 @@ fn show_list(list: &PromptList, report: &mut Report) {
     for WaitingPrompt { session, prompt } in &list.prompts {
         report.line(Tone::Heading.of(format!("{session} {}", prompt.id)));
         report.quote(&prompt.title());
-        prompt.reason.iter().for_each(|reason| report.quote(reason));
+        prompt.origin().iter().chain(&prompt.reason).for_each(|line| report.quote(line));
         prompt.change_as_text().iter().for_each(|change| report.quote(change));
     }
     report.line(format!("(total {})", list.prompts.len()));

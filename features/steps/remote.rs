@@ -84,7 +84,10 @@ async fn cuts_change_nothing(world: &mut World, cuts: usize, rounds: usize, step
         let editor = world.editor().await;
         let end = editor.response_to_turn().await;
         assert_eq!(end["result"]["stopReason"], "end_turn", "{end}");
-        transcripts.push(editor.view(|view| transcript(view, editor.seen_before, asked_before)));
+        let lines = editor.view(|view| transcript(view, editor.seen_before, asked_before));
+        // A child's prompt shows its task, which has the number of the run.
+        let unnumbered = lines.iter().map(|line| line.replace(&format!(" {run}."), " "));
+        transcripts.push(Vec::from_iter(unnumbered));
         uncut_bytes = Some(line.borrow().carried);
     }
     assert!(line.borrow().cuts.is_empty(), "not every cut was made");

@@ -20,6 +20,8 @@ pub struct Extras {
     /// On a permission request: why it asks, beyond the kind of call. On a rejecting answer: the
     /// user's words for the model.
     pub reason: Option<String>,
+    /// On a call that asked, and was not allowed.
+    pub refused: Option<bool>,
     /// On a chunk whose words are coddy's and not the model's.
     pub notice: Option<bool>,
     /// On a permission request's text that only names the file of the diff after it.

@@ -152,6 +152,9 @@ impl Updates {
             }
             Event::Asked(permission) => self.announce_asked(permission),
             Event::Settled { id, allowed: true, .. } => self.allow(id),
+            Event::Settled { id, .. } if let Some(call) = self.calls.get_mut(id) => {
+                call.extras.refused = Some(true);
+            }
             Event::Printed(printed) if !self.is_replaying => self.show_output(printed),
             Event::CallEnded { id, outcome } => {
                 let exit = self.terminals.as_mut().and_then(|all| all.exit(id, outcome));

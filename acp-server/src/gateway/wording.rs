@@ -24,7 +24,7 @@ pub fn question(permission: &PermissionRequest) -> String {
         text.truncate(text.floor_char_boundary(MAX_CHANGE_BYTES));
         *text += &format!("\n[The rest is not shown here; {where_to_read}.]");
     }
-    let parts = [Some(permission.title()), permission.reason.clone(), change];
+    let parts = [Some(permission.title()), permission.origin(), permission.reason.clone(), change];
     Vec::from_iter(parts.into_iter().flatten()).join("\n\n")
 }
 

@@ -147,7 +147,7 @@ test("a chat that begins elsewhere is listed with its folder, found and deleted"
   }
   await other.close();
   await seen("Count the pelicans", history());
-  await seen("· shop", history());
+  await seen("in shop", history());
   if (process.env.SHOTS) await page.screenshot({ path: `${process.env.SHOTS}/history.png` });
   await page.getByRole("searchbox").fill("HERON");
   await history().getByText("pelicans").waitFor({ state: "detached" });

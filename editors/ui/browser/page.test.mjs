@@ -283,6 +283,40 @@ test("a landing's prompt shows each diff whole, and its result says who is left 
   expect(await landing.getByText(host.path("shop/a.txt")).count()).toBe(0);
   await button("Allow", landing).click();
   await seen(/Not landed: .*it breaks the check/);
+
+  await button(/not landed/, tasks()).click();
+  const check = page.getByLabel("Check to run on the merged files");
+  await check.fill("test ! -e c.txt || { echo No room for c; false; }");
+  await tasks().getByRole("button", { name: "Land", exact: true }).click();
+  await seen("No room for c", tasks().getByLabel("The check's output"));
+  await shoot("land-by-hand", "Tasks");
+  await check.fill("test -e c.txt");
+  await check.press("Enter");
+  await seen("Landed. The check passed", tasks());
+  expect(readFileSync(host.path("shop/c.txt"), "utf8")).toBe("c\n".repeat(12));
+  await tasks().getByRole("button", { name: "Undo", exact: true }).click();
+  await button("Take back", tasks()).click();
+  await seen("undone", tasks());
+});
+
+test("a prompt says which child asks, and a rejected call does not look failed", async () => {
+  await say(page, "Check it first");
+  await seen("From bg_1: Check", prompt());
+  await button("Reject", prompt()).click();
+  await page.getByRole("img", { name: "not allowed" }).waitFor();
+});
+
+test("the settings form refuses a value that would not be in force", async () => {
+  await tab("Settings");
+  for (const [label, value] of [
+    ["Running at once", "0"],
+    ["Time limit in seconds", "7200"],
+  ]) {
+    await page.getByLabel(label).fill(value);
+    await page.getByLabel(label).and(page.locator(":invalid")).waitFor();
+  }
+  await button("Save").click();
+  expect(readFileSync(host.path(".coddy/config.yaml"), "utf8")).not.toContain("7200");
 });
 
 test("a workflow's prompt shows its script as text, and its agents are grouped by phase", async () => {

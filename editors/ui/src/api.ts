@@ -894,6 +894,8 @@ export interface components {
              *     user's words for the model.
              */
             reason?: string | null;
+            /** @description On a call that asked, and was not allowed. */
+            refused?: boolean | null;
             subagent?: components["schemas"]["Asker"] | null;
             /** @description On a permission request: the command, path or pattern that the call acts on. */
             subject?: string | null;
@@ -905,6 +907,8 @@ export interface components {
             usage?: components["schemas"]["Usage"] | null;
         };
         Asker: {
+            /** @description What its task is about, which tells it from siblings of the same name. */
+            description?: string | null;
             name: string;
             session: components["schemas"]["SessionId"];
             task?: components["schemas"]["TaskId"] | null;

@@ -47,6 +47,12 @@ impl PermissionRequest {
         self.choices.iter().any(|choice| matches!(choice, Choice::Always(it) if it == grant))
     }
 
+    /// Which child asks, as a line of plain text.
+    pub fn origin(&self) -> Option<String> {
+        let Asker { task, description, .. } = self.asker.as_ref()?;
+        Some(format!("From {}: {}", (*task)?, description.as_ref()?))
+    }
+
     /// Some clients show nothing else, so the title holds the whole command.
     pub fn title(&self) -> String {
         self.title_with(&self.card.subject)
@@ -66,6 +72,9 @@ pub struct Asker {
     /// A detached session is no task.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub task: Option<TaskId>,
+    /// What its task is about, which tells it from siblings of the same name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub description: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]

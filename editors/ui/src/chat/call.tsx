@@ -27,10 +27,12 @@ export function CallCard({ entry: { call, extras, output } }: { entry: Call }) {
   const { task, subagent: asker } = extras;
   const child = task?.agent;
   const title = asker ? askedTitle(extras) : call.title;
+  const isRefused = extras.refused && call.status === "failed";
+  const state = isRefused ? "not_allowed" : (call.status ?? "pending");
   return (
     <div class="call">
       <button class="row" aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
-        <StateIcon state={task ? stateOf(task) : (call.status ?? "pending")} />
+        <StateIcon state={task ? stateOf(task) : state} />
         {(child || asker) && <span class="tag">{child?.name ?? asker?.name}</span>}
         <span class={call.kind === "execute" ? "title mono" : "title"}>
           {child ? (
@@ -42,6 +44,7 @@ export function CallCard({ entry: { call, extras, output } }: { entry: Call }) {
           )}
         </span>
         {child && <Facts task={task} isBrief />}
+        {isRefused && <span class="muted">not allowed</span>}
         <Icon name="chevron" />
       </button>
       {isOpen && (

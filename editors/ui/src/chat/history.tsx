@@ -67,10 +67,6 @@ function Row({ chat: { sessionId, title, updatedAt, cwd } }: { chat: SessionInfo
   const client = useClient();
   const [isAsking, setAsking] = useState(false);
   const name = title ?? "Untitled";
-  const facts = [
-    updatedAt && when.format(new Date(updatedAt)),
-    !client.shell.openFile && cwd.split(/[/\\]/).at(-1),
-  ];
   if (isAsking)
     return (
       <Confirm
@@ -88,7 +84,8 @@ function Row({ chat: { sessionId, title, updatedAt, cwd } }: { chat: SessionInfo
         onClick={() => client.open(sessionId)}
       >
         <span class="title">{name}</span>
-        <span class="muted title">{facts.filter(Boolean).join(" · ")}</span>
+        {!client.shell.openFile && <span class="muted title">in {cwd.split(/[/\\]/).at(-1)}</span>}
+        <span class="muted title">{updatedAt && when.format(new Date(updatedAt))}</span>
       </button>
       <button aria-label="Delete this chat" title="Delete" onClick={() => setAsking(true)}>
         <Icon name="close" />

@@ -33,6 +33,7 @@ const STATES: Record<string, keyof typeof PATHS> = {
   pending: "waiting",
   queued: "queued",
   stopped: "stop",
+  not_allowed: "shield",
   needs_input: "question",
 };
 

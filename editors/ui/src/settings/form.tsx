@@ -23,10 +23,18 @@ const FIELDS: [string, string, string[]?][] = [
   ["auto_stop_when_done", "Stop a subagent when it is done"],
 ];
 
+/** For these, a stored 0 stands for the default. */
+const NEVER_ZERO = ["max_concurrent", "default_timeout_seconds", "startup_grace_seconds"];
+
 export function Form({ version, onSaved }: { version: number; onSaved(): void }) {
   const client = useClient();
   const key = "subagents";
   const stored = useRequest("_coddy/settings/get", { key }, version);
+  const longest = useRequest(
+    "_coddy/settings/get",
+    { key: "tools.background.max_timeout_seconds" },
+    version,
+  );
   const [changes, setChanges] = useState<Record<string, Value>>({});
   const [note, setNote] = useState("");
   if (!stored.value) return <p class="failure">{stored.error}</p>;
@@ -72,6 +80,12 @@ export function Form({ version, onSaved }: { version: number; onSaved(): void })
             key={name}
             label={label}
             choices={choices}
+            min={NEVER_ZERO.includes(name) ? 1 : 0}
+            max={
+              name === "default_timeout_seconds" && name in changes
+                ? Number(longest.value?.value) || undefined
+                : undefined
+            }
             value={values[name]}
             onChange={change(name)}
           />
@@ -91,10 +105,12 @@ interface FieldProps {
   label: string;
   value?: Value;
   choices?: string[];
+  min?: number;
+  max?: number;
   onChange(value: Value): void;
 }
 
-function Field({ label, value, choices, onChange }: FieldProps) {
+function Field({ label, value, choices, min, max, onChange }: FieldProps) {
   if (typeof value === "boolean") {
     return (
       <label class="switch">
@@ -116,7 +132,8 @@ function Field({ label, value, choices, onChange }: FieldProps) {
         <input
           type="number"
           required
-          min={0}
+          min={min}
+          max={max}
           step="any"
           defaultValue={String(value)}
           onInput={(event) => onChange(event.currentTarget.valueAsNumber)}

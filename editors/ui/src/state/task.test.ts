@@ -25,6 +25,13 @@ test("children that overlap or hand a slot over are one fan-out", () => {
   ]);
 });
 
+test("the tasks of a resumed child hang under the run that started them", () => {
+  const [first, second] = [child("s", "a", 0, 3), child("s", "a", 5, 9)];
+  const [early, late] = [child("a", "b", 1, 2), child("a", "c", 6, 7)];
+  const below = treeOf([first, second, early, late]).map((run) => run.below.map((it) => it.task));
+  expect(below).toEqual([[early], [late]]);
+});
+
 test("a wait that is open lasts until now", () => {
   const task = child("s", "a", 0, undefined, [{ from: at(1), to: at(2) }, { from: at(3) }]);
   expect(waitsOf(task, 7000)).toEqual([

@@ -35,14 +35,20 @@ export function stateOf(task: Task): TaskStatus | "waiting" {
   return task.status === "running" && task.agent?.asking ? "waiting" : task.status;
 }
 
-/** `tasks` has each task before those of its child. */
+/** A child that was resumed has several runs, and its own tasks belong to the one of their time. */
 export function treeOf(tasks: Task[]): Branch[] {
+  const branches = tasks.map((task): Branch => ({ task, below: [] }));
+  const runsOf = new Map<string, Branch[]>();
+  for (const run of branches) {
+    const child = run.task.agent?.session_id;
+    if (child) runsOf.set(child, [...(runsOf.get(child) ?? []), run]);
+  }
   const roots: Branch[] = [];
-  const belowSession = new Map<string, Branch[]>();
-  for (const task of tasks) {
-    const branch: Branch = { task, below: [] };
-    (belowSession.get(task.session_id) ?? roots).push(branch);
-    if (task.agent) belowSession.set(task.agent.session_id, branch.below);
+  const startOf = ({ task }: Branch) => Date.parse(task.started_at);
+  for (const branch of branches) {
+    const runs = runsOf.get(branch.task.session_id) ?? [];
+    const owner = runs.filter((run) => startOf(run) <= startOf(branch)).at(-1) ?? runs[0];
+    (owner?.below ?? roots).push(branch);
   }
   return roots;
 }

@@ -9,6 +9,7 @@ import { plural } from "../parts/format";
 import { Output } from "../parts/output";
 import { messageOf } from "../state/rpc";
 import { type Task, isUnfinished, titleOf } from "../state/task";
+import { Landing, isUnlanded } from "./landing";
 
 const LOG_LINES = 200;
 
@@ -40,6 +41,7 @@ export function Detail({ task }: { task: Task }) {
   const undo = noting(async () => {
     setAsking(false);
     const { files } = await client.request("_coddy/tasks/undo", named);
+    client.pollWithin(0);
     setPatch(undefined);
     setNote(
       files.length
@@ -73,7 +75,9 @@ export function Detail({ task }: { task: Task }) {
               {patch ? "Hide diff" : "Diff"}
             </button>
           )}
-          {changed > 0 && !run?.worktree && <button onClick={() => setAsking(true)}>Undo</button>}
+          {changed > 0 && (run?.landing ? run.landing.state === "landed" : !run?.worktree) && (
+            <button onClick={() => setAsking(true)}>Undo</button>
+          )}
           {isUnfinished(task) && (
             <button class="danger" onClick={stop}>
               Stop
@@ -81,6 +85,7 @@ export function Detail({ task }: { task: Task }) {
           )}
         </div>
       )}
+      {changed > 0 && isUnlanded(task) && <Landing task={task} onDone={setNote} />}
       {note && <p role="status">{note}</p>}
       {patch && (
         <figure class="diff">

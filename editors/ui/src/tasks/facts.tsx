@@ -1,7 +1,7 @@
 // What a task is doing and what it has used, in one line.
 
 import type { PhaseProgress } from "../api";
-import { dollars, duration, tokens } from "../parts/format";
+import { dollars, duration, plural, tokens } from "../parts/format";
 import { type Task, spanOf, stateOf } from "../state/task";
 
 export function Facts({ task, isBrief }: { task: Task; isBrief?: boolean }) {
@@ -10,7 +10,9 @@ export function Facts({ task, isBrief }: { task: Task; isBrief?: boolean }) {
   const activity = run?.workflow ? phase?.title || "running" : (run?.activity ?? "thinking");
   const doing = state === "running" && run ? activity : state.replace("_", " ");
   const time = spanOf(task, Date.now()).to - Date.parse(task.started_at);
+  const failures = run?.evidence?.failed_commands;
   const facts = [
+    run?.landing?.state.replace("_", " "),
     !isBrief && run?.model,
     run && tokens(run.input_tokens + run.output_tokens),
     typeof run?.cost === "number" && dollars(run.cost),
@@ -19,6 +21,7 @@ export function Facts({ task, isBrief }: { task: Task; isBrief?: boolean }) {
   return (
     <span class="facts">
       <span class={`is-${state}`}>{state === "waiting" ? "waits for you" : doing}</span>
+      {!!failures && <span class="is-failed">{plural(failures, "failed command")}</span>}
       {facts.map((fact, n) => fact && <span key={n}>{fact}</span>)}
     </span>
   );

@@ -67,6 +67,11 @@ impl<'a> Asking<'a> {
             name: run.map_or("detached", |run| &run.definition.name).to_owned(),
             session: self.session.id().clone(),
             task: run.map(|run| run.task.id),
+            description: run.map(|run| {
+                let (label, tag) =
+                    (run.task.record().label, format!("agent {}: ", run.definition.name));
+                label.strip_prefix(&tag).unwrap_or(&label).to_owned()
+            }),
         });
         if asker.is_some() {
             id = format!("{}:{id}", self.session.id());
