@@ -15,15 +15,13 @@ export class Draft {
 
   constructor(chat: string) {
     const key = `coddy-draft-${chat}`;
-    this.text.value = sessionStorage.getItem(key) ?? "";
+    withStorage((storage) => (this.text.value = storage.getItem(key) ?? ""));
     effect(() => {
       const text = this.text.value;
-      sessionStorage.removeItem(key);
-      try {
-        if (text) sessionStorage.setItem(key, text);
-      } catch {
-        // A text too long for the browser's storage can still be sent.
-      }
+      withStorage((storage) => {
+        storage.removeItem(key);
+        if (text) storage.setItem(key, text);
+      });
     });
   }
 
@@ -45,6 +43,14 @@ export class Draft {
       );
     }
     if (problems.length) throw new Error(problems.join(" "));
+  }
+}
+
+function withStorage(use: (storage: Storage) => void): void {
+  try {
+    use(sessionStorage);
+  } catch {
+    // It may be full, or barred in an editor's frame. The draft then lasts until a reload.
   }
 }
 
