@@ -120,7 +120,7 @@ fn make_mount_points(slot: &Slot, layout: &Layout) -> io::Result<()> {
     layout.layers.iter().try_for_each(|layer| tree.make_folder(&layer.name))
 }
 
-async fn blocking<T: Send + 'static>(
+pub(crate) async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> io::Result<T> + Send + 'static,
 ) -> Result<T, String> {
     let ended = tokio::task::spawn_blocking(work).await;

@@ -39,7 +39,7 @@ pub use transaction::{Transaction, recover};
 pub use undo::undo;
 
 /// Keeps work on files off the async threads.
-async fn blocking<T: Send + 'static>(
+pub async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> T + Send + 'static,
 ) -> Result<T, coddy_store::ReviewError> {
     let ended = tokio::task::spawn_blocking(work).await;

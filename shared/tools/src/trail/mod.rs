@@ -20,6 +20,7 @@ use tokio::sync::Mutex;
 
 use self::authorship::Line;
 use self::watch::Watch;
+use crate::copy::blocking;
 use crate::snapshot::{Mode, Stat};
 
 /// Old steps are looked through after this much has been added.
@@ -202,13 +203,6 @@ fn as_changes(changed: &[FileChange]) -> (Vec<Change>, Vec<String>) {
 
 fn too_large(path: &Path) -> String {
     format!("{path:?}, which was too large to keep")
-}
-
-async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> std::io::Result<T> + Send + 'static,
-) -> Result<T, String> {
-    let ended = tokio::task::spawn_blocking(work).await.map_err(|error| error.to_string())?;
-    ended.map_err(|error| error.to_string())
 }
 
 fn warn(error: &coddy_store::StoreError) {

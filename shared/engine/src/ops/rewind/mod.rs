@@ -9,7 +9,7 @@ use std::sync::Arc;
 use coddy_config::Config;
 use coddy_config::text::{clip, fenced, fenced_as, printable, some_of};
 use coddy_store::{Change, Event, ReviewError, Rewound, Stop, TaskId};
-use coddy_tools::landing::{self, Proposal, TurnChanges};
+use coddy_tools::landing::{self, Proposal, TurnChanges, blocking};
 use futures_util::FutureExt;
 use jiff::Timestamp;
 use tokio_util::sync::CancellationToken;
@@ -59,7 +59,7 @@ pub(super) async fn diff(chat: Arc<Session>) -> String {
             return Ok("This chat has had no turn yet.".into());
         };
         let changes = changes_since(last.at, &chat, &config).await?;
-        let (patch, changes) = blocking(move || Ok((changes.patch(), changes))).await?;
+        let (patch, changes) = blocking(move || (changes.patch(), changes)).await?;
         let mut parts = vec![match &*patch {
             "" => "No change to your files is on record for the last turn.".into(),
             patch => fenced_as("diff", &clip(patch, MAX_SHOWN_CHARS)),
@@ -103,7 +103,7 @@ async fn rewind(wish: &Rewind, log: &Log, setting: &Setting<'_>) -> Result<Strin
     }
     let span = if wish.conversation { first.start..log.end } else { 0..0 };
     let (bundle, own_config) = (chat.bundle.clone(), config.clone());
-    let done = blocking(move || changes.take_back(span, &bundle, &own_config)).await?;
+    let done = blocking(move || changes.take_back(span, &bundle, &own_config)).await??;
     let what = if wish.turns == 1 {
         "the last turn".into()
     } else {
@@ -146,7 +146,7 @@ async fn undo(log: &Log, setting: &Setting<'_>) -> Result<String, ReviewError> {
     let (chat, config) = (setting.session, setting.config.clone());
     chat.look_at_trail().await;
     let bundle = chat.bundle.clone();
-    let Some(done) = blocking(move || landing::undo_rewind(&bundle, &config)).await? else {
+    let Some(done) = blocking(move || landing::undo_rewind(&bundle, &config)).await?? else {
         return Ok("There is no rewind to take back.".into());
     };
     written(&done, chat).await;
@@ -183,7 +183,7 @@ async fn changes_since(
     let time = start..Timestamp::now();
     chat.look_at_trail().await;
     let (bundle, workspace, config) = (chat.bundle.clone(), chat.workspace(), config.clone());
-    blocking(move || TurnChanges::within(time, &bundle, workspace.root(), &config)).await
+    blocking(move || TurnChanges::within(time, &bundle, workspace.root(), &config)).await?
 }
 
 /// Leaves out what the person wants to keep. Returns the uncertain files that they did not confirm.
@@ -294,11 +294,4 @@ fn turns(count: usize) -> String {
         1 => "1 turn".into(),
         count => format!("{count} turns"),
     }
-}
-
-async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T, ReviewError> + Send + 'static,
-) -> Result<T, ReviewError> {
-    let ended = tokio::task::spawn_blocking(work).await;
-    ended.map_err(|error| ReviewError::Failed(error.to_string()))?
 }
