@@ -93,6 +93,18 @@ Feature: Answers that a button cannot give
       Then the prompt is withdrawn
       And "b.txt" exists
 
+    Scenario: To the user's own landing
+      Given the file "a.txt" holds "old"
+      And the workspace is a git repository
+      And the model answers "Add it" with: call write {"path": "b.txt", "content": "new"}
+      When the model calls spawn_agent {"agent": "general", "prompt": "Add it", "isolation": "worktree"}
+      And the user answers allow
+      And the user says "/land"
+      And the user is asked "Run: land: *"
+      And the user sets permission_mode to "accept_edits"
+      Then the prompt is withdrawn
+      And "b.txt" exists
+
   Rule: /allow makes a grant for the chat
 
     Scenario: From a child's request, for its siblings and after a restart

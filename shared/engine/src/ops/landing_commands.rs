@@ -1,6 +1,7 @@
 //! `/land` and `/discard`: the work of isolated children, taken or dropped without the model.
 
-use std::path::Path;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use coddy_admin_api::{discard_tasks, tell_of_landing};
@@ -11,6 +12,7 @@ use coddy_store::{Event, Stop, TaskPath};
 use coddy_tools::Access;
 use coddy_tools::landing::{Approver, Proposal, Ruling, ruling_for_a_person, tasks_named};
 use futures_util::FutureExt;
+use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use super::commands::Effect;
@@ -55,7 +57,8 @@ async fn answer(
     let config = &session.config()?;
     let check = check.or(config.subagents.land_check.as_deref());
     let setting = Setting { session, config, cancel, chat_turn_over: &CancellationToken::new() };
-    let person = Person { setting: &setting, rules: load_rules(session, config) };
+    let person =
+        Person { setting: &setting, rules: load_rules(session, config), asking: Mutex::default() };
     let report = setting.land(tasks, check, &person, None).await;
     let report = report.map_err(coddy_admin_api::AdminError::from)?;
     tell_of_landing(&session.bundle, &report)?;
@@ -79,11 +82,12 @@ pub(super) fn discard(session: &Arc<Session>, words: &str) -> Result<Effect> {
 struct Person<'a> {
     setting: &'a Setting<'a>,
     rules: Rules,
+    /// The writes that need a yes.
+    asking: Mutex<HashMap<PathBuf, Access>>,
 }
 
-#[async_trait::async_trait]
-impl Approver for Person<'_> {
-    fn judge(&self, path: &Path, access: Access) -> Ruling {
+impl Person<'_> {
+    fn ruling(&self, path: &Path, access: Access) -> Ruling {
         let mode = self.setting.session.permission_mode();
         let access = match access {
             Access::Guarded(_) if mode == PermissionMode::Bypass => Access::Ordinary,
@@ -94,8 +98,24 @@ impl Approver for Person<'_> {
             ruling => ruling,
         }
     }
+}
+
+#[async_trait::async_trait]
+impl Approver for Person<'_> {
+    fn judge(&self, path: &Path, access: Access) -> Ruling {
+        let ruling = self.ruling(path, access);
+        if matches!(ruling, Ruling::Ask(_)) {
+            self.asking.lock().insert(path.into(), access);
+        }
+        ruling
+    }
 
     async fn ask(&self, proposal: Proposal) -> Result<(), String> {
-        self.setting.ask(Tool::Land.name(), proposal, None, std::future::pending()).await
+        let is_allowed_by_now = || {
+            let asking = self.asking.lock();
+            !asking.is_empty()
+                && asking.iter().all(|(path, access)| self.ruling(path, *access) == Ruling::Allow)
+        };
+        self.setting.ask(Tool::Land.name(), proposal, None, is_allowed_by_now).await
     }
 }

@@ -58,9 +58,15 @@ impl Setting<'_> {
         tool: &str,
         Proposal { subject, reason, diff }: Proposal,
         call: Option<&Call<'_>>,
-        is_needless: impl Future<Output = ()>,
+        is_allowed_by_now: impl Fn() -> bool + Sync,
     ) -> Result<(), String> {
         static PROMPTS: AtomicU64 = AtomicU64::new(0);
+        let mut reviews = self.session.desk.reviews();
+        let is_needless = async {
+            while !is_allowed_by_now() {
+                _ = reviews.changed().await;
+            }
+        };
         let line = Asking::line_up(self.session, self.cancel, self.chat_turn_over);
         let mut asking = line.await.ok_or("the run was cancelled")?;
         let id = format!("landing-{}-{}", self.session.cursor(), PROMPTS.fetch_add(1, Relaxed));
@@ -144,12 +150,8 @@ impl Approver for AsWrites<'_> {
     }
 
     async fn ask(&self, proposal: Proposal) -> Result<(), String> {
-        let mut reviews = self.setting.session.desk.reviews();
-        let is_needless = async {
-            while !self.is_allowed_by_now() {
-                _ = reviews.changed().await;
-            }
-        };
-        self.setting.ask(Tool::Land.name(), proposal, Some(self.call), is_needless).await
+        self.setting
+            .ask(Tool::Land.name(), proposal, Some(self.call), || self.is_allowed_by_now())
+            .await
     }
 }

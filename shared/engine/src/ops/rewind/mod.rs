@@ -213,9 +213,8 @@ async fn choose(
     ];
     let diff = changes.unsure_preview(summary, &workspace, setting.config);
     let subject = format!("also take back {}", clip(&names, 200));
-    let answer = setting
-        .ask("rewind", Proposal { subject, reason: None, diff }, None, std::future::pending())
-        .await;
+    let answer =
+        setting.ask("rewind", Proposal { subject, reason: None, diff }, None, || false).await;
     if setting.cancel.is_cancelled() {
         return Err(ReviewError::Failed("it was cancelled".into()));
     }
