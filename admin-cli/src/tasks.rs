@@ -146,7 +146,10 @@ async fn follow(target: Target, context: &Context, report: &mut Report) -> anyho
         }
         match piece.next {
             Some(next) => offset = next,
-            None => return report.show(&TaskOutput { task: piece.task, output }, |_, _| {}),
+            None => {
+                let whole = TaskOutput { task: piece.task, output, report: None };
+                return report.show(&whole, |_, _| {});
+            }
         }
     }
 }

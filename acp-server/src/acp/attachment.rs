@@ -324,7 +324,8 @@ impl Pump {
 }
 
 fn updates_of(session: &Session, peer: &Arc<Peer>, shows_output: bool) -> Updates {
-    let mut updates = Updates::new(peer.clone(), session.id().to_string().into(), shows_output);
+    let mut updates = Updates::new(peer.clone(), session.id().to_string().into(), shows_output)
+        .drawing(session.bundle.clone());
     if WorkflowProgress::of(&session.bundle).is_some() {
         updates.limit_steps(MAX_SHOWN_STEPS);
     }

@@ -142,7 +142,10 @@ pub fn task_title(task: &TaskRecord) -> String {
     if let Some(run) = &task.agent {
         let mut phases = run.workflow.iter().flat_map(|it| &it.phases);
         let state = match &run.activity {
-            _ if task.status != coddy_store::TaskStatus::Running => task.status.to_string(),
+            _ if task.status != coddy_store::TaskStatus::Running => match task.evidence_brief() {
+                Some(evidence) => format!("{} · {evidence}", task.state()),
+                None => task.state(),
+            },
             _ if !run.asking && run.workflow.is_some() => match phases.find(|it| it.is_at_work()) {
                 Some(phase) => inert(&shown(&phase.counts())),
                 None => task.status.to_string(),
@@ -154,6 +157,15 @@ pub fn task_title(task: &TaskRecord) -> String {
         let _ = write!(title, " · {state} · {} · {}", run.usage, shown(&run.model));
     }
     title
+}
+
+/// A message from another agent, without the wrapping that only a model needs.
+pub fn agents_message(text: &str) -> String {
+    let unwrapped = text.split_once("\n<![CDATA[\n").and_then(|(sender, rest)| {
+        let words = rest.strip_suffix("\n]]>")?.replace("]]]]><![CDATA[>", "]]>");
+        Some(format!("{sender}\n{words}"))
+    });
+    fenced(unwrapped.as_deref().unwrap_or(text))
 }
 
 /// A workflow's counts and cost, phase by phase.

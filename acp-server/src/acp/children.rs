@@ -319,7 +319,8 @@ impl Children {
 
     fn add(&mut self, bundle: Bundle, task: TaskRecord) -> usize {
         let id = bundle.id().to_string();
-        let mut updates = Updates::new(self.peer.clone(), id.clone().into(), self.shows_output);
+        let mut updates = Updates::new(self.peer.clone(), id.clone().into(), self.shows_output)
+            .drawing(bundle.clone());
         if is_workflow(&task) {
             let is_unlimited = self.wants_all && !self.is_replaying;
             updates.limit_steps(if is_unlimited { usize::MAX } else { MAX_SHOWN_STEPS });

@@ -98,6 +98,10 @@ methods! {
     "_coddy/transcript"(of: OfSession) -> TranscriptPage {
         ready(transcript(engine, of))
     }
+    "_coddy/files/find"(of: ToFind) -> FoundFiles {
+        let folder = agent.terms.folder(&of.cwd).to_owned();
+        agent.file_finder.find(engine, folder, of.query).map_ok(|paths| FoundFiles { paths })
+    }
     "_coddy/agents/list"(of: OfWorkspace) -> SubagentList {
         let cwd = workspace(agent, &of.cwd);
         on_files(engine, |files| files.list_subagents(cwd))

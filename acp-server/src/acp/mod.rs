@@ -13,6 +13,7 @@ mod interview;
 mod mcp;
 mod methods;
 mod options;
+mod reports;
 mod stdio;
 mod terminals;
 mod terms;
@@ -27,6 +28,7 @@ use std::time::Duration;
 
 use agent_client_protocol_schema::v1::ClientCapabilities;
 use coddy_engine::Engine;
+use coddy_engine::ops::FileFinder;
 use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::time::timeout;
@@ -57,13 +59,14 @@ pub struct Agent {
     attached: Mutex<HashMap<String, Arc<Attachment>>>,
     /// Requests whose responses are still to come.
     requests: TaskTracker,
+    file_finder: FileFinder,
 }
 
 impl Agent {
     /// For the engine's only client. When the connection ends, the engine shuts down.
     pub fn alone(engine: Arc<Engine>, terms: Terms) -> Self {
-        let (peer, client, attached, requests) = Default::default();
-        Self { engine, peer, terms, is_hosted: false, client, attached, requests }
+        let (peer, client, attached, requests, file_finder) = Default::default();
+        Self { engine, peer, terms, is_hosted: false, client, attached, requests, file_finder }
     }
 
     /// For one of a host's clients. Its sessions go on when it leaves.

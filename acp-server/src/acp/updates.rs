@@ -1,21 +1,25 @@
 //! Translates one session's events into ACP updates, for one client.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
 use agent_client_protocol_schema::v1::*;
-use coddy_store::{Event, PermissionRequest, Printed, Sender, Stop, TaskRecord};
+use coddy_store::{Bundle, TaskRecord};
+use coddy_store::{Event, Outcome, PermissionRequest, Printed, Sender, Stop};
 use serde_json::Value;
 
 use super::terminals::Terminals;
 use super::wire::Peer;
-use super::{Extras, abandoned, cards, content};
+use super::{Extras, abandoned, cards, content, reports};
 
 /// Longer arguments are a file's content, which the diff shows better.
 const MAX_RAW_INPUT_BYTES: usize = 16 << 10;
 
 /// Of one workflow, the cards and the child sessions that an editor gets. It keeps them all.
 pub const MAX_SHOWN_STEPS: usize = 200;
+
+/// Of a chat's children that changed files, the latest, whose cards follow landings and undos.
+const MAX_REVIEWABLE: usize = 100;
 
 /// Where updates go: to an ACP client, or into an HTTP stream.
 pub trait Sink: Send + Sync {
@@ -46,6 +50,10 @@ pub struct Updates {
     shown_failure: Option<String>,
     /// `None` for a client that shows no live output.
     terminals: Option<Terminals>,
+    /// Where reports are read. `None` for a program, which gets them as the model does.
+    bundle: Option<Bundle>,
+    /// The calls of finished children that changed files.
+    reviewable: VecDeque<String>,
 }
 
 struct KnownCall {
@@ -78,7 +86,14 @@ impl Updates {
             arguments: HashMap::new(),
             last_text: LastText::None,
             shown_failure: None,
+            bundle: None,
+            reviewable: VecDeque::new(),
         }
+    }
+
+    /// For a person, who gets reports drawn.
+    pub fn drawing(self, bundle: Bundle) -> Self {
+        Self { bundle: Some(bundle), ..self }
     }
 
     /// For a workflow's session, which can have more steps than a client has room for cards.
@@ -101,6 +116,9 @@ impl Updates {
     }
 
     pub fn translate(&mut self, event: &Event) {
+        if matches!(event, Event::TurnEnded { .. }) && !self.is_replaying {
+            self.follow_reviews();
+        }
         match event {
             Event::Input(input) if input.from == Sender::User => {
                 self.last_text = LastText::None;
@@ -115,7 +133,7 @@ impl Updates {
                 self.notice(&format!("↩ The model is told that {} ended.", ids.join(", ")));
             }
             Event::Input(input) if matches!(input.from, Sender::Agent { .. }) => {
-                input.texts().for_each(|text| self.notice(&coddy_config::text::fenced(text)));
+                input.texts().for_each(|text| self.notice(&cards::agents_message(text)));
             }
             Event::Text(text) => self.say(text, None),
             Event::Thought(text) => self.think(text, None),
@@ -158,17 +176,22 @@ impl Updates {
             Event::Printed(printed) if !self.is_replaying => self.show_output(printed),
             Event::CallEnded { id, outcome } => {
                 let exit = self.terminals.as_mut().and_then(|all| all.exit(id, outcome));
-                let mut content = cards::result(outcome);
-                let task = self.calls.get(id).and_then(|call| call.extras.task.as_deref());
-                content.extend(task.and_then(cards::phases));
-                self.update(id, ended(outcome.ok), Some(content), exit);
+                let drawn = self.drawn_reports(id, outcome);
+                let raw_output = drawn.is_some().then(|| Value::from(&*outcome.text));
+                let content = drawn.unwrap_or_else(|| {
+                    let task = self.calls.get(id).and_then(|call| call.extras.task.as_deref());
+                    cards::result(outcome).into_iter().chain(task.and_then(cards::phases)).collect()
+                });
+                let fields = ToolCallUpdateFields::new().content(content).raw_output(raw_output);
+                self.update(id, ended(outcome.ok), fields, exit);
                 // Nothing that a step starts outlives it.
                 if self.steps_left.is_some() {
                     self.calls.remove(id);
                 }
             }
-            Event::RelayEnded { id, ok } => self.update(id, ended(*ok), None, None),
-            Event::TaskProgress(task) | Event::TaskEnded(task) => self.show_task(task),
+            Event::RelayEnded { id, ok } => self.update(id, ended(*ok), Default::default(), None),
+            Event::TaskProgress(task) => self.show_task(task),
+            Event::TaskEnded(task) => self.show_ended(task),
             Event::TurnEnded { stop, .. }
                 // A client that has sent the prompt gets the error as its response.
                 if (self.is_replaying || !self.is_prompting)
@@ -219,7 +242,8 @@ impl Updates {
     pub fn allow(&mut self, id: &str) {
         if self.calls.get(id).is_some_and(is_open) {
             let terminal = self.terminals.as_ref().and_then(|all| all.content(id));
-            self.update(id, ToolCallStatus::InProgress, terminal, None);
+            let fields = ToolCallUpdateFields::new().content(terminal);
+            self.update(id, ToolCallStatus::InProgress, fields, None);
         }
     }
 
@@ -236,7 +260,7 @@ impl Updates {
         if self.calls.get(&printed.id).is_some_and(is_open)
             && let Some(output) = self.terminals.as_mut().and_then(|all| all.output(printed))
         {
-            self.update(&printed.id, ToolCallStatus::InProgress, None, Some(output));
+            self.update(&printed.id, ToolCallStatus::InProgress, Default::default(), Some(output));
         }
     }
 
@@ -257,25 +281,75 @@ impl Updates {
         &mut self,
         id: &str,
         status: ToolCallStatus,
-        content: Option<Vec<ToolCallContent>>,
+        fields: ToolCallUpdateFields,
         terminal: Option<Meta>,
     ) {
         if let Some(call) = self.calls.get_mut(id) {
             call.status = status;
             let mut meta = call.extras.meta();
             meta.extend(terminal.unwrap_or_default());
-            let mut fields = ToolCallUpdateFields::new().status(status).content(content);
+            let mut fields = fields.status(status);
             if std::mem::take(&mut call.is_covered) {
                 fields = fields.kind(call.kind).title(call.title.clone());
                 fields.content.get_or_insert_default();
             }
             // Nothing more comes for it, and a workflow has thousands.
             let task = call.extras.task.as_ref();
-            if !is_open(call) && task.is_some_and(|task| !task.status.is_unfinished()) {
+            let is_over = !is_open(call) && task.is_some_and(|task| !task.status.is_unfinished());
+            if is_over && !self.reviewable.iter().any(|it| it == id) {
                 self.calls.remove(id);
             }
             let update = ToolCallUpdate::new(id.to_owned(), fields).meta(meta);
             self.send(SessionUpdate::ToolCallUpdate(update));
+        }
+    }
+
+    /// `None` unless all that the call delivers is children's reports.
+    fn drawn_reports(&self, call: &str, outcome: &Outcome) -> Option<Vec<ToolCallContent>> {
+        let (bundle, own) = (self.bundle.as_ref()?, self.calls.get(call)?.extras.task.as_deref());
+        // A child in the background, too, may have ended before the call that started it.
+        if let Some(task) = own.filter(|task| has_report(task)) {
+            return Some(reports::drawn(task, bundle));
+        }
+        let mut content = Vec::new();
+        for &id in &outcome.reports {
+            let task = bundle.tasks().record(id).ok()?.filter(has_report)?;
+            content.push(format!("**{id}** {}", cards::task_title(&task)).into());
+            content.extend(reports::drawn(&task, bundle));
+        }
+        (!content.is_empty()).then_some(content)
+    }
+
+    fn show_ended(&mut self, task: &TaskRecord) {
+        let has_changes = task.agent.as_ref().is_some_and(|run| !run.changed_files.is_empty());
+        let (Some(call), true) = (&task.tool_call_id, has_changes && self.steps_left.is_none())
+        else {
+            return self.show_task(task);
+        };
+        self.reviewable.push_back(call.clone());
+        if self.reviewable.len() > MAX_REVIEWABLE {
+            self.reviewable.pop_front();
+        }
+        self.show_task(self.reviewed(task).as_ref().unwrap_or(task));
+    }
+
+    /// The task as it is stored, if it has since been landed, discarded or undone.
+    fn reviewed(&self, shown: &TaskRecord) -> Option<TaskRecord> {
+        let review =
+            |task: &TaskRecord| task.agent.as_ref().map(|it| (it.landing.clone(), it.undone));
+        self.bundle
+            .as_ref()?
+            .tasks()
+            .record(shown.id)
+            .ok()?
+            .filter(|stored| review(stored) != review(shown))
+    }
+
+    fn follow_reviews(&mut self) {
+        let shown =
+            self.reviewable.iter().filter_map(|id| self.calls.get(id)?.extras.task.as_ref());
+        for task in Vec::from_iter(shown.filter_map(|task| self.reviewed(task))) {
+            self.show_task(&task);
         }
     }
 
@@ -285,10 +359,14 @@ impl Updates {
             && let Some(KnownCall { extras, status, .. }) = self.calls.get_mut(id)
         {
             extras.task = Some(Box::new(task.clone()));
-            let fields = ToolCallUpdateFields::new()
-                .status(*status)
-                .title(cards::task_title(task))
-                .content(cards::phases(task).map(|phases| vec![phases]));
+            // A call that is still open will end with the report.
+            let has_ended = matches!(status, ToolCallStatus::Completed | ToolCallStatus::Failed);
+            let content = match &self.bundle {
+                Some(bundle) if has_ended && has_report(task) => Some(reports::drawn(task, bundle)),
+                _ => cards::phases(task).map(|phases| vec![phases]),
+            };
+            let title = cards::task_title(task);
+            let fields = ToolCallUpdateFields::new().status(*status).title(title).content(content);
             let update = ToolCallUpdate::new(id.clone(), fields).meta(extras.meta());
             self.send(SessionUpdate::ToolCallUpdate(update));
         }
@@ -321,6 +399,10 @@ impl Updates {
 /// Tells coddy's words from the model's.
 fn notice_mark() -> Meta {
     Extras { notice: Some(true), ..Extras::default() }.meta()
+}
+
+fn has_report(task: &TaskRecord) -> bool {
+    task.agent.is_some() && !task.status.is_unfinished()
 }
 
 fn is_open(call: &KnownCall) -> bool {

@@ -283,7 +283,7 @@ impl AdminServer for FileAdmin {
     ) -> Result<TaskOutput> {
         let (owner, task) = sessions::find_task(self, &session, task)?;
         let output = owner.tasks().output(task.id, lines, &*self.config.current()?)?;
-        Ok(TaskOutput { task, output })
+        Ok(TaskOutput::of(&owner, task, output))
     }
 
     async fn task_diff(&self, session: String, task: TaskPath) -> Result<TaskDiff> {

@@ -15,6 +15,8 @@ pub struct Evidence {
     #[schema(value_type = Sample<Vec<String>>)]
     pub commands: Sample<(String, String)>,
     pub failed_commands: usize,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub last_command_failed: bool,
     pub refused: Sample<String>,
     /// Facts about the run's surroundings: its worktree and its sandbox.
     pub notes: Sample<String>,
@@ -22,6 +24,37 @@ pub struct Evidence {
     pub next_steps: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub verification: Option<Verification>,
+}
+
+impl Evidence {
+    /// What speaks against a run that says it is done. A `verify` has the last word.
+    pub fn doubt(&self) -> Option<&'static str> {
+        match &self.verification {
+            Some(verification) => (!verification.has_passed).then_some("verify did not pass"),
+            None => self.last_command_failed.then_some("last command failed"),
+        }
+    }
+
+    /// `2 files changed, 1 of 3 commands failed`
+    pub fn brief(&self) -> Option<String> {
+        let counted = |count, noun| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
+        let mut facts = Vec::new();
+        if !self.files.is_empty() {
+            facts.push(counted(self.files.count(), "file") + " changed");
+        }
+        match (self.failed_commands, self.commands.count()) {
+            (_, 0) => {}
+            (0, all) => facts.push(counted(all, "command")),
+            (failed, all) => facts.push(format!("{failed} of {} failed", counted(all, "command"))),
+        }
+        if !self.refused.is_empty() {
+            facts.push(counted(self.refused.count(), "call") + " refused");
+        }
+        if self.verification.as_ref().is_some_and(|it| it.has_passed) {
+            facts.push("verified".into());
+        }
+        (!facts.is_empty()).then(|| facts.join(", "))
+    }
 }
 
 /// What came of a run's `verify`.
@@ -68,6 +101,10 @@ impl<T> Extend<T> for Sample<T> {
 impl<T: Clone> Sample<T> {
     pub fn is_empty(&self) -> bool {
         self.latest.is_empty()
+    }
+
+    pub fn count(&self) -> usize {
+        self.latest.len() + self.earlier
     }
 
     pub fn absorb(&mut self, other: &Self) {

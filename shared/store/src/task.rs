@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::meta::or_default;
-use crate::{SessionId, TaskId, Usage};
+use crate::{Evidence, LandingState, SessionId, TaskId, Usage};
 
 const MAX_WAITS: usize = 100;
 const QUIET_AFTER: Duration = Duration::from_secs(60);
@@ -108,7 +108,7 @@ pub struct AgentRun {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub changed_files: Vec<PathBuf>,
     /// Of this run and its descendants, once it has ended.
-    pub evidence: Option<crate::Evidence>,
+    pub evidence: Option<Evidence>,
     pub worktree: Option<PathBuf>,
     pub branch: Option<String>,
     /// Of an isolated child. Only paths that are inside them all can land.
@@ -116,6 +116,9 @@ pub struct AgentRun {
     pub write_scopes: Vec<Vec<String>>,
     /// What became of an isolated child's work. Derived on reading and never written.
     pub landing: Option<crate::Landing>,
+    /// Its edits were taken back. Derived on reading and never written.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub undone: bool,
     /// The provider ended the run, and its task did not.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub provider_failed: bool,
@@ -189,6 +192,43 @@ impl TaskRecord {
         self.agent.as_ref().map(|run| run.usage).unwrap_or_default()
     }
 
+    /// Where it stands, in a person's words.
+    pub fn state(&self) -> String {
+        let run = self.agent.as_ref();
+        let landing = run.and_then(|run| run.landing.as_ref()).map(|landing| landing.state);
+        match (self.status, landing) {
+            (TaskStatus::Running, _) if run.is_some_and(|run| run.asking) => {
+                "waiting for permission".into()
+            }
+            _ if run.is_some_and(|run| run.undone) => "undone".into(),
+            (_, Some(LandingState::Undone)) => "undone".into(),
+            (_, Some(LandingState::Landed)) => "landed".into(),
+            (_, Some(LandingState::Discarded)) => "discarded".into(),
+            (_, Some(LandingState::NotLanded)) => "not landed".into(),
+            (TaskStatus::NeedsInput, _) if self.awaits_answer() => "needs an answer".into(),
+            (TaskStatus::NeedsInput, _) => "answered".into(),
+            (TaskStatus::TimedOut, _) => "timed out".into(),
+            (status, _) => self.doubt().map_or(status.to_string(), |why| format!("ended, {why}")),
+        }
+    }
+
+    fn doubt(&self) -> Option<&'static str> {
+        self.evidence().filter(|_| self.status == TaskStatus::Succeeded)?.doubt()
+    }
+
+    /// It succeeded, and its evidence speaks against that.
+    pub fn has_doubt(&self) -> bool {
+        self.doubt().is_some()
+    }
+
+    pub fn evidence(&self) -> Option<&Evidence> {
+        self.agent.as_ref()?.evidence.as_ref()
+    }
+
+    pub fn evidence_brief(&self) -> Option<String> {
+        self.evidence()?.brief()
+    }
+
     /// `bg_3 [running] make test (elapsed 2m5s, estimated 5m)`
     pub fn line(&self) -> String {
         let mut facts = Vec::new();
@@ -208,6 +248,8 @@ impl TaskRecord {
             Some(run) => facts.push(run.usage.to_string()),
             None => facts.extend(self.exit_code.map(|code| format!("exit code {code}"))),
         }
+        facts.extend(self.doubt().map(Into::into));
+        facts.extend(self.agent.iter().filter(|run| run.undone).map(|_| "undone".into()));
         let answered_in = self.agent.as_ref().and_then(|run| run.answered_in);
         facts.extend(answered_in.map(|next| format!("answered in {next}")));
         let landing = self.agent.as_ref().and_then(|run| run.landing.as_ref());

@@ -179,9 +179,12 @@ impl TaskFolder {
                 record.status = TaskStatus::Orphaned;
             }
         }
-        let run = record.as_mut().and_then(|record| record.agent.as_mut());
-        if let Some(run) = run.filter(|run| run.worktree.is_some()) {
-            run.landing = Landing::of(self, id).map(|landing| Landing { note: None, ..landing });
+        match record.as_mut().and_then(|record| record.agent.as_mut()) {
+            Some(run) if run.worktree.is_some() => {
+                run.landing = Landing::of(self, id).map(|it| Landing { note: None, ..it });
+            }
+            Some(run) => run.undone = crate::journal::is_undone(&dir),
+            None => {}
         }
         Ok(record)
     }

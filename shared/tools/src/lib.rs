@@ -9,6 +9,7 @@ mod context;
 pub mod copy;
 pub mod fence;
 mod files;
+pub mod fuzzy;
 pub mod git;
 pub mod landing;
 pub mod lenient;

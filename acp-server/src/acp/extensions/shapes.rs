@@ -60,6 +60,18 @@ pub struct ToUndo {
     pub task_id: Option<coddy_store::TaskPath>,
 }
 
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct ToFind {
+    pub cwd: PathBuf,
+    pub query: String,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct FoundFiles {
+    /// Relative to the folder, and the best first.
+    pub paths: Vec<String>,
+}
+
 /// `session/prompt`, with an order.
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]

@@ -66,7 +66,9 @@ impl Stream {
                 if !has_ended || !speaker.open_calls.remove(&update.tool_call_id) {
                     return Ok(());
                 }
-                let text = update.fields.content.iter().flatten().find_map(result_text);
+                let raw = update.fields.raw_output.as_ref().and_then(Value::as_str).map(Into::into);
+                let text =
+                    raw.or_else(|| update.fields.content.iter().flatten().find_map(result_text));
                 let result = json!({
                     "type": "tool_result",
                     "tool_use_id": update.tool_call_id,

@@ -105,7 +105,8 @@ pub async fn show_task(
     Query(Tail { tail }): Query<Tail>,
 ) -> Reply<BackgroundTask> {
     rest.blocking(move |rest| {
-        let TaskOutput { task, output } = ops::task_output(rest.engine(), id.as_str(), task, tail)?;
+        let TaskOutput { task, output, .. } =
+            ops::task_output(rest.engine(), id.as_str(), task, tail)?;
         let task = row(task, &ops::waiting(rest.engine()));
         Ok(Json(BackgroundTask { session_id: id, task, output }))
     })

@@ -115,6 +115,16 @@ pub struct LogPiece {
 pub struct TaskOutput {
     pub task: TaskRecord,
     pub output: String,
+    /// A child's last words, once it has ended. They are Markdown, or JSON for a typed result.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub report: Option<String>,
+}
+
+impl TaskOutput {
+    pub fn of(owner: &Bundle, task: TaskRecord, output: String) -> Self {
+        let report = owner.tasks().run(task.id).result().map(|result| result.report);
+        Self { task, output, report }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]

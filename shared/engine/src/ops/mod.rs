@@ -2,6 +2,7 @@
 
 mod agents_command;
 mod commands;
+mod completion;
 mod cost_command;
 mod direct;
 mod joining;
@@ -31,6 +32,7 @@ use coddy_store::{Input, Part, Sender, TaskRecord};
 
 use self::commands::Effect;
 pub use self::commands::{may_answer_without_model, slash_commands};
+pub use self::completion::FileFinder;
 pub use self::direct::{DirectReply, KeyVerdict, call_model, try_key};
 pub use self::order::place_order;
 pub use self::permissions::{Waiting, answer, find_and_answer, waiting};

@@ -44,7 +44,8 @@ pub fn task_output(
     lines: Option<usize>,
 ) -> Result<TaskOutput> {
     let tasks = engine.tasks(session)?;
-    Ok(TaskOutput { task: tasks.record(id)?, output: tasks.output(id, lines, &*engine.config()?)? })
+    let (task, output) = (tasks.record(id)?, tasks.output(id, lines, &*engine.config()?)?);
+    Ok(TaskOutput::of(&engine.find(session)?, task, output))
 }
 
 /// Resolves once the task has ended. One that had ended before is left as it is.

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use coddy_catalog::Tool;
 use coddy_config::text::tail;
 use coddy_store::{Bundle, ChangedFile, Edits, Event, Evidence, FileChange, Journal};
-use coddy_store::{TaskRecord, Verification};
+use coddy_store::{TaskRecord, TaskStatus, Verification};
 use parking_lot::Mutex;
 
 use crate::session::Attempt;
@@ -82,9 +82,11 @@ impl Witness {
                 };
                 evidence.notes.extend(verb.map(|verb| format!("{verb}: {subject:?}")));
                 evidence.refused.extend(outcome.refused.then(|| format!("{tool} {subject}")));
-                evidence.failed_commands +=
-                    usize::from(outcome.exit.as_ref().is_some_and(|exit| exit != CLEAN_EXIT));
-                evidence.commands.extend(outcome.exit.clone().map(|exit| (subject, exit)));
+                if let Some(exit) = &outcome.exit {
+                    evidence.last_command_failed = exit != CLEAN_EXIT;
+                    evidence.failed_commands += usize::from(exit != CLEAN_EXIT);
+                    evidence.commands.extend([(subject, exit.clone())]);
+                }
             }
             Event::TaskEnded(task) => {
                 let exit = task.exit_code.map(|code| format!("exit code {code}"));
@@ -92,6 +94,10 @@ impl Witness {
                 exit.extend(task.error.iter().map(|error| format!("; {error}")));
                 evidence.failed_commands +=
                     usize::from(task.command.is_some() && exit != CLEAN_EXIT);
+                // A server that is stopped at the end says nothing about the work.
+                if task.command.is_some() && task.status != TaskStatus::Stopped {
+                    evidence.last_command_failed = exit != CLEAN_EXIT;
+                }
                 evidence.commands.extend(task.command.as_ref().map(|line| (shortened(line), exit)));
                 if let Some(below) = task.agent.as_ref().and_then(|run| run.evidence.as_ref()) {
                     *has_edits |= !below.files.is_empty();

@@ -56,6 +56,11 @@ pub(crate) struct Plan {
 
 impl Plan {
     pub(super) async fn admit(spec: RunSpec, origin: &Origin<'_>) -> Result<Self, Refusal> {
+        // Not for what follows it, where a hook or a person may take long.
+        let in_turnstile = match origin.batch {
+            Some(batch) => Some(batch.turnstile.lock().await),
+            None => None,
+        };
         let mut plan = Self::check(spec, origin)?;
         if let Some(schema) = plan.spec.output_schema.clone() {
             let refusal = |why| format!("output_schema cannot be used: {why}");
@@ -70,6 +75,7 @@ impl Plan {
             plan.terms.capabilities = plan.terms.capabilities.confined_to(&isolation.place.path);
             plan.isolation = Some(isolation);
         }
+        drop(in_turnstile);
         if let Some(turn) = delegating_turn {
             let (agent, spec) = ((&*plan.terms.definition.name, &plan.child), &mut plan.spec);
             let briefing = hooks::briefing(agent, &spec.prompt, spec.background, turn).await;

@@ -47,6 +47,8 @@ impl Offer {
 pub(crate) struct Batch {
     pub id: BatchId,
     pub catalog: OnceLock<Catalog>,
+    /// Spawns pass it one by one, so that their tasks are numbered in the order of the calls.
+    pub turnstile: tokio::sync::Mutex<()>,
     /// What the first that went to the background said would happen next.
     pub outlook: OnceLock<String>,
     pub attachments: super::attachments::Attachments,

@@ -20,6 +20,7 @@ pub use self::undo::{Undone, Way};
 use crate::error::At;
 use crate::{Bundle, StoreError, TaskId, json_file};
 
+const EDITS: &str = "edits";
 /// In place of the entries, this shows a run in a worktree of an earlier version.
 const PATCH: &str = "worktree.patch";
 const MAX_FILE_BYTES: usize = 8 << 20;
@@ -125,7 +126,12 @@ impl Journal {
 }
 
 fn dir(owner: &Bundle, task: TaskId) -> PathBuf {
-    owner.tasks().dir_of(task).join("edits")
+    owner.tasks().dir_of(task).join(EDITS)
+}
+
+pub(crate) fn is_undone(task_dir: &std::path::Path) -> bool {
+    let mut entries = std::fs::read_dir(task_dir.join(EDITS)).into_iter().flatten().flatten();
+    entries.any(|entry| entry.path().extension().is_some_and(|state| state == "undone"))
 }
 
 #[cfg(test)]

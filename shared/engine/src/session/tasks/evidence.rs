@@ -28,8 +28,7 @@ pub(crate) fn block(evidence: Option<&Evidence>, closing: &str) -> String {
 
 /// For a workflow, whose agents may be thousands.
 pub(super) fn in_numbers(Evidence { files, refused, .. }: &Evidence) -> String {
-    let (files, calls) =
-        (files.latest.len() + files.earlier, refused.latest.len() + refused.earlier);
+    let (files, calls) = (files.count(), refused.count());
     let changed = (files > 0).then(|| format!("Files changed by file tools: {files}."));
     let last = refused.latest.last().map(|call| call.trim_end());
     let refused = last.map(|last| format!("Refused calls: {calls}, the last {last:?}."));
