@@ -33,6 +33,8 @@ export interface components {
              * @description The replies that this run wrote.
              */
             turns?: number;
+            /** @description Its edits were taken back. Derived on reading and never written. */
+            undone?: boolean;
             /**
              * Format: int32
              * @description Messages that came too late for this run. A resumed one reads them.
@@ -169,6 +171,8 @@ export interface components {
              * @default false
              */
             is_from_git: boolean;
+            /** @default false */
+            last_command_failed: boolean;
             /**
              * @description For its parent alone.
              * @default []
@@ -844,6 +848,10 @@ export interface components {
                 params: components["schemas"]["OfSession"];
                 result: components["schemas"]["TranscriptPage"];
             };
+            "_coddy/files/find": {
+                params: components["schemas"]["ToFind"];
+                result: components["schemas"]["FoundFiles"];
+            };
             "_coddy/agents/list": {
                 params: components["schemas"]["OfWorkspace"];
                 result: components["schemas"]["SubagentList"];
@@ -931,6 +939,8 @@ export interface components {
         };
         TaskOutput: {
             output: string;
+            /** @description A child's last words, once it has ended. They are Markdown, or JSON for a typed result. */
+            report?: string | null;
             task: components["schemas"]["TaskRecord"];
         };
         StoppedTask: {
@@ -1090,6 +1100,14 @@ export interface components {
             cursor: number;
             events: unknown[];
             parentSessionId?: components["schemas"]["SessionId"] | null;
+        };
+        ToFind: {
+            cwd: string;
+            query: string;
+        };
+        FoundFiles: {
+            /** @description Relative to the folder, and the best first. */
+            paths: string[];
         };
         OfWorkspace: {
             cwd: string;
@@ -1324,6 +1342,8 @@ export type NoParams = components['schemas']['NoParams'];
 export type BusyChats = components['schemas']['BusyChats'];
 export type BusyChat = components['schemas']['BusyChat'];
 export type TranscriptPage = components['schemas']['TranscriptPage'];
+export type ToFind = components['schemas']['ToFind'];
+export type FoundFiles = components['schemas']['FoundFiles'];
 export type OfWorkspace = components['schemas']['OfWorkspace'];
 export type OfDefinition = components['schemas']['OfDefinition'];
 export type SubagentDetail = components['schemas']['SubagentDetail'];
