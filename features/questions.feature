@@ -15,7 +15,7 @@ Feature: A child's questions
     And the result lacks "did not succeed"
     And the request contains "Which port?" 1 time
     And the child's request contains "wait:true"
-    And the card matches: {status: completed, title: "*needs_input*"}
+    And the card matches: {status: completed, title: "*needs an answer*"}
     When the model calls check_agents {}
     Then the result contains "{child} waiting for an answer"
     When the model calls spawn_agent {"agent": "general", "resume": "bg_1", "prompt": "Take 8080"}

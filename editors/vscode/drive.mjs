@@ -73,8 +73,17 @@ function writeFiles() {
     JSON.stringify({ "coddy.path": "/bin/false", "coddy.arguments": ["--bad"] }),
   );
   write(".coddy/agents/reviewer.md", sample("reviewer.md"));
+  const identity = ["-c", "user.name=drive", "-c", "user.email=drive@example.com"];
+  for (const step of [
+    ["init", "-q"],
+    ["add", "."],
+    [...identity, "commit", "-qm", "Start"],
+  ]) {
+    execFileSync("git", step, { cwd: join(home, "shop") });
+  }
+  const landing = fs.readFileSync(join(here, "../landing.yaml"), "utf8");
   write(".coddy/config.yaml", sample("config.yaml"));
-  write(".coddy/conversation.yaml", sample("conversation.yaml") + EDIT_CONVERSATION);
+  write(".coddy/conversation.yaml", sample("conversation.yaml") + landing + EDIT_CONVERSATION);
   write(
     ".local/share/code-server/User/settings.json",
     JSON.stringify({
@@ -188,6 +197,21 @@ async function drive(page, screenshot) {
   await icon.locator(".badge").waitFor({ state: "hidden" });
   passed("the child and its prompt outlive a reload of the view");
 
+  const prices = () => fs.readFileSync(join(home, "shop/prices.sh"), "utf8");
+  const unmended = prices();
+  await say("Mend the discount in a copy, and land it.");
+  await button(/^Always allow work in sandboxed copies/).click();
+  await shows("The check passed on the merged files");
+  assert.equal(prices(), unmended);
+  await screenshot("landing");
+  await button(/^Allow$/).click();
+  await shows("The mended discount is in your files");
+  assert.match(prices(), /\$1 \* \$2 \/ 100/);
+  await say("/undo");
+  await shows(/taken back|Took back|Undid/);
+  assert.equal(prices(), unmended);
+  passed("a child's work lands after its check, and is taken back");
+
   await pick("prices.sh");
   await page.locator(".editor-instance .view-line").first().click();
   await page.keyboard.press("End");
@@ -205,10 +229,7 @@ async function drive(page, screenshot) {
 
   await button(/^Allow$/).click();
   await shows("It multiplies first now");
-  assert.match(
-    fs.readFileSync(join(home, "shop/prices.sh"), "utf8"),
-    /Unsaved\.[^]*\$1 \* \$2 \/ 100/,
-  );
+  assert.match(prices(), /Unsaved\.[^]*\$1 \* \$2 \/ 100/);
   passed("an unsaved buffer is read, edited and kept");
   assert.match(
     execFileSync("grep", ["-rh", "prices.sh#L5:5", join(home, ".coddy/sessions")], {

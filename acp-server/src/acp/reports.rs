@@ -39,9 +39,7 @@ fn seen(evidence: &Evidence) -> Option<String> {
         let _ = writeln!(lines, "not allowed: {call}");
     }
     if let Some(verification) = &evidence.verification {
-        let verdict = if verification.has_passed { "passed" } else { "did not pass" };
-        let _ = writeln!(lines, "verify {verdict}: {}", verification.command);
-        lines += &verification.output;
+        lines += &(verification.summary() + &verification.output);
     }
     let brief = evidence.brief().map_or(String::new(), |brief| format!(" {brief}"));
     (!lines.is_empty())

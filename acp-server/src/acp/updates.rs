@@ -116,7 +116,8 @@ impl Updates {
     }
 
     pub fn translate(&mut self, event: &Event) {
-        if matches!(event, Event::TurnEnded { .. }) && !self.is_replaying {
+        // A command such as `/land` ends in a notice.
+        if matches!(event, Event::TurnEnded { .. } | Event::Notice(_)) && !self.is_replaying {
             self.follow_reviews();
         }
         match event {

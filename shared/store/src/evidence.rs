@@ -69,6 +69,18 @@ pub struct Verification {
     pub output: String,
 }
 
+impl Verification {
+    /// The verdict, and on lines of their own the attempts that led to it.
+    pub fn summary(&self) -> String {
+        let Self { command, attempts, has_passed, .. } = self;
+        let verdict = if *has_passed { "passed" } else { "did not pass" };
+        // A pass at the first attempt needs no list.
+        let listed = if *has_passed && attempts.len() == 1 { &[][..] } else { attempts };
+        let lines = (1..).zip(listed).map(|(number, exit)| format!("- attempt {number}: {exit}\n"));
+        format!("Verify {command:?} {verdict}\n{}", String::from_iter(lines))
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct ChangedFile {
     pub path: PathBuf,

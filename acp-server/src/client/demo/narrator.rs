@@ -6,7 +6,7 @@ use std::io::{self, IsTerminal, Write};
 use agent_client_protocol_schema::v1::*;
 use coddy_catalog::Tool;
 use coddy_config::text::printable;
-use coddy_store::{Choice, Diff, Grant};
+use coddy_store::{Choice, Diff, Grant, Verification};
 
 use crate::acp::Extras;
 use crate::client::{Decision, Screen, content_text, text_of};
@@ -40,24 +40,18 @@ impl Narrator {
                 self.children.insert(update.tool_call_id, doing.clone()) != Some(doing);
             return if has_changed { self.line(&format!("  {title}")) } else { Ok(()) };
         }
-        let is_landing = Extras::of(&update.meta).tool.as_deref() == Some(Tool::Land.name());
-        if is_landing || self.children.contains_key(&update.tool_call_id) {
-            for text in update.fields.content.iter().flatten().filter_map(content_text) {
-                self.line(&format!("\n{}\n", quoted(&gist(text))))?;
-            }
+        let Extras { tool, task, .. } = Extras::of(&update.meta);
+        let is_landing = tool.as_deref() == Some(Tool::Land.name());
+        // Of a child's result, the first piece is its report.
+        if (is_landing || self.children.contains_key(&update.tool_call_id))
+            && let Some(text) = update.fields.content.iter().flatten().find_map(content_text)
+        {
+            let verification = task.as_ref().and_then(|it| it.evidence()?.verification.as_ref());
+            let verdict = verification.map(Verification::summary).unwrap_or_default();
+            self.line(&format!("\n{}\n", quoted(&format!("{text}\n{verdict}"))))?;
         }
         Ok(())
     }
-}
-
-/// Of a child's result, its report and what came of its `verify`. Other text stays whole.
-fn gist(result: &str) -> String {
-    let parts = result.split_once("<![CDATA[").and_then(|(_, rest)| rest.rsplit_once("]]>"));
-    let Some((report, evidence)) = parts else { return result.to_owned() };
-    let is_about_verify =
-        |line: &&str| line.starts_with("Verify ") || line.starts_with("- attempt ");
-    let lines = [report.trim()].into_iter().chain(evidence.lines().filter(is_about_verify));
-    Vec::from_iter(lines).join("\n")
 }
 
 fn shown(content: &ToolCallContent) -> Option<String> {

@@ -62,14 +62,8 @@ fn lines(evidence: &Evidence) -> String {
     text
 }
 
-fn verification(Verification { command, attempts, has_passed, output }: &Verification) -> String {
-    let verdict = if *has_passed { "passed" } else { "did not pass" };
-    let mut text = format!("Verify {command:?} {verdict}\n");
-    // A pass at the first attempt needs no list.
-    let listed = if *has_passed && attempts.len() == 1 { &[][..] } else { attempts };
-    for (number, exit) in (1..).zip(listed) {
-        let _ = writeln!(text, "- attempt {number}: {exit}");
-    }
+fn verification(verification: &Verification) -> String {
+    let (mut text, output) = (verification.summary(), &verification.output);
     if !output.is_empty() {
         let _ = writeln!(text, "The end of its output: {output:?}");
     }
