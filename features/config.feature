@@ -175,3 +175,20 @@ Feature: Configuration
     And the file "log.txt" holds "made-up-0001 made-up-0002 https://wiki.example/a qwen3-coder"
     When the model calls read {"path": "log.txt"}
     Then the result contains "[redacted by coddy] [redacted by coddy] https://wiki.example/a qwen3-coder"
+
+  Scenario Outline: A value that would not be in force is not set: <key>
+    When the operator runs: coddy config set <key> <value>; coddy config get <key>
+    Then stderr contains "<remedy>"
+    And stdout contains "<default>"
+
+    Examples:
+      | key                               | value | remedy                                     | default |
+      | subagents.max_concurrent          | 0     | give 1 or more                             | 4       |
+      | tools.output_limits.grep_bytes    | 0     | give 1 or more                             | 24576   |
+      | subagents.default_timeout_seconds | 7200  | raise tools.background.max_timeout_seconds | 1800    |
+
+  Scenario: A list that is read and set again keeps its variables and comments
+    Given the file "own.yaml" holds "skills:\n  dirs:\n    - $HOME/a # mine\n    - /b # ours\n"
+    When the operator runs: export CODDY_CONFIG=own.yaml; coddy config set skills.dirs '["/new", "'$HOME'/a", "/c"]'
+    And the operator runs: cat own.yaml
+    Then stdout contains '  dirs:\n    - "/new"\n    - $HOME/a # mine\n    - "/c" # ours\n'

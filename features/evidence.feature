@@ -85,11 +85,11 @@ Feature: Reports that can be believed, and edits that can be taken back
       Then the answer contains "```diff", "-one\n+ONE", "--- /dev/null\n+++ b/new.txt"
       And the answer lacks "TWO"
       When the user says "/undo bg_1"
-      Then the answer contains "taken back", "list.txt\nnew.txt"
+      Then the answer contains "taken back in 2 files", "list.txt\nnew.txt"
       And the file "list.txt" reads "one\nTWO\nthree\nfour\n"
       And "new.txt" does not exist
       When the user says "/undo bg_1"
-      Then the answer contains "no file edits to take back"
+      Then the answer contains "were already taken back"
       When the model replies: say Noted.
       Then the request contains "The user took back the file edits of bg_1"
 
@@ -99,6 +99,8 @@ Feature: Reports that can be believed, and edits that can be taken back
       When the operator runs: coddy tasks undo {session} bg_2
       Then stdout contains "list.txt"
       And the file "list.txt" reads "ONE\ntwo\nthree\nfour\n"
+      When the operator runs: coddy tasks undo {session} bg_2
+      Then stdout contains "already taken back"
 
     Scenario: stay whole when a later change touched the same lines
       When the operator runs: sed -i s/ONE/uno/ list.txt && coddy tasks undo {session} bg_1

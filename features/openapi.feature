@@ -46,7 +46,9 @@ Feature: The OpenAPI document tells the truth
 
     Given a remote editor
     Then the editor gets the documented reply to _coddy/jobs/list: {cwd: "{workspace}"}
-    And DELETE /coddy/scheduler/jobs/stock gets 200
+    And the editor gets the documented reply to _coddy/jobs/run: {cwd: "{workspace}", jobId: stock}
+    When the job stock has come to rest
+    Then DELETE /coddy/scheduler/jobs/stock gets 200
     And the editor gets the documented reply to _coddy/settings/get: {key: subagents}
     And the editor gets the documented reply to _coddy/settings/set: {key: subagents.max_depth, value: 2}
     And the editor gets the documented reply to _coddy/agents/list: {cwd: "{workspace}"}

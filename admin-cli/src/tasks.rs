@@ -112,7 +112,10 @@ impl Command {
                     for file in &undone.kept {
                         report.line(format!("{} stays: it may be a last copy", file.display()));
                     }
-                    report.line(format!("(taken back: {})", undone.files.len()));
+                    report.line(match undone.already_undone {
+                        true => "(already taken back; `tasks redo` restores it)".into(),
+                        false => format!("(taken back: {})", undone.files.len()),
+                    });
                 })
             }
             Self::Redo(Change { session, task }) => {

@@ -140,7 +140,7 @@ fn show(detail: &WorkflowDetail, report: &mut Report) {
     report.quote(&detail.source);
     if item.scope == Scope::Project {
         report.line("");
-        show_changes(detail.last_approval.as_ref(), &item.digest, &detail.source, report);
+        show_changes(detail.last_approval.as_ref(), &item.digest, report);
     }
     report.warn_each(detail.error.iter().chain(&detail.receipt_error));
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use agent_client_protocol_schema::v1::{RequestId, Result};
-use coddy_admin_api::{AdminServer, Approval, ConfigUpdate, JobList, undo_edits};
+use coddy_admin_api::{AdminServer, Approval, ConfigUpdate, JobList, JobName, undo_edits};
 use coddy_admin_api::{Discarded, LandingReport, WorkflowRuns};
 use coddy_admin_api::{Revocation, SubagentDetail, SubagentList, TaskDiff, TaskOutput};
 use coddy_engine::ops::{self, on_files};
@@ -140,8 +140,17 @@ methods! {
         let is_on = engine.config().is_ok_and(|config| config.scheduler.enable);
         on_files(engine, move |files| if is_on { files.list_jobs(cwd) } else { Ok(JobList::default()) })
     }
+    "_coddy/jobs/run"(of: OfJob) -> TaskRecord {
+        let (cwd, runner) = (workspace(agent, &of.cwd), engine.clone());
+        let name = JobName { job_id: of.job_id, scope: of.scope };
+        on_files(engine, move |files| ops::run_job(&runner, &files, cwd, &name))
+    }
     "_coddy/settings/get"(of: OfSetting) -> SettingValue {
-        on_files(engine, |files| Ok(SettingValue { value: files.get_config(of.key)? }))
+        let source = engine.config_source().clone();
+        on_files(engine, move |files| {
+            let written = source.as_written(of.key.as_deref())?;
+            Ok(SettingValue { value: files.get_config(of.key)?, written })
+        })
     }
     "_coddy/settings/set"(new: NewSetting) -> ConfigUpdate {
         on_files(engine, |files| files.set_config(new.key, new.value))

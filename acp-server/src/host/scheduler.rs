@@ -5,13 +5,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use coddy_admin_api::{AdminError, Failure, FileAdmin, JobName};
-use coddy_engine::JobRefusal;
+use coddy_engine::ops;
 use coddy_store::TaskRecord;
 
 use super::Host;
 
-pub const OFF: &str =
-    "the scheduler is off; start the host again with --scheduler or scheduler.enable: true";
 const MINUTE_MS: i64 = 60_000;
 
 /// Starts what is due now, and from then on wakes as each minute begins.
@@ -28,8 +26,7 @@ pub async fn start(host: Arc<Host>) {
 
 async fn tick(host: &Arc<Host>) {
     let host = host.clone();
-    let start_due =
-        move || coddy_engine::ops::start_due_jobs(&host.engine, &host.cwd, jiff::Timestamp::now());
+    let start_due = move || ops::start_due_jobs(&host.engine, &host.cwd, jiff::Timestamp::now());
     if let Err(error) = tokio::task::spawn_blocking(start_due).await {
         tracing::error!("the scheduler missed a minute: {error}");
     }
@@ -47,16 +44,9 @@ impl Host {
         cwd: Option<PathBuf>,
         name: &JobName,
     ) -> Result<TaskRecord, AdminError> {
-        files.require_operator()?;
-        if !self.schedules() {
-            return Err(Failure::Refused.because(OFF));
+        match self.has_clock {
+            true => ops::run_job(&self.engine, files, cwd, name),
+            false => Err(Failure::Refused.because(ops::SCHEDULER_OFF)),
         }
-        coddy_engine::ops::start_job(&self.engine, &files.find_job(cwd, name)?).map_err(|refusal| {
-            match refusal {
-                JobRefusal::NotApproved(why) => Failure::Refused.because(why),
-                JobRefusal::NotNow(why) => Failure::Conflict.because(why),
-                JobRefusal::Failed(why) => Failure::Invalid.because(why),
-            }
-        })
     }
 }

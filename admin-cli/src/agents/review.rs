@@ -16,7 +16,7 @@ pub fn show(detail: &SubagentDetail, report: &mut Report) {
     }
     if detail.item.scope == Scope::Project {
         report.line("");
-        show_changes(detail.last_approval.as_ref(), &detail.item.digest, &detail.source, report);
+        show_changes(detail.last_approval.as_ref(), &detail.item.digest, report);
     }
     warn_about(&detail.item, report);
     report.warn_each(&detail.receipt_error);
@@ -59,7 +59,7 @@ fn show_declaration(detail: &SubagentDetail, report: &mut Report) {
     }
 }
 
-pub fn show_changes(last: Option<&LastApproval>, digest: &str, source: &str, report: &mut Report) {
+pub fn show_changes(last: Option<&LastApproval>, digest: &str, report: &mut Report) {
     let Some(last) = last else {
         return report.line("This name has no earlier approval in this workspace.");
     };
@@ -68,15 +68,13 @@ pub fn show_changes(last: Option<&LastApproval>, digest: &str, source: &str, rep
         return report.line(format!("Unchanged since the approval{time}."));
     }
     report.line(Tone::Notice.of(format!("Changed since the approval{time}:")));
-    let Some(approved) = &last.source else {
+    let Some(diff) = &last.diff else {
         return report.line("There is no copy of the approved text to compare with. Read it all.");
     };
-    let [before, after] =
-        [approved, source].map(|text| Vec::from_iter(text.lines()).join("\n") + "\n");
-    if before == after {
+    if diff.is_empty() {
         return report.line("Only its encoding or line ends differ.");
     }
-    for line in coddy_store::lines::hunks(&before, &after).lines() {
+    for line in diff.lines() {
         match line.split_at_checked(1) {
             Some(("-", text)) => report.quoted_line(Tone::Bad, '-', text),
             Some(("+", text)) => report.quoted_line(Tone::Good, '+', text),

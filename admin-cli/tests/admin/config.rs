@@ -52,6 +52,7 @@ fn a_refused_set_changes_nothing() {
     sandbox.run("config set subagents.max_depth -1").code(6).stderr(contains("whole number"));
     sandbox.run(r#"config set subagents {"maxDepth":2}"#).code(3).stderr(contains("max_depth"));
     sandbox.run("config set subagents {enable:no}").code(2).stderr(contains("JSON"));
+    sandbox.run("config set subagents.max_concurrent 0").code(6).stderr(contains("1 or more"));
     let mut by_agent = sandbox.command("config set subagents.project_trust allow");
     by_agent.env("CODDY_AGENT_COMMAND", "1").assert().code(5);
     assert_eq!(sandbox.read(PATH), FILE);

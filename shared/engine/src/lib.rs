@@ -28,7 +28,6 @@ pub use session::{
     Absence, Activity, Choices, Clients, Engine, Numbered, Session, Setting, Settings,
     Subscription, Tasks, TurnEnd, TurnHandle, Turns,
 };
-pub use workflows::jobs::JobRefusal;
 
 /// The target of the log's copies of what a session has told its client.
 pub const NOTICE_TARGET: &str = "notice";

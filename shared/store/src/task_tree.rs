@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use crate::{Bundle, TaskId, TaskRecord, TaskStatus, WorkflowProgress};
+use crate::{Bundle, Edits, TaskId, TaskRecord, TaskStatus, WorkflowProgress};
 
 /// An outline has a workflow's notable agents, and this many of its latest.
 const LATEST_AGENTS: usize = 30;
@@ -57,7 +57,8 @@ impl TaskTree {
                 *head = task.id;
             }
         }
-        for task in tasks {
+        for mut task in tasks {
+            recover_evidence(session, &mut task);
             let run =
                 task.agent.as_ref().filter(|run| heads.get(&run.session_id) == Some(&task.id));
             let below =
@@ -93,5 +94,17 @@ impl TaskTree {
         };
         agents.sort_by_cached_key(|task| progress.place_of(task));
         agents
+    }
+}
+
+/// An orphan's record is as old as its start, while its journal has what it changed. A workflow's
+/// agents tell for themselves.
+fn recover_evidence(owner: &Bundle, task: &mut TaskRecord) {
+    if task.status != TaskStatus::Orphaned || task.is_workflow() {
+        return;
+    }
+    let evidence = Edits::of(owner, task).ok().and_then(|edits| edits.evidence());
+    if let Some(run) = task.agent.as_mut().filter(|run| run.evidence.is_none()) {
+        run.evidence = evidence;
     }
 }

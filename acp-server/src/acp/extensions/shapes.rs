@@ -128,6 +128,15 @@ pub struct OfDefinition {
     pub name: String,
 }
 
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct OfJob {
+    pub cwd: PathBuf,
+    pub job_id: String,
+    /// Without it, the home's job of that id, else the project's.
+    pub scope: Option<coddy_admin_api::Scope>,
+}
+
 /// A client must say what it showed.
 #[derive(Deserialize, ToSchema)]
 pub struct Consent {
@@ -152,6 +161,8 @@ pub struct NewSetting {
 #[derive(Serialize, ToSchema)]
 pub struct SettingValue {
     pub value: Value,
+    /// The same with its variables, such as `${HOME}`, as the file has them.
+    pub written: Value,
 }
 
 /// Each task is followed by the tasks of its child.

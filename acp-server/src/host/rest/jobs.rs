@@ -10,6 +10,7 @@ use coddy_admin_api::{
     AdminError, AdminServer, FileAdmin, JobList, JobName, JobRow, JobRuns, Scope,
 };
 use coddy_catalog::JobSpec;
+use coddy_engine::ops::SCHEDULER_OFF;
 use coddy_store::TaskRecord;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -19,7 +20,6 @@ use utoipa_axum::routes;
 
 use super::extract::{Body, Path, Query};
 use super::{ApiError, Reply, Rest, Result, Shared};
-use crate::host::scheduler::OFF;
 
 type Fields = Body<Map<String, Value>>;
 
@@ -99,7 +99,7 @@ impl FromRequestParts<Arc<Rest>> for Named {
 
 fn require_scheduler(rest: &Rest) -> Result<()> {
     if !rest.host.schedules() {
-        return Err(ApiError::unavailable(OFF));
+        return Err(ApiError::unavailable(SCHEDULER_OFF));
     }
     Ok(())
 }

@@ -101,6 +101,7 @@ impl From<EditError> for AdminError {
             UnknownKey { .. } | NoSuchItem { .. } => Failure::NotFound,
             Entangled(_) | Stale => Failure::Conflict,
             Redacted | Syntax(_) | Invalid(_) => Failure::Invalid,
+            ZeroIsDefault { .. } | OverCeiling { .. } => Failure::Invalid,
             File(_) => Failure::Failed,
         };
         kind.because(error)

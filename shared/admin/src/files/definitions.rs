@@ -35,6 +35,8 @@ pub struct LastApproval {
     pub approved_at: Option<String>,
     /// The text that was approved, if a copy was kept.
     pub source: Option<String>,
+    /// The hunks from that text to the present one. It is empty if no line differs.
+    pub diff: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -72,10 +74,12 @@ pub struct Finding {
 }
 
 impl LastApproval {
-    pub(super) fn of(approvals: &Approvals, name: &str, digest: &str) -> Option<Self> {
+    pub(super) fn of(approvals: &Approvals, name: &str, digest: &str, now: &str) -> Option<Self> {
         let receipt = approvals.read().ok()?.last(name, digest)?.clone();
         let source = approvals.store().copy(&receipt.digest);
-        Some(Self { digest: receipt.digest, approved_at: receipt.approved_at, source })
+        let plain = |text: &str| Vec::from_iter(text.lines()).join("\n") + "\n";
+        let diff = source.as_ref().map(|then| coddy_store::lines::hunks(&plain(then), &plain(now)));
+        Some(Self { digest: receipt.digest, approved_at: receipt.approved_at, source, diff })
     }
 }
 

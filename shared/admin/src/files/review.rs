@@ -58,10 +58,13 @@ pub fn undo_edits(
     admin.require_operator()?;
     let (session, paths) = as_the_chat_sees(admin, session, path.as_slice())?;
     let (path, config) = (paths.first().copied(), admin.config.current()?);
-    let undone = match path {
+    let mut undone = match path {
         Some(path) => undo_task(&session, path, way, &config)?,
         None => landing::undo(&session, None, way, &config)?.unwrap_or_default(),
     };
+    undone.already_undone = way == Way::Undo
+        && undone.files.is_empty()
+        && (undone.already_undone || path.is_some_and(|path| landing::is_undone(&session, path)));
     if !undone.files.is_empty() {
         let did = if way == Way::Undo { "took back" } else { "restored" };
         session.leave_note(&format!("The user {did} the {}.", undone.subject(path)))?;
@@ -120,6 +123,7 @@ fn both(first: &dyn Fn(Way) -> Review, second: &dyn Fn(Way) -> Review, way: Way)
     undone.files.dedup();
     undone.kept.extend(more.kept);
     undone.landings.extend(more.landings);
+    undone.already_undone |= more.already_undone;
     Ok(undone)
 }
 

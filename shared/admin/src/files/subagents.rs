@@ -44,6 +44,9 @@ pub struct Subagent {
     pub trust: Trust,
     pub trusted: bool,
     pub needs_approval: bool,
+    /// It needs approval, and another text of it has one.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub changed_since_approval: bool,
     pub tools: Option<Vec<String>>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub disallowed_tools: Vec<String>,
@@ -110,6 +113,7 @@ impl Subagent {
             trust: if trusted { Trust::Trusted } else { Trust::NeedsApproval },
             trusted,
             needs_approval: !trusted,
+            changed_since_approval: false,
             tools: definition.shown_tools(),
             disallowed_tools: definition.disallowed_tools.clone(),
             permission_mode: definition.permission_mode,
@@ -146,7 +150,7 @@ pub fn list(config: &Config, cwd: &Path) -> SubagentList {
         workspace: path_text(&workspace.checkout),
         main_checkout: workspace.is_linked_worktree().then(|| path_text(&workspace.key)),
         policy: catalog.policy(),
-        items: items.map(|(definition, trusted)| Subagent::new(definition, trusted)).collect(),
+        items: items.map(|(definition, trusted)| row(&catalog, definition, trusted)).collect(),
         skipped: catalog.skipped.iter().map(SkippedFile::from).collect(),
         receipt_error: catalog.receipts().read(workspace).err().map(|error| error.to_string()),
         approval_command: catalog.approval_command("<name>"),
@@ -168,6 +172,7 @@ pub fn show(config: &Config, cwd: &Path, name: &str) -> Result<SubagentDetail> {
             catalog.approvals_for(definition),
             &definition.name,
             &definition.digest,
+            &definition.source,
         ),
         receipt_error: catalog.approvals.read().err().map(|error| error.to_string()),
     })
@@ -219,7 +224,15 @@ pub fn find<'a>(catalog: &'a Catalog, name: &str) -> Result<&'a Arc<Definition>>
 }
 
 pub fn item(catalog: &Catalog, definition: &Arc<Definition>) -> Subagent {
-    Subagent::new(definition, catalog.approve(definition).is_ok())
+    row(catalog, definition, catalog.approve(definition).is_ok())
+}
+
+fn row(catalog: &Catalog, definition: &Definition, trusted: bool) -> Subagent {
+    let Definition { name, digest, .. } = definition;
+    let receipts = (!trusted).then(|| catalog.approvals_for(definition).read().ok()).flatten();
+    let last = receipts.as_ref().and_then(|receipts| receipts.last(name, digest));
+    let changed_since_approval = last.is_some_and(|last| last.digest != *digest);
+    Subagent { changed_since_approval, ..Subagent::new(definition, trusted) }
 }
 
 fn unknown(catalog: &Catalog, name: &str) -> AdminError {

@@ -103,7 +103,12 @@ pub fn show(all: &Workflows, name: &str) -> Result<WorkflowDetail> {
         error: checked.as_ref().err().map(ToString::to_string),
         shadows: others.map(|other| WorkflowRow::new(other, all)).collect(),
         source: workflow.source.clone(),
-        last_approval: LastApproval::of(&all.approvals, &workflow.name, &workflow.digest),
+        last_approval: LastApproval::of(
+            &all.approvals,
+            &workflow.name,
+            &workflow.digest,
+            &workflow.source,
+        ),
         receipt_error: all.approvals.read().err().map(|error| error.to_string()),
     })
 }

@@ -85,7 +85,7 @@ impl ConfigSource {
         let before = self.text()?;
         let after = changes.iter().try_fold(before.clone(), |text, change| change.apply(&text))?;
         let config = self.try_out(&after).map_err(EditError::Invalid)?;
-        changes.iter().try_for_each(|change| keys::require_known(change, &config))?;
+        changes.iter().try_for_each(|change| keys::require_effect(change, &config))?;
         Ok(Draft { before, after })
     }
 

@@ -46,8 +46,8 @@ pub(super) fn show(path: &[Step]) -> String {
     words.collect::<Vec<_>>().join(".")
 }
 
-/// A key that has no effect may stay in the file, or be removed from it, but is never set.
-pub(super) fn require_known(change: &Change, config: &Config) -> Result<(), EditError> {
+/// A key or a value that has no effect may stay in the file, or be removed from it, but is never set.
+pub(super) fn require_effect(change: &Change, config: &Config) -> Result<(), EditError> {
     let settings = config.as_value();
     let mut pending = vec![(change.path.clone(), &change.value)];
     while let Some((path, value)) = pending.pop() {
@@ -61,8 +61,29 @@ pub(super) fn require_known(change: &Change, config: &Config) -> Result<(), Edit
             ),
             (_, Value::Array(items)) => pending
                 .extend(items.iter().enumerate().map(|(n, item)| (below(Step::Index(n)), item))),
+            (Ok(in_force), given) if !given.is_null() => {
+                require_in_force(show(&path), given, in_force, config)?
+            }
             _ => {}
         }
+    }
+    Ok(())
+}
+
+fn require_in_force(
+    key: String,
+    given: &Value,
+    in_force: &Value,
+    config: &Config,
+) -> Result<(), EditError> {
+    let Some(number) = in_force.as_u64() else { return Ok(()) };
+    let given = given.as_u64().or_else(|| given.as_str()?.trim().parse().ok());
+    if given == Some(0) && number != 0 {
+        return Err(EditError::ZeroIsDefault { key, default: number });
+    }
+    let ceiling = config.tools.background.max_timeout_seconds;
+    if key == "subagents.default_timeout_seconds" && number > ceiling {
+        return Err(EditError::OverCeiling { seconds: number, ceiling });
     }
     Ok(())
 }

@@ -7,6 +7,7 @@ mod change;
 mod draft;
 mod keys;
 mod patch;
+mod variables;
 
 use std::io;
 
@@ -30,6 +31,13 @@ pub enum EditError {
     Stale,
     #[error("unknown key {key}; {hint}")]
     UnknownKey { key: String, hint: String },
+    #[error("cannot set {key} to 0, since the default of {default} would apply; give 1 or more")]
+    ZeroIsDefault { key: String, default: u64 },
+    #[error(
+        "cannot set subagents.default_timeout_seconds to {seconds}, since no run may take over \
+         {ceiling}; raise tools.background.max_timeout_seconds first"
+    )]
+    OverCeiling { seconds: u64, ceiling: u64 },
     #[error("there is no {key}: the list's length is {length}, and items count from 0")]
     NoSuchItem { key: String, length: usize },
     #[error("cannot set {key}: what holds it is not {expected}")]
@@ -55,9 +63,9 @@ impl ConfigSource {
     /// Makes the change in the file. Changes that come at the same time take turns.
     pub fn set(&self, change: &Change) -> Result<Config, EditError> {
         self.rewrite(|now| {
-            let text = change.apply(now)?;
+            let text = self.keeping_variables(change, now)?.apply(now)?;
             let config = self.resolve(&text).map_err(EditError::Invalid)?;
-            keys::require_known(change, &config)?;
+            keys::require_effect(change, &config)?;
             Ok((text, config))
         })
     }

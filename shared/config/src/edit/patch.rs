@@ -52,20 +52,38 @@ fn patch_map(mapping: &Mapping, old: &Node, new: &Node) -> Option<()> {
     Some(())
 }
 
-fn patch_list(list: &Sequence, old: &[Node], new: &[Node]) -> Option<()> {
-    // Items that went are taken out first, so that the others stay beside their comments.
-    let mut old: Vec<_> = old.iter().collect();
-    while old.len() > new.len() {
-        let gone = old.iter().zip(new).take_while(|(was, item)| same(was, item)).count();
-        old.remove(gone);
-        list.remove(gone);
-    }
+/// Items come and go where they stand, so that the others stay beside their comments.
+fn patch_list(list: &Sequence, mut old: &[Node], new: &[Node]) -> Option<()> {
+    let is_in = |items: &[Node], item: &Node| items.iter().any(|other| same(other, item));
     for (index, item) in new.iter().enumerate() {
-        match old.get(index) {
-            None => list.push(fragment(&flow(item))?),
-            Some(was) if same(was, item) || patch(&list.get(index)?, was, item).is_some() => {}
-            Some(_) => list.set(index, fragment(&flow(item))?).then_some(())?,
+        let wanted = &new[index..];
+        while let [was, rest @ ..] = old
+            && !same(was, item)
+            && (is_in(rest, item) || old.len() > wanted.len())
+            && !is_in(wanted, was)
+        {
+            list.remove(index);
+            old = rest;
         }
+        match old {
+            [was, rest @ ..] if same(was, item) => old = rest,
+            [was, rest @ ..] if !is_in(wanted, was) => {
+                replace_item(list, index, was, item)?;
+                old = rest;
+            }
+            _ => list.insert(index, fragment(&flow(item))?),
+        }
+    }
+    old.iter().for_each(|_| _ = list.remove(new.len()));
+    Some(())
+}
+
+fn replace_item(list: &Sequence, index: usize, was: &Node, item: &Node) -> Option<()> {
+    match (list.get(index)?, item) {
+        // `Sequence::set` would take the comment off the line.
+        (YamlNode::Scalar(written), Node::Scalar(text)) => written.set_value(&scalar(text)),
+        (syntax, _) if patch(&syntax, was, item).is_some() => {}
+        _ => list.set(index, fragment(&flow(item))?).then_some(())?,
     }
     Some(())
 }

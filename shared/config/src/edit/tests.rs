@@ -45,6 +45,8 @@ fn only_the_value_changes_however_the_file_was_saved() {
         ("providers.2", json!({"name": "c"}), "second\n", "second\n- {name: c}\n"),
         ("tools.command_allowlist.2", json!("git log"), pwd, "this too\n        - git log\n"),
         ("tools.command_allowlist", json!(["pwd"]), ls, "# harmless\n"),
+        ("tools.command_allowlist", json!(["ls -l", "pwd"]), "- ls #", "- ls -l #"),
+        ("tools.command_allowlist", json!(["ls", "id", "pwd"]), "less\n", "less\n        - id\n"),
         ("agent.max_turns", json!(9), "end.\n", "end.\nagent:\n  max_turns: 9\n"),
         ("agent.max_turns", json!(null), "", ""),
     ] {
@@ -85,6 +87,9 @@ fn a_refused_change_says_why_and_leaves_the_file() {
         ("providers.3.name", json!("c"), "there is no providers.3"),
         ("providers.a.name", json!("c"), "not a mapping"),
         ("providers.0", json!({"api_key": REDACTED}), "redacted secret"),
+        ("subagents.max_concurrent", json!("0"), "the default of 4 would apply"),
+        ("tools", json!({"background": {"max_commands": 0}}), "the default of 10 would apply"),
+        ("subagents", json!({"default_timeout_seconds": 7200}), "no run may take over 3600"),
         ("agent..model", json!(1), "is not a key"),
     ] {
         let refusal = Change::new(key, value).and_then(|change| source.set(&change)).err().unwrap();
@@ -105,6 +110,16 @@ fn what_is_shown_has_defaults_and_no_secrets() {
         ["providers.0.api_key", "providers.0.api_base", "providers.0.proxy"].map(shown),
         [REDACTED.to_owned(), format!("http://h/{REDACTED}"), format!("http://{REDACTED}@p:1")]
     );
+}
+
+#[test]
+fn a_list_ends_up_as_it_was_given() {
+    let lists = ["a", "ab", "ba", "abc", "cab", "bca", "aab", "aba", "xay", "xy"];
+    for (old, new) in lists.iter().flat_map(|old| lists.map(|new| (old, new))) {
+        let text = String::from_iter(old.chars().map(|item| format!("- {item} # of {item}\n")));
+        let items = json!(Vec::from_iter(new.chars()));
+        assert!(edited(&format!("list:\n{text}"), "list", items).is_ok(), "{old} to {new}");
+    }
 }
 
 proptest! {

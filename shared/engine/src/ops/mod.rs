@@ -5,6 +5,7 @@ mod commands;
 mod completion;
 mod cost_command;
 mod direct;
+mod jobs;
 mod joining;
 mod landing_commands;
 mod mention;
@@ -26,14 +27,15 @@ mod workflow_order;
 use std::path::Path;
 use std::sync::Arc;
 
-use coddy_catalog::{Hooks, Job};
+use coddy_catalog::Hooks;
 use coddy_config::{Config, ConfigSource};
-use coddy_store::{Input, Part, Sender, TaskRecord};
+use coddy_store::{Input, Part, Sender};
 
 use self::commands::Effect;
 pub use self::commands::{may_answer_without_model, slash_commands};
 pub use self::completion::FileFinder;
 pub use self::direct::{DirectReply, KeyVerdict, call_model, try_key};
+pub use self::jobs::{SCHEDULER_OFF, run_job};
 pub use self::order::place_order;
 pub use self::permissions::{Waiting, answer, find_and_answer, waiting};
 pub use self::served::LocalModels;
@@ -44,7 +46,7 @@ use crate::tools::AllTools;
 use crate::turn::{Audience, Memory, Profile, Role, Turn, guidance};
 use crate::workflows::jobs::Scheduler;
 use crate::workflows::memory::NoteKeeper;
-use crate::{Engine, JobRefusal, Result, Session, TurnHandle};
+use crate::{Engine, Result, Session, TurnHandle};
 
 pub fn new_engine(config: Arc<ConfigSource>) -> Arc<Engine> {
     Engine::new(config, admit_chat_turn)
@@ -124,9 +126,4 @@ fn chat_profile(chat: &Session, config: &Arc<Config>) -> Result<Profile> {
 /// Starts each job of the home and of `cwd` whose slot is the minute of `now`. It blocks on files.
 pub fn start_due_jobs(engine: &Arc<Engine>, cwd: &Path, now: jiff::Timestamp) {
     Scheduler { engine, tools: &AllTools }.start_due_jobs(cwd, now);
-}
-
-/// Starts a run outside the schedule. It blocks on files.
-pub fn start_job(engine: &Arc<Engine>, job: &Job) -> Result<TaskRecord, JobRefusal> {
-    Scheduler { engine, tools: &AllTools }.start_job(job)
 }

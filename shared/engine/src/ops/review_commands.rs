@@ -53,11 +53,14 @@ pub(super) fn undo(
                 return fenced(&format!("{what} was not {refused}: {error}"));
             }
         };
-        let (what, Undone { files, kept, .. }) = (undone.subject(id), undone);
+        let (what, Undone { files, kept, already_undone, .. }) = (undone.subject(id), undone);
         let list = |files: &[PathBuf]| {
             fenced(&Vec::from_iter(files.iter().map(|file| file.to_string_lossy())).join("\n"))
         };
         let mut answer = match (files.is_empty(), id) {
+            (true, Some(id)) if already_undone => {
+                format!("The {what} were already taken back. `/redo {id}` restores them.")
+            }
             (true, Some(id)) => {
                 format!("{id} has no file edits to {to_do}. What a command did is not covered.")
             }
@@ -65,7 +68,11 @@ pub(super) fn undo(
                 "There is no landing or sandboxed command to {to_do}. For a subagent's file edits, \
                  name a task, such as bg_3; /tasks lists them."
             ),
-            (false, _) => format!("The {what} were {done} in:\n{}", list(&files)),
+            (false, _) => {
+                let count =
+                    if files.len() == 1 { "1 file" } else { &format!("{} files", files.len()) };
+                format!("The {what} were {done} in {count}:\n{}", list(&files))
+            }
         };
         if !kept.is_empty() {
             answer += &format!("\nThese stay, since each may be a last copy:\n{}", list(&kept));

@@ -202,13 +202,14 @@ async fn perform(
         (None, Some(deed)) => deed.run(action, call).await.unwrap_or_else(Outcome::failure),
         (None, None) => action.run(call).await.unwrap_or_else(Outcome::failure),
     };
+    // Before anything else is waited for, so that a kill finds the edits in the journal.
+    if let Some(watcher) = &call.turn.profile.watcher {
+        outcome.changes.iter().for_each(|change| watcher.edited(change));
+    }
     if let Some(trail) = trail.filter(|_| !outcome.changes.is_empty()) {
         Box::pin(trail.add(&outcome.changes, call.context.workspace.root())).await;
     }
     for change in std::mem::take(&mut outcome.changes) {
-        if let Some(watcher) = &call.turn.profile.watcher {
-            watcher.edited(&change);
-        }
         sandboxes.look_at(&change.path, true).await;
         sandboxes.note_write(&change.path).await;
     }

@@ -23,7 +23,7 @@ use crate::{Engine, Result, Session};
 const ALL_RUNS: &str = "scheduler";
 
 #[derive(Debug, thiserror::Error)]
-pub enum JobRefusal {
+pub(crate) enum JobRefusal {
     #[error("{0}")]
     NotApproved(String),
     /// It is paused or running, or too many others are running.

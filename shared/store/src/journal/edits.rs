@@ -8,7 +8,8 @@ use jiff::Timestamp;
 
 use super::{Entry, FileChange, Form, PATCH, dir};
 use crate::error::At;
-use crate::{Bundle, ChangedFile, StoreError, TaskId, TaskPath, TaskRecord, json_file, lines};
+use crate::{Bundle, ChangedFile, Evidence, StoreError, TaskId, TaskPath, TaskRecord};
+use crate::{json_file, lines};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ReviewError {
@@ -220,6 +221,20 @@ impl Edits {
     /// The files that were written, by their absolute paths. No content is read.
     pub fn paths(&self) -> BTreeSet<&Path> {
         self.entries.iter().map(|(entry, _)| &*entry.path).collect()
+    }
+
+    /// For a run that was cut off before it could tell. Undone edits count, and no content is read.
+    pub(crate) fn evidence(&self) -> Option<Evidence> {
+        let entries = self.entries.iter().chain(&self.undone).map(|(entry, _)| entry);
+        let files = entries.filter(|entry| entry.form != Form::Folder);
+        let paths = BTreeSet::from_iter(files.map(|entry| self.relative(&entry.path)));
+        let mut evidence = Evidence::default();
+        let file = |path: &Path| ChangedFile { path: path.to_owned(), lines: None };
+        evidence.files.extend(paths.into_iter().map(file));
+        evidence
+            .notes
+            .extend(["coddy exited while it ran, so only its edits are known.".to_owned()]);
+        (!evidence.files.is_empty()).then_some(evidence)
     }
 
     /// Edits that follow on each other count as one. `None` is one that was too large to keep.

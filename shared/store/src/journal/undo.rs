@@ -32,6 +32,9 @@ pub struct Undone {
     /// The isolated children, or the workflows, whose landing this was.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub landings: Vec<crate::TaskId>,
+    /// The undo found nothing to do, since an earlier one had taken the task back.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub already_undone: bool,
 }
 
 impl Undone {
@@ -103,8 +106,9 @@ impl Way {
             }
         }
         files.retain(|_, planned| !planned.is_folder());
+        let already_undone = self == Self::Undo && entries.is_empty() && !edits.undone.is_empty();
         let files = files.into_keys().map(|path| edits.relative(path).to_owned()).collect();
-        Ok(Undone { files, kept: kept_names, landings: Vec::new() })
+        Ok(Undone { files, kept: kept_names, landings: Vec::new(), already_undone })
     }
 }
 

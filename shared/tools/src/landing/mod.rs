@@ -36,7 +36,7 @@ pub use receipt::{Rider, redeem};
 pub use report::{CheckRun, Discarded, LandedChild, LandingReport, LeftOutChild};
 pub use rewind::{Rewound, TurnChanges, undo_rewind};
 pub use transaction::{Transaction, recover};
-pub use undo::undo;
+pub use undo::{is_undone, undo};
 
 /// Keeps work on files off the async threads.
 pub async fn blocking<T: Send + 'static>(

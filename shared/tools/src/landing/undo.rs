@@ -48,7 +48,12 @@ pub fn undo(
     tasks.sort();
     tasks.dedup();
     let files = changes.iter().map(|it| PathBuf::from(&*it.path.to_string_lossy())).collect();
-    Ok(Some(Undone { files, kept: Vec::new(), landings: tasks }))
+    Ok(Some(Undone { files, landings: tasks, ..Undone::default() }))
+}
+
+/// Whether a landing of `task` was taken back, and has not been made again.
+pub fn is_undone(session: &Bundle, task: TaskPath) -> bool {
+    !chosen(session, Some(task), Way::Redo).is_empty()
 }
 
 pub(super) fn refused(conflicts: Vec<Conflict>) -> ReviewError {
