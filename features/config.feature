@@ -191,4 +191,4 @@ Feature: Configuration
     Given the file "own.yaml" holds "skills:\n  dirs:\n    - $HOME/a # mine\n    - /b # ours\n"
     When the operator runs: export CODDY_CONFIG=own.yaml; coddy config set skills.dirs '["/new", "'$HOME'/a", "/c"]'
     And the operator runs: cat own.yaml
-    Then stdout contains '  dirs:\n    - "/new"\n    - $HOME/a # mine\n    - "/c" # ours\n'
+    Then stdout contains "  dirs:\n    - \"/new\"\n    - $HOME/a # mine\n    - \"/c\" # ours\n"

@@ -118,6 +118,8 @@ Feature: Reports that can be believed, and edits that can be taken back
       When the user says "/undo bg_1"
       Then the answer contains "deep.txt"
       And "deep.txt" does not exist
+      When the user says "/tasks"
+      Then the answer contains "bg_1*undone"
 
     Scenario: A running child's are not taken back
       When a background child replies: stall

@@ -1,11 +1,14 @@
 // Prints Chromium's long tasks (over 50 ms) on a long session and on a large tree.
+// It fails if one is over the budget.
 
 import console from "node:console";
 import { appendFileSync } from "node:fs";
+import process from "node:process";
 
 import { Host, call, launch, say } from "./rig.mjs";
 
-const [MESSAGES, CHILDREN] = [5000, 200];
+const [MESSAGES, CHILDREN, RUNNING] = [5000, 1000, 200];
+const BUDGET_MS = 100;
 const ANSWER =
   "The `total` is **wrong** in two places:\n\n- cart.sh\n- tax.sh\n\n```sh\necho $((a / 100))\n```";
 
@@ -17,8 +20,11 @@ const script = [
   { when: "stream", pace_ms: 2, replies: [{ text: `${`${ANSWER}\n\n`.repeat(100)}Finished.` }] },
   { replies: [{ text: "Hello." }] },
 ];
-const room = { max_concurrent: CHILDREN };
-const host = new Host(script, { subagents: room, tools: { background: room } });
+const room = { max_concurrent: RUNNING };
+const host = new Host(script, {
+  subagents: { ...room, max_spawns_per_turn: CHILDREN },
+  tools: { background: room },
+});
 const browser = await launch();
 const page = await browser.newPage({ viewport: { width: 1280, height: 760 } });
 await page.addInitScript(`
@@ -32,16 +38,27 @@ async function measure(what, work) {
   const took = Date.now() - began;
   await page.waitForTimeout(200);
   const long = await page.evaluate("long.splice(0)");
+  if (long.some((ms) => ms > BUDGET_MS)) process.exitCode = 1;
   console.log(`${what}: ${took} ms, ${long.length} long tasks, longest ${Math.max(0, ...long)} ms`);
 }
 
 async function scroll(selector) {
-  await page.hover(selector);
+  const box = await page.evaluate(`document.querySelector("${selector}").getBoundingClientRect()`);
+  await page.mouse.move(box.x + box.width / 2, box.y + box.height / 2);
   for (const step of [...Array(25).fill(300), ...Array(25).fill(-300)]) {
     await page.mouse.wheel(0, step);
     await page.waitForTimeout(100);
   }
 }
+
+/** Playwright's own locators walk the whole page, which would count as the page's work. */
+function until(selector, count) {
+  const isDrawn = ([selector, count]) =>
+    globalThis.document.querySelectorAll(selector).length >= count;
+  return page.waitForFunction(isDrawn, [selector, count], { polling: 100, timeout: 120_000 });
+}
+
+const press = (selector) => page.evaluate(`document.querySelector("${selector}").click()`);
 
 function lengthen(session) {
   const at = new Date().toISOString();
@@ -79,13 +96,26 @@ try {
   });
   await page.getByRole("button", { name: "New chat" }).click();
   await page.getByText("What shall we work on?").waitFor();
-  await measure(`start ${CHILDREN} children`, async () => {
+  await measure(`start ${CHILDREN} children, of which ${RUNNING} run`, async () => {
     await say(page, "Fan out");
-    await page.getByText(`${CHILDREN} running`).waitFor();
+    await until(".tasks .task", CHILDREN);
   });
   await measure("scroll their tree", () => scroll(".tasks"));
-  await page.getByRole("button", { name: "Timeline" }).click();
-  await measure("scroll their timeline", () => scroll(".tasks"));
+  await measure("open their timeline", async () => {
+    await press(".segments :nth-child(2)");
+    await until(".bar", CHILDREN);
+  });
+  await measure("scroll it", () => scroll(".tasks"));
+  await measure("go back to the tree, and open a task", async () => {
+    await press(".segments :nth-child(1)");
+    await until(".tasks .task", CHILDREN);
+    await press(".tasks .head");
+    await until(".tasks .output", 1);
+  });
+  await measure("reload the page", async () => {
+    await page.reload();
+    await until(".tasks .task", CHILDREN);
+  });
 } finally {
   await browser.close();
   await host.remove();

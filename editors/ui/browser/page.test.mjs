@@ -97,6 +97,7 @@ test("approve a definition, fan out, answer a background child, read its transcr
   await button("Tree").click();
 
   await button("Correct the rounding", tasks()).click();
+  await tasks().getByText("Log", { exact: true }).click();
   await seen("→ edit", tasks());
   await button("Diff", tasks()).click();
   await seen("+ echo $(( $1 - $1 * $2 / 100 ))", tasks());
@@ -241,7 +242,7 @@ test("what a model, a tool or a definition says stays text", async () => {
   await seen("That was all.");
   await button("hostile.md").click();
   await button("general", tasks()).click();
-  await seen("onerror", tasks().getByRole("log"));
+  await seen("onerror", tasks().getByLabel("Report"));
   await tab("Settings");
   await page.getByRole("button", { name: "bad", exact: true }).click();
   await seen("onerror", page.locator(".role"));
@@ -288,11 +289,11 @@ test("a landing's prompt shows each diff whole, and its result says who is left 
   const check = page.getByLabel("Check to run on the merged files");
   await check.fill("test ! -e c.txt || { echo No room for c; false; }");
   await tasks().getByRole("button", { name: "Land", exact: true }).click();
-  await seen("No room for c", tasks().getByLabel("The check's output"));
+  await seen("No room for c", tasks().getByLabel("The check's output with bg_3"));
   await shoot("land-by-hand", "Tasks");
   await check.fill("test -e c.txt");
   await check.press("Enter");
-  await seen("Landed. The check passed", tasks());
+  await seen("The check passed: test -e c.txt", tasks());
   expect(readFileSync(host.path("shop/c.txt"), "utf8")).toBe("c\n".repeat(12));
   await tasks().getByRole("button", { name: "Undo", exact: true }).click();
   await button("Take back", tasks()).click();
@@ -304,19 +305,6 @@ test("a prompt says which child asks, and a rejected call does not look failed",
   await seen("From bg_1: Check", prompt());
   await button("Reject", prompt()).click();
   await page.getByRole("img", { name: "not allowed" }).waitFor();
-});
-
-test("the settings form refuses a value that would not be in force", async () => {
-  await tab("Settings");
-  for (const [label, value] of [
-    ["Running at once", "0"],
-    ["Time limit in seconds", "7200"],
-  ]) {
-    await page.getByLabel(label).fill(value);
-    await page.getByLabel(label).and(page.locator(":invalid")).waitFor();
-  }
-  await button("Save").click();
-  expect(readFileSync(host.path(".coddy/config.yaml"), "utf8")).not.toContain("7200");
 });
 
 test("a workflow's prompt shows its script as text, and its agents are grouped by phase", async () => {

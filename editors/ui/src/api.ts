@@ -560,6 +560,8 @@ export interface components {
         Subagent: {
             background?: boolean;
             builtin: boolean;
+            /** @description It needs approval, and another text of it has one. */
+            changed_since_approval?: boolean;
             /** Format: double */
             cost_budget?: number | null;
             description: string;
@@ -880,6 +882,10 @@ export interface components {
                 params: components["schemas"]["OfWorkspace"];
                 result: components["schemas"]["JobList"];
             };
+            "_coddy/jobs/run": {
+                params: components["schemas"]["OfJob"];
+                result: components["schemas"]["TaskRecord"];
+            };
             "_coddy/settings/get": {
                 params: components["schemas"]["OfSetting"];
                 result: components["schemas"]["SettingValue"];
@@ -964,6 +970,11 @@ export interface components {
         };
         /** @description The paths are relative to the child's folder. */
         Undone: {
+            /**
+             * @description The undo found nothing to do, since an earlier one had taken the task back.
+             * @default false
+             */
+            already_undone: boolean;
             /**
              * @description Written or removed.
              * @default []
@@ -1132,6 +1143,8 @@ export interface components {
         };
         LastApproval: {
             approved_at?: string | null;
+            /** @description The hunks from that text to the present one. It is empty if no line differs. */
+            diff?: string | null;
             digest: string;
             /** @description The text that was approved, if a copy was kept. */
             source?: string | null;
@@ -1200,11 +1213,18 @@ export interface components {
             /** @description Of its latest start. The task's session is the chat. */
             task: components["schemas"]["TaskRecord"];
         };
+        OfJob: {
+            cwd: string;
+            jobId: string;
+            scope?: components["schemas"]["Scope"] | null;
+        };
         OfSetting: {
             key?: string | null;
         };
         SettingValue: {
             value: unknown;
+            /** @description The same with its variables, such as `${HOME}`, as the file has them. */
+            written: unknown;
         };
         NewSetting: {
             key: string;
@@ -1356,6 +1376,7 @@ export type WorkflowEnd = components['schemas']['WorkflowEnd'];
 export type OfRuns = components['schemas']['OfRuns'];
 export type WorkflowRuns = components['schemas']['WorkflowRuns'];
 export type WorkflowRun = components['schemas']['WorkflowRun'];
+export type OfJob = components['schemas']['OfJob'];
 export type OfSetting = components['schemas']['OfSetting'];
 export type SettingValue = components['schemas']['SettingValue'];
 export type NewSetting = components['schemas']['NewSetting'];

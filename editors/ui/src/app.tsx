@@ -2,6 +2,7 @@
 
 import { Chat } from "./chat/chat";
 import { History } from "./chat/history";
+import { Job } from "./chat/job";
 import { useClient } from "./parts/context";
 import { Icon } from "./parts/icon";
 import { Settings } from "./settings/settings";
@@ -14,6 +15,8 @@ export function App() {
   const [thread, pane] = [client.thread.value, client.pane.value];
   if (client.link.value.is === "locked") return <SignIn reason={client.link.value.reason} />;
   const tasks = thread?.tasks.value ?? [];
+  const state = thread?.state.value;
+  const isJob = thread ? state?.jobId && !state.parentSessionId : client.newJob.value;
   return (
     <div class="app" data-pane={pane} data-link={client.link.value.is}>
       <header class="top">
@@ -30,9 +33,11 @@ export function App() {
       <Banner />
       <main class="pane">
         {pane === "settings" && <Settings />}
-        <div class="chat">{thread && <Chat key={thread.id} thread={thread} />}</div>
+        <div class="chat">
+          {isJob ? <Job /> : thread && <Chat key={thread.id} thread={thread} />}
+        </div>
       </main>
-      <TasksPanel tasks={tasks} omitted={thread?.omittedTasks.value ?? 0} />
+      <TasksPanel key={thread?.id} thread={thread} />
       <History />
     </div>
   );

@@ -32,7 +32,7 @@ export function Chat({ thread }: { thread: Thread }) {
             </button>
           </div>
         ) : (
-          !job && <Composer thread={thread} />
+          <Composer thread={thread} />
         )}
       </div>
     </>
@@ -68,14 +68,6 @@ function Entries({ thread }: { thread: Thread }) {
 }
 
 function Welcome({ thread }: { thread: Thread }) {
-  const job = thread.state.value?.jobId;
-  if (job)
-    return (
-      <div class="empty">
-        <h2>{job}</h2>
-        <p>Each run of this job is a task. Open one under Tasks to read its transcript.</p>
-      </div>
-    );
   return (
     <div class="empty">
       <h2>What shall we work on?</h2>

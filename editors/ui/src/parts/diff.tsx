@@ -4,9 +4,12 @@ import type * as acp from "@agentclientprotocol/sdk";
 import { structuredPatch } from "diff";
 import { useMemo, useState } from "preact/hooks";
 
+import { type FileDiff, filesOf } from "../state/patch";
 import { useClient } from "./context";
+import { Icon } from "./icon";
 
 const LINES_AT_A_TIME = 400;
+const FILES_AT_A_TIME = 20;
 /** After this, the change is shown as one that replaces the whole text. */
 const PATIENCE_MS = 30;
 
@@ -18,8 +21,7 @@ export function Diff({ diff: { path, oldText, newText } }: { diff: acp.Diff }) {
     <figure class="diff">
       <figcaption>
         <span class="path">{path.startsWith(folder) ? path.slice(folder.length) : path}</span>
-        <span class="added">+{lines.filter((line) => line.startsWith("+")).length}</span>
-        <span class="removed">−{lines.filter((line) => line.startsWith("-")).length}</span>
+        <Counts lines={lines} />
         {shell.openDiff && (
           <button class="quiet" onClick={() => shell.openDiff?.(path, oldText ?? "", newText)}>
             Open diff
@@ -28,6 +30,52 @@ export function Diff({ diff: { path, oldText, newText } }: { diff: acp.Diff }) {
       </figcaption>
       <PatchLines lines={lines} />
     </figure>
+  );
+}
+
+/** A unified diff of any number of files. */
+export function Patch({ text }: { text: string }) {
+  const files = useMemo(() => filesOf(text), [text]);
+  const [shown, setShown] = useState(FILES_AT_A_TIME);
+  const isShort = files.reduce((sum, file) => sum + file.lines.length, 0) <= LINES_AT_A_TIME;
+  return (
+    <>
+      {files.slice(0, shown).map((file, n) => (
+        <FilePatch key={`${n} ${file.name}`} file={file} startsOpen={isShort || n === 0} />
+      ))}
+      {files.length > shown && (
+        <button class="quiet" onClick={() => setShown(shown + FILES_AT_A_TIME * 5)}>
+          Show more ({files.length - shown} are left)
+        </button>
+      )}
+    </>
+  );
+}
+
+function FilePatch({ file: { name, lines }, startsOpen }: { file: FileDiff; startsOpen: boolean }) {
+  const [chosen, setOpen] = useState<boolean>();
+  const isOpen = chosen ?? startsOpen;
+  if (lines.length === 0) return <p class="muted mono">{name}</p>;
+  return (
+    <figure class="diff">
+      <figcaption>
+        <button class="row" aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
+          <Icon name="chevron" />
+          <span class="path">{name}</span>
+          <Counts lines={lines} />
+        </button>
+      </figcaption>
+      {isOpen && <PatchLines lines={lines} />}
+    </figure>
+  );
+}
+
+function Counts({ lines }: { lines: string[] }) {
+  return (
+    <>
+      <span class="added">+{lines.filter((line) => line.startsWith("+")).length}</span>
+      <span class="removed">−{lines.filter((line) => line.startsWith("-")).length}</span>
+    </>
   );
 }
 
@@ -50,8 +98,7 @@ export function PatchLines({ lines }: { lines: string[] }) {
 }
 
 function kindOf(line: string): string | undefined {
-  if (/^(@@|\\|diff |index |(---|\+\+\+) ([ab]\/|\/dev\/null))/.test(line)) return "marker";
-  return { "+": "added", "-": "removed" }[line.charAt(0)];
+  return { "+": "added", "-": "removed", "@": "marker", "\\": "marker" }[line.charAt(0)];
 }
 
 function linesOf(before: string, after: string): string[] {

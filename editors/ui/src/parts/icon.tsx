@@ -13,6 +13,8 @@ const PATHS = {
   running: "M8 2.5A5.5 5.5 0 1 1 2.5 8",
   waiting: "M6 4v8m4-8v8",
   question: "M5.5 5.5a2.5 2.5 0 1 1 3.8 2.1C8.5 8.1 8 8.6 8 9.8M8 12.6v.1",
+  undone: "M6 3 3 6l3 3M3 6h6.5a3.5 3.5 0 0 1 0 7H6",
+  doubtful: "M8 2.2 1.8 13.2h12.4zM8 6.5v3m0 1.9v.1",
   queued: "M8 2.5a5.5 5.5 0 1 0 0 11 5.5 5.5 0 0 0 0-11M8 5v3l2 1.5",
 };
 
@@ -33,6 +35,9 @@ const STATES: Record<string, keyof typeof PATHS> = {
   pending: "waiting",
   queued: "queued",
   stopped: "stop",
+  undone: "undone",
+  discarded: "undone",
+  doubtful: "doubtful",
   not_allowed: "shield",
   needs_input: "question",
 };

@@ -4,6 +4,8 @@ import { useState } from "preact/hooks";
 
 import type { Subagent } from "../api";
 import { useClient, useRequest } from "../parts/context";
+import { PatchLines } from "../parts/diff";
+import { when } from "../parts/format";
 import { Icon } from "../parts/icon";
 
 /** The key, its label, and what it means when the file leaves it out. */
@@ -39,10 +41,9 @@ export function DefinitionRow({ item, cwd, asks, onChanged }: Props) {
   const [isOpen, setOpen] = useState(false);
   const { name, digest, trusted } = item;
   const action = trusted ? `Withdraw the approval of ${name}` : `Approve ${name}`;
-  const toggle = () => {
-    const method = trusted ? "_coddy/agents/untrust" : "_coddy/agents/trust";
-    return client.attempt(client.request(method, { cwd, name, digest })).then(onChanged);
-  };
+  const decide = (method: "_coddy/agents/trust" | "_coddy/agents/untrust") => () =>
+    client.attempt(client.request(method, { cwd, name, digest })).then(onChanged);
+  const [approve, withdraw] = [decide("_coddy/agents/trust"), decide("_coddy/agents/untrust")];
   return (
     <li class="definition">
       <div class="row">
@@ -52,7 +53,7 @@ export function DefinitionRow({ item, cwd, asks, onChanged }: Props) {
         <span class="badge">{item.scope === "builtin" ? "built in" : item.scope}</span>
         {item.needs_approval && (
           <span class="badge amber" title={`Click the shield, or run: coddy agents trust ${name}`}>
-            needs approval
+            {item.changed_since_approval ? "changed since approval" : "needs approval"}
           </span>
         )}
         {asks && item.scope === "project" && (
@@ -60,7 +61,7 @@ export function DefinitionRow({ item, cwd, asks, onChanged }: Props) {
             class={`round approval ${trusted ? "is-on" : ""}`}
             aria-label={action}
             title={action}
-            onClick={toggle}
+            onClick={trusted ? withdraw : approve}
           >
             <Icon name={trusted ? "approved" : "shield"} />
           </button>
@@ -68,6 +69,17 @@ export function DefinitionRow({ item, cwd, asks, onChanged }: Props) {
       </div>
       <p>{item.description}</p>
       {item.path && <p class="muted mono">{item.path}</p>}
+      {item.changed_since_approval && (
+        <div class="body">
+          <Changes item={item} cwd={cwd} />
+          <div class="actions">
+            {asks && <button onClick={approve}>Approve this version</button>}
+            <button class="danger" onClick={withdraw}>
+              Withdraw the earlier approval
+            </button>
+          </div>
+        </div>
+      )}
       {isOpen && (
         <div class="body">
           <dl>
@@ -90,13 +102,44 @@ export function DefinitionRow({ item, cwd, asks, onChanged }: Props) {
   );
 }
 
-function Role({ item: { name, digest }, cwd }: Pick<Props, "item" | "cwd">) {
+type Shown = Pick<Props, "item" | "cwd">;
+
+/** Only of the text that the row is about, since that is what a click approves. */
+function useDetail({ item: { name, digest }, cwd }: Shown) {
   const { value, error } = useRequest("_coddy/agents/show", { cwd, name }, digest);
   const hasChanged = value && value.item.digest !== digest;
+  if (hasChanged) return { problem: "The file has changed. Open the settings again." };
+  return { detail: value, problem: error };
+}
+
+function Role(props: Shown) {
+  const { detail, problem } = useDetail(props);
   return (
     <pre class="role" tabIndex={0}>
-      {hasChanged ? "The file has changed. Open the settings again." : (error ?? value?.role)}
+      {problem ?? detail?.role}
     </pre>
+  );
+}
+
+function Changes(props: Shown) {
+  const { detail, problem } = useDetail(props);
+  if (!detail?.last_approval) return <p class="failure">{problem}</p>;
+  const { approved_at: at, diff } = detail.last_approval;
+  const time = Date.parse(at ?? "");
+  const approval = time ? `your approval of ${when.format(time)}` : "your approval";
+  if (!diff)
+    return (
+      <p class="is-waiting">
+        {diff === ""
+          ? `Only its encoding or line ends have changed since ${approval}.`
+          : `It has changed since ${approval}, of which there is no copy. Read all of it.`}
+      </p>
+    );
+  return (
+    <figure class="diff">
+      <figcaption>What has changed since {approval}</figcaption>
+      <PatchLines lines={diff.replace(/\n$/, "").split("\n")} />
+    </figure>
   );
 }
 

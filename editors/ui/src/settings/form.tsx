@@ -23,25 +23,20 @@ const FIELDS: [string, string, string[]?][] = [
   ["auto_stop_when_done", "Stop a subagent when it is done"],
 ];
 
-/** For these, a stored 0 stands for the default. */
-const NEVER_ZERO = ["max_concurrent", "default_timeout_seconds", "startup_grace_seconds"];
+const PER_CHAT = "tools.background.max_concurrent";
 
 export function Form({ version, onSaved }: { version: number; onSaved(): void }) {
   const client = useClient();
   const key = "subagents";
   const stored = useRequest("_coddy/settings/get", { key }, version);
-  const longest = useRequest(
-    "_coddy/settings/get",
-    { key: "tools.background.max_timeout_seconds" },
-    version,
-  );
+  const perChat = useRequest("_coddy/settings/get", { key: PER_CHAT }, version).value?.value;
   const [changes, setChanges] = useState<Record<string, Value>>({});
-  const [note, setNote] = useState("");
+  const [note, setNote] = useState<{ text: string; isRefusal?: boolean }>();
   if (!stored.value) return <p class="failure">{stored.error}</p>;
-  const values = { ...(stored.value.value as Record<string, Value>), ...changes };
+  const values = { ...(stored.value.written as Record<string, Value>), ...changes };
   const change = (name: string) => (value: Value) => {
     setChanges({ ...changes, [name]: value });
-    setNote("");
+    setNote(undefined);
   };
 
   async function save(event: Event) {
@@ -50,10 +45,10 @@ export function Form({ version, onSaved }: { version: number; onSaved(): void })
     try {
       await client.request("_coddy/settings/set", { key, value: { ...changes, dirs } });
       setChanges({});
-      setNote("Saved.");
+      setNote({ text: "Saved." });
       onSaved();
     } catch (error) {
-      setNote(messageOf(error));
+      setNote({ text: `Not saved: ${messageOf(error)}`, isRefusal: true });
     }
   }
 
@@ -67,7 +62,7 @@ export function Form({ version, onSaved }: { version: number; onSaved(): void })
       <label class="field">
         Definition directories
         <textarea
-          rows={2}
+          rows={3}
           placeholder="More folders to read, one on each line"
           value={(values.dirs as string[]).join("\n")}
           onInput={(event) => change("dirs")(event.currentTarget.value.split("\n"))}
@@ -80,22 +75,24 @@ export function Form({ version, onSaved }: { version: number; onSaved(): void })
             key={name}
             label={label}
             choices={choices}
-            min={NEVER_ZERO.includes(name) ? 1 : 0}
-            max={
-              name === "default_timeout_seconds" && name in changes
-                ? Number(longest.value?.value) || undefined
-                : undefined
-            }
             value={values[name]}
             onChange={change(name)}
           />
         ))}
       </fieldset>
+      {Number(values.max_concurrent) > Number(perChat) && (
+        <p class="muted">
+          One chat runs at most {Number(perChat)} of them at once. <code>{PER_CHAT}</code> raises
+          that.
+        </p>
+      )}
       <div class="actions">
         <button class="primary" disabled={Object.keys(changes).length === 0}>
           Save
         </button>
-        <span role="status">{note}</span>
+        <span role="status" class={note?.isRefusal ? "failure" : undefined}>
+          {note?.text}
+        </span>
       </div>
     </form>
   );
@@ -105,12 +102,10 @@ interface FieldProps {
   label: string;
   value?: Value;
   choices?: string[];
-  min?: number;
-  max?: number;
   onChange(value: Value): void;
 }
 
-function Field({ label, value, choices, min, max, onChange }: FieldProps) {
+function Field({ label, value, choices, onChange }: FieldProps) {
   if (typeof value === "boolean") {
     return (
       <label class="switch">
@@ -132,8 +127,6 @@ function Field({ label, value, choices, min, max, onChange }: FieldProps) {
         <input
           type="number"
           required
-          min={min}
-          max={max}
           step="any"
           defaultValue={String(value)}
           onInput={(event) => onChange(event.currentTarget.valueAsNumber)}

@@ -7,7 +7,7 @@ import { type Shell, Unauthorized } from "../shell";
 import { Draft } from "./draft";
 import type { Method, Params, Result } from "./methods";
 import { type Reply, Rpc, messageOf } from "./rpc";
-import { isUnfinished } from "./task";
+import { MAX_WHOLE_LIST, isUnfinished } from "./task";
 import { Thread, textOf } from "./thread";
 
 /** How often the tasks are read while something runs, and how soon after an update. */
@@ -27,6 +27,8 @@ export class Client {
   readonly link = signal<Link>({ is: "connecting" });
   readonly pane = signal<Pane>("chat");
   readonly thread = signal<Thread | undefined>(undefined);
+  /** The file of a job that has no session yet. It is shown while there is no thread. */
+  readonly newJob = signal<string | undefined>(undefined);
   readonly prompts = signal<Prompt[]>([]);
   /** What went wrong last, outside any chat. */
   readonly problem = signal<string | undefined>(undefined);
@@ -127,7 +129,7 @@ export class Client {
       if (turn !== this.openings) return;
       const early = this.drafts.get("")?.attachments.value ?? [];
       this.drafts.delete("");
-      this.thread.value = thread;
+      [this.thread.value, this.newJob.value] = [thread, undefined];
       early.forEach((attachment) => this.draft.attach(attachment));
       this.shell.showSession(thread.id);
       void this.refresh(thread);
@@ -181,13 +183,14 @@ export class Client {
     const of = { sessionId: thread.id };
     const read = await Promise.all([
       this.request("_coddy/session/state", of),
-      this.request("_coddy/tasks/list", of),
+      this.request("_coddy/tasks/list", { ...of, all: thread.listsAllTasks.value }),
     ]).catch(() => undefined);
     if (!read) return this.link.value.is === "up" ? this.pollWithin(5 * POLL_MS) : undefined;
     const [state, { tasks, omitted }] = read;
     if (state.title !== thread.state.value?.title) this.historyVersion.value++;
     [thread.state.value, thread.tasks.value] = [state, tasks];
     thread.omittedTasks.value = omitted ?? 0;
+    if (tasks.length > MAX_WHOLE_LIST) thread.listsAllTasks.value = false;
     if (state.inTurn || tasks.some(isUnfinished)) this.pollWithin(POLL_MS);
   }
 

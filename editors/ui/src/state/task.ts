@@ -4,6 +4,9 @@ import type { PhaseProgress, TaskRecord as Task, TaskStatus } from "../api";
 
 export type { Task };
 
+/** A list with all agents is read every second, so a longer one is left to the command. */
+export const MAX_WHOLE_LIST = 2000;
+
 export interface Branch {
   task: Task;
   below: Branch[];
@@ -31,8 +34,31 @@ export function titleOf(task: Task): string {
   return tag && label.startsWith(tag) ? label.slice(tag.length) : label;
 }
 
-export function stateOf(task: Task): TaskStatus | "waiting" {
-  return task.status === "running" && task.agent?.asking ? "waiting" : task.status;
+export type State = TaskStatus | "waiting" | "undone" | "discarded" | "doubtful";
+
+export function stateOf(task: Task): State {
+  const { status, agent: run } = task;
+  if (status === "running" && run?.asking) return "waiting";
+  if (run?.undone || run?.landing?.state === "undone") return "undone";
+  if (run?.landing?.state === "discarded") return "discarded";
+  return doubtOf(task) ? "doubtful" : status;
+}
+
+/** What speaks against a run that says it is done. A `verify` has the last word. */
+export function doubtOf({ status, agent }: Task): string | undefined {
+  const evidence = status === "succeeded" ? agent?.evidence : undefined;
+  if (evidence?.verification)
+    return evidence.verification.has_passed ? undefined : "verify did not pass";
+  return evidence?.last_command_failed ? "last command failed" : undefined;
+}
+
+export function countOf(sample?: { latest: unknown[]; earlier: number }): number {
+  return sample ? sample.latest.length + sample.earlier : 0;
+}
+
+/** The files that it changed. `changed_files` lists only the first hundred. */
+export function changedIn({ agent }: Task): number {
+  return Math.max(countOf(agent?.evidence?.files), agent?.changed_files?.length ?? 0);
 }
 
 /** A child that was resumed has several runs, and its own tasks belong to the one of their time. */

@@ -38,6 +38,7 @@ export class Thread {
   readonly tasks = signal<Task[]>([]);
   /** Agents of workflows that `tasks` leaves out. */
   readonly omittedTasks = signal(0);
+  readonly listsAllTasks = signal(false);
   readonly isLoading = signal(false);
   /** How many prompts this page has sent, and how many of them have no response yet. */
   readonly sent = signal(0);

@@ -1,65 +1,71 @@
-// An opened task: its log, and what can be done with it.
+// An opened task: its report, its evidence and its log, and what can be done with it.
 
 import { useState } from "preact/hooks";
 
+import type { Undone } from "../api";
 import { Confirm } from "../parts/confirm";
 import { useClient, useRequest } from "../parts/context";
-import { PatchLines } from "../parts/diff";
 import { plural } from "../parts/format";
+import { Markdown } from "../parts/markdown";
 import { Output } from "../parts/output";
+import { isInForce, isUnlanded, mayHaveEdits } from "../state/isolated";
 import { messageOf } from "../state/rpc";
-import { type Task, isUnfinished, titleOf } from "../state/task";
-import { Landing, isUnlanded } from "./landing";
+import { type Branch, isUnfinished, stateOf } from "../state/task";
+import { Changes } from "./changes";
+import { Seen } from "./evidence";
+import { LandingForm } from "./landing-form";
 
 const LOG_LINES = 200;
 
-export function Detail({ task }: { task: Task }) {
+export function Detail({ branch }: { branch: Branch }) {
   const client = useClient();
-  const [patch, setPatch] = useState<string>();
+  const { task, below } = branch;
+  const [showsDiff, setShowsDiff] = useState(false);
   const [note, setNote] = useState<string>();
   const [isAsking, setAsking] = useState(false);
   const named = { sessionId: task.session_id, taskId: task.id };
-  const log = useRequest(
+  const { value, error } = useRequest(
     "_coddy/tasks/output",
     { ...named, tail: LOG_LINES },
     `${task.status} ${task.last_output_at}`,
   );
   const run = task.agent;
-  const changed = run?.changed_files?.length ?? 0;
-  const noting = (work: () => Promise<unknown>) => () =>
-    work().catch((error) => setNote(messageOf(error)));
+  const doers = run?.workflow ? [task, ...below.map((agent) => agent.task)] : [task];
+  const hasDiff = stateOf(task) !== "discarded" && !run?.undone && doers.some(mayHaveEdits);
+  const canLand = !isUnfinished(task) && doers.some(isUnlanded);
+  const log = <Output text={error ?? value?.output ?? ""} label="Log" />;
 
-  const stop = noting(() =>
-    client.request("_coddy/tasks/stop", named).then(() => client.pollWithin(0)),
-  );
-  const diff = noting(async () => {
-    const { patch } = await client.request("_coddy/tasks/diff", named);
-    setNote(patch ? undefined : "It has no file edits to show.");
-    if (patch && client.shell.openPatch) client.shell.openPatch(titleOf(task), patch);
-    else setPatch(patch);
-  });
-  const undo = noting(async () => {
+  async function tell(outcome: Promise<string | undefined>) {
     setAsking(false);
-    const { files } = await client.request("_coddy/tasks/undo", named);
+    setNote(await outcome.catch(messageOf));
     client.pollWithin(0);
-    setPatch(undefined);
-    setNote(
-      files.length
-        ? `Its edits in ${plural(files.length, "file")} were taken back.`
-        : "It has no edits left to take back.",
-    );
-  });
+  }
+  const stop = () => tell(client.request("_coddy/tasks/stop", named).then(() => undefined));
+  function undo() {
+    setShowsDiff(false);
+    void tell(client.request("_coddy/tasks/undo", named).then(accountOf));
+  }
 
   return (
     <div class="body">
+      {value?.report && <Report text={value.report} />}
       {task.command && <code>{task.command}</code>}
-      {run?.branch && (
+      {task.error && <p class="failure">{task.error}</p>}
+      {run?.evidence && <Seen evidence={run.evidence} />}
+      {run?.landing?.why && <p class="is-waiting">{run.landing.why}</p>}
+      {run?.branch && isUnlanded(task) && (
         <p class="muted" title={run.worktree ?? undefined}>
-          In a worktree, on <code>{run.branch}</code>
+          In a copy, on <code>{run.branch}</code>
         </p>
       )}
-      {task.error && <p class="failure">{task.error}</p>}
-      <Output text={log.error ?? log.value?.output ?? ""} label="Log" />
+      {value?.report ? (
+        <details>
+          <summary>Log</summary>
+          {log}
+        </details>
+      ) : (
+        log
+      )}
       {isAsking ? (
         <Confirm
           question="Take back all of its edits?"
@@ -70,14 +76,12 @@ export function Detail({ task }: { task: Task }) {
       ) : (
         <div class="actions">
           {run && <button onClick={() => client.open(run.session_id)}>Show transcript</button>}
-          {run && (changed > 0 || isUnfinished(task)) && (
-            <button onClick={patch ? () => setPatch(undefined) : diff}>
-              {patch ? "Hide diff" : "Diff"}
+          {run && (hasDiff || showsDiff || isUnfinished(task)) && (
+            <button onClick={() => setShowsDiff(!showsDiff)}>
+              {showsDiff ? "Hide diff" : "Diff"}
             </button>
           )}
-          {changed > 0 && (run?.landing ? run.landing.state === "landed" : !run?.worktree) && (
-            <button onClick={() => setAsking(true)}>Undo</button>
-          )}
+          {isInForce(branch) && <button onClick={() => setAsking(true)}>Undo</button>}
           {isUnfinished(task) && (
             <button class="danger" onClick={stop}>
               Stop
@@ -85,13 +89,39 @@ export function Detail({ task }: { task: Task }) {
           )}
         </div>
       )}
-      {changed > 0 && isUnlanded(task) && <Landing task={task} onDone={setNote} />}
-      {note && <p role="status">{note}</p>}
-      {patch && (
-        <figure class="diff">
-          <PatchLines lines={patch.trimEnd().split("\n")} />
-        </figure>
+      {note && (
+        <p role="status" class="note">
+          {note}
+        </p>
       )}
+      {showsDiff && <Changes task={task} />}
+      <LandingForm sessionId={task.session_id} tasks={canLand ? [task.id] : undefined} />
     </div>
+  );
+}
+
+/** A typed result is JSON, in which `*` and `_` are no markup. */
+function Report({ text }: { text: string }) {
+  const json = jsonIn(text);
+  return (
+    <section class="report" aria-label="Report" tabIndex={0}>
+      {json ? <pre>{json}</pre> : <Markdown text={text} />}
+    </section>
+  );
+}
+
+function jsonIn(text: string): string | undefined {
+  try {
+    return typeof JSON.parse(text) === "object" ? text : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+function accountOf({ files, kept, already_undone }: Undone): string {
+  const stay = kept.length ? ` These stay, since each may be a last copy: ${kept.join(", ")}` : "";
+  if (files.length) return `Its edits in ${plural(files.length, "file")} were taken back.${stay}`;
+  return (
+    (already_undone ? "Its edits were already taken back." : "It has no edits to take back.") + stay
   );
 }

@@ -1,74 +1,99 @@
-// An isolated child's work: landed after a check, or discarded.
+// The work of a chat's isolated children side by side, to choose what lands.
 
 import { useState } from "preact/hooks";
 
-import { Confirm } from "../parts/confirm";
-import { useClient } from "../parts/context";
-import { Output } from "../parts/output";
-import { messageOf } from "../state/rpc";
-import { type Task, isUnfinished } from "../state/task";
+import { Icon, StateIcon } from "../parts/icon";
+import { type Work, isUnlanded, sharedFiles } from "../state/isolated";
+import { stateOf, titleOf } from "../state/task";
+import { Changes } from "./changes";
+import { Facts } from "./facts";
+import { LandingForm } from "./landing-form";
 
-export function isUnlanded(task: Task): boolean {
-  const { worktree, landing } = task.agent ?? {};
-  if (isUnfinished(task)) return false;
-  return landing ? landing.state === "not_landed" : !!worktree;
+/** With more children than this, a diff is read when it is opened. */
+const MAX_OPEN_DIFFS = 5;
+
+interface Props {
+  sessionId: string;
+  works: Work[];
+  /** How many have a row so far. */
+  drawn: number;
 }
 
-export function Landing({ task, onDone }: { task: Task; onDone(note: string): void }) {
-  const client = useClient();
-  const [doing, setDoing] = useState<"asking" | "working">();
-  const [check, setCheck] = useState("");
-  const [output, setOutput] = useState<string>();
-  const named = { sessionId: task.session_id, tasks: [task.id] };
-
-  async function work(outcome: Promise<string>) {
-    setDoing("working");
-    onDone(await outcome.catch(messageOf));
-    setDoing(undefined);
-    client.pollWithin(0);
-  }
-
-  async function land(): Promise<string> {
-    const request = { ...named, check: check.trim() || null, allowGuarded: false };
-    const report = await client.request("_coddy/tasks/land", request);
-    const [left] = report.left_out;
-    const run = left?.check ?? report.check;
-    setOutput(run?.passed === false ? run.output : undefined);
-    if (left) return `Not landed: ${left.why}`;
-    if (!report.landed.length) return "Nothing has landed.";
-    return run?.passed ? `Landed. The check passed: ${run.command}` : "Landed.";
-  }
-
-  const discard = () => client.request("_coddy/tasks/discard", named).then(() => "Discarded.");
-
-  if (doing === "asking")
-    return (
-      <Confirm
-        question="Delete its work for good?"
-        action="Delete"
-        onKeep={() => setDoing(undefined)}
-        onConfirm={() => work(discard())}
-      />
-    );
+export function Landing({ sessionId, works, drawn }: Props) {
+  const [choices, setChoices] = useState<Record<string, boolean>>({});
+  const unlanded = works.filter(({ task }) => isUnlanded(task));
+  // As with `/land`, a child that did not succeed lands only if it is named.
+  const isChosen = ({ task, path }: Work) => choices[path] ?? task.status === "succeeded";
+  const chosen = unlanded.filter(isChosen);
+  const shared = sharedFiles(chosen);
   return (
-    <form class="landing" onSubmit={(event) => (event.preventDefault(), work(land()))}>
-      <label class="field">
-        Check to run on the merged files
-        <input
-          placeholder="Optional, such as npm test"
-          value={check}
-          onInput={(event) => setCheck(event.currentTarget.value)}
-        />
-      </label>
-      <div class="actions">
-        <button class="primary" disabled={!!doing}>
-          Land
-        </button>
-        <button type="button" class="danger" disabled={!!doing} onClick={() => setDoing("asking")}>
-          Discard
-        </button>
+    <section class="landings" aria-label="Landing">
+      <LandingForm
+        sessionId={sessionId}
+        tasks={unlanded.length > 0 ? chosen.map(({ path }) => path) : undefined}
+      />
+      <ul class="tree">
+        {works.slice(0, drawn).map((work) => (
+          <Child
+            key={work.path}
+            work={work}
+            shared={shared.get(work.path) ?? []}
+            startsOpen={unlanded.length <= MAX_OPEN_DIFFS}
+            isChosen={isChosen(work)}
+            onChoose={(isOn) => setChoices({ ...choices, [work.path]: isOn })}
+          />
+        ))}
+      </ul>
+    </section>
+  );
+}
+
+interface ChildProps {
+  work: Work;
+  /** Its files that another chosen child has changed too. */
+  shared: string[];
+  startsOpen: boolean;
+  isChosen: boolean;
+  onChoose(isOn: boolean): void;
+}
+
+function Child({ work: { task, path }, shared, startsOpen, isChosen, onChoose }: ChildProps) {
+  const [wish, setOpen] = useState<boolean>();
+  const [state, canLand] = [stateOf(task), isUnlanded(task)];
+  const isOpen = wish ?? (startsOpen && canLand);
+  const why = task.agent?.landing?.why;
+  return (
+    <li class={`task is-${state}`}>
+      <div class="head">
+        <div class="row">
+          <label class="choice title">
+            {canLand ? (
+              <input type="checkbox" checked={isChosen} onChange={() => onChoose(!isChosen)} />
+            ) : (
+              <StateIcon state={state} />
+            )}
+            <span class="tag">{path}</span>
+            <span class="title">{titleOf(task)}</span>
+          </label>
+          {state !== "discarded" && (
+            <button class="quiet" aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
+              Diff <Icon name="chevron" />
+            </button>
+          )}
+        </div>
+        <Facts task={task} isBrief />
       </div>
-      {output && <Output text={output} label="The check's output" />}
-    </form>
+      {(why || shared.length > 0 || isOpen) && (
+        <div class="body">
+          {why && (
+            <p class={canLand ? "failure" : "muted"}>{canLand ? `Not landed: ${why}` : why}</p>
+          )}
+          {!why && shared.length > 0 && (
+            <p class="is-waiting">It may conflict: others also change {shared.join(", ")}</p>
+          )}
+          {isOpen && state !== "discarded" && <Changes task={task} />}
+        </div>
+      )}
+    </li>
   );
 }

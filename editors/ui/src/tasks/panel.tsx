@@ -1,44 +1,92 @@
 // The Tasks panel: who is running, on what, at what cost, and who waits for an answer.
 
-import { useState } from "preact/hooks";
+import { useEffect, useMemo, useState } from "preact/hooks";
 
-import type { PhaseProgress } from "../api";
+import { useClient } from "../parts/context";
 import { dollars, plural, tokens } from "../parts/format";
-import { Icon, StateIcon } from "../parts/icon";
-import { type Branch, type Task, byPhase, keyOf, stateOf, titleOf, treeOf } from "../state/task";
-import { Detail } from "./detail";
-import { Facts, PhaseFacts } from "./facts";
+import { type Work, isUnlanded, isolatedIn } from "../state/isolated";
+import { MAX_WHOLE_LIST, type Branch, type Task, stateOf, treeOf } from "../state/task";
+import type { Thread } from "../state/thread";
+import { Landing } from "./landing";
 import { Timeline } from "./timeline";
+import { Tree } from "./tree";
 
-export function TasksPanel({ tasks, omitted }: { tasks: Task[]; omitted: number }) {
-  const [view, setView] = useState("Tree");
-  const tree = treeOf(tasks);
+type View = "Tree" | "Timeline" | "Landing";
+
+const ROWS_PER_FRAME = 50;
+const NONE: Task[] = [];
+
+export function TasksPanel({ thread }: { thread?: Thread }) {
+  const [chosen, setView] = useState<View>("Tree");
+  const [tasks, omitted] = [thread?.tasks.value ?? NONE, thread?.omittedTasks.value ?? 0];
+  const tree = useMemo(() => treeOf(tasks), [tasks]);
+  const works = useMemo(() => isolatedIn(tree), [tree]);
+  const views: View[] = works.length > 0 ? ["Tree", "Timeline", "Landing"] : ["Tree", "Timeline"];
+  const view = views.includes(chosen) ? chosen : "Tree";
+  const unlanded = works.filter(({ task }) => isUnlanded(task)).length;
   return (
     <aside class="pane tasks" aria-label="Tasks">
       <header>
         <h2>Tasks</h2>
         <div class="segments">
-          {["Tree", "Timeline"].map((name) => (
+          {views.map((name) => (
             <button key={name} aria-pressed={view === name} onClick={() => setView(name)}>
               {name}
+              {name === "Landing" && unlanded > 0 && <span class="count">{unlanded}</span>}
             </button>
           ))}
         </div>
       </header>
-      {tasks.length === 0 ? (
+      {!thread || tasks.length === 0 ? (
         <p class="empty">Subagents and background commands appear here.</p>
       ) : (
         <>
           <Totals tasks={tasks} tree={tree} omitted={omitted} />
-          {view === "Tree" ? <Tree branches={tree} /> : <Timeline tasks={tasks} />}
-          {omitted > 0 && (
-            <p class="muted">
-              … and {omitted} more: <code>coddy tasks list {tasks[0]?.session_id} --all</code>
-            </p>
-          )}
+          <Rows key={view} view={view} sessionId={thread.id} tasks={tasks} works={works} />
+          {omitted > 0 && <Omitted thread={thread} />}
         </>
       )}
     </aside>
+  );
+}
+
+interface RowsProps {
+  view: View;
+  sessionId: string;
+  tasks: Task[];
+  works: Work[];
+}
+
+/** Many new rows are drawn over several frames, so that the page answers meanwhile. */
+function Rows({ view, sessionId, tasks, works }: RowsProps) {
+  const [drawn, setDrawn] = useState(ROWS_PER_FRAME);
+  const count = (view === "Landing" ? works : tasks).length;
+  useEffect(() => {
+    if (drawn < count) setDrawn(drawn + ROWS_PER_FRAME);
+  }, [drawn, count]);
+  if (view === "Landing") return <Landing sessionId={sessionId} works={works} drawn={drawn} />;
+  const some = tasks.slice(0, drawn);
+  return view === "Tree" ? <Tree branches={treeOf(some)} /> : <Timeline tasks={some} />;
+}
+
+function Omitted({ thread }: { thread: Thread }) {
+  const client = useClient();
+  const omitted = thread.omittedTasks.value;
+  function showAll() {
+    thread.listsAllTasks.value = true;
+    client.pollWithin(0);
+  }
+  return (
+    <p class="muted">
+      … and {omitted} more:{" "}
+      {thread.tasks.value.length + omitted <= MAX_WHOLE_LIST ? (
+        <button class="quiet" onClick={showAll}>
+          Show all
+        </button>
+      ) : (
+        <code>coddy tasks list {thread.id} --all</code>
+      )}
+    </p>
   );
 }
 
@@ -52,64 +100,10 @@ function Totals({ tasks, tree, omitted }: { tasks: Task[]; tree: Branch[]; omitt
     <p class="facts">
       <span>{plural(tasks.length + omitted, "task")}</span>
       {count("running") > 0 && <span>{count("running")} running</span>}
+      {count("queued") > 0 && <span>{count("queued")} queued</span>}
       {count("waiting") > 0 && <span class="is-waiting">{count("waiting")} waiting for you</span>}
       {used > 0 && <span>{tokens(used)}</span>}
       {cost > 0 && <span>{dollars(cost)}</span>}
     </p>
-  );
-}
-
-function Tree({ branches }: { branches: Branch[] }) {
-  return (
-    <ul class="tree">
-      {branches.map((branch) => (
-        <Node key={keyOf(branch.task)} branch={branch} />
-      ))}
-    </ul>
-  );
-}
-
-function Phases({ phases, agents }: { phases: PhaseProgress[]; agents: Branch[] }) {
-  const groups = byPhase(phases, agents);
-  return phases.map((phase, place) => (
-    <details
-      key={phase.title}
-      class="phase"
-      open={phase.waiting + phase.running + phase.failed > 0}
-    >
-      <summary>
-        <strong>{phase.title || "Agents"}</strong> <PhaseFacts phase={phase} />
-      </summary>
-      <Tree branches={groups[place] ?? []} />
-    </details>
-  ));
-}
-
-function Node({ branch: { task, below } }: { branch: Branch }) {
-  const [isOpen, setOpen] = useState(false);
-  const [isFolded, setFolded] = useState(false);
-  const phases = task.agent?.workflow?.phases;
-  return (
-    <li>
-      <div class={`task is-${stateOf(task)}`}>
-        <button class="head" aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
-          <span class="row">
-            <StateIcon state={stateOf(task)} />
-            <span class={task.agent?.system ? "badge" : "tag"}>{task.agent?.name ?? "shell"}</span>
-            <span class="title">{titleOf(task)}</span>
-            <Icon name="chevron" />
-          </span>
-          <Facts task={task} />
-        </button>
-        {isOpen && <Detail task={task} />}
-      </div>
-      {phases && <Phases phases={phases} agents={below} />}
-      {!phases && below.length > 0 && (
-        <button class="quiet fold" aria-expanded={!isFolded} onClick={() => setFolded(!isFolded)}>
-          <Icon name="chevron" /> {plural(below.length, "task")} of its own
-        </button>
-      )}
-      {!phases && below.length > 0 && !isFolded && <Tree branches={below} />}
-    </li>
   );
 }

@@ -21,6 +21,8 @@ use crate::error::At;
 use crate::{Bundle, StoreError, TaskId, json_file};
 
 const EDITS: &str = "edits";
+/// Marks an undone task, whose edits may all be in its descendants' journals.
+const TAKEN_BACK: &str = "taken-back";
 /// In place of the entries, this shows a run in a worktree of an earlier version.
 const PATCH: &str = "worktree.patch";
 const MAX_FILE_BYTES: usize = 8 << 20;
@@ -131,7 +133,9 @@ fn dir(owner: &Bundle, task: TaskId) -> PathBuf {
 
 pub(crate) fn is_undone(task_dir: &std::path::Path) -> bool {
     let mut entries = std::fs::read_dir(task_dir.join(EDITS)).into_iter().flatten().flatten();
-    entries.any(|entry| entry.path().extension().is_some_and(|state| state == "undone"))
+    entries.any(|entry| {
+        entry.file_name() == TAKEN_BACK || entry.path().extension().is_some_and(|it| it == "undone")
+    })
 }
 
 #[cfg(test)]

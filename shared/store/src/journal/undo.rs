@@ -9,7 +9,7 @@ use coddy_config::atomic::{self, Durability};
 use super::commands::Commands;
 use super::edits::load;
 use super::place::Planned;
-use super::{Edits, Form, ReviewError};
+use super::{Edits, Form, ReviewError, TAKEN_BACK};
 use crate::error::At;
 
 /// In the journal: what the user was last told that an undo does not cover.
@@ -104,6 +104,13 @@ impl Way {
             for (_, file) in own {
                 fs::rename(file, file.with_extension(state)).at("write", file)?;
             }
+        }
+        let mark = edits.dir.join(TAKEN_BACK);
+        if self == Self::Redo {
+            _ = fs::remove_file(mark);
+        } else if !entries.is_empty() {
+            atomic::create_private_dir(&edits.dir).at("create", &edits.dir)?;
+            atomic::replace(&mark, b"", Durability::Lazy).at("write", &mark)?;
         }
         files.retain(|_, planned| !planned.is_folder());
         let already_undone = self == Self::Undo && entries.is_empty() && !edits.undone.is_empty();
