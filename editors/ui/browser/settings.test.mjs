@@ -60,7 +60,7 @@ test("a changed definition shows what changed, and its approval can be withdrawn
   await button(page, "Withdraw the approval of reviewer").waitFor();
 
   await change("read, run_command");
-  await seen(reviewer, "changed since approval");
+  await seen(reviewer.locator(".badge"), "changed");
   await seen(reviewer.locator(".removed"), /^-tools: read$/);
   await seen(reviewer.locator(".added"), "+tools: read, run_command");
   await reviewer.scrollIntoViewIfNeeded();

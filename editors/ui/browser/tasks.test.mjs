@@ -166,6 +166,7 @@ test("an undo of 130 files counts them, marks the task, and is not done twice", 
   await undo(task);
   await seen(task, "Its edits in 130 files were taken back.");
   await task.getByRole("img", { name: "undone" }).waitFor();
+  await page.locator(".call").getByRole("img", { name: "undone" }).waitFor();
   expect(await button(task, "Undo").count()).toBe(0);
   expect(readdirSync(host.path("shop"))).toEqual([]);
   await shoot(page, "undone", "Tasks");

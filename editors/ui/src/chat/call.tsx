@@ -10,7 +10,7 @@ import { Icon, StateIcon } from "../parts/icon";
 import { Markdown, Title } from "../parts/markdown";
 import { Output } from "../parts/output";
 import { extrasOf } from "../state/methods";
-import { stateOf, titleOf } from "../state/task";
+import { asListed, stateOf, titleOf } from "../state/task";
 import { type Call, textOf } from "../state/thread";
 import { Facts } from "../tasks/facts";
 
@@ -24,7 +24,8 @@ export function CallCard({ entry: { call, extras, output } }: { entry: Call }) {
   const isOpen = chosen ?? (isLive || isEdit || isLandingResult);
   const [place] = call.locations ?? [];
   // A child's call is in this chat only because it asked here.
-  const { task, subagent: asker } = extras;
+  const asker = extras.subagent;
+  const task = extras.task && asListed(extras.task, client.thread.value?.tasks.value);
   const child = task?.agent;
   const title = asker ? askedTitle(extras) : call.title;
   const isRefused = extras.refused && call.status === "failed";

@@ -53,7 +53,7 @@ export function DefinitionRow({ item, cwd, asks, onChanged }: Props) {
         <span class="badge">{item.scope === "builtin" ? "built in" : item.scope}</span>
         {item.needs_approval && (
           <span class="badge amber" title={`Click the shield, or run: coddy agents trust ${name}`}>
-            {item.changed_since_approval ? "changed since approval" : "needs approval"}
+            {item.changed_since_approval ? "changed" : "needs approval"}
           </span>
         )}
         {asks && item.scope === "project" && (

@@ -26,6 +26,13 @@ export function keyOf(task: Task): string {
   return `${task.session_id}/${task.id}`;
 }
 
+/** A card's record ends with its run, while the list also follows a landing or an undo. */
+export function asListed(task: Task, listed: Task[] = []): Task {
+  const isSame = (it: Task) => it.id === task.id && it.session_id === task.session_id;
+  const now = isUnfinished(task) ? undefined : listed.find(isSame);
+  return now && !isUnfinished(now) ? now : task;
+}
+
 /** The label, without the `agent name:` that the tag shows. */
 export function titleOf(task: Task): string {
   const { label, agent } = task;
