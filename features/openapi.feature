@@ -104,6 +104,10 @@ Feature: The OpenAPI document tells the truth
 
     When the editor opens a new session
     Then POST /v1/responses gets 200 for: {"model": "agent", "input": "Count the stock"}
+    When the editor opens a new session
+    And the operator has run: sed -i s,{workspace},{home}/gone, {bundle}/session.json
+    Then the editor gets the documented reply to _coddy/session/move: {sessionId: "{session}", cwd: "{workspace}"}
+    And the editor gets the documented reply to _coddy/session/read: {sessionId: "{session}"}
     And no documented reply is left unchecked
 
   Scenario: Server-sent events are as documented

@@ -1,7 +1,7 @@
 //! A session as one client follows it: its events go out in order, and its prompts are asked.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
 use agent_client_protocol_schema::v1::*;
 use coddy_config::PermissionMode;
@@ -17,6 +17,7 @@ use super::children::Children;
 use super::errors::refusal;
 use super::interview::Forms;
 use super::options;
+use super::own_prompts::OwnPrompts;
 use super::updates::{MAX_SHOWN_STEPS, Updates};
 use super::wire::{Peer, error};
 
@@ -45,8 +46,7 @@ pub struct Attachment {
     openings: mpsc::Sender<Opening>,
     /// `None` while an opening request is being answered.
     delivered: watch::Sender<Option<Cursor>>,
-    /// Cloned for each prompt of this client that is open.
-    prompting: Arc<()>,
+    pub own_prompts: Arc<OwnPrompts>,
     following: Mutex<Option<Following>>,
 }
 
@@ -97,7 +97,7 @@ impl Attachment {
         let wants_all = super::Extras::of(&client.meta).every_child == Some(true);
         let children = (client.subagents.is_some() && session.is_chat())
             .then(|| Children::new(session.clone(), peer.clone(), shows_output, wants_all));
-        let prompting = Arc::new(());
+        let own_prompts = Arc::<OwnPrompts>::default();
         let (openings, requested) = mpsc::channel(MAX_WAITING_OPENINGS);
         let (delivered, cursor) = (watch::Sender::new(None), session.cursor());
         let pump = Pump {
@@ -105,11 +105,11 @@ impl Attachment {
             updates: updates_of(&session, &peer, shows_output),
             children,
             shows_output,
-            lacks_model: false,
+            pickers: Vec::new(),
             session: session.clone(),
             peer: peer.clone(),
             cursor,
-            prompting: Arc::downgrade(&prompting),
+            own_prompts: own_prompts.clone(),
             asks_old_requests: session.is_chat() && !is_unattended,
             asking: HashMap::new(),
         };
@@ -126,7 +126,7 @@ impl Attachment {
         });
         let following = Mutex::new(Some(Following { _pump, _approver, _unattended, _interviewer }));
         let attachment =
-            Self { session, is_unattended, peer, openings, delivered, prompting, following };
+            Self { session, is_unattended, peer, openings, delivered, own_prompts, following };
         attachment.reopen(opening);
         attachment
     }
@@ -153,11 +153,6 @@ impl Attachment {
         }
     }
 
-    /// While this is held, the prompt that the session records is taken for this client's own.
-    pub fn prompting(&self) -> Arc<()> {
-        self.prompting.clone()
-    }
-
     pub fn leave(&self) {
         self.following.lock().take();
     }
@@ -176,10 +171,10 @@ struct Pump {
     /// `None` for a client that gets the flat form.
     children: Option<Children>,
     shows_output: bool,
-    /// The pickers were sent before a key was set.
-    lacks_model: bool,
+    /// As they were last sent. A key or a change to the config can outdate them.
+    pickers: Vec<SessionConfigOption>,
     cursor: Cursor,
-    prompting: Weak<()>,
+    own_prompts: Arc<OwnPrompts>,
     /// A one-off run would refuse them, and they wait for a person.
     asks_old_requests: bool,
     /// The prompts on this client's screen. Dropping one stops listening for its answer.
@@ -213,7 +208,7 @@ impl Pump {
         self.updates.is_replaying = false;
         let session_id = matches!(opening, Opening::New(_)).then(|| self.updates.session.clone());
         let options = replayed.and_then(|()| options::of(&self.session));
-        self.lacks_model = options.as_ref().is_ok_and(options::Options::lacks_model);
+        self.pickers = options.iter().flat_map(|now| now.config_options.clone()).collect();
         let response = options.map(|options| options::Options { session_id, ..options });
         self.peer.respond(opening.request(), response);
         self.updates.send(options::commands(&self.session));
@@ -276,7 +271,9 @@ impl Pump {
         }
         for numbered in events {
             self.cursor = numbered.cursor;
-            self.updates.is_prompting = self.prompting.strong_count() > 1;
+            let secrets = self.session.engine.config_source().secrets();
+            self.updates.is_prompting =
+                !self.updates.is_replaying && self.own_prompts.cover(&numbered.event, secrets);
             let is_taken = match &mut self.children {
                 Some(children) => children.takes(None, &numbered).await,
                 None => false,
@@ -292,7 +289,7 @@ impl Pump {
                 Event::Settled { id, .. } => drop(self.asking.remove(id)),
                 Event::SettingsChanged => self.show_settings(),
                 Event::CommandsChanged => self.updates.send(options::commands(&self.session)),
-                Event::TurnStarted { .. } if self.lacks_model => self.show_settings(),
+                Event::TurnStarted { .. } if self.has_old_pickers() => self.show_settings(),
                 _ => {}
             }
         }
@@ -312,9 +309,13 @@ impl Pump {
         self.asking.insert(permission.id.clone(), AbortOnDropHandle::new(answering));
     }
 
+    fn has_old_pickers(&self) -> bool {
+        options::of(&self.session).is_ok_and(|now| now.config_options != self.pickers)
+    }
+
     fn show_settings(&mut self) {
         if let Ok(now) = options::of(&self.session) {
-            self.lacks_model = now.lacks_model();
+            self.pickers.clone_from(&now.config_options);
             let mode = CurrentModeUpdate::new(now.modes.current_mode_id);
             self.updates.send(SessionUpdate::CurrentModeUpdate(mode));
             let pickers = ConfigOptionUpdate::new(now.config_options);

@@ -74,6 +74,10 @@ pub fn authenticate(request: &AuthenticateRequest, config: &Config) -> Result<()
         let problem = format!("unknown authentication method {asked:?}; use {METHOD_ID}");
         return Err(error(ErrorCode::InvalidParams, problem));
     }
+    require_default_model(config)
+}
+
+pub fn require_default_model(config: &Config) -> Result<()> {
     require_first_key(config)?;
     let provider = config.default_model().and_then(|model| config.provider_of(model));
     let provider = provider.map_err(|error| refusal(error.into()))?;

@@ -78,7 +78,10 @@ pub fn asked_call(permission: &PermissionRequest) -> ToolCall {
     for file in permission.combined.iter().flat_map(|combined| &combined.files) {
         call.content.extend([caption(file), diff(file)]);
     }
-    call.content.extend(permission.origin().map(|origin| inert(&shown(&origin)).into()));
+    call.content.extend(permission.origin().map(|origin| {
+        let mark = Extras { origin: Some(true), ..Extras::default() }.meta();
+        ToolCallContent::Content(Content::new(inert(&shown(&origin))).meta(mark))
+    }));
     call.content.extend(
         permission.reason.iter().map(|why| format!("Asked because {}.", inert(&shown(why))).into()),
     );

@@ -11,7 +11,7 @@ use coddy_admin_api::{AdminServer, Approval, ConfigUpdate, JobList, JobName, und
 use coddy_admin_api::{Discarded, LandingReport, WorkflowRuns};
 use coddy_admin_api::{Revocation, SubagentDetail, SubagentList, TaskDiff, TaskOutput};
 use coddy_engine::ops::{self, on_files};
-use coddy_engine::{Engine, EngineError, Session};
+use coddy_engine::{Engine, EngineError};
 use coddy_store::{Extent, TaskRecord, Undone, Way};
 use futures_util::{FutureExt, TryFutureExt};
 use serde_json::value::RawValue;
@@ -19,11 +19,10 @@ use utoipa::ToSchema;
 use utoipa::openapi::{RefOr, Schema};
 
 pub use self::shapes::*;
-use super::Agent;
 use super::errors::refusal;
-use super::wire::params;
-
-const MAX_BUSY_CHATS: usize = 64;
+use super::updates::Updates;
+use super::wire::{Peer, params};
+use super::{Agent, session_state};
 
 /// Adds the schemas of a type and of its parts to a list, and returns the type's name.
 pub type Describe = fn(&mut Vec<(String, RefOr<Schema>)>) -> String;
@@ -90,10 +89,21 @@ methods! {
         agent.run_order(request)?.map(Ok::<_, EngineError>)
     }
     "_coddy/session/state"(of: OfSession) -> SessionState {
-        ready(state(engine, of))
+        ready(session_state::of(engine, &of.session_id))
+    }
+    "_coddy/session/read"(of: OfSession) -> SessionState {
+        replay(engine.clone(), agent.peer.clone(), of)
+    }
+    "_coddy/session/move"(to: ToMove) -> SessionState {
+        let cwd = agent.terms.folder(&to.cwd).to_owned();
+        let engine = engine.clone();
+        async move {
+            ops::move_chat(&engine, &to.session_id, cwd).await?;
+            session_state::of(&engine, &to.session_id)
+        }
     }
     "_coddy/sessions/busy"(_: NoParams) -> BusyChats {
-        ready(Ok(busy_chats(engine)))
+        ready(Ok(session_state::busy_chats(engine)))
     }
     "_coddy/transcript"(of: OfSession) -> TranscriptPage {
         ready(transcript(engine, of))
@@ -120,7 +130,7 @@ methods! {
     }
     "_coddy/workflows/run"(request: ToRunWorkflow) -> WorkflowEnd {
         let attachment = agent.attachment(&request.session_id.into())?;
-        let prompting = attachment.prompting();
+        let prompting = attachment.own_prompts.open(&[]);
         let running = agent.started(ops::run_workflow(&attachment.session, request.order))?;
         async move {
             let ended = running.await;
@@ -175,26 +185,23 @@ fn isolated_agents(engine: &Engine, workflow: &TaskRecord) -> Vec<TaskRecord> {
     agents.filter(|task| task.agent.as_ref().is_some_and(|run| run.worktree.is_some())).collect()
 }
 
-fn busy_chats(engine: &Engine) -> BusyChats {
-    let chats = engine.open_sessions().into_iter().filter(|chat| chat.is_busy_chat());
-    let row = |chat: Arc<Session>| BusyChat {
-        session_id: chat.id().clone(),
-        cwd: chat.opened_in().to_string_lossy().into(),
-    };
-    BusyChats { sessions: chats.take(MAX_BUSY_CHATS).map(row).collect() }
-}
-
-fn state(engine: &Engine, of: OfSession) -> Result<SessionState, EngineError> {
-    let bundle = engine.find(&of.session_id)?;
-    let meta = bundle.meta()?;
-    let open = engine.find_open(bundle.id());
-    Ok(SessionState {
-        cwd: meta.cwd.to_string_lossy().into(),
-        title: meta.shown_title().map(Into::into),
-        parent_session_id: bundle.parent().cloned(),
-        job_id: meta.scheduler_job_id,
-        in_turn: open.is_some_and(|open| open.turns.at_work_since().is_some()),
-    })
+/// Sends a session's history without opening it, and so needs no folder.
+async fn replay(
+    engine: Arc<Engine>,
+    peer: Arc<Peer>,
+    of: OfSession,
+) -> Result<SessionState, EngineError> {
+    let (bundle, mut cursor) = (engine.find(&of.session_id)?, 0);
+    let mut updates =
+        Updates::new(peer.clone(), of.session_id.clone().into(), false).drawing(bundle.clone());
+    updates.is_replaying = true;
+    loop {
+        peer.room_for_updates().await;
+        let entries = bundle.read(cursor)?;
+        entries.iter().for_each(|entry| updates.translate(&entry.event));
+        let Some(last) = entries.last() else { return session_state::of(&engine, &of.session_id) };
+        cursor = last.end;
+    }
 }
 
 fn transcript(engine: &Engine, of: OfSession) -> Result<TranscriptPage, EngineError> {

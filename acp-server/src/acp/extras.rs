@@ -1,7 +1,7 @@
 //! `_meta.coddy`, where we put what ACP has no field for.
 
 use agent_client_protocol_schema::v1::*;
-use coddy_store::{Asker, TaskRecord, Usage};
+use coddy_store::{Asker, TaskId, TaskRecord, Usage};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use utoipa::ToSchema;
@@ -22,8 +22,14 @@ pub struct Extras {
     pub reason: Option<String>,
     /// On a call that asked, and was not allowed.
     pub refused: Option<bool>,
+    /// On the last update of a command: how it ended.
+    pub exit: Option<String>,
     /// On a chunk whose words are coddy's and not the model's.
     pub notice: Option<bool>,
+    /// On a notice: the tasks whose end the model is told.
+    pub reports: Option<Vec<TaskId>>,
+    /// On a permission request's text that only repeats `subagent`.
+    pub origin: Option<bool>,
     /// On a permission request's text that only names the file of the diff after it.
     pub caption: Option<bool>,
     /// On `usage_update`: of the session and its children.

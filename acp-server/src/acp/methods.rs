@@ -213,9 +213,10 @@ impl Agent {
         request: PromptRequest,
     ) -> Result<impl Future<Output = Result<PromptResponse>> + use<>> {
         let attachment = self.attachment(&request.session_id)?;
-        let prompting = attachment.prompting();
+        let parts = content::to_parts(request.prompt)?;
+        let prompting = attachment.own_prompts.open(&parts);
         let prompt = if attachment.is_unattended { ops::prompt_from_script } else { ops::prompt };
-        let turn = prompt(&attachment.session, content::to_parts(request.prompt)?);
+        let turn = prompt(&attachment.session, parts);
         let turn = self.started(turn)?;
         Ok(async move {
             let end = turn.ended().await;
@@ -227,7 +228,8 @@ impl Agent {
 
     pub(super) fn run_order(&self, request: ToRun) -> Result<impl Future<Output = Ran> + use<>> {
         let attachment = self.attachment(&request.session_id.into())?;
-        let (prompting, parts) = (attachment.prompting(), content::to_parts(request.prompt)?);
+        let parts = content::to_parts(request.prompt)?;
+        let prompting = attachment.own_prompts.open(&parts);
         let running = self.started(ops::place_order(&attachment.session, parts, request.order))?;
         let explain = if self.is_hosted { auth::point_to_host } else { std::convert::identity };
         Ok(async move {

@@ -16,12 +16,6 @@ pub struct Options {
     pub config_options: Vec<SessionConfigOption>,
 }
 
-impl Options {
-    pub fn lacks_model(&self) -> bool {
-        self.config_options.iter().all(|picker| &*picker.id.0 != "model")
-    }
-}
-
 const MODES: [(Mode, &str, &str); 3] = [
     (Mode::Agent, "Agent", "Reads, changes files, runs commands and delegates"),
     (Mode::Plan, "Plan", "Investigates and proposes, without the tools that change files"),

@@ -131,14 +131,16 @@ impl Updates {
             }
             Event::Input(input) if !input.reports.is_empty() => {
                 let ids: Vec<_> = input.reports.iter().map(ToString::to_string).collect();
-                self.notice(&format!("↩ The model is told that {} ended.", ids.join(", ")));
+                let text = format!("↩ The model is told that {} ended.", ids.join(", "));
+                let reports = Some(input.reports.clone());
+                self.notice_with(&text, Extras { reports, ..notice_mark() });
             }
             Event::Input(input) if matches!(input.from, Sender::Agent { .. }) => {
                 input.texts().for_each(|text| self.notice(&cards::agents_message(text)));
             }
             Event::Text(text) => self.say(text, None),
             Event::Thought(text) => self.think(text, None),
-            Event::Retrying(retry) => self.think(&format!("\n\n{retry}\n\n"), Some(notice_mark())),
+            Event::Retrying(retry) => self.think(&format!("\n\n{retry}\n\n"), Some(notice_mark().meta())),
             Event::Plan(todos) => self.send(SessionUpdate::Plan(cards::plan(todos))),
             Event::Compacted(_) => self.notice(
                 "The older conversation was replaced by a summary. The transcript keeps it whole.",
@@ -177,6 +179,7 @@ impl Updates {
             Event::Printed(printed) if !self.is_replaying => self.show_output(printed),
             Event::CallEnded { id, outcome } => {
                 let exit = self.terminals.as_mut().and_then(|all| all.exit(id, outcome));
+                self.note_exit(id, outcome);
                 let drawn = self.drawn_reports(id, outcome);
                 let raw_output = drawn.is_some().then(|| Value::from(&*outcome.text));
                 let content = drawn.unwrap_or_else(|| {
@@ -190,7 +193,11 @@ impl Updates {
                     self.calls.remove(id);
                 }
             }
-            Event::RelayEnded { id, ok } => self.update(id, ended(*ok), Default::default(), None),
+            Event::RelayEnded { id, ok, ran } => {
+                ran.iter().for_each(|outcome| self.note_exit(id, outcome));
+                let fields = ToolCallUpdateFields::new().content(ran.as_deref().map(cards::result));
+                self.update(id, ended(*ok), fields, None);
+            }
             Event::TaskProgress(task) => self.show_task(task),
             Event::TaskEnded(task) => self.show_ended(task),
             Event::TurnEnded { stop, .. }
@@ -254,6 +261,12 @@ impl Updates {
             if is_open(&call) {
                 self.send(abandoned(id, call.extras));
             }
+        }
+    }
+
+    fn note_exit(&mut self, id: &str, outcome: &Outcome) {
+        if let Some(call) = self.calls.get_mut(id) {
+            call.extras.exit.clone_from(&outcome.exit);
         }
     }
 
@@ -374,8 +387,12 @@ impl Updates {
     }
 
     fn notice(&mut self, text: &str) {
+        self.notice_with(text, notice_mark());
+    }
+
+    fn notice_with(&mut self, text: &str, extras: Extras) {
         self.end_text();
-        self.say(text, Some(notice_mark()));
+        self.say(text, Some(extras.meta()));
         self.end_text();
     }
 
@@ -398,8 +415,8 @@ impl Updates {
 }
 
 /// Tells coddy's words from the model's.
-fn notice_mark() -> Meta {
-    Extras { notice: Some(true), ..Extras::default() }.meta()
+fn notice_mark() -> Extras {
+    Extras { notice: Some(true), ..Extras::default() }
 }
 
 fn has_report(task: &TaskRecord) -> bool {

@@ -82,7 +82,7 @@ test("approve a definition, fan out, answer a background child, read its transcr
   await say(page, "Fix the discount and test it");
   await seen("The tests are still running.");
   await seen("Subagent reviewer asks to use run_command", prompt());
-  await page.locator(".call", { hasText: /^reviewerecho 12 passed$/ }).waitFor();
+  await page.locator(".call", { hasText: /^reviewerecho 12 passedbg_3$/ }).waitFor();
   await seen("echo 12 passed", prompt());
   await seen("1 waiting for you", tasks());
   await shoot("fan-out");
@@ -298,13 +298,6 @@ test("a landing's prompt shows each diff whole, and its result says who is left 
   await tasks().getByRole("button", { name: "Undo", exact: true }).click();
   await button("Take back", tasks()).click();
   await seen("undone", tasks());
-});
-
-test("a prompt says which child asks, and a rejected call does not look failed", async () => {
-  await say(page, "Check it first");
-  await seen("From bg_1: Check", prompt());
-  await button("Reject", prompt()).click();
-  await page.getByRole("img", { name: "not allowed" }).waitFor();
 });
 
 test("a workflow's prompt shows its script as text, and its agents are grouped by phase", async () => {

@@ -1,6 +1,6 @@
 // A real host with a replayed model in a temporary home, and a real Chromium on its page.
 
-import { spawn } from "node:child_process";
+import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -8,6 +8,7 @@ import { delimiter, dirname, join } from "node:path";
 import process from "node:process";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
+import { promisify } from "node:util";
 
 import { chromium } from "playwright-core";
 
@@ -59,8 +60,16 @@ export class Host {
     throw new Error("the host did not start");
   }
 
-  async stop() {
-    if (this.process.kill()) await once(this.process, "exit");
+  /** Runs another coddy on the host's home. */
+  run(args, input = "") {
+    const options = { cwd: this.root, env: { PATH, HOME: this.root } };
+    const running = promisify(execFile)(CODDY, args, options);
+    running.child.stdin.end(input);
+    return running;
+  }
+
+  async stop(signal) {
+    if (this.process.kill(signal)) await once(this.process, "exit");
   }
 
   async remove() {

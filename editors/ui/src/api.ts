@@ -842,6 +842,14 @@ export interface components {
                 params: components["schemas"]["OfSession"];
                 result: components["schemas"]["SessionState"];
             };
+            "_coddy/session/read": {
+                params: components["schemas"]["OfSession"];
+                result: components["schemas"]["SessionState"];
+            };
+            "_coddy/session/move": {
+                params: components["schemas"]["ToMove"];
+                result: components["schemas"]["SessionState"];
+            };
             "_coddy/sessions/busy": {
                 params: components["schemas"]["NoParams"];
                 result: components["schemas"]["BusyChats"];
@@ -901,8 +909,12 @@ export interface components {
             caption?: boolean | null;
             /** @description On the capabilities of a client that can take all agents of a workflow as child sessions. */
             every_child?: boolean | null;
+            /** @description On the last update of a command: how it ended. */
+            exit?: string | null;
             /** @description On a chunk whose words are coddy's and not the model's. */
             notice?: boolean | null;
+            /** @description On a permission request's text that only repeats `subagent`. */
+            origin?: boolean | null;
             /**
              * @description On a permission request: why it asks, beyond the kind of call. On a rejecting answer: the
              *     user's words for the model.
@@ -910,6 +922,8 @@ export interface components {
             reason?: string | null;
             /** @description On a call that asked, and was not allowed. */
             refused?: boolean | null;
+            /** @description On a notice: the tasks whose end the model is told. */
+            reports?: components["schemas"]["TaskId"][] | null;
             subagent?: components["schemas"]["Asker"] | null;
             /** @description On a permission request: the command, path or pattern that the call acts on. */
             subject?: string | null;
@@ -1092,17 +1106,48 @@ export interface components {
             sessionId: string;
         };
         SessionState: {
+            /** @description Of an open chat: its pickers as they are now. */
+            configOptions?: unknown[] | null;
             cwd: string;
+            /** @description Nothing is at `cwd` any more. */
+            folderIsGone: boolean;
             inTurn: boolean;
             jobId?: string | null;
+            /** @description Of an open chat: why a prompt would find no model, or no key for it. */
+            needsModel?: string | null;
             parentSessionId?: components["schemas"]["SessionId"] | null;
+            silence?: components["schemas"]["ModelSilence"] | null;
             title?: string | null;
+        };
+        /** @description The request of a session or of a descendant that has gone longest without a sign of its model. */
+        ModelSilence: {
+            model: string;
+            /**
+             * Format: int64
+             * @description Until the next try, if there is to be one.
+             */
+            retryInSeconds?: number | null;
+            /** @description The label of the run that waits, if that is a child's. */
+            run?: string | null;
+            /** Format: int64 */
+            seconds: number;
+            /**
+             * Format: int64
+             * @description Until the request is given up, if it has a limit.
+             */
+            secondsLeft?: number | null;
+        };
+        ToMove: {
+            cwd: string;
+            sessionId: string;
         };
         NoParams: Record<string, never>;
         BusyChats: {
             sessions: components["schemas"]["BusyChat"][];
         };
         BusyChat: {
+            /** @description A permission request waits there. */
+            asks: boolean;
             cwd: string;
             sessionId: components["schemas"]["SessionId"];
         };
@@ -1358,6 +1403,8 @@ export type RefusedCall = components['schemas']['RefusedCall'];
 export type Term = components['schemas']['Term'];
 export type OfSession = components['schemas']['OfSession'];
 export type SessionState = components['schemas']['SessionState'];
+export type ModelSilence = components['schemas']['ModelSilence'];
+export type ToMove = components['schemas']['ToMove'];
 export type NoParams = components['schemas']['NoParams'];
 export type BusyChats = components['schemas']['BusyChats'];
 export type BusyChat = components['schemas']['BusyChat'];

@@ -33,9 +33,13 @@ export function App() {
       <Banner />
       <main class="pane">
         {pane === "settings" && <Settings />}
-        <div class="chat">
-          {isJob ? <Job /> : thread && <Chat key={thread.id} thread={thread} />}
-        </div>
+        {isJob ? (
+          <div class="chat">
+            <Job />
+          </div>
+        ) : (
+          thread && <Chat key={thread.id} thread={thread} />
+        )}
       </main>
       <TasksPanel key={thread?.id} thread={thread} />
       <History />

@@ -23,7 +23,7 @@ export function mount(root: HTMLElement, shell: Shell): Controls {
   void client.connect();
   return {
     attach(attachment) {
-      client.draft.attach(attachment);
+      void client.attach([attachment]);
       client.pane.value = "chat";
     },
     open: (session) => void client.open(session),

@@ -29,12 +29,16 @@ export interface Shell {
   connect(listener: Listener): Promise<Channel>;
   /** The agent is not the shell's to start, so a lost connection is tried again unasked. */
   isLasting?: boolean;
+  /** It has one folder open, where a host may serve several. */
+  hasOneProject?: boolean;
   /** What the shell answers by itself, such as `fs`. */
   capabilities?: ClientCapabilities;
   /** The session on screen, which is opened again after a reload. */
   shownSession(): string | undefined;
   showSession(id: string): void;
   useToken?(token: string): void;
+  /** Runs `coddy login` where the user can type a key. */
+  logIn?(): void;
   openFile?(path: string, line?: number): void;
   openDiff?(path: string, oldText: string, newText: string): void;
   /** A unified diff of several files. */

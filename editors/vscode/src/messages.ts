@@ -4,6 +4,7 @@ import type { Attachment } from "../../ui/src/shell";
 
 export type FromPage =
   | { type: "connect" }
+  | { type: "logIn" }
   | { type: "rpc"; message: object }
   | { type: "openFile"; path: string; line: number | undefined }
   | { type: "openDiff"; path: string; oldText: string; newText: string }

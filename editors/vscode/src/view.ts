@@ -6,9 +6,11 @@ import type { Message } from "./agent";
 import type { Connection } from "./connection";
 import { showFile, type Previews } from "./documents";
 import { reporting } from "./errors";
+import { launch } from "./launch";
 import type { FromPage, ToPage } from "./messages";
 import { page } from "./page";
 import { Prompts } from "./prompts";
+import { settings } from "./settings";
 import { withoutLinks } from "./text";
 
 export const VIEW = "coddy.chat";
@@ -70,6 +72,8 @@ export class ChatView implements vscode.WebviewViewProvider {
         this.#prompts.fromPage(message.message);
         this.#showBadge();
         return this.connection.send(message.message);
+      case "logIn":
+        return this.#logIn();
       case "openFile":
         return this.#openFile(message.path, message.line);
       case "openDiff":
@@ -88,6 +92,15 @@ export class ChatView implements vscode.WebviewViewProvider {
     }
     this.#held?.forEach((message) => this.#post(message));
     this.#held = undefined;
+  }
+
+  /** The key is typed into coddy itself, and passes through neither the page nor the extension. */
+  #logIn(): void {
+    const remote = this.connection.place?.remote;
+    if (remote) throw new Error(`${remote} uses its own keys. Run "coddy login" there.`);
+    const { command, args, options } = launch("acp", { ...settings(), remote: "" });
+    const program = { shellPath: command, shellArgs: [...args, "login"], cwd: options.cwd };
+    vscode.window.createTerminal({ name: "coddy login", ...program }).show();
   }
 
   async #openFile(path: string, line: number | undefined): Promise<void> {

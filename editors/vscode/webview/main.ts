@@ -38,6 +38,8 @@ async function connect(listener: Listener): Promise<Channel> {
 
 const shell: Shell = {
   connect,
+  hasOneProject: true,
+  logIn: () => host.postMessage({ type: "logIn" }),
   capabilities: { fs: { readTextFile: true, writeTextFile: true } },
   shownSession: () => host.getState()?.session,
   showSession: (session) => host.setState({ session }),

@@ -25,7 +25,7 @@ use error::Result;
 pub use ops::{DirectReply, KeyVerdict, LocalModels, try_key};
 pub use permission::{Answer, Approver, Desk, Interviewer, Question, QuestionOption};
 pub use session::{
-    Absence, Activity, Choices, Clients, Engine, Numbered, Session, Setting, Settings,
+    Absence, Activity, Choices, Clients, Engine, Numbered, Session, Setting, Settings, Silence,
     Subscription, Tasks, TurnEnd, TurnHandle, Turns,
 };
 

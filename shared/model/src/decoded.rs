@@ -44,7 +44,7 @@ pub(crate) async fn receive(
     settings: &AgentSettings,
     body: impl Stream<Item = Bytes> + Send + 'static,
 ) -> Result<Source> {
-    let timer = SilenceTimer::new(settings, true);
+    let timer = SilenceTimer::new(settings, true, crate::Quiet::default());
     let reception = Reception { claims_events: true, decoder: (api.decoder)(), price: None, timer };
     reception.receive(body.map(Ok).boxed()).await
 }

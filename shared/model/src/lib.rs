@@ -37,6 +37,7 @@ pub use error::{ErrorKind, ModelError};
 pub use finish::Finish;
 pub use local::Served;
 pub use model::{Model, Providers};
+pub use net::Quiet;
 pub use reply::{Completion, Piece};
 pub use request::ModelRequest;
 pub use stream::ReplyStream;

@@ -10,7 +10,7 @@ use crate::api::{self, Opening};
 use crate::error::{Failure, Result};
 use crate::family::Family;
 use crate::local::{self, Address, Local, Survey};
-use crate::net::{self, Endpoint, Link, Network};
+use crate::net::{self, Endpoint, Link, Network, Quiet};
 use crate::replay::{Cue, Scripts};
 use crate::request::{Encoded, Form};
 use crate::{ErrorKind, ModelError, ModelRequest, ReplyStream, Served};
@@ -36,6 +36,7 @@ struct Parts {
     backend: Backend,
     local: Option<Local>,
     caches: Arc<Caches>,
+    quiet: Quiet,
 }
 
 enum Backend {
@@ -56,7 +57,8 @@ impl Providers {
             Backend::Remote(endpoint) => caches.local.local(&provider, endpoint, row.api_id()),
             Backend::Replay => None,
         };
-        Ok(Model(Arc::new(Parts { config: config.clone(), row, provider, backend, local, caches })))
+        let (config, quiet) = (config.clone(), Quiet::default());
+        Ok(Model(Arc::new(Parts { config, row, provider, backend, local, caches, quiet })))
     }
 
     /// The models that a local server has now. A hosted provider is not asked, and has none.
@@ -112,6 +114,10 @@ impl Model {
 
     pub fn provider(&self) -> &ProviderConfig {
         &self.0.provider
+    }
+
+    pub fn quiet(&self) -> Quiet {
+        self.0.quiet.clone()
     }
 
     pub(crate) fn config(&self) -> &Config {

@@ -52,6 +52,9 @@ pub enum Event {
     RelayEnded {
         id: String,
         ok: bool,
+        /// Of a command that ran: how it ended, and the last of its output.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        ran: Option<Box<Outcome>>,
     },
     TaskStarted(TaskId),
     TaskEnded(Box<TaskRecord>),

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use agent_client_protocol_schema::v1::{ContentBlock, StopReason};
+use agent_client_protocol_schema::v1::{ContentBlock, SessionConfigOption, StopReason};
 use coddy_store::{Event, Order, SessionId, Summary, TaskId, TaskRecord};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -70,6 +70,13 @@ pub struct ToFind {
 pub struct FoundFiles {
     /// Relative to the folder, and the best first.
     pub paths: Vec<String>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ToMove {
+    pub session_id: String,
+    pub cwd: PathBuf,
 }
 
 /// `session/prompt`, with an order.
@@ -187,6 +194,28 @@ pub struct SessionState {
     pub parent_session_id: Option<SessionId>,
     pub job_id: Option<String>,
     pub in_turn: bool,
+    /// Nothing is at `cwd` any more.
+    pub folder_is_gone: bool,
+    /// Of an open chat: its pickers as they are now.
+    #[schema(value_type = Option<Vec<Value>>)]
+    pub config_options: Option<Vec<SessionConfigOption>>,
+    /// Of an open chat: why a prompt would find no model, or no key for it.
+    pub needs_model: Option<String>,
+    pub silence: Option<ModelSilence>,
+}
+
+/// The request of a session or of a descendant that has gone longest without a sign of its model.
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ModelSilence {
+    pub model: String,
+    /// The label of the run that waits, if that is a child's.
+    pub run: Option<String>,
+    pub seconds: u64,
+    /// Until the request is given up, if it has a limit.
+    pub seconds_left: Option<u64>,
+    /// Until the next try, if there is to be one.
+    pub retry_in_seconds: Option<u64>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -199,6 +228,8 @@ pub struct BusyChats {
 pub struct BusyChat {
     pub session_id: SessionId,
     pub cwd: String,
+    /// A permission request waits there.
+    pub asks: bool,
 }
 
 #[derive(Serialize, ToSchema)]

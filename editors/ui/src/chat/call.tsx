@@ -27,9 +27,11 @@ export function CallCard({ entry: { call, extras, output } }: { entry: Call }) {
   const asker = extras.subagent;
   const task = extras.task && asListed(extras.task, client.thread.value?.tasks.value);
   const child = task?.agent;
+  const session = child?.session_id ?? asker?.session;
   const title = asker ? askedTitle(extras) : call.title;
   const isRefused = extras.refused && call.status === "failed";
   const state = isRefused ? "not_allowed" : (call.status ?? "pending");
+  const verdict = isRefused ? "not allowed" : call.status === "failed" && extras.exit;
   return (
     <div class="call">
       <button class="row" aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
@@ -45,16 +47,25 @@ export function CallCard({ entry: { call, extras, output } }: { entry: Call }) {
           )}
         </span>
         {child && <Facts task={task} isBrief />}
-        {isRefused && <span class="muted">not allowed</span>}
+        {asker?.task && (
+          <span class="muted asker" title={asker.description ?? undefined}>
+            {asker.task}
+          </span>
+        )}
+        {verdict && <span class={isRefused ? "verdict" : "verdict failure"}>{verdict}</span>}
         <Icon name="chevron" />
       </button>
       {isOpen && (
         <div class="body">
+          {asker?.task && (
+            <p class="muted">
+              From {asker.task}: {asker.description}
+            </p>
+          )}
+          {asker && extras.exit && <pre>$ {extras.subject}</pre>}
           {isLive ? <Output text={output} label="Output" /> : <Content content={call.content} />}
           <div class="actions">
-            {child && (
-              <button onClick={() => client.open(child.session_id)}>Show transcript</button>
-            )}
+            {session && <button onClick={() => client.open(session)}>Show transcript</button>}
             {place && client.shell.openFile && (
               <button onClick={() => client.shell.openFile?.(place.path, place.line ?? undefined)}>
                 Open file
@@ -78,7 +89,8 @@ function isLiteral(call: acp.ToolCall): boolean {
 export function Content({ content }: { content?: acp.ToolCallContent[] | null }) {
   const show = (piece: acp.ToolCallContent, n: number) => {
     if (piece.type === "diff") return <Diff key={n} diff={piece} />;
-    if (piece.type !== "content" || extrasOf(piece).caption) return null;
+    const { caption, origin } = extrasOf(piece);
+    if (piece.type !== "content" || caption || origin) return null;
     return <Markdown key={n} text={textOf(piece.content)} />;
   };
   return <>{content?.map(show)}</>;

@@ -7,9 +7,14 @@ import { useFollow } from "../parts/follow";
 import { Icon, StateIcon } from "../parts/icon";
 import { Markdown } from "../parts/markdown";
 import type { Entry, Thread } from "../state/thread";
+import { Chip } from "./attachment";
 import { CallCard } from "./call";
 import { Composer } from "./composer";
+import { FolderIsGone } from "./folder";
+import { NewsCards } from "./news";
 import { Prompts } from "./prompts";
+import { Silence } from "./silence";
+import { Welcome } from "./welcome";
 
 /** Older entries are drawn on request, so that a long session stays quick. */
 const PAGE = 60;
@@ -18,10 +23,19 @@ export function Chat({ thread }: { thread: Thread }) {
   const client = useClient();
   const parent = thread.state.value?.parentSessionId;
   const job = thread.state.value?.jobId;
+
+  // Left to the browser, a file that misses the message box would take the page's place.
+  function takeFiles(event: DragEvent) {
+    if (!event.dataTransfer?.types.includes("Files")) return;
+    event.preventDefault();
+    if (event.type === "drop" && !parent) void client.attach([...event.dataTransfer.files]);
+  }
+
   return (
-    <>
+    <div class="chat" onDragOver={takeFiles} onDrop={takeFiles}>
       <Entries thread={thread} />
       <div class="dock">
+        <Silence thread={thread} />
         <Plan thread={thread} />
         <Prompts />
         {parent ? (
@@ -31,11 +45,13 @@ export function Chat({ thread }: { thread: Thread }) {
               <Icon name="back" /> {job ? "Back to the job's runs" : "Back to the parent"}
             </button>
           </div>
+        ) : thread.lacksFolder && !thread.state.value?.inTurn ? (
+          <FolderIsGone thread={thread} />
         ) : (
           <Composer thread={thread} />
         )}
       </div>
-    </>
+    </div>
   );
 }
 
@@ -67,18 +83,6 @@ function Entries({ thread }: { thread: Thread }) {
   );
 }
 
-function Welcome({ thread }: { thread: Thread }) {
-  return (
-    <div class="empty">
-      <h2>What shall we work on?</h2>
-      <p>
-        coddy works in <code>{thread.state.value?.cwd}</code>. Subagents that it starts appear under
-        Tasks.
-      </p>
-    </div>
-  );
-}
-
 function Shown({ entry }: { entry: Entry }) {
   return useMemo(() => draw(entry), [entry]);
 }
@@ -87,6 +91,10 @@ function draw(entry: Entry) {
   switch (entry.kind) {
     case "call":
       return <CallCard entry={entry} />;
+    case "news":
+      return <NewsCards entry={entry} />;
+    case "attachment":
+      return <Chip attachment={entry.attachment} />;
     case "user":
     case "error":
       return <div class={`words ${entry.kind}`}>{entry.text}</div>;

@@ -1,24 +1,30 @@
-// Where a message is written, with the slash commands and the session's pickers.
+// Where a message is written.
 
-import type * as acp from "@agentclientprotocol/sdk";
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 
 import { useClient } from "../parts/context";
-import { dollars } from "../parts/format";
 import { Icon } from "../parts/icon";
 import type { Thread } from "../state/thread";
+import { Chip } from "./attachment";
+import { type Offer, useOffers } from "./offers";
+import { Pickers } from "./pickers";
 
 export function Composer({ thread }: { thread: Thread }) {
   const client = useClient();
   const { draft } = client;
-  const text = draft.text.value;
+  const [text, attachments] = [draft.text.value, draft.attachments.value];
   const box = useRef<HTMLTextAreaElement>(null);
-  const [isMenuClosed, setMenuClosed] = useState(false);
+  const upload = useRef<HTMLInputElement>(null);
+  // Where the last edit ended. Without it, no menu is open.
+  const [caret, setCaret] = useState<number>();
   const [picked, setPicked] = useState(0);
+  // Enter or Tab came before the offers for what was typed.
+  const [isTaking, setTaking] = useState(false);
+  const typed = text.slice(0, caret ?? 0);
+  const { offers, isStale } = useOffers(thread, typed);
+  const offer = offers[picked];
   const isBusy = thread.openPrompts.value > 0 || thread.state.value?.inTurn;
-  const canSend = !!text.trim() && !thread.isLoading.value && client.link.value.is === "up";
-  const offers = isMenuClosed ? [] : offersFor(text, thread.commands.value);
-  const write = (next: string) => ((draft.text.value = next), setPicked(0), setMenuClosed(false));
+  const canSend = !draft.isEmpty && !thread.isLoading.value && client.link.value.is === "up";
   const send = () => canSend && client.say(thread);
 
   // Not from an editor beside this view, and not where it would bring up a keyboard.
@@ -26,69 +32,95 @@ export function Composer({ thread }: { thread: Thread }) {
     if (document.hasFocus() && !matchMedia("(pointer: coarse)").matches) box.current?.focus();
   }, []);
 
-  function takeFiles(event: Event, given: DataTransfer | null) {
-    if (!given?.files.length) return;
-    event.preventDefault();
-    void client.attempt(draft.attachFiles([...given.files]));
+  useLayoutEffect(() => {
+    if (!isTaking || isStale) return;
+    setTaking(false);
+    if (offer) take(offer);
+  }, [isTaking, isStale]);
+
+  function noteEdit({ value, selectionEnd }: HTMLTextAreaElement) {
+    draft.text.value = value;
+    setCaret(selectionEnd);
+    setPicked(0);
+    setTaking(false);
+  }
+
+  function take({ word, attachment }: Offer) {
+    if (!box.current) return;
+    box.current.setRangeText(`${word} `, typed.search(/\S*$/), typed.length, "end");
+    noteEdit(box.current);
+    if (attachment) void client.attach([attachment]);
   }
 
   function onKeyDown(event: KeyboardEvent) {
-    const offer = offers[picked];
     const step = { ArrowDown: 1, ArrowUp: offers.length - 1 }[event.key];
+    const hasMenu = offer || isStale;
     if (event.isComposing || event.shiftKey) return;
     if (offer && step !== undefined) setPicked((picked + step) % offers.length);
-    else if (offer && ["Tab", "Enter"].includes(event.key)) write(`/${offer.name} `);
-    else if (offer && event.key === "Escape") setMenuClosed(true);
+    else if (isStale && ["Tab", "Enter"].includes(event.key)) setTaking(true);
+    else if (offer && ["Tab", "Enter"].includes(event.key)) take(offer);
+    else if (hasMenu && event.key === "Escape") setCaret(undefined);
     else if (event.key === "Enter") send();
     else if (event.key === "Escape" && isBusy) client.cancel(thread);
     else return;
     event.preventDefault();
   }
 
+  function onPaste(event: ClipboardEvent) {
+    const { files = [], types = [] } = event.clipboardData ?? {};
+    // An office program offers a picture of the text that was copied.
+    if (!files.length || (types.includes("text/plain") && types.includes("text/html"))) return;
+    event.preventDefault();
+    void client.attach([...files]);
+  }
+
+  const closeMenuIfMoved = () => box.current?.selectionEnd !== caret && setCaret(undefined);
+
   return (
-    <div
-      class="composer"
-      onDragOver={(event) => event.preventDefault()}
-      onDrop={(event) => takeFiles(event, event.dataTransfer)}
-    >
-      {offers.length > 0 && (
-        <ul id="commands" role="listbox" aria-label="Commands">
-          {offers.map(({ name, description }, n) => (
-            <li
-              key={name}
-              id={`command-${n}`}
-              role="option"
-              aria-selected={n === picked}
-              ref={(item) => void (n === picked && item?.scrollIntoView({ block: "nearest" }))}
-              onMouseDown={(event) => (event.preventDefault(), write(`/${name} `))}
-            >
-              <code>/{name}</code> <span class="muted">{description}</span>
-            </li>
-          ))}
-        </ul>
-      )}
-      <Attachments />
+    <div class="composer">
+      {offers.length > 0 && <Menu offers={offers} picked={offer} onTake={take} />}
+      <div class="actions">
+        {attachments.map((one, n) => (
+          <Chip
+            key={n}
+            attachment={one}
+            onRemove={() => (draft.attachments.value = attachments.filter((it) => it !== one))}
+          />
+        ))}
+      </div>
       <textarea
         aria-label="Message"
-        aria-activedescendant={offers.length ? `command-${picked}` : undefined}
-        placeholder="Ask coddy, or type / for commands"
+        aria-activedescendant={offer && `offer-${picked}`}
+        placeholder="Ask coddy. / for commands, @ for files"
         rows={1}
         value={text}
-        onInput={(event) => write(event.currentTarget.value)}
         ref={box}
+        onInput={(event) => noteEdit(event.currentTarget)}
         onKeyDown={onKeyDown}
-        // An office program offers a picture of the text that was copied.
-        onPaste={(event) =>
-          event.clipboardData?.types.includes("text/plain") || takeFiles(event, event.clipboardData)
-        }
+        onKeyUp={({ key }) => /^(Arrow|Home|End)/.test(key) && closeMenuIfMoved()}
+        onClick={closeMenuIfMoved}
+        onPaste={onPaste}
       />
       <div class="tools">
-        <div class="pickers">
-          {thread.options.value.map((option) => (
-            <Picker key={option.id} option={option} thread={thread} />
-          ))}
-          <Usage usage={thread.usage.value} />
-        </div>
+        <Pickers thread={thread} />
+        <input
+          type="file"
+          multiple
+          hidden
+          ref={upload}
+          onChange={({ currentTarget: input }) => {
+            void client.attach([...(input.files ?? [])]);
+            input.value = "";
+          }}
+        />
+        <button
+          class="round bare"
+          aria-label="Attach a file"
+          title="Attach a file"
+          onClick={() => upload.current?.click()}
+        >
+          <Icon name="clip" />
+        </button>
         {isBusy && (
           <button class="round" aria-label="Stop the turn" onClick={() => client.cancel(thread)}>
             <Icon name="stop" />
@@ -102,61 +134,27 @@ export function Composer({ thread }: { thread: Thread }) {
   );
 }
 
-/** None once a whole name is typed, so that Enter sends `/plan` and does not make it `/planner`. */
-function offersFor(text: string, commands: acp.AvailableCommand[]): acp.AvailableCommand[] {
-  const typed = /^\/(\S*)$/.exec(text)?.[1];
-  if (typed === undefined || commands.some(({ name }) => name === typed)) return [];
-  return commands.filter(({ name }) => name.startsWith(typed));
+interface MenuProps {
+  offers: Offer[];
+  picked?: Offer;
+  onTake(offer: Offer): void;
 }
 
-function Attachments() {
-  const { attachments } = useClient().draft;
+function Menu({ offers, picked, onTake }: MenuProps) {
   return (
-    <div class="actions">
-      {attachments.value.map((one, n) => (
-        <button
-          key={n}
-          aria-label={`Remove ${one.label}`}
-          onClick={() => (attachments.value = attachments.value.filter((it) => it !== one))}
+    <ul role="listbox" aria-label="Completions">
+      {offers.map((offer, n) => (
+        <li
+          key={offer.word}
+          id={`offer-${n}`}
+          role="option"
+          aria-selected={offer === picked}
+          ref={(item) => void (offer === picked && item?.scrollIntoView({ block: "nearest" }))}
+          onMouseDown={(event) => (event.preventDefault(), onTake(offer))}
         >
-          {one.label} <Icon name="close" />
-        </button>
+          <code>{offer.word}</code> <span class="muted">{offer.description}</span>
+        </li>
       ))}
-    </div>
-  );
-}
-
-function Picker({ option, thread }: { option: acp.SessionConfigOption; thread: Thread }) {
-  const client = useClient();
-  if (option.type !== "select") return null;
-
-  async function choose(select: HTMLSelectElement) {
-    await client.choose(thread, option.id, select.value);
-    // A choice that was refused must not stay on show.
-    select.value = String(thread.options.value.find(({ id }) => id === option.id)?.currentValue);
-  }
-
-  return (
-    <select
-      aria-label={option.name}
-      title={option.name}
-      class={option.currentValue === "bypass" ? "is-risky" : undefined}
-      value={option.currentValue}
-      onChange={(event) => choose(event.currentTarget)}
-    >
-      {(option.options as acp.SessionConfigSelectOption[]).map(({ value, name }) => (
-        <option key={value} value={value}>
-          {name}
-        </option>
-      ))}
-    </select>
-  );
-}
-
-function Usage({ usage }: { usage?: acp.UsageUpdate }) {
-  if (!usage) return null;
-  const cost = usage.cost ? ` · ${dollars(usage.cost.amount)}` : "";
-  return (
-    <span class="muted">{`${Math.round((100 * usage.used) / usage.size)}% of context${cost}`}</span>
+    </ul>
   );
 }

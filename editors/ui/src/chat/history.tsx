@@ -36,8 +36,7 @@ interface PageProps {
 function Page({ cursor, wanted, hasFound }: PageProps) {
   const client = useClient();
   const [showsNext, setShowsNext] = useState(false);
-  // An editor has one project open, and a host may serve several.
-  const cwd = client.shell.openFile && client.cwd;
+  const cwd = client.shell.hasOneProject ? client.cwd : undefined;
   // Only the latest chats are read again by the clock.
   const version = `${client.historyVersion.value} ${cursor ?? client.ticks.value}`;
   const { value, error } = useRequest("session/list", { cwd, cursor }, version);
@@ -67,6 +66,7 @@ function Row({ chat: { sessionId, title, updatedAt, cwd } }: { chat: SessionInfo
   const client = useClient();
   const [isAsking, setAsking] = useState(false);
   const name = title ?? "Untitled";
+  const busy = client.busyChats.value.find((chat) => chat.sessionId === sessionId);
   if (isAsking)
     return (
       <Confirm
@@ -84,8 +84,16 @@ function Row({ chat: { sessionId, title, updatedAt, cwd } }: { chat: SessionInfo
         onClick={() => client.open(sessionId)}
       >
         <span class="title">{name}</span>
-        {!client.shell.openFile && <span class="muted title">in {cwd.split(/[/\\]/).at(-1)}</span>}
-        <span class="muted title">{updatedAt && when.format(new Date(updatedAt))}</span>
+        {!client.shell.hasOneProject && (
+          <span class="muted title">in {cwd.split(/[/\\]/).at(-1)}</span>
+        )}
+        {busy?.asks ? (
+          <span class="muted title is-waiting">Waits for you</span>
+        ) : (
+          <span class="muted title">
+            {busy ? "At work" : updatedAt && when.format(new Date(updatedAt))}
+          </span>
+        )}
       </button>
       <button aria-label="Delete this chat" title="Delete" onClick={() => setAsking(true)}>
         <Icon name="close" />

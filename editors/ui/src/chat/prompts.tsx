@@ -67,9 +67,14 @@ function PromptCard({ prompt, more }: { prompt: Prompt; more: number }) {
           </button>
         )}
       </header>
+      {asker?.task && (
+        <p class="origin">
+          From {asker.task}: {asker.description}
+        </p>
+      )}
       {isElsewhere && (
         <p class="is-waiting">
-          From another chat
+          In another chat
           {chat.value && (
             <>
               , “{chat.value.title ?? "Untitled"}”, which works in <code>{chat.value.cwd}</code>

@@ -3,12 +3,14 @@
 import type * as acp from "@agentclientprotocol/sdk";
 import { effect, signal } from "@preact/signals";
 
-import { type Shell, Unauthorized } from "../shell";
+import type { BusyChat, SessionState } from "../api";
+import { type Attachment, type Shell, Unauthorized } from "../shell";
 import { Draft } from "./draft";
 import type { Method, Params, Result } from "./methods";
 import { type Reply, Rpc, messageOf } from "./rpc";
 import { MAX_WHOLE_LIST, isUnfinished } from "./task";
-import { Thread, textOf } from "./thread";
+import type { Thread } from "./thread";
+import { Threads } from "./threads";
 
 /** How often the tasks are read while something runs, and how soon after an update. */
 const POLL_MS = 1000;
@@ -30,6 +32,8 @@ export class Client {
   /** The file of a job that has no session yet. It is shown while there is no thread. */
   readonly newJob = signal<string | undefined>(undefined);
   readonly prompts = signal<Prompt[]>([]);
+  /** The chats in which something runs. */
+  readonly busyChats = signal<BusyChat[]>([]);
   /** What went wrong last, outside any chat. */
   readonly problem = signal<string | undefined>(undefined);
   /** Goes up when the list of sessions may have changed. */
@@ -38,7 +42,10 @@ export class Client {
   readonly ticks = signal(0);
   private readonly drafts = new Map<string, Draft>();
   private rpc = new Rpc(() => false);
-  private readonly threads = new Map<string, Thread>();
+  private readonly threads = new Threads(this.request.bind(this), (thread, error) => {
+    if (this.thread.value === thread) this.thread.value = undefined;
+    this.report(error);
+  });
   /** Of two sessions that are being opened, the one asked for last is shown. */
   private openings = 0;
   private isDialling = false;
@@ -69,9 +76,15 @@ export class Client {
   /** Shows the failure of `work`, if any. */
   async attempt(work: Promise<unknown>): Promise<void> {
     this.problem.value = undefined;
-    await work.catch((error) => {
-      if (this.link.value.is === "up") this.problem.value = messageOf(error);
-    });
+    await work.catch((error) => this.report(error));
+  }
+
+  private report(error: unknown): void {
+    if (this.link.value.is === "up") this.problem.value = messageOf(error);
+  }
+
+  attach(given: (File | Attachment)[]): Promise<void> {
+    return this.attempt(this.draft.attachAll(given));
   }
 
   async connect(): Promise<void> {
@@ -105,10 +118,10 @@ export class Client {
     if (rpc !== this.rpc) return rpc.close("connected again");
     [this.link.value, this.isDialling] = [{ is: "up" }, false];
     await this.show(this.shell.shownSession());
-    await this.followBusyChats().catch((error) => (this.problem.value = messageOf(error)));
+    await this.followBusyChats();
   }
 
-  /** Without an id, a new chat. */
+  /** Without an id, a new chat in the folder of the one on screen. */
   async open(id?: string): Promise<void> {
     this.pane.value = "chat";
     await this.show(id);
@@ -116,25 +129,42 @@ export class Client {
 
   async delete(sessionId: string): Promise<void> {
     const deleted = this.request("session/delete", { sessionId }).then(() => {
-      this.threads.delete(sessionId);
+      this.threads.forget(sessionId);
       this.historyVersion.value++;
       return this.thread.value?.id === sessionId ? this.show() : undefined;
     });
     await this.attempt(deleted);
   }
 
-  private async show(id?: string): Promise<void> {
+  /** Leaves a chat that has not begun for one in `cwd`, and takes its draft along. */
+  startOver(cwd: string): Promise<void> {
+    return this.present(this.threads.create(cwd), this.draft);
+  }
+
+  /** For a chat whose folder is gone. */
+  async move({ id: sessionId }: Thread, cwd: string): Promise<void> {
+    const moved = this.request("_coddy/session/move", { sessionId, cwd });
+    await this.present(moved.then(() => this.threads.load(sessionId, this.cwd)));
+    this.historyVersion.value++;
+  }
+
+  private show(id?: string): Promise<void> {
+    const last = this.thread.value?.state.value;
+    const isUsable = last && !last.folderIsGone && !last.parentSessionId;
+    const cwd = isUsable && !this.shell.hasOneProject ? last.cwd : this.cwd;
+    return this.present(id ? this.threads.load(id, this.cwd) : this.threads.create(cwd));
+  }
+
+  private async present(opening: Promise<Thread>, earlier = this.drafts.get("")): Promise<void> {
     const turn = ++this.openings;
     const show = (thread: Thread) => {
       if (turn !== this.openings) return;
-      const early = this.drafts.get("")?.attachments.value ?? [];
-      this.drafts.delete("");
       [this.thread.value, this.newJob.value] = [thread, undefined];
-      early.forEach((attachment) => this.draft.attach(attachment));
+      if (earlier) this.draft.takeOver(earlier);
       this.shell.showSession(thread.id);
       void this.refresh(thread);
     };
-    await this.attempt((id ? this.load(id) : this.create()).then(show));
+    await this.attempt(opening.then(show));
   }
 
   /** Sends the draft. During a turn it joins that turn. */
@@ -142,10 +172,10 @@ export class Client {
     const { draft } = this;
     const [text, attachments] = [draft.text.value.trim(), draft.attachments.value];
     const attached = attachments.map((it) => it.block);
-    const prompt: acp.ContentBlock[] = [{ type: "text", text }, ...attached];
+    const prompt: acp.ContentBlock[] = text ? [{ type: "text", text }, ...attached] : attached;
     [draft.text.value, draft.attachments.value] = ["", []];
     const { length } = thread.entries.value;
-    prompt.forEach((block) => thread.add({ kind: "user", text: textOf(block) }));
+    prompt.forEach((block) => thread.addPrompt(block));
     thread.openPrompts.value++;
     thread.sent.value++;
     try {
@@ -153,7 +183,7 @@ export class Client {
     } catch (error) {
       thread.add({ kind: "error", text: messageOf(error) });
       const isUnanswered = thread.entries.value.length <= length + prompt.length;
-      if (isUnanswered && !draft.text.value)
+      if (isUnanswered && draft.isEmpty)
         [draft.text.value, draft.attachments.value] = [text, attachments];
     }
     await this.refresh(thread);
@@ -187,58 +217,43 @@ export class Client {
     ]).catch(() => undefined);
     if (!read) return this.link.value.is === "up" ? this.pollWithin(5 * POLL_MS) : undefined;
     const [state, { tasks, omitted }] = read;
-    if (state.title !== thread.state.value?.title) this.historyVersion.value++;
-    [thread.state.value, thread.tasks.value] = [state, tasks];
+    this.takeState(thread, state);
+    thread.tasks.value = tasks;
     thread.omittedTasks.value = omitted ?? 0;
     if (tasks.length > MAX_WHOLE_LIST) thread.listsAllTasks.value = false;
     if (state.inTurn || tasks.some(isUnfinished)) this.pollWithin(POLL_MS);
   }
 
-  private async create(): Promise<Thread> {
-    const params = { cwd: this.cwd, mcpServers: [] };
-    const made = await this.request("session/new", params);
-    const thread = new Thread(made.sessionId);
-    thread.options.value = made.configOptions ?? [];
-    this.threads.set(thread.id, thread);
-    return thread;
-  }
-
-  /** The thread is there before its replay has ended. */
-  private async load(sessionId: string): Promise<Thread> {
-    const state = await this.request("_coddy/session/state", { sessionId });
-    const known = this.threads.get(sessionId);
-    // A child may have been resumed since, as a run that this connection does not follow.
-    if (known && (known.isLoading.value || !state.parentSessionId)) return known;
-    const thread = new Thread(sessionId);
-    [thread.state.value, thread.isLoading.value] = [state, true];
-    this.threads.set(sessionId, thread);
-    // A child's folder may have been a worktree, which is gone.
-    const params = { sessionId, cwd: state.parentSessionId ? this.cwd : state.cwd, mcpServers: [] };
-    this.request("session/load", params).then(
-      (loaded) => {
-        [thread.options.value, thread.isLoading.value] = [loaded.configOptions ?? [], false];
-        thread.draw();
-      },
-      (error) => {
-        this.threads.delete(sessionId);
-        if (this.thread.value === thread) this.thread.value = undefined;
-        this.problem.value = messageOf(error);
-      },
-    );
-    return thread;
+  private takeState(thread: Thread, state: SessionState): void {
+    if (state.title !== thread.state.value?.title) this.historyVersion.value++;
+    if (thread.isFor(state)) thread.setState(state);
+    else if (thread === this.thread.value) void this.show(thread.id);
   }
 
   /** So that the prompts of chats that are not on screen arrive too. */
   private async followBusyChats(): Promise<void> {
-    const { sessions } = await this.request("_coddy/sessions/busy", {});
-    const others = sessions.filter(({ sessionId }) => !this.threads.has(sessionId));
-    await Promise.all(others.map((chat) => this.request("session/resume", chat)));
+    const busy = await this.request("_coddy/sessions/busy", {}).catch(() => undefined);
+    if (!busy) return;
+    this.busyChats.value = busy.sessions;
+    const asking = busy.sessions.filter((chat) => chat.asks);
+    await this.threads.follow(asking).catch((error) => this.report(error));
   }
 
   private tick(): void {
     const { is } = this.link.value;
     if (is === "down" && this.shell.isLasting && !this.isDialling) void this.dial();
-    if (is === "up" && !document.hidden) this.ticks.value++;
+    if (is !== "up") return;
+    void this.followBusyChats();
+    if (document.hidden) return;
+    this.ticks.value++;
+    const thread = this.thread.value;
+    // The config or the folder may have changed, which no update tells.
+    if (thread && !this.poll) {
+      this.request("_coddy/session/state", { sessionId: thread.id }).then(
+        (state) => this.takeState(thread, state),
+        () => undefined,
+      );
+    }
   }
 
   private handle(method: string, params: unknown, reply: Reply): boolean {

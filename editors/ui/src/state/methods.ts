@@ -23,6 +23,7 @@ interface Methods extends Extensions {
 export type Method = keyof Methods;
 export type Params<M extends Method> = Methods[M]["params"];
 export type Result<M extends Method> = Methods[M]["result"];
+export type Request = <M extends Method>(method: M, params: Params<M>) => Promise<Result<M>>;
 
 /** What coddy has added to a message, under `_meta.coddy`. */
 export function extrasOf(message: { _meta?: Record<string, unknown> | null }): Extras {

@@ -3,7 +3,9 @@
 import type * as acp from "@agentclientprotocol/sdk";
 import { signal } from "@preact/signals";
 
-import type { Extras, SessionState } from "../api";
+import type { Extras, SessionState, TaskId } from "../api";
+import type { Attachment } from "../shell";
+import { attachmentIn } from "./attachment";
 import { extrasOf } from "./methods";
 import type { Task } from "./task";
 
@@ -25,8 +27,19 @@ export interface Call {
   output?: string;
 }
 
+interface Attached {
+  kind: "attachment";
+  attachment: Attachment;
+}
+
+/** The model is told that these tasks have ended. */
+export interface News {
+  kind: "news";
+  tasks: TaskId[];
+}
+
 /** Replaced on each change, so that an unchanged one need not be drawn again. */
-export type Entry = Words | Call;
+export type Entry = Words | Call | Attached | News;
 
 export class Thread {
   readonly entries = signal<readonly Entry[]>([]);
@@ -52,16 +65,11 @@ export class Thread {
   apply(update: acp.SessionUpdate): void {
     switch (update.sessionUpdate) {
       case "user_message_chunk":
-        return this.add({ kind: "user", text: textOf(update.content) });
+        return this.addPrompt(update.content);
       case "agent_message_chunk":
-        if (extrasOf(update).notice)
-          return this.add({ kind: "notice", text: textOf(update.content) });
-        return this.extend("agent", textOf(update.content));
+        return this.hear("agent", update);
       case "agent_thought_chunk":
-        // Such as why a request failed, and when it is made again.
-        if (extrasOf(update).notice)
-          return this.add({ kind: "notice", text: textOf(update.content) });
-        return this.extend("thought", textOf(update.content));
+        return this.hear("thought", update);
       case "tool_call":
         this.places.set(update.toolCallId, this.all.length);
         return this.add({ kind: "call", call: update, extras: extrasOf(update) });
@@ -81,6 +89,32 @@ export class Thread {
     }
   }
 
+  /** An unchanged state draws nothing again. */
+  setState(state: SessionState): void {
+    if (JSON.stringify(state) === JSON.stringify(this.state.peek())) return;
+    this.state.value = state;
+    if (state.configOptions) this.options.value = state.configOptions as acp.SessionConfigOption[];
+  }
+
+  /** Then it can only be read. A child needs no folder. */
+  get lacksFolder(): boolean {
+    const state = this.state.value;
+    return !!state?.folderIsGone && !state.parentSessionId;
+  }
+
+  /** False once its folder is back, or it has been given another: it must be opened anew. */
+  isFor(now: SessionState): boolean {
+    const { cwd } = this.state.value ?? now;
+    return cwd === now.cwd && (!this.lacksFolder || now.folderIsGone);
+  }
+
+  addPrompt(block: acp.ContentBlock): void {
+    const attachment = attachmentIn(block);
+    this.add(
+      attachment ? { kind: "attachment", attachment } : { kind: "user", text: textOf(block) },
+    );
+  }
+
   add(entry: Entry): void {
     this.put(this.all.length, entry);
   }
@@ -91,9 +125,12 @@ export class Thread {
     this.entries.value = [...this.all];
   }
 
-  private extend(kind: Words["kind"], text: string): void {
+  private hear(kind: "agent" | "thought", chunk: acp.ContentChunk): void {
+    const [{ notice, reports }, text] = [extrasOf(chunk), textOf(chunk.content)];
     const last = this.all.at(-1);
-    if (last?.kind === kind) this.put(this.all.length - 1, { kind, text: last.text + text });
+    if (reports) this.add({ kind: "news", tasks: reports });
+    else if (notice) this.add({ kind: "notice", text });
+    else if (last?.kind === kind) this.put(this.all.length - 1, { kind, text: last.text + text });
     else this.add({ kind, text });
   }
 
@@ -119,14 +156,5 @@ export class Thread {
 }
 
 export function textOf(block: acp.ContentBlock): string {
-  switch (block.type) {
-    case "text":
-      return block.text;
-    case "resource":
-      return `Attached: ${block.resource.uri.replace(/^.*\//, "").replace(/#L(\d+).*/, ":$1")}`;
-    case "resource_link":
-      return `Attached: ${block.name}`;
-    default:
-      return `Attached: ${block.type}`;
-  }
+  return block.type === "text" ? block.text : `Attached: ${attachmentIn(block)?.label}`;
 }

@@ -101,7 +101,7 @@ export function Detail({ branch }: { branch: Branch }) {
 }
 
 /** A typed result is JSON, in which `*` and `_` are no markup. */
-function Report({ text }: { text: string }) {
+export function Report({ text }: { text: string }) {
   const json = jsonIn(text);
   return (
     <section class="report" aria-label="Report" tabIndex={0}>

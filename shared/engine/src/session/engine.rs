@@ -266,7 +266,7 @@ impl Engine {
         found.ok_or_else(|| EngineError::UnknownSession(coddy_config::text::clip(id, 60).into()))
     }
 
-    fn admit(&self, cwd: &Path) -> Result<Arc<Workspace>> {
+    pub(crate) fn admit(&self, cwd: &Path) -> Result<Arc<Workspace>> {
         require_absolute(cwd)?;
         if self.forget_unused() >= MAX_OPEN_CHATS {
             return Err(EngineError::TooManySessions(MAX_OPEN_CHATS));

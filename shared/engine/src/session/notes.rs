@@ -35,6 +35,7 @@ pub(crate) struct Notes {
     pub question: Mutex<Option<String>>,
     /// The provider has refused what this session sent, and may well take another's requests.
     pub is_refused_for_content: AtomicBool,
+    pub awaited: Mutex<Option<super::Awaited>>,
 }
 
 #[derive(Default)]

@@ -49,7 +49,7 @@ pub(crate) fn mend(session: &Session, conversation: &mut Conversation) -> Result
         .partition(|task| task.status.is_unfinished());
     let is_dead = |asker| elsewhere.is_empty() && !session.engine.is_in_turn(asker);
     let relays = history.open_relays.iter().filter(|(_, asker)| asker.as_ref().is_none_or(is_dead));
-    let relays = relays.map(|(id, _)| Event::RelayEnded { id: id.clone(), ok: false });
+    let relays = relays.map(|(id, _)| Event::RelayEnded { id: id.clone(), ok: false, ran: None });
     let tasks = ended.into_iter().map(|task| Event::TaskEnded(Box::new(task)));
     relays
         .chain(tasks)

@@ -216,7 +216,7 @@ async fn perform(
     if let Some(file) = file.filter(|_| outcome.ok) {
         guidance::add_to_result(call.turn, &file, &mut outcome)?;
     }
-    permit.close(outcome.ok)?;
+    permit.close(&outcome)?;
     Ok((outcome, began))
 }
 

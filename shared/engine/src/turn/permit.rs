@@ -3,8 +3,9 @@
 use std::future::ready;
 
 use coddy_catalog::Tool;
+use coddy_config::text::tail;
 use coddy_config::{Mode, PermissionMode};
-use coddy_store::{Card, Diff, Event, PermissionRequest, StoreError};
+use coddy_store::{Card, Diff, Event, Outcome, PermissionRequest, StoreError};
 use coddy_tools::{sandbox, wait_in_line};
 use serde_json::{Value, json};
 
@@ -14,6 +15,9 @@ use super::{Action, Call, Seat, Turn, hooks, sandboxing};
 use crate::Session;
 use crate::permission::{Gate, Need, Reach, Verdict, command_scope, rules};
 use crate::session::asking::Asking;
+
+/// Of a child's command, in the chat that showed its request.
+const MAX_RELAYED_OUTPUT_BYTES: usize = 4 << 10;
 
 pub(super) struct Permit<'a> {
     /// What the model is told in place of a result.
@@ -26,8 +30,15 @@ pub(super) struct Permit<'a> {
 
 impl Permit<'_> {
     /// A relayed call has a card in the root session, which ends with the call.
-    pub fn close(self, ok: bool) -> Result<(), StoreError> {
-        self.relay.map_or(Ok(()), |(root, id)| root.record(Event::RelayEnded { id, ok }))
+    pub fn close(self, outcome: &Outcome) -> Result<(), StoreError> {
+        let Some((root, id)) = self.relay else { return Ok(()) };
+        let Outcome { ok, text, exit, .. } = outcome;
+        let ran = exit.is_some().then(|| {
+            let text = root.engine.config_source().secrets().redact(text);
+            let text = tail(&text, None, MAX_RELAYED_OUTPUT_BYTES).to_owned();
+            Box::new(Outcome { ok: *ok, text, exit: exit.clone(), ..Outcome::default() })
+        });
+        root.record(Event::RelayEnded { id, ok: *ok, ran })
     }
 }
 
@@ -104,7 +115,8 @@ pub(crate) async fn permit_step(
     };
     let mut permit = asked.map_err(|error| error.to_string())?;
     let refusal = permit.refusal.take();
-    permit.close(refusal.is_none()).map_err(|error| error.to_string())?;
+    let outcome = Outcome { ok: refusal.is_none(), ..Outcome::default() };
+    permit.close(&outcome).map_err(|error| error.to_string())?;
     refusal.map_or(Ok(()), Err)
 }
 

@@ -14,8 +14,8 @@ use super::fallback::{Fallback, Step};
 use super::refit::{Refit, Refitted};
 use super::shortfall::Shortfall;
 use super::{Audience, Progress, Turn, patience};
-use crate::session::Conversation;
 use crate::session::warming::Warmer;
+use crate::session::{Awaited, Conversation};
 
 const MAX_OVERFLOWS_IN_A_ROW: u32 = 4;
 
@@ -45,6 +45,8 @@ pub(super) async fn next(
     warmer: Option<Warmer>,
 ) -> Result<Option<Completion>, Stop> {
     turn.show_spending(conversation);
+    conversation.catch_up(&turn.session.feed)?;
+    note_awaited(turn, progress, conversation);
     let (encoded, _) = conversation.next_request(&turn.session.feed)?;
     let once_taken = warmer.map(|warmer| -> OnceTaken<'_> {
         Box::new(|| {
@@ -58,6 +60,22 @@ pub(super) async fn next(
         Ok(reply) => Ok(Some(reply)),
         Err(error) => Box::pin(recover(turn, error, progress, conversation)).await,
     }
+}
+
+/// Lets a surface say how long the model has been silent, and what follows if it stays so.
+fn note_awaited(turn: &Turn, progress: &Progress, conversation: &Conversation) {
+    let timeout = ModelError { kind: ErrorKind::Interrupted, message: String::new() };
+    let retry = recovery(turn, &timeout, progress.failures, is_attended(turn, conversation));
+    let retry = retry.filter(|_| turn.has_round_after(progress.round));
+    *turn.session.notes.awaited.lock() = Some(Awaited {
+        model: turn.model.row().model.clone(),
+        quiet: turn.model.quiet(),
+        pause: retry.map(|retry| Duration::from_millis(retry.pause_ms)),
+    });
+}
+
+fn is_attended(turn: &Turn, conversation: &Conversation) -> bool {
+    turn.is_persons() && conversation.history().is_prompted
 }
 
 /// Closes the reply that has been streamed, and says if it falls short of calls or an answer.
@@ -109,7 +127,7 @@ async fn recover(
         return Ok(None);
     }
     conversation.catch_up(&turn.session.feed)?;
-    let is_attended = turn.is_persons() && conversation.history().is_prompted;
+    let is_attended = is_attended(turn, conversation);
     let mut is_about_content = error.kind == ErrorKind::ContextOverflow;
     if (may_shrink || error.kind == ErrorKind::Refused) && !conversation.history().is_mid_reply() {
         error = match Refit::run(turn, conversation, error).await? {

@@ -81,7 +81,7 @@ impl Setting<'_> {
         }
         let id = request.id.clone();
         let decision = asking.ask_until(request, is_needless).await?;
-        asking.stage.record_or_log(Event::RelayEnded { id, ok: decision.is_ok() });
+        asking.stage.record_or_log(Event::RelayEnded { id, ok: decision.is_ok(), ran: None });
         decision
     }
 }

@@ -22,6 +22,7 @@ use serde_json::Value;
 pub(crate) use self::events::Events;
 use self::keys::{Key, Origin};
 pub(crate) use self::response::Reception;
+pub use self::silence::Quiet;
 pub(crate) use self::silence::{SilenceTimer, for_local_model};
 use crate::api::Api;
 use crate::error::{ErrorKind, Failure, Result};
@@ -118,7 +119,8 @@ pub(crate) async fn send(model: &Model, endpoint: &Endpoint, body: Vec<Bytes>) -
         request = request.timeout(Duration::from_millis(provider.timeout_ms));
     }
 
-    let mut timer = SilenceTimer::new(&model.timeouts(), model.row().stream.unwrap_or(true));
+    let streams = model.row().stream.unwrap_or(true);
+    let mut timer = SilenceTimer::new(&model.timeouts(), streams, model.quiet());
     let response = timer.wait(request.send()).await?.map_err(faults::before_response)?;
     Ok(Sent { response, timer, key })
 }

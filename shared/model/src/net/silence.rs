@@ -1,10 +1,12 @@
 //! How long a model may stay silent: before its first token, and between later ones.
 
 use std::pin::Pin;
+use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use coddy_config::{AgentSettings, text};
+use parking_lot::Mutex;
 use tokio::time::{Instant, Sleep};
 
 use crate::error::{Failure, Result};
@@ -29,7 +31,21 @@ pub(crate) fn for_local_model(settings: &AgentSettings) -> AgentSettings {
     local
 }
 
+/// Shows how long the request that a model is answering has been silent.
+#[derive(Clone, Default)]
+pub struct Quiet(Arc<Mutex<Option<(Instant, Duration)>>>);
+
+impl Quiet {
+    /// `None` between requests. Nothing is said to be left where there is no limit.
+    pub fn lasted_and_left(&self) -> Option<(Duration, Option<Duration>)> {
+        let (since, limit) = (*self.0.lock())?;
+        let lasted = since.elapsed();
+        Some((lasted, (limit < A_YEAR).then(|| limit.saturating_sub(lasted))))
+    }
+}
+
 pub(crate) struct SilenceTimer {
+    shown: Quiet,
     limit: Duration,
     idle_limit: Duration,
     has_begun: bool,
@@ -39,19 +55,22 @@ pub(crate) struct SilenceTimer {
 }
 
 impl SilenceTimer {
-    pub fn new(settings: &AgentSettings, streams: bool) -> Self {
+    pub fn new(settings: &AgentSettings, streams: bool, shown: Quiet) -> Self {
         let limit = |ms| if ms == 0 { A_YEAR } else { Duration::from_millis(ms).min(A_YEAR) };
         let first = limit(settings.llm_first_token_timeout_ms);
         let idle_limit = limit(settings.llm_stream_idle_timeout_ms);
         // Without a stream, the first token comes with the last.
         let limit = if streams { first } else { first + idle_limit };
         let alarm = Box::pin(tokio::time::sleep(limit));
-        Self { limit, idle_limit, has_begun: false, since: Instant::now(), alarm }
+        let since = Instant::now();
+        *shown.0.lock() = Some((since, limit));
+        Self { shown, limit, idle_limit, has_begun: false, since, alarm }
     }
 
     pub fn progressed(&mut self, has_finished: bool) {
         self.limit = if has_finished { self.idle_limit.min(USAGE_WAIT) } else { self.idle_limit };
         (self.has_begun, self.since) = (true, Instant::now());
+        *self.shown.0.lock() = Some((self.since, self.limit));
         if self.since + self.limit < self.alarm.deadline() {
             self.alarm.as_mut().reset(self.since + self.limit);
         }
@@ -79,5 +98,11 @@ impl SilenceTimer {
             done = work => Ok(done),
             failure = std::future::poll_fn(|cx| self.poll_expired(cx)) => Err(failure),
         }
+    }
+}
+
+impl Drop for SilenceTimer {
+    fn drop(&mut self) {
+        self.shown.0.lock().take_if(|(since, _)| *since == self.since);
     }
 }

@@ -116,7 +116,7 @@ async fn prompt(card: &Card, at: usize, reason: String, call: &Call<'_>) -> Resu
     announce_permission_request(call, &request).await;
     let id = request.id.clone();
     let decision = asking.ask(request).await?;
-    asking.stage.record_or_log(Event::RelayEnded { id, ok: decision.is_ok() });
+    asking.stage.record_or_log(Event::RelayEnded { id, ok: decision.is_ok(), ran: None });
     match decision {
         Ok(()) => Ok(true),
         Err(why) if why.starts_with(REJECTED) => Ok(false),
