@@ -208,7 +208,7 @@ async function drive(page, screenshot) {
   await shows("The mended discount is in your files");
   assert.match(prices(), /\$1 \* \$2 \/ 100/);
   await say("/undo");
-  await shows(/taken back|Took back|Undid/);
+  await shows("restores the edits");
   assert.equal(prices(), unmended);
   passed("a child's work lands after its check, and is taken back");
 
