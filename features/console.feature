@@ -7,7 +7,7 @@ Feature: The console
     Then stdout contains "Usage:"
     And the exit status is 2
 
-  Scenario: An answer is shown as Markdown while it streams, and wraps again after a resize
+  Scenario: An answer is shown as Markdown while it streams, and follows a resize
     Given the model answers "Explain" with:
       """
       say Use **bold** and `code` in a sentence that is wider than forty columns.
@@ -17,13 +17,13 @@ Feature: The console
     And a console
     When the console user sends "Explain"
     Then the console shows "> Explain", "Use bold and code in a sentence that is wider than forty", "Working"
+    When the console is resized to 40x24
+    Then the console shows "Use bold and code in a sentence that is\nwider than forty columns."
     When the model is released from "go"
-    And the console no longer shows "Working"
-    And the console is resized to 40x12
-    Then the console shows "Use bold and code in a sentence that is\nwider than forty columns.*The end."
+    Then the console shows "The end."
     When the console is resized to 5x3
     And the console is resized to 120x40
-    Then the console shows "that is wider than forty columns.", "permissions: ask · agent · openai/main"
+    Then the console shows "permissions: ask · agent · openai/main"
 
   Scenario: A prompt may have several lines, and can be recalled
     Given the model answers "three" with: say Counted.
@@ -106,6 +106,47 @@ Feature: The console
     And the console shows "  150"
     And the console user presses PgUp
     Then the console shows "  135", "rows below"
+    When the console user presses Esc
+    Then the console shows "lines (Ctrl-O)*160*Done.*Type a prompt"
+
+  Scenario: What is finished is in the terminal's own scrollback once, and stays after the end
+    Given the model answers "Tell" with:
+      """
+      say The first words.
+      and call run_command {"command": "echo step-{n}-done | tr a-z A-Z"}
+      again 11 times
+      say The last words.
+      """
+    And a console started with --permission-mode bypass
+    When the console user sends "Tell"
+    And the console shows "STEP-12-DONE*The last words."
+    And the console user presses Ctrl-D
+    Then the console exits and restores the terminal
+    And the terminal holds "> Tell", "STEP-1-DONE", "STEP-7-DONE", "The last words." once
+    And stdout contains "To go on with this chat: coddy --resume sess_"
+    And stdout lacks "Type a prompt"
+
+  Scenario: The footer has the cost
+    Given the settings: {models: [{model: openai/main, price: {input: 10000, output: 0}}]}
+    And the model answers "Hello" with: say Hi.
+    And a console
+    When the console user sends "Hello"
+    Then the console shows "openai/main · $1.00"
+
+  Scenario: Quitting with a child at work asks first
+    Given the model answers "^Delegate" with: call spawn_agent {"agent": "general", "prompt": "Linger", "description": "chore", "background": true}
+    And the model answers "Linger" with: stall
+    And a console
+    When the console user sends "Delegate"
+    And the console shows "Done.*1 at work"
+    And the console user presses Ctrl-D
+    And the console shows "1 task is at work, and will be stopped. Quit? (y/n)"
+    And the console user types "n"
+    Then the console shows "1 at work*Type a prompt"
+    When the console user sends "/quit"
+    And the console user types "y"
+    Then the console exits and restores the terminal
+    And stdout contains "coddy --resume sess_"
 
   Scenario: Sessions are continued, started and resumed
     Given the model answers "Apples" with: say Red.
@@ -122,12 +163,16 @@ Feature: The console
     When the console user sends "/resume"
     And the console shows "❯ *Limes*Apples"
     And the console user presses Down, Enter
-    Then the console shows "> Apples*Red."
+    Then the console shows "Green.*Going on with*> Apples*Red."
     When the console user sends "/quit"
     Then the console exits and restores the terminal
     And the exit status is 0
     When a console starts with --resume
-    Then the console shows "Resume a session*Apples"
+    Then the console shows "Resume a session*2 of 2"
+    When the console user types "lim"
+    And the console shows "❯ Limes*1 of 2"
+    And the console user presses Enter
+    Then the console shows "> Limes*Green."
 
   Scenario: With nothing to continue, the console says so and ends
     When a console starts with -c

@@ -31,7 +31,8 @@ Feature: Permission prompts in the console
     And the console shows "It is under way.", "└ bg_1 *chore"
     And the console no longer shows "Working"
     And the model is released from "go"
-    Then the console shows "[subagent general] Run: run_command: touch made"
+    Then the console shows "[subagent general] Run: run_command: touch made", "bg_1 (chore) waits for your answer"
+    And the terminal has rung 1 time
     When the console user chooses <choice>
     Then the console shows "I have the news."
     And "made" <outcome>
@@ -69,7 +70,7 @@ Feature: Permission prompts in the console
     And the console user types "still typing"
     Then the console shows "Run: run_command: touch made", "y1a*yes*still typing"
     When the console user chooses Reject
-    Then the console shows "✗ touch made", "still typing"
+    Then the console shows "✗ touch made · not allowed", "still typing"
     And "made" does not exist
 
   Scenario: A long command is not allowed before its end was shown
@@ -99,6 +100,8 @@ Feature: Permission prompts in the console
     When the console user sends "Wait"
     Then the console shows "Running a subagent", "└ bg_1 *chore"
     When the console user sends "/quit"
+    And the console shows "will go on at the host"
+    And the console user types "y"
     And the console exits and restores the terminal
     And the model is released from "go"
     And a remote console starts with -c
@@ -131,11 +134,49 @@ Feature: Permission prompts in the console
     When the console user sends "Delegate"
     And the console shows "It is under way."
     And the connection drops
+    And the console shows "The connection to the host is lost"
     And the model is released from "go"
     And the connection is back
     And the console user chooses Allow
     Then the console shows "I have the news."
     And "made" exists
+
+  Scenario: A request that comes while a view is open waits for the way back
+    Given a console
+    When the console user sends "Delegate"
+    And the console shows "It is under way."
+    And the console user presses Ctrl-T
+    And the console shows "Tasks · 1 at work"
+    And the model is released from "go"
+    Then the console shows "chore · waiting for permission", "bg_1 (chore) waits for your answer. Ctrl-T"
+    When the console user presses Ctrl-T
+    And the console user chooses Allow
+    Then the console shows "I have the news."
+
+  Scenario: The model's questions are a form
+    Given the model answers "Plan" with: call question {"questions": [{"question": "Which colour?", "options": [{"label": "red", "description": "warm"}, {"label": "green"}]}, {"question": "Which sizes?", "multiple": true, "options": [{"label": "S"}, {"label": "M"}, {"label": "L"}]}, {"question": "What name?"}]}
+    And a console
+    When the console user sends "Plan"
+    And the console shows "Question 1 of 3*Which colour?*red · warm*Pick with"
+    And the console user presses Down, Down, Enter, Down
+    And the console user types " "
+    And the console user presses Down, Down
+    And the console user types " "
+    And the console shows "☑ S*☐ M*☑ L"
+    And the console user presses Enter
+    And the console user sends "Fern"
+    Then the console shows "Done."
+    And the request contains 'Which colour?\n→ green', "→ S, L", "→ Fern"
+    And the terminal has rung 1 time
+
+  Scenario: A question can be declined
+    Given the model answers "Plan" with: call question {"questions": [{"question": "What name?"}]}
+    And a console
+    When the console user sends "Plan"
+    And the console shows "Esc declines"
+    And the console user presses Esc
+    Then the console shows "Done."
+    And the request contains "the user did not answer"
 
   Scenario: A wrong token ends the remote console with the reason
     Given a host

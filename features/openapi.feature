@@ -98,6 +98,7 @@ Feature: The OpenAPI document tells the truth
     And the editor gets the documented reply to _coddy/tasks/discard: {sessionId: "{session}", tasks: [bg_1]}
     And POST /coddy/sessions/{session}/background-tasks/bg_1/discard gets 200
     And the editor gets the documented reply to _coddy/session/run: {sessionId: "{session}", prompt: [{type: text, text: /tasks}], order: {maxTurns: 1}}
+    And the editor gets the documented reply to _coddy/session/shell: {sessionId: "{session}", command: "true"}
     And the editor gets the documented reply to _coddy/workflows/run: {sessionId: "{session}", file: {path: /a.js, source: "export const meta = {name: 'a', description: 'b'}"}}
     And the editor gets the documented reply to _coddy/files/find: {cwd: "{workspace}", query: c}
     And the editor gets the documented reply to _coddy/workflows/runs: {cwd: "{workspace}"}

@@ -150,7 +150,7 @@ impl Cli {
                 match options.session.or(self.session).backend(env, &self.locations)? {
                     Backend::Local(engine, terms) => acp::serve_stdio(engine, terms).await,
                     Backend::Remote(remote, terms) => {
-                        bridge::run(remote, terms, acp::stdio(), None).await?;
+                        bridge::run(remote, terms, acp::stdio(), None, Default::default()).await?;
                         Ok(ExitCode::SUCCESS)
                     }
                 }
@@ -174,7 +174,7 @@ impl Cli {
             None if self.print.is_asked_for() || console::has_terminal() => {
                 // A host ignores the folder that a request names.
                 let cwd = if is_remote { "/".into() } else { self.locations.cwd(&env)? };
-                let backend = self.session.backend(env, &self.locations)?;
+                let backend = self.session.backend(env.clone(), &self.locations)?;
                 if self.print.is_asked_for() {
                     let remedy = "with -p, --resume needs an id; -c takes the latest session";
                     require_usage(self.resume != Some(None), remedy)?;
@@ -187,7 +187,7 @@ impl Cli {
                     None if self.print.goes_on => console::Start::Latest,
                     None => console::Start::New,
                 };
-                console::run(backend, cwd, self.session, start).await
+                console::run(backend, (env, places), cwd, self.session, start).await
             }
             None if self.resume.is_some() || self.print.goes_on => {
                 Err(usage("the console needs a terminal; without one, go on with -c -p TEXT"))

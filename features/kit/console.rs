@@ -14,9 +14,33 @@ use super::world::Exit;
 
 pub struct Console {
     pub process: Child,
-    terminal: watch::Sender<vt100::Parser>,
+    terminal: watch::Sender<Terminal>,
     keyboard: OwnedWritePty,
     reading: AbortOnDropHandle<()>,
+}
+
+type Terminal = vt100::Parser<Past>;
+
+/// What is no longer on the screen.
+#[derive(Default)]
+pub struct Past {
+    pub scrollback: String,
+    pub bells: usize,
+    capture: vt100::capture::BasicFormattedCaptureState,
+}
+
+impl vt100::Callbacks for Past {
+    fn audible_bell(&mut self, _: &mut vt100::Screen) {
+        self.bells += 1;
+    }
+
+    fn on_scroll(&mut self, row: vt100::capture::RowContents<'_>, is_alternate: bool) {
+        if !is_alternate {
+            let mut styled = String::new();
+            row.write_formatted_basic(&mut styled, &mut self.capture).unwrap();
+            self.scrollback.extend(vt100::capture::basic_formatted_to_plain(&styled));
+        }
+    }
 }
 
 fn cells(count: u16) -> NonZeroU16 {
@@ -32,7 +56,12 @@ impl Console {
         let process =
             command.current_dir(&sandbox.workspace).kill_on_drop(true).spawn(device).unwrap();
         let (mut output, keyboard) = pty.into_split();
-        let terminal = watch::Sender::new(vt100::Parser::new(cells(24), cells(80), 0));
+        let terminal = watch::Sender::new(Terminal::new_with_callbacks(
+            cells(24),
+            cells(80),
+            0,
+            Past::default(),
+        ));
         let shown = terminal.clone();
         let reading = AbortOnDropHandle::new(tokio::spawn(async move {
             let mut bytes = [0; 8192];
@@ -54,8 +83,12 @@ impl Console {
 
     /// Waits until the text on the screen passes a check.
     pub async fn until(&self, what: &str, passes: impl Fn(&str) -> bool) {
+        self.until_all(what, |_, screen| passes(screen)).await;
+    }
+
+    pub async fn until_all(&self, what: &str, passes: impl Fn(&Past, &str) -> bool) {
         let mut changes = self.terminal.subscribe();
-        let change = changes.wait_for(|terminal| passes(&text(terminal)));
+        let change = changes.wait_for(|terminal| passes(terminal.callbacks(), &text(terminal)));
         let has_passed = tokio::time::timeout(DEADLINE, change).await.is_ok();
         let screen = text(&self.terminal.borrow());
         assert!(has_passed, "gave up waiting for {what} on this screen:\n{screen}");
@@ -73,7 +106,7 @@ impl Console {
     }
 }
 
-fn text(terminal: &vt100::Parser) -> String {
+fn text(terminal: &Terminal) -> String {
     let screen = terminal.screen();
     let rows = screen.rows(0, screen.size().1.get());
     rows.map(|row| format!("{}\n", row.trim_end())).collect()

@@ -2,7 +2,7 @@
 
 use cucumber::{given, then, when};
 
-use crate::kit::console::Console;
+use crate::kit::console::{Console, Past};
 use crate::kit::matching::fits;
 use crate::kit::world::{Exit, World};
 
@@ -51,9 +51,18 @@ async fn press(world: &mut World, names: String) {
         "Down" => "\x1b[B",
         "End" => "\x1b[F",
         "PgUp" => "\x1b[5~",
+        "Tab" => "\t",
+        "Shift-Tab" => "\x1b[Z",
+        "Backspace" => "\x7f",
+        "Alt-M" => "\x1bm",
         "Ctrl-C" => "\x03",
+        "Ctrl-D" => "\x04",
+        "Ctrl-G" => "\x07",
         "Ctrl-J" => "\n",
         "Ctrl-O" => "\x0f",
+        "Ctrl-R" => "\x12",
+        "Ctrl-T" => "\x14",
+        "Ctrl-V" => "\x16",
         _ => panic!("no key is named {name}"),
     });
     console(world).send(&keys.collect::<String>()).await;
@@ -78,6 +87,22 @@ async fn shows(world: &mut World, verb: String, quoted: String) {
         phrases.iter().all(|phrase| fits(screen, &format!("*{phrase}*")) == is_wanted)
     };
     console(world).until(&format!("“{verb} {quoted}”"), passes).await;
+}
+
+/// The scrollback and the screen below it, as a person would copy them.
+#[then(regex = r#"^the terminal holds (["'].*) once$"#)]
+async fn holds_once(world: &mut World, quoted: String) {
+    let phrases = world.phrases(&quoted);
+    let passes = |past: &Past, screen: &str| {
+        let all = past.scrollback.clone() + screen;
+        phrases.iter().all(|phrase| all.matches(phrase.as_str()).count() == 1)
+    };
+    console(world).until_all(&format!("{quoted} once"), passes).await;
+}
+
+#[then(regex = r"^the terminal has rung (\d+) times?$")]
+async fn has_rung(world: &mut World, times: usize) {
+    console(world).until_all("the bell", |past, _| past.bells == times).await;
 }
 
 #[when(regex = r"^the console is resized to (\d+)x(\d+)$")]

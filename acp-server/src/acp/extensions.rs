@@ -6,9 +6,9 @@ use std::future::ready;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use agent_client_protocol_schema::v1::{RequestId, Result};
+use agent_client_protocol_schema::v1::{Error, RequestId, Result};
 use coddy_admin_api::{AdminServer, Approval, ConfigUpdate, JobList, JobName, undo_edits};
-use coddy_admin_api::{Discarded, LandingReport, WorkflowRuns};
+use coddy_admin_api::{Discarded, Failure, LandingReport, WorkflowRuns};
 use coddy_admin_api::{Revocation, SubagentDetail, SubagentList, TaskDiff, TaskOutput};
 use coddy_engine::ops::{self, on_files};
 use coddy_engine::{Engine, EngineError};
@@ -19,7 +19,7 @@ use utoipa::ToSchema;
 use utoipa::openapi::{RefOr, Schema};
 
 pub use self::shapes::*;
-use super::errors::refusal;
+use super::errors::{refusal, stop_reason};
 use super::updates::Updates;
 use super::wire::{Peer, params};
 use super::{Agent, session_state};
@@ -87,6 +87,16 @@ methods! {
     }
     "_coddy/session/run"(request: ToRun) -> Ran {
         agent.run_order(request)?.map(Ok::<_, EngineError>)
+    }
+    "_coddy/session/shell"(request: ToRunCommand) -> RanCommand {
+        let attachment = agent.attachment(&request.session_id.into())?;
+        let turn = ops::run_shell(&attachment.session, request.command).map_err(refusal)?;
+        async move {
+            let end = turn.ended().await;
+            attachment.delivered(end.cursor).await;
+            let failed = |error: Error| EngineError::from(Failure::Failed.because(error.message));
+            stop_reason(end.stop).map(|stop_reason| RanCommand { stop_reason }).map_err(failed)
+        }
     }
     "_coddy/session/state"(of: OfSession) -> SessionState {
         ready(session_state::of(engine, &of.session_id))

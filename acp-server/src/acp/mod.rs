@@ -37,7 +37,7 @@ use tokio::time::timeout;
 use tokio_util::task::TaskTracker;
 
 use self::attachment::Attachment;
-pub use self::cards::{permission_request, task_title};
+pub use self::cards::{agents_message, permission_request};
 pub use self::content::to_block;
 pub use self::errors::stop_reason;
 pub use self::extras::{Extras, abandoned};

@@ -11,6 +11,7 @@ use anyhow::Context;
 use coddy_http::Remote;
 use futures_util::future::OptionFuture;
 use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until, timeout};
 
 use super::dialer::Dialer;
@@ -40,12 +41,13 @@ pub async fn run(
     terms: Terms,
     (reader, writer): (impl AsyncRead + Unpin, impl AsyncWrite + Unpin + Send + 'static),
     patience: Option<Duration>,
+    outage: watch::Sender<bool>,
 ) -> anyhow::Result<()> {
     let client = Arc::<Peer>::default();
     let writing = client.write_in_background(writer);
     let (from_client, open) = (Lines::new(reader), OpenWork::default());
     let mut bridge = Bridge { from_client, client: client.clone(), open };
-    let mut dialer = Dialer::new(remote, terms, patience);
+    let mut dialer = Dialer::new(remote, terms, patience, outage);
     let ended = loop {
         match bridge.connection(&mut dialer).await {
             Ok(EndedBy::Host) => bridge.open.fail(&client, RESTARTED),

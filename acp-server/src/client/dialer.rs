@@ -6,6 +6,7 @@ use anyhow::Context;
 use coddy_http::{Remote, RemoteError};
 use coddy_store::SessionId;
 use reqwest::{Method, StatusCode, Upgraded, header};
+use tokio::sync::watch;
 use tokio::time::Instant;
 use tokio_tungstenite::tungstenite::handshake::client::generate_key;
 use tokio_tungstenite::tungstenite::protocol::Role;
@@ -25,11 +26,18 @@ pub struct Dialer {
     /// How long an outage is borne. `None` is for ever.
     patience: Option<Duration>,
     has_connected: bool,
+    /// Set while a host that was reached is lost.
+    outage: watch::Sender<bool>,
 }
 
 impl Dialer {
-    pub fn new(remote: Remote, terms: Terms, patience: Option<Duration>) -> Self {
-        Self { remote, terms, patience, has_connected: false }
+    pub fn new(
+        remote: Remote,
+        terms: Terms,
+        patience: Option<Duration>,
+        outage: watch::Sender<bool>,
+    ) -> Self {
+        Self { remote, terms, patience, has_connected: false, outage }
     }
 
     /// Returns when either end has left, or the host no longer knows the link.
@@ -40,6 +48,7 @@ impl Dialer {
             match self.dial(&id, is_known).await {
                 Ok(stream) => {
                     (is_known, self.has_connected) = (true, true);
+                    self.outage.send_if_modified(std::mem::take);
                     if link.carry(stream, Role::Client).await != Parting::Lost {
                         return Ok(());
                     }
@@ -54,6 +63,9 @@ impl Dialer {
                     tracing::debug!("{error}")
                 }
                 Err(error) => return Err(error).context("the remote agent is not available"),
+            }
+            if self.has_connected {
+                self.outage.send_if_modified(|is_on| !std::mem::replace(is_on, true));
             }
             tokio::time::sleep(pause).await;
             pause = (pause * 2).min(LONGEST_PAUSE);
@@ -97,7 +109,8 @@ mod tests {
         for (has_connected, seconds) in [(false, 20..21), (true, 600..626)] {
             let remote = Remote::resolve(&url, Some("token"), &Default::default()).unwrap();
             let patience = Some(crate::client::OUTAGE_PATIENCE);
-            let mut dialer = Dialer { remote, terms: Terms::default(), patience, has_connected };
+            let dialer = Dialer::new(remote, Terms::default(), patience, Default::default());
+            let mut dialer = Dialer { has_connected, ..dialer };
             let began = Instant::now();
             let error = dialer.carry(Link::new(true).0).await.unwrap_err();
             assert_eq!(error.to_string(), "the remote agent is not available");

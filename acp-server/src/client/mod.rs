@@ -6,6 +6,7 @@ pub mod demo;
 mod dialer;
 mod open_work;
 pub mod print;
+mod questions;
 pub mod run;
 mod unattended;
 
@@ -21,6 +22,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::io::{DuplexStream, ReadHalf};
+use tokio::sync::watch;
 use tokio::task::JoinHandle;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -40,7 +42,7 @@ pub enum Backend {
 }
 
 impl Backend {
-    async fn serve(self, duplex: DuplexStream) {
+    async fn serve(self, duplex: DuplexStream, outage: watch::Sender<bool>) {
         let duplex = tokio::io::split(duplex);
         match self {
             Self::Local(engine, terms) => {
@@ -48,7 +50,7 @@ impl Backend {
             }
             // The open request gets the same error.
             Self::Remote(remote, terms) => {
-                drop(bridge::run(remote, terms, duplex, Some(OUTAGE_PATIENCE)).await)
+                drop(bridge::run(remote, terms, duplex, Some(OUTAGE_PATIENCE), outage).await)
             }
         }
     }
@@ -59,6 +61,8 @@ struct Connection {
     peer: Arc<Peer>,
     lines: Lines<ReadHalf<DuplexStream>>,
     agent: JoinHandle<()>,
+    /// True while a host that was reached is lost.
+    outage: watch::Receiver<bool>,
     _writing: AbortOnDropHandle<std::io::Result<()>>,
 }
 
@@ -74,10 +78,11 @@ impl Connection {
     fn open(backend: Backend) -> Self {
         let (ours, theirs) = tokio::io::duplex(PIPE_BYTES);
         let (reader, writer) = tokio::io::split(ours);
-        let agent = tokio::spawn(backend.serve(theirs));
+        let (announce, outage) = watch::channel(false);
+        let agent = tokio::spawn(backend.serve(theirs, announce));
         let peer = Arc::<Peer>::default();
         let _writing = peer.write_in_background(writer);
-        Self { peer, lines: Lines::new(reader), agent, _writing }
+        Self { peer, lines: Lines::new(reader), agent, outage, _writing }
     }
 
     /// Deals with all but updates, permission requests and forms itself. Cancel-safe.

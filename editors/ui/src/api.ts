@@ -838,6 +838,10 @@ export interface components {
                 params: components["schemas"]["ToRun"];
                 result: components["schemas"]["Ran"];
             };
+            "_coddy/session/shell": {
+                params: components["schemas"]["ToRunCommand"];
+                result: components["schemas"]["RanCommand"];
+            };
             "_coddy/session/state": {
                 params: components["schemas"]["OfSession"];
                 result: components["schemas"]["SessionState"];
@@ -1100,6 +1104,14 @@ export interface components {
          * @enum {string}
          */
         Term: "turns" | "tokens" | "budget" | "schema";
+        ToRunCommand: {
+            command: string;
+            sessionId: string;
+        };
+        /** @description How the command itself ended is on its card. */
+        RanCommand: {
+            stopReason: string;
+        };
         OfSession: {
             /** Format: int64 */
             cursor?: number;
@@ -1401,6 +1413,8 @@ export type Summary = components['schemas']['Summary'];
 export type Breach = components['schemas']['Breach'];
 export type RefusedCall = components['schemas']['RefusedCall'];
 export type Term = components['schemas']['Term'];
+export type ToRunCommand = components['schemas']['ToRunCommand'];
+export type RanCommand = components['schemas']['RanCommand'];
 export type OfSession = components['schemas']['OfSession'];
 export type SessionState = components['schemas']['SessionState'];
 export type ModelSilence = components['schemas']['ModelSilence'];

@@ -90,6 +90,21 @@ pub struct ToRun {
     pub order: Order,
 }
 
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ToRunCommand {
+    pub session_id: String,
+    pub command: String,
+}
+
+/// How the command itself ended is on its card.
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RanCommand {
+    #[schema(value_type = String)]
+    pub stop_reason: StopReason,
+}
+
 /// A turn that failed has an `error` in place of a `stopReason`, and its summary all the same.
 #[derive(Default, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -232,7 +247,7 @@ pub struct BusyChat {
     pub asks: bool,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct TranscriptPage {
     #[schema(value_type = Vec<Value>)]

@@ -1,135 +1,84 @@
-//! What keys and the console's own slash commands do.
+//! Which part of the console a key goes to, and what it does in the chat.
 
-use coddy_store::Choice;
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 
-use super::{Console, Leaving, Modal, Start};
-use crate::acp::Extras;
-use crate::client::selected;
+use super::{Console, Next, chat, commands, input, settings, views};
 
-const HELP: &str = "\
-- **Enter** sends, also during a turn; **Ctrl-J** or **Alt-Enter** breaks the line; **Up** and **Down** recall prompts
-- **Esc** stops the turn; **PgUp** and **PgDn** scroll; **Ctrl-O** unfolds output and reasoning
-- `/new`, `/resume [ID]`, `/quit`
-- `/tasks`, `/stop TASK`, `/diff TASK`, `/land`, `/discard TASK`, `/undo`, `/redo`, `/compact`, `/SKILL`
-- `/allow` and `/deny REASON` answer a permission request
-- `/agents`, `@AGENT TASK`, `/tell TASK MESSAGE`, `/cost`
-- `/agent`, `/plan`, `/ask`, `/model`, `/reasoning`, `/permissions`";
+const CONTROL: KeyModifiers = KeyModifiers::CONTROL;
 
-impl Console {
-    pub(super) fn take_event(&mut self, event: Event) {
-        match event {
-            Event::Key(key) if !key.is_release() => self.press(key),
-            Event::Paste(text) => {
-                self.modals.iter_mut().take(1).for_each(Modal::disarm);
-                self.input.paste(&text);
-            }
-            _ => {}
-        }
+pub fn take(console: &mut Console, event: Event) {
+    match event {
+        Event::Key(key) if !key.is_release() => press(console, key),
+        Event::Paste(text) => paste(console, &text),
+        _ => {}
     }
+}
 
-    fn press(&mut self, key: KeyEvent) {
-        let is_warned = std::mem::replace(&mut self.leaving, Leaving::No) != Leaving::No;
-        if self.press_in_modal(key) || self.press_in_picker(key) {
-            return;
+pub fn is_interrupt(key: KeyEvent) -> bool {
+    (key.modifiers, key.code) == (CONTROL, KeyCode::Char('c'))
+}
+
+/// The character of a key that was pressed without Ctrl or Alt.
+pub fn typed(key: KeyEvent) -> Option<char> {
+    key.code.as_char().filter(|_| (key.modifiers - KeyModifiers::SHIFT).is_empty())
+}
+
+fn press(console: &mut Console, key: KeyEvent) {
+    let is_warned = std::mem::replace(&mut console.next, Next::GoOn) == Next::QuitAtInterrupt;
+    console.remark = None;
+    if let Some(confirmation) = console.confirmation.take() {
+        if matches!(typed(key), Some('y' | 'Y')) {
+            (confirmation.deed)(console);
         }
-        match (key.modifiers, key.code) {
-            (KeyModifiers::CONTROL, KeyCode::Char('c')) if is_warned => self.leaving = Leaving::Now,
-            (KeyModifiers::CONTROL, KeyCode::Char('c')) => {
-                if self.input.take().is_empty() {
-                    self.cancel();
-                    self.leaving = Leaving::AtNextInterrupt;
-                }
-            }
-            (KeyModifiers::CONTROL, KeyCode::Char('d')) if self.input.is_empty() => {
-                self.leaving = Leaving::Now;
-            }
-            (KeyModifiers::CONTROL, KeyCode::Char('o')) => self.chat.transcript.toggle_folding(),
-            (_, KeyCode::Esc) => self.cancel(),
-            (_, KeyCode::PageUp) => self.chat.transcript.scroll.page_up(),
-            (_, KeyCode::PageDown) => self.chat.transcript.scroll.page_down(),
-            (KeyModifiers::NONE, KeyCode::Enter) => self.submit(),
-            _ => self.input.press(key),
-        }
+    } else if !console.views.is_empty() {
+        views::press(console, key);
+    } else if let Some(picker) = console.picker.take() {
+        console.asks.hide();
+        picker.press(console, key);
+    } else if !console.asks.press(key, &console.agent.peer) && !input::press_in_menu(console, key) {
+        press_in_chat(console, key, is_warned);
     }
+}
 
-    /// False for a key that belongs to the draft, as all typing does.
-    fn press_in_modal(&mut self, key: KeyEvent) -> bool {
-        let Some(modal) = self.modals.front_mut() else { return false };
-        let is_taken = modal.press(key.code);
-        if let Some(option) = modal.answer.take() {
-            self.peer.respond(&modal.id, Ok(selected(option)));
-            self.modals.pop_front();
+fn press_in_chat(console: &mut Console, key: KeyEvent, is_warned: bool) {
+    let is_empty = console.draft.is_empty();
+    match (key.modifiers, key.code) {
+        _ if is_interrupt(key) && is_warned => console.quit(),
+        _ if is_interrupt(key) && is_empty => {
+            chat::cancel(console);
+            console.next = Next::QuitAtInterrupt;
         }
-        is_taken
-    }
-
-    fn press_in_picker(&mut self, key: KeyEvent) -> bool {
-        let Some(picker) = self.picker.as_mut().filter(|_| self.modals.is_empty()) else {
-            return false;
-        };
-        match key.code {
-            KeyCode::Up => picker.list.select_previous(),
-            KeyCode::Down => picker.list.select_next(),
-            KeyCode::Enter => {
-                let chosen = picker.list.selected().and_then(|at| picker.sessions.get(at));
-                if let Some(chosen) = chosen.or(picker.sessions.last()) {
-                    let start = Start::Session(chosen.session_id.clone());
-                    self.picker = None;
-                    self.open(start);
-                }
-            }
-            KeyCode::Esc => {
-                (self.picker, self.is_opening) = (None, false);
-                self.take_back_queue();
-                if self.chat.id.is_none() {
-                    self.open(Start::New);
-                }
-            }
-            _ => return false,
-        }
-        true
-    }
-
-    fn submit(&mut self) {
-        let text = self.input.take();
-        match text.split_whitespace().take(3).collect::<Vec<_>>()[..] {
-            [] => {}
-            ["/quit" | "/exit"] => self.leaving = Leaving::Now,
-            ["/help"] => self.chat.transcript.add_note(HELP),
-            ["/new" | "/resume", ..] if self.is_opening => self.input.paste(&text),
-            ["/new"] => self.switch(Start::New),
-            ["/resume"] => self.switch(Start::Pick),
-            ["/resume", id] => self.switch(Start::Session(id.to_owned().into())),
-            ["/deny", ..] if !self.modals.is_empty() => self.deny(&text),
-            _ => {
-                self.queue.push_back(text);
-                self.send_queue();
+        _ if is_interrupt(key) => console.draft.clear(),
+        (CONTROL, KeyCode::Char('d')) if is_empty => console.quit(),
+        (CONTROL, KeyCode::Char('g')) => console.next = Next::OpenEditor,
+        (CONTROL, KeyCode::Char('o')) | (_, KeyCode::PageUp) => views::read_chat(console),
+        (CONTROL, KeyCode::Char('r')) => input::search_history(console),
+        (CONTROL, KeyCode::Char('t')) => views::open_tasks(console),
+        (CONTROL, KeyCode::Char('v')) => input::attach_from_clipboard(console),
+        (KeyModifiers::ALT, KeyCode::Char('m')) => _ = settings::pick(console, "model"),
+        (_, KeyCode::BackTab) => settings::next_permission_mode(console),
+        (_, KeyCode::Tab) if is_empty => settings::next_mode(console),
+        (_, KeyCode::Esc) => chat::cancel(console),
+        (KeyModifiers::NONE, KeyCode::Enter) => commands::submit(console),
+        _ => {
+            if console.draft.press(key) {
+                return input::complete(console);
             }
         }
     }
+    console.menu.close();
+}
 
-    /// Rejects the request on the screen, which need not be the oldest, or this chat's.
-    fn deny(&mut self, line: &str) {
-        let Some(modal) = self.modals.pop_front() else { return };
-        let reason = line.trim_start().strip_prefix("/deny").map(str::to_owned);
-        let answer =
-            selected(Choice::Reject.id()).meta(Extras { reason, ..Extras::default() }.meta());
-        self.peer.respond(&modal.id, Ok(answer));
-        self.chat.transcript.add_prompt(line);
-    }
-
-    fn switch(&mut self, start: Start) {
-        self.take_back_queue();
-        self.open(start);
-    }
-
-    /// What cannot be sent goes back into the draft.
-    pub(super) fn take_back_queue(&mut self) {
-        if !self.queue.is_empty() {
-            let mut texts = Vec::from(std::mem::take(&mut self.queue));
-            texts.push(self.input.take());
-            self.input.paste(texts.join("\n").trim_end());
+fn paste(console: &mut Console, text: &str) {
+    console.confirmation = None;
+    if !console.views.is_empty() {
+        views::paste(console, text);
+    } else if let Some(picker) = &mut console.picker {
+        picker.paste(text);
+    } else if !console.asks.paste(text) {
+        console.menu.close();
+        if !input::attach_dropped(console, text) {
+            console.draft.paste(text);
         }
     }
 }

@@ -1,8 +1,13 @@
 //! Markdown as styled lines. Half a document is a document too, so it can be shown as it streams.
 
-use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
-use ratatui::style::{Style, Stylize};
+use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
+use ratatui::style::{Color, Style, Stylize};
 use ratatui::text::{Line, Span};
+
+use super::rows::patch_style;
+
+/// The style of a whole line in a block of code.
+pub const CODE: Style = Style::new().cyan();
 
 #[derive(Default)]
 struct Writer {
@@ -17,6 +22,8 @@ struct Writer {
     links: Vec<String>,
     /// The rows of the open table.
     table: Vec<Vec<Line<'static>>>,
+    /// That of the open block of code.
+    language: Option<String>,
 }
 
 pub fn lines(markdown: &str) -> Vec<Line<'static>> {
@@ -39,6 +46,24 @@ pub fn lines(markdown: &str) -> Vec<Line<'static>> {
     writer.lines
 }
 
+/// How much of a text that is still being written is in blocks that have ended.
+pub fn finished_bytes(markdown: &str) -> usize {
+    let line_start = |before: usize| markdown[..before].rfind('\n').map_or(0, |end| end + 1);
+    let whole_lines = &markdown[..line_start(markdown.len())];
+    let (mut depth, mut last_block) = (0_usize, 0);
+    for (event, range) in Parser::new_ext(whole_lines, Options::ENABLE_TABLES).into_offset_iter() {
+        if depth == 0 {
+            last_block = range.start;
+        }
+        match event {
+            Event::Start(_) => depth += 1,
+            Event::End(_) => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+    }
+    line_start(last_block)
+}
+
 /// A title, on one line.
 pub fn inline(markdown: &str) -> Line<'static> {
     lines(markdown).into_iter().flatten().collect()
@@ -54,16 +79,20 @@ impl Writer {
         self.styles.push(match tag {
             Tag::Heading { .. } | Tag::Strong | Tag::TableHead => style.bold(),
             Tag::Emphasis => style.italic(),
-            Tag::CodeBlock(_) => style.cyan(),
             Tag::Link { .. } => style.underlined(),
             _ => style,
         });
         match tag {
-            Tag::Paragraph
-            | Tag::Heading { .. }
-            | Tag::CodeBlock(_)
-            | Tag::HtmlBlock
-            | Tag::Table(_) => self.start_block(),
+            Tag::Paragraph | Tag::Heading { .. } | Tag::HtmlBlock | Tag::Table(_) => {
+                self.start_block()
+            }
+            Tag::CodeBlock(kind) => {
+                self.start_block();
+                self.language = Some(match kind {
+                    CodeBlockKind::Fenced(language) => language.to_string(),
+                    CodeBlockKind::Indented => String::new(),
+                });
+            }
             Tag::BlockQuote(_) => {
                 self.start_block();
                 self.margins.push("│ ".into());
@@ -91,6 +120,10 @@ impl Writer {
             TagEnd::Item | TagEnd::BlockQuote(_) => {
                 self.flush();
                 self.margins.pop();
+            }
+            TagEnd::CodeBlock => {
+                self.flush();
+                self.language = None;
             }
             TagEnd::List(_) => drop(self.lists.pop()),
             TagEnd::Link | TagEnd::Image => {
@@ -124,7 +157,11 @@ impl Writer {
 
     fn write(&mut self, text: &str) {
         for piece in text.split_inclusive('\n') {
-            self.line.push(Span::styled(piece.trim_end_matches('\n').to_owned(), self.style()));
+            let style = match self.language.as_deref() {
+                Some("diff") => Style::new().fg(Color::Reset).patch(patch_style(piece)),
+                _ => self.style(),
+            };
+            self.line.push(Span::styled(piece.trim_end_matches('\n').to_owned(), style));
             if piece.ends_with('\n') {
                 self.end_line();
             }
@@ -146,7 +183,8 @@ impl Writer {
 
     fn end_line(&mut self) {
         let margin = self.margins.concat().into();
-        self.lines.push([margin].into_iter().chain(self.line.drain(..)).collect());
+        let line: Line = [margin].into_iter().chain(self.line.drain(..)).collect();
+        self.lines.push(if self.language.is_some() { line.style(CODE) } else { line });
         for margin in self.margins.iter_mut().filter(|margin| *margin != "│ ") {
             *margin = " ".repeat(margin.chars().count());
         }
@@ -156,6 +194,19 @@ impl Writer {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_a_block_that_another_follows_is_finished() {
+        for (finished, open) in [
+            ("", "one\n\ntw"),
+            ("one\n\n", "two\n"),
+            ("one\n\n", "```\na\n\nb\n"),
+            ("", "- a\n\n  b\n\n- c\n"),
+            ("# é\n\n", "    code\n"),
+        ] {
+            assert_eq!(finished_bytes(&format!("{finished}{open}")), finished.len(), "{open}");
+        }
+    }
 
     #[test]
     fn markup_becomes_layout() {

@@ -22,18 +22,68 @@ pub fn content(content: &[ToolCallContent]) -> Vec<Line<'static>> {
 }
 
 fn diff(change: &Diff) -> Vec<Line<'static>> {
-    let old = change.old_text.as_deref().unwrap_or_default();
     let mut lines = vec![change.path.display().to_string().bold().into()];
-    for line in coddy_store::lines::hunks(old, &change.new_text).lines().skip(1) {
-        lines.push(Line::from(match line.split_at_checked(1) {
-            Some(("-", text)) => format!("- {text}").red(),
-            Some(("+", text)) => format!("+ {text}").green(),
-            Some((" ", text)) => format!("  {text}").dim(),
-            Some(("@", _)) => "⋮".dim(),
-            _ => continue,
-        }));
-    }
+    lines.extend(changes(change.old_text.as_deref().unwrap_or_default(), &change.new_text));
     lines
+}
+
+pub fn changes(old: &str, new: &str) -> Vec<Line<'static>> {
+    let line = |line: &str| match line.split_at_checked(1)? {
+        ("-", text) => Some(format!("- {text}").red()),
+        ("+", text) => Some(format!("+ {text}").green()),
+        (" ", text) => Some(format!("  {text}").dim()),
+        ("@", _) => Some("⋮".dim()),
+        _ => None,
+    };
+    coddy_store::lines::hunks(old, new).lines().skip(1).filter_map(line).map(Line::from).collect()
+}
+
+/// Of a line in a unified diff.
+pub fn patch_style(line: &str) -> Style {
+    match line.bytes().next() {
+        _ if ["+++ ", "--- ", "diff "].iter().any(|head| line.starts_with(head)) => {
+            Style::new().bold()
+        }
+        Some(b'+') => Style::new().green(),
+        Some(b'-') => Style::new().red(),
+        Some(b'@') => Style::new().cyan(),
+        _ => Style::new(),
+    }
+}
+
+pub fn patch(patch: &str) -> Vec<Line<'static>> {
+    if patch.is_empty() {
+        return vec!["It changed no file.".dim().into()];
+    }
+    patch.lines().map(|line| Span::styled(line.to_owned(), patch_style(line)).into()).collect()
+}
+
+pub fn led_by(lead: impl Into<Span<'static>>, mut line: Line<'static>) -> Line<'static> {
+    line.spans.insert(0, lead.into());
+    line
+}
+
+pub fn choice(line: Line<'static>, is_chosen: bool) -> Line<'static> {
+    if is_chosen { led_by("❯ ".cyan(), line).bold() } else { led_by("  ", line) }
+}
+
+pub fn dotted(parts: impl IntoIterator<Item = Span<'static>>) -> Line<'static> {
+    parts.into_iter().flat_map(|part| [" · ".dim(), part]).skip(1).collect()
+}
+
+/// Code is left for the terminal to wrap, so that it can be copied with its own line ends.
+pub fn for_scrollback(lines: &[Line], width: u16) -> Vec<Line<'static>> {
+    let rows = |line: &Line| match line.style == markdown::CODE {
+        true => vec![single(line)],
+        false => wrap(std::slice::from_ref(line), width),
+    };
+    lines.iter().flat_map(rows).collect()
+}
+
+/// The last `most` rows. Lines before them are not laid out.
+pub fn last(lines: &[Line], width: u16, most: usize) -> Vec<Line<'static>> {
+    let mut rows = wrap(&lines[lines.len().saturating_sub(most)..], width);
+    rows.split_off(rows.len().saturating_sub(most))
 }
 
 /// Breaks lines after a space where there is one, and drops no character.
@@ -42,12 +92,14 @@ pub fn wrap(lines: &[Line], width: u16) -> Vec<Line<'static>> {
     for line in lines {
         let spans: Vec<_> = line.iter().map(inert).collect();
         let (mut row, mut used) = (Vec::<(&str, Style)>::new(), 0);
+        let hang = if line.style == markdown::CODE { 0 } else { hang(&spans).min(width / 4) };
         for glyph in spans.iter().flat_map(|span| span.styled_graphemes(line.style)) {
             let columns = Span::raw(glyph.symbol).width();
-            while used + columns > width && !row.is_empty() {
+            while used + columns > width && row.len() > hang {
                 let space = row.iter().rposition(|(symbol, _)| *symbol == " ");
-                let end = space.filter(|at| *at > row.len() / 2).map_or(row.len(), |at| at + 1);
-                rows.push(join(row.drain(..end)));
+                let space = space.filter(|at| *at > hang.max(row.len() / 2));
+                let end = space.map_or(row.len(), |at| at + 1);
+                rows.push(join(row.splice(..end, vec![(" ", Style::new()); hang])));
                 used = row.iter().map(|(symbol, _)| Span::raw(*symbol).width()).sum();
             }
             row.push((glyph.symbol, glyph.style));
@@ -58,8 +110,30 @@ pub fn wrap(lines: &[Line], width: u16) -> Vec<Line<'static>> {
     rows
 }
 
-/// For a place that has one row. What does not fit is cut off there.
-pub fn single(line: &Line) -> Line<'static> {
+/// How far the later rows of a line are indented: to its text, past a mark such as a bullet.
+fn hang(spans: &[Span]) -> usize {
+    let mut characters = spans.iter().flat_map(|span| span.content.chars()).peekable();
+    let indent = std::iter::from_fn(|| characters.next_if_eq(&' ')).count();
+    let is_marked = characters.next().is_some_and(|mark| "•>│✓✗!?●○■→↶❯".contains(mark))
+        && characters.next() == Some(' ');
+    indent + 2 * usize::from(is_marked)
+}
+
+/// For a place that has one row.
+pub fn cut(line: &Line, width: u16) -> Line<'static> {
+    let (line, width) = (single(line), usize::from(width));
+    if line.width() <= width {
+        return line;
+    }
+    let mut used = 0;
+    let kept = line.styled_graphemes(Style::new()).take_while(|glyph| {
+        used += Span::raw(glyph.symbol).width();
+        used < width
+    });
+    join(kept.map(|glyph| (glyph.symbol, glyph.style)).chain([("…", Style::new().dim())]))
+}
+
+fn single(line: &Line) -> Line<'static> {
     line.iter().map(inert).collect::<Line>().style(line.style)
 }
 
@@ -67,7 +141,7 @@ fn inert(span: &Span) -> Span<'static> {
     Span::styled(printable(&span.content).replace('\t', "    ").replace('\n', "\\n"), span.style)
 }
 
-fn join<'a>(glyphs: impl Iterator<Item = (&'a str, Style)>) -> Line<'static> {
+pub fn join<'a>(glyphs: impl Iterator<Item = (&'a str, Style)>) -> Line<'static> {
     let mut spans = Vec::<Span>::new();
     for (symbol, style) in glyphs {
         match spans.last_mut() {
@@ -78,41 +152,6 @@ fn join<'a>(glyphs: impl Iterator<Item = (&'a str, Style)>) -> Line<'static> {
     spans.into()
 }
 
-/// Which rows of a long text are in sight.
-#[derive(Default)]
-pub struct Scroll {
-    /// `None` stays at the end as the text grows.
-    pub top: Option<usize>,
-    last_top: usize,
-    page: usize,
-}
-
-impl Scroll {
-    pub fn from_start() -> Self {
-        Self { top: Some(0), ..Self::default() }
-    }
-
-    /// The first row to show.
-    pub fn fit(&mut self, rows: usize, height: u16) -> usize {
-        self.last_top = rows.saturating_sub(height.into());
-        self.page = usize::from(height).saturating_sub(1).max(1);
-        self.top = self.top.filter(|top| *top < self.last_top);
-        self.top.unwrap_or(self.last_top)
-    }
-
-    pub fn rows_below(&self) -> usize {
-        self.top.map_or(0, |top| self.last_top.saturating_sub(top))
-    }
-
-    pub fn page_up(&mut self) {
-        self.top = Some(self.top.unwrap_or(self.last_top).saturating_sub(self.page));
-    }
-
-    pub fn page_down(&mut self) {
-        self.top = self.top.map(|top| top + self.page);
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -121,6 +160,7 @@ mod tests {
     fn a_row_fits_and_holds_only_text() {
         for (line, expected) in [
             ("one two three", &["one two ", "three"][..]),
+            ("• one two three", &["• one two ", "  three"]),
             ("abcdefghijkl", &["abcdefghij", "kl"]),
             ("日本語日本語", &["日本語日本", "語"]),
             ("\u{1b}[2J", &["\\u{1b}[2J"]),

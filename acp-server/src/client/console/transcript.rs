@@ -1,45 +1,51 @@
-//! The conversation on the screen. An entry is laid out again only when it or the width changes.
+//! A session's conversation. An entry joins it when it is finished, and never changes afterwards,
+//! so it can be printed once. A running call therefore holds up nothing that comes after it.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, HashMap, VecDeque};
 
 use agent_client_protocol_schema::v1::*;
-use coddy_catalog::Tool;
-use coddy_config::text::tail;
+use coddy_store::TaskRecord;
 use ratatui::style::{Style, Stylize};
 use ratatui::text::Line;
 
-use super::markdown;
-use super::rows::{self, Scroll};
+use super::call::{self, Call};
+use super::{markdown, rows};
 use crate::acp::Extras;
 use crate::client::text_of;
 
-/// Older ones leave the screen. The session keeps them.
+/// Older ones are forgotten. The session keeps them.
 const MAX_ENTRIES: usize = 5_000;
-const MAX_LIVE_OUTPUT_BYTES: usize = 8 << 10;
-const FOLDED_OUTPUT_LINES: usize = 5;
-const FOLDED_DIFF_LINES: usize = 40;
 
 #[derive(Default)]
 pub struct Transcript {
-    pub scroll: Scroll,
     entries: VecDeque<Entry>,
-    width: u16,
-    is_unfolded: bool,
+    /// How many entries there have been, and how many of them the terminal has.
+    added: usize,
+    printed: usize,
+    /// The open calls in their order, and the place of each.
+    calls: BTreeMap<usize, Call>,
+    places: HashMap<ToolCallId, usize>,
+    /// The block that is being written.
+    stream: Option<Text>,
+    /// The call that the terminal got last is its last line, so another needs no gap.
+    ends_with_row: bool,
 }
 
-struct Entry {
-    item: Item,
-    /// Empty until it is laid out.
-    rows: Vec<Line<'static>>,
-}
-
-enum Item {
-    Text(Voice, String),
+enum Entry {
+    Text(Text),
     Call(Box<Call>),
+    Ended { task: Box<TaskRecord>, report: String },
+}
+
+struct Text {
+    voice: Voice,
+    words: String,
+    /// Of a block that grew too high to wait for its end.
+    printed_lines: usize,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Voice {
+pub enum Voice {
     User,
     Model,
     Thought,
@@ -47,24 +53,23 @@ enum Voice {
     Problem,
 }
 
-struct Call {
-    card: ToolCall,
-    live_output: String,
-    is_spawn: bool,
-}
-
 impl Transcript {
-    pub fn add_prompt(&mut self, text: &str) {
-        self.scroll.top = None;
-        self.add(Item::Text(Voice::User, text.into()));
+    pub fn is_empty(&self) -> bool {
+        self.added == 0 && self.stream.is_none()
     }
 
-    pub fn add_note(&mut self, markdown: &str) {
-        self.add(Item::Text(Voice::Note, markdown.into()));
+    pub fn say(&mut self, voice: Voice, words: &str) {
+        self.add(Entry::Text(Text::new(voice, words)));
     }
 
-    pub fn add_problem(&mut self, text: &str) {
-        self.add(Item::Text(Voice::Problem, text.into()));
+    pub fn add_ended(&mut self, task: Box<TaskRecord>, report: String) {
+        self.add(Entry::Ended { task, report });
+    }
+
+    pub fn end_text(&mut self) {
+        if let Some(text) = self.stream.take().filter(|text| !text.words.trim().is_empty()) {
+            self.add(Entry::Text(text));
+        }
     }
 
     pub fn apply(&mut self, update: SessionUpdate) {
@@ -72,13 +77,20 @@ impl Transcript {
             SessionUpdate::AgentMessageChunk(chunk) | SessionUpdate::AgentThoughtChunk(chunk)
                 if Extras::of(&chunk.meta).notice.is_some() =>
             {
-                self.add_note(text_of(&chunk));
+                self.interrupt(Voice::Note, text_of(&chunk));
             }
-            SessionUpdate::AgentMessageChunk(chunk) => self.stream(Voice::Model, text_of(&chunk)),
-            SessionUpdate::AgentThoughtChunk(chunk) => self.stream(Voice::Thought, text_of(&chunk)),
+            SessionUpdate::AgentMessageChunk(chunk) => self.write(Voice::Model, text_of(&chunk)),
+            SessionUpdate::AgentThoughtChunk(chunk) => self.write(Voice::Thought, text_of(&chunk)),
+            SessionUpdate::UserMessageChunk(chunk) => match &chunk.content {
+                ContentBlock::Text(content) => self.interrupt(Voice::User, &content.text),
+                ContentBlock::Image(_) => self.interrupt(Voice::User, "[image]"),
+                _ => {}
+            },
             SessionUpdate::ToolCall(card) => {
-                let call = Call { card, live_output: String::new(), is_spawn: false };
-                self.add(Item::Call(Box::new(call)));
+                self.end_text();
+                let next = self.calls.last_key_value().map_or(0, |(last, _)| last + 1);
+                let place = *self.places.entry(card.tool_call_id.clone()).or_insert(next);
+                self.calls.insert(place, Call::new(card));
             }
             SessionUpdate::ToolCallUpdate(update) => self.update_call(update),
             SessionUpdate::Plan(plan) => {
@@ -87,139 +99,160 @@ impl Transcript {
                     PlanEntryStatus::InProgress => format!("▸ {}\n", step.content),
                     _ => format!("☐ {}\n", step.content),
                 };
-                self.add_note(&plan.entries.iter().map(line).collect::<String>());
+                self.interrupt(Voice::Note, &plan.entries.iter().map(line).collect::<String>());
             }
             _ => {}
         }
     }
 
+    pub fn open_call(&mut self, id: &ToolCallId) -> Option<&mut Call> {
+        self.calls.get_mut(self.places.get(id)?)
+    }
+
     /// What the open calls are doing, if there are any.
     pub fn activity(&self) -> Option<&'static str> {
-        let running = self.entries.iter().filter_map(|entry| match &entry.item {
-            Item::Call(call) if call.card.status == ToolCallStatus::InProgress => {
-                Some(call.is_spawn)
-            }
-            _ => None,
-        });
-        running.max().map(|is_spawn| if is_spawn { "Running a subagent" } else { "Running a tool" })
+        let call = self.calls.values().find(|call| call.is_running())?;
+        Some(if call.child().is_some() { "Running a subagent" } else { "Running a tool" })
     }
 
-    pub fn toggle_folding(&mut self) {
-        (self.is_unfolded, self.width) = (!self.is_unfolded, 0);
-    }
-
-    pub fn rows_in_sight(&mut self, width: u16, height: u16) -> Vec<Line<'static>> {
-        let has_changed = std::mem::replace(&mut self.width, width) != width;
-        for entry in self.entries.iter_mut().filter(|entry| has_changed || entry.rows.is_empty()) {
-            entry.rows = rows::wrap(&entry.item.lines(self.is_unfolded), width);
-            entry.rows.push(Line::default());
+    /// The lines that the terminal has not got. Of the block that is being written, all but the
+    /// last `kept` are among them.
+    pub fn take_finished(&mut self, kept: usize) -> Vec<Line<'static>> {
+        self.split_stream();
+        let (mut lines, first) = (Vec::new(), self.place_of(self.printed));
+        for entry in self.entries.range(first..) {
+            let (own, is_row) = (entry.lines(false), !matches!(entry, Entry::Text(_)));
+            let printed = if let Entry::Text(text) = entry { text.printed_lines } else { 0 };
+            let is_gapless = is_row && self.ends_with_row;
+            self.ends_with_row = is_row && own.len() == 2;
+            lines.extend(own.into_iter().skip(printed + usize::from(is_gapless)));
         }
-        let top = self.scroll.fit(self.entries.iter().map(|entry| entry.rows.len()).sum(), height);
-        let rows = self.entries.iter().flat_map(|entry| &entry.rows);
-        rows.skip(top).take(height.into()).cloned().collect()
+        self.printed = self.added;
+        if let Some(text) = self.stream.as_mut().filter(|text| text.voice == Voice::Model) {
+            let mut own = text.lines(false);
+            own.truncate(own.len().saturating_sub(kept.max(2)));
+            let printed = text.printed_lines;
+            text.printed_lines = printed.max(own.len());
+            lines.extend(own.into_iter().skip(printed));
+        }
+        lines
     }
 
-    fn add(&mut self, item: Item) {
+    /// The unfolded lines of the entries after the first `seen`, which it moves on.
+    pub fn read_on(&mut self, seen: &mut usize) -> Vec<Line<'static>> {
+        self.split_stream();
+        let first = self.place_of(std::mem::replace(seen, self.added));
+        self.entries.range(first..).flat_map(|entry| entry.lines(true)).collect()
+    }
+
+    /// The last rows of what is not finished. In the chat, the tree of tasks has the children.
+    pub fn open_rows(&self, width: u16, most: usize, is_unfolded: bool) -> Vec<Line<'static>> {
+        let calls = self.calls.values().filter(|call| is_unfolded || call.child().is_none());
+        let mut lines = Vec::from_iter(calls.take(most).flat_map(|call| call.lines(is_unfolded)));
+        if !lines.is_empty() {
+            lines.insert(0, Line::default());
+        }
+        if let Some(text) = &self.stream {
+            let printed = if is_unfolded { 0 } else { text.printed_lines };
+            lines.extend(text.lines(is_unfolded).into_iter().skip(printed));
+        }
+        rows::last(&lines, width, most)
+    }
+
+    fn place_of(&self, number: usize) -> usize {
+        self.entries.len().saturating_sub(self.added.saturating_sub(number))
+    }
+
+    fn add(&mut self, entry: Entry) {
         if self.entries.len() == MAX_ENTRIES {
             self.entries.pop_front();
         }
-        self.entries.push_back(Entry { item, rows: Vec::new() });
+        self.entries.push_back(entry);
+        self.added += 1;
     }
 
-    fn stream(&mut self, voice: Voice, more: &str) {
-        match self.entries.back_mut() {
-            Some(Entry { item: Item::Text(last, text), rows }) if *last == voice => {
-                text.push_str(more);
-                rows.clear();
+    fn interrupt(&mut self, voice: Voice, words: &str) {
+        self.end_text();
+        self.say(voice, words);
+    }
+
+    fn write(&mut self, voice: Voice, more: &str) {
+        match &mut self.stream {
+            Some(text) if text.voice == voice => text.words.push_str(more),
+            _ => {
+                self.end_text();
+                self.stream = Some(Text::new(voice, more));
             }
-            _ => self.add(Item::Text(voice, more.into())),
+        }
+    }
+
+    /// The blocks of an answer that have ended become an entry, so only the last is laid out again.
+    fn split_stream(&mut self) {
+        let Some(text) = self.stream.as_mut().filter(|text| text.voice == Voice::Model) else {
+            return;
+        };
+        if let end @ 1.. = markdown::finished_bytes(&text.words) {
+            let mut open = Text::new(Voice::Model, &text.words.split_off(end));
+            // Its gap, at least, may have been printed with the blocks before it.
+            open.printed_lines = text.printed_lines.saturating_sub(text.lines(false).len());
+            self.end_text();
+            self.stream = Some(open);
         }
     }
 
     fn update_call(&mut self, update: ToolCallUpdate) {
-        for Entry { item, rows } in self.entries.iter_mut().rev() {
-            if let Item::Call(call) = item
-                && call.card.tool_call_id == update.tool_call_id
-            {
-                rows.clear();
-                return call.update(update);
-            }
+        let id = update.tool_call_id.clone();
+        let Some(call) = self.open_call(&id) else { return };
+        call.update(update);
+        if !call.is_open()
+            && let Some(call) = self.places.remove(&id).and_then(|at| self.calls.remove(&at))
+        {
+            self.add(Entry::Call(Box::new(call)));
         }
     }
 }
 
-impl Item {
+impl Entry {
+    /// The first is the gap above it.
     fn lines(&self, is_unfolded: bool) -> Vec<Line<'static>> {
         match self {
-            Self::Text(Voice::User, text) => {
-                rows::plain(&format!("> {}", text.replace('\n', "\n  ")), Style::new().bold())
+            Self::Text(text) => text.lines(is_unfolded),
+            Self::Call(call) => after_gap(call.lines(is_unfolded)),
+            Self::Ended { task, report } => {
+                after_gap(call::ended(task, markdown::lines(report), is_unfolded))
             }
-            Self::Text(Voice::Model, text) => markdown::lines(text),
-            Self::Text(Voice::Note, text) => {
-                markdown::lines(text).into_iter().map(Line::italic).collect()
-            }
-            Self::Text(Voice::Problem, text) => rows::plain(text, Style::new().red()),
-            Self::Text(Voice::Thought, text) => {
-                let lines = rows::plain(text.trim(), Style::new().dim().italic());
-                if is_unfolded { lines } else { fold(lines, 1) }
-            }
-            Self::Call(call) => call.lines(is_unfolded),
         }
     }
 }
 
-impl Call {
-    fn update(&mut self, ToolCallUpdate { fields, meta, .. }: ToolCallUpdate) {
-        self.is_spawn |= Extras::of(&meta).task.is_some_and(|task| task.agent.is_some());
-        let printed = meta.as_ref().and_then(|meta| meta.get("terminal_output")?["data"].as_str());
-        let output = std::mem::take(&mut self.live_output) + printed.unwrap_or_default();
-        self.card.update(fields);
-        if self.card.status == ToolCallStatus::InProgress {
-            self.live_output = tail(&output, None, MAX_LIVE_OUTPUT_BYTES).into();
-        }
+impl Text {
+    fn new(voice: Voice, words: &str) -> Self {
+        Self { voice, words: words.into(), printed_lines: 0 }
     }
 
     fn lines(&self, is_unfolded: bool) -> Vec<Line<'static>> {
-        let ToolCall { title, kind, status, content, meta, .. } = &self.card;
-        // It says who did not land. The card of a landing's prompt has a subject, and the diff.
-        let Extras { tool, subject, .. } = Extras::of(meta);
-        let is_landing_result = tool.as_deref() == Some(Tool::Land.name()) && subject.is_none();
-        let mut lines = match kind {
-            ToolKind::Execute | ToolKind::Edit => rows::plain(title, Style::new()),
-            _ => vec![markdown::inline(title)],
-        };
-        let mark = match status {
-            ToolCallStatus::Completed => "✓ ".green(),
-            ToolCallStatus::Failed => "✗ ".red(),
-            ToolCallStatus::Pending => "? ".yellow(),
-            _ => "● ".yellow(),
-        };
-        lines.iter_mut().take(1).for_each(|first| first.spans.insert(0, mark.clone()));
-        let most = match (kind, status) {
-            _ if is_unfolded || is_landing_result => usize::MAX,
-            (ToolKind::Execute, _) | (_, ToolCallStatus::Failed) => FOLDED_OUTPUT_LINES,
-            (ToolKind::Edit | ToolKind::Delete, _) => FOLDED_DIFF_LINES,
-            // Its phases come last.
-            (_, ToolCallStatus::Completed) if tool.as_deref() == Some(Tool::RunWorkflow.name()) => {
-                FOLDED_OUTPUT_LINES
+        let words = &self.words;
+        after_gap(match self.voice {
+            Voice::User => {
+                rows::plain(&format!("> {}", words.replace('\n', "\n  ")), Style::new().bold())
             }
-            _ => return lines,
-        };
-        let body = [rows::content(content), rows::plain(&self.live_output, Style::new())].concat();
-        for mut line in fold(body, most) {
-            line.spans.insert(0, "  ".into());
-            lines.push(line);
-        }
-        lines
+            Voice::Model => markdown::lines(words),
+            Voice::Note => {
+                let set_off =
+                    |it: Line<'static>| if it.style == markdown::CODE { it } else { it.italic() };
+                markdown::lines(words).into_iter().map(set_off).collect()
+            }
+            Voice::Problem => rows::plain(words, Style::new().red()),
+            Voice::Thought => {
+                let lines = rows::plain(words.trim(), Style::new().dim().italic());
+                if is_unfolded { lines } else { call::keep_end(lines, 1) }
+            }
+        })
     }
 }
 
-/// Keeps the last lines, and says how many came before.
-fn fold(mut lines: Vec<Line<'static>>, most: usize) -> Vec<Line<'static>> {
-    let hidden = lines.len().saturating_sub(most);
-    if hidden > 1 {
-        lines.splice(..hidden, [format!("… {hidden} lines (Ctrl-O)").dim().into()]);
-    }
+fn after_gap(mut lines: Vec<Line<'static>>) -> Vec<Line<'static>> {
+    lines.insert(0, Line::default());
     lines
 }
 
@@ -227,10 +260,28 @@ fn fold(mut lines: Vec<Line<'static>>, most: usize) -> Vec<Line<'static>> {
 mod tests {
     use super::*;
 
+    fn text(lines: &[Line]) -> String {
+        Vec::from_iter(lines.iter().map(Line::to_string)).join("\n")
+    }
+
     #[test]
-    fn the_oldest_entry_leaves_the_screen() {
+    fn the_oldest_entry_is_forgotten() {
         let mut transcript = Transcript::default();
-        (0..=5_000).for_each(|n| transcript.add_note(&n.to_string()));
-        assert!(matches!(&transcript.entries[0].item, Item::Text(_, text) if text == "1"));
+        (0..=5_000).for_each(|n| transcript.say(Voice::Note, &n.to_string()));
+        assert!(text(&transcript.read_on(&mut 0)).starts_with("\n1\n\n2\n"));
+    }
+
+    #[test]
+    fn a_stream_is_printed_as_if_it_had_come_whole() {
+        let answer =
+            "# A\n\none\ntwo\n\n```\n1\n\n2\n3\n4\n5\n6\n```\n\n- a\n- b\n  - c\n- d\n\nend";
+        let (mut transcript, mut printed) = (Transcript::default(), Vec::new());
+        for piece in answer.split_inclusive(|_| true) {
+            transcript.write(Voice::Model, piece);
+            printed.extend(transcript.take_finished(4));
+        }
+        transcript.end_text();
+        printed.extend(transcript.take_finished(4));
+        assert_eq!(text(&printed), text(&Text::new(Voice::Model, answer).lines(false)));
     }
 }

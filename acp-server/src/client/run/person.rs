@@ -9,6 +9,7 @@ use crossterm::{event, terminal};
 use serde_json::{Map, Value, json};
 
 use crate::client::console::rows;
+use crate::client::questions::Question;
 use crate::login::keyboard;
 
 /// stdout may well be a file.
@@ -28,21 +29,15 @@ pub(super) async fn decide(request: &RequestPermissionRequest) -> Option<String>
     Some(request.options.get(chosen)?.option_id.to_string())
 }
 
-/// The answer to an elicitation, whose fields are `q1`, `q2`… and perhaps `q1_other`.
+/// The answer to an elicitation.
 pub(super) async fn fill_in(form: &Value) -> Option<Value> {
-    let (fields, mut content) = (&form["requestedSchema"]["properties"], Map::new());
-    for key in (1..).map(|n| format!("q{n}")).take_while(|key| fields.get(key).is_some()) {
-        let (field, other) = (&fields[&key], format!("{key}_other"));
-        let options = field["oneOf"].as_array().or(field["items"]["anyOf"].as_array());
-        let labels = options.into_iter().flatten().filter_map(|option| option["const"].as_str());
-        let labels: Vec<_> = labels.collect();
-        let question = field["description"].as_str().unwrap_or_default();
-        let takes_words = labels.is_empty() || fields.get(&other).is_some();
-        match choose(question, &labels, takes_words).await? {
-            Ok(at) => content.insert(key, labels[at].into()),
-            Err(words) if labels.is_empty() => content.insert(key, words.into()),
-            Err(words) => content.insert(other, words.into()),
-        };
+    let mut content = Map::new();
+    for question in Question::all_of(form) {
+        let labels = Vec::from_iter(question.options.iter().map(|option| option.label.as_str()));
+        content.extend(match choose(&question.text, &labels, question.takes_words).await? {
+            Ok(at) => question.fields(&[at], ""),
+            Err(words) => question.fields(&[], &words),
+        });
     }
     Some(json!({"action": "accept", "content": content}))
 }

@@ -8,6 +8,7 @@ result is wrong. It need not start an ACP agent. One named "<row>@<column>" is s
 from ..workloads import Workload
 from . import (
     background,
+    console,
     crowd,
     grid,
     growth,
@@ -24,6 +25,7 @@ OWN_WORKLOADS: dict[str, Workload] = {
     **listing.WORKLOADS,
     **crowd.WORKLOADS,
     **workflow.WORKLOADS,
+    **console.WORKLOADS,
     **growth.WORKLOADS,
     **transcript.WORKLOADS,
     **surroundings.WORKLOADS,

@@ -38,6 +38,7 @@ use coddy_store::{RunSpec, TaskRecord, ToolSpec};
 use schemars::JsonSchema;
 
 use self::built_in::{BuiltIn, Named, Prepared, Unasked};
+pub(crate) use self::command::LiveOutput;
 use self::schema::Specs;
 use crate::mcp::McpTool;
 use crate::turn::{Call, Condition, Offer, Toolbox, Tools, Turn};

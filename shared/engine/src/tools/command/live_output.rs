@@ -6,7 +6,7 @@ use coddy_config::Secrets;
 use coddy_config::text::{plain, tail};
 use coddy_store::{Event, Printed};
 use coddy_tools::shell::{Exit, Process};
-use coddy_tools::{Capture, Scrubber};
+use coddy_tools::Scrubber;
 
 use crate::session::Feed;
 use crate::session::tasks::command::follow;
@@ -15,7 +15,7 @@ const PACE: Duration = Duration::from_millis(50);
 /// Of what comes in one beat, and of what a reader may fall behind by.
 const KEPT_BYTES: usize = 32 << 10;
 
-pub(super) struct LiveOutput<'a> {
+pub(crate) struct LiveOutput<'a> {
     feed: &'a Feed,
     secrets: &'a Secrets,
     scrubber: Scrubber,
@@ -35,11 +35,11 @@ impl<'a> LiveOutput<'a> {
     pub async fn follow(
         &mut self,
         process: &mut Process,
-        output: &mut Capture,
+        mut output: impl FnMut(&[u8]),
     ) -> Result<Exit, String> {
         loop {
             let followed = follow(process, |bytes| {
-                output.push(bytes);
+                output(bytes);
                 self.push(bytes);
             });
             if let Ok(exit) = tokio::time::timeout(PACE, followed).await {
@@ -50,6 +50,11 @@ impl<'a> LiveOutput<'a> {
             // Whole lines only: colour can split a secret, which is found once that is stripped.
             self.show(self.waiting.rfind(['\n', '\r']).map_or(0, |end| end + 1));
         }
+    }
+
+    /// The end of all that was shown.
+    pub fn into_printed(self) -> Printed {
+        self.shown
     }
 
     fn push(&mut self, bytes: &[u8]) {

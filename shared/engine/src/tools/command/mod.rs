@@ -13,7 +13,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use self::live_output::LiveOutput;
+pub(crate) use self::live_output::LiveOutput;
 use super::{BuiltIn, Named, Prepared};
 use crate::permission::Need;
 use crate::session::tasks::command::{
@@ -101,7 +101,7 @@ impl RunCommand {
                 return follow(&mut process, |bytes| output.push(bytes)).await;
             }
             let mut live = LiveOutput::new(&turn.session.feed, call_id, &config.secrets);
-            live.follow(&mut process, &mut output).await
+            live.follow(&mut process, |bytes| output.push(bytes)).await
         };
         let failure = tokio::select! {
             exit = followed => {
