@@ -25,7 +25,7 @@ function Node({ branch }: { branch: Branch }) {
   const [isFolded, setFolded] = useState(false);
   const phases = task.agent?.workflow?.phases;
   // Each reading brings new records, of which few differ. Only a running task's time goes on.
-  const version = task.status === "running" ? task : JSON.stringify(task);
+  const version = useMemo(() => (task.status === "running" ? task : JSON.stringify(task)), [task]);
   const head = useMemo(() => <Head task={task} />, [version]);
   return (
     <li>
