@@ -91,10 +91,10 @@ fn respell(given: &mut Value, written: &Node, expand: &dyn Fn(&str) -> String) {
             }
         }
         (Value::Null | Value::Array(_), _) => {}
-        (given, Node::Scalar(own)) => {
-            if given.as_str().map_or_else(|| given.to_string(), str::to_owned) == expand(own) {
-                *given = own.as_str().into();
-            }
+        (given, Node::Scalar(own))
+            if given.as_str().map_or_else(|| given.to_string(), str::to_owned) == expand(own) =>
+        {
+            *given = own.as_str().into()
         }
         _ => {}
     }
