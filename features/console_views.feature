@@ -62,6 +62,32 @@ Feature: Children in the console
     And the console user types "y"
     Then the console shows "first · stopped", "second · thinking"
 
+  Scenario: Each run of a resumed child has the descendants that it started
+    Given the setting subagents.max_depth is 2
+    And the model answers "^Delegate" with:
+      """
+      call spawn_agent {"agent": "general", "prompt": "Begin", "description": "first run"}
+      call spawn_agent {"resume": "bg_1", "prompt": "Continue", "description": "second run"}
+      say Both have ended.
+      """
+    And the model answers "Begin" with: call spawn_agent {"agent": "general", "prompt": "Help", "description": "early"}
+    And the model answers "Continue" with: call spawn_agent {"agent": "general", "prompt": "Help", "description": "late"}
+    And the model answers "Help" with: say Helped.
+    And a console
+    When the console user sends "Delegate"
+    And the console shows "Both have ended."
+    And the console user presses Ctrl-T
+    Then the console shows "first run*│ └ bg_1 *early*second run*  └ bg_2 *late"
+    When the console user presses Ctrl-T
+    And the console user sends "/tasks"
+    Then the console shows "> /tasks*first run*early*second run*late"
+
+  Scenario: A workflow's own request has the workflow's name
+    Given the file "{home}/workflows/tidy.js" holds "export const meta = {name: 'tidy', description: 'd'}\nawait sh('touch made')"
+    And a console
+    When the console user sends "/tidy"
+    Then the console shows "[subagent workflow tidy] Run: run_command: touch made*From bg_1: workflow tidy"
+
   Scenario: A child's edits are shown and taken back
     Given the model answers "^Delegate" with: call spawn_agent {"agent": "general", "prompt": "Write", "description": "chore"}
     And the model answers "Write" with: call write {"path": "notes.txt", "content": "fresh\n"}

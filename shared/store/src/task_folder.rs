@@ -91,8 +91,24 @@ impl TaskFolder {
         meta.ok()?.subagent_task_id
     }
 
-    pub(crate) fn started_in(&self, id: TaskId) -> Option<TaskId> {
-        json_file::read(&self.dir_of(id).join(STARTED_IN)).ok()
+    /// Of a resumed child's `tasks`, keeps those that `run` started. `siblings` has all its runs.
+    pub(crate) fn keep_started_in(
+        &self,
+        run: &TaskRecord,
+        siblings: &[TaskRecord],
+        tasks: &mut Vec<TaskRecord>,
+    ) {
+        let Some(agent) = run.agent.as_ref().filter(|_| !tasks.is_empty()) else { return };
+        let runs = Vec::from_iter(siblings.iter().filter(|it| it.is_run_of(&agent.session_id)));
+        let [first, _, ..] = runs[..] else { return };
+        tasks.retain(|task| {
+            let noted = json_file::read::<TaskId>(&self.dir_of(task.id).join(STARTED_IN)).ok();
+            let named = runs.iter().find(|it| Some(it.id) == noted);
+            // Old records tell only by time.
+            let starter =
+                named.or_else(|| runs.iter().rfind(|it| it.started_at <= task.started_at));
+            starter.unwrap_or(&first).id == run.id
+        });
     }
 
     /// Stands for a record that a power cut wiped, so that the task is listed and its log is read.

@@ -1,6 +1,6 @@
 //! A session's tasks with those of its descendants, as surfaces list them.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
 use crate::{Bundle, Edits, TaskId, TaskRecord, TaskStatus, WorkflowProgress};
 
@@ -33,39 +33,43 @@ pub struct TaskTree {
 impl TaskTree {
     pub fn read(session: &Bundle, extent: Extent) -> Self {
         let (mut tree, workflow) = (Self::default(), WorkflowProgress::of(session));
-        tree.add(session, workflow.as_ref(), 0, extent);
+        let tasks = match &workflow {
+            Some(progress) => tree.agents(session, progress, extent),
+            None => session.tasks().records(),
+        };
+        tree.add(session, &tasks, &tasks, 0, extent);
         Self { workflow, ..tree }
     }
 
+    /// `tasks` are some of the session's, and `siblings` all that were read.
     fn add(
         &mut self,
         session: &Bundle,
-        workflow: Option<&WorkflowProgress>,
+        tasks: &[TaskRecord],
+        siblings: &[TaskRecord],
         depth: usize,
         extent: Extent,
     ) {
-        let tasks = match workflow {
-            Some(progress) => self.agents(session, progress, extent),
-            None => session.tasks().records(),
-        };
-        // A resumed child is behind several tasks. Only a workflow's latest has all its counts.
-        let mut heads = HashMap::new();
-        for task in &tasks {
+        for task in tasks {
+            let mut row = task.clone();
+            recover_evidence(session, &mut row);
+            self.rows.push((depth, row));
             let Some(run) = &task.agent else { continue };
-            let head = heads.entry(run.session_id.clone()).or_insert(task.id);
-            if run.workflow.is_some() {
-                *head = task.id;
-            }
-        }
-        for mut task in tasks {
-            recover_evidence(session, &mut task);
-            let run =
-                task.agent.as_ref().filter(|run| heads.get(&run.session_id) == Some(&task.id));
-            let below =
-                run.map(|run| (session.child(run.session_id.clone()), run.workflow.clone()));
-            self.rows.push((depth, task));
-            if let Some((child, workflow)) = below {
-                self.add(&child, workflow.as_ref(), depth + 1, extent);
+            let child = session.child(run.session_id.clone());
+            let is_later_run = |it: &TaskRecord| it.id > task.id && it.is_run_of(&run.session_id);
+            match &run.workflow {
+                // A workflow is one piece of work, and only its latest run has all its counts.
+                Some(_) if siblings.iter().any(is_later_run) => {}
+                Some(progress) => {
+                    let agents = self.agents(&child, progress, extent);
+                    self.add(&child, &agents, &agents, depth + 1, extent);
+                }
+                None => {
+                    let all = child.tasks().records();
+                    let mut own = all.clone();
+                    child.tasks().keep_started_in(task, siblings, &mut own);
+                    self.add(&child, &own, &all, depth + 1, extent);
+                }
             }
         }
     }

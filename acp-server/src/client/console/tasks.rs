@@ -112,6 +112,13 @@ impl Tasks {
         self.get(self.runs.get(session)?)
     }
 
+    fn next_run(&self, task: &TaskRecord) -> Option<&TaskRecord> {
+        let child = &task.agent.as_ref()?.session_id;
+        self.run_of(child.as_str()).filter(|latest| latest.id > task.id)?;
+        let mut siblings = self.started_by(task.session_id.as_str());
+        siblings.find(|it| it.id > task.id && it.is_run_of(child))
+    }
+
     pub fn chat_of<'a>(&'a self, session: &'a str) -> &'a str {
         self.runs.get(session).map_or(session, |(owner, _)| self.chat_of(owner.as_str()))
     }
@@ -196,9 +203,9 @@ impl<'a> Walk<'a> {
     fn add_below(&mut self, task: &'a TaskRecord, stem: &str) {
         let Some(run) = &task.agent else { return };
         // A resumed child is behind several tasks, and each has what it started itself.
+        let resumed_at = self.tasks.next_run(task).map(|next| next.started_at);
         let own = self.tasks.started_by(run.session_id.as_str()).filter(move |below| {
-            below.started_at >= task.started_at
-                && task.finished_at.is_none_or(|end| below.started_at <= end)
+            below.started_at >= task.started_at && resumed_at.is_none_or(|at| below.started_at < at)
         });
         let Some(progress) = run.workflow.as_ref().filter(|it| !it.phases.is_empty()) else {
             return self.add(own, stem);

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering;
 
-use coddy_store::{Asker, Card, Choice, Event, Grant, PermissionRequest, StoreError};
+use coddy_store::{Asker, Card, Choice, Event, Grant, PermissionRequest, Purpose, StoreError};
 use coddy_tools::wait_in_line;
 use tokio_util::sync::CancellationToken;
 
@@ -64,7 +64,12 @@ impl<'a> Asking<'a> {
         let (mut id, run) = (id.to_owned(), self.session.run());
         // A chat's own request needs no name.
         let asker = (self.stage.id() != self.session.id()).then(|| Asker {
-            name: run.map_or("detached", |run| &run.definition.name).to_owned(),
+            name: match run {
+                // All workflows share one definition.
+                Some(run) if run.purpose == Purpose::Workflow => run.task.record().label,
+                Some(run) => run.definition.name.clone(),
+                None => "detached".into(),
+            },
             session: self.session.id().clone(),
             task: run.map(|run| run.task.id),
             description: run.map(|run| {

@@ -4,8 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use jiff::Timestamp;
-
 use super::{Entry, FileChange, Form, PATCH, dir};
 use crate::error::At;
 use crate::{Bundle, ChangedFile, Evidence, StoreError, TaskId, TaskPath, TaskRecord};
@@ -139,17 +137,9 @@ impl Edits {
         let mut below = child.tasks().records();
         below.retain(|task| task.agent.as_ref().is_some_and(|run| run.worktree.is_none()));
         // A workflow is one piece of work, however often it was resumed.
-        if below.is_empty() || task.is_workflow() {
-            return below.iter().try_for_each(|task| self.gather(&child, task));
+        if !below.is_empty() && !task.is_workflow() {
+            child.tasks().keep_started_in(task, &owner.tasks().records(), &mut below);
         }
-        // A resumed child's other runs have descendants of their own. Old records tell only by time.
-        let is_next_run = |next: &&TaskRecord| next.id > task.id && next.is_run_of(&run.session_id);
-        let next_run = owner.tasks().records().iter().find(is_next_run).map(|it| it.started_at);
-        let span = task.started_at..next_run.unwrap_or(Timestamp::MAX);
-        below.retain(|below| match child.tasks().started_in(below.id) {
-            Some(run) => run == task.id,
-            None => span.contains(&below.started_at),
-        });
         below.iter().try_for_each(|task| self.gather(&child, task))
     }
 
