@@ -75,6 +75,26 @@ Feature: Writing a prompt in the console
     Then the console shows "[cancelled]"
     And no process of linger is left
 
+  Scenario: A command that a woken turn is in the way of goes back into the draft
+    Given the model answers "^Delegate" with: call spawn_agent {"agent": "general", "prompt": "Count", "background": true}
+    And the model answers "Count" with:
+      """
+      wait for go
+      say Twelve.
+      """
+    And a woken model replies:
+      """
+      say I have the news.
+      and stall
+      """
+    And a console
+    When the console user sends "Delegate"
+    And the console shows "Done."
+    And the model is released from "go"
+    And the console shows "I have the news."
+    And the console user sends "!echo late"
+    Then the console shows "is in a turn", "─\n!echo late\n─"
+
   Scenario: A key that is typed or printed is stored nowhere
     Given a console
     When the console user sends "!echo {key}"

@@ -175,6 +175,12 @@ Feature: Children in the console
         | the setting subagents.max_depth is 1 | console        |
         | a host                               | remote console |
 
+    Scenario: A narrow terminal shows every key
+      Given a console
+      When the console is resized to 40x16
+      And the console user sends "/landing"
+      Then the console shows "l land*x discard*u undo*Esc back"
+
     Scenario: A check keeps out the child that breaks it
       Given a console
       When the console user sends "Build"

@@ -99,6 +99,8 @@ test("a queued child and one that waits for an answer look so", async () => {
   await seen(tasks.locator(".task.is-waiting"), "waits for you");
   await tasks.locator(".task.is-queued").getByRole("img", { name: "queued" }).waitFor();
   await seen(tasks, "1 queued");
+  await seen(page, "From bg_1: First");
+  await seen(tasks.locator(".task.is-waiting"), "bg_1");
   await shoot(page, "queued", "Tasks");
 });
 

@@ -216,7 +216,7 @@ fn show_end(console: &mut Console, prompt: Prompt, end: Result<StopReason>) {
         Ok(_) => return,
         Err(error) => {
             // Such as a command that needs a turn of its own.
-            if error.code == ErrorCode::InvalidRequest && console.turn_began().is_some() {
+            if error.code == ErrorCode::InvalidRequest {
                 console.draft.put_back(prompt);
             }
             error.message

@@ -53,6 +53,7 @@ function Head({ task }: { task: Task }) {
         <StateIcon state={stateOf(task)} />
         <span class={task.agent?.system ? "badge" : "tag"}>{task.agent?.name ?? "shell"}</span>
         <span class="title">{titleOf(task)}</span>
+        <span class="muted">{task.id}</span>
         <Icon name="chevron" />
       </span>
       <Facts task={task} />

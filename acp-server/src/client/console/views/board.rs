@@ -13,6 +13,7 @@ use crate::client::console::page::{self, Page};
 use crate::client::console::tasks::{Branch, Key, Tasks, key};
 use crate::client::console::{Console, keys, rows, task_rows};
 
+pub const KEYS: &str = "↑ ↓ · Enter open · d diff · s stop · u undo · l landing";
 const SHOWN_LOG_LINES: usize = 3;
 
 #[derive(Default)]
@@ -67,8 +68,7 @@ impl Board {
         rows.extend(rows.is_empty().then(|| "No task has been started here.".dim().into()));
         rows.resize(room + 1, Line::default());
         rows.extend(foot);
-        let keys = "↑ ↓ · Enter open · d diff · s stop · u undo · l landing";
-        Content { title, rows, keys, rows_below: 0 }
+        Content { title, rows, rows_below: 0 }
     }
 }
 

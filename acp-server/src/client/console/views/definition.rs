@@ -8,7 +8,7 @@ use ratatui::text::Line;
 use serde::de::IgnoredAny;
 use serde_json::json;
 
-use super::{Content, View};
+use super::{Content, SCROLL_KEYS, View};
 use crate::client::console::input::{Choice, Picker};
 use crate::client::console::page::Page;
 use crate::client::console::transcript::Voice;
@@ -111,12 +111,14 @@ pub fn press(console: &mut Console, key: KeyEvent) {
 impl Definition {
     pub(super) fn content(&mut self, room: (u16, usize)) -> Content {
         let title = format!("{} · {}", self.item.name, standing(&self.item));
-        let content = Content::of_page(&title, &mut self.page, room);
-        let keys = match self.item.scope {
+        Content::of_page(&title, &mut self.page, room)
+    }
+
+    pub(super) fn keys(&self) -> &'static str {
+        match self.item.scope {
             _ if self.item.needs_approval => "↑ ↓ PgUp PgDn · a approve",
             Scope::Project => "↑ ↓ PgUp PgDn · w withdraw the approval",
-            _ => content.keys,
-        };
-        Content { keys, ..content }
+            _ => SCROLL_KEYS,
+        }
     }
 }

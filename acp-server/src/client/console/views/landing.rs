@@ -154,6 +154,13 @@ pub fn taken_back(undone: &Undone) -> String {
 }
 
 impl Landing {
+    pub(super) fn keys(&self) -> &'static str {
+        match self.is_typing {
+            true => "A command that must pass on the merged files · Enter",
+            false => "↑ ↓ PgDn · l land · a land all · c check · x discard · u undo",
+        }
+    }
+
     pub(super) fn content(
         &mut self,
         tasks: &Tasks,
@@ -181,11 +188,7 @@ impl Landing {
             None => "Working…".yellow().into(),
         });
         rows.extend(self.page.rows(width, height.saturating_sub(rows.len())));
-        let keys = match self.is_typing {
-            true => "A command that must pass on the merged files · Enter",
-            false => "↑ ↓ PgDn · l land · a land all · c check · x discard · u undo",
-        };
         let title = format!("Landing · {} to land", tasks.to_land(chat)).into();
-        Content { title, rows, keys, rows_below: self.page.scroll.rows_below() }
+        Content { title, rows, rows_below: self.page.scroll.rows_below() }
     }
 }

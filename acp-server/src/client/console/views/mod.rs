@@ -20,7 +20,7 @@ pub use self::landing::open_landing;
 use self::reader::Reader;
 pub use self::reader::{follow, read_chat};
 use super::page::Page;
-use super::{Console, keys};
+use super::{Console, keys, rows};
 use crate::acp::extensions::SessionTasks;
 
 pub enum View {
@@ -31,11 +31,24 @@ pub enum View {
     Text { title: String, page: Page },
 }
 
+const SCROLL_KEYS: &str = "↑ ↓ PgUp PgDn";
+
+impl View {
+    fn keys(&self) -> &'static str {
+        match self {
+            Self::Board(_) => board::KEYS,
+            Self::Reader(reader) => reader.keys(),
+            Self::Landing(landing) => landing.keys(),
+            Self::Definition(definition) => definition.keys(),
+            Self::Text { .. } => SCROLL_KEYS,
+        }
+    }
+}
+
 /// What a view has between the edges of the screen.
 struct Content {
     title: Line<'static>,
     rows: Vec<Line<'static>>,
-    keys: &'static str,
     rows_below: usize,
 }
 
@@ -43,7 +56,7 @@ impl Content {
     fn of_page(title: &str, page: &mut Page, (width, height): (u16, usize)) -> Self {
         let rows = page.rows(width, height);
         let (title, rows_below) = (title.to_owned().into(), page.scroll.rows_below());
-        Self { title, rows, keys: "↑ ↓ PgUp PgDn", rows_below }
+        Self { title, rows, rows_below }
     }
 }
 
@@ -74,16 +87,17 @@ pub fn paste(console: &mut Console, text: &str) {
 
 pub fn rows(console: &mut Console, size: Size, notice: Vec<Line<'static>>) -> Vec<Line<'static>> {
     let Console { views, tasks, chat, .. } = console;
-    // Two rules, the title and the keys.
-    let height = usize::from(size.height).saturating_sub(notice.len() + 4);
+    let Some(view) = views.last_mut() else { return Vec::new() };
+    let keys = rows::wrap(&[format!("{} · Esc back", view.keys()).dim().into()], size.width);
+    // The title and two rules.
+    let height = usize::from(size.height).saturating_sub(notice.len() + keys.len() + 3);
     let room = (size.width, height);
-    let mut content = match views.last_mut() {
-        Some(View::Board(board)) => board.content(tasks, chat.name(), room),
-        Some(View::Reader(reader)) => reader.content(&mut chat.transcript, tasks, room),
-        Some(View::Landing(landing)) => landing.content(tasks, chat.name(), room),
-        Some(View::Definition(definition)) => definition.content(room),
-        Some(View::Text { title, page }) => Content::of_page(title, page, room),
-        None => return Vec::new(),
+    let mut content = match view {
+        View::Board(board) => board.content(tasks, chat.name(), room),
+        View::Reader(reader) => reader.content(&mut chat.transcript, tasks, room),
+        View::Landing(landing) => landing.content(tasks, chat.name(), room),
+        View::Definition(definition) => definition.content(room),
+        View::Text { title, page } => Content::of_page(title, page, room),
     };
     content.rows.resize(height, Line::default());
     let rule = Line::from("─".repeat(size.width.into())).dim();
@@ -93,10 +107,8 @@ pub fn rows(console: &mut Console, size: Size, notice: Vec<Line<'static>>) -> Ve
             .yellow()
             .into(),
     };
-    let keys = format!("{} · Esc back", content.keys).dim().into();
     let mut rows =
-        [vec![content.title.bold(), rule], content.rows, vec![lower_rule], notice, vec![keys]]
-            .concat();
+        [vec![content.title.bold(), rule], content.rows, vec![lower_rule], notice, keys].concat();
     rows.truncate(size.height.into());
     rows
 }

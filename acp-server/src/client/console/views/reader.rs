@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use ratatui::text::Line;
 use serde_json::json;
 
-use super::{Content, View};
+use super::{Content, SCROLL_KEYS, View};
 use crate::acp::extensions::TranscriptPage;
 use crate::acp::{Sink, Updates};
 use crate::client::console::page::Scroll;
@@ -144,22 +144,22 @@ pub fn press(console: &mut Console, key: KeyEvent) {
 }
 
 impl Reader {
+    pub(super) fn keys(&self) -> &'static str {
+        if self.child.is_some() { "↑ ↓ PgUp PgDn · t tell it something" } else { SCROLL_KEYS }
+    }
+
     pub(super) fn content(
         &mut self,
         chat: &mut Transcript,
         tasks: &Tasks,
         (width, height): (u16, usize),
     ) -> Content {
-        let (transcript, title, keys) = match &mut self.child {
+        let (transcript, title) = match &mut self.child {
             Some(child) => {
                 let title = tasks.run_of(&child.updates.session.0).map(task_rows::row);
-                (
-                    &mut child.transcript,
-                    title.unwrap_or_default(),
-                    "↑ ↓ PgUp PgDn · t tell it something",
-                )
+                (&mut child.transcript, title.unwrap_or_default())
             }
-            None => (chat, "This chat, unfolded".into(), "↑ ↓ PgUp PgDn"),
+            None => (chat, "This chat, unfolded".into()),
         };
         if std::mem::replace(&mut self.width, width) != width {
             (self.rows, self.seen) = (Vec::new(), 0);
@@ -169,6 +169,6 @@ impl Reader {
         let open = transcript.open_rows(width, MAX_ROWS, true);
         let top = self.scroll.fit(self.rows.len() + open.len(), height);
         let rows = self.rows.iter().chain(&open).skip(top).take(height).cloned().collect();
-        Content { title, rows, keys, rows_below: self.scroll.rows_below() }
+        Content { title, rows, rows_below: self.scroll.rows_below() }
     }
 }
