@@ -242,6 +242,8 @@ impl SessionOptions {
         };
         let source = Arc::new(ConfigSource::new(env, overrides)?);
         logging::start(&source, self.log_level, self.log_file.clone());
-        Ok(coddy_engine::ops::new_engine(source))
+        let engine = coddy_engine::ops::new_engine(source);
+        engine.connector.get_or_init(|| &crate::client::runners::OverAcp);
+        Ok(engine)
     }
 }

@@ -38,6 +38,8 @@ pub struct Extras {
     pub unattended: Option<bool>,
     /// On the capabilities of a client that can take all agents of a workflow as child sessions.
     pub every_child: Option<bool>,
+    /// On the agent's capabilities: the coddys that it can work for have the same value.
+    pub delegation: Option<String>,
 }
 
 impl Extras {

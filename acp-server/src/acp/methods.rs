@@ -18,7 +18,7 @@ use super::editor::ClientBuffers;
 use super::errors::{refusal, stop_reason};
 use super::extensions::{Ran, ToRun};
 use super::wire::{error, params};
-use super::{Agent, auth, content, options};
+use super::{Agent, Extras, auth, content, delegation, options};
 
 const MAX_OPEN_REQUESTS: usize = 4096;
 const SESSIONS_PER_PAGE: usize = 100;
@@ -86,6 +86,7 @@ impl Agent {
             "session/set_config_option" => self.peer.respond(id, self.set_option(params(raw)?)),
             "session/close" => self.later(id, self.close(params(raw)?)?),
             "session/delete" => self.later(id, self.delete(params(raw)?)),
+            delegation::START => self.delegation.start(id, &self.engine, &self.peer)?,
             _ if super::extensions::serve(self, id, method, raw)? => {}
             _ => {
                 let problem = format!("unknown method {:?}", clip(method, 80));
@@ -121,7 +122,10 @@ impl Agent {
             .load_session(true)
             .mcp_capabilities(McpCapabilities::new().http(!self.is_hosted))
             .prompt_capabilities(PromptCapabilities::new().image(true).embedded_context(true))
-            .session_capabilities(sessions);
+            .session_capabilities(sessions)
+            .meta(
+                Extras { delegation: Some(delegation::VERSION.into()), ..Extras::default() }.meta(),
+            );
         let about = Implementation::new("coddy-agent", env!("CARGO_PKG_VERSION")).title("coddy");
         InitializeResponse::new(ProtocolVersion::V1)
             .agent_capabilities(capabilities)

@@ -5,6 +5,7 @@ mod auth;
 mod cards;
 mod children;
 mod content;
+pub mod delegation;
 mod editor;
 mod errors;
 pub mod extensions;
@@ -62,13 +63,24 @@ pub struct Agent {
     /// Requests whose responses are still to come.
     requests: TaskTracker,
     file_finder: FileFinder,
+    delegation: delegation::Delegation,
 }
 
 impl Agent {
     /// For the engine's only client. When the connection ends, the engine shuts down.
     pub fn alone(engine: Arc<Engine>, terms: Terms) -> Self {
-        let (peer, client, attached, requests, file_finder) = Default::default();
-        Self { engine, peer, terms, is_hosted: false, client, attached, requests, file_finder }
+        let (peer, client, attached, requests, file_finder, delegation) = Default::default();
+        Self {
+            engine,
+            peer,
+            terms,
+            is_hosted: false,
+            client,
+            attached,
+            requests,
+            file_finder,
+            delegation,
+        }
     }
 
     /// For one of a host's clients. Its sessions go on when it leaves.
@@ -86,8 +98,10 @@ impl Agent {
         let can_write = tokio::select! {
             () = self.listen(reader) => true,
             () = stop => true,
+            () = self.delegation.ended() => true,
             _ = &mut writing => false,
         };
+        self.delegation.hang_up();
         if !self.is_hosted && timeout(SHUTDOWN_WAIT, self.engine.shutdown()).await.is_err() {
             tracing::warn!("some work had not stopped after {SHUTDOWN_WAIT:?} and was abandoned");
         }
@@ -105,6 +119,9 @@ impl Agent {
             match message {
                 Incoming::Request { id, method, params } => {
                     self.serve(id, &method, params.as_deref())
+                }
+                Incoming::Notification { method, params } if method == delegation::MESSAGE => {
+                    self.delegation.pass(params.as_deref()).await
                 }
                 Incoming::Notification { method, params } => {
                     self.notice(&method, params.as_deref())

@@ -8,6 +8,7 @@ mod open_work;
 pub mod print;
 mod questions;
 pub mod run;
+pub mod runners;
 mod unattended;
 
 use std::path::Path;

@@ -21,6 +21,7 @@ pub fn refusal(request: &RequestPermissionRequest) -> String {
     let is_sandboxed = request.options.iter().any(|option| option.name == standing);
     let flag = match call.fields.kind {
         _ if is_sandboxed => "--permission-mode sandbox",
+        _ if tool == "runner" => "--permission-mode bypass, or ask: false in the runner's entry,",
         _ if tool == "rewind" => "`/rewind undo`, and then the same `/rewind` with `all`,",
         _ if tool == "webfetch" || tool == Tool::RunWorkflow.name() || tool.contains("__") => {
             &format!("--permission-mode bypass, or {tool} in tools.allow,")

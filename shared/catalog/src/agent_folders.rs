@@ -56,9 +56,21 @@ impl AgentFolder {
     }
 }
 
+/// What other agents act on, and coddy does not read.
+const UNREAD: &str = "opencode.json opencode.jsonc .cursor .qwen .kiro .goose .github/hooks";
+
 /// Whether `path` ends in one of them or in the file of MCP servers, in any letter case.
 pub fn is_agent_configuration(path: &Path) -> bool {
-    AGENT_FOLDERS.iter().map(|folder| folder.path).chain([COMMON_MCP_FILE]).any(|place| {
+    ends_in_any(path, AGENT_FOLDERS.iter().map(|folder| folder.path).chain([COMMON_MCP_FILE]))
+}
+
+/// The same, for a project that another maker's agent is to work in.
+pub fn configures_any_agent(path: &Path) -> bool {
+    is_agent_configuration(path) || ends_in_any(path, UNREAD.split(' '))
+}
+
+fn ends_in_any(path: &Path, mut places: impl Iterator<Item = &'static str>) -> bool {
+    places.any(|place| {
         let mut names = path.iter().rev();
         let mut wanted = place.rsplit('/');
         wanted.all(|part| names.next().is_some_and(|name| name.eq_ignore_ascii_case(part)))

@@ -4,8 +4,9 @@ use std::sync::{Arc, LazyLock};
 
 use crate::{Definition, Scope};
 
-const FILES: [(&str, &str); 3] = [
+const FILES: [(&str, &str); 4] = [
     ("crossreview", include_str!("builtin/crossreview.md")),
+    ("crossreviewer", include_str!("builtin/crossreviewer.md")),
     ("explore", include_str!("builtin/explore.md")),
     ("general", include_str!("builtin/general.md")),
 ];

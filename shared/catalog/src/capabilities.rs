@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use coddy_config::{Mode, PermissionMode, SubagentSettings};
+use serde::{Deserialize, Serialize};
 
 use crate::filter::{any_matches, is_mcp_name};
 use crate::{Approved, CommandScope, Definition, Scope, Tool, ToolFilter, WriteScope};
@@ -46,6 +47,47 @@ pub struct Capabilities {
     confined_to: Option<PathBuf>,
     /// It has the memory tools of its mode, and no others.
     is_memory: bool,
+}
+
+/// A child's capabilities on their way to another machine. Its permission mode follows by itself.
+#[derive(Serialize, Deserialize)]
+pub struct HandedCapabilities {
+    mode: Mode,
+    filters: Vec<ToolFilter>,
+    write_scopes: Vec<Vec<String>>,
+    command_scopes: Vec<Vec<String>>,
+}
+
+impl HandedCapabilities {
+    pub fn of(child: &Capabilities) -> Self {
+        let command_scopes = child.command_scopes.iter().map(|scope| scope.patterns().to_vec());
+        Self {
+            mode: child.mode,
+            filters: child.filters.clone(),
+            write_scopes: child.write_scopes(),
+            command_scopes: command_scopes.collect(),
+        }
+    }
+
+    /// They reach no other agent there. `bound` is that machine's own.
+    pub fn receive(self, bound: Option<ToolFilter>) -> Result<Capabilities, String> {
+        let write_scopes = self.write_scopes.iter().map(|globs| WriteScope::new(globs));
+        let no_landing = ToolFilter { allow: None, deny: vec![Tool::Land.name().into()] };
+        Ok(Capabilities {
+            mode: self.mode,
+            permission_mode: PermissionMode::Ask,
+            ceiling: PermissionMode::Bypass,
+            depth: 1,
+            is_child: true,
+            filters: bound.into_iter().chain([no_landing]).chain(self.filters).collect(),
+            spawn_bar: Some(SpawnBar::Disabled),
+            spawns: Vec::new(),
+            write_scopes: write_scopes.collect::<Result<_, _>>()?,
+            command_scopes: self.command_scopes.into_iter().map(CommandScope::new).collect(),
+            confined_to: None,
+            is_memory: false,
+        })
+    }
 }
 
 /// The setting that keeps a session from spawning.

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use coddy_config::{Config, Mode, PermissionMode, ProjectTrust};
+use serde::{Deserialize, Serialize};
 
 use crate::builtin::BUILTINS;
 use crate::{
@@ -37,7 +38,40 @@ impl Deref for Approved {
     }
 }
 
+/// What a coddy on another machine needs of a definition that the user has approved.
+#[derive(Serialize, Deserialize)]
+pub struct HandedRole {
+    pub name: String,
+    pub scope: Scope,
+    pub role: String,
+    pub model: Option<String>,
+    pub fallback_models: Vec<String>,
+    pub reasoning: Option<String>,
+    /// It, or one above it, names `permission_mode: ask`.
+    pub always_asks: bool,
+    pub max_turns: u32,
+}
+
 impl Approved {
+    /// Only the operator's own connection can hand one over.
+    pub fn handed(handed: HandedRole) -> Result<Self, String> {
+        let HandedRole { name, scope, role, model, fallback_models, reasoning, .. } = handed;
+        if !crate::is_valid_name(&name) {
+            return Err("the subagent's name is not valid".into());
+        }
+        Ok(Self(Arc::new(Definition {
+            name,
+            scope,
+            role,
+            model,
+            fallback_models,
+            reasoning,
+            permission_mode: handed.always_asks.then_some(PermissionMode::Ask),
+            max_turns: Some(handed.max_turns),
+            ..Definition::clone(&*Self::plain_job()?)
+        })))
+    }
+
     /// The role of the memory run.
     pub fn memory() -> Option<Self> {
         crate::builtin::MEMORY.clone().map(Self)

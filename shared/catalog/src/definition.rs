@@ -38,7 +38,7 @@ pub enum Scope {
 }
 
 /// Read once: trust, tools and role are all decided on this value. `None` inherits.
-#[derive(Debug, PartialEq)]
+#[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Definition {
     pub name: String,
@@ -67,6 +67,8 @@ pub struct Definition {
     pub timeout_seconds: Option<u64>,
     pub background: bool,
     pub isolated: bool,
+    /// An entry of the user's `runners`.
+    pub runner: Option<String>,
     pub write_scope: Option<WriteScope>,
     pub token_budget: Option<u64>,
     /// In US dollars.

@@ -1,8 +1,10 @@
 //! Lists of tool patterns: an exact name, `*`, or `prefix*`.
 
+use serde::{Deserialize, Serialize};
+
 use crate::Definition;
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ToolFilter {
     /// `None` admits every tool.
     pub(crate) allow: Option<Vec<String>>,

@@ -169,6 +169,11 @@ impl Loader<'_> {
             let is_name = !toolset.name.is_empty() && toolset.name != "default";
             require(is_name, "toolsets", n, "name", "a name other than \"default\"")?;
         }
+        for (n, runner) in config.runners.iter().enumerate() {
+            if let Some((key, expected)) = runner.fault(&config.runners[..n], config) {
+                require(false, "runners", n, key, expected)?;
+            }
+        }
         Ok(())
     }
 

@@ -36,6 +36,7 @@ pub struct Config {
     pub tools: ToolSettings,
     pub subagents: SubagentSettings,
     pub workflows: WorkflowSettings,
+    pub runners: Vec<crate::RunnerSettings>,
     pub compaction: CompactionSettings,
     pub memory: MemorySettings,
     pub instructions: InstructionSettings,

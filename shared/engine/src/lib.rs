@@ -25,8 +25,9 @@ use error::Result;
 pub use ops::{DirectReply, KeyVerdict, LocalModels, try_key};
 pub use permission::{Answer, Approver, Desk, Interviewer, Question, QuestionOption};
 pub use session::{
-    Absence, Activity, Choices, Clients, Engine, Numbered, Session, Setting, Settings, Silence,
-    Subscription, Tasks, TurnEnd, TurnHandle, Turns,
+    Absence, Activity, Carrier, Choices, Clients, Connector, Engine, Guest, GuestFault, News,
+    Numbered, Opened, Pipes, Session, Setting, Settings, Silence, Subscription, Tasks, TurnEnd,
+    TurnHandle, Turns, Wire,
 };
 
 /// The target of the log's copies of what a session has told its client.

@@ -59,6 +59,7 @@ pub struct AgentStep {
     pub files: Vec<String>,
     pub verify: Option<String>,
     pub write_scope: Vec<String>,
+    pub runner: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -161,6 +162,7 @@ impl Arguments<'_> {
             files: self.list("files")?.unwrap_or_default(),
             verify: self.text("verify")?,
             write_scope: self.list("write_scope")?.unwrap_or_default(),
+            runner: self.text("runner")?,
         })
     }
 

@@ -139,6 +139,11 @@ impl Bundle {
         crate::TaskTree::read(self, crate::Extent::Whole).rows
     }
 
+    /// The session that started this child. It does not know its own parent.
+    pub fn owner(&self) -> Option<Self> {
+        Some(Self::at(self.dir.ancestors().nth(3)?, self.parent.clone()?, None))
+    }
+
     /// The tasks among which this child's runs are.
     pub fn parent_tasks(&self) -> Option<TaskFolder> {
         let parent = self.parent.as_ref().and(self.dir.parent()?.parent())?;

@@ -54,7 +54,7 @@ pub use message::{
     ABOUT_GIT, BYTES_PER_TOKEN, Image, Message, Part, Reply, ToolCall, ToolResult, ToolSpec, Usage,
     tokens_in,
 };
-pub use meta::{CallLimits, SessionMeta, WorktreePlace};
+pub use meta::{CallLimits, OnRunner, SessionMeta, WorktreePlace};
 pub use order::{AGENT_CARD, Breach, Order, RefusedCall, Summary, Term};
 pub use permission::{Asker, Choice, Grant, PermissionRequest};
 pub use run::{Purpose, RunResult, RunSpec, Trigger};

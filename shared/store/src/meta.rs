@@ -43,6 +43,8 @@ pub struct SessionMeta {
     #[serde(default, deserialize_with = "or_default")]
     pub worktree_place: Option<WorktreePlace>,
     pub subagent_limits: Option<CallLimits>,
+    #[serde(default, deserialize_with = "or_default")]
+    pub subagent_runner: Option<OnRunner>,
     /// Of a fork: the stretch of its parent's log that its conversation starts with.
     pub forked_from: Option<std::ops::Range<crate::Cursor>>,
     /// Of a chat whose prompts all go to this definition, and none to a model of its own.
@@ -83,6 +85,21 @@ impl WorktreePlace {
     }
 }
 
+/// The runner that a child works on.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct OnRunner {
+    pub name: String,
+    /// It has no copy here: its work is only what was saved with its runs.
+    pub is_remote: bool,
+    /// The model that it was asked to use there.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
+    /// Another maker's own name for the conversation, if its agent can load that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub session: Option<String>,
+}
+
 /// What the calls that started and resumed a child have asked for. It holds for later runs.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -99,6 +116,10 @@ impl SessionMeta {
     pub fn new(id: SessionId, cwd: PathBuf) -> Self {
         let now = Some(crate::now());
         Self { version: 1, id, cwd, created_at: now, updated_at: now, ..Self::default() }
+    }
+
+    pub fn is_remote(&self) -> bool {
+        self.subagent_runner.as_ref().is_some_and(|runner| runner.is_remote)
     }
 
     pub fn shown_title(&self) -> Option<&str> {

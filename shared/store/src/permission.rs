@@ -103,6 +103,11 @@ pub enum Grant {
     },
     /// Edits in the copies of isolated subagents, and commands that are sealed in those.
     SandboxedCopies,
+    /// Sending the project to a runner, while its entry leads where it did then.
+    Runner {
+        name: String,
+        digest: String,
+    },
 }
 
 impl Choice {
@@ -126,6 +131,7 @@ impl Choice {
             Self::Always(Grant::SandboxedCopies) => {
                 "Always allow work in sandboxed copies, in this chat".into()
             }
+            Self::Always(Grant::Runner { name, .. }) => format!("Always allow the runner {name}"),
             Self::Reject => "Reject".into(),
         }
     }

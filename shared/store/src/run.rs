@@ -26,6 +26,9 @@ pub struct RunSpec {
     pub model: Option<String>,
     pub reasoning: Option<String>,
     pub isolated: bool,
+    /// An entry of the config's `runners`, which does the work.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub runner: Option<String>,
     /// The child starts from its parent's conversation.
     pub fork: bool,
     /// What is read for the child before its prompt: `path`, or `path:first-last`.
@@ -94,7 +97,8 @@ impl std::fmt::Display for Trigger {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct RunResult {
     pub status: TaskStatus,
-    /// Why the child stopped. One whose time ran out was cancelled.
+    /// Why the child stopped. One whose time ran out was cancelled, and one whose runner was
+    /// lost was interrupted.
     pub stop: Stop,
     pub error: Option<String>,
     /// The child's last message, or its question.

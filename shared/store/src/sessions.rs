@@ -28,6 +28,11 @@ impl Sessions {
         Bundle::at(&self.dir, id, None)
     }
 
+    /// Where this machine keeps what it does for a coddy elsewhere. No list of chats shows that.
+    pub fn of_deputies(&self) -> Self {
+        Self::at(self.dir.join(".deputies"))
+    }
+
     /// The session whose tasks are a job's runs. A state file that was copied names another's.
     pub fn of_job(&self, job: &str, session: &str) -> Option<Bundle> {
         let bundle = self.chat(session.parse().ok()?);
@@ -71,7 +76,7 @@ impl Sessions {
         LockFile::open(self.dir.join(EDITS_LOCK))?.try_lock(File::try_lock)
     }
 
-    fn chats(&self) -> impl Iterator<Item = Bundle> {
+    pub fn chats(&self) -> impl Iterator<Item = Bundle> {
         Bundle::all_in(self.dir.clone(), None)
     }
 }

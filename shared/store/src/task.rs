@@ -87,6 +87,8 @@ pub struct AgentRun {
     #[serde(default)]
     pub model: String,
     pub reasoning: Option<String>,
+    /// The other agent or machine that does the work.
+    pub runner: Option<String>,
     /// coddy started it for itself, and no model is told of it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub system: bool,
@@ -231,7 +233,8 @@ impl TaskRecord {
 
     /// `bg_3 [running] make test (elapsed 2m5s, estimated 5m)`
     pub fn line(&self) -> String {
-        let mut facts = Vec::new();
+        let runner = self.agent.as_ref().and_then(|run| run.runner.as_ref());
+        let mut facts = Vec::from_iter(runner.map(|name| format!("on {name}")));
         if !matches!(self.status, TaskStatus::Queued | TaskStatus::Orphaned) {
             facts.push(format!("elapsed {}", duration(self.elapsed())));
         }

@@ -15,6 +15,7 @@ pub mod landing;
 pub mod lenient;
 pub mod notes;
 mod output;
+pub mod parcel;
 pub mod sandbox;
 mod search;
 pub mod shell;

@@ -16,6 +16,7 @@ pub const KEYS: &[(&str, &str)] = &[
     ("timeout_seconds", "A time limit for one run"),
     ("background", "true always runs it in the background"),
     ("isolation", "none, or worktree for a git worktree of its own"),
+    ("runner", "An entry of runners in config.yaml: another agent or machine that does its work"),
     ("write_scope", "Globs outside which its file tools, and its descendants', may not write"),
     ("token_budget", "A limit on the tokens of a run and its descendants"),
     ("cost_budget", "The same in US dollars"),

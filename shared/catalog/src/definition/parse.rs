@@ -80,6 +80,7 @@ impl Definition {
             timeout_seconds: timeout_seconds(keys),
             background: keys.value("background").unwrap_or(false),
             isolated: keys.value("isolation") == Some(Isolation::Worktree),
+            runner: runner(keys),
             write_scope: write_scope(keys),
             token_budget: keys.value("token_budget").filter(|tokens| *tokens > 0),
             cost_budget: keys.value("cost_budget").filter(|dollars: &f64| *dollars > 0.0),
@@ -160,6 +161,15 @@ fn model(keys: &mut Frontmatter) -> Option<String> {
 fn fallback_models(keys: &mut Frontmatter) -> Vec<String> {
     let Some((key, list)) = keys.take("fallback_models") else { return Vec::new() };
     keys.names(&key, &list)
+}
+
+/// The name is quoted to the model when no such runner exists, so it has no room for instructions.
+fn runner(keys: &mut Frontmatter) -> Option<String> {
+    let (key, name) = keys.entry::<String>("runner")?;
+    if !is_valid_name(name.trim()) {
+        keys.findings.at(&key).error("expected the name of an entry of runners in config.yaml");
+    }
+    Some(name.trim().to_owned())
 }
 
 fn write_scope(keys: &mut Frontmatter) -> Option<crate::WriteScope> {

@@ -21,7 +21,7 @@ const MAX_READ_BYTES: usize = 16 << 20;
 const MAX_ENTRIES: usize = 2_000;
 
 /// Text for the model, and where it is from.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Page {
     pub path: PathBuf,
     pub text: String,

@@ -13,7 +13,7 @@ use coddy_config::{Config, canonical, checkout_of, without_dots};
 use self::rule::Scope;
 pub use self::rule::{Effect, Rule};
 pub(crate) use self::rule::{matches_command, plain_command};
-pub use self::sources::SeenRules;
+pub use self::sources::{HandedRules, SeenRules};
 use crate::{Project, Tool};
 
 #[derive(Default)]
@@ -22,6 +22,8 @@ pub struct Rules {
     rules: Vec<Rule>,
     /// The top of the checkout that the session works in, and of those that it came from.
     checkouts: Vec<PathBuf>,
+    /// The folders that relative paths of rules start from.
+    roots: Vec<PathBuf>,
     /// What the user must be told.
     pub problems: Vec<String>,
 }
@@ -40,12 +42,42 @@ impl Rules {
             loaded.rules.extend(rule);
             loaded.problems.extend(problem);
         }
+        // Read with the paths of the machine that they came from, and again with this one's home.
+        let mut further_checkouts = Vec::new();
+        if let Some(HandedRules { entries, roots, checkouts, home }) = &seen.handed {
+            for home in [home, &config.home.user] {
+                let parse = |entry| Rule::parse(entry, roots, home.as_deref()).0;
+                loaded.rules.extend(entries.iter().cloned().filter_map(parse));
+            }
+            further_checkouts.clone_from(checkouts);
+        }
         if !loaded.is_empty() {
             loaded.rules.sort_by_key(|rule| rule.effect);
-            loaded.checkouts =
-                roots.iter().map(|root| checkout_of(root).unwrap_or(root).to_owned()).collect();
+            let own = roots.iter().map(|root| checkout_of(root).unwrap_or(root).to_owned());
+            loaded.checkouts = own.chain(further_checkouts).collect();
         }
-        loaded
+        Self { roots, ..loaded }
+    }
+
+    pub fn to_hand(&self, config: &Config) -> HandedRules {
+        HandedRules {
+            entries: self.rules.iter().map(|rule| rule.entry.clone()).collect(),
+            roots: self.roots.clone(),
+            checkouts: self.checkouts.clone(),
+            home: config.home.user.clone(),
+        }
+    }
+
+    /// A rule on what an agent with a shell and the network can do, other than on single files.
+    pub fn on_deeds(&self) -> Option<&Rule> {
+        let tools = ["run_command", "webfetch", "websearch", "read", "write", "edit", "mv", "rm"];
+        let covers_any = |rule: &&Rule| tools.iter().any(|tool| rule.covers_tool(tool));
+        self.rules.iter().filter(|rule| !matches!(rule.scope, Scope::Path(_))).find(covers_any)
+    }
+
+    /// A rule that keeps some file from being read unasked, or that may be meant to.
+    pub fn on_some_content(&self) -> Option<&Rule> {
+        self.of(Tool::Read.name()).next()
     }
 
     pub fn is_empty(&self) -> bool {

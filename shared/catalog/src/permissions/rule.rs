@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use coddy_config::text::{clip, one_line};
+use serde::{Deserialize, Serialize};
 
 use super::paths::PathPattern;
 use super::sources::Entry;
@@ -16,7 +17,7 @@ const OPERATORS: [char; 5] = ['|', ';', '&', '<', '>'];
 const MAX_NAME_BYTES: usize = 64;
 
 /// The strictest first.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Effect {
     Deny,
     /// The rule or its file was not understood, so the call asks.
@@ -26,7 +27,7 @@ pub enum Effect {
 
 pub struct Rule {
     pub effect: Effect,
-    entry: Entry,
+    pub(super) entry: Entry,
     tools: Vec<String>,
     pub(super) scope: Scope,
 }

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use coddy_config::{Config, canonical};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Effect;
@@ -11,7 +12,7 @@ use crate::project_settings::{self, FILES, team};
 const MAX_RULES_IN_FILE: usize = 1_000;
 const MAX_SEEN: usize = 5_000;
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct Entry {
     /// The rule, or with [`Effect::Unclear`] why its file cannot be read.
     pub text: String,
@@ -25,7 +26,25 @@ pub(super) struct Entry {
 
 /// The rules that a session has met.
 #[derive(Clone, Default)]
-pub struct SeenRules(Vec<Entry>);
+pub struct SeenRules {
+    entries: Vec<Entry>,
+    pub(super) handed: Option<HandedRules>,
+}
+
+/// A session's rules on their way to another machine, with the places that their paths start from.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct HandedRules {
+    pub(super) entries: Vec<Entry>,
+    pub(super) roots: Vec<PathBuf>,
+    pub(super) checkouts: Vec<PathBuf>,
+    pub(super) home: Option<PathBuf>,
+}
+
+impl From<HandedRules> for SeenRules {
+    fn from(handed: HandedRules) -> Self {
+        Self { entries: Vec::new(), handed: Some(handed) }
+    }
+}
 
 pub(super) fn read(config: &Config, roots: &[PathBuf], seen: &mut SeenRules) -> Vec<Entry> {
     let entry = |(effect, text), file: &Path, project: Option<&Path>| Entry {
@@ -44,9 +63,10 @@ pub(super) fn read(config: &Config, roots: &[PathBuf], seen: &mut SeenRules) -> 
             entries.extend(rules.into_iter().map(|rule| entry(rule, &file, Some(project))));
         }
     }
-    let removed: Vec<_> = seen.0.iter().filter(|old| !entries.contains(old)).cloned().collect();
+    let removed: Vec<_> =
+        seen.entries.iter().filter(|old| !entries.contains(old)).cloned().collect();
     let readable = entries.iter().filter(|entry| entry.effect != Effect::Unclear);
-    seen.0 = removed.iter().chain(readable).take(MAX_SEEN).cloned().collect();
+    seen.entries = removed.iter().chain(readable).take(MAX_SEEN).cloned().collect();
     entries.extend(removed.into_iter().map(|old| Entry { is_removed: true, ..old }));
     entries
 }

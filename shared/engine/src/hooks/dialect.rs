@@ -111,7 +111,7 @@ fn before_link(tool: &str, input: &Value, workspace: &Workspace) -> Option<Value
     Some(input)
 }
 
-fn names(file: &HookFile, hook: &Hook, tool: &str) -> Vec<String> {
+pub(super) fn names(file: &HookFile, hook: &Hook, tool: &str) -> Vec<String> {
     let of_server = format!("mcp__{}", tool.trim_start_matches("mcp__"));
     let aliases: &[&str] = match tool {
         "run_command" => &["Bash"],

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use coddy_catalog::{Hook, HookEvent, HookFile, HookTrust, Hooks};
 use coddy_config::Config;
 use coddy_config::text::{clip, one_line, printable};
-use coddy_store::{Event, Purpose, ToolSpec};
+use coddy_store::{Card, Event, Purpose, ToolSpec};
 use coddy_tools::shell::{Exchange, Response};
 use coddy_tools::wait_in_line;
 use serde_json::{Value, json};
@@ -71,6 +71,31 @@ impl Site<'_> {
             !hook.is_async
                 && !self.payloads(file, hook, call, &fields, &Ruling::default()).is_empty()
         })
+    }
+
+    /// The file of a hook that is to judge the calls of `tool`.
+    pub fn guard_of(&self, tool: &str) -> Option<&HookFile> {
+        let lost = self.hooks.lost(HookEvent::PreToolUse).map(|(file, lost)| (file, &lost.hook));
+        let mut all = self.hooks.on(HookEvent::PreToolUse).chain(lost);
+        let judges = |(file, hook): &(&HookFile, &Hook)| {
+            !hook.is_async && !dialect::names(file, hook, tool).is_empty()
+        };
+        all.find(judges).map(|(file, _)| file)
+    }
+
+    /// Tells the hooks that a person is about to be asked.
+    pub async fn announce_request(&self, card: &Card, (id, arguments): (&str, &str)) -> Ruling {
+        let Card { tool, subject, .. } = card;
+        let fields = || {
+            json!({
+                "notification_type": "permission_prompt",
+                "message": format!("coddy asks to run {tool}: {subject}"),
+                "tool_name": tool,
+                "tool_use_id": id,
+            })
+        };
+        self.fire(HookEvent::Notification, Subject::Call { tool, arguments, spec: None }, fields)
+            .await
     }
 
     async fn run_all(&self, event: HookEvent, subject: Subject<'_>, fields: Value) -> Ruling {

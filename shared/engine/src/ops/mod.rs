@@ -127,6 +127,11 @@ fn chat_profile(chat: &Session, config: &Arc<Config>) -> Result<Profile> {
     Ok(profile)
 }
 
+/// Does the work of one child for the coddy at the other end of `wire`, which closes afterwards.
+pub fn serve_as_deputy(engine: &Arc<Engine>, wire: crate::Wire) {
+    engine.work.spawn(crate::workflows::deputy::serve(engine.clone(), &AllTools, wire));
+}
+
 /// Starts each job of the home and of `cwd` whose slot is the minute of `now`. It blocks on files.
 pub fn start_due_jobs(engine: &Arc<Engine>, cwd: &Path, now: jiff::Timestamp) {
     Scheduler { engine, tools: &AllTools }.start_due_jobs(cwd, now);

@@ -82,6 +82,7 @@ fn name(grant: &Grant) -> String {
         Grant::Command { line, .. } => line.trim().into(),
         Grant::Programs { entries, .. } => entries.join(", "),
         Grant::SandboxedCopies => "copies".into(),
+        Grant::Runner { name, .. } => name.clone(),
     }
 }
 
@@ -94,6 +95,7 @@ fn extent(grant: &Grant) -> String {
             format!("`{}`, with any further arguments that are not risky", entries.join("` and `"))
         }
         Grant::SandboxedCopies => "all edits and commands in subagents' sandboxed copies".into(),
+        Grant::Runner { name, .. } => format!("sending the project to the runner {name}"),
     }
 }
 

@@ -8,8 +8,8 @@ use super::plan::Plan;
 
 pub(super) struct Budget {
     agent: String,
-    tokens: Option<u64>,
-    dollars: Option<f64>,
+    pub tokens: Option<u64>,
+    pub dollars: Option<f64>,
     /// By the runs that this one goes on from, after a question or a kill.
     spent_before: Usage,
     /// A model whose reply came without a cost.
@@ -33,6 +33,10 @@ impl Budget {
             spent_before,
             unpriced: OnceLock::new(),
         }
+    }
+
+    pub fn is_set(&self) -> bool {
+        self.tokens.is_some() || self.dollars.is_some()
     }
 
     pub fn see(&self, event: &Event) {

@@ -56,6 +56,16 @@ impl Witness {
         verification.output = tail(output, Some(MAX_OUTPUT_LINES), MAX_OUTPUT_BYTES).to_owned();
     }
 
+    /// For a run whose `verify` ran on another machine.
+    pub fn take_verification(&self, reported: Verification) {
+        if let Some(ours) = &mut self.seen.lock().evidence.verification {
+            let attempts = reported.attempts.iter().take(MAX_OUTPUT_LINES).map(|it| shortened(it));
+            (ours.attempts, ours.has_passed) = (attempts.collect(), reported.has_passed);
+            ours.output =
+                tail(&reported.output, Some(MAX_OUTPUT_LINES), MAX_OUTPUT_BYTES).to_owned();
+        }
+    }
+
     pub fn edited(&self, change: &FileChange) {
         self.seen.lock().has_edits = true;
         if let Err(error) = self.journal.add(change) {

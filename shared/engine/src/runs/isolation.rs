@@ -14,6 +14,8 @@ use coddy_tools::sandbox;
 use tokio_util::sync::CancellationToken;
 
 use super::evidence::Witness;
+use super::guest::surroundings;
+use super::placement::Placement;
 use super::plan::Plan;
 use crate::error::or_warn;
 use crate::session::{Child, Session};
@@ -33,6 +35,7 @@ pub(crate) struct Isolation {
     is_resumed: bool,
     /// It gets no new prompt, so it is told only what has changed.
     goes_on: bool,
+    placement: Option<Placement>,
 }
 
 /// What a copy for a child of `parent` is made from now: the user's checkout, or its own copy.
@@ -73,12 +76,52 @@ pub(super) async fn locate(plan: &Plan) -> Result<Isolation, String> {
         None => (new(&branch), None),
     };
     let (is_resumed, goes_on) = (plan.resumes.is_some(), plan.goes_on());
-    Ok(Isolation { place, old, emptied: None, is_resumed, goes_on })
+    Ok(Isolation {
+        place,
+        old,
+        emptied: None,
+        is_resumed,
+        goes_on,
+        placement: plan.placement.clone(),
+    })
 }
 
 /// For the first answer of a background spawn.
 pub(super) fn announcement(run: &AgentRun) -> Option<String> {
-    run.branch.as_ref().map(|branch| format!("It works in a copy, on the branch {branch}.\n"))
+    match (&run.branch, &run.runner) {
+        (_, Some(runner)) => Some(format!("It works in a copy, on the runner {runner}.\n")),
+        (branch, None) => {
+            branch.as_ref().map(|it| format!("It works in a copy, on the branch {it}.\n"))
+        }
+    }
+}
+
+pub(super) fn about_withheld(names: &[PathBuf]) -> Option<String> {
+    let names =
+        Some(listed(names.iter().map(|name| format!("{name:?}")))).filter(|_| !names.is_empty())?;
+    Some(format!("These files were withheld from your copy; do not recreate them: {names}."))
+}
+
+/// What a resumed child on another machine is told of its earlier work, which has met these
+/// `conflicts` if it was carried over.
+pub(super) fn news_for_remote(
+    child: &Session,
+    run: &Child,
+    conflicts: Option<&[Conflict]>,
+) -> Vec<String> {
+    let (owner, last) = (&run.parent.bundle, last_run(child, run));
+    let landing = last.and_then(|task| Landing::of(&owner.tasks(), task));
+    let is_lost = last.is_some_and(|task| matches!(ChangeSet::of_task(owner, task), Ok(None)));
+    let lost = is_lost.then(|| "Your last run was cut off, and what it changed is lost.".into());
+    let fate = conflicts.map(merged).or(landing.as_ref().map(|it| fate_of_earlier(it.state)));
+    landing.and_then(|it| it.note).into_iter().chain(lost).chain(fate).collect()
+}
+
+fn fate_of_earlier(state: LandingState) -> String {
+    match state {
+        LandingState::Landed => "Your earlier changes have landed.".into(),
+        _ => "Your earlier changes were dropped: this copy lacks them.".into(),
+    }
 }
 
 impl Isolation {
@@ -91,11 +134,12 @@ impl Isolation {
         hooks: &Hooks,
         cancel: &CancellationToken,
     ) -> Result<Vec<String>, String> {
+        if self.is_remote() {
+            return Ok(Vec::new());
+        }
         // Now, and not when it was admitted: the run may have been queued.
         let config = child.engine.config()?;
-        let mut source = source_for(&run.parent, &config).await?;
-        let seen = source.seen_at.join(&self.place.subfolder).components().collect::<PathBuf>();
-        source.read_only.extend(crate::hooks::mounts(hooks, child, &seen, &config));
+        let source = self.source((child, run), hooks, &config).await?;
         let was_kept = copy::is_kept(&self.place);
         if !was_kept && self.place.copy_of.as_ref() != Some(&source.seen_at) {
             return Err("its parent moved to another checkout while it waited".into());
@@ -108,6 +152,7 @@ impl Isolation {
         let copy = run.copy.get_or_init(|| Arc::new(copy));
         // A chat in that mode has been told already.
         if child.root().permission_mode() != PermissionMode::Sandbox
+            && self.placement.is_none()
             && let Err(why) = sandbox::probe(&config).await
         {
             or_warn(child.tell_once(&format!(
@@ -117,17 +162,40 @@ impl Isolation {
         }
         let mut told =
             self.bring_in_earlier_work((copy, was_kept), &source, (child, run), cancel).await?;
-        let withheld = copy.withheld();
-        if !withheld.is_empty() && !self.goes_on {
-            let names = listed(withheld.iter().map(|name| format!("{name:?}")));
-            told.push(format!(
-                "These files were withheld from your copy; do not recreate them: {names}."
-            ));
-        }
+        told.extend(about_withheld(&copy.withheld()).filter(|_| !self.goes_on));
         copy.make_folder(&self.place.subfolder)?;
         child.place.go_into(self.place.clone(), copy.sandbox(), &config)?;
         child.ledger.work_in_copy(run.parent.workspace().root().into(), self.place.folder());
         Ok(told)
+    }
+
+    /// Its copy is made on another machine, and only its work comes here.
+    fn is_remote(&self) -> bool {
+        self.placement.as_ref().is_some_and(|it| it.settings.is_coddy())
+    }
+
+    async fn source(
+        &self,
+        (child, run): (&Session, &Child),
+        hooks: &Hooks,
+        config: &Arc<Config>,
+    ) -> Result<Source, String> {
+        let mut source = match &self.placement {
+            Some(placement) => placement.source(&run.parent, config).await?,
+            None => source_for(&run.parent, config).await?,
+        };
+        let (layout, seen_at) = (&mut source.surroundings, &source.seen_at);
+        if let Some(Placement { settings, .. }) = &self.placement {
+            let is_sealed = sandbox::probe(config).await.is_ok();
+            surroundings::add(layout, settings, &child.bundle, is_sealed, config);
+            // A mount there would put the user's own files into the copy.
+            layout.read_only.retain(|mount| !mount.at.starts_with(seen_at));
+            layout.writable.retain(|path| !path.starts_with(seen_at));
+        }
+        let seen = seen_at.join(&self.place.subfolder).components().collect::<PathBuf>();
+        layout.read_only.extend(crate::hooks::mounts(hooks, child, &seen, config));
+        layout.caches = run.parent.deputy().map(|deputy| deputy.caches.clone());
+        Ok(source)
     }
 
     /// Gives a resumed child those of its changes that have neither landed nor been discarded.
@@ -163,10 +231,7 @@ impl Isolation {
             // Its landing was undone, or someone has deleted its copy.
             told.push(merged(&copy.merge(changes).await?));
         } else if let Some(state) = state {
-            told.push(match state {
-                LandingState::Landed => "Your earlier changes have landed.".into(),
-                _ => "Your earlier changes were dropped: this copy lacks them.".into(),
-            });
+            told.push(fate_of_earlier(state));
         }
         Ok(told)
     }
@@ -211,6 +276,13 @@ impl Isolation {
         run: &Child,
         witness: &Witness,
     ) -> Option<Vec<ChangedFile>> {
+        if self.is_remote() {
+            let changes =
+                ChangeSet::unlanded(&run.parent.bundle, run.task.id).ok()?.unwrap_or_default();
+            witness
+                .advise(Vec::from_iter((!changes.is_empty()).then(|| until_landed(run.task.id))));
+            return tokio::task::spawn_blocking(move || changes.files()).await.ok();
+        }
         let copy = run.copy.get()?;
         let concluded = self.conclude(copy, run, witness).await;
         copy.close().await;
@@ -247,6 +319,15 @@ impl Isolation {
             changes.save_for_task(&owner, task).map(|()| changes.files())
         });
         let files = saving.await.map_err(|error| error.to_string())??;
+        if run.parent.deputy().is_some() {
+            if !unlandable.is_empty() {
+                witness.note(format!(
+                    "This could not come back, and is lost: {}.",
+                    listed(unlandable.into_iter())
+                ));
+            }
+            return Ok(files);
+        }
         if !has_changes && unlandable.is_empty() {
             copy.release().await?;
             witness.note("Its copy held no work, and was removed.".into());
@@ -262,13 +343,17 @@ impl Isolation {
             witness.note(format!("Its copy {path} stays, since this cannot land: {names}."));
         }
         witness.advise(vec![match has_changes {
-            true => format!("Not in your folder until you land {task} with `land`."),
+            true => until_landed(task),
             false => {
                 format!("Take what is needed from there, and then have the user discard {task}.")
             }
         }]);
         Ok(files)
     }
+}
+
+fn until_landed(task: TaskId) -> String {
+    format!("Not in your folder until you land {task} with `land`.")
 }
 
 /// The child's latest run that did something, or that someone has tried to land.

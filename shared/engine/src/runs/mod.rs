@@ -10,22 +10,30 @@
 //! 2. `run` stores it as a task of its parent, waits for a slot, has the copy made and keeps
 //!    the time.
 //! 3. `runner` does the work, as a turn of the child's session with the `profile` of its role.
+//!    For a child with a `placement`, `guest` has another maker's agent do it and `delegation` a
+//!    coddy elsewhere, over a `transport`. Their prompts come by `relay`, after the user's `consent`.
 //! 4. `observer` follows that session and writes the log. `evidence` notes what the child really
 //!    did, and `budget` says when it has spent enough.
 //! 5. `run` ends the task with its result, which [`RunHandle`] words with `session::tasks::report`.
 
 mod budget;
 pub(crate) mod choices;
+mod consent;
+pub(crate) mod delegation;
 mod evidence;
+mod guest;
 pub(crate) mod hooks;
 mod inheritance;
 pub(crate) mod isolation;
 mod observer;
+mod placement;
 pub(crate) mod plan;
 pub(crate) mod profile;
+pub(crate) mod relay;
 pub(crate) mod resume;
 mod run;
 pub(crate) mod runner;
+mod transport;
 pub(crate) mod verify;
 
 use std::sync::Arc;
@@ -44,6 +52,8 @@ use crate::turn::{Batch, Call, Tools, Turn};
 
 /// Of a child's task, and of a message between agents.
 pub(crate) const MAX_PROMPT_BYTES: usize = 32 << 10;
+/// Of a child whose events come from outside.
+const MAX_TRANSCRIPT_BYTES: u64 = 256 << 20;
 /// A script puts the results of other agents into a prompt, and no model has to write it.
 const MAX_SCRIPTED_PROMPT_BYTES: usize = 1 << 20;
 
@@ -66,9 +76,10 @@ pub(crate) async fn start_one_of_many(
             meter.refuse(&origin.parent, origin.call_id, &card, why);
         }
     })?;
-    let claimed = match origin.slot.take() {
-        Some(slot) => Claimed::Decided(Ok(slot)),
-        None => origin.parent.engine.slots.claim(plan.claim(origin.batch)),
+    let claimed = match (&plan.placement, origin.slot.take()) {
+        (Some(placement), None) => placement.claim(&origin.parent),
+        (_, Some(slot)) => Claimed::Decided(Ok(slot)),
+        (None, None) => origin.parent.engine.slots.claim(plan.claim(origin.batch)),
     };
     if let Claimed::Decided(Err(full)) = claimed {
         return Err(full.to_string().into());
@@ -177,7 +188,8 @@ impl RunHandle {
             return report::envelope(&self.task.record(), result);
         };
         let verb = match task.status {
-            TaskStatus::Queued => "Queued",
+            // Nearly every run on another machine begins so, and leaves the queue at once.
+            TaskStatus::Queued if run.runner.is_none() => "Queued",
             _ if self.is_resumed => "Resumed",
             _ => "Started",
         };

@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use coddy_store::{Bundle, Event, FileChange, Journal, Sender, StoreError, Usage, tokens_in};
+use coddy_store::{
+    Bundle, Event, FileChange, Journal, Sender, StoreError, Usage, Verification, tokens_in,
+};
 use parking_lot::Mutex;
 
 use super::budget::Budget;
@@ -238,12 +240,20 @@ impl Watcher for Observer {
         self.budget.check(self.task.spent())
     }
 
+    fn has_budget(&self) -> bool {
+        self.budget.is_set()
+    }
+
     fn edited(&self, change: &FileChange) {
         self.witness.edited(change);
     }
 
     fn attest(&self, fact: String) {
         self.witness.note(fact);
+    }
+
+    fn verified_elsewhere(&self, verification: Verification) {
+        self.witness.take_verification(verification);
     }
 
     fn verifying(&self) {

@@ -14,6 +14,7 @@ use coddy_store::{CallLimits, Purpose, RunSpec, SessionId, SessionMeta};
 use super::choices::{self, choose_model, choose_name, choose_reasoning, is_isolated};
 use super::inheritance::{self, Forked};
 use super::isolation::{self, Isolation};
+use super::placement::Placement;
 use super::runner::{InProcess, Runner};
 use super::{MAX_PROMPT_BYTES, MAX_SCRIPTED_PROMPT_BYTES, Origin, Refusal};
 use super::{check_size_within, hooks, resume, verify};
@@ -38,6 +39,8 @@ pub(crate) struct Plan {
     pub config: Arc<Config>,
     pub terms: Terms,
     pub limits: CallLimits,
+    /// With `None`, this coddy does the work.
+    pub(super) placement: Option<Placement>,
     pub isolation: Option<Isolation>,
     pub fork: Option<Forked>,
     pub attached: Vec<Attached>,
@@ -65,6 +68,9 @@ impl Plan {
         if let Some(schema) = plan.spec.output_schema.clone() {
             let refusal = |why| format!("output_schema cannot be used: {why}");
             plan.output = Some(Output::new(schema).await.map_err(refusal)?);
+        }
+        if let Some(placement) = &plan.placement {
+            Box::pin(placement.check(&plan)).await?;
         }
         let delegating_turn = origin.turn.filter(|_| plan.spec.purpose == Purpose::Delegated);
         if let Some(turn) = delegating_turn.filter(|_| !plan.spec.is_scripted()) {
@@ -112,6 +118,7 @@ impl Plan {
         let command_scopes = terms.capabilities.command_scopes().iter();
         limits.command_scopes = command_scopes.map(|scope| scope.patterns().to_vec()).collect();
 
+        let placement = Placement::of(&mut spec, definition, resumes.as_ref(), &parent, &config)?;
         let mut notes = Vec::new();
         // A script's model is a wish, as a definition's is. An agent that was cut off chooses
         // anew, since its provider may be why.
@@ -122,7 +129,9 @@ impl Plan {
         };
         let fork = Forked::of(&spec, resumes.as_ref(), origin)?;
         // The cache that a fork is there to read is that of its parent's model and level.
-        let has_own_model = fork.is_none();
+        // A runner has models of its own, and is only told the wish.
+        let has_own_model = fork.is_none() && placement.is_none();
+        let earlier_model = earlier_model.filter(|_| placement.is_none());
         let wished = [earlier_model, definition.model.as_ref().filter(|_| has_own_model)];
         let model = choose_model(&spec, wished, origin, &config, &mut notes)?;
         // Which MCP tools a job has is known only once its run has dialled their servers.
@@ -142,7 +151,7 @@ impl Plan {
         if let Some(turn) = origin.turn.filter(|_| spec.background && origin.terms.is_none()) {
             turn.check_background()?;
         }
-        spec.isolated = is_isolated(&spec, definition, resumes.as_ref())?;
+        spec.isolated = placement.is_some() || is_isolated(&spec, definition, resumes.as_ref())?;
         let (hooks, lineage) = match origin.turn {
             // A workflow has a limit of its own, so each of its agents counts for itself.
             Some(turn) if spec.is_scripted() => {
@@ -157,7 +166,9 @@ impl Plan {
             }
         };
         Ok(Self {
-            runner: origin.runner.clone().unwrap_or_else(|| Arc::new(InProcess)),
+            runner: (origin.runner.clone().or(placement.as_ref().map(Placement::runner)))
+                .unwrap_or_else(|| Arc::new(InProcess)),
+            placement,
             verify: None,
             unverified: None,
             output: None,
@@ -183,6 +194,10 @@ impl Plan {
     /// It is a workflow's agent that was cut off, and has its task already.
     pub fn goes_on(&self) -> bool {
         self.spec.is_scripted() && self.resumes.is_some()
+    }
+
+    pub fn is_remote(&self) -> bool {
+        self.placement.as_ref().is_some_and(|it| it.settings.is_coddy())
     }
 
     pub fn claim(&self, batch: Option<&Batch>) -> Claim {

@@ -82,6 +82,22 @@ fn role(plan: &Plan) -> Role {
     Role::Preamble(format!("{situation}\n\n{}{}", role.trim(), shell_limit(plan)))
 }
 
+/// Opens the first prompt of another maker's agent, whose system prompt is its own.
+pub(super) fn for_guest(plan: &Plan) -> String {
+    let (Role::Preamble(mut words) | Role::Only(mut words)) = role(plan) else {
+        return String::new();
+    };
+    let capabilities = &plan.terms.capabilities;
+    words += "\n\nYou work in your own copy of the project, and need not commit.";
+    if capabilities.is_read_only() {
+        words += " Change no file: nothing that you change is kept.";
+    }
+    for globs in capabilities.write_scopes() {
+        words += &format!(" Change only files that match {}.", globs.join(" or "));
+    }
+    words + "\n\n## Your task"
+}
+
 fn shell_limit(plan: &Plan) -> String {
     command_scope::announcement(&plan.terms.capabilities).unwrap_or_default()
 }

@@ -41,6 +41,7 @@ pub(crate) fn joined(first: RunSpec, next: RunSpec) -> Result<RunSpec, &'static 
         prompt: format!("{}\n\n{}", first.prompt, next.prompt),
         agent: first.agent,
         isolated: first.isolated || next.isolated,
+        runner: next.runner.or(first.runner),
         fork: first.fork || next.fork,
         files: [first.files, next.files].concat(),
         write_scope: first.write_scope,

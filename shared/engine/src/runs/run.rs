@@ -14,7 +14,7 @@ use super::budget::Budget;
 use super::observer::Observer;
 use super::plan::Plan;
 use super::runner::Ending;
-use super::{Origin, resume};
+use super::{Origin, consent, resume};
 use crate::session::tasks::{Claimed, Task, report};
 use crate::session::{Child, Idle, Kind, Session, Watcher};
 
@@ -38,7 +38,8 @@ pub(super) fn start(plan: Plan, claimed: Claimed, origin: &Origin) -> Result<Arc
             "cannot resume {id}: it is in flight already; wait for it with background_wait"
         ));
     }
-    let record = task_record(&plan, origin, matches!(claimed, Claimed::Waiting(_)));
+    let record =
+        task_record(&plan, origin, plan.is_remote() || matches!(claimed, Claimed::Waiting(_)));
     let awaiting_turn = origin.turn.filter(|_| !plan.spec.background);
     let stop = awaiting_turn.map_or(&parent.closing, |turn| &turn.cancel).child_token();
     let may_answer = plan.resumes.is_some() && origin.child.is_none();
@@ -68,6 +69,7 @@ pub(super) fn start(plan: Plan, claimed: Claimed, origin: &Origin) -> Result<Arc
         parent: parent.clone(),
         purpose: plan.spec.purpose,
         copy: OnceLock::new(),
+        forward: OnceLock::new(),
         definition: terms.definition.clone(),
         capabilities: terms.capabilities.clone(),
         uses_grants: terms.uses_grants,
@@ -104,7 +106,19 @@ impl Run {
 
     async fn supervise(&mut self) -> Ending {
         let task = self.task.clone();
-        task.leave_queue();
+        // Another machine may have a queue of its own.
+        if !self.plan.is_remote() {
+            task.leave_queue();
+        }
+        if let Some(placement) = &self.plan.placement
+            && let Err(why) = Box::pin(consent::obtain(&self.plan, placement, &self.child)).await
+        {
+            return Ending::Stopped(if task.stop.is_cancelled() {
+                Stop::Cancelled
+            } else {
+                Stop::Failed(why)
+            });
+        }
         let mut time_is_up = pin!(task.clock.runs_for(self.plan.terms.timeout));
         if let Err(ending) = self.enter_copy(time_is_up.as_mut()).await {
             return ending;
@@ -120,7 +134,8 @@ impl Run {
         let grace = Duration::from_secs(self.plan.config.subagents.startup_grace_seconds);
         let never_started = async {
             tokio::time::sleep(grace).await;
-            if self.observer.has_requested() || self.plan.spec.workflow.is_some() {
+            let asks_no_model = self.plan.spec.workflow.is_some() || self.plan.placement.is_some();
+            if self.observer.has_requested() || asks_no_model {
                 std::future::pending::<()>().await;
             }
             let grace = duration(grace);
@@ -208,6 +223,7 @@ impl Run {
                 let error = format!("the run reached its time limit of {limit}");
                 (TaskStatus::TimedOut, Some(error), Stop::Cancelled)
             }
+            Ending::Lost(why) => (TaskStatus::Failed, Some(why), Stop::Interrupted),
             Ending::Stopped(Stop::EndTurn) if self.observer.has_concluded() => {
                 (TaskStatus::Succeeded, None, Stop::EndTurn)
             }
@@ -246,7 +262,7 @@ impl Run {
         let idle = stays.then(|| Idle {
             terms: terms.clone(),
             next: RunSpec {
-                model: Some(self.plan.model.clone()),
+                model: Some(self.plan.model.clone()).filter(|_| self.plan.placement.is_none()),
                 reasoning: Some(self.plan.reasoning.clone().unwrap_or("default".into())),
                 notify_on_finish: spec.notify_on_finish.filter(|_| spec.background),
                 ..RunSpec::default()
@@ -262,16 +278,24 @@ fn task_record(plan: &Plan, origin: &Origin, is_queued: bool) -> TaskRecord {
     let Plan { spec, parent, terms, .. } = plan;
     let place = plan.isolation.as_ref().map(|isolation| isolation.place.clone());
     let (worktree, branch) = place.map(|place| (place.path, place.branch)).unzip();
+    let mut write_scopes =
+        Vec::from_iter(worktree.iter().flat_map(|_| terms.capabilities.write_scopes()));
+    // What we cannot keep from writing is kept from landing.
+    if plan.placement.is_some() && terms.capabilities.is_read_only() {
+        write_scopes.push(Vec::new());
+    }
+    let model = spec.runner.as_ref().unwrap_or(&plan.model).clone();
     let mut run = AgentRun {
+        runner: spec.runner.clone(),
         system: spec.purpose == Purpose::Memory,
-        reasoning: plan.reasoning.clone(),
-        write_scopes: worktree.iter().flat_map(|_| terms.capabilities.write_scopes()).collect(),
+        reasoning: plan.reasoning.clone().filter(|_| plan.placement.is_none()),
+        write_scopes,
         phase: spec.phase.clone(),
         workflow: (spec.workflow.as_ref())
             .map(|it| WorkflowProgress { name: it.name.clone(), ..WorkflowProgress::default() }),
         worktree,
-        branch,
-        ..AgentRun::new(terms.definition.name.clone(), plan.child.clone(), plan.model.clone())
+        branch: branch.filter(|_| !plan.is_remote()),
+        ..AgentRun::new(terms.definition.name.clone(), plan.child.clone(), model)
     };
     run.set_waiting(is_queued);
     TaskRecord {
@@ -302,6 +326,7 @@ fn child_meta(plan: &Plan, task: &Task) -> SessionMeta {
         selected_reasoning: plan.reasoning.clone(),
         updated_at: Some(coddy_store::now()),
         subagent_limits: Some(plan.limits.clone()).filter(|it| *it != CallLimits::default()),
+        subagent_runner: plan.placement.as_ref().map(|it| it.to_store(plan.resumes.as_ref())),
         forked_from: plan.fork.as_ref().map(|fork| fork.point.span.clone()),
         subagent_run: true,
         parent_session_id: Some(parent.id().clone()),

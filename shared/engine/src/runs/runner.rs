@@ -20,6 +20,8 @@ pub(crate) enum Ending {
     /// A script has come to its end.
     Returned(Value),
     TimedOut,
+    /// Its runner could not be reached, or went away. Another try may fare better.
+    Lost(String),
 }
 
 #[async_trait::async_trait]
@@ -31,7 +33,7 @@ pub(crate) trait Runner: Send + Sync {
 }
 
 /// One turn of coddy's own loop.
-pub(super) struct InProcess;
+pub(crate) struct InProcess;
 
 #[async_trait::async_trait]
 impl Runner for InProcess {
@@ -67,12 +69,19 @@ fn cause(plan: &Plan, child: &Session) -> Result<Cause, Stop> {
         let mut leftover = Leftover::of(&child.bundle)?;
         return leftover.verdict.take().map_or_else(|| Ok(leftover.cause(&spec.context)), Err);
     }
-    let mut parts = [&spec.context[..], std::slice::from_ref(&spec.prompt)].concat();
+    Ok(Cause::Input(task(plan, None)))
+}
+
+/// A child's prompt, with what coddy puts around it.
+pub(super) fn task(plan: &Plan, opening: Option<String>) -> Input {
+    let spec = &plan.spec;
+    let mut parts = Vec::from_iter(opening.into_iter().chain(spec.context.clone()));
+    parts.push(spec.prompt.clone());
     parts.extend(plan.verify.as_ref().map(Verify::announcement));
     parts.extend(plan.output.as_ref().map(|output| output.announcement()));
     let mut input = Input::text(spec.sender.clone().unwrap_or(Sender::User), parts.join("\n\n"));
     input.parts.extend(spec.attachments.iter().cloned());
-    Ok(Cause::Input(input))
+    input
 }
 
 /// Waits for a turn, if it could be started.

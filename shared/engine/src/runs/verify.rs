@@ -20,12 +20,21 @@ struct Answers {
     given: HashMap<(String, bool), (PermissionMode, Verify)>,
     /// It ends the workflow, so nothing more is asked.
     refusal: Option<String>,
+    /// A coddy on another machine has got the leave.
+    is_given_elsewhere: bool,
 }
 
 impl Leaves {
+    pub fn given_elsewhere() -> Self {
+        Self(Answers { is_given_elsewhere: true, ..Answers::default() }.into())
+    }
+
     async fn permit(&self, line: &str, plan: &Plan, origin: &Origin<'_>) -> Result<Verify, String> {
         let mut answers = self.0.lock().await;
         let (key, mode) = ((line.to_owned(), plan.spec.isolated), plan.parent.permission_mode());
+        if answers.is_given_elsewhere {
+            return Ok(Verify { line: line.into(), place: Place::ChildsCopy });
+        }
         if let Some(why) = &answers.refusal {
             return Err(why.clone());
         }

@@ -29,10 +29,9 @@ impl Activities {
 
     pub(crate) fn tell(&self, session: &Session, event: &Arc<Event>) {
         use Event::{Asked, Settled, TurnEnded, TurnStarted};
-        if let (
-            Some(followers),
-            TurnStarted { .. } | TurnEnded { .. } | Asked(_) | Settled { .. },
-        ) = (self.0.get(), &**event)
+        if let (Some(followers), TurnStarted { .. } | TurnEnded { .. } | Asked(_) | Settled { .. }) =
+            (self.0.get(), &**event)
+            && session.root().deputy().is_none()
         {
             let (session, is_chat) = (session.id().clone(), session.run().is_none());
             let _ = followers.send(Activity { session, is_chat, event: event.clone() });

@@ -30,6 +30,8 @@ pub(crate) struct Asking<'a> {
     floor: Option<tokio::sync::MutexGuard<'a, ()>>,
     /// The grants that would cover its request.
     grantable: Vec<Grant>,
+    /// What any yes grants.
+    pub implied: Option<Grant>,
     _paused: Vec<Pause>,
 }
 
@@ -51,6 +53,7 @@ impl<'a> Asking<'a> {
             chat_turn_over,
             floor: None,
             grantable: Vec::new(),
+            implied: None,
             _paused,
         };
         let floor = chat_turn_over.run_until_cancelled(stage.desk.arbiter.lock());
@@ -105,7 +108,7 @@ impl<'a> Asking<'a> {
     ) -> Result<Result<(), String>, StoreError> {
         let (floor, over) = (self.floor.take(), self.chat_turn_over);
         let (stage, id) = (self.stage, request.id.clone());
-        let grantable = std::mem::take(&mut self.grantable);
+        let grants = (std::mem::take(&mut self.grantable), self.implied.take());
         let allowing = async {
             is_needless.await;
             stage.desk.answer(&id, Answer::Chosen(Choice::Allow.id().into()));
@@ -119,7 +122,7 @@ impl<'a> Asking<'a> {
         tokio::select! {
             // So that the request is on the desk before anything answers it.
             biased;
-            decision = decide(stage, request, grantable, self.cancel, over) => decision,
+            decision = decide(stage, request, grants, self.cancel, over) => decision,
             never = allowing => never,
             never = holding_the_floor => never,
         }
@@ -143,7 +146,7 @@ pub(super) fn stage_of(session: &Session) -> &Session {
 async fn decide(
     stage: &Session,
     permission: PermissionRequest,
-    grantable: Vec<Grant>,
+    (grantable, implied): (Vec<Grant>, Option<Grant>),
     cancel: &CancellationToken,
     chat_turn_over: &CancellationToken,
 ) -> Result<Result<(), String>, StoreError> {
@@ -168,7 +171,7 @@ async fn decide(
         _ if !can_be_asked => Err(CANNOT_BE_ASKED.into()),
         _ => Err(NO_APPROVER.into()),
     };
-    let grant = decision.clone().ok().flatten();
+    let grant = decision.clone().ok().and_then(|chosen| chosen.or(implied));
     if let Some(grant) = &grant {
         desk.add_grant(grant);
     }

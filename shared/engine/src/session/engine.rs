@@ -2,8 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock};
 
 use coddy_config::{Config, ConfigSource};
 use coddy_model::Providers;
@@ -17,7 +17,7 @@ use super::activity::Activities;
 use super::disk_queue::DiskQueue;
 use super::provider_state::ProviderState;
 use super::tasks::{Slots, TaskView};
-use super::{AdmittedTurn, Kind, recovery};
+use super::{AdmittedTurn, Connector, Kind, recovery};
 use crate::error::or_warn;
 use crate::{EngineError, Result, Session};
 
@@ -43,6 +43,10 @@ pub struct Engine {
     pub(crate) memory_slots: Slots,
     /// Apart from `slots`, so that a server takes no child's place.
     pub(crate) command_slots: Slots,
+    /// By name. A runner's children take no place of this machine's.
+    pub(crate) runner_slots: Mutex<HashMap<String, Slots>>,
+    /// Without one, no runner can be used.
+    pub connector: OnceLock<&'static dyn Connector>,
     pub(crate) disk_queue: DiskQueue,
     /// Every turn, run and disk job, so that shutdown can wait for them.
     pub(crate) work: TaskTracker,
@@ -65,6 +69,8 @@ impl Engine {
             slots: Slots::default(),
             memory_slots: Slots::default(),
             command_slots: Slots::default(),
+            runner_slots: Mutex::default(),
+            connector: OnceLock::new(),
             disk_queue: DiskQueue::new(work.clone()),
             work,
             draining: CancellationToken::new(),

@@ -3,8 +3,14 @@
 use std::sync::{Arc, OnceLock};
 
 use coddy_catalog::{Approved, Capabilities};
-use coddy_store::{Bundle, Event, FileChange, Purpose, SessionId, SessionMeta};
+use coddy_config::Config;
+use coddy_store::{
+    Bundle, Event, FileChange, Purpose, Queued, SessionId, SessionMeta, Verification,
+};
 use coddy_tools::copy::Copy;
+use coddy_tools::sandbox::KeptCaches;
+use serde::{Deserialize, Serialize};
+use tokio::sync::mpsc;
 
 use super::Session;
 use super::tasks::Task;
@@ -18,6 +24,42 @@ pub(crate) enum Kind {
     Child(Box<Child>),
     /// A child that was opened from the disk, to be read.
     StoredChild { parent: SessionId },
+    /// It stands for a parent on another machine, whose child is its one task. It never runs a turn.
+    Deputy(Box<Deputy>),
+}
+
+pub(crate) struct Deputy {
+    pub leeway: Leeway,
+    pub caches: KeptCaches,
+}
+
+/// The settings that decide what runs unasked. Those of the parent count, and not this machine's.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Leeway {
+    command_allowlist: Vec<String>,
+    exact_commands: Vec<String>,
+    allow: Vec<String>,
+    every_command_asks: bool,
+}
+
+impl Leeway {
+    pub fn of(Config { tools, decisions, .. }: &Config) -> Self {
+        Self {
+            command_allowlist: tools.command_allowlist.clone(),
+            exact_commands: tools.exact_commands.clone(),
+            allow: tools.allow.clone(),
+            every_command_asks: decisions.enable,
+        }
+    }
+
+    pub fn imposed_on(&self, own: &Config) -> Config {
+        let mut config = own.clone();
+        config.tools.command_allowlist.clone_from(&self.command_allowlist);
+        config.tools.exact_commands.clone_from(&self.exact_commands);
+        config.tools.allow.clone_from(&self.allow);
+        config.decisions.enable |= self.every_command_asks;
+        config
+    }
 }
 
 impl Kind {
@@ -40,6 +82,8 @@ pub(crate) struct Child {
     pub uses_grants: bool,
     /// Its own, once that has been made.
     pub copy: OnceLock<Arc<Copy>>,
+    /// Takes its messages, while its turn runs on another machine.
+    pub forward: OnceLock<mpsc::Sender<Queued>>,
     pub task: Arc<Task>,
     pub watcher: Arc<dyn Watcher>,
 }
@@ -52,6 +96,7 @@ pub(crate) trait Watcher: Send + Sync {
     fn see_spending(&self, event: &Event);
     /// Fails with the reason when no further request may be made.
     fn check_budget(&self) -> Result<(), String>;
+    fn has_budget(&self) -> bool;
     fn requested(&self, input_tokens: u64);
     fn has_requested(&self) -> bool;
     fn set_asking(&self, is_asking: bool);
@@ -60,6 +105,7 @@ pub(crate) trait Watcher: Send + Sync {
     fn note(&self, note: &str, model: &str);
     /// A fact for the evidence.
     fn attest(&self, fact: String);
+    fn verified_elsewhere(&self, verification: Verification);
     fn verifying(&self);
     fn verified(&self, attempt: &Attempt);
 }

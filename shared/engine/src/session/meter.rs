@@ -47,6 +47,11 @@ impl Meter {
         Arc::new(Self { order, state: Mutex::default() })
     }
 
+    pub fn has_limit(&self) -> bool {
+        let Order { max_turns, max_tokens, max_budget_usd, .. } = self.order;
+        max_turns.is_some() || max_tokens.is_some() || max_budget_usd.is_some()
+    }
+
     pub fn summary(&self) -> Summary {
         let state = self.state.lock();
         let mut summary = state.summary.clone();

@@ -3,6 +3,7 @@
 mod activity;
 pub(crate) mod asking;
 mod clients;
+mod connector;
 mod conversation;
 mod disk_queue;
 mod engine;
@@ -42,12 +43,13 @@ use tokio_util::task::TaskTracker;
 
 pub use self::activity::Activity;
 pub use self::clients::{Absence, Clients};
+pub use self::connector::{Carrier, Connector, Guest, GuestFault, News, Opened, Pipes, Wire};
 pub(crate) use self::conversation::{Conversation, ForkPoint, Framing, Placed};
 pub use self::engine::Engine;
 pub(crate) use self::feed::Feed;
 use self::feed::Inherited;
 pub use self::feed::{Numbered, Subscription};
-pub(crate) use self::kind::{Attempt, Child, Kind, Watcher};
+pub(crate) use self::kind::{Attempt, Child, Deputy, Kind, Leeway, Watcher};
 pub(crate) use self::meter::Meter;
 pub(crate) use self::notes::{Staging, numbered_todos};
 pub(crate) use self::omissions::leave_out;
@@ -156,6 +158,9 @@ impl Session {
     /// The user's settings, with those of the project that its chat was opened in. It reads files.
     pub(crate) fn config(&self) -> Result<Arc<Config>> {
         let own = self.engine.config()?;
+        if let Some(deputy) = self.root().deputy() {
+            return Ok(Arc::new(deputy.leeway.imposed_on(&own)));
+        }
         if let Cow::Owned(changed) = ProjectSettings::load(&own, self.root().opened_in()).config {
             return Ok(Arc::new(changed));
         }
@@ -178,6 +183,10 @@ impl Session {
     /// The scheduled job whose runs are this session's tasks.
     pub(crate) fn job(&self) -> Option<&String> {
         if let Kind::Job(id) = &self.kind { Some(id) } else { None }
+    }
+
+    pub(crate) fn deputy(&self) -> Option<&Deputy> {
+        if let Kind::Deputy(deputy) = &self.kind { Some(deputy) } else { None }
     }
 
     pub(crate) fn meter(&self) -> Option<Arc<Meter>> {
@@ -319,6 +328,7 @@ impl Session {
             Kind::Job(id) => return Err(EngineError::JobSession(id.clone())),
             Kind::Child(run) => run.parent.id(),
             Kind::StoredChild { parent } => parent,
+            Kind::Deputy(_) => return Err(EngineError::UnknownSession(self.id().to_string())),
         };
         Err(EngineError::ReadOnly { child: self.id().clone(), parent: parent.clone() })
     }

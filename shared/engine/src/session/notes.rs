@@ -36,6 +36,9 @@ pub(crate) struct Notes {
     /// The provider has refused what this session sent, and may well take another's requests.
     pub is_refused_for_content: AtomicBool,
     pub awaited: Mutex<Option<super::Awaited>>,
+    /// When each runner was last refused. It is held while a person is asked about one.
+    pub refused_runners: tokio::sync::Mutex<HashMap<String, (std::time::Instant, String)>>,
+    pub packer: coddy_tools::parcel::Packer,
 }
 
 #[derive(Default)]

@@ -237,6 +237,9 @@ impl Turns {
         message: Queued,
         keeps: bool,
     ) -> Result<bool, String> {
+        if let Some(forward) = session.run().and_then(|run| run.forward.get()) {
+            return Ok(forward.try_send(message).is_ok());
+        }
         if !keeps && self.at_work_since().is_none() {
             return Ok(false);
         }

@@ -16,8 +16,8 @@ use crate::turn::{Action, Call, Turn};
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 #[schemars(extend("required" = ["agent", "prompt"]))]
-// Oppi's spelling.
-#[schemars(extend("unlisted" = ["message", "name", "thinking", "wait"]))]
+// Oppi's spelling, and what is listed only where there are runners.
+#[schemars(extend("unlisted" = ["message", "name", "thinking", "wait", "runner"]))]
 pub struct SpawnAgent {
     /// A name from the Subagents list
     #[serde(deserialize_with = "lenient::text")]
@@ -86,6 +86,8 @@ pub struct SpawnAgent {
     thinking: Option<String>,
     #[serde(deserialize_with = "lenient::flag")]
     wait: Option<bool>,
+    #[serde(deserialize_with = "lenient::text")]
+    runner: Option<String>,
 }
 
 impl SpawnAgent {
@@ -123,6 +125,7 @@ impl SpawnAgent {
             model: self.model,
             reasoning: self.reasoning.or(self.thinking),
             isolated,
+            runner: self.runner,
             fork,
             files: self.files,
             background: background == Some(true),

@@ -94,17 +94,8 @@ pub(crate) async fn announce_permission_request(
     call: &super::Call<'_>,
     prompt: &PermissionRequest,
 ) {
-    let tool = &prompt.card.tool;
-    let fields = || {
-        json!({
-            "notification_type": "permission_prompt",
-            "message": format!("coddy asks to run {tool}: {}", prompt.card.subject),
-            "tool_name": tool,
-            "tool_use_id": call.id,
-        })
-    };
-    let subject = Subject::Call { tool, arguments: call.arguments, spec: None };
-    call.turn.fire(HookEvent::Notification, subject, fields).await;
+    let announcing = call.turn.site();
+    call.turn.heed(&announcing.announce_request(&prompt.card, (call.id, call.arguments)).await);
 }
 
 /// Whether a `Stop` hook has given the model more to do. `times` counts how often one has.

@@ -5,6 +5,7 @@ mod calls;
 mod checkout;
 mod compaction;
 mod demand;
+mod exchanges;
 mod fallback;
 mod fork;
 mod framing;
@@ -49,11 +50,12 @@ use self::compaction::Compactor;
 pub(crate) use self::demand::findings::workflow_list;
 pub(crate) use self::demand::search::choices;
 pub(crate) use self::demand::unlisted;
+pub(crate) use self::exchanges::Respondent;
 use self::fallback::Fallback;
 pub(crate) use self::fork::Fork;
 use self::framing::FrameChange;
 pub(crate) use self::hooks::announce_permission_request;
-pub(crate) use self::permit::{judge, permit_command, permit_own_command};
+pub(crate) use self::permit::{judge, permit_command, permit_own_command, relay_ended};
 pub(crate) use self::profile::{Audience, FallbackModel, Lineage, Memory, Profile, Role, StandIn};
 use self::repetition::{Repetition, Response};
 pub(crate) use self::seat::{Needs, Seat, watch_files};
@@ -178,6 +180,9 @@ impl Turn {
             }
             match (&self.profile.role, focus) {
                 (Role::Ceded(stand_in), _) => stand_in.answer(&self).await,
+                (Role::Lent(agent), _) => {
+                    Box::pin(exchanges::run(&self, &**agent, conversation)).await
+                }
                 (_, Some(focus)) => Compactor::new(&self, conversation).on_command(&focus).await,
                 (_, None) => self.rounds(conversation, has_answered).await,
             }
@@ -343,7 +348,6 @@ impl Turn {
         Site { session, config, hooks: &profile.hooks, cancel }
     }
 
-    /// A hook that answers `continue: false` ends the turn.
     pub async fn fire(
         &self,
         event: HookEvent,
@@ -351,11 +355,16 @@ impl Turn {
         fields: impl FnOnce() -> Value,
     ) -> Ruling {
         let ruling = self.site().fire(event, subject, fields).await;
+        self.heed(&ruling);
+        ruling
+    }
+
+    /// A hook that answers `continue: false` ends the turn.
+    fn heed(&self, ruling: &Ruling) {
         if let Some(reason) = &ruling.halt {
             self.site().tell(&format!("Stopped by a hook: {reason}"));
             self.cancel.cancel();
         }
-        ruling
     }
 
     fn show_spending(&self, conversation: &Conversation) {

@@ -32,14 +32,19 @@ impl Permit<'_> {
     /// A relayed call has a card in the root session, which ends with the call.
     pub fn close(self, outcome: &Outcome) -> Result<(), StoreError> {
         let Some((root, id)) = self.relay else { return Ok(()) };
-        let Outcome { ok, text, exit, .. } = outcome;
-        let ran = exit.is_some().then(|| {
-            let text = root.engine.config_source().secrets().redact(text);
-            let text = tail(&text, None, MAX_RELAYED_OUTPUT_BYTES).to_owned();
-            Box::new(Outcome { ok: *ok, text, exit: exit.clone(), ..Outcome::default() })
-        });
-        root.record(Event::RelayEnded { id, ok: *ok, ran })
+        root.record(relay_ended(root, id, outcome))
     }
+}
+
+/// Ends the card of a child's call in the chat that showed its request.
+pub(crate) fn relay_ended(stage: &Session, id: String, outcome: &Outcome) -> Event {
+    let Outcome { ok, text, exit, .. } = outcome;
+    let ran = exit.is_some().then(|| {
+        let text = stage.engine.config_source().secrets().redact(text);
+        let text = tail(&text, None, MAX_RELAYED_OUTPUT_BYTES).to_owned();
+        Box::new(Outcome { ok: *ok, text, exit: exit.clone(), ..Outcome::default() })
+    });
+    Event::RelayEnded { id, ok: *ok, ran }
 }
 
 /// Announces the call, and settles whether it runs.

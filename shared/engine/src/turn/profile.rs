@@ -53,6 +53,8 @@ pub(crate) enum Role {
     Only(String),
     /// No model is asked.
     Ceded(Box<dyn StandIn>),
+    /// Another maker's agent is asked, and its answers are checked as a model's are.
+    Lent(Box<dyn super::Respondent>),
 }
 
 /// Who waits for the turn.

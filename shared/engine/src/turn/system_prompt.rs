@@ -65,7 +65,7 @@ turn: nothing wakes you.
 
 pub(super) fn write(turn: &Turn) -> String {
     let mut prompt = match &turn.profile.role {
-        Role::Assistant | Role::Ceded(_) => String::new(),
+        Role::Assistant | Role::Ceded(_) | Role::Lent(_) => String::new(),
         Role::Preamble(words) => format!("{words}\n\n"),
         Role::Only(words) => return words.clone(),
     };

@@ -134,7 +134,13 @@ impl Toolbox {
 
     fn spec(&self, tool: Tool) -> Arc<ToolSpec> {
         let spec = self.tools.advertised(tool);
-        if tool == Tool::RunCommand { sandboxing::with_needs(spec, self.sandboxing) } else { spec }
+        match tool {
+            Tool::RunCommand => sandboxing::with_needs(spec, self.sandboxing),
+            Tool::SpawnAgent if !self.config.runners.is_empty() => {
+                with_runners(&spec, &self.config)
+            }
+            _ => spec,
+        }
     }
 
     /// Every offered tool whose name is wanted, listed or not.
@@ -203,4 +209,25 @@ impl Toolbox {
         let (name, filter) = self.toolset.as_ref()?;
         (!tool.is_about_memory() && !filter.admits(tool.name())).then_some(name)
     }
+}
+
+/// Only those who have runners pay for the argument.
+fn with_runners(spawn: &ToolSpec, config: &Config) -> Arc<ToolSpec> {
+    let names = |is_coddy: bool| {
+        let of_kind = config.runners.iter().filter(|it| it.is_coddy() == is_coddy);
+        Vec::from_iter(of_kind.map(|it| it.name.as_str())).join(", ")
+    };
+    let kinds = [("other machines", names(true)), ("other makers' agents", names(false))];
+    let kinds = kinds
+        .iter()
+        .filter(|it| !it.1.is_empty())
+        .map(|(kind, names)| format!(" {kind}: {names}."));
+    let description = format!(
+        "Omit unless the user asks for one. It does the work in a copy, which you land. The runners are{}",
+        String::from_iter(kinds)
+    );
+    let mut spec = spawn.clone();
+    spec.parameters["properties"]["runner"] =
+        serde_json::json!({"type": "string", "description": description});
+    Arc::new(spec)
 }

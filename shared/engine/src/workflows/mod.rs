@@ -1,5 +1,6 @@
 //! Callers of runs that are no tool call.
 
+pub(crate) mod deputy;
 pub(crate) mod direct;
 pub(crate) mod jobs;
 pub(crate) mod landing;

@@ -107,7 +107,7 @@ async fn args_that_are_an_object_or_a_list_as_text_arrive_parsed() {
 async fn each_call_becomes_a_step() {
     let played = run("phase('One')
         await agent('a', {label: 7, schema: {type: 'object'}, model: 'm', effort: 'low', isolation: 'worktree',
-            agentType: 't', fork: true, files: 'f', verify: 'v', write_scope: ['w']})
+            agentType: 't', fork: true, files: 'f', verify: 'v', write_scope: ['w'], runner: 'r'})
         await agent('b', {phase: 'Two', model: undefined, schema: null, retries: 1})
         await agent('b', {retries: 2})
         await sh('c', {timeout_seconds: 5}); await glob('g'); await diff('7'); await ask('q', ['y'])
@@ -129,6 +129,7 @@ async fn each_call_becomes_a_step() {
         files: vec!["f".into()],
         verify: some("v"),
         write_scope: vec!["w".into()],
+        runner: some("r"),
     };
     let expected = [
         Step::Agent(full),

@@ -16,7 +16,7 @@ pub use self::content::Content;
 pub use self::landing::{Landing, LandingState};
 pub use self::step::Step;
 pub use self::stored::StoredPath;
-use crate::{Bundle, ChangedFile, StoreError, TaskId, lines};
+use crate::{Bundle, ChangedFile, StoreError, TaskFolder, TaskId, lines};
 
 /// Sorted by path, with each path once.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -78,6 +78,21 @@ impl ChangeSet {
             Err(error) if error.is_not_found() => Ok(None),
             loaded => loaded.map(Some),
         }
+    }
+
+    /// The work of a child that keeps no copy here, as the run `task` left it or took it over.
+    /// `None` once it has landed or was discarded.
+    pub fn unlanded(owner: &Bundle, mut task: TaskId) -> Result<Option<Self>, StoreError> {
+        use LandingState::{Discarded, Landed};
+        let tasks = owner.tasks();
+        while !Landing::of(&tasks, task).is_some_and(|it| matches!(it.state, Landed | Discarded)) {
+            if let Some(saved) = Self::of_task(owner, task)? {
+                return Ok(Some(saved).filter(|it| !it.is_empty()));
+            }
+            let Some(earlier) = run_before(&tasks, task) else { break };
+            task = earlier;
+        }
+        Ok(None)
     }
 
     pub fn save_for_task(&self, owner: &Bundle, task: TaskId) -> Result<(), StoreError> {
@@ -186,6 +201,15 @@ impl Change {
             _ => diff,
         }
     }
+}
+
+/// The run of the same child that `task` has resumed.
+fn run_before(tasks: &TaskFolder, task: TaskId) -> Option<TaskId> {
+    tasks.run(task).spec()?.resume?;
+    let child = tasks.record(task).ok()??.agent?.session_id;
+    let is_its =
+        |id: &TaskId| tasks.record(*id).ok().flatten().is_some_and(|it| it.is_run_of(&child));
+    tasks.ids().into_iter().rev().filter(|&id| id < task).find(is_its)
 }
 
 /// In the order of their numbers.

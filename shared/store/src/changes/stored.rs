@@ -32,7 +32,7 @@ struct StoredVersion {
 }
 
 /// A path in JSON, which need not be UTF-8.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(untagged)]
 pub enum StoredPath {
     Text(String),

@@ -132,7 +132,7 @@ pub(super) fn prune<'a>(
 }
 
 /// Gives `tree` the later side of each change, with the present time.
-pub(super) fn apply(tree: &Tree, changes: &ChangeSet) -> io::Result<()> {
+pub(crate) fn apply(tree: &Tree, changes: &ChangeSet) -> io::Result<()> {
     for change in changes.iter().filter(|change| change.after.is_none()) {
         delete(tree, &change.path)?;
     }

@@ -6,7 +6,7 @@ mod fill;
 mod git;
 mod git_seed;
 mod layers;
-mod mirror;
+pub(crate) mod mirror;
 mod slot;
 mod source;
 mod survey;
@@ -50,11 +50,21 @@ pub fn is_kept(place: &WorktreePlace) -> bool {
     if place.copy_of.is_some() { slot::is_owned(&place.path) } else { place.path.exists() }
 }
 
-/// The sessions, among this one and its descendants, whose copies are still there. Without those
-/// sessions nobody could land or discard them.
+/// Whether the child of `owner` has work that waits to be landed or discarded: in a copy, or saved
+/// from another machine.
+pub fn holds_work(owner: &Bundle, child: &SessionMeta) -> bool {
+    match (child.subagent_task_id.filter(|_| child.is_remote()), &child.worktree_place) {
+        (Some(task), _) => !matches!(ChangeSet::unlanded(owner, task), Ok(None)),
+        (None, place) => place.as_ref().is_some_and(is_kept),
+    }
+}
+
+/// The sessions, among this one and its descendants, whose copies or work are still there. Without
+/// those sessions nobody could land or discard them.
 pub fn kept_below(session: &Bundle) -> Vec<SessionMeta> {
     let has_copy = |meta: &SessionMeta| {
-        meta.worktree_place.as_ref().is_some_and(|it| it.copy_of.is_some() && is_kept(it))
+        meta.worktree_place.as_ref().is_some_and(|it| it.copy_of.is_some())
+            && session.owner().is_some_and(|owner| holds_work(&owner, meta))
     };
     let own = session.meta().ok().filter(has_copy);
     own.into_iter().chain(session.children().iter().flat_map(kept_below)).collect()
@@ -95,10 +105,15 @@ pub async fn discard(place: &WorktreePlace, config: &Arc<Config>) -> Result<(), 
     if place.copy_of.is_none() {
         return OldWorktree::open(place, config).await?.remove(place.owns_branch).await;
     }
-    if !is_kept(place) {
+    discard_at(&place.path, config).await
+}
+
+/// The same for the copy that has, or was to have, these files.
+pub async fn discard_at(files: &Path, config: &Arc<Config>) -> Result<(), String> {
+    if !slot::is_owned(files) {
         return Ok(());
     }
-    let dir = place.path.parent().ok_or("the copy has no folder")?;
+    let dir = files.parent().ok_or("the copy has no folder")?;
     free(Arc::new(Slot::lock(dir).map_err(|error| error.to_string())?), config).await
 }
 
@@ -166,8 +181,7 @@ impl Copy {
             let withheld = paths(&record.withheld);
             let history = (record.has_history, &withheld[..]);
             let git = OwnGit::create(&dir, &files, &origin, &name, history, config).await?;
-            let layout =
-                Layout { layers, read_only: source.read_only.clone(), ..Layout::default() };
+            let layout = Layout { layers, ..source.surroundings.clone() };
             let mut copy = Self::start(&slot, record, git, layout, config).await?;
             copy.is_scratch = branch.is_none();
             if let Err(why) = copy.commit_start(cancel).await.and_then(|()| copy.save()) {
@@ -194,7 +208,7 @@ impl Copy {
         let (files, source, settings) = (place.path.clone(), source.cloned(), config.clone());
         let (slot, record, layout) = blocking(move || {
             let (slot, mut record) = Slot::open(&files)?;
-            let mut layout = Layout::default();
+            let mut layout = source.as_ref().map(|it| it.surroundings.clone()).unwrap_or_default();
             if is_sealed && record.plain_since.is_none() {
                 layout.layers = layers::reopen(&slot.layers())?;
             }
@@ -208,7 +222,6 @@ impl Copy {
                 let given = Snapshot::open(&slot.snapshot())?.entries.into_keys();
                 let denied = given.map(PathBuf::from).filter(|name| screen.is_denied(name));
                 layout.masked = denied.map(|name| record.seen_at.join(name)).collect();
-                layout.read_only = source.read_only;
             }
             Ok((Arc::new(slot), record, layout))
         })

@@ -13,7 +13,7 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use super::{Copy, slot};
 use crate::PathFilter;
 use crate::git::{Listing, Repository, WORKTREES};
-use crate::sandbox::Mount;
+use crate::sandbox::Layout;
 use crate::snapshot::with_folders;
 use crate::workspace::{is_secret, is_surely_cache};
 
@@ -30,8 +30,10 @@ pub struct Source {
     pub seen_at: PathBuf,
     /// The denied files. It is given paths under `seen_at`.
     pub withheld: PathFilter,
-    /// What the copy's sandbox is to show besides, read-only.
-    pub read_only: Vec<Mount>,
+    /// It goes to another agent or machine, so no list lets a secret file in.
+    pub is_sent_away: bool,
+    /// What the copy's sandbox is to hold besides the copy: mounts, a home and caches.
+    pub surroundings: Layout,
     pub(super) origin: Origin,
 }
 
@@ -78,12 +80,27 @@ impl Source {
     pub fn checkout(repository: Repository, withheld: PathFilter) -> Self {
         let (files, seen_at) = (repository.checkout.clone(), repository.checkout.clone());
         let origin = Origin::Checkout(Box::new(repository));
-        Self { files, seen_at, withheld, read_only: Vec::new(), origin }
+        Self {
+            files,
+            seen_at,
+            withheld,
+            is_sent_away: false,
+            surroundings: Layout::default(),
+            origin,
+        }
     }
 
     pub fn copy(copy: Arc<Copy>, withheld: PathFilter) -> Self {
         let (files, seen_at) = (copy.files().to_owned(), copy.record().seen_at);
-        Self { files, seen_at, withheld, read_only: Vec::new(), origin: Origin::Copy(copy) }
+        let origin = Origin::Copy(copy);
+        Self {
+            files,
+            seen_at,
+            withheld,
+            is_sent_away: false,
+            surroundings: Layout::default(),
+            origin,
+        }
     }
 
     /// The user's git folder.
@@ -118,6 +135,15 @@ impl Source {
         }
     }
 
+    /// The files that git does not ignore: those that a copy would get, and the denied ones.
+    pub(crate) async fn sort_out(&self, config: &Arc<Config>) -> Result<[Vec<PathBuf>; 2], String> {
+        let (ignored_files, ignored_folders) = Default::default();
+        let listing = Listing { ignored_files, ignored_folders, ..self.list(config).await? };
+        let (source, config) = (self.clone(), config.clone());
+        let choose = move || Ok(Screen::of(&source, &config).choose(listing, &source.files));
+        super::blocking(choose).await.map(|chosen| [chosen.files, chosen.denied])
+    }
+
     /// The folder under which coddy can read these ignored folders.
     pub(super) fn layers_on_disk(&self, layers: &[PathBuf]) -> PathBuf {
         let Origin::Copy(copy) = &self.origin else { return self.files.clone() };
@@ -134,7 +160,7 @@ impl Screen {
     pub fn of(source: &Source, config: &Config) -> Self {
         let seen_at = source.seen_at.clone();
         // The user's own list, also for a copy of a copy.
-        let list = Some(seen_at.join(INCLUDES)).filter(|it| it.is_file());
+        let list = Some(seen_at.join(INCLUDES)).filter(|it| !source.is_sent_away && it.is_file());
         let list = list.and_then(|it| std::fs::read_to_string(it).ok()).unwrap_or_default();
         let mut includes = GitignoreBuilder::new("");
         for line in without_bom(&list).lines() {

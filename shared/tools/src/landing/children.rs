@@ -46,10 +46,14 @@ impl Work {
     async fn load(owner: &Bundle, task: &TaskRecord, config: &Arc<Config>) -> Result<Self> {
         let run = task.agent.as_ref().ok_or(ReviewError::NotASubagent(task.id))?;
         let meta = owner.child(run.session_id.clone()).meta()?;
+        let is_remote = meta.is_remote();
         let place = meta.worktree_place.ok_or(ReviewError::NotIsolated(task.id.into()))?;
         let mut write_scopes = run.write_scopes.clone();
         write_scopes.extend(meta.subagent_limits.into_iter().flat_map(|it| it.write_scopes));
         let (mut saved, mut unlandable) = (ChangeSet::of_task(owner, task.id)?, Vec::new());
+        if is_remote && saved.is_none() {
+            saved = ChangeSet::unlanded(owner, task.id)?;
+        }
         // The copy has the last word: its run may have been killed, or the user may have edited it.
         // An earlier version saved nothing, and its work may be only on its branch.
         if copy::is_kept(&place) || (place.copy_of.is_none() && saved.is_none()) {
@@ -182,10 +186,9 @@ pub async fn discard(
         let is_in_use = task.status.is_unfinished()
             || matches!(naming, Naming::None(Some(workflow)) if workflow.is_unfinished());
         let child = task.agent.as_ref().map(|run| owner.child(run.session_id.clone()));
-        let place = child.filter(|_| !is_in_use).and_then(|it| it.meta().ok()?.worktree_place);
-        let Some(place) = place.filter(|it| naming == Naming::Itself || copy::is_kept(it)) else {
-            continue;
-        };
+        let meta = child.filter(|_| !is_in_use).and_then(|it| it.meta().ok());
+        let meta = meta.filter(|it| naming == Naming::Itself || copy::holds_work(&owner, it));
+        let Some(place) = meta.and_then(|it| it.worktree_place) else { continue };
         let failed = |why| ReviewError::Failed(format!("{path} was not discarded: {why}"));
         for place in copy::left_by_descendants(&owner, &task).iter().chain([&place]) {
             copy::discard(place, config).await.map_err(failed)?;

@@ -19,11 +19,22 @@ pub struct Layout {
     pub read_only: Vec<Mount>,
     /// Files and folders, as commands see them, that look empty and cannot be changed.
     pub masked: Vec<PathBuf>,
+    /// A folder that outlasts the sandbox, and is its home in place of an empty one.
+    pub home: Option<PathBuf>,
+    pub caches: Option<KeptCaches>,
     /// Set for each command, where it is sealed.
     pub variables: Vec<(&'static str, &'static str)>,
     /// A folder that no other sandbox uses meanwhile. Its subfolder `sandbox` holds the private
     /// home and `/tmp`, and is removed at the start and at the end.
     pub scratch: PathBuf,
+}
+
+/// A project's own downloads, which stand in for those in the user's home.
+#[derive(Clone, Debug)]
+pub struct KeptCaches {
+    pub folder: PathBuf,
+    /// What commands add stays. Otherwise they only start from it.
+    pub is_filled: bool,
 }
 
 /// A folder that starts as `lower`, which never changes, and keeps its changes in `upper`.

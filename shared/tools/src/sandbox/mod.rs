@@ -28,7 +28,7 @@ use tokio::process::Command;
 
 use fallback::Fallback;
 use layout::Ward;
-pub use layout::{Layer, Layout, Mount, Network};
+pub use layout::{KeptCaches, Layer, Layout, Mount, Network};
 use sealed::Sealed;
 #[cfg(unix)]
 pub(crate) use sealed::finish_entering;

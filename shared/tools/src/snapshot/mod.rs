@@ -19,8 +19,7 @@ use coddy_config::atomic::{self, Durability};
 use coddy_store::{Change, ChangeSet, Version};
 use tokio_util::sync::CancellationToken;
 
-use self::contents::Contents;
-pub(crate) use self::contents::Held;
+pub(crate) use self::contents::{Contents, Held};
 pub(crate) use self::manifest::{Entries, Entry};
 pub(crate) use self::stat::{Mode, Stamp, Stat};
 use self::threads::FILES_PER_TURN;

@@ -66,13 +66,16 @@ impl Mode {
         rights.with_executable(version.kind == FileKind::Executable)
     }
 
-    pub fn version(self, content: Content) -> Version {
-        let kind = match self {
-            Self::LINK => return Version::new(FileKind::Link, content),
+    pub fn kind(self) -> FileKind {
+        match self {
+            Self::LINK => FileKind::Link,
             _ if self.is_executable() => FileKind::Executable,
             _ => FileKind::File,
-        };
-        Version { kind, content, rights: Some(self.0) }
+        }
+    }
+
+    pub fn version(self, content: Content) -> Version {
+        Version { kind: self.kind(), content, rights: (!self.is_link()).then_some(self.0) }
     }
 
     fn is_executable(self) -> bool {

@@ -9,7 +9,7 @@ use std::hash::Hash;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use coddy_config::Config;
+use coddy_config::{Config, RunnerSettings};
 use coddy_store::SessionId;
 use futures_util::FutureExt;
 use parking_lot::Mutex;
@@ -94,6 +94,17 @@ impl Claim {
             session_cap: config.tools.background.max_concurrent,
             agent_cap: Some(config.subagents.max_concurrent),
             ..Self::for_command(session, config)
+        }
+    }
+
+    /// Among the slots of that runner. Its children spawn nothing, so any session may wait for one.
+    pub fn for_runner(session: &SessionId, runner: &RunnerSettings) -> Self {
+        Self {
+            session: session.clone(),
+            session_cap: usize::MAX,
+            agent_cap: Some(runner.max_concurrent),
+            batch: None,
+            queues: true,
         }
     }
 

@@ -25,11 +25,12 @@ pub fn check(spec: &RunSpec, waits: bool, turn: &Turn) -> Result<(), String> {
         || spec.cost_budget.is_some()
         || spec.verify.is_some()
         || spec.output_schema.is_some()
+        || spec.runner.is_some()
         || spec.isolated;
     let has_history = spec.resume.is_some() || spec.fork || !spec.files.is_empty();
     if has_role || is_limited || has_history {
         return Err("a detached session is a new chat: it takes agent \"general\", and no \
-                    resume, fork, files, isolation, verify, output_schema, write_scope or budget"
+                    resume, fork, files, isolation, runner, verify, output_schema, write_scope or budget"
             .into());
     }
     if waits || spec.timeout_seconds.is_some() {

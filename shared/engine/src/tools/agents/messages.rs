@@ -178,7 +178,9 @@ pub(super) fn is_no_wider(capabilities: &Capabilities, grants: &[Grant], turn: &
     let is_ours = |grant: &Grant| {
         let is_for_copies = *grant == Grant::SandboxedCopies;
         let needless = if is_for_copies { PermissionMode::Sandbox } else { PermissionMode::Bypass };
-        own.permission_mode() >= needless || own_grants.contains(grant)
+        // It is the chat's, whichever of its sessions spawns.
+        matches!(grant, Grant::Runner { .. })
+            || own.permission_mode() >= needless || own_grants.contains(grant)
     };
     capabilities.is_within(&own) && grants.iter().all(is_ours)
 }

@@ -52,6 +52,13 @@ impl Output {
         self.schema.read(message).ok()
     }
 
+    /// Takes the last message of a turn that ran elsewhere, and tells whether it fits.
+    pub fn accept(&self, message: &str) -> bool {
+        let value = &mut *self.value.lock();
+        *value = self.read(message);
+        value.is_some()
+    }
+
     /// For the end of the prompt, so that the system prompt and the tools are as without it.
     pub fn announcement(&self) -> String {
         format!(

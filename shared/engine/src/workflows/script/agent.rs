@@ -1,6 +1,9 @@
 //! `agent()`: an ordinary run, which starts anew, goes on from its transcript, or has ended already.
 
-use coddy_catalog::Tool;
+use std::time::Duration;
+
+use coddy_catalog::{Catalog, Tool};
+use coddy_config::RunnerSettings;
 use coddy_config::text::{clip, one_line};
 use coddy_script::AgentStep;
 use coddy_store::{AgentEnd, Card, Event, Outcome, RunResult, RunSpec, SessionId, StepKey};
@@ -21,9 +24,29 @@ pub(super) fn asked(step: &AgentStep) -> Value {
     let AgentStep { prompt, schema, model, effort, isolated, agent_type, fork, .. } = step;
     let AgentStep { files, verify, write_scope, .. } = step;
     let schema = schema.as_deref();
-    json!({"agent": [
+    let mut asked = json!({"agent": [
         prompt, schema, model, effort, isolated, agent_type, fork, files, verify, write_scope,
-    ]})
+    ]});
+    if let Some(runner) = &step.runner {
+        asked["runner"] = json!(runner);
+    }
+    asked
+}
+
+fn name(step: &AgentStep) -> String {
+    step.agent_type.as_ref().map_or("general".into(), |name| name.trim().to_lowercase())
+}
+
+/// The runner that the step or its definition names, if the user has such a one.
+pub(super) fn runner<'a>(step: &AgentStep, shared: &Shared<'a>) -> Option<&'a RunnerSettings> {
+    let Turn { session, config, .. } = shared.turn;
+    if config.runners.is_empty() {
+        return None;
+    }
+    let catalog =
+        shared.agents.catalog.get_or_init(|| Catalog::load(config, session.project().root()));
+    let of_definition = || catalog.get(&name(step))?.runner.as_ref();
+    config.runner(step.runner.as_ref().or_else(of_definition)?).ok()
 }
 
 pub(super) fn label(step: &AgentStep) -> String {
@@ -40,7 +63,7 @@ pub(super) async fn run(
 ) -> Result<StepResult, Failure> {
     let (turn, files) = (shared.turn, step.files.clone());
     let attachments = &shared.agents.attachments;
-    let child = match recover(earlier, turn).await? {
+    let mut child = match recover(earlier, turn).await? {
         Recovered::Ended(result) => {
             attachments.release(&files);
             return Ok(result);
@@ -50,20 +73,40 @@ pub(super) async fn run(
     if child.meta.is_none() {
         shared.journal.lock().start(key, Some(&child.id))?;
     }
-    let (call, spec, spent) = (scripted::call(turn, id, &shared.agents), spec(step), child.spent);
+    let retries = runner(&step, shared).map_or(0, |runner| runner.retries);
+    let (call, spec) = (scripted::call(turn, id, &shared.agents), spec(step));
     let subject = turn.config.secrets.redact(&plan::label(&spec)).into_owned();
     let card = Card { tool: Tool::SpawnAgent.name().into(), subject, location: None };
     turn.session.record(Event::CallStarted { id: id.into(), card: card.clone(), asks: false })?;
 
     attachments.refresh(&files, &call.context);
-    let started = Box::pin(start(spec, child, &card, &call, shared)).await;
-    attachments.release(&files);
-    let (ended, task) = match started {
-        Ok(run) => {
-            shared.notes.lock().extend(run.notes.iter().cloned());
-            (finish(&run, spent, turn).await, Some(run.task.id))
+    let (mut tasks, mut is_attached) = (Vec::new(), true);
+    let ended = loop {
+        let spent = child.spent;
+        let started = Box::pin(start(spec.clone(), child, &card, &call, shared)).await;
+        if std::mem::take(&mut is_attached) {
+            attachments.release(&files);
         }
-        Err(failure) => (Err(failure), None),
+        let run = match started {
+            Ok(run) => run,
+            Err(failure) => break Err(failure),
+        };
+        shared.notes.lock().extend(run.notes.iter().cloned());
+        tasks.push(run.task.id);
+        let is_lost = run.result().await.is_some_and(|result| result.stop == Stop::Interrupted);
+        if !is_lost || tasks.len() > retries as usize {
+            break finish(&run, spent, turn).await;
+        }
+        match Box::pin(start_over(&run, (key, tasks.len()), shared)).await {
+            Ok(id) => {
+                child = KnownChild {
+                    id,
+                    meta: None,
+                    spent: [spent, run.task.spent()].into_iter().sum(),
+                }
+            }
+            Err(failure) => break Err(failure),
+        }
     };
     let outcome = match &ended {
         Ok(StepResult { agent: Some(AgentEnd { failure: Some(why), .. }), .. })
@@ -74,14 +117,38 @@ pub(super) async fn run(
         }
         Err(Failure::Halt(stop)) => Outcome::failure(stop.error().unwrap_or("It was stopped.")),
     };
-    let outcome = Outcome { reports: Vec::from_iter(task), ..outcome };
+    let outcome = Outcome { reports: tasks, ..outcome };
     turn.session.record_or_log(Event::CallEnded { id: id.into(), outcome });
     ended
 }
 
+/// Gives up what a lost agent has left, waits longer with each loss, and names its successor.
+async fn start_over(
+    lost: &RunHandle,
+    (key, losses): (&StepKey, usize),
+    shared: &Shared<'_>,
+) -> Result<SessionId, Failure> {
+    let (turn, task) = (shared.turn, lost.task.record());
+    let why = task.error.unwrap_or_default();
+    turn.session.record(Event::Notice(format!("{} starts again: {why}", task.label)))?;
+    if task.agent.is_some_and(|run| run.branch.is_some()) {
+        _ = coddy_tools::landing::discard(&turn.session.bundle, &[task.id.into()], &turn.config)
+            .await;
+    }
+    let pause = Duration::from_secs((1 << losses.min(7)) / 4);
+    turn.cancel
+        .run_until_cancelled(tokio::time::sleep(pause))
+        .await
+        .ok_or(Failure::Halt(Stop::Cancelled))?;
+    let id = SessionId::mint();
+    shared.journal.lock().start(key, Some(&id))?;
+    Ok(id)
+}
+
 fn spec(step: AgentStep) -> RunSpec {
     RunSpec {
-        agent: Some(step.agent_type.map_or("general".into(), |name| name.trim().to_lowercase())),
+        agent: Some(name(&step)),
+        runner: step.runner,
         prompt: step.prompt,
         description: step.label,
         phase: Some(step.phase.unwrap_or_default()),
@@ -107,6 +174,7 @@ async fn start(
     let mut arguments = json!({
         "agent": spec.agent, "prompt": spec.prompt, "description": spec.description,
         "model": spec.model, "isolation": spec.isolated.then_some("worktree"),
+        "runner": spec.runner,
     });
     if let Some(arguments) = arguments.as_object_mut() {
         arguments.retain(|_, value| !value.is_null());
@@ -117,7 +185,7 @@ async fn start(
         let text = |name: &str| rewritten[name].as_str().map(str::to_owned);
         spec.agent = text("agent").map(|name| name.to_lowercase()).or(spec.agent);
         spec.prompt = text("prompt").unwrap_or(spec.prompt);
-        spec.model = text("model");
+        (spec.model, spec.runner) = (text("model"), text("runner"));
         spec.isolated |= rewritten["isolation"] == "worktree";
     }
     spec.resume = child.meta.is_some().then(|| child.id.to_string());
@@ -136,6 +204,8 @@ async fn finish(run: &RunHandle, spent: Usage, turn: &Turn) -> Result<StepResult
     match &result.stop {
         stop @ (Stop::ProviderFailed(_) | Stop::NeedsKey(_)) => Err(Failure::Halt(stop.clone())),
         Stop::Cancelled if turn.cancel.is_cancelled() => Err(Failure::Halt(Stop::Cancelled)),
+        // It was lost each time. A resume tries it again.
+        Stop::Interrupted => Err(halt()),
         // As when its copy could not be made. Its siblings would fare no better.
         Stop::Failed(_) if !has_begun(&task, turn) => Err(halt()),
         _ => Ok(step_result(result, &task, [spent, task.usage()].into_iter().sum())),
@@ -144,7 +214,11 @@ async fn finish(run: &RunHandle, spent: Usage, turn: &Turn) -> Result<StepResult
 
 fn has_begun(task: &TaskRecord, turn: &Turn) -> bool {
     let child = task.agent.as_ref().map(|run| turn.session.bundle.child(run.session_id.clone()));
-    child.and_then(|child| child.meta().ok()?.subagent_task_id) == Some(task.id)
+    let meta = child.as_ref().and_then(|child| child.meta().ok());
+    meta.is_some_and(|meta| {
+        meta.subagent_task_id == Some(task.id)
+            && (!meta.is_remote() || child.is_some_and(|it| it.has_messages()))
+    })
 }
 
 fn step_result(result: &RunResult, task: &TaskRecord, usage: Usage) -> StepResult {
@@ -181,14 +255,15 @@ async fn recover(earlier: Option<SessionId>, turn: &Turn) -> Result<Recovered, F
     {
         return Ok(Recovered::Ended(result));
     }
-    if leftover.is_prompted {
+    // On a runner, what it had done is gone or cannot be told from its transcript.
+    if leftover.is_prompted && meta.subagent_runner.is_none() {
         let child = KnownChild { id, meta: Some(meta), spent: leftover.usage };
         return Ok(Recovered::ToRun(Box::new(child)));
     }
-    if !child.has_messages() {
+    if !child.has_messages() && meta.subagent_runner.is_none() {
         return anew(id);
     }
-    // It has only a part of its opening, and has done nothing.
+    // It has nothing to go on from.
     if let Some(task) = meta.subagent_task_id.filter(|_| meta.worktree_place.is_some()) {
         _ = coddy_tools::landing::discard(workflow, &[task.into()], &turn.config).await;
     }
@@ -201,7 +276,8 @@ fn ended_for_good(id: TaskId, usage: Usage, turn: &Turn) -> Result<Option<StepRe
         return Ok(None);
     };
     if result.status == TaskStatus::Stopped
-        || matches!(result.stop, Stop::ProviderFailed(_) | Stop::NeedsKey(_))
+        || matches!(result.stop, Stop::ProviderFailed(_) | Stop::NeedsKey(_) | Stop::Interrupted)
+        || matches!(result.stop, Stop::Failed(_)) && !has_begun(&task, turn)
     {
         return Ok(None);
     }

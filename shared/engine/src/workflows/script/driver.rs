@@ -70,7 +70,7 @@ struct Ticket {
 }
 
 enum Kind {
-    Agent { key: StepKey, label: String, phase: usize, caller: u64 },
+    Agent { key: StepKey, label: String, phase: usize, caller: u64, lane: usize },
     Other { key: StepKey },
     Load,
 }
@@ -90,7 +90,6 @@ struct Waiting {
 struct Lane {
     waiting: VecDeque<Waiting>,
     running: usize,
-    asked: usize,
 }
 
 type Done = (Ticket, Result<StepResult, Failure>);
@@ -106,8 +105,11 @@ struct Driver<'a> {
     due: BTreeMap<ResultPlace, Ticket>,
     /// Exceptions and nested scripts, which are not stored. They go first.
     unstored: VecDeque<(StepId, Result<Value, String>)>,
-    agents: Lane,
+    /// Those that run here, and then those of each runner in the order of the config.
+    agents: Vec<Lane>,
     others: Lane,
+    /// How many agents, and how many other steps, the script has asked for.
+    asked: [usize; 2],
     loading: usize,
     running: FuturesUnordered<BoxFuture<'a, Done>>,
     finished: Vec<FinishedAgent>,
@@ -141,7 +143,8 @@ pub(super) async fn run(
         spent: 0,
         due: BTreeMap::new(),
         unstored: VecDeque::new(),
-        agents: Lane::default(),
+        agents: (0..=turn.config.runners.len()).map(|_| Lane::default()).collect(),
+        asked: [0; 2],
         others: Lane::default(),
         loading: 0,
         running: FuturesUnordered::new(),
@@ -262,6 +265,9 @@ impl<'a> Driver<'a> {
                 key: key.clone(),
                 label: agent::label(step),
                 caller,
+                lane: agent::runner(step, shared).map_or(0, |runner| {
+                    1 + shared.turn.config.runners.iter().take_while(|it| *it != runner).count()
+                }),
                 phase: self.board.place_of(step.phase.as_deref().unwrap_or_default()),
             },
             _ => Kind::Other { key: key.clone() },
@@ -277,10 +283,10 @@ impl<'a> Driver<'a> {
             None => None,
         };
         let lane = match (&step, &ticket.kind) {
-            (Step::Agent(step), Kind::Agent { phase, .. }) => {
+            (Step::Agent(step), Kind::Agent { phase, lane, .. }) => {
                 shared.agents.attachments.expect(&step.files);
                 self.board.phase(*phase).waiting += 1;
-                &mut self.agents
+                &mut self.agents[*lane]
             }
             _ => &mut self.others,
         };
@@ -290,12 +296,12 @@ impl<'a> Driver<'a> {
 
     fn check_limit(&mut self, step: &Step) -> Result<(), String> {
         let max_agents = self.shared.turn.config.workflows.max_agents;
-        let (lane, limit, what) = match step {
-            Step::Agent(_) => (&mut self.agents, max_agents, "agents (workflows.max_agents)"),
-            _ => (&mut self.others, MAX_OTHER_STEPS, "steps besides agents"),
+        let (asked, limit, what) = match step {
+            Step::Agent(_) => (&mut self.asked[0], max_agents, "agents (workflows.max_agents)"),
+            _ => (&mut self.asked[1], MAX_OTHER_STEPS, "steps besides agents"),
         };
-        lane.asked += 1;
-        if lane.asked > limit {
+        *asked += 1;
+        if *asked > limit {
             return Err(format!("the script asks for more than the limit of {limit} {what}"));
         }
         Ok(())
@@ -317,10 +323,26 @@ impl<'a> Driver<'a> {
     /// a model's reply do.
     fn start_waiting(&mut self) {
         let (shared, config) = (self.shared, &self.shared.turn.config);
-        let at_once = config.subagents.max_concurrent.min(config.tools.background.max_concurrent);
-        while self.agents.running < at_once
+        let here = config.subagents.max_concurrent.min(config.tools.background.max_concurrent);
+        let caps = [here].into_iter().chain(config.runners.iter().map(|it| it.max_concurrent));
+        caps.enumerate().for_each(|(lane, at_once)| self.start_agents(lane, at_once));
+        if self.others.running == 0
+            && let Some(Waiting { ticket, key, step, cut_off, agents }) =
+                self.others.waiting.pop_front()
+        {
+            self.others.running += 1;
+            let id = shared.call_id(ticket.id);
+            let running =
+                async move { perform(step, (&key, cut_off.is_some()), &agents, &id, shared).await };
+            self.launch(ticket, running);
+        }
+    }
+
+    fn start_agents(&mut self, lane: usize, at_once: usize) {
+        let shared = self.shared;
+        while self.agents[lane].running < at_once
             && let Some(Waiting { ticket, key, step, cut_off, .. }) =
-                self.agents.waiting.pop_front()
+                self.agents[lane].waiting.pop_front()
             && let (Step::Agent(step), Kind::Agent { phase, .. }) = (step, &ticket.kind)
         {
             self.board.phase(*phase).waiting -= 1;
@@ -331,20 +353,10 @@ impl<'a> Driver<'a> {
                 continue;
             }
             self.board.phase(*phase).running += 1;
-            self.agents.running += 1;
+            self.agents[lane].running += 1;
             let id = shared.call_id(ticket.id);
             let running =
                 async move { agent::run(step, (&key, cut_off.flatten()), &id, shared).await };
-            self.launch(ticket, running);
-        }
-        if self.others.running == 0
-            && let Some(Waiting { ticket, key, step, cut_off, agents }) =
-                self.others.waiting.pop_front()
-        {
-            self.others.running += 1;
-            let id = shared.call_id(ticket.id);
-            let running =
-                async move { perform(step, (&key, cut_off.is_some()), &agents, &id, shared).await };
             self.launch(ticket, running);
         }
     }
@@ -368,8 +380,8 @@ impl<'a> Driver<'a> {
     fn store(&mut self, (ticket, result): Done) -> Result<(), Stop> {
         let secrets = &self.shared.turn.config.secrets;
         let key = match &ticket.kind {
-            Kind::Agent { key, phase, .. } => {
-                self.agents.running -= 1;
+            Kind::Agent { key, phase, lane, .. } => {
+                self.agents[*lane].running -= 1;
                 let phase = self.board.phase(*phase);
                 phase.running -= 1;
                 phase.waiting += u32::from(matches!(result, Err(Failure::Halt(_))));

@@ -10,7 +10,7 @@ use super::plan::{Content, Guard, Plan, Step};
 use super::toolchains::Toolchains;
 use super::{settings, system};
 use crate::sandbox::layout::moved;
-use crate::sandbox::{Layer, Layout, Mount, Ward, caches};
+use crate::sandbox::{KeptCaches, Layer, Layout, Mount, Ward, caches};
 use crate::snapshot::remove;
 
 /// The name of the commands' `/tmp` in the sandbox's own folder.
@@ -94,7 +94,13 @@ impl View<'_> {
         let user = config.home.user.as_ref().and_then(|home| tools.follow(home));
         let user = user.filter(|home| home.parent().is_some() && !system::is_top(home));
         if let Some(user) = &user {
-            self.add_private(user, "home")?;
+            match &layout.home {
+                Some(kept) => {
+                    atomic::create_private_dir(kept)?;
+                    self.add(user, Content::Writable(kept.clone()));
+                }
+                None => self.add_private(user, "home")?,
+            }
         }
         let is_apart = |path: &PathBuf| {
             !path.starts_with(&layout.seen_at)
@@ -112,11 +118,12 @@ impl View<'_> {
         }
         let shared = caches::really_writable(config);
         for (number, cache) in caches::folders(config).iter().enumerate() {
-            let lower = tools.follow(cache).filter(|it| it.is_dir() && is_apart(it));
-            if let Some(lower) = lower.filter(|it| !shared.iter().any(|all| it.starts_with(all))) {
-                let upper = self.folder(&format!("upper-{number}"))?;
-                let work = self.folder(&format!("work-{number}"))?;
-                self.add(&lower.clone(), Content::Overlay { lower, upper, work, is_cache: true });
+            let is_private =
+                |it: &PathBuf| is_apart(it) && !shared.iter().any(|all| it.starts_with(all));
+            let found = tools.follow(cache);
+            let at = found.clone().unwrap_or_else(|| cache.clone());
+            if is_private(&at) {
+                self.add_cache(&at, found.filter(|it| it.is_dir()), number)?;
             }
         }
         let mut texts = settings::without_secrets(layout, config);
@@ -129,6 +136,27 @@ impl View<'_> {
         let (steps, guards) = tools.into_plan();
         self.steps.extend(steps);
         self.guards.extend(guards);
+        Ok(())
+    }
+
+    /// `users` is the host's own, if there is one.
+    fn add_cache(&mut self, at: &Path, users: Option<PathBuf>, number: usize) -> io::Result<()> {
+        let mut lower = users;
+        if let Some(KeptCaches { folder, is_filled }) = &self.layout.caches {
+            let kept = folder.join(coddy_store::digest(at.as_os_str().as_encoded_bytes()));
+            if *is_filled {
+                fs::create_dir_all(&kept)?;
+                self.add(at, Content::Writable(kept));
+                return Ok(());
+            }
+            let has_any = crate::workspace::entries(&kept).next().is_some();
+            lower = has_any.then_some(kept).or(lower);
+        }
+        if let Some(lower) = lower {
+            let upper = self.folder(&format!("upper-{number}"))?;
+            let work = self.folder(&format!("work-{number}"))?;
+            self.add(at, Content::Overlay { lower, upper, work, is_cache: true });
+        }
         Ok(())
     }
 

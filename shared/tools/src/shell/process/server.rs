@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use coddy_config::{AGENT_COMMAND_VARIABLE, Config};
@@ -42,6 +42,25 @@ impl ServerProcess {
         let Piped { group, stdin, stdout, stderr } = Piped::spawn(command)?;
         let stderr = AbortOnDropHandle::new(tokio::spawn(tail(stderr)));
         Ok((Self { group, stderr }, stdout, stdin))
+    }
+
+    /// The file that `program` names. A relative path is none, since a project could bring it.
+    pub fn locate(program: &str, config: &Config) -> Option<PathBuf> {
+        if Path::new(program).components().count() == 1 {
+            return super::shell::on_path(program, config);
+        }
+        Some(config.home.locate(program, Path::new("")))
+            .filter(|it| it.is_absolute() && it.is_file())
+    }
+
+    /// Whether it exits within `limit`.
+    pub async fn exits_within(&mut self, limit: Duration) -> bool {
+        timeout(limit, self.group.wait()).await.is_ok()
+    }
+
+    /// Asks its group to end. A scheduler's client then takes its job back, as a killed one cannot.
+    pub fn terminate(&mut self) {
+        self.group.terminate();
     }
 
     /// Gives it `grace` to exit, kills its group, and returns the end of its stderr.

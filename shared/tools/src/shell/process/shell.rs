@@ -42,11 +42,11 @@ pub(crate) fn program(name: &str, config: &Config) -> Option<Command> {
 }
 
 /// A relative folder on PATH is passed over, since a project could bring its own program there.
-fn on_path(name: &str, config: &Config) -> Option<PathBuf> {
+pub(super) fn on_path(name: &str, config: &Config) -> Option<PathBuf> {
     let path = config.env.inherited().find(|(name, _)| *name == "PATH").unwrap_or_default().1;
     let mut files = std::env::split_paths(path)
         .filter(|folder| folder.is_absolute())
-        .map(|folder| folder.join(name).with_extension(std::env::consts::EXE_EXTENSION));
+        .map(|folder| folder.join(format!("{name}{}", std::env::consts::EXE_SUFFIX)));
     files.find(|file| {
         #[cfg(unix)]
         if rustix::fs::access(file, rustix::fs::Access::EXEC_OK).is_err() {
