@@ -90,7 +90,7 @@ pub fn starting_config(server: &str) -> Value {
     })
 }
 
-fn merge(into: &mut Value, from: Value) {
+pub fn merge(into: &mut Value, from: Value) {
     match from {
         Value::Object(fields) => {
             fields.into_iter().for_each(|(key, value)| merge(&mut into[key], value));

@@ -14,6 +14,7 @@ mod model;
 mod permissions;
 mod remote;
 mod resilience;
+mod runners;
 mod server;
 mod setup;
 mod shell;

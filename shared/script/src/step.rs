@@ -14,7 +14,7 @@ pub type StepId = u64;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Step {
-    Agent(AgentStep),
+    Agent(Box<AgentStep>),
     /// Gives `{ok, code, output}`.
     Sh {
         command: String,
@@ -109,7 +109,7 @@ impl Arguments<'_> {
     /// Takes what it knows, and leaves the rest in `values`.
     pub fn take_step(&mut self, schema: Option<Arc<Value>>) -> Result<Step, String> {
         Ok(match self.function {
-            "agent" => Step::Agent(self.agent(schema)?),
+            "agent" => Step::Agent(self.agent(schema)?.into()),
             "sh" => Step::Sh {
                 command: self.required("command")?,
                 timeout_seconds: self.take("timeout_seconds", "a whole number")?,

@@ -45,6 +45,7 @@ fn every_key_is_read() {
         timeout_seconds: Some(60),
         background: true,
         isolated: true,
+        runner: None,
         write_scope: WriteScope::new(&names(&["src"])).ok(),
         token_budget: Some(9),
         cost_budget: Some(0.5),

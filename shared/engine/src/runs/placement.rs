@@ -130,7 +130,7 @@ impl Placement {
         };
         let guard = Tool::ALL.iter().filter(is_handed).find_map(|tool| site.guard_of(tool.name()));
         if let Some(file) = guard.filter(|_| self.is_bound_by(Guards::Hooks)) {
-            let path = file.path.display();
+            let path = &file.name;
             return Some(format!(
                 "a PreToolUse hook in {path} cannot judge calls there. {}",
                 exemption("hooks")
@@ -182,18 +182,19 @@ impl Placement {
     /// The user's checkout without what must not leave: secrets, what a rule keeps from being read,
     /// and agent configuration that the user has not approved as it is.
     pub async fn source(&self, parent: &Session, config: &Arc<Config>) -> Result<Source, String> {
-        let source = source_for(parent, config).await?;
+        let mut source = source_for(parent, config).await?;
         let (rules, top) = (guidance::load_rules(parent, config), source.seen_at.clone());
         let catalog = Catalog::load(config, parent.project().root());
         let approved = catalog.with_trust().into_iter().filter(|(_, is_trusted)| *is_trusted);
         let approved =
             HashSet::<PathBuf>::from_iter(approved.filter_map(|(it, _)| it.path.clone()));
         let is_coddy = self.settings.is_coddy();
-        let withheld = Arc::new(move |path: &Path| {
+        source.withheld = Arc::new(move |path: &Path| {
             let name = path.strip_prefix(&top).unwrap_or(path);
             is_kept_by_rule(path, &rules) || !approved.contains(path) && configures(name, is_coddy)
         });
-        Ok(Source { withheld, is_sent_away: true, ..source })
+        source.is_sent_away = true;
+        Ok(source)
     }
 }
 

@@ -132,9 +132,9 @@ async fn each_call_becomes_a_step() {
         runner: some("r"),
     };
     let expected = [
-        Step::Agent(full),
-        Step::Agent(plain("Two")),
-        Step::Agent(plain("One")),
+        Step::Agent(full.into()),
+        Step::Agent(plain("Two").into()),
+        Step::Agent(plain("One").into()),
         Step::Sh { command: "c".into(), timeout_seconds: Some(5) },
         Step::Glob { pattern: "g".into() },
         Step::Diff { label: "7".into() },
@@ -151,7 +151,7 @@ async fn an_item_of_a_pipeline_waits_for_no_other() {
     let mut machine = start("return pipeline(['a', 'b'], x => agent(x), x => agent(x))");
     assert_eq!(machine.advance(None).await.requests.len(), 2);
     let next = machine.advance(Some(Settled { id: 2, result: Ok(json!("c")), spent: 0 })).await;
-    let step = Step::Agent(AgentStep { prompt: "c".into(), ..Default::default() });
+    let step = Step::Agent(AgentStep { prompt: "c".into(), ..Default::default() }.into());
     assert_eq!(next.requests, [Request::Step { id: 3, line: Some(2), caller: 0, step }]);
 }
 

@@ -31,7 +31,7 @@ impl Played {
 
     fn agents(&self) -> Vec<&AgentStep> {
         let agents = self.steps.iter().filter_map(|step| match step {
-            Step::Agent(agent) => Some(agent),
+            Step::Agent(agent) => Some(&**agent),
             _ => None,
         });
         agents.collect()

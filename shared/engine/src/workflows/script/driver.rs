@@ -356,7 +356,7 @@ impl<'a> Driver<'a> {
             self.agents[lane].running += 1;
             let id = shared.call_id(ticket.id);
             let running =
-                async move { agent::run(step, (&key, cut_off.flatten()), &id, shared).await };
+                async move { agent::run(*step, (&key, cut_off.flatten()), &id, shared).await };
             self.launch(ticket, running);
         }
     }
