@@ -36,8 +36,8 @@ Feature: Another maker's agent as a child
 
   Scenario: It sees its own login, and no secret, key or unapproved configuration of ours
     Given the settings: {tools: {permission_mode: bypass, deny: ["Read(private.txt)"]}}
-    And the variable OPENAI_API_KEY is sk-ours-0123456789abcdef
-    And the variable GIVEN is given-value
+    And the variable OPENAI_API_KEY is "sk-ours-0123456789abcdef"
+    And the variable GIVEN is "given-value"
     And a runner guest with: {variables: [GIVEN]}
     And the file "private.txt" holds "marker-denied"
     And the file ".env" holds "A=marker-secret"
@@ -95,6 +95,7 @@ Feature: Another maker's agent as a child
     Given the setting tools.sandbox.enable is false
     And a runner guest with: {ask: false, writable: ["{user}"]}
     And the user answers allow to every prompt
+    And the model answers "## Your task" with: say Done.
     When the model replies:
       """
       call spawn_agent {"agent": "general", "prompt": "One", "runner": "guest"}
@@ -131,6 +132,7 @@ Feature: Another maker's agent as a child
   Scenario: The user can exempt it from rules
     Given the settings: {tools: {permission_mode: bypass, deny: ["Bash(git push)"]}}
     And a runner guest with: {exempt_from: [rules]}
+    And the model answers "Work" with: say Done.
     When the model calls spawn_agent {"agent": "general", "prompt": "Work", "runner": "guest"}
     Then the result contains 'status="succeeded"'
 

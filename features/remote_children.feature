@@ -8,6 +8,7 @@ Feature: A child on another machine
     And the file ".gitignore" holds "deps/\n"
     And the workspace is a git repository
     And a runner far
+    And the model answers "You work on another machine" with: say Done.
 
   Scenario: The first use asks and says where the code goes, and the work lands
     Given the file "new.txt" holds "not committed\n"
@@ -66,7 +67,7 @@ Feature: A child on another machine
     And the prompt contains "{workspace}/b.txt"
     When the user answers allow_always
     Then the user is asked "[subagent general] Run: run_command: true"
-    When the user sets permission_mode to bypass
+    When the user sets permission_mode to "bypass"
     Then the result contains 'status="succeeded"'
     And the user was asked 2 times
 
@@ -97,8 +98,8 @@ Feature: A child on another machine
 
   Scenario: Secret and denied files, unapproved agent configuration and our keys stay here
     Given the settings: {tools: {permission_mode: bypass, deny: ["Read(private.txt)"]}}
-    And the variable OPENAI_API_KEY is sk-ours-0123456789abcdef
-    And the variable BRAVE_API_KEY is named-0123456789abcdef
+    And the variable OPENAI_API_KEY is "sk-ours-0123456789abcdef"
+    And the variable BRAVE_API_KEY is "named-0123456789abcdef"
     And a runner far with: {variables: [BRAVE_API_KEY]}
     And the file "{outside}/far/before" holds "env > variables"
     And the file "private.txt" holds "marker-denied"
@@ -165,7 +166,7 @@ Feature: A child on another machine
   Scenario: A message reaches it, and a stop ends its command and brings its work back
     Given the setting tools.permission_mode is bypass
     And a command linger that runs until it is killed
-    And the far end has the settings: {tools: {sandbox: {enable: false}}}
+    And the far end has the settings: {tools: {sandbox: {writable: ["{outside}/../bin/alive", "{outside}/../bin/leash"]}}}
     And the model answers "Work" with:
       """
       wait for message
@@ -194,7 +195,7 @@ Feature: A child on another machine
     And the model answers "Work" with: call write {"path": "b.txt", "content": "two"}
     When the model calls spawn_agent {"agent": "general", "prompt": "Work", "runner": "far"}
     And the turn ends with end_turn
-    And the user says "/discard"
+    And the user says "/discard all"
     Then the answer contains "bg_1"
     When the user says "/land bg_1"
     Then the answer contains "it was discarded"
@@ -216,6 +217,7 @@ Feature: A child on another machine
 
   Scenario Outline: <fault> gives a clear result
     Given the setting tools.permission_mode is bypass
+    And the file "{outside}/far/old" holds '{"id":1,"result":{"protocolVersion":1,"agentInfo":{"name":"coddy","version":"0.0.9"}}}'
     And the file "{outside}/far/before" holds '<before>'
     And a runner far with: <entry>
     When the model calls spawn_agent {"agent": "general", "prompt": "Work", "runner": "far"}
@@ -223,16 +225,16 @@ Feature: A child on another machine
     And the far end keeps no session and no child's copy
 
     Examples:
-      | fault            | entry                           | before                                                                                                                    | error                                                           |
-      | A full queue     | {}                              | echo the queue is full >&2; exit 1                                                                                        | far could not be used*It said: the queue is full                |
-      | Another version  | {}                              | read x; echo {\"id\":1,\"result\":{\"protocolVersion\":1,\"agentInfo\":{\"name\":\"coddy\",\"version\":\"0.0.9\"}}}; exit | coddy 0.0.9*install the same one at both ends                   |
-      | A failed setup   | {setup: "echo no lock; exit 3"} | echo Welcome                                                                                                              | far refused the work: its setup failed (exit code 3)*no lock    |
-      | A missing model  | {}                              | rm .coddy/config.yaml                                                                                                     | the runner far refused the work*model                           |
+      | fault           | entry                           | before                             | error                                                        |
+      | A full queue    | {}                              | echo the queue is full >&2; exit 1 | far could not be used*It said: the queue is full             |
+      | Another version | {}                              | read line; cat old; exit           | coddy 0.0.9*install the same one at both ends                |
+      | A failed setup  | {setup: "echo no lock; exit 3"} | echo Welcome                       | far refused the work: its setup failed (exit code 3)*no lock |
+      | A missing model | {}                              | rm .coddy/config.yaml              | the runner far refused the work*model                        |
 
   Scenario Outline: A far end that gets SIG<signal> is lost, and the next child clears what it left
     Given the setting tools.permission_mode is bypass
     And a command linger that runs until it is killed
-    And the far end has the settings: {tools: {sandbox: {enable: false}}}
+    And the far end has the settings: {tools: {sandbox: {writable: ["{outside}/../bin/alive", "{outside}/../bin/leash"]}}}
     And the model answers "Work" with: call run_command {"command": "linger"}
     When the model calls spawn_agent {"agent": "general", "prompt": "Work", "runner": "far"}
     And linger has started
@@ -251,7 +253,7 @@ Feature: A child on another machine
   Scenario: When the parent is killed, nothing goes on at the far end
     Given the setting tools.permission_mode is bypass
     And a command linger that runs until it is killed
-    And the far end has the settings: {tools: {sandbox: {enable: false}}}
+    And the far end has the settings: {tools: {sandbox: {writable: ["{outside}/../bin/alive", "{outside}/../bin/leash"]}}}
     And the model answers "Work" with: call run_command {"command": "linger"}
     When the model calls spawn_agent {"agent": "general", "prompt": "Work", "runner": "far"}
     And linger has started
@@ -325,11 +327,11 @@ Feature: A child on another machine
     And no child was started
 
     Examples:
-      | what              | arguments                     | entry             | guarded | refusal                                                  |
-      | an unknown runner | "runner": "near"              | {}                | Task    | the runners are far                                      |
-      | a fork            | "runner": "far", "fork": true | {}                | Task    | leave fork out                                           |
-      | a guard           | "runner": "far"               | {}                | Bash    | cannot judge calls there*exempt_from: [hooks]            |
-      | no such program   | "runner": "far"               | {command: [./run]} | Task   | is neither on PATH nor a file with an absolute path      |
+      | what              | arguments                     | entry              | guarded | refusal                                             |
+      | an unknown runner | "runner": "near"              | {}                 | Task    | the runners are far                                 |
+      | a fork            | "runner": "far", "fork": true | {}                 | Task    | leave fork out                                      |
+      | a guard           | "runner": "far"               | {}                 | Bash    | cannot judge calls there*exempt_from: [hooks]       |
+      | no such program   | "runner": "far"               | {command: [./run]} | Task    | is neither on PATH nor a file with an absolute path |
 
   Scenario: Only the user's own config declares runners, and only then is the model told
     Given the settings: {runners: []}
