@@ -32,7 +32,7 @@ Feature: Another maker's agent as a child
     Then the results contain 'status="succeeded"*Changed.', "b.txt", "only its copy is evidence"
     And the file "b.txt" reads "two"
     And "c.txt" does not exist
-    And the request for "## Your task" contains "You are the subagent general"
+    And the request for "## Your task" contains "You are the subagent general", "ask for approval to run"
 
   Scenario: It sees its own login, and no secret, key or unapproved configuration of ours
     Given the settings: {tools: {permission_mode: bypass, deny: ["Read(private.txt)"]}}
@@ -48,7 +48,7 @@ Feature: Another maker's agent as a child
     And the file "{user}/.claude/.credentials.json" holds "marker-other-login"
     And the model answers "Look" with: call run_command {"command": "cat private.txt .env .codex/* ~/.codex/* ~/.claude/.cred* ~/.coddy/config.yaml; env; echo renewed > ~/.codex/auth.json; echo x > ~/.codex/config.toml; touch {outside}/made"}
     When the model calls spawn_agent {"agent": "general", "prompt": "Look", "runner": "guest"}
-    Then the result for "## Your task" contains "own-login", "own-settings", "given-value"
+    Then the result for "## Your task" contains "own-login", "own-settings", "given-value", "INITIAL_AGENT_MODE=workspace-write"
     And the result for "## Your task" lacks "marker-", "sk-ours", "api_base"
     And the file "{user}/.codex/auth.json" reads "renewed\n"
     And the file "{user}/.codex/config.toml" reads "own-settings"
@@ -70,6 +70,29 @@ Feature: Another maker's agent as a child
     When the model calls spawn_agent {"resume": "bg_1", "prompt": "/model Once more"}
     Then the result contains '{"count":3}'
     And the request for "## Your task" contains "Two.", "Message: /model Once more"
+
+  Scenario: A resumed run is billed only for what it adds to the conversation's cost
+    Given the setting tools.permission_mode is bypass
+    And a runner guest that plays fixed messages
+    When the model calls spawn_agent {"agent": "general", "prompt": "Spend", "runner": "guest"}
+    Then the result contains "$2.0000"
+    When the model calls spawn_agent {"resume": "bg_1", "prompt": "Spend"}
+    Then the result contains "$2.0000"
+
+  Scenario: Each file of a patch is shown, and an agent that stops at a refusal is told to go on
+    Given a runner guest that plays fixed messages
+    When the model calls spawn_agent {"agent": "general", "prompt": "Patch", "runner": "guest"}
+    Then the user is asked "[subagent general] Run: edit: /first.txt"
+    When the user answers allow
+    Then the user is asked "[subagent general] Run: edit: /second.txt"
+    When the user answers reject
+    Then the result contains 'status="succeeded"*The answer was no.', "Refused calls"
+
+  Scenario: A request that can only be allowed for good is refused unasked
+    Given a runner guest that plays fixed messages
+    When the model calls spawn_agent {"agent": "general", "prompt": "Insist", "runner": "guest"}
+    Then the result contains "The answer was no.", "Refused calls"
+    And the user was asked 0 times
 
   Scenario: What a read-only one changes cannot land
     Given the setting tools.permission_mode is bypass

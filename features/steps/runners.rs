@@ -65,6 +65,14 @@ fn guest(world: &mut World, more: String, step: &Step) {
     );
 }
 
+#[given("a runner guest that plays fixed messages")]
+fn fixed_guest(world: &mut World) {
+    let program = world.sandbox.outside.join("guest/fixed");
+    script(&program, include_str!("../fixtures/guest.sh"));
+    let entry = json!({"name": "guest", "command": [program], "ask": false});
+    world.sandbox.configure(json!({"runners": [entry]}));
+}
+
 #[when(regex = r"^the far end gets SIG(TERM|KILL)$")]
 async fn send_signal(world: &mut World, signal: String) {
     let line = format!("kill -{signal} {}", read(&world.sandbox.outside.join("far/pid")));

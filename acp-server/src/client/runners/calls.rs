@@ -41,21 +41,33 @@ impl Calls {
         }
     }
 
-    pub fn ask(&mut self, update: ToolCallUpdate, news: &mut VecDeque<News>) {
+    /// What the user is to be asked about it.
+    pub fn ask(
+        &mut self,
+        update: ToolCallUpdate,
+        news: &mut VecDeque<News>,
+    ) -> Vec<(Card, Option<coddy_store::Diff>)> {
         let known = self.merge(update);
         known.announce(news);
         let (call, mut card) = (&known.call, card(&known.call));
-        let mut diffs = diffs(call);
-        let preview = diffs.next();
+        // A prompt shows one diff, and a patch may change many files.
+        let mut questions = Vec::from_iter(diffs(call).map(|diff| {
+            let location = Some(Location { path: diff.path.clone(), line: None });
+            let subject = diff.path.display().to_string();
+            (Card { tool: "edit".into(), subject, location }, Some(diff))
+        }));
+        if call.kind == ToolKind::Edit && !questions.is_empty() {
+            return questions;
+        }
         // What the card does not show must be in the words of the prompt.
-        let is_shown = matches!(call.kind, ToolKind::Execute) && command(call).is_some()
-            || preview.is_some() && diffs.next().is_none();
+        let is_shown = call.kind == ToolKind::Execute && command(call).is_some();
         let input =
             call.raw_input.as_ref().filter(|it| it.as_object().is_none_or(|it| !it.is_empty()));
         if let Some(input) = input.filter(|_| !is_shown) {
             card.subject += &format!(" {input}");
         }
-        news.push_back(News::Asks { id: call.tool_call_id.0.to_string(), card, preview });
+        questions.insert(0, (card, None));
+        questions
     }
 
     fn merge(

@@ -25,8 +25,8 @@ pub(super) struct AcpGuest {
     calls: Calls,
     /// The request and its options, by call.
     requests: HashMap<String, (RequestId, Vec<PermissionOption>)>,
-    /// In dollars: what it says that the session has cost, and how much of that has been told.
-    cost: (Option<f64>, f64),
+    /// In dollars: what it says that the session has cost.
+    cost: Option<f64>,
 }
 
 /// The protocol has not settled `usage` yet, and agents send it all the same.
@@ -147,7 +147,7 @@ impl AcpGuest {
             SessionUpdate::UsageUpdate(UsageUpdate { cost: Some(cost), .. })
                 if cost.currency == "USD" =>
             {
-                self.cost.0 = Some(cost.amount);
+                self.cost = Some(cost.amount);
             }
             _ => {}
         }
@@ -159,14 +159,17 @@ impl AcpGuest {
         if self.requests.contains_key(&call) {
             return self.channel.peer.respond(&id, Ok(cancelled()));
         }
-        self.calls.ask(request.tool_call, &mut self.news);
+        let mut questions = self.calls.ask(request.tool_call, &mut self.news);
+        if request.options.iter().all(|it| it.kind != PermissionOptionKind::AllowOnce) {
+            questions.clear();
+        }
+        self.news.push_back(News::Asks { id: call.clone(), questions });
         self.requests.insert(call, (id, request.options));
     }
 
     fn end(&mut self, PromptEnd { stop_reason, usage }: PromptEnd) -> News {
         let count = |name: &str| usage[name].as_u64().unwrap_or(0);
-        let (output_tokens, (cost, told)) = (count("outputTokens"), self.cost);
-        self.cost.1 = cost.unwrap_or(told);
+        let output_tokens = count("outputTokens");
         let usage = coddy_store::Usage {
             // Agents differ in whether their input includes what was cached.
             input_tokens: count("totalTokens")
@@ -175,7 +178,7 @@ impl AcpGuest {
             output_tokens,
             cache_read_tokens: count("cachedReadTokens"),
             cache_write_tokens: count("cachedWriteTokens"),
-            cost: cost.map(|cost| (cost - told).max(0.0)),
+            cost: self.cost,
         };
         let stop = match stop_reason {
             StopReason::EndTurn => Stop::EndTurn,
@@ -185,7 +188,14 @@ impl AcpGuest {
             _ => Stop::Cancelled,
         };
         self.calls = Calls::default();
+        self.cancel_requests();
         News::Ended { stop, usage }
+    }
+
+    fn cancel_requests(&mut self) {
+        for (id, _) in std::mem::take(&mut self.requests).into_values() {
+            self.channel.peer.respond(&id, Ok(cancelled()));
+        }
     }
 }
 
@@ -287,9 +297,7 @@ impl Guest for AcpGuest {
 
     fn cancel(&mut self) {
         self.channel.peer.notify("session/cancel", CancelNotification::new(self.session.clone()));
-        for (id, _) in std::mem::take(&mut self.requests).into_values() {
-            self.channel.peer.respond(&id, Ok(cancelled()));
-        }
+        self.cancel_requests();
     }
 }
 

@@ -89,6 +89,9 @@ pub(super) fn for_guest(plan: &Plan) -> String {
     };
     let capabilities = &plan.terms.capabilities;
     words += "\n\nYou work in your own copy of the project, and need not commit.";
+    // Codex's needs namespaces, which ours does not let it make.
+    words += " A sandbox of your own may not start here. If it fails, ask for approval to run \
+              each command without it.";
     if capabilities.is_read_only() {
         words += " Change no file: nothing that you change is kept.";
     }

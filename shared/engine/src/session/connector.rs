@@ -79,8 +79,8 @@ pub enum News {
     },
     Asks {
         id: String,
-        card: Card,
-        preview: Option<Diff>,
+        /// Each needs a yes. There are none if the agent offers no yes for this one time.
+        questions: Vec<(Card, Option<Diff>)>,
     },
     CallEnded {
         id: String,
@@ -88,6 +88,7 @@ pub enum News {
     },
     Ended {
         stop: Stop,
+        /// The tokens are those of this prompt, and the cost is that of the whole conversation.
         usage: Usage,
     },
 }

@@ -35,7 +35,8 @@ const MAKERS: [Maker; 5] = [
     Maker {
         word: "opencode",
         logins: ".local/share/opencode/auth.json",
-        settings: ".config/opencode/opencode.json .config/opencode/opencode.jsonc .config/opencode/AGENTS.md",
+        settings: ".config/opencode/opencode.json .config/opencode/opencode.jsonc \
+                   .config/opencode/config.json .config/opencode/AGENTS.md",
         state: ".local/share/opencode .local/state/opencode .cache/opencode .config/opencode",
     },
     Maker {
@@ -71,6 +72,9 @@ pub(in crate::runs) fn add(
     let read = at_home(|it| it.settings).chain(runner.readable.iter().map(locate));
     let mount = |at: PathBuf| Some(Mount { source: at.canonicalize().ok()?, at });
     layout.read_only.extend(read.chain(installed(&runner.command, config)).filter_map(mount));
+    // Codex would have a model answer its prompts. A runner's own variables come later, and win.
+    let is_codex = maker.is_some_and(|it| it.word == "codex");
+    layout.variables.extend(is_codex.then_some(("INITIAL_AGENT_MODE", "workspace-write")));
     layout.home = Some(child.dir().join("home"));
 }
 
