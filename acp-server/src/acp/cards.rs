@@ -157,7 +157,7 @@ pub fn task_title(task: &TaskRecord) -> String {
             Some(tool) => shown(tool),
             None => "thinking".into(),
         };
-        let _ = write!(title, " · {state} · {} · {}", run.usage, shown(&run.model));
+        let _ = write!(title, " · {state} · {} · {}", run.usage, shown(&run.worker()));
     }
     title
 }

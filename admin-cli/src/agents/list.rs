@@ -35,6 +35,7 @@ fn row(item: &Subagent) -> [Span; 6] {
     let flags = [
         item.hidden.then(|| "hidden".to_owned()),
         item.model.as_ref().map(|model| format!("model={}", text::clip(model, MAX_FLAG_CHARS))),
+        item.runner.as_ref().map(|runner| format!("runner={runner}")),
         item.mode.map(|mode| format!("mode={mode}")),
     ];
     let trust = if item.trusted { Tone::Good } else { Tone::Notice };

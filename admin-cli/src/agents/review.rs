@@ -45,6 +45,7 @@ fn show_declaration(detail: &SubagentDetail, report: &mut Report) {
         ("timeout_seconds", item.timeout_seconds.map(|seconds| seconds.to_string())),
         ("background", if_set(item.background)),
         ("isolation", item.isolation.clone()),
+        ("runner", item.runner.clone()),
         ("write_scope", item.write_scope.as_deref().map(or_none)),
         ("token_budget", item.token_budget.map(|tokens| tokens.to_string())),
         ("cost_budget", item.cost_budget.map(|dollars| dollars.to_string())),

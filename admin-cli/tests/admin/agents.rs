@@ -33,6 +33,7 @@ impl Sandbox {
 fn list_shows_the_catalog_and_how_to_approve() {
     let sandbox = Sandbox::with_reviewer();
     sandbox.write(".coddy/agents/crossreview.md", "---\ndescription: Ours.\n---");
+    sandbox.write(".coddy/agents/crossreviewer.md", "---\ndescription: Far.\nrunner: box\n---");
     sandbox
         .write(".coddy/agents/explore.md", "---\ndescription: Mine.\nhidden: yes\nmodel: a/b\n---");
     sandbox.write(".agents/agents/general.md", "---\ndescription: Shared.\n---");
@@ -41,13 +42,14 @@ fn list_shows_the_catalog_and_how_to_approve() {
         "Workspace: ~/project
 Project trust: ask
 
-NAME         SCOPE    TRUST           FLAGS             DESCRIPTION  PATH
-crossreview  user     trusted                           Ours.        ~/.coddy/agents/crossreview.md
-explore      user     trusted         hidden,model=a/b  Mine.        ~/.coddy/agents/explore.md
-general      user     trusted                           Shared.      ~/.agents/agents/general.md
-reviewer     project  needs_approval  mode=plan         Reviews.     \
+NAME           SCOPE    TRUST           FLAGS             DESCRIPTION  PATH
+crossreview    user     trusted                           Ours.        ~/.coddy/agents/crossreview.md
+crossreviewer  user     trusted         runner=box        Far.         ~/.coddy/agents/crossreviewer.md
+explore        user     trusted         hidden,model=a/b  Mine.        ~/.coddy/agents/explore.md
+general        user     trusted                           Shared.      ~/.agents/agents/general.md
+reviewer       project  needs_approval  mode=plan         Reviews.     \
          ~/project/.coddy/agents/reviewer.md
-(total 4)
+(total 5)
 
 1 project definition needs approval. Read the file, then run:
   coddy agents trust <name> --cwd ~/project

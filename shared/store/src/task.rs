@@ -158,6 +158,14 @@ impl AgentRun {
         }
     }
 
+    /// Its model, and its runner if that is not named there.
+    pub fn worker(&self) -> String {
+        match self.runner.as_ref().filter(|runner| !self.model.starts_with(*runner)) {
+            Some(runner) => format!("{} on {runner}", self.model),
+            None => self.model.clone(),
+        }
+    }
+
     pub fn new(name: String, session_id: SessionId, model: String) -> Self {
         Self { name, session_id, model, ..Self::default() }
     }

@@ -39,7 +39,7 @@ pub fn row(task: &TaskRecord) -> Line<'static> {
         task.error.clone().map(Stylize::red),
         task.evidence_brief().map(Span::raw),
         run.map(|run| run.usage.to_string().dim()),
-        run.map(|run| run.model.clone().dim()),
+        run.map(|run| run.worker().dim()),
     ];
     rows::dotted(parts.into_iter().flatten())
 }

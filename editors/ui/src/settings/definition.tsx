@@ -21,6 +21,7 @@ const DECLARATIONS: [keyof Subagent, string, string?][] = [
   ["max_turns", "Turn cap"],
   ["background", "Always in the background", "no"],
   ["isolation", "Isolation", "none"],
+  ["runner", "Runner", "none"],
   ["write_scope", "Write scope"],
   ["token_budget", "Token budget"],
   ["cost_budget", "Cost budget"],

@@ -17,7 +17,8 @@ export function Facts({ task, isBrief }: { task: Task; isBrief?: boolean }) {
     !isBrief && !failed && countOf(commands) > 0 && plural(countOf(commands), "command"),
     countOf(refused) > 0 && `${plural(countOf(refused), "call")} refused`,
     verification?.has_passed && "verified",
-    !isBrief && run?.model,
+    run?.runner && `on ${run.runner}`,
+    !isBrief && run?.model !== run?.runner && run?.model,
     hasStarted && run && tokens(run.input_tokens + run.output_tokens),
     typeof run?.cost === "number" && dollars(run.cost),
     hasStarted &&

@@ -56,6 +56,7 @@ pub struct Subagent {
     #[serde(default, skip_serializing_if = "Not::not")]
     pub background: bool,
     pub isolation: Option<String>,
+    pub runner: Option<String>,
     pub write_scope: Option<Vec<String>>,
     pub token_budget: Option<u64>,
     pub cost_budget: Option<f64>,
@@ -124,6 +125,7 @@ impl Subagent {
             token_budget: definition.token_budget,
             cost_budget: definition.cost_budget,
             isolation: definition.isolated.then(|| "worktree".to_owned()),
+            runner: definition.runner.clone(),
             spawns: definition.spawns.clone(),
             role_bytes: definition.role.len(),
             warnings: definition.warnings.clone(),

@@ -285,7 +285,12 @@ fn the_builtins_load_whole() {
     });
     assert_eq!(
         Vec::from_iter(summary),
-        [("crossreview", Some(15), true), ("explore", Some(13), true), ("general", None, true)]
+        [
+            ("crossreview", Some(15), true),
+            ("crossreviewer", None, true),
+            ("explore", Some(13), true),
+            ("general", None, true)
+        ]
     );
 }
 
