@@ -39,6 +39,7 @@ Feature: Another maker's agent as a child
     And the variable OPENAI_API_KEY is "sk-ours-0123456789abcdef"
     And the variable GIVEN is "given-value"
     And a runner guest with: {variables: [GIVEN]}
+    And the operator has run: echo A=marker-history > old.env && git add old.env && git commit -qm add && git rm -q old.env && git commit -qm drop
     And the file "private.txt" holds "marker-denied"
     And the file ".env" holds "A=marker-secret"
     And the file ".worktreeinclude" holds ".env"
@@ -46,7 +47,7 @@ Feature: Another maker's agent as a child
     And the file "{user}/.codex/auth.json" holds "own-login"
     And the file "{user}/.codex/config.toml" holds "own-settings"
     And the file "{user}/.claude/.credentials.json" holds "marker-other-login"
-    And the model answers "Look" with: call run_command {"command": "cat private.txt .env .codex/* ~/.codex/* ~/.claude/.cred* ~/.coddy/config.yaml; env; echo renewed > ~/.codex/auth.json; echo x > ~/.codex/config.toml; touch {outside}/made"}
+    And the model answers "Look" with: call run_command {"command": "cat private.txt .env .codex/* ~/.codex/* ~/.claude/.cred* ~/.coddy/config.yaml; git log --all -p; env; echo renewed > ~/.codex/auth.json; echo x > ~/.codex/config.toml; touch {outside}/made"}
     When the model calls spawn_agent {"agent": "general", "prompt": "Look", "runner": "guest"}
     Then the result for "## Your task" contains "own-login", "own-settings", "given-value", "INITIAL_AGENT_MODE=workspace-write"
     And the result for "## Your task" lacks "marker-", "sk-ours", "api_base"

@@ -51,6 +51,7 @@ Feature: A child on another machine
       and call spawn_agent {"agent": "general", "prompt": "Two", "runner": "far"}
       """
     Then the results contain "permission not granted" 2 times
+    And the results lack "resume="
     And the user was asked 1 time
     And "{outside}/far/pid" does not exist
 
@@ -114,6 +115,22 @@ Feature: A child on another machine
     Then everything under "{outside}/far" contains "marker-approved", "marker-skill", "named-0123456789abcdef"
     And everything under "{outside}/far" lacks "marker-denied", "marker-secret", "marker-settings", "marker-unapproved", "sk-ours"
     And the child's request contains "withheld from your copy", "private.txt"
+    When the model calls spawn_agent {"agent": "general", "prompt": "Look", "runner": "far", "files": [".env"]}
+    Then the result contains '".env" is secret*is not sent to a runner'
+
+  Scenario: What only the user's own rules ignore is no work there, and neither is what its setup rewrote
+    Given the settings: {tools: {permission_mode: bypass, background: {enable: false}}}
+    And the file ".git/info/exclude" holds "*.log\n"
+    And a runner far with: {setup: "echo setup >> a.txt"}
+    And the model answers "Work" with: call run_command {"command": "echo child >> a.txt; echo noise > run.log"}
+    When the model replies:
+      """
+      call spawn_agent {"agent": "general", "prompt": "Work", "runner": "far"}
+      call land {}
+      """
+    Then the file "a.txt" reads "one\nchild\n"
+    And "run.log" does not exist
+    And the child's tools lack "background_wait"
 
   Scenario: It has a typed result, a verify and a budget
     Given the setting tools.permission_mode is bypass

@@ -34,7 +34,11 @@ impl Witness {
     }
 
     pub fn note(&self, fact: String) {
-        self.seen.lock().evidence.notes.extend([fact]);
+        let notes = &mut self.seen.lock().evidence.notes;
+        // A coddy elsewhere also tells what its events have shown here.
+        if !notes.latest.contains(&fact) {
+            notes.extend([fact]);
+        }
     }
 
     pub fn advise(&self, next_steps: Vec<String>) {

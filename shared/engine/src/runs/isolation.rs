@@ -15,7 +15,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::evidence::Witness;
 use super::guest::surroundings;
-use super::placement::Placement;
+use super::placement::{Placement, withheld};
 use super::plan::Plan;
 use crate::error::or_warn;
 use crate::session::{Child, Session};
@@ -134,7 +134,7 @@ impl Isolation {
         hooks: &Hooks,
         cancel: &CancellationToken,
     ) -> Result<Vec<String>, String> {
-        if self.is_remote() {
+        if self.placement.as_ref().is_some_and(Placement::is_remote) {
             return Ok(Vec::new());
         }
         // Now, and not when it was admitted: the run may have been queued.
@@ -169,11 +169,6 @@ impl Isolation {
         Ok(told)
     }
 
-    /// Its copy is made on another machine, and only its work comes here.
-    fn is_remote(&self) -> bool {
-        self.placement.as_ref().is_some_and(|it| it.settings.is_coddy())
-    }
-
     async fn source(
         &self,
         (child, run): (&Session, &Child),
@@ -181,7 +176,7 @@ impl Isolation {
         config: &Arc<Config>,
     ) -> Result<Source, String> {
         let mut source = match &self.placement {
-            Some(placement) => placement.source(&run.parent, config).await?,
+            Some(placement) => withheld::source(&placement.settings, &run.parent, config).await?,
             None => source_for(&run.parent, config).await?,
         };
         let (layout, seen_at) = (&mut source.surroundings, &source.seen_at);
@@ -276,7 +271,7 @@ impl Isolation {
         run: &Child,
         witness: &Witness,
     ) -> Option<Vec<ChangedFile>> {
-        if self.is_remote() {
+        if self.placement.as_ref().is_some_and(Placement::is_remote) {
             let changes =
                 ChangeSet::unlanded(&run.parent.bundle, run.task.id).ok()?.unwrap_or_default();
             witness

@@ -14,7 +14,7 @@ use coddy_store::{CallLimits, Purpose, RunSpec, SessionId, SessionMeta};
 use super::choices::{self, choose_model, choose_name, choose_reasoning, is_isolated};
 use super::inheritance::{self, Forked};
 use super::isolation::{self, Isolation};
-use super::placement::Placement;
+use super::placement::{Placement, obstacles, withheld};
 use super::runner::{InProcess, Runner};
 use super::{MAX_PROMPT_BYTES, MAX_SCRIPTED_PROMPT_BYTES, Origin, Refusal};
 use super::{check_size_within, hooks, resume, verify};
@@ -70,7 +70,7 @@ impl Plan {
             plan.output = Some(Output::new(schema).await.map_err(refusal)?);
         }
         if let Some(placement) = &plan.placement {
-            Box::pin(placement.check(&plan)).await?;
+            Box::pin(obstacles::check(&placement.settings, &plan)).await?;
         }
         let delegating_turn = origin.turn.filter(|_| plan.spec.purpose == Purpose::Delegated);
         if let Some(turn) = delegating_turn.filter(|_| !plan.spec.is_scripted()) {
@@ -92,6 +92,11 @@ impl Plan {
         } else if !plan.spec.files.is_empty() {
             let attached = Box::pin(inheritance::attach(&plan, origin)).await;
             plan.attached = attached.map_err(Refusal::of_task)?;
+            if let Some(Placement { settings, .. }) = &plan.placement {
+                Box::pin(withheld::check_attached(settings, &plan))
+                    .await
+                    .map_err(Refusal::of_task)?;
+            }
         }
         verify::admit(&mut plan, origin).await?;
         Ok(plan)
@@ -197,7 +202,7 @@ impl Plan {
     }
 
     pub fn is_remote(&self) -> bool {
-        self.placement.as_ref().is_some_and(|it| it.settings.is_coddy())
+        self.placement.as_ref().is_some_and(Placement::is_remote)
     }
 
     pub fn claim(&self, batch: Option<&Batch>) -> Claim {

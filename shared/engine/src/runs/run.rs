@@ -4,6 +4,7 @@ use std::pin::{Pin, pin};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use coddy_catalog::HookEvent;
 use coddy_config::text::duration;
 use coddy_store::{AgentRun, CallLimits, Purpose, RunResult, RunSpec, SessionMeta, Stop};
 use coddy_store::{TaskKind, TaskRecord, TaskStatus, WorkflowProgress};
@@ -64,6 +65,11 @@ pub(super) fn start(plan: Plan, claimed: Claimed, origin: &Origin) -> Result<Arc
     }
     if let Some(why) = &plan.unverified {
         observer.attest(why.clone());
+    }
+    let has_hooks =
+        [HookEvent::PreToolUse, HookEvent::PostToolUse].iter().any(|&it| plan.hooks.has(it));
+    if plan.placement.is_some() && has_hooks {
+        observer.attest("The user's hooks on tools do not run on a runner.".into());
     }
     let kind = Kind::Child(Box::new(Child {
         parent: parent.clone(),

@@ -33,13 +33,14 @@ pub(crate) struct Deputy {
     pub caches: KeptCaches,
 }
 
-/// The settings that decide what runs unasked. Those of the parent count, and not this machine's.
+/// The settings that decide what may run, and what unasked. Those of the parent count, and not this machine's.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Leeway {
     command_allowlist: Vec<String>,
     exact_commands: Vec<String>,
     allow: Vec<String>,
     every_command_asks: bool,
+    has_background: bool,
 }
 
 impl Leeway {
@@ -49,6 +50,7 @@ impl Leeway {
             exact_commands: tools.exact_commands.clone(),
             allow: tools.allow.clone(),
             every_command_asks: decisions.enable,
+            has_background: tools.background.enable,
         }
     }
 
@@ -58,6 +60,7 @@ impl Leeway {
         config.tools.exact_commands.clone_from(&self.exact_commands);
         config.tools.allow.clone_from(&self.allow);
         config.decisions.enable |= self.every_command_asks;
+        config.tools.background.enable &= self.has_background;
         config
     }
 }

@@ -149,7 +149,9 @@ impl Filling {
         let record = Record {
             seen_at: self.source.seen_at.clone(),
             repository: self.source.repository(),
+            // A commit may hold any secret that the files no longer do.
             has_history: !hides_tracked
+                && !self.source.is_sent_away
                 && match &self.source.origin {
                     Origin::Checkout(_) => true,
                     Origin::Copy(parent) => parent.record().has_history,

@@ -91,6 +91,13 @@ pub(super) async fn seed(
     Ok(seeded)
 }
 
+/// What git ignores in `checkout` by rules that are kept outside it.
+pub(crate) async fn ignore_rules(checkout: &Path, config: &Arc<Config>) -> Result<String, String> {
+    let rules =
+        Model::of(&Git::at(checkout, config)).await?.ignore_rules(config.home.user.as_deref());
+    Ok(String::from_utf8_lossy(&rules).into_owned())
+}
+
 async fn submodules(user: &Git) -> Result<Vec<String>, String> {
     if !user.dir.join(".gitmodules").exists() {
         return Ok(Vec::new());

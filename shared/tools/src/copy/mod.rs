@@ -23,6 +23,7 @@ use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use self::git::{GitOrigin, OwnGit};
+pub(crate) use self::git_seed::ignore_rules;
 use self::slot::{Record, Slot};
 use self::source::{Origin, Screen};
 pub use self::source::{Source, denied_files};

@@ -16,7 +16,7 @@ use coddy_store::{ChangeSet, StoredPath};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{BUCKETS, Inbox, Listed, Revision, invalid, paths, setup};
+use super::{BUCKETS, Inbox, Label, Listed, Revision, invalid, paths, setup};
 use crate::copy::{self, blocking, mirror};
 use crate::git::Git;
 use crate::sandbox::KeptCaches;
@@ -33,6 +33,7 @@ const UNSURE: &str = "unsure.json";
 /// What the last setup that succeeded went by.
 const SET_UP: &str = "setup.json";
 const MAX_UNUSED: Duration = Duration::from_secs(14 * 24 * 60 * 60);
+const MAX_NAMED: usize = 10;
 const LONGEST_PAUSE: Duration = Duration::from_millis(50);
 
 /// The connection to the sender, as a depot needs it.
@@ -59,30 +60,31 @@ struct Bucket {
     files: Vec<Listed>,
 }
 
-/// The root of a parcel, and the line that sets it up.
-type Wish = (String, Option<String>);
-
 impl Depot {
     /// `project` is the sender's own path of it.
     pub async fn prepare(
         project: &Path,
-        wish: Wish,
+        label: &Label,
         supplier: &mut dyn Supplier,
         config: &Arc<Config>,
     ) -> Result<Self, String> {
         let shared = Self::lock(project, File::try_lock_shared, supplier, config).await?;
-        if shared.is_ready_for(&wish) {
+        if shared.is_ready_for(label) {
             return Ok(shared);
         }
         drop(shared);
         let depot = Self::lock(project, File::try_lock, supplier, config).await?;
-        if !depot.is_ready_for(&wish) {
+        if !depot.is_ready_for(label) {
             remove(&depot.dir.join(READY)).map_err(text)?;
-            let buckets = depot.follow(&wish.0, supplier, config).await?;
-            if let Some(line) = &wish.1 {
-                depot.set_up(line, &buckets, supplier, config).await?;
+            let buckets = depot.follow(&label.root, supplier, config).await?;
+            let info = depot.checkout.join(".git/info");
+            fs::create_dir_all(&info)
+                .and_then(|()| fs::write(info.join("exclude"), &label.ignore_rules))
+                .map_err(text)?;
+            if let Some(line) = &label.setup {
+                depot.set_up((line, &label.root), &buckets, supplier, config).await?;
             }
-            depot.write(READY, &wish).map_err(text)?;
+            depot.write(READY, label).map_err(text)?;
         }
         Ok(depot)
     }
@@ -127,8 +129,8 @@ impl Depot {
         Ok(Self { checkout: dir.join("files").join(title), dir, _lock: Locked(file) })
     }
 
-    fn is_ready_for(&self, wish: &Wish) -> bool {
-        self.read::<Wish>(READY).as_ref() == Some(wish) && self.has_git()
+    fn is_ready_for(&self, label: &Label) -> bool {
+        self.read::<Label>(READY).as_ref() == Some(label) && self.has_git()
     }
 
     fn has_git(&self) -> bool {
@@ -189,6 +191,8 @@ impl Depot {
         })
         .await?;
         self.git(config).run(&["init", "--quiet", "--template=", "--initial-branch=main"]).await?;
+        // This machine's own rules would hide a child's new files.
+        self.git(config).run(&["config", "core.excludesFile", ""]).await?;
         Ok(vec![Bucket::default(); BUCKETS])
     }
 
@@ -247,7 +251,7 @@ impl Depot {
 
     async fn set_up(
         &self,
-        line: &str,
+        (line, root): (&str, &str),
         buckets: &[Bucket],
         supplier: &mut dyn Supplier,
         config: &Arc<Config>,
@@ -262,6 +266,14 @@ impl Depot {
         tokio::select! {
             ended = setup::run(line, &self.checkout, (scratch, caches), config) => ended?,
             why = supplier.gone() => return Err(why),
+        }
+        // Otherwise a child would be checked against a lock file that the user does not have.
+        let rewritten = self.git(config).fields(&["ls-files", "-z", "--modified"]).await?;
+        if !rewritten.is_empty() {
+            let names = coddy_config::text::some_of(rewritten.iter().cloned(), MAX_NAMED);
+            supplier.tell(format!("its setup changed {names}, which is taken back")).await?;
+            self.write(UNSURE, &rewritten).map_err(text)?;
+            self.follow(root, supplier, config).await?;
         }
         self.write(SET_UP, &inputs).map_err(text)
     }

@@ -31,6 +31,16 @@ const BUCKETS: usize = 256;
 pub const MAX_FILES: usize = 500_000;
 pub const MAX_BYTES: u64 = 2 << 30;
 
+/// All that a depot is to be made ready for.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct Label {
+    /// The digest of the list of a parcel's buckets.
+    root: String,
+    /// Those of the user's that no file of the project holds.
+    ignore_rules: String,
+    setup: Option<String>,
+}
+
 /// A file, as a list names it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 struct Listed(StoredPath, FileKind, String);

@@ -13,9 +13,9 @@ use coddy_store::{Change, ChangeSet, Content, FileKind, Version};
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    BUCKETS, Inbox, Listed, MAX_BYTES, MAX_FILES, Revision, Store, bucket_of, invalid, paths,
+    BUCKETS, Inbox, Label, Listed, MAX_BYTES, MAX_FILES, Revision, Store, bucket_of, invalid, paths,
 };
-use crate::copy::{Source, blocking};
+use crate::copy::{Source, blocking, ignore_rules};
 use crate::snapshot::threads::{self, FILES_PER_TURN};
 use crate::snapshot::{MAX_KEPT_BYTES, Stamp, Stat, Tree, unless_gone, with_folders};
 use crate::workspace::is_secret;
@@ -43,7 +43,8 @@ struct Packed {
 
 pub struct Parcel {
     /// The digest of the list of its buckets.
-    pub root: String,
+    root: String,
+    ignore_rules: String,
     /// Denied, secret, unreadable or huge.
     pub withheld: Vec<PathBuf>,
     pub store: Arc<Store>,
@@ -70,8 +71,10 @@ impl Packer {
             Some(same) => (same.parcel.store.clone(), same.known.clone()),
             None => (Arc::new(Store::new(config).map_err(|it| it.to_string())?), Arc::default()),
         };
-        let names = source.sort_out(config).await?;
-        let (parcel, known) = blocking(move || pack(&source.files, names, store, &known)).await?;
+        let (names, ignore_rules) =
+            tokio::try_join!(source.sort_out(config), ignore_rules(&source.files, config))?;
+        let (parcel, known) =
+            blocking(move || pack(&source.files, names, ignore_rules, store, &known)).await?;
         let (folder, parcel, known) = (folder.to_owned(), Arc::new(parcel), Arc::new(known));
         Ok(latest.insert(Latest { folder, begun, parcel, known }).parcel.clone())
     }
@@ -80,6 +83,7 @@ impl Packer {
 fn pack(
     root: &Path,
     [names, mut withheld]: [Vec<PathBuf>; 2],
+    ignore_rules: String,
     store: Arc<Store>,
     known: &Known,
 ) -> io::Result<(Parcel, Known)> {
@@ -115,7 +119,7 @@ fn pack(
     now.extend(found.iter().zip(all).filter_map(|((name, _), it)| Some((name.into(), it?))));
     let root = store.keep(&serde_json::to_vec(&buckets)?)?;
     withheld.sort();
-    Ok((Parcel { root, withheld, store, buckets }, now))
+    Ok((Parcel { root, ignore_rules, withheld, store, buckets }, now))
 }
 
 fn pack_file(tree: &Tree, name: &Path, stat: &Stat, store: &Store) -> io::Result<Option<Packed>> {
@@ -130,6 +134,10 @@ fn pack_file(tree: &Tree, name: &Path, stat: &Stat, store: &Store) -> io::Result
 }
 
 impl Parcel {
+    pub fn label(&self, setup: Option<String>) -> Label {
+        Label { root: self.root.clone(), ignore_rules: self.ignore_rules.clone(), setup }
+    }
+
     /// What `revisions` change in these files. The earlier side of each is ours, whatever the other
     /// end had. It fails for a list that no tree could have given. It blocks.
     pub fn changes(&self, revisions: &[Revision], inbox: &Inbox) -> io::Result<ChangeSet> {

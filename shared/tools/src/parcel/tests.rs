@@ -76,8 +76,9 @@ impl Ends {
 
     async fn send(&self, requests_left: usize) -> Result<(Depot, usize), String> {
         let mut direct = Direct { parcel: self.pack().await, bytes: 0, requests_left };
-        let wish = (direct.parcel.root.clone(), None);
-        let depot = Depot::prepare(&self.fixture.path(""), wish, &mut direct, &self.config).await?;
+        let label = direct.parcel.label(None);
+        let depot =
+            Depot::prepare(&self.fixture.path(""), &label, &mut direct, &self.config).await?;
         Ok((depot, direct.bytes))
     }
 }

@@ -16,7 +16,7 @@ use super::message::{Assignment, Consent};
 use crate::Session;
 use crate::runs::budget::Budget;
 use crate::runs::isolation;
-use crate::runs::placement::Placement;
+use crate::runs::placement::{Placement, withheld};
 use crate::runs::plan::Plan;
 use crate::session::{Conversation, Leeway, recovery};
 use crate::turn::guidance;
@@ -102,7 +102,7 @@ impl Draft {
         let config = config.map_err(|error| failed(error.to_string()))?;
         let packing = child.root().notes.packer.pack(
             &self.project,
-            placement.source(&run.parent, &config),
+            withheld::source(&placement.settings, &run.parent, &config),
             &config,
         );
         let parcel = packing.await.map_err(failed)?;
@@ -126,13 +126,14 @@ impl Draft {
                 .map_err(|it| failed(it.to_string()))?;
             (transcript, carried) = (Some(packed.0), packed.1);
             told = isolation::news_for_remote(child, run, packed.2.as_deref());
-        }
-        told.push(format!(
-            "You work on another machine, in a copy with no git history. A path under {} means \
+        } else {
+            told.push(format!(
+                "You work on another machine, in a copy with no git history. A path under {} means \
              the same file in your workspace.",
-            self.project.join(&self.subfolder).components().as_path().display()
-        ));
-        told.extend(isolation::about_withheld(&parcel.withheld));
+                self.project.join(&self.subfolder).components().as_path().display()
+            ));
+            told.extend(isolation::about_withheld(&parcel.withheld));
+        }
         self.spec.context.splice(..0, told);
         let Self {
             project,
@@ -155,8 +156,7 @@ impl Draft {
             .chain([&mut spec.prompt])
             .for_each(|text| config.secrets.redact_in_place(text));
         let assignment = Assignment {
-            files: parcel.root.clone(),
-            setup: placement.settings.setup.clone(),
+            files: parcel.label(placement.settings.setup.clone()),
             rules: guidance::load_rules(child, &config).to_hand(&config),
             leeway: Leeway::of(&config),
             consent: consent(child),

@@ -26,7 +26,7 @@ use crate::runs::MAX_TRANSCRIPT_BYTES;
 use crate::runs::relay::{Relay, Wish};
 use crate::turn::output::NO_FIT;
 
-/// For a child to end after a stop. Then its work is given up.
+/// After a stop: for a child to end, and again for its work to arrive. Then that is given up.
 const STOP_WAIT: Duration = Duration::from_secs(10);
 const MAX_OPEN_PROMPTS: usize = 256;
 const MAX_WAITING_MAIL: usize = 256;
@@ -248,7 +248,14 @@ impl<'a> Follower<'a> {
         let inbox = Inbox::new(child.bundle.dir().join("inbox"));
         let mut inbox = inbox.map_err(|error| refuse_work(runner, &error.to_string()))?;
         let digests = Vec::from_iter(work.iter().filter_map(Revision::digest).cloned());
-        self.line.fetch(&digests, &mut inbox).await.map_err(lost)?;
+        let too_late = async {
+            child.closing.cancelled().await;
+            tokio::time::sleep(STOP_WAIT).await;
+        };
+        tokio::select! {
+            fetched = self.line.fetch(&digests, &mut inbox) => fetched.map_err(lost)?,
+            () = too_late => return Err(lost("its work did not arrive".into())),
+        }
         let (owner, task) = (run.parent.bundle.clone(), run.task.id);
         let saving = blocking(move || {
             let changes = parcel.changes(&work, &inbox).map_err(|error| error.to_string())?;

@@ -7,7 +7,7 @@ use coddy_config::PermissionMode;
 use coddy_store::{
     Card, Cursor, Diff, Event, Grant, Outcome, Part, Queued, RunSpec, Stop, Verification,
 };
-use coddy_tools::parcel::{Piece, Revision};
+use coddy_tools::parcel::{Label, Piece, Revision};
 use serde::{Deserialize, Serialize};
 
 use crate::session::Leeway;
@@ -63,9 +63,7 @@ pub(crate) struct Assignment {
     /// The user's checkout, and the parent's folder in it.
     pub project: PathBuf,
     pub subfolder: PathBuf,
-    /// The root of the parcel of its files.
-    pub files: String,
-    pub setup: Option<String>,
+    pub files: Label,
     /// Of a resumed child: its transcript's digest, and its work that has not landed.
     pub transcript: Option<String>,
     pub carried: Vec<Revision>,

@@ -17,7 +17,13 @@ const LOST: &str = "[The report is not on the disk. inspect_agent shows what the
 
 /// The result of a spawn that was waited for.
 pub(crate) fn envelope(task: &TaskRecord, result: Option<&RunResult>) -> Outcome {
-    let used = format!("Used {} in {}.", task.usage(), duration(task.elapsed()));
+    let (usage, time) = (task.usage(), duration(task.elapsed()));
+    let used = match task.agent.as_ref().is_some_and(|run| run.runner.is_some())
+        && usage == Default::default()
+    {
+        true => format!("Took {time}, and reported no usage."),
+        false => format!("Used {usage} in {time}."),
+    };
     Outcome {
         ok: matches!(task.status, TaskStatus::Succeeded | TaskStatus::NeedsInput),
         text: wrap(task, result, Some(used)),
@@ -109,6 +115,8 @@ fn way_on(task: &TaskRecord, run: &AgentRun) -> String {
             return format!("It waits for you: {call}, and your answer as prompt.\n");
         }
         TaskStatus::Succeeded | TaskStatus::NeedsInput => return String::new(),
+        // It was refused, or its runner cannot be had, and there is nothing to go on from.
+        TaskStatus::Failed if run.runner.is_some() && run.turns == 0 => return String::new(),
         TaskStatus::Orphaned => "coddy exited while it ran, and its transcript was kept. ",
         _ if run.provider_failed => {
             "The run was cut by a failure of the model provider, not by its task. "

@@ -21,7 +21,7 @@ use crate::runs::delegation::line::Line;
 use crate::runs::delegation::message::{Assignment, Consent, Message};
 use crate::runs::verify::Leaves;
 use crate::runs::{self, Origin};
-use crate::session::tasks::Claim;
+use crate::session::tasks::{Claim, Slot};
 use crate::session::{Deputy, Kind, Terms};
 use crate::turn::{Tools, guidance};
 use crate::{Engine, Session, Wire};
@@ -89,13 +89,12 @@ async fn work(
     };
     let sessions = engine.store()?.of_deputies();
     clear_abandoned(&sessions, &config).await;
-    let wish = (assignment.files.clone(), assignment.setup.clone());
-    let depot = Depot::prepare(&assignment.project, wish, sender, &config).await?;
+    let depot = Depot::prepare(&assignment.project, &assignment.files, sender, &config).await?;
 
     let bundle = sessions.chat(SessionId::mint());
     bundle.create(&SessionMeta::new(bundle.id().clone(), depot.checkout.clone()))?;
     let _held: Option<TurnLock> = bundle.lock_turn()?;
-    let ended = Box::pin(attend(assignment, (depot, &bundle), sender, Some(slot), tools)).await;
+    let ended = Box::pin(attend(assignment, (depot, &bundle), sender, slot, tools)).await;
     clear(&bundle, &config).await;
     ended
 }
@@ -104,7 +103,7 @@ async fn attend(
     assignment: Assignment,
     (depot, bundle): (Depot, &Bundle),
     sender: &mut Sender<'_>,
-    slot: Option<crate::session::tasks::Slot>,
+    slot: Slot,
     tools: &'static dyn Tools,
 ) -> Result<(), String> {
     let Assignment { project, subfolder, transcript, carried, spec, attachments, mut role, .. } =
@@ -151,7 +150,7 @@ async fn attend(
     let (runner, leaves) = (Some(Arc::new(arrival) as _), Leaves::given_elsewhere());
     let origin = Origin {
         terms: Some(terms),
-        slot,
+        slot: Some(slot),
         runner,
         leaves: Some(&leaves),
         ..Origin::new(deputy.clone(), tools)

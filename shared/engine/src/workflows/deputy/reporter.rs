@@ -161,13 +161,10 @@ impl<'a> Reporter<'a> {
         let stop = run.task.result.get().map(|result| result.stop.clone());
         let about = task.agent.unwrap_or_default();
         let evidence = about.evidence.unwrap_or_default();
-        // The other end has made these from the same events.
-        let is_news =
-            |fact: &String| !fact.starts_with("Moved: ") && !fact.starts_with("Deleted: ");
         let ended = Ended {
             stop: stop.unwrap_or_else(|| Stop::Failed(task.error.unwrap_or_default())),
             verification: evidence.verification,
-            facts: evidence.notes.latest.into_iter().filter(is_news).collect(),
+            facts: evidence.notes.latest,
             notes: about.notes.into_iter().chain(run.notes.clone()).collect(),
             model: about.model,
             work,
