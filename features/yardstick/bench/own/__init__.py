@@ -13,6 +13,7 @@ from . import (
     grid,
     growth,
     listing,
+    remote,
     search,
     surroundings,
     transcript,
@@ -32,4 +33,5 @@ OWN_WORKLOADS: dict[str, Workload] = {
     **background.WORKLOADS,
     **search.WORKLOADS,
     **worktree.WORKLOADS,
+    **remote.WORKLOADS,
 }

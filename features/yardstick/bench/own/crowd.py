@@ -14,15 +14,15 @@ from .host import hosted
 
 async def children_1000(rig: Rig) -> Samples:
     async with rig.agent() as agent:
-        return await _crowd("children-1000", rig, agent, agent.tree, chats=1, each=1_000)
+        return await all_at_once("children-1000", rig, agent, agent.tree, chats=1, each=1_000)
 
 
 async def crowd(rig: Rig) -> Samples:
     async with hosted(rig) as host, host.laptop.agent() as agent:
-        return await _crowd("crowd", rig, agent, host.tree, chats=200, each=4)
+        return await all_at_once("crowd", rig, agent, host.tree, chats=200, each=4)
 
 
-async def _crowd(
+async def all_at_once(
     row: str, rig: Rig, agent: Agent, measured: ProcessTree, *, chats: int, each: int
 ) -> Samples:
     children, release = plays.children(chats * each), asyncio.Event()

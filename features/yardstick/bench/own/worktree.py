@@ -39,7 +39,7 @@ async def spawns(rig: Rig) -> Samples:
             (rig.work / "uncommitted.txt").write_text(f"edit {run}\n")
             read = ToolUse("read", {"path": "uncommitted.txt"})
             steps = [Step(calls=[read]), Step(chunks=["YS-APART."], expects=[f"edit {run}"])]
-            times = await _delegate(session, f"spawn{run}", steps, "worktree")
+            times = await delegate(session, f"spawn{run}", steps, "worktree")
             ours.append(times[-1] - times[0])
     return {
         "isolation/first_spawn_ms": ours[0],
@@ -67,7 +67,7 @@ async def landing(rig: Rig) -> Samples:
             for n in range(3):
                 write = ToolUse("write", {"path": f"{name}{n}.txt", "content": "new\n"})
                 steps = [Step(calls=[write]), Step(chunks=["YS-APART."])]
-                await _delegate(session, f"{name}{n}", steps, "worktree")
+                await delegate(session, f"{name}{n}", steps, "worktree")
             samples[f"landing/{name}_ms"] = await _turn(session, name, ToolUse("land", call))
             if len(list(rig.work.glob(f"{name}?.txt"))) != 3:
                 raise Failure("the three children have not landed")
@@ -146,7 +146,7 @@ async def first_test(kind: str, rig: Rig) -> Samples:
                 Step(calls=[ToolUse("run_command", {"command": "sh check"})]),
                 Step(chunks=["YS-APART."], expects=["sides: 15 3 3"]),
             ]
-            times = await _delegate(session, f"test{n}", steps, "worktree")
+            times = await delegate(session, f"test{n}", steps, "worktree")
             ours.append(times[3] - times[2])
     return {
         f"test-{kind}/child_ms": statistics.median(ours),
@@ -154,10 +154,12 @@ async def first_test(kind: str, rig: Rig) -> Samples:
     }
 
 
-async def _delegate(session: Session, part: str, steps: list[Step], isolation: str) -> list[float]:
+async def delegate(
+    session: Session, part: str, steps: list[Step], isolation: str, **more: str
+) -> list[float]:
     """When each request came, in milliseconds: the parent's, the child's and the parent's next."""
     script, child = session.script, f"child{part}"
-    call = {"agent": "general", "prompt": child_prompt(child), "isolation": isolation}
+    call = {"agent": "general", "prompt": child_prompt(child), "isolation": isolation, **more}
     script.add(child, steps)
     script.add(part, [Step(calls=[ToolUse("spawn_agent", call)]), Step(chunks=["YS-DONE."])])
     await session.agent.client.prompt(session.id, user_prompt(part))
@@ -172,7 +174,7 @@ async def _command_round(session: Session, part: str, isolation: str) -> float:
     lines = [f"echo $(({n} + 1)) ran" for n in range(COMMANDS)]
     steps = [Step(calls=[ToolUse("run_command", {"command": line})]) for line in lines]
     steps.append(Step(chunks=["YS-APART."], expects=[f"{COMMANDS} ran"]))
-    times = (await _delegate(session, part, steps, isolation))[1:-1]
+    times = (await delegate(session, part, steps, isolation))[1:-1]
     return statistics.median(after - before for before, after in pairwise(times))
 
 
