@@ -277,6 +277,16 @@ Feature: A child on another machine
     And the agent is killed with SIGKILL
     Then no process of linger is left
 
+  Scenario: When the parent is killed, a scheduler's client gets to take its job back
+    Given the setting tools.permission_mode is bypass
+    And a command linger that runs until it is killed
+    And the file "{outside}/far/before" holds "trap 'echo withdrawn > job; exit' TERM; linger & wait"
+    When the model calls spawn_agent {"agent": "general", "prompt": "Work", "runner": "far"}
+    And linger has started
+    And the agent is killed with SIGKILL
+    Then no process of linger is left
+    And the file "{outside}/far/job" reads "withdrawn\n"
+
   Scenario: A child waits in the scheduler's queue with its time stopped, and a stop takes it out
     Given the setting tools.permission_mode is bypass
     And a command linger that runs until it is killed

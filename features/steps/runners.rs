@@ -34,6 +34,7 @@ fn write_config(world: &World, file: &str, more: Value) {
 fn far(world: &mut World, more: String, step: &Step) {
     let far = world.sandbox.outside.join("far");
     let lines = "cd \"$(dirname \"$0\")\"\nexport HOME=$PWD CODDY_HOME=$PWD/.coddy\n\
+                 exec 9>>running; flock --shared 9\n\
                  if [ -e before ]; then . ./before; fi\necho $$ > pid\nexec coddy acp";
     script(&far.join("start"), lines);
     write_config(world, "far/.coddy/config.yaml", json!({}));
@@ -82,6 +83,9 @@ async fn send_signal(world: &mut World, signal: String) {
 #[then("the far end keeps no session and no child's copy")]
 async fn nothing_left(world: &mut World) {
     world.end_of_turn().await;
+    // It tidies up after its work has come back, and holds this lock until it exits.
+    let line = format!("flock {:?} true", world.sandbox.outside.join("far/running"));
+    assert_eq!(Exit::of_shell(&world.sandbox, &line).await.status, Some(0));
     let all = walkdir::WalkDir::new(world.sandbox.outside.join("far/.coddy")).into_iter().flatten();
     let is_left = |name: &str| ["session.json", "copy.json"].contains(&name);
     let left = all.filter(|it| is_left(&it.file_name().to_string_lossy())).map(|it| it.into_path());

@@ -49,6 +49,9 @@ impl Transport {
         );
         let (process, output, input) =
             started.map_err(|error| format!("cannot start {program}: {error}"))?;
+        if runner.is_coddy() {
+            process.spare();
+        }
         Ok((Self(Some(process)), Pipes { reader: Box::new(output), writer: Box::new(input) }))
     }
 

@@ -3,18 +3,20 @@
 //! Every coddy on the machine shares it. Whoever changes it holds its lock alone, and whoever copies it
 //! holds that with others. A kill at any moment leaves what the next one can mend.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::{Duration, SystemTime};
 
 use coddy_config::atomic::{self, Durability, Locked};
 use coddy_config::{Config, canonical};
 use coddy_store::{ChangeSet, StoredPath};
+use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::{BUCKETS, Inbox, Label, Listed, Revision, invalid, paths, setup};
 use crate::copy::{self, blocking, mirror};
@@ -35,6 +37,8 @@ const SET_UP: &str = "setup.json";
 const MAX_UNUSED: Duration = Duration::from_secs(14 * 24 * 60 * 60);
 const MAX_NAMED: usize = 10;
 const LONGEST_PAUSE: Duration = Duration::from_millis(50);
+/// Of one project in one process. A host that made a thousand copies at once would answer nobody.
+pub(super) const MAX_AT_ONCE: usize = 8;
 
 /// The connection to the sender, as a depot needs it.
 #[async_trait::async_trait]
@@ -52,6 +56,7 @@ pub struct Depot {
     dir: PathBuf,
     pub checkout: PathBuf,
     _lock: Locked,
+    _turn: Arc<OwnedSemaphorePermit>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -68,12 +73,18 @@ impl Depot {
         supplier: &mut dyn Supplier,
         config: &Arc<Config>,
     ) -> Result<Self, String> {
-        let shared = Self::lock(project, File::try_lock_shared, supplier, config).await?;
+        let turn = tokio::select! {
+            biased;
+            turn = turns_of(project, config).acquire_owned() => turn.map_err(|it| it.to_string())?,
+            why = supplier.gone() => return Err(why),
+        };
+        let turn = Arc::new(turn);
+        let shared = Self::lock(project, File::try_lock_shared, &turn, supplier, config).await?;
         if shared.is_ready_for(label) {
             return Ok(shared);
         }
         drop(shared);
-        let depot = Self::lock(project, File::try_lock, supplier, config).await?;
+        let depot = Self::lock(project, File::try_lock, &turn, supplier, config).await?;
         if !depot.is_ready_for(label) {
             remove(&depot.dir.join(READY)).map_err(text)?;
             let buckets = depot.follow(&label.root, supplier, config).await?;
@@ -98,6 +109,7 @@ impl Depot {
     async fn lock(
         project: &Path,
         try_lock: fn(&File) -> Result<(), TryLockError>,
+        turn: &Arc<OwnedSemaphorePermit>,
         supplier: &mut dyn Supplier,
         config: &Config,
     ) -> Result<Self, String> {
@@ -126,7 +138,12 @@ impl Depot {
             }
         }
         _ = file.set_modified(SystemTime::now());
-        Ok(Self { checkout: dir.join("files").join(title), dir, _lock: Locked(file) })
+        Ok(Self {
+            checkout: dir.join("files").join(title),
+            dir,
+            _lock: Locked(file),
+            _turn: turn.clone(),
+        })
     }
 
     fn is_ready_for(&self, label: &Label) -> bool {
@@ -290,6 +307,16 @@ impl Depot {
     fn write(&self, name: &str, value: &impl Serialize) -> io::Result<()> {
         atomic::replace(&self.dir.join(name), &serde_json::to_vec(value)?, Durability::Lazy)
     }
+}
+
+fn turns_of(project: &Path, config: &Config) -> Arc<Semaphore> {
+    static ALL: Mutex<BTreeMap<[PathBuf; 2], Weak<Semaphore>>> = Mutex::new(BTreeMap::new());
+    let mut all = ALL.lock();
+    all.retain(|_, turns| turns.strong_count() > 0);
+    let known = all.entry([config.home.dir.clone(), project.into()]).or_default();
+    let turns = known.upgrade().unwrap_or_else(|| Arc::new(Semaphore::new(MAX_AT_ONCE)));
+    *known = Arc::downgrade(&turns);
+    turns
 }
 
 /// What turns the files of `had` into those of `now`.

@@ -94,6 +94,26 @@ fn tree(root: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
 }
 
 #[tokio::test]
+async fn only_a_few_children_of_a_project_are_set_up_at_once() {
+    let ends = Ends::new().await;
+    drop(ends.send(9).await.unwrap());
+    let (project, parcel) = (ends.fixture.path(""), ends.pack().await);
+    let prepare = || async {
+        let mut direct = Direct { parcel: parcel.clone(), bytes: 0, requests_left: 0 };
+        Depot::prepare(&project, &parcel.label(None), &mut direct, &ends.config).await
+    };
+    let mut held = Vec::new();
+    for _ in 0..depot::MAX_AT_ONCE {
+        held.push(prepare().await.unwrap());
+    }
+    let mut next = std::pin::pin!(prepare());
+    let mut context = std::task::Context::from_waker(std::task::Waker::noop());
+    assert!(next.as_mut().poll(&mut context).is_pending());
+    held.pop();
+    next.await.unwrap();
+}
+
+#[tokio::test]
 async fn only_what_the_other_end_lacks_is_sent() {
     let ends = Ends::new().await;
     (0..500).for_each(|n| _ = ends.fixture.file(&format!("src/{n}.txt"), format!("{n}")));

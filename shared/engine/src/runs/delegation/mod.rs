@@ -81,6 +81,11 @@ impl Errand {
             Some(Err(why)) => Err(Fault::Lost(format!("could not be used: {why}"))),
             None => Ok(Stop::Cancelled),
         };
+        if let (Ok(stop), false) = (&ended, self.child.closing.is_cancelled()) {
+            // The work is here, so the parent need not wait while the far end tidies up.
+            self.child.engine.work.spawn(async move { transport.close(true, &config).await });
+            return Ending::Stopped(stop.clone());
+        }
         let last_words = transport.close(ends_by_itself, &config).await;
         if ended.is_err() && self.child.bundle.has_messages() {
             crate::error::or_warn(recovery::mend(&self.child, &mut Conversation::default()));

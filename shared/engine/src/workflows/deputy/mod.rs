@@ -13,7 +13,7 @@ use coddy_catalog::{Approved, Guidance, ToolFilter};
 use coddy_config::Config;
 use coddy_store::{Bundle, ChangeSet, Grant, RunSpec, SessionId, SessionMeta, Sessions, TurnLock};
 use coddy_tools::parcel::{Depot, Inbox, Revision, Supplier};
-use coddy_tools::{Workspace, copy};
+use coddy_tools::{Workspace, copy, sandbox};
 
 use self::arrival::Arrival;
 use self::reporter::Reporter;
@@ -31,6 +31,10 @@ const MAX_CHILDLESS: Duration = Duration::from_secs(3_600);
 
 pub(crate) async fn serve(engine: Arc<Engine>, tools: &'static dyn Tools, wire: Wire) {
     let mut sender = Sender { line: Line::new(wire), engine: &engine };
+    if let Ok(config) = engine.config() {
+        // The child's copy needs the answer, and the sender is still packing its files.
+        engine.work.spawn(async move { sandbox::probe(&config).await });
+    }
     let Some(Ok(Message::Start(assignment))) =
         engine.draining.run_until_cancelled(sender.line.next()).await
     else {

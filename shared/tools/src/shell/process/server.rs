@@ -63,6 +63,11 @@ impl ServerProcess {
         self.group.terminate();
     }
 
+    /// Has it [terminated](Self::terminate) before it is killed, even if coddy dies.
+    pub fn spare(&self) {
+        self.group.spare();
+    }
+
     /// Gives it `grace` to exit, kills its group, and returns the end of its stderr.
     pub async fn end(mut self, grace: Duration) -> String {
         _ = timeout(grace, self.group.wait()).await;

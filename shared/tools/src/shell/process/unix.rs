@@ -41,6 +41,11 @@ impl Group {
         self.id.is_some_and(|id| process::test_kill_process_group(id).is_ok())
     }
 
+    /// If coddy dies, it is asked to end before it is killed.
+    pub fn spare(&self) {
+        self.id.into_iter().for_each(watchdog::spare);
+    }
+
     pub fn terminate(&mut self) {
         if let Some(id) = self.id {
             _ = process::kill_process_group(id, Signal::TERM);

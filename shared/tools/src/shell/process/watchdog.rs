@@ -1,7 +1,8 @@
 //! A tiny process that kills every running command when coddy dies, even by `kill -9`.
 //!
 //! Each line sent to it lists all the live process groups. When its pipe closes, which the kernel
-//! does for a dead process, it kills the groups of the last whole line.
+//! does for a dead process, it kills the groups of the last whole line. One that is marked with
+//! `+` first gets a second to end by itself, and two more after SIGTERM.
 
 use std::io::{self, PipeReader, PipeWriter, Read, Write};
 use std::os::unix::process::CommandExt;
@@ -14,16 +15,27 @@ use tokio::process::{Child, Command};
 
 use crate::sandbox;
 
-/// Builtins only, so it needs no PATH, and far less memory than a second coddy would.
+/// It needs no PATH, and far less memory than a second coddy would.
 const SCRIPT: &str = "trap '' HUP INT TERM
 while read -r line; do groups=$line; done
-for group in $groups; do kill -s KILL -- -$group; done";
+for group in $groups; do case $group in
+  +*) spared=\"$spared -${group#+}\" ;;
+  *) kill -s KILL -- -$group ;;
+esac; done
+[ -n \"$spared\" ] || exit
+command -p sleep 1
+kill -s TERM -- $spared
+command -p sleep 2
+kill -s KILL -- $spared";
 
 /// Held across each spawn, so that lines never interleave.
-static REGISTRY: Mutex<Registry> = Mutex::new(Registry { groups: Vec::new(), watchdog: None });
+static REGISTRY: Mutex<Registry> =
+    Mutex::new(Registry { groups: Vec::new(), spared: Vec::new(), watchdog: None });
 
 struct Registry {
     groups: Vec<Pid>,
+    /// The groups that get time to end.
+    spared: Vec<Pid>,
     watchdog: Option<Watchdog>,
 }
 
@@ -65,16 +77,25 @@ pub(super) fn spawn_watched(mut command: Command) -> io::Result<(Child, Pid)> {
     Ok((child, group))
 }
 
+pub(super) fn spare(group: Pid) {
+    let mut registry = REGISTRY.lock();
+    registry.groups.retain(|&each| each != group);
+    registry.spared.push(group);
+    registry.publish();
+}
+
 /// Takes a killed group off the list, since its id may soon be another's.
 pub(super) fn forget(group: Pid) {
     let mut registry = REGISTRY.lock();
     registry.groups.retain(|&each| each != group);
+    registry.spared.retain(|&each| each != group);
     registry.publish();
 }
 
 impl Registry {
     fn list(&self) -> String {
-        self.groups.iter().map(|group| format!(" {}", group.as_raw_pid())).collect()
+        let plain = self.groups.iter().map(|group| format!(" {}", group.as_raw_pid()));
+        plain.chain(self.spared.iter().map(|group| format!(" +{}", group.as_raw_pid()))).collect()
     }
 
     fn publish(&mut self) {

@@ -29,6 +29,9 @@ impl Group {
         false
     }
 
+    /// A job ends with coddy, at once.
+    pub fn spare(&self) {}
+
     /// There is no gentler way to end a job.
     pub fn terminate(&mut self) {
         self.kill();
