@@ -79,7 +79,8 @@ Feature: A child on another machine
     When the model calls spawn_agent {"agent": "general", "prompt": "Work", "runner": "far"}
     And the user is asked "[subagent general] Run: run_command: touch made"
     And the user adds "/deny Not there"
-    Then the child's result contains "permission not granted", "Not there"
+    Then the prompt is withdrawn
+    And the child's result contains "permission not granted", "Not there"
 
   Scenario: A definition names it, and its tools, scope and the user's rules hold there
     Given the settings: {tools: {permission_mode: bypass, deny: ["Bash(curl:*)", "Edit(/{workspace}/docs/frozen.md)"]}}
