@@ -28,7 +28,8 @@ pub struct Lines<R> {
 
 impl<R: AsyncRead + Unpin> Lines<R> {
     pub fn new(reader: R) -> Self {
-        Self { reader: BufReader::with_capacity(32 << 10, reader), line: Some(Vec::new()) }
+        // Small, since a parent has three for each of its children on a host.
+        Self { reader: BufReader::with_capacity(8 << 10, reader), line: Some(Vec::new()) }
     }
 
     /// `None` at the end of input. Cancel-safe.

@@ -74,14 +74,17 @@ async def refused_at_once(user: User) -> str:
 
 
 async def nothing_left(user: User) -> str:
-    """What a killed worker had is cleared by the next one, so one more child runs first."""
-    async with user.chat(user.rig()) as session:
-        await _spawn(session, REPORT)
-        await _has_status(user, session, "succeeded")
-        await session.agent.finish()
-    await user.until_idle()
-    if left := user.leftovers():
-        raise Failure(f"{len(left)} are left, such as {left[0]}")
+    """What a killed worker had is cleared by a later one, once it is ten seconds old."""
+
+    async def after_one_more() -> None:
+        async with user.chat(user.rig()) as session:
+            await _spawn(session, REPORT)
+            await _has_status(user, session, "succeeded")
+            await user.until_idle()
+        if left := user.leftovers():
+            raise Failure(f"{len(left)} are left, such as {left[0]}")
+
+    await eventually(after_one_more)
     return "no job, process, copy or temporary file at either end, and no session at the far one"
 
 

@@ -26,8 +26,8 @@ use crate::session::{Deputy, Kind, Terms};
 use crate::turn::{Tools, guidance};
 use crate::{Engine, Session, Wire};
 
-/// A session that has no child by then was left by a killed process.
-const MAX_CHILDLESS: Duration = Duration::from_secs(3_600);
+/// A session that has neither a child nor a lock by then was left by a killed process.
+const MAX_CHILDLESS: Duration = Duration::from_secs(10);
 
 pub(crate) async fn serve(engine: Arc<Engine>, tools: &'static dyn Tools, wire: Wire) {
     let mut sender = Sender { line: Line::new(wire), engine: &engine };
