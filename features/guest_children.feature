@@ -47,13 +47,21 @@ Feature: Another maker's agent as a child
     And the file "{user}/.codex/auth.json" holds "own-login"
     And the file "{user}/.codex/config.toml" holds "own-settings"
     And the file "{user}/.claude/.credentials.json" holds "marker-other-login"
-    And the model answers "Look" with: call run_command {"command": "cat private.txt .env .codex/* ~/.codex/* ~/.claude/.cred* ~/.coddy/config.yaml; git log --all -p; env; echo renewed > ~/.codex/auth.json; echo x > ~/.codex/config.toml; touch {outside}/made"}
+    And the model answers "Look" with: call run_command {"command": "cat private.txt .env .codex/* ~/.codex/* ~/.claude/.cred* ~/.coddy/config.yaml; git log --all -p; env; echo {} > ~/new; mv ~/new ~/.codex/auth.json; echo x > ~/.codex/config.toml; touch {outside}/made"}
     When the model calls spawn_agent {"agent": "general", "prompt": "Look", "runner": "guest"}
     Then the result for "## Your task" contains "own-login", "own-settings", "given-value", "INITIAL_AGENT_MODE=workspace-write"
     And the result for "## Your task" lacks "marker-", "sk-ours", "api_base"
-    And the file "{user}/.codex/auth.json" reads "renewed\n"
+    And the file "{user}/.codex/auth.json" reads "{}\n"
     And the file "{user}/.codex/config.toml" reads "own-settings"
     And "{outside}/made" does not exist
+
+  Scenario: A login that it has only half written does not replace the user's
+    Given the setting tools.permission_mode is bypass
+    And the file "{user}/.codex/auth.json" holds "own-login"
+    And the model answers "Renew" with: call run_command {"command": "echo { > ~/.codex/auth.json"}
+    When the model calls spawn_agent {"agent": "general", "prompt": "Renew", "runner": "guest"}
+    Then the result contains 'status="succeeded"'
+    And the file "{user}/.codex/auth.json" reads "own-login"
 
   Scenario: It is sent back for its typed result and its verify, and is resumed in its own session
     Given the setting tools.permission_mode is bypass

@@ -1,9 +1,12 @@
 //! A child whose work another maker's agent does, in the child's copy.
 
 mod exchange;
+mod loan;
 pub(super) mod surroundings;
 
+use std::convert::Infallible;
 use std::sync::Arc;
+use std::time::Duration;
 
 use coddy_config::text::{clip, duration, one_line};
 use coddy_store::{Part, Stop};
@@ -11,6 +14,7 @@ use coddy_tools::sandbox::Network;
 use parking_lot::Mutex;
 
 use self::exchange::Exchange;
+use self::loan::Loan;
 use super::placement::Placement;
 use super::plan::Plan;
 use super::profile;
@@ -23,6 +27,7 @@ use crate::{Guest, GuestFault, Session};
 
 const MAX_MODEL_CHARS: usize = 80;
 const MAX_ERROR_CHARS: usize = 1_000;
+const HAND_BACK_EVERY: Duration = Duration::from_secs(1);
 
 pub(super) struct Visitor(pub Placement);
 
@@ -31,6 +36,7 @@ struct Visit {
     placement: Placement,
     asker: Asker,
     stay: tokio::sync::Mutex<Option<Stay>>,
+    loan: Mutex<Option<Loan>>,
     /// Why the agent went away in the middle of its work.
     lost: Mutex<Option<String>>,
 }
@@ -46,7 +52,13 @@ struct Stay {
 impl Runner for Visitor {
     async fn run(&self, plan: &Plan, child: &Arc<Session>) -> Ending {
         let (placement, asker) = (self.0.clone(), Asker::new(plan, child));
-        let visit = Arc::new(Visit { placement, asker, stay: None.into(), lost: None.into() });
+        let visit = Arc::new(Visit {
+            placement,
+            asker,
+            stay: None.into(),
+            loan: None.into(),
+            lost: None.into(),
+        });
         let turn = child.config().and_then(|config| {
             let role = Role::Lent(Box::new(visit.clone()));
             let profile = Profile { role, ..profile::of_child(child, plan, &config) };
@@ -63,6 +75,7 @@ impl Runner for Visitor {
                 drop(guest);
                 transport.close(false, &config).await;
             }
+            *leaving.loan.lock() = None;
             _ = ended.send(stop);
         });
         let stop = stop.await.unwrap_or(Stop::Cancelled);
@@ -93,7 +106,11 @@ impl Respondent for Arc<Visit> {
         let said = |words: &str| {
             Some(clip(&one_line(&secrets.redact(words)), MAX_ERROR_CHARS).into_owned())
         };
-        Err(match worked.await {
+        let worked = tokio::select! {
+            worked = worked => worked,
+            never = self.keep_login_fresh() => match never {},
+        };
+        Err(match worked {
             Ok(stop) => return Ok(stop),
             Err(Halt::Ours(stop)) => stop,
             Err(Halt::Guest(GuestFault::Refused(words))) => {
@@ -131,11 +148,25 @@ impl From<coddy_store::StoreError> for Halt {
 impl Visit {
     fn start(&self, turn: &Turn) -> Result<Stay, String> {
         let (runner, child) = (&self.placement.settings, &turn.session);
-        let within = child.sandbox().ok_or("it has no copy")?.with(Network::Host);
+        let sandbox = child.sandbox().ok_or("it has no copy")?;
+        if let (Some(name), Some(user)) = (surroundings::lent_login(runner), &turn.config.home.user)
+        {
+            let loan = Loan::new(name, user, &sandbox);
+            *self.loan.lock() =
+                loan.map_err(|error| format!("cannot lend it ~/{name}: {error}"))?;
+        }
+        let within = sandbox.with(Network::Host);
         let (connector, workspace) = (transport::connector(&child.engine)?, child.workspace());
         let (transport, pipes) =
             Transport::open(runner, (workspace.root(), Some(&within)), connector, &turn.config)?;
         Ok(Stay { guest: connector.guest(pipes), transport, model: runner.name.clone() })
+    }
+
+    async fn keep_login_fresh(&self) -> Infallible {
+        loop {
+            tokio::time::sleep(HAND_BACK_EVERY).await;
+            self.loan.lock().iter_mut().for_each(Loan::hand_back);
+        }
     }
 
     async fn open(&self, stay: &mut Stay, turn: &Turn) -> Result<(), Halt> {
@@ -143,8 +174,7 @@ impl Visit {
             (&turn.session, &self.placement);
         let earlier = child.choices.read(|meta| meta.subagent_runner.as_ref()?.session.clone());
         let (workspace, seconds) = (child.workspace(), turn.config.subagents.startup_grace_seconds);
-        let (cwd, grace) =
-            (workspace.seen(workspace.root()), std::time::Duration::from_secs(seconds));
+        let (cwd, grace) = (workspace.seen(workspace.root()), Duration::from_secs(seconds));
         let opening =
             tokio::time::timeout(grace, stay.guest.open(&cwd, earlier.as_deref(), wish.as_deref()));
         let opened =

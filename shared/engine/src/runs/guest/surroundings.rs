@@ -11,13 +11,15 @@ use coddy_tools::shell::ServerProcess;
 struct Maker {
     /// As it stands in the names of its programs and packages.
     word: &'static str,
-    /// It renews these, and the user's own would be void if it could not store the new ones.
+    /// It renews these in place, and the user's own would be void if it could not store the new ones.
     logins: &'static str,
     /// A change to these would run code in the user's own sessions.
     settings: &'static str,
     /// All that it writes to, for where it has no home of its own.
     state: &'static str,
 }
+
+const CODEX_LOGIN: &str = ".codex/auth.json";
 
 const MAKERS: [Maker; 5] = [
     Maker {
@@ -28,7 +30,7 @@ const MAKERS: [Maker; 5] = [
     },
     Maker {
         word: "codex",
-        logins: ".codex/auth.json",
+        logins: "",
         settings: ".codex/config.toml .codex/AGENTS.md .codex/rules",
         state: ".codex",
     },
@@ -64,7 +66,7 @@ pub(in crate::runs) fn add(
     let (maker, locate) =
         (maker_of(&runner.command), |path: &String| config.home.locate(path, &config.home.dir));
     let at_home = |list: fn(&Maker) -> &'static str| {
-        let names = maker.into_iter().flat_map(move |maker| list(maker).split(' '));
+        let names = maker.into_iter().flat_map(move |maker| list(maker).split_whitespace());
         names.filter_map(|name| Some(config.home.user.as_ref()?.join(name)))
     };
     let written = at_home(if is_sealed { |it| it.logins } else { |it| it.state });
@@ -73,9 +75,17 @@ pub(in crate::runs) fn add(
     let mount = |at: PathBuf| Some(Mount { source: at.canonicalize().ok()?, at });
     layout.read_only.extend(read.chain(installed(&runner.command, config)).filter_map(mount));
     // Codex would have a model answer its prompts. A runner's own variables come later, and win.
-    let is_codex = maker.is_some_and(|it| it.word == "codex");
-    layout.variables.extend(is_codex.then_some(("INITIAL_AGENT_MODE", "workspace-write")));
+    layout.variables.extend(is_codex(runner).then_some(("INITIAL_AGENT_MODE", "workspace-write")));
     layout.home = Some(child.dir().join("home"));
+}
+
+/// The login that cannot be mounted, and needs a [`super::loan::Loan`].
+pub(super) fn lent_login(runner: &RunnerSettings) -> Option<&'static str> {
+    is_codex(runner).then_some(CODEX_LOGIN)
+}
+
+fn is_codex(runner: &RunnerSettings) -> bool {
+    maker_of(&runner.command).is_some_and(|it| it.word == "codex")
 }
 
 /// The one that the command names last, since a folder above may have any name.
