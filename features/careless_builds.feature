@@ -95,6 +95,8 @@ Feature: A careless build script in the sandbox
       | moves the sources out      | mv src ~/staged                                                                         | src/a.txt*+0 -1 |
       | moves the dependencies out | mv node_modules ~/staged                                                                | was removed     |
       | makes everything read-only | mkdir -p build/a && touch build/a/b && chmod -R a-w .                                   | was removed     |
+      | closes every folder        | chmod -R 644 src node_modules                                                           | src             |
+      | opens every folder         | chmod 777 src node_modules node_modules/left                                            | was removed     |
       | leaves a socket and a pipe | mkfifo pipe; python3 -c 'import socket; socket.socket(socket.AF_UNIX).bind("app.sock")' | was removed     |
       | leaves a huge sparse file  | mkdir build && truncate -s 20G build/disk.img                                           | was removed     |
 

@@ -35,3 +35,9 @@ Feature: What an earlier version stored opens whole
   Scenario: Its receipts of every kind still approve
     When the operator has run: coddy receipts list --json
     Then stdout contains '"current"' 4 times
+
+  Scenario: A host knows its child's id from a name that a client has made up
+    Given a host
+    And the model answers "Hi" with: say Hello.
+    When the operator has run: for id in sess_a95af6f2e439558e3c07689c sess_0123456789abcdef01234567; do curl -sS -w ' %{http_code}\n' {host}/v1/responses -H 'Authorization: Bearer {token}' -H "X-Coddy-Session-ID: $id" -d '{"model": "agent", "input": "Hi"}'; done
+    Then stdout reads "*read-only transcripts* 409\n*Hello.* 200\n"

@@ -12,7 +12,7 @@ use coddy_engine::Engine;
 
 use crate::acp::{self, Terms};
 use crate::client::{Backend, bridge, console, demo, print, run};
-use crate::{host, logging, login, lsp, models, setup};
+use crate::{doctor, host, logging, login, lsp, models, setup};
 
 /// A coding agent whose strength is subagents
 #[derive(clap::Parser)]
@@ -49,6 +49,8 @@ enum Command {
     Serve(ServeOptions),
     /// Watch subagents edit, verify and land in a sample project
     Demo(SessionOptions),
+    /// Check the config, the model, git, the sandbox, MCP servers and runners
+    Doctor(SessionOptions),
     /// Serve definition files over the Language Server Protocol, on stdin and stdout
     Lsp,
     /// List and search the models, with their limits and prices
@@ -122,6 +124,7 @@ impl Cli {
             Some(
                 Command::Serve(_)
                 | Command::Demo(_)
+                | Command::Doctor(_)
                 | Command::Lsp
                 | Command::Models(_)
                 | Command::Manual(_),
@@ -132,6 +135,10 @@ impl Cli {
             Some(Command::Setup(options)) => setup::run(options, &self.locations, env),
             Some(Command::Models(options)) => {
                 models::run(options, self.admin.json, env, places).await
+            }
+            Some(Command::Doctor(options)) => {
+                let (cwd, report) = (self.locations.cwd(&env)?, Report::new(self.admin.json, &env));
+                doctor::run(options.or(self.session).start_engine(env, places)?, &cwd, report).await
             }
             Some(Command::Run(RunOptions { run, session })) => {
                 coddy_engine::ops::require_person_for_workflow(&env)?;

@@ -3,6 +3,7 @@
 mod acp;
 mod cli;
 mod client;
+mod doctor;
 mod gateway;
 mod host;
 mod logging;

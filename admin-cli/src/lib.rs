@@ -4,6 +4,7 @@
 //! `Connection`, and prints only through a `Report`.
 
 mod agents;
+mod clean;
 mod config;
 mod connection;
 mod exit;
@@ -37,7 +38,7 @@ pub use exit::{exit_code, require_usage, usage};
 pub use flags::normalise_flags;
 pub use locations::Locations;
 pub use manual::Manual;
-pub use output::Report;
+pub use output::{Report, Span, Tone};
 
 #[derive(Debug, clap::Subcommand)]
 #[command(defer = true)]
@@ -64,6 +65,8 @@ pub enum Command {
     Prompts(Group<prompts::Command>),
     /// Read, change and check the configuration
     Config(Group<config::Command>),
+    /// Show what takes room on the disk, and remove what holds no work
+    Clean(clean::Arguments),
 }
 
 // clap defers a variant's arguments, but would build plain subcommands at every start.
@@ -113,7 +116,7 @@ impl Command {
                     tasks::Command::Land { .. } | tasks::Command::Discard { .. }
                 )
             }
-            Self::Receipts(_) | Self::Sessions(_) => false,
+            Self::Receipts(_) | Self::Sessions(_) | Self::Clean(_) => false,
         }
     }
 
@@ -128,6 +131,7 @@ impl Command {
     async fn run(self, context: &Context, report: &mut Report) -> anyhow::Result<()> {
         match self {
             Self::Trust(arguments) => arguments.run(context, report).await,
+            Self::Clean(arguments) => arguments.run(context, report).await,
             Self::Agents(group) => group.command.run(context, report).await,
             Self::Workflows(group) => group.command.run(context, report).await,
             Self::Hooks(group) => group.command.run(context, report).await,

@@ -15,7 +15,7 @@ const COLUMN_GAP: usize = 2;
 
 /// What a piece of text means, which a terminal shows as colour.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub(crate) enum Tone {
+pub enum Tone {
     #[default]
     Plain,
     Heading,

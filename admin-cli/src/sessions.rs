@@ -91,7 +91,8 @@ impl Command {
             Self::Export(export) => export.run(context, report).await,
             Self::Delete(Target { id }) => {
                 report.show(&delete(context, id).await?, |done, report| {
-                    report.line(format!("Deleted {}, with its children and tasks.", done.id))
+                    report.line(format!("Deleted {}, with its children and tasks.", done.id));
+                    report.warn_each(&done.warnings);
                 })
             }
         }

@@ -1,6 +1,7 @@
 //! The admin API over the files of this machine. Each family of methods has a module.
 
 pub(crate) mod checkout;
+pub(crate) mod clean;
 pub(crate) mod config;
 pub(crate) mod definitions;
 mod follow;
@@ -266,8 +267,12 @@ impl AdminServer for FileAdmin {
         Ok(Conversation::read(&bundle, row, omit, self.config.secrets())?)
     }
 
-    fn delete_session(&self, id: String) -> Result<SessionDeleted> {
-        delete_if_idle(&sessions::find(self, &id)?)
+    async fn delete_session(&self, id: String) -> Result<SessionDeleted> {
+        delete_if_idle(sessions::find(self, &id)?, self.config.current()?).await
+    }
+
+    async fn clean(&self, cwd: Cwd, removes: bool) -> Result<Vec<Stored>> {
+        clean::clean(self.config.current()?, self.workspace(cwd)?, removes).await
     }
 
     fn list_tasks(&self, session: String, all: Option<bool>) -> Result<TaskList> {

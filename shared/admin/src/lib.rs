@@ -20,6 +20,7 @@ pub use conversation::{Conversation, Omissions, Passage, PassageKind};
 pub use error::{AdminError, Failure, require_operator};
 pub use files::FileAdmin;
 pub use files::checkout::{Checkout, CheckoutItem, ItemState, checkout_lines, names_by_kind};
+pub use files::clean::{Stored, StoredKind};
 pub use files::config::{ConfigCheck, ConfigFile, ConfigUpdate};
 pub use files::definitions::{
     CheckResult, Creation, Finding, LastApproval, Removal, SubagentDetail,
@@ -212,8 +213,12 @@ pub trait Admin {
     fn export_session(&self, id: String, omit: Omissions) -> RpcResult<Conversation>;
 
     /// Removes a session with its children. A host first stops what it runs in it.
-    #[method(name = "sessions_delete", blocking)]
-    fn delete_session(&self, id: String) -> RpcResult<SessionDeleted>;
+    #[method(name = "sessions_delete")]
+    async fn delete_session(&self, id: String) -> RpcResult<SessionDeleted>;
+
+    /// What takes room in the home and in projects. With `removes`, what holds no work is removed.
+    #[method(name = "storage_clean")]
+    async fn clean(&self, cwd: Option<PathBuf>, removes: bool) -> RpcResult<Vec<Stored>>;
 
     /// Without `all`, a workflow has only its running, first failed and latest agents.
     #[method(name = "tasks_list", blocking)]

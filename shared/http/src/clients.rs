@@ -34,12 +34,20 @@ pub struct Route {
 impl Clients {
     /// `proxy` is `inherit` (the default), `none` or a URL.
     pub fn get(&self, url: &Url, proxy: Option<&str>, env: &Env) -> Result<Client, ClientError> {
-        let route = Route::to(url, proxy, env);
+        self.on(Route::to(url, proxy, env), |builder| builder)
+    }
+
+    /// `adjust` is to be the same in every call.
+    pub(crate) fn on(
+        &self,
+        route: Route,
+        adjust: fn(ClientBuilder) -> ClientBuilder,
+    ) -> Result<Client, ClientError> {
         let mut clients = self.0.lock();
         if let Some(client) = clients.get(&route) {
             return Ok(client.clone());
         }
-        let client = route.build(|builder| builder)?;
+        let client = route.build(adjust)?;
         clients.insert(route, client.clone());
         Ok(client)
     }

@@ -1,11 +1,15 @@
 //! A `coddy serve` host as its clients see it: what `--remote` resolves to.
 
 use std::path::PathBuf;
+use std::sync::LazyLock;
 
 use coddy_config::{Config, Secret};
-use reqwest::{Client, RequestBuilder, StatusCode, Url};
+use reqwest::{Client, ClientBuilder, RequestBuilder, StatusCode, Url};
 
-use crate::{ClientError, Route, is_loopback, tls, tls_remedy};
+use crate::{ClientError, Clients, Route, is_loopback, tls, tls_remedy};
+
+/// Each holds the system's roots, which a thousand children on one host must not load anew.
+static CLIENTS: LazyLock<Clients> = LazyLock::new(Clients::default);
 
 #[derive(Clone)]
 pub struct Remote {
@@ -85,14 +89,14 @@ impl Remote {
         let own = config.httpserver.tls.as_ref().filter(|_| is_own_host(&url, config));
         let own = own.map(|files| config.home.locate(&files.cert, &config.home.dir));
         let pinned = own.as_deref().map(tls::trusting_only).transpose()?;
-        let client = Route::to(&url, None, &config.env).build(|builder| {
-            // An upgrade to WebSocket needs HTTP/1.1.
-            let builder = builder.http1_only();
-            match pinned {
-                Some(settings) => builder.tls_backend_preconfigured(settings),
-                None => builder,
+        let route = Route::to(&url, None, &config.env);
+        // An upgrade to WebSocket needs HTTP/1.1.
+        let client = match pinned {
+            Some(settings) => {
+                route.build(|it| it.http1_only().tls_backend_preconfigured(settings))?
             }
-        })?;
+            None => CLIENTS.on(route, ClientBuilder::http1_only)?,
+        };
         Ok(Self { url, token, client })
     }
 

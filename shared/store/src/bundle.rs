@@ -17,6 +17,8 @@ const TRANSCRIPT: &str = "transcript.jsonl";
 const LEGACY_MESSAGES: &str = "messages.json";
 const TASKS: &str = "background";
 const NOTES: &str = "notes";
+const TURN_LOCK: &str = ".coddy-turn.lock";
+pub(crate) const DELETED: &str = ".deleted-";
 pub(crate) const CHILDREN: &str = "subagents";
 
 #[derive(Debug, Clone)]
@@ -161,7 +163,7 @@ impl Bundle {
     }
 
     pub fn turn_lock_file(&self) -> Result<LockFile> {
-        LockFile::open(self.dir.join(".coddy-turn.lock"))
+        LockFile::open(self.dir.join(TURN_LOCK))
     }
 
     /// Leaves a line for the session's model, which reads it at its next step in whatever process.
@@ -188,6 +190,20 @@ impl Bundle {
         let in_legacy =
             || legacy::read(&self.dir.join(LEGACY_MESSAGES)).is_ok_and(|all| !all.is_empty());
         Transcript::has_events(&self.dir.join(TRANSCRIPT)).unwrap_or_else(in_legacy)
+    }
+
+    /// Whether it holds only its settings, and is no job's.
+    pub fn is_unused(&self) -> bool {
+        let is_bare = |entry: io::Result<fs::DirEntry>| {
+            entry.is_ok_and(|it| {
+                [META, TURN_LOCK, TRANSCRIPT].iter().any(|own| it.file_name() == *own)
+            })
+        };
+        Transcript::has_events(&self.transcript_path()) != Some(true)
+            && fs::read_dir(&self.dir).is_ok_and(|mut entries| entries.all(is_bare))
+            && self
+                .meta()
+                .is_ok_and(|it| it.scheduler_job_id.is_none() && it.worktree_place.is_none())
     }
 
     /// After reading to the end, this tells of a torn last line.
@@ -271,7 +287,7 @@ impl Bundle {
     /// Removes the bundle and its descendants. It is renamed first, so that it vanishes at once
     /// and no late writer finds it.
     pub fn delete(&self) -> Result<()> {
-        let doomed = self.dir.with_file_name(format!(".deleted-{}", SessionId::mint()));
+        let doomed = self.dir.with_file_name(format!("{DELETED}{}", SessionId::mint()));
         fs::rename(&self.dir, &doomed).at("delete", &self.dir)?;
         fs::remove_dir_all(&doomed).at("delete", &doomed)
     }

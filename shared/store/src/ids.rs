@@ -11,6 +11,7 @@ use serde_with::{DeserializeFromStr, SerializeDisplay};
 use utoipa::ToSchema;
 
 const MAX_SESSION_ID_BYTES: usize = 255;
+const CHECKSUM_DIGITS: usize = 4;
 
 #[derive(
     Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, DeserializeFromStr, ToSchema,
@@ -19,19 +20,32 @@ const MAX_SESSION_ID_BYTES: usize = 255;
 pub struct SessionId(Arc<str>);
 
 impl SessionId {
-    /// `sess_` and 24 hex digits. An id must be unique; it need not be secret.
+    /// `sess_` and 24 hex digits, of which the last are a checksum. An id must be unique; it need
+    /// not be secret.
     pub fn mint() -> Self {
         let random = || RandomState::new().hash_one(());
-        Self(format!("sess_{:016x}{:08x}", random(), random() as u32).into())
+        let start = format!("sess_{:016x}{:04x}", random(), random() as u16);
+        Self(format!("{start}{}", checksum(&start)).into())
     }
 
-    pub fn is_minted(&self) -> bool {
+    /// Whether some version of coddy may have made it.
+    pub fn looks_minted(&self) -> bool {
         self.0.starts_with("sess_")
+    }
+
+    /// Those of earlier versions have none, and neither have the names that clients make up.
+    pub fn has_checksum(&self) -> bool {
+        let (start, end) = self.0.split_at(self.0.len().saturating_sub(CHECKSUM_DIGITS));
+        checksum(start) == end
     }
 
     pub fn as_str(&self) -> &str {
         &self.0
     }
+}
+
+fn checksum(text: &str) -> String {
+    crate::digest(text.as_bytes())[..CHECKSUM_DIGITS].into()
 }
 
 /// A new one each time.
@@ -93,6 +107,8 @@ mod tests {
             assert!(id.parse::<SessionId>().is_err(), "{id}");
         }
         let minted = SessionId::mint();
+        assert!(minted.has_checksum());
+        assert!(!"sess_f882f236999c86e3974a0f7a".parse::<SessionId>().unwrap().has_checksum());
         assert_eq!((minted.as_str().len(), minted.as_str().parse()), (29, Ok(minted.clone())));
         assert_ne!(minted, SessionId::mint());
     }

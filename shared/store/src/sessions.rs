@@ -2,13 +2,15 @@
 
 mod listing;
 
-use std::fs::File;
-use std::path::PathBuf;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use coddy_config::atomic::Locked;
 
 pub use self::listing::{Page, Query};
-use crate::bundle::LockFile;
+use crate::bundle::{DELETED, LockFile};
+use crate::error::At;
 use crate::{Bundle, SessionId, StoreError};
 
 /// Keeps an undo apart from other undos and from the file tools of every process.
@@ -57,13 +59,40 @@ impl Sessions {
 
     /// The sessions that have messages, the latest first.
     pub fn list(&self, query: &Query) -> Page {
+        let bundles = if query.children { self.all() } else { self.chats().collect() };
+        listing::page(&bundles, query)
+    }
+
+    /// The chats, and their children at any depth.
+    pub fn all(&self) -> Vec<Bundle> {
         let mut bundles: Vec<_> = self.chats().collect();
         let mut searched = 0;
-        while let Some(parent) = bundles.get(searched).filter(|_| query.children) {
+        while let Some(parent) = bundles.get(searched) {
             bundles.extend(parent.children());
             searched += 1;
         }
-        listing::page(&bundles, query)
+        bundles
+    }
+
+    /// Those that were opened at least `age` ago, and never used.
+    pub fn unused_chats(&self, age: Duration) -> impl Iterator<Item = Bundle> {
+        self.chats().filter(move |chat| chat.is_unused() && is_older(chat.dir(), age))
+    }
+
+    /// Removes such chats, and what a deletion that was cut short has left.
+    pub fn tidy(&self, age: Duration) -> Result<(), StoreError> {
+        for entry in fs::read_dir(&self.dir).into_iter().flatten().flatten() {
+            let is_doomed = entry.file_name().to_string_lossy().starts_with(DELETED);
+            if is_doomed && is_older(&entry.path(), age) {
+                fs::remove_dir_all(entry.path()).at("delete", &entry.path())?;
+            }
+        }
+        for chat in self.unused_chats(age) {
+            if let Some(_lock) = chat.lock_turn()?.filter(|_| chat.is_unused()) {
+                chat.delete()?;
+            }
+        }
+        Ok(())
     }
 
     /// Held by any number of file tools at once. `None` during an undo.
@@ -79,4 +108,9 @@ impl Sessions {
     pub fn chats(&self) -> impl Iterator<Item = Bundle> {
         Bundle::all_in(self.dir.clone(), None)
     }
+}
+
+fn is_older(path: &Path, age: Duration) -> bool {
+    let changed = path.metadata().and_then(|it| it.modified());
+    matches!(changed.map(|it| it.elapsed()), Ok(Ok(since)) if since > age)
 }

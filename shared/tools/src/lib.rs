@@ -20,6 +20,7 @@ pub mod sandbox;
 mod search;
 pub mod shell;
 pub mod snapshot;
+pub mod spare;
 mod target;
 #[cfg(test)]
 #[cfg(unix)]

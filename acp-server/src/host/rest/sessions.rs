@@ -123,7 +123,10 @@ pub async fn change_session(
     responses((status = 200, description = "coddy.session_deleted", body = SessionDeleted)))]
 pub async fn delete_session(rest: Shared, Path(of): Path<OfSession>) -> Reply<SessionDeleted> {
     match ops::delete_session(rest.engine(), of.id.as_str()).await {
-        Ok(_) | Err(EngineError::UnknownSession(_)) => Ok(Json(SessionDeleted { id: of.id })),
+        Ok(deleted) => Ok(Json(deleted)),
+        Err(EngineError::UnknownSession(_)) => {
+            Ok(Json(SessionDeleted { id: of.id, warnings: Vec::new() }))
+        }
         Err(error) => Err(error.into()),
     }
 }

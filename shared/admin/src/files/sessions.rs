@@ -1,9 +1,10 @@
 //! Stored sessions and their tasks.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use coddy_config::Mode;
 use coddy_config::text::clip;
+use coddy_config::{Config, Mode};
 use coddy_store::{Bundle, Event, History, Query, ReviewError, Sender, SessionId};
 use coddy_store::{SessionMeta, Sessions, StoreError, TaskId, TaskRecord, Usage};
 use coddy_store::{TaskTree, WorkflowProgress};
@@ -12,6 +13,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::clean;
 use crate::{AdminError, Failure, FileAdmin, Result};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -137,6 +139,9 @@ pub struct TaskDiff {
 #[serde(tag = "object", rename = "coddy.session_deleted")]
 pub struct SessionDeleted {
     pub id: SessionId,
+    /// Its worktrees that stay, and why.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
 }
 
 pub fn list(admin: &FileAdmin, query: Query) -> Result<SessionList> {
@@ -184,28 +189,35 @@ pub fn show(admin: &FileAdmin, id: &str) -> Result<SessionDetails> {
 }
 
 /// The last step of every deletion. Stopping the session first is up to the process that runs it.
-pub fn delete_if_idle(bundle: &Bundle) -> Result<SessionDeleted> {
+pub async fn delete_if_idle(bundle: Bundle, config: Arc<Config>) -> Result<SessionDeleted> {
     let id = bundle.id().clone();
-    require_no_copy(bundle)?;
-    if bundle.delete_if_idle()? { Ok(SessionDeleted { id }) } else { Err(AdminError::AtWork(id)) }
+    let deletion = landing::blocking(move || {
+        require_no_copy(&bundle)?;
+        let worktrees = clean::worktrees_of(&bundle);
+        bundle.delete_if_idle()?.then_some(worktrees).ok_or(AdminError::AtWork(bundle.id().clone()))
+    });
+    Ok(SessionDeleted { id, warnings: clean::remove_if_empty(deletion.await??, config).await? })
 }
 
 /// A session that is at work is refused for that.
 pub(super) fn require_no_copy(bundle: &Bundle) -> Result<()> {
-    let kept = coddy_tools::copy::kept_below(bundle)
-        .into_iter()
-        .next()
-        .filter(|_| !bundle.has_running_tasks());
-    let task = kept.and_then(|child| child.parent_session_id.zip(child.subagent_task_id));
-    // One command sees to all the agents of a workflow.
-    let workflow = task.as_ref().and_then(|(session, _)| workflow_behind(&bundle.find(session)?));
-    match workflow.or(task) {
-        Some((session, task)) => Err(Failure::Conflict.because(format!(
-            "nothing was deleted, because the copy of a subagent is still there; run `coddy tasks \
-             land {session} {task}` or `coddy tasks discard {session} {task}` first"
+    let kept = coddy_tools::copy::kept_below(bundle).into_iter().next();
+    match kept.filter(|_| !bundle.has_running_tasks()).and_then(|it| how_to_settle(bundle, &it)) {
+        Some(remedy) => Err(Failure::Conflict.because(format!(
+            "nothing was deleted, because the copy of a subagent is still there; {remedy} first"
         ))),
         None => Ok(()),
     }
+}
+
+/// The commands for the work of `child`, which is `above` or one of its descendants.
+pub(super) fn how_to_settle(above: &Bundle, child: &SessionMeta) -> Option<String> {
+    let own = child.parent_session_id.clone().zip(child.subagent_task_id)?;
+    // One command sees to all the agents of a workflow.
+    let (session, task) = above.find(&own.0).and_then(|it| workflow_behind(&it)).unwrap_or(own);
+    Some(format!(
+        "run `coddy tasks land {session} {task}` or `coddy tasks discard {session} {task}`"
+    ))
 }
 
 /// The chat and the task of the workflow whose session this is.

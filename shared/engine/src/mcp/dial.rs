@@ -111,6 +111,22 @@ pub(crate) async fn dial(
     Ok(Connection { service, process })
 }
 
+/// Starts it, counts its tools and ends it.
+pub(crate) async fn try_out(
+    server: &McpServer,
+    venue: &Venue,
+    config: &Config,
+    stop: &CancellationToken,
+) -> Result<usize, String> {
+    let counted = async {
+        let connection = dial(server, venue, config, stop).await?;
+        let tools = list_tools(connection.peer()).await;
+        connection.keep(stop.clone(), std::future::ready(())).await;
+        tools.map(|all| all.len())
+    };
+    counted.await.map_err(|cause| login::with_remedy(cause, server))
+}
+
 async fn reach(
     server: &McpServer,
     opening: Opening,

@@ -14,7 +14,7 @@ mod venue;
 
 pub(crate) use self::call::Request;
 pub(crate) use self::client::Roots;
-pub(crate) use self::dial::dial;
+pub(crate) use self::dial::{dial, try_out};
 pub(crate) use self::login::{logged_in_at, with_remedy};
 pub(crate) use self::outcome::outcome_of;
 pub(crate) use self::prompt::{McpPrompt, PROMPT_PREFIX};

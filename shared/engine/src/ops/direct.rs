@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use coddy_config::{Config, Secret, text};
-use coddy_model::{ErrorKind, Finish, ModelError, Piece, Providers, ReplyStream};
+use coddy_model::{ErrorKind, Finish, Model, ModelError, Piece, Providers, ReplyStream};
 use coddy_store::{Event, Input, Message, Sender, Stop};
 use tokio::sync::OwnedSemaphorePermit;
 use tokio_util::sync::CancellationToken;
@@ -74,19 +74,32 @@ pub enum KeyVerdict {
 
 /// Asks a model for one word with `key`, whatever key its provider has. A list of models would
 /// be free, but some providers give that to anyone.
-pub async fn try_key(mut config: Config, id: &str, key: &Secret) -> KeyVerdict {
-    let mut row = match config.model_or_implicit(id) {
-        Ok(row) => row,
-        Err(error) => return KeyVerdict::Unknown(error.to_string()),
-    };
+pub async fn try_key(config: Config, id: &str, key: &Secret) -> KeyVerdict {
+    match trial_model(config, id, Some(key)) {
+        Ok(model) => ask_for_a_word(&model).await,
+        Err(why) => KeyVerdict::Unknown(why),
+    }
+}
+
+pub(super) fn trial_model(
+    mut config: Config,
+    id: &str,
+    key: Option<&Secret>,
+) -> Result<Model, String> {
+    let mut row = config.model_or_implicit(id).map_err(|error| error.to_string())?;
     row.max_tokens = TRIAL_TOKENS;
-    config.secrets.add(key.expose());
-    for provider in config.providers.iter_mut().filter(|each| each.name == row.provider_name()) {
-        provider.api_key = Some(key.clone());
+    if let Some(key) = key {
+        config.secrets.add(key.expose());
+        for provider in config.providers.iter_mut().filter(|it| it.name == row.provider_name()) {
+            provider.api_key = Some(key.clone());
+        }
     }
     config.models = vec![row];
+    Providers::default().model(&Arc::new(config), id).map_err(|error| error.message)
+}
+
+pub(super) async fn ask_for_a_word(model: &Model) -> KeyVerdict {
     let first_piece = async {
-        let model = Providers::default().model(&Arc::new(config), id)?;
         let mut request = model.open_request("", &[], None);
         request.push(&Message::User(Input::text(Sender::User, TRIAL_PROMPT).parts));
         model.stream(&request).await?.next().await

@@ -1,6 +1,7 @@
 //! What a surface may ask of the engine.
 
 mod agents_command;
+mod checkup;
 mod commands;
 mod completion;
 mod cost_command;
@@ -33,6 +34,7 @@ use coddy_catalog::Hooks;
 use coddy_config::{Config, ConfigSource};
 use coddy_store::{Input, Part, Sender};
 
+pub use self::checkup::{Diagnosis, Health, check_up};
 use self::commands::Effect;
 pub use self::commands::{may_answer_without_model, slash_commands};
 pub use self::completion::FileFinder;

@@ -75,7 +75,7 @@ pub async fn delete_session(engine: &Arc<Engine>, id: &str) -> Result<SessionDel
         if tokio::time::timeout(SETTLE_WAIT, stopped).await.is_err() {
             return Err(AdminError::AtWork(bundle.id().clone()).into());
         }
-        on_files(&engine, move |_| delete_if_idle(&bundle)).await
+        Ok(engine.work.track_future(delete_if_idle(bundle, engine.config()?)).await?)
     };
     // Apart from its caller, so that a client that leaves does not leave the session half closed.
     tokio::spawn(deletion).await.map_err(panicked)?

@@ -33,7 +33,7 @@ pub(crate) mod relay;
 pub(crate) mod resume;
 mod run;
 pub(crate) mod runner;
-mod transport;
+pub(crate) mod transport;
 pub(crate) mod verify;
 
 use std::sync::Arc;

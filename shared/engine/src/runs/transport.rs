@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
-use coddy_config::text::{one_line, plain, tail};
+use coddy_config::text::{duration, one_line, plain, tail};
 use coddy_config::{Config, RunnerSettings};
 use coddy_tools::sandbox::Confinement;
 use coddy_tools::shell::ServerProcess;
@@ -13,6 +13,7 @@ use crate::{Connector, Engine, Pipes};
 
 /// For each of: an exit of its own accord, and one after SIGTERM.
 const EXIT_WAIT: Duration = Duration::from_millis(1_500);
+const TRIAL_WAIT: Duration = Duration::from_secs(20);
 const MAX_LAST_WORDS_LINES: usize = 6;
 const MAX_LAST_WORDS_BYTES: usize = 800;
 
@@ -64,6 +65,34 @@ impl Transport {
         let said = plain(&process.end(EXIT_WAIT).await, &config.secrets);
         let last = tail(said.trim_end(), Some(MAX_LAST_WORDS_LINES), MAX_LAST_WORDS_BYTES);
         Some(one_line(last)).filter(|it| !it.is_empty())
+    }
+}
+
+/// Greets a coddy. Another maker's agent starts only in a child's sandbox, so it is just looked for.
+pub(crate) async fn try_out(
+    runner: &RunnerSettings,
+    engine: &Engine,
+    config: &Config,
+) -> Result<(), String> {
+    require_program(runner, config)?;
+    if !runner.is_coddy() {
+        return Ok(());
+    }
+    let connector = connector(engine)?;
+    let (transport, pipes) = Transport::open(runner, (&config.home.dir, None), connector, config)?;
+    let greeted = tokio::time::timeout(TRIAL_WAIT, connector.greet_coddy(pipes)).await;
+    let late = |_| Err(format!("no answer came in {}, as with a full queue", duration(TRIAL_WAIT)));
+    let greeted = greeted.unwrap_or_else(late).map(drop);
+    let last_words = transport.close(true, config).await;
+    greeted.map_err(|why| failure(runner, &format!("could not be used: {why}"), last_words))
+}
+
+pub(super) fn require_program(runner: &RunnerSettings, config: &Config) -> Result<(), String> {
+    match runner.command.first().filter(|it| ServerProcess::locate(it, config).is_none()) {
+        Some(program) => Err(format!(
+            "its program {program:?} is neither on PATH nor a file with an absolute path"
+        )),
+        None => Ok(()),
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use coddy_config::{Config, ConfigSource};
 use coddy_model::Providers;
@@ -23,6 +24,8 @@ use crate::{EngineError, Result, Session};
 
 const KEPT_CHATS: usize = 64;
 const MAX_OPEN_CHATS: usize = 4096;
+/// An editor may keep an empty thread open for days, or load it again.
+const UNUSED_CHAT_AGE: Duration = Duration::from_secs(14 * 24 * 60 * 60);
 const MAX_REMEMBERED_WARNINGS: usize = 1024;
 
 /// Admits a chat's next turn. It is handed in, since the turn loop stands above the sessions.
@@ -33,6 +36,8 @@ pub struct Engine {
     config: Arc<ConfigSource>,
     chats: Mutex<HashMap<SessionId, Arc<Session>>>,
     warned: Mutex<HashSet<String>>,
+    /// Those that earlier versions stored.
+    old_children: OnceLock<HashSet<SessionId>>,
     pub(crate) providers: Providers,
     pub activities: Activities,
     /// For a host: someone may come to answer a request, although no surface shows it now.
@@ -62,6 +67,7 @@ impl Engine {
             config,
             chats: Mutex::default(),
             warned: Mutex::default(),
+            old_children: OnceLock::new(),
             providers: Providers::default(),
             activities: Activities::default(),
             keeps_requests_waiting: AtomicBool::new(false),
@@ -100,12 +106,22 @@ impl Engine {
 
     /// For a client that names its sessions itself.
     pub fn reopen_or_start(self: &Arc<Self>, id: SessionId, cwd: &Path) -> Result<Arc<Session>> {
-        // Only a minted id can be a child's, which takes a look into every chat to rule out.
-        let may_exist = id.is_minted() || self.store()?.chat(id.clone()).exists();
+        let store = self.store()?;
+        let may_exist = store.chat(id.clone()).exists() || self.may_be_a_childs(&id, &store);
         match may_exist.then(|| self.reopen_session(id.as_str())) {
             None | Some(Err(EngineError::UnknownSession(_))) => self.new_session_named(id, cwd),
             Some(opened) => opened,
         }
+    }
+
+    /// It takes a look into every chat to be sure, so most names are ruled out here.
+    fn may_be_a_childs(&self, id: &SessionId, store: &Sessions) -> bool {
+        let find_old = || {
+            let children = store.all().into_iter().filter(|it| it.parent().is_some());
+            children.map(|it| it.id().clone()).filter(|id| !id.has_checksum()).collect()
+        };
+        id.looks_minted()
+            && (id.has_checksum() || self.old_children.get_or_init(find_old).contains(id))
     }
 
     pub fn new_session_named(self: &Arc<Self>, id: SessionId, cwd: &Path) -> Result<Arc<Session>> {
@@ -208,7 +224,13 @@ impl Engine {
         self.draining.cancel();
         self.work.close();
         self.work.wait().await;
-        self.chats.lock().clear();
+        let chats = std::mem::take(&mut *self.chats.lock());
+        // Whoever leaves an unused chat takes the old ones away, so that nobody else pays for the look.
+        if chats.values().any(|chat| chat.bundle.is_unused())
+            && let Ok(store) = self.store()
+        {
+            or_warn(store.tidy(UNUSED_CHAT_AGE));
+        }
     }
 
     /// For what is found anew at every turn, such as a definition that was skipped.

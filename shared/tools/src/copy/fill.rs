@@ -17,7 +17,7 @@ use super::walk::{Found, folders_of, walk};
 use super::{Source, blocking, layers};
 use crate::git::Listing;
 use crate::sandbox::{self, Layer};
-use crate::snapshot::{Snapshot, Stat, Tree, make_usable};
+use crate::snapshot::{Snapshot, Stat, Tree};
 
 /// A slot, and what it is to be filled with.
 struct Filling {
@@ -92,12 +92,28 @@ fn left_in(slot: &Slot, cancel: &CancellationToken) -> io::Result<(Snapshot, Fou
     let tree = Tree::at(&slot.files())?;
     // Only here, where nothing runs that could swap a folder for a link.
     let enters = |name: &Path| {
-        make_usable(&tree.root.join(name));
+        reset_mode(&tree.root.join(name));
         known.contains(name.as_os_str())
     };
-    make_usable(&tree.root);
+    reset_mode(&tree.root);
     let found = walk(&tree, Path::new(""), enters, cancel)?;
     Ok((snapshot, found))
+}
+
+/// Takes back what the last child did to a folder's rights.
+#[cfg_attr(not(unix), allow(unused_variables))]
+fn reset_mode(folder: &Path) {
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::PermissionsExt;
+        const USUAL: u32 = 0o755;
+        let differs =
+            |it: std::fs::Metadata| it.is_dir() && it.permissions().mode() & 0o777 != USUAL;
+        if folder.symlink_metadata().is_ok_and(differs) {
+            // If this fails, so does what needed it.
+            _ = std::fs::set_permissions(folder, PermissionsExt::from_mode(USUAL));
+        }
+    }
 }
 
 impl Filling {

@@ -24,7 +24,9 @@ use tokio_util::sync::CancellationToken;
 
 use self::git::{GitOrigin, OwnGit};
 pub(crate) use self::git_seed::ignore_rules;
+pub use self::slot::all_kept;
 use self::slot::{Record, Slot};
+pub(crate) use self::slot::{folder_of_all, is_any_in_use, spare_slots};
 use self::source::{Origin, Screen};
 pub use self::source::{Source, denied_files};
 pub use self::survey::Work;

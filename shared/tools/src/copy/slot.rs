@@ -14,6 +14,7 @@ use coddy_store::{SessionId, StoredPath};
 use serde::{Deserialize, Serialize};
 
 use crate::snapshot::{naming, remove};
+use crate::spare::{Spare, SpareKind};
 
 /// For each project.
 const MAX_FREE: usize = 4;
@@ -60,8 +61,34 @@ pub(super) fn folder_of(checkout: &Path, config: &Config) -> PathBuf {
     let title = plain(&checkout.file_name().unwrap_or_default().to_string_lossy());
     let digest = coddy_store::digest(checkout.as_os_str().as_encoded_bytes());
     let project = format!("{}-{}", String::from_iter(title.chars().take(32)), &digest[..12]);
-    let home = coddy_config::canonical(&config.home.dir);
-    home.join("worktrees").join(project)
+    folder_of_all(config).join(project)
+}
+
+pub(crate) fn folder_of_all(config: &Config) -> PathBuf {
+    coddy_config::canonical(&config.home.dir).join("worktrees")
+}
+
+fn all(config: &Config) -> impl Iterator<Item = PathBuf> + use<> {
+    entries_of(&folder_of_all(config)).into_iter().flat_map(|project| entries_of(&project))
+}
+
+/// The files of every copy that a child owns.
+pub fn all_kept(config: &Config) -> Vec<PathBuf> {
+    all(config).map(|dir| dir.join(FILES)).filter(|files| is_owned(files)).collect()
+}
+
+pub(crate) fn spare_slots(config: &Config) -> impl Iterator<Item = Spare> + use<> {
+    all(config).filter_map(|dir| {
+        let slot = Slot::if_free(&dir)?;
+        Some(Spare { kind: SpareKind::Copy, dir, remove: Box::new(move || slot.delete()) })
+    })
+}
+
+/// Whether some process uses a copy of `checkout`.
+pub(crate) fn is_any_in_use(checkout: &Path, config: &Config) -> bool {
+    let is_held =
+        |dir: &PathBuf| Slot::lock(dir).is_err_and(|it| it.kind() == ErrorKind::WouldBlock);
+    entries_of(&folder_of(checkout, config)).iter().any(is_held)
 }
 
 fn plain(name: &str) -> String {

@@ -84,6 +84,13 @@ pub(crate) async fn has_ever_held(git: &Git, paths: &[&Path]) -> bool {
     !names.is_empty() && (finds(&["ls-files", "--"]).await || finds(&in_commits).await)
 }
 
+/// Such as `2.39.5`, with whatever its maker has added.
+pub async fn version(folder: &Path, config: &Arc<Config>) -> Result<String, String> {
+    // It reads no repository, so it runs none of one's programs.
+    let git = Git { may_run_own_programs: true, ..Git::at(folder, config) };
+    Ok(git.run(&["version"]).await?.trim_start_matches("git version ").into())
+}
+
 impl Repository {
     pub async fn around(folder: &Path, config: &Arc<Config>) -> Result<Self, String> {
         let question = [

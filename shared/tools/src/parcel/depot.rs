@@ -10,8 +10,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 use std::time::{Duration, SystemTime};
 
+use coddy_config::Config;
 use coddy_config::atomic::{self, Durability, Locked};
-use coddy_config::{Config, canonical};
 use coddy_store::{ChangeSet, StoredPath};
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
@@ -23,6 +23,7 @@ use crate::copy::{self, blocking, mirror};
 use crate::git::Git;
 use crate::sandbox::KeptCaches;
 use crate::snapshot::{Tree, remove};
+use crate::spare::{Spare, SpareKind};
 use crate::workspace::entries;
 
 const PREFIX: &str = "received-";
@@ -116,7 +117,7 @@ impl Depot {
         let digest = coddy_store::digest(project.as_os_str().as_encoded_bytes());
         // The nodes of a cluster may share a home, and differ in what they can run.
         let name = format!("{PREFIX}{}-{}", std::env::consts::ARCH, &digest[..12]);
-        let dir = canonical(&config.home.dir).join("worktrees").join(name);
+        let dir = copy::folder_of_all(config).join(name);
         let title = project.file_name().unwrap_or_default().to_string_lossy();
         let title = title.replace(|it: char| !it.is_alphanumeric() && !"-_".contains(it), "-");
         if !dir.exists() {
@@ -339,17 +340,35 @@ fn differences(had: &[Bucket], now: &[Bucket], unsure: Vec<StoredPath>) -> Vec<R
     revisions
 }
 
-/// The depots of projects that nobody has sent for a long time, with their free copies.
+/// Those that no child works from. Their copies go with them.
+pub(crate) fn spare_depots(config: &Config) -> impl Iterator<Item = Spare> {
+    let all = entries(&copy::folder_of_all(config));
+    all.filter(|it| it.file_name().to_string_lossy().starts_with(PREFIX)).filter_map(|entry| {
+        let dir = entry.path();
+        let lock =
+            File::open(dir.join(LOCK)).ok().filter(|it| it.try_lock().is_ok()).map(Locked)?;
+        let checkout = entries(&dir.join("files")).next()?.path();
+        if copy::is_any_in_use(&checkout, config) {
+            return None;
+        }
+        let (own, config) = (dir.clone(), config.clone());
+        let remove = move || {
+            let _held = lock;
+            remove(&own.join(READY)).and_then(|()| remove(&own.join(BUCKET_LIST)))?;
+            copy::remove_all_of(&checkout, &config)?;
+            // Someone may be waiting for the lock.
+            entries(&own).filter(|it| it.file_name() != LOCK).try_for_each(|it| remove(&it.path()))
+        };
+        Some(Spare { kind: SpareKind::ReceivedProject, dir, remove: Box::new(remove) })
+    })
+}
+
+/// The depots of projects that nobody has sent for a long time.
 fn remove_unused(config: &Config) {
-    let all = entries(&canonical(&config.home.dir).join("worktrees")).map(|it| it.path());
-    for dir in
-        all.filter(|it| it.file_name().is_some_and(|it| it.to_string_lossy().starts_with(PREFIX)))
-    {
-        let Ok(lock) = File::open(dir.join(LOCK)) else { continue };
-        let age = lock.metadata().and_then(|it| it.modified()).map(|it| it.elapsed());
-        if matches!(age, Ok(Ok(age)) if age > MAX_UNUSED) && lock.try_lock().is_ok() {
-            entries(&dir.join("files")).for_each(|it| _ = copy::remove_all_of(&it.path(), config));
-            _ = remove(&dir);
+    for depot in spare_depots(config) {
+        let used = depot.dir.join(LOCK).metadata().and_then(|it| it.modified());
+        if matches!(used.map(|it| it.elapsed()), Ok(Ok(age)) if age > MAX_UNUSED) {
+            _ = depot.remove();
         }
     }
 }

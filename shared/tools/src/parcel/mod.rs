@@ -21,6 +21,7 @@ use std::path::PathBuf;
 use coddy_store::{ChangeSet, Content, FileKind, StoredPath, Version};
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::depot::spare_depots;
 pub use self::depot::{Depot, Supplier};
 pub use self::inbox::{Inbox, Piece};
 pub use self::packer::{Packer, Parcel};

@@ -29,7 +29,7 @@ const MAX_MODEL_CHARS: usize = 80;
 const MAX_ERROR_CHARS: usize = 1_000;
 const HAND_BACK_EVERY: Duration = Duration::from_secs(1);
 
-pub(super) struct Visitor(pub Placement);
+pub(super) struct OnGuest(pub Placement);
 
 /// One run's conversation. The agent is started by the first prompt, and ends with the turn.
 struct Visit {
@@ -49,7 +49,7 @@ struct Stay {
 }
 
 #[async_trait::async_trait]
-impl Runner for Visitor {
+impl Runner for OnGuest {
     async fn run(&self, plan: &Plan, child: &Arc<Session>) -> Ending {
         let (placement, asker) = (self.0.clone(), Asker::new(plan, child));
         let visit = Arc::new(Visit {

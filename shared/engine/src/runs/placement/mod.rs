@@ -11,7 +11,7 @@ use coddy_config::{Config, RunnerSettings};
 use coddy_store::{OnRunner, RunSpec, SessionMeta};
 
 use super::delegation::Remote;
-use super::guest::Visitor;
+use super::guest::OnGuest;
 use super::runner::Runner;
 use crate::Session;
 use crate::session::tasks::{Claim, Claimed};
@@ -66,7 +66,7 @@ impl Placement {
     pub fn runner(&self) -> Arc<dyn Runner> {
         match self.is_remote() {
             true => Arc::new(Remote(self.clone())),
-            false => Arc::new(Visitor(self.clone())),
+            false => Arc::new(OnGuest(self.clone())),
         }
     }
 

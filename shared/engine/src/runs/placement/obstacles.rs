@@ -4,7 +4,6 @@ use coddy_catalog::{Effect, Tool};
 use coddy_config::{Guards, RunnerSettings};
 use coddy_store::Usage;
 use coddy_tools::sandbox;
-use coddy_tools::shell::ServerProcess;
 
 use crate::hooks::Site;
 use crate::runs::budget::Budget;
@@ -23,11 +22,8 @@ pub(in crate::runs) async fn check(runner: &RunnerSettings, plan: &Plan) -> Resu
 fn obstacle(runner: &RunnerSettings, plan: &Plan) -> Option<String> {
     let Plan { parent, config, hooks, terms, .. } = plan;
     let earlier = plan.resumes.as_ref().and_then(|meta| meta.subagent_runner.as_ref());
-    let missing = runner.command.first().filter(|it| ServerProcess::locate(it, config).is_none());
-    if let Some(program) = missing {
-        return Some(format!(
-            "its program {program:?} is neither on PATH nor a file with an absolute path"
-        ));
+    if let Err(missing) = crate::runs::transport::require_program(runner, config) {
+        return Some(missing);
     }
     if plan.fork.is_some() {
         return Some("a fork reads its parent's cache, which is here; leave fork out".into());
