@@ -11,7 +11,7 @@ Feature: Cross-review
     And the system prompt lacks "crossreview"
     Given the model answers "/crossreview" with: say Which reviewers?
     When the user says "/crossreview the last commit"
-    Then every request contains "Find the installed agents", "command -v"
+    Then every request contains "Find further agents", "command -v"
 
   Scenario: A parent cannot start one by naming it in a child's task
     Given the model answers "/crossreview" with: say I know no such command.

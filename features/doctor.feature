@@ -13,7 +13,7 @@ Feature: Finding out what is wrong
     When the operator has run: coddy doctor | tr -s ' '
     Then stdout contains "config ok", "model ok", "context ok", "git ok", "\nsandbox "
     And stdout contains "mcp docs ok it answers; tools: ", "runner far ok a coddy of this version answers"
-    And the request matches: {max_completion_tokens: 256}
+    And the request matches: {max_tokens: 256}
     When the operator runs: coddy doctor
     Then the exit status is 0
 
@@ -41,8 +41,8 @@ Feature: Finding out what is wrong
       | what                         | cause                                                                                | command                          | finding                                       |
       | A broken config              | the file "bad.yaml" holds "tools: ["                                                 | coddy --config bad.yaml doctor   | config*fault*bad.yaml                         |
       | Having no model              | there is no config file                                                              | coddy doctor                     | model*fault*coddy login                       |
-      | A small context              | the operator has run: coddy config set models.0.max_context_tokens 4096              | coddy doctor                     | context*fault*4,096*max_context_tokens        |
-      | An old git                   | the operator has run: printf '#!/bin/sh\necho git version 2.9.5' > {outside}/git && chmod +x {outside}/git | PATH={outside}:$PATH coddy doctor | git*fault*2.9.5*2.36 or later |
+      | A small context              | the operator has run: coddy config set models.0.max_context_tokens 4096              | coddy doctor                     | context*fault*4.1k*max_context_tokens        |
+      | An old git                   | the operator has run: (echo '#!/bin/sh'; echo echo git version 2.9.5) > {outside}/git && chmod +x {outside}/git | PATH={outside}:$PATH coddy doctor | git*fault*2.9.5*2.36 or later |
       | A server that does not start | the file "{home}/mcp.json" holds '{"mcpServers": {"docs": {"command": "nothing-here"}}}' | coddy doctor                 | mcp docs*fault*nothing-here*mcp.json          |
       | An agent that is not there   | the setting runners is [{name: other, command: [nothing-here]}]                      | coddy doctor                     | runner other*fault*neither on PATH            |
       | A machine without coddy      | the setting runners is [{name: box, remote: true, command: [sh, -c, "echo no route >&2"]}] | coddy doctor               | runner box*fault*It said: no route*mend its entry |

@@ -38,6 +38,20 @@ Feature: Keeping house
     And the operator has run: coddy sessions delete {session} && coddy clean --yes
     Then stdout contains "worktrees/try*stays: it has commits"
 
+  Scenario: Commits that a branch holds do not keep it, and the branch stays
+    When the model calls worktree_open {"branch": "try"}
+    And the model runs: git commit -q --allow-empty -m kept
+    And the turn ends with end_turn
+    And the operator has run: coddy sessions delete {session} && coddy clean --yes && git log --format=%s try
+    Then stdout contains "worktrees/try*removed", "\nkept\n"
+
+  Scenario: A chat that is open stays, however long it has waited for its first prompt
+    Given the model answers "Hello" with: say Hi.
+    And a session
+    When the operator has run: touch -d 2020-01-01 {bundle} && coddy clean --yes
+    And the user says "Hello"
+    Then the answer contains "Hi."
+
   Scenario: Spare copies and snapshots go, and work can still be landed and taken back
     Given the model answers "Add b" with: call write {"path": "b.txt", "content": "new\n"}
     When the model calls spawn_agent {"agent": "apart", "prompt": "Add b"}

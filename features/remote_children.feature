@@ -69,7 +69,8 @@ Feature: A child on another machine
     When the user answers allow_always
     Then the user is asked "[subagent general] Run: run_command: true"
     When the user sets permission_mode to "bypass"
-    Then the result contains 'status="succeeded"'
+    Then the prompt is withdrawn
+    And the result contains 'status="succeeded"'
     And the user was asked 2 times
 
   Scenario: A refusal reaches it with its reason, whatever that machine's own settings allow

@@ -24,6 +24,8 @@ export interface components {
             /** @description The provider ended the run, and its task did not. */
             provider_failed?: boolean;
             reasoning?: string | null;
+            /** @description The other agent or machine that does the work. */
+            runner?: string | null;
             /** @description The child's session. */
             session_id: components["schemas"]["SessionId"];
             /** @description coddy started it for itself, and no model is told of it. */
@@ -532,6 +534,8 @@ export interface components {
             object: "coddy.session_deleted";
         } & {
             id: components["schemas"]["SessionId"];
+            /** @description Its worktrees that stay, and why. */
+            warnings?: string[];
         };
         SessionId: string;
         SessionList: {
@@ -579,6 +583,7 @@ export interface components {
             permission_mode?: components["schemas"]["PermissionMode"] | null;
             reasoning?: string | null;
             role_bytes: number;
+            runner?: string | null;
             scope: components["schemas"]["Scope"];
             spawns?: string[];
             /** Format: int64 */
@@ -911,6 +916,8 @@ export interface components {
         Extras: {
             /** @description On a permission request's text that only names the file of the diff after it. */
             caption?: boolean | null;
+            /** @description On the agent's capabilities: the coddys that it can work for have the same value. */
+            delegation?: string | null;
             /** @description On the capabilities of a client that can take all agents of a workflow as child sessions. */
             every_child?: boolean | null;
             /** @description On the last update of a command: how it ended. */

@@ -206,6 +206,11 @@ impl Bundle {
                 .is_ok_and(|it| it.scheduler_job_id.is_none() && it.worktree_place.is_none())
     }
 
+    /// Whoever has an unused chat open holds this with others, and whoever removes one holds it alone.
+    pub fn lock_folder(&self, lock: fn(&File) -> Result<(), TryLockError>) -> Option<Locked> {
+        File::open(&self.dir).ok().filter(|folder| lock(folder).is_ok()).map(Locked)
+    }
+
     /// After reading to the end, this tells of a torn last line.
     pub fn goes_on_after(&self, cursor: Cursor) -> bool {
         self.dir.join(TRANSCRIPT).metadata().is_ok_and(|file| file.len() > cursor)

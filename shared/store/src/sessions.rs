@@ -74,9 +74,10 @@ impl Sessions {
         bundles
     }
 
-    /// Those that were opened at least `age` ago, and never used.
+    /// Those that were made at least `age` ago and never used, and that nobody has open.
     pub fn unused_chats(&self, age: Duration) -> impl Iterator<Item = Bundle> {
-        self.chats().filter(move |chat| chat.is_unused() && is_older(chat.dir(), age))
+        let old = self.chats().filter(move |chat| chat.is_unused() && is_older(chat.dir(), age));
+        old.filter(|chat| chat.lock_folder(File::try_lock).is_some())
     }
 
     /// Removes such chats, and what a deletion that was cut short has left.
@@ -88,7 +89,7 @@ impl Sessions {
             }
         }
         for chat in self.unused_chats(age) {
-            if let Some(_lock) = chat.lock_turn()?.filter(|_| chat.is_unused()) {
+            if let Some(_lock) = chat.lock_folder(File::try_lock).filter(|_| chat.is_unused()) {
                 chat.delete()?;
             }
         }

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use super::sessions::how_to_settle;
 use crate::Result;
 
-/// An editor may still show a newer one, and wait for its first prompt.
+/// A client of a host that has restarted loads a newer one again.
 const UNUSED_CHAT_AGE: Duration = Duration::from_secs(24 * 60 * 60);
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -49,7 +49,8 @@ impl Stored {
 
 pub async fn clean(config: Arc<Config>, cwd: PathBuf, removes: bool) -> Result<Vec<Stored>> {
     let own = config.clone();
-    let (mut all, users) = blocking(move || (in_home(&own, removes), Users::read(&own))).await?;
+    // Read first, so that no worktree goes which the list without `removes` says will stay.
+    let (users, mut all) = blocking(move || (Users::read(&own), in_home(&own, removes))).await?;
     let folders = users.folders.iter().map(|(folder, _)| folder).chain([&cwd]);
     let mut worktrees = BTreeSet::new();
     for project in BTreeSet::from_iter(folders.filter_map(|it| folder_with_worktrees(it))) {
@@ -157,10 +158,19 @@ impl Users {
         removes: bool,
         config: &Arc<Config>,
     ) -> Result<(), String> {
-        if let Some((_, chat)) = self.folders.iter().find(|(folder, _)| folder.starts_with(path)) {
-            return Err(format!("session {chat} works in it"));
+        self.require_none_in(path)?;
+        let (empty, own) = (EmptyWorktree::at(path, place, config).await?, config.clone());
+        if !removes {
+            return Ok(());
         }
-        let empty = EmptyWorktree::at(path, place, config).await?;
-        if removes { empty.remove().await } else { Ok(()) }
+        // A chat may have entered it while git was looking.
+        let now = blocking(move || Self::read(&own)).await.map_err(|error| error.to_string())?;
+        now.require_none_in(path)?;
+        empty.remove().await
+    }
+
+    fn require_none_in(&self, path: &Path) -> Result<(), String> {
+        let user = self.folders.iter().find(|(folder, _)| folder.starts_with(path));
+        user.map_or(Ok(()), |(_, chat)| Err(format!("session {chat} works in it")))
     }
 }

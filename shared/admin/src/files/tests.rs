@@ -27,10 +27,12 @@ async fn a_client_lists_and_approves_only_what_it_was_shown() {
     };
 
     let list = call("subagents_list", json!([cwd])).await.unwrap();
-    let digest = &list["items"][3]["digest"];
+    let item =
+        list["items"].as_array().unwrap().iter().find(|it| it["name"] == "reviewer").unwrap();
+    let digest = &item["digest"];
     assert_eq!(list["object"], "coddy.subagent_list");
     assert_eq!(
-        list["items"][3],
+        *item,
         json!({
             "name": "reviewer", "description": "Reviews.", "scope": "project", "path": file,
             "digest": digest, "builtin": false, "hidden": false, "trust": "needs_approval",

@@ -109,9 +109,8 @@ async fn of_git(cwd: &Path, config: &Arc<Config>) -> Diagnosis {
     }
     match git::Repository::around(cwd, config).await {
         Ok(found) => Health::Ok.of("git", format!("{version}, in {}", found.checkout.display())),
-        Err(why) => {
-            Health::Warning.of("git", format!("{why}; {NEEDS} one: `git init`, and commit"))
-        }
+        Err(why) => Health::Warning
+            .of("git", format!("{NEEDS} a repository, so run `git init` and commit: {why}")),
     }
 }
 

@@ -24,7 +24,7 @@ use crate::{EngineError, Result, Session};
 
 const KEPT_CHATS: usize = 64;
 const MAX_OPEN_CHATS: usize = 4096;
-/// An editor may keep an empty thread open for days, or load it again.
+/// An editor may load an empty thread again days later.
 const UNUSED_CHAT_AGE: Duration = Duration::from_secs(14 * 24 * 60 * 60);
 const MAX_REMEMBERED_WARNINGS: usize = 1024;
 
@@ -316,6 +316,7 @@ impl Engine {
     }
 
     fn keep(&self, session: Arc<Session>) -> Arc<Session> {
+        session.turns.hold_while_unused(&session.bundle);
         self.chats.lock().entry(session.id().clone()).or_insert(session).clone()
     }
 }

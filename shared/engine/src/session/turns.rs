@@ -74,6 +74,8 @@ pub struct Turns {
 
 #[derive(Default)]
 struct State {
+    /// Keeps a chat that has had no prompt yet from being tidied away.
+    unused_hold: Option<coddy_config::atomic::Locked>,
     running: Option<Running>,
     /// Its user takes it out, and so holds no lock. An empty one serves too: it reads the log anew.
     conversation: Conversation,
@@ -351,6 +353,11 @@ impl Turns {
         state.wants_waking.then_some(state.wakes_in_a_row)
     }
 
+    pub(super) fn hold_while_unused(&self, bundle: &coddy_store::Bundle) {
+        let hold = (!bundle.has_messages()).then(|| bundle.lock_folder(File::try_lock_shared));
+        self.state.lock().unused_hold = hold.flatten();
+    }
+
     /// Makes `next` the running turn. Returns the one before, if that is still winding down.
     fn occupy(&self, session: &Session, mut next: Running) -> Result<Option<TurnHandle>> {
         // Opened before the mutex and locked under it, so that only a stranger can be holding it.
@@ -373,6 +380,7 @@ impl Turns {
     }
 
     fn vacate(&self, session: &Arc<Session>, turn: &TurnHandle, stop: &Stop, kept: Conversation) {
+        self.state.lock().unused_hold.take_if(|_| session.bundle.has_messages());
         let mut state = self.state.lock();
         state.conversation = kept;
         let ended = state.running.take_if(|running| running.handle.cancel == turn.cancel);

@@ -79,28 +79,17 @@ pub fn denied_files(rules: impl Into<Arc<Rules>>) -> PathFilter {
 impl Source {
     pub fn checkout(repository: Repository, withheld: PathFilter) -> Self {
         let (files, seen_at) = (repository.checkout.clone(), repository.checkout.clone());
-        let origin = Origin::Checkout(Box::new(repository));
-        Self {
-            files,
-            seen_at,
-            withheld,
-            is_sent_away: false,
-            surroundings: Layout::default(),
-            origin,
-        }
+        Self::new(Origin::Checkout(Box::new(repository)), files, seen_at, withheld)
     }
 
     pub fn copy(copy: Arc<Copy>, withheld: PathFilter) -> Self {
         let (files, seen_at) = (copy.files().to_owned(), copy.record().seen_at);
-        let origin = Origin::Copy(copy);
-        Self {
-            files,
-            seen_at,
-            withheld,
-            is_sent_away: false,
-            surroundings: Layout::default(),
-            origin,
-        }
+        Self::new(Origin::Copy(copy), files, seen_at, withheld)
+    }
+
+    fn new(origin: Origin, files: PathBuf, seen_at: PathBuf, withheld: PathFilter) -> Self {
+        let surroundings = Layout::default();
+        Self { files, seen_at, withheld, is_sent_away: false, surroundings, origin }
     }
 
     /// The user's git folder.

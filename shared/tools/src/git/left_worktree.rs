@@ -26,12 +26,17 @@ impl EmptyWorktree {
         if !repository.manages(path) {
             return Err(format!("it is not under {WORKTREES}"));
         }
+        let (keeps_branch, place) = (place.is_none(), place.cloned());
         let place = match place {
-            Some(place) => place.clone(),
+            Some(place) => place,
             None => as_it_is(path, &repository).await?,
         };
         let worktree = Worktree::at(&repository, &place)?;
-        match inspect(&worktree).await.why_it_stays() {
+        let mut findings = inspect(&worktree).await;
+        if keeps_branch {
+            findings.has_commits = !worktree.strays().await?.is_empty();
+        }
+        match findings.why_it_stays() {
             Some(why) => Err(why),
             None if !head_is_held(&worktree).await => Err("no branch holds its commits".into()),
             None => Ok(Self { worktree, owns_branch: place.owns_branch }),

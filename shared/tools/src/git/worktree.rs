@@ -1,5 +1,6 @@
 //! One linked worktree: filling it, and removing it.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::PathBuf;
 
@@ -50,14 +51,20 @@ impl Worktree {
         include::copy(self).await
     }
 
-    /// Stores what would go with it under `refs/coddy/worktree-snapshots/`, if there is anything:
-    /// uncommitted changes, and commits that only the log of its head knows.
-    pub async fn snapshot(&self, has_uncommitted: bool) -> Result<Option<String>, String> {
+    /// The commits that its head has been at, and that no ref holds.
+    pub(super) async fn strays(&self) -> Result<BTreeSet<String>, String> {
         let mut strays = super::inspect::visited(self)?;
         let asked = strays.iter().map(|commit| format!("{commit}\n")).collect::<String>();
         let unheld = ["rev-list", "--ignore-missing", "--stdin", "--not", "--glob=refs/*"];
         let unheld = self.git.feed(&unheld, &asked, &[0]).await?;
         strays.retain(|commit| unheld.contains(commit));
+        Ok(strays)
+    }
+
+    /// Stores what would go with it under `refs/coddy/worktree-snapshots/`, if there is anything:
+    /// uncommitted changes, and commits that only the log of its head knows.
+    pub async fn snapshot(&self, has_uncommitted: bool) -> Result<Option<String>, String> {
+        let strays = self.strays().await?;
         if strays.is_empty() && !has_uncommitted {
             return Ok(None);
         }
