@@ -55,8 +55,7 @@ async fn a_client_lists_and_approves_only_what_it_was_shown() {
     let approval = call("subagents_trust", json!([cwd, "reviewer", digest])).await.unwrap();
     assert_eq!(approval["item"]["trust"], "trusted");
     for revoked in [true, false] {
-        let expected =
-            json!({"object": "coddy.subagent", "item": list["items"][3], "revoked": revoked});
+        let expected = json!({"object": "coddy.subagent", "item": item, "revoked": revoked});
         assert_eq!(call("subagents_untrust", json!([cwd, "reviewer"])).await, Ok(expected));
     }
 }
