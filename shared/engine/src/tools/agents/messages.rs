@@ -180,7 +180,8 @@ pub(super) fn is_no_wider(capabilities: &Capabilities, grants: &[Grant], turn: &
         let needless = if is_for_copies { PermissionMode::Sandbox } else { PermissionMode::Bypass };
         // It is the chat's, whichever of its sessions spawns.
         matches!(grant, Grant::Runner { .. })
-            || own.permission_mode() >= needless || own_grants.contains(grant)
+            || own.permission_mode() >= needless
+            || own_grants.contains(grant)
     };
     capabilities.is_within(&own) && grants.iter().all(is_ours)
 }

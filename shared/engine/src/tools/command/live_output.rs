@@ -5,8 +5,8 @@ use std::time::Duration;
 use coddy_config::Secrets;
 use coddy_config::text::{plain, tail};
 use coddy_store::{Event, Printed};
-use coddy_tools::shell::{Exit, Process};
 use coddy_tools::Scrubber;
+use coddy_tools::shell::{Exit, Process};
 
 use crate::session::Feed;
 use crate::session::tasks::command::follow;
