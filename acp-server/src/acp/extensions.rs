@@ -59,10 +59,14 @@ macro_rules! methods {
 methods! {
     agent, engine;
     "_coddy/tasks/list"(of: OfTasks) -> SessionTasks {
-        ready(ops::list_tasks(engine, &of.session_id, Extent::whole_if(of.all)).map(|list| {
+        let (own, extent) = (engine.clone(), Extent::whole_if(of.all));
+        // A thousand records take long enough to hold up a console's keys.
+        let read = ops::on_files(engine, move |_| Ok(ops::list_tasks(&own, &of.session_id, extent)));
+        async move {
+            let list = read.await??;
             let tasks = list.tasks.into_iter().map(|row| row.task).collect();
-            SessionTasks { tasks, omitted: list.omitted }
-        }))
+            Ok(SessionTasks { tasks, omitted: list.omitted })
+        }
     }
     "_coddy/tasks/output"(of: OfTask) -> TaskOutput {
         ready(ops::task_output(engine, &of.session_id, of.task_id, of.tail))
