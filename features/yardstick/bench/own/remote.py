@@ -1,10 +1,13 @@
 """Children that another coddy runs: what they add to their transport, in time, bytes and memory."""
 
+import json
 import shlex
 import statistics
 import time
+from contextlib import AsyncExitStack
 from dataclasses import replace
 from functools import partial
+from itertools import cycle
 
 from ..profiles import CODDY_CONFIG_FILE, with_runners
 from ..rig import Rig
@@ -16,7 +19,7 @@ from .host import TOKEN, hosted
 from .trees import commit_tree, write_tree
 from .worktree import FILES, delegate
 
-REPEATS, SMALL, CROWD = 9, 100, 1_000
+REPEATS, SMALL, CROWD, HOSTS = 9, 100, 1_000, 10
 EDITED = "crate0/module0/file0.rs"
 
 
@@ -60,21 +63,27 @@ async def crowd(rig: Rig) -> Samples:
     # Only the parent is measured, and a thousand sandboxes would take most of the time.
     config = rig.profile.files[CODDY_CONFIG_FILE]
     config = config.replace("tools: {", "tools: {sandbox: {enable: false}, ")
-    plain, rig.profile = rig.profile, replace(rig.profile, files={CODDY_CONFIG_FILE: config})
-    async with hosted(rig) as host:
-        entry = {"name": "office", "host": "office", "max_concurrent": CROWD}
-        profile, local = with_runners(plain, entry), plain.spawn
-        remote = f'httpserver: {{remotes: [{{name: office, url: "{host.url}", token: {TOKEN}}}]}}\n'
+    unsealed = replace(rig.profile, files={CODDY_CONFIG_FILE: config})
+    names = [f"host{n}" for n in range(HOSTS)]
+    async with AsyncExitStack() as stack:
+        remotes = []
+        for name in names:
+            far = rig.another(name)
+            far.profile, far.script = unsealed, rig.script
+            host = await stack.enter_async_context(hosted(far))
+            remotes.append({"name": name, "url": host.url, "token": TOKEN})
+        entries = [{"name": name, "host": name, "max_concurrent": CROWD} for name in names]
+        profile, local, turns = with_runners(rig.profile, *entries), rig.profile.spawn, cycle(names)
 
         def spawn(prompt: str, label: str) -> ToolUse:
             call = local(prompt, label)
-            return replace(call, arguments={**call.arguments, "runner": "office"})
+            return replace(call, arguments={**call.arguments, "runner": next(turns)})
 
-        files = {CODDY_CONFIG_FILE: profile.files[CODDY_CONFIG_FILE] + remote}
-        parent = host.laptop
-        parent.profile = replace(profile, files=files, spawn=spawn)
-        async with parent.agent() as agent:
-            return await all_at_once("remote-1000", parent, agent, agent.tree, chats=1, each=CROWD)
+        listed = f"httpserver: {json.dumps({'remotes': remotes})}\n"
+        files = {CODDY_CONFIG_FILE: profile.files[CODDY_CONFIG_FILE] + listed}
+        rig.profile = replace(profile, files=files, spawn=spawn)
+        async with rig.agent() as agent:
+            return await all_at_once("remote-1000", rig, agent, agent.tree, chats=1, each=CROWD)
 
 
 async def _greeting(rig: Rig) -> float:
