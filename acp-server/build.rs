@@ -1,4 +1,4 @@
-//! Linker options that lower a release build's memory on Linux.
+//! Linker options: those that lower a release build's memory on Linux, and the stack on Windows.
 
 use std::env::var;
 use std::error::Error;
@@ -12,6 +12,12 @@ const BUSY_FUNCTIONS: &str = include_str!("busy-functions.txt");
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=build.rs");
     let target = var("TARGET")?;
+    // The main thread gets the 8 MiB that it has elsewhere.
+    if target.ends_with("windows-gnu") {
+        println!("cargo::rustc-link-arg-bins=-Wl,--stack,8388608");
+    } else if target.ends_with("windows-msvc") {
+        println!("cargo::rustc-link-arg-bins=/STACK:8388608");
+    }
     if var("PROFILE")? != "release" || target != var("HOST")? || !target.ends_with("linux-gnu") {
         return Ok(());
     }

@@ -62,6 +62,43 @@ Feature: A careless build script in the sandbox
       | moves the sources out           | mv src ~/staged                  |
       | makes every file executable     | chmod -R +x .                    |
       | puts a link in a folder's place | rm -r src && ln -s {outside} src |
+      | opens every mode                | chmod -R 777 src list.sh .       |
+      | closes a folder                 | chmod -R 644 src                 |
+      | leaves a read-only folder       | mkdir -p out/a && touch out/a/b && chmod -R a-w out |
+
+  Scenario: Undo and redo keep a private folder private
+    Given the setting tools.permission_mode is sandbox
+    And the operator has run: chmod 700 src && chmod 600 src/a.txt
+    When the model runs: chmod -R go+rw src
+    And the turn ends with end_turn
+    And the user says "/undo"
+    And the operator runs: stat -c %a src src/a.txt
+    Then stdout reads "700\n600\n"
+    When the user says "/redo"
+    And the operator runs: stat -c %a src src/a.txt
+    Then stdout reads "766\n666\n"
+    When the model runs: rm -r src
+    And the turn ends with end_turn
+    And the user says "/undo"
+    And the operator runs: stat -c %a src
+    Then stdout reads "766\n"
+
+  Scenario: Undo names a pipe that stands in a file's place, and works once that is gone
+    Given the setting tools.permission_mode is sandbox
+    When the model runs: rm src/a.txt && mkfifo src/a.txt
+    And the turn ends with end_turn
+    And the user says "/undo"
+    Then the answer contains "src/a.txt*it is a pipe"
+    When the operator has run: rm src/a.txt
+    And the user says "/undo"
+    Then the file "src/a.txt" reads "one\n"
+
+  Scenario: A rewind leaves no file open to all
+    When the model runs: chmod 777 src/a.txt
+    And the turn ends with end_turn
+    And the user says "/rewind all"
+    And the operator runs: stat -c %a src/a.txt
+    Then stdout reads "644\n"
 
   Scenario: A hook installer changes nothing in the user's git
     Given the setting tools.permission_mode is sandbox
@@ -96,6 +133,7 @@ Feature: A careless build script in the sandbox
       | moves the dependencies out | mv node_modules ~/staged                                                                | was removed     |
       | makes everything read-only | mkdir -p build/a && touch build/a/b && chmod -R a-w .                                   | was removed     |
       | closes every folder        | chmod -R 644 src node_modules                                                           | src             |
+      | closes the project         | chmod 0 .                                                                               | was removed     |
       | opens every folder         | chmod 777 src node_modules node_modules/left                                            | was removed     |
       | leaves a socket and a pipe | mkfifo pipe; python3 -c 'import socket; socket.socket(socket.AF_UNIX).bind("app.sock")' | was removed     |
       | leaves a huge sparse file  | mkdir build && truncate -s 20G build/disk.img                                           | was removed     |

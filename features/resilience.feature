@@ -16,6 +16,19 @@ Feature: Nothing is lost or left behind, whatever goes wrong
       | 30000 | anthropic/claude-sonnet-4-6 | refuse    |
       | 40000 | anthropic/claude-sonnet-4-6 | queue     |
 
+  @linux
+  Scenario Outline: Random work on a project <how>
+    Given the file "a.txt" holds ""
+    And the workspace is a git repository
+    And a runner far
+    When 6 random projects from seed <seed> pass their audit <kill>
+    Then they included "line landed", "allow land", "runner", "fork"
+
+    Examples:
+      | how              | seed  | kill           |
+      | by many hands    | 70000 | in one process |
+      | survives kill -9 | 80000 | across a kill  |
+
   Scenario: A workflow that is killed at random moments ends as if it never was
     Given the file "best.txt" holds "old\n"
     And the operator has run: mkdir src && for name in a b c; do echo old > src/$name.txt; done

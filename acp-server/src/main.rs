@@ -27,6 +27,8 @@ const MAX_BLOCKING_THREADS: usize = 16;
 
 fn main() -> ExitCode {
     coddy_tools::sandbox::hold_if_asked();
+    #[cfg(all(target_os = "linux", target_env = "gnu", target_feature = "crt-static"))]
+    coddy_admin::use_built_in_name_services();
     let command = cli::Cli::command();
     let arguments = coddy_admin::normalise_flags(&command, std::env::args_os());
     let arguments = print::put_prompt_after_flag(&command, arguments);

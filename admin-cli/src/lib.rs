@@ -16,6 +16,8 @@ mod locations;
 mod manual;
 mod mcp;
 mod mcp_login;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod name_services;
 mod output;
 mod prompts;
 mod receipts;
@@ -38,6 +40,8 @@ pub use exit::{exit_code, require_usage, usage};
 pub use flags::normalise_flags;
 pub use locations::Locations;
 pub use manual::Manual;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+pub use name_services::use_built_in_name_services;
 pub use output::{Report, Span, Tone};
 
 #[derive(Debug, clap::Subcommand)]

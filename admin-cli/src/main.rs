@@ -28,6 +28,8 @@ enum Command {
 
 fn main() -> ExitCode {
     coddy_tools::sandbox::hold_if_asked();
+    #[cfg(all(target_os = "linux", target_env = "gnu", target_feature = "crt-static"))]
+    coddy_admin::use_built_in_name_services();
     run()
 }
 

@@ -7,6 +7,7 @@ use serde_json::json;
 use super::model::turn;
 use crate::kit::simulation::audit::Holdings;
 use crate::kit::simulation::history::History;
+use crate::kit::simulation::project::Project;
 use crate::kit::simulation::workflow::Kills;
 use crate::kit::simulation::{Run, seeds};
 use crate::kit::world::{Exit, World};
@@ -35,6 +36,21 @@ async fn killed_runs(world: &mut World, count: u64, first: u64) {
         let mut run = Run::begin(world, seed).await;
         run.crash().await;
         run.end().await;
+    }
+}
+
+#[when(
+    regex = r"^(\d+) random projects from seed (\d+) pass their audit (in one process|across a kill)$"
+)]
+async fn random_projects(world: &mut World, count: u64, first: u64, how: String) {
+    for seed in seeds(first, count) {
+        let mut project = Project::begin(world, seed).await;
+        project.play(2).await;
+        if how == "across a kill" {
+            project.crash().await;
+        }
+        project.play(2).await;
+        project.end().await;
     }
 }
 

@@ -6,6 +6,7 @@ pub mod audit;
 pub mod crash;
 pub mod history;
 mod plot;
+pub mod project;
 pub mod workflow;
 
 use std::collections::BTreeMap;
@@ -13,6 +14,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use coddy_store::{Bundle, Sessions};
+use fastrand::Rng;
 use serde_json::{Value, json};
 
 use super::editor::desk::selected;
@@ -113,29 +115,10 @@ impl<'a> Run<'a> {
         self.world.end_of_turn().await;
     }
 
-    /// Waits for some updates or a prompt, and says whether the turn has ended.
     async fn watch_a_while(&mut self) -> bool {
-        let editor = self.world.editor().await;
-        let (turn, seen) = (editor.turn.unwrap(), editor.view(|view| view.updates.len()));
-        let enough = seen + self.plot.rng.usize(1..=12);
-        let has_ended = |view: &View| view.responses.contains_key(&turn);
-        let is_due = |view: &View| view.updates.len() >= enough || view.open_prompt().is_some();
-        let what = format!("the turn of seed {}", self.seed);
-        let has_ended =
-            editor.until(&what, |view| (has_ended(view) || is_due(view)).then(|| has_ended(view)));
-        let has_ended = has_ended.await;
-        self.answer_prompts().await;
+        let has_ended = watch_a_while(self.world, &mut self.plot.rng, self.seed).await;
+        answer_prompts(self.world, &mut self.plot.rng, &mut self.consents);
         has_ended
-    }
-
-    async fn answer_prompts(&mut self) {
-        let editor = self.world.editors.last().unwrap();
-        while let Some(prompt) = editor.view(|view| view.open_prompt().cloned()) {
-            let option = if self.plot.rng.u8(..3) == 0 { "reject" } else { "allow" };
-            self.consents.extend((option == "allow").then(|| prompt.title()));
-            *self.world.tally.entry(format!("answer {option}")).or_default() += 1;
-            editor.respond(&prompt, &selected(option));
-        }
     }
 
     async fn cancel(&mut self) {
@@ -156,16 +139,9 @@ impl<'a> Run<'a> {
         items(&self.ask("_coddy/tasks/list", json!({})).await["tasks"]).to_vec()
     }
 
-    /// Waits until no turn and no task runs.
     async fn settle(&mut self) {
-        let mut ticks = tokio::time::interval(LOOK_EVERY);
-        within_deadline(&format!("the work of seed {} to end", self.seed), async {
-            while self.ask("_coddy/sessions/busy", json!({})).await["sessions"] != json!([]) {
-                self.answer_prompts().await;
-                ticks.tick().await;
-            }
-        })
-        .await;
+        let Self { world, seed, plot, consents, .. } = self;
+        settle(world, *seed, |world| answer_prompts(world, &mut plot.rng, consents)).await;
     }
 
     /// Short limits make things time out. Long ones let a check pass on a slow machine.
@@ -200,10 +176,51 @@ impl<'a> Run<'a> {
     pub async fn end(mut self) {
         self.ask("session/close", json!({})).await;
         self.linger.gone().await;
-        self.world.editor().await.desk.send_modify(|desk| desk.view.forget_the_past());
-        self.world.model.state.send_modify(|state| {
-            assert!(state.faults.is_empty(), "seed {}: {:?}", self.seed, state.faults);
-            state.forget_the_past();
-        });
+        forget_the_past(self.world, self.seed).await;
     }
+}
+
+/// Waits for some updates or a prompt, and says whether the turn has ended.
+async fn watch_a_while(world: &mut World, rng: &mut Rng, seed: u64) -> bool {
+    let editor = world.editor().await;
+    let (turn, seen) = (editor.turn.unwrap(), editor.view(|view| view.updates.len()));
+    let enough = seen + rng.usize(1..=12);
+    let has_ended = |view: &View| view.responses.contains_key(&turn);
+    let is_due = |view: &View| view.updates.len() >= enough || view.open_prompt().is_some();
+    let what = format!("the turn of seed {seed}");
+    editor.until(&what, |view| (has_ended(view) || is_due(view)).then(|| has_ended(view))).await
+}
+
+fn answer_prompts(world: &mut World, rng: &mut Rng, consents: &mut Vec<String>) {
+    let editor = world.editors.last().unwrap();
+    while let Some(prompt) = editor.view(|view| view.open_prompt().cloned()) {
+        let option = if rng.u8(..3) == 0 { "reject" } else { "allow" };
+        consents.extend((option == "allow").then(|| prompt.title()));
+        *world.tally.entry(format!("answer {option}")).or_default() += 1;
+        editor.respond(&prompt, &selected(option));
+    }
+}
+
+/// Waits until no turn and no task runs.
+async fn settle(world: &mut World, seed: u64, mut meanwhile: impl FnMut(&mut World)) {
+    let mut ticks = tokio::time::interval(LOOK_EVERY);
+    within_deadline(&format!("the work of seed {seed} to end"), async {
+        loop {
+            world.call("_coddy/sessions/busy", json!({"sessionId": world.session})).await;
+            if world.response["result"]["sessions"] == json!([]) {
+                break;
+            }
+            meanwhile(world);
+            ticks.tick().await;
+        }
+    })
+    .await;
+}
+
+async fn forget_the_past(world: &mut World, seed: u64) {
+    world.editor().await.desk.send_modify(|desk| desk.view.forget_the_past());
+    world.model.state.send_modify(|state| {
+        assert!(state.faults.is_empty(), "seed {seed}: {:?}", state.faults);
+        state.forget_the_past();
+    });
 }

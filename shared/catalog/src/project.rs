@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use coddy_config::{canonical, checkout_of};
+use coddy_config::{RealPath, canonical, checkout_of};
 
 use crate::file;
 
@@ -31,8 +31,8 @@ impl Project {
 fn in_main_checkout(folder: &Path) -> Option<PathBuf> {
     let root = checkout_of(folder)?;
     let pointer = root.join(".git");
-    let storage = root.join(read(&pointer)?.strip_prefix("gitdir:")?.trim()).canonicalize().ok()?;
-    let named = storage.join(read(&storage.join("gitdir"))?.trim()).canonicalize().ok()?;
+    let storage = root.join(read(&pointer)?.strip_prefix("gitdir:")?.trim()).real_path().ok()?;
+    let named = storage.join(read(&storage.join("gitdir"))?.trim()).real_path().ok()?;
     let git_dir = storage.parent().filter(|each| each.ends_with(".git/worktrees"))?.parent()?;
     if named != pointer || !has_checkout_around_it(git_dir) {
         return None;

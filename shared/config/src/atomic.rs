@@ -4,6 +4,8 @@ use std::fs::{self, DirBuilder, File, OpenOptions};
 use std::io::{self, Write};
 use std::path::Path;
 
+use crate::RealPath;
+
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Durability {
     /// On the disk before the call returns: receipts and configuration.
@@ -17,7 +19,7 @@ pub enum Durability {
 pub fn replace(path: &Path, content: &[u8], durability: Durability) -> io::Result<()> {
     let existing = fs::symlink_metadata(path).ok();
     if existing.as_ref().is_some_and(fs::Metadata::is_symlink) {
-        return replace(&path.canonicalize()?, content, durability);
+        return replace(&path.real_path()?, content, durability);
     }
     let folder = path.parent().filter(|p| !p.as_os_str().is_empty()).unwrap_or(Path::new("."));
     let mut temporary = tempfile::NamedTempFile::new_in(folder)?;

@@ -30,7 +30,9 @@ const LIVE_DOLLAR: char = '\0';
 
 impl Env {
     pub fn of_process() -> Self {
-        std::env::vars_os().collect()
+        // Windows ignores the case of names, and spells one of them `Path`.
+        let usual = |name: OsString| if cfg!(windows) { name.to_ascii_uppercase() } else { name };
+        std::env::vars_os().map(|(name, value)| (usual(name), value)).collect()
     }
 
     /// The value of a variable. An empty one counts as unset.

@@ -13,8 +13,8 @@ pub enum ConfigError {
     #[error("{}:{line}: {}{problem}", file.display(), if key.is_empty() { String::new() } else { format!("{key}: ") })]
     Invalid { file: PathBuf, line: usize, key: String, problem: String },
     #[error(
-        "no model is configured: run `coddy login` in a terminal to store a key, and send the \
-         prompt again. Or set a variable such as ANTHROPIC_API_KEY or OPENAI_API_KEY in the \
+        "no model is configured: run `coddy login` in a terminal to store a key, and then try \
+         again. Or set a variable such as ANTHROPIC_API_KEY or OPENAI_API_KEY in the \
          environment or in {}, or list providers and models in {}. For a local server, pass \
          --model ollama/NAME, or set OPENAI_BASE_URL and pass --model",
         env_file.display(), file.display()

@@ -47,15 +47,16 @@ impl Home {
         atomic::create_private_dir(&self.dir)?;
         atomic::replace(&self.host_address_file(), url.as_bytes(), Durability::Lazy)?;
         let file = File::open(self.host_address_file())?;
-        file.lock()?;
-        Ok(file)
+        // On Windows nobody else can read a file whose lock is held alone.
+        if cfg!(windows) { file.lock_shared() } else { file.lock() }.map(|()| file)
     }
 
     /// A killed host leaves its address behind, but not its lock, and another program may have
     /// taken its port.
     pub fn running_host(&self) -> Option<String> {
         let file = File::open(self.host_address_file()).ok()?;
-        let is_held = matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock));
+        let tried = if cfg!(windows) { file.try_lock() } else { file.try_lock_shared() };
+        let is_held = matches!(tried, Err(TryLockError::WouldBlock));
         is_held.then(|| io::read_to_string(file).ok())?
     }
 

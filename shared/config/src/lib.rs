@@ -43,9 +43,26 @@ pub use settings::*;
 pub use source::ConfigSource;
 pub use vendors::{HOSTED_PROVIDERS, HostedProvider};
 
+pub trait RealPath {
+    /// With links resolved. On Windows it lacks the `\\?\` that neither git nor `cmd` understands.
+    fn real_path(&self) -> std::io::Result<PathBuf>;
+}
+
+impl RealPath for Path {
+    fn real_path(&self) -> std::io::Result<PathBuf> {
+        dunce::canonicalize(self)
+    }
+}
+
 /// With links resolved, or as given if it does not exist.
 pub fn canonical(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| path.to_owned())
+    path.real_path().unwrap_or_else(|_| path.to_owned())
+}
+
+/// False for what is not there.
+pub fn is_older(path: &Path, age: std::time::Duration) -> bool {
+    let changed = path.metadata().and_then(|it| it.modified());
+    matches!(changed.map(|it| it.elapsed()), Ok(Ok(since)) if since > age)
 }
 
 /// Where an absolute `path` would lead if it held no links.

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::RealPath;
 use crate::{Config, ConfigError, Facts, Lookup, Models, Price, Secret, Tariff, vendors};
 
 pub(crate) const PROVIDER_TYPES: &[&str] =
@@ -269,7 +270,7 @@ impl Config {
     /// The toolset of the innermost entry of `workspaces` that holds `root`.
     pub fn workspace_toolset(&self, root: &std::path::Path) -> Option<&Toolset> {
         let holding = self.workspaces.iter().filter_map(|entry| {
-            let path = self.home.locate(&entry.path, &self.home.dir).canonicalize().ok()?;
+            let path = self.home.locate(&entry.path, &self.home.dir).real_path().ok()?;
             root.starts_with(&path).then_some((path, entry))
         });
         self.toolset(&holding.max_by(|(a, _), (b, _)| a.cmp(b))?.1.toolset)

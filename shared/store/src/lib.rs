@@ -37,7 +37,8 @@ mod workflow;
 pub use bundle::{Bundle, LockFile, TurnLock};
 pub use card::{Card, CombinedDiff, Diff, Location, LogMark, Outcome};
 pub use changes::{
-    Applied, Change, ChangeSet, Content, FileKind, Landing, LandingState, Step, StoredPath, Version,
+    Applied, Change, ChangeSet, Content, FileKind, Landing, LandingState, RightsChange, Step,
+    StoredPath, Version,
 };
 pub use error::StoreError;
 pub use event::{

@@ -3,10 +3,11 @@
 mod listing;
 
 use std::fs::{self, File};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use coddy_config::atomic::Locked;
+use coddy_config::is_older;
 
 pub use self::listing::{Page, Query};
 use crate::bundle::{DELETED, LockFile};
@@ -109,9 +110,4 @@ impl Sessions {
     pub fn chats(&self) -> impl Iterator<Item = Bundle> {
         Bundle::all_in(self.dir.clone(), None)
     }
-}
-
-fn is_older(path: &Path, age: Duration) -> bool {
-    let changed = path.metadata().and_then(|it| it.modified());
-    matches!(changed.map(|it| it.elapsed()), Ok(Ok(since)) if since > age)
 }

@@ -51,13 +51,13 @@ pub async fn run(flags: SessionOptions, env: Env, places: Overrides) -> anyhow::
             writeln!(out, "\nParallel edits need git ({problem:#}), so this demo shows a review.")?
         }
     }
-    writeln!(out, "\n> {}\n", job.prompt)?;
+    writeln!(out, "\n> {}\n", job.prompt())?;
 
     let mut client =
         Client::start(Backend::Local(engine, Default::default()), Narrator::new(!has_model))
             .await?;
     let stop = match client.new_session(project).await {
-        Ok(session) => client.prompt(&session, vec![job.prompt.into()]).await,
+        Ok(session) => client.prompt(&session, vec![job.prompt().into()]).await,
         Err(error) => Err(error),
     };
     client.connection.leave().await;

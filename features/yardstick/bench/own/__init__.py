@@ -10,6 +10,7 @@ from . import (
     background,
     console,
     crowd,
+    delegation,
     grid,
     growth,
     listing,
@@ -23,6 +24,7 @@ from . import (
 
 OWN_WORKLOADS: dict[str, Workload] = {
     **grid.WORKLOADS,
+    **delegation.WORKLOADS,
     **listing.WORKLOADS,
     **crowd.WORKLOADS,
     **workflow.WORKLOADS,

@@ -17,7 +17,7 @@ use super::sessions::how_to_settle;
 use crate::Result;
 
 /// A client of a host that has restarted loads a newer one again.
-const UNUSED_CHAT_AGE: Duration = Duration::from_secs(24 * 60 * 60);
+const LEAST_UNUSED_AGE: Duration = Duration::from_secs(24 * 60 * 60);
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Stored {
@@ -76,10 +76,10 @@ fn in_home(config: &Config, removes: bool) -> Vec<Stored> {
         Stored { stays: failure.map(|error| error.to_string()), ..found }
     }));
     let (path, sessions) = (config.sessions_dir(), Sessions::at(config.sessions_dir()));
-    let unused = Vec::from_iter(sessions.unused_chats(UNUSED_CHAT_AGE));
+    let unused = Vec::from_iter(sessions.unused_chats(LEAST_UNUSED_AGE));
     if !unused.is_empty() {
         let bytes = unused.iter().map(|chat| bytes_below(chat.dir())).sum();
-        let failure = removes.then(|| sessions.tidy(UNUSED_CHAT_AGE).err()).flatten();
+        let failure = removes.then(|| sessions.tidy(LEAST_UNUSED_AGE).err()).flatten();
         let stays = failure.map(|error| error.to_string());
         all.push(Stored { kind: StoredKind::UnusedChats, path: path.clone(), bytes, stays });
     }

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use coddy_config::RealPath;
 use coddy_config::text::{clip, one_line};
 use coddy_config::yaml::Node;
 
@@ -86,10 +87,10 @@ impl Skill {
 
     /// One of the skill's own files, by a path inside its folder.
     pub fn file(&self, relative: &str, may_read: MayRead<'_>) -> Result<String, String> {
-        let folder = self.folder.as_ref().and_then(|folder| folder.canonicalize().ok());
+        let folder = self.folder.as_ref().and_then(|folder| folder.real_path().ok());
         let folder = folder.ok_or_else(|| format!("the skill {} has no other files", self.name))?;
         let written = folder.join(relative);
-        let path = written.canonicalize().ok().filter(|path| path.starts_with(&folder));
+        let path = written.real_path().ok().filter(|path| path.starts_with(&folder));
         let path =
             path.ok_or_else(|| format!("{relative} is not a file inside {}", folder.display()))?;
         may_read(&written).map_err(|cause| format!("{relative} is left out: {cause}"))?;

@@ -190,6 +190,7 @@ impl Isolation {
         let seen = seen_at.join(&self.place.subfolder).components().collect::<PathBuf>();
         layout.read_only.extend(crate::hooks::mounts(hooks, child, &seen, config));
         layout.caches = run.parent.deputy().map(|deputy| deputy.caches.clone());
+        source.settled = run.parent.deputy().and_then(|it| it.listing.lock().take()).map(Arc::new);
         Ok(source)
     }
 

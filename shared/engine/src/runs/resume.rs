@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use coddy_config::RealPath;
 use coddy_config::text::clip;
 use coddy_store::TaskStatus::{NeedsInput, Orphaned, Stopped, TimedOut};
 use coddy_store::{RunSpec, SessionId, SessionMeta, TaskId, TaskRecord};
@@ -88,7 +89,7 @@ fn find(
         return Err(format!("{why}; start a new subagent"));
     }
     let meta = bundle.meta()?;
-    let is_here = meta.cwd.canonicalize().is_ok_and(|cwd| cwd == parent.workspace().root());
+    let is_here = meta.cwd.real_path().is_ok_and(|cwd| cwd == parent.workspace().root());
     if !is_here && meta.worktree_place.is_none() {
         let (folder, remedy) = (meta.cwd.display(), "start a new subagent for the task here");
         return Err(format!("it worked in {folder}, and this session has moved; {remedy}"));

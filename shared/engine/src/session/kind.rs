@@ -8,7 +8,9 @@ use coddy_store::{
     Bundle, Event, FileChange, Purpose, Queued, SessionId, SessionMeta, Verification,
 };
 use coddy_tools::copy::Copy;
+use coddy_tools::git::Listing;
 use coddy_tools::sandbox::KeptCaches;
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
 
@@ -31,6 +33,8 @@ pub(crate) enum Kind {
 pub(crate) struct Deputy {
     pub leeway: Leeway,
     pub caches: KeptCaches,
+    /// Of the received project. The child's copy takes it.
+    pub listing: Mutex<Option<Listing>>,
 }
 
 /// The settings that decide what may run, and what unasked. Those of the parent count, and not this machine's.

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use coddy_config::RealPath;
 use coddy_store::{Card, Outcome, WorktreePlace};
 use coddy_tools::git::{Findings, Listed, Repository, Worktree, head_is_held, inspect};
 use coddy_tools::lenient;
@@ -141,7 +142,7 @@ impl Action for WorktreeOpen {
 
     async fn run(self: Box<Self>, call: &Call<'_>) -> Result<Outcome, String> {
         let mut place = self.place(&approved_repository(call.turn).await?, call.turn).await?;
-        if !place.folder().canonicalize().is_ok_and(|real| real.starts_with(&place.path)) {
+        if !place.folder().real_path().is_ok_and(|real| real.starts_with(&place.path)) {
             place.subfolder.clear();
         }
         let (folder, branch) = (place.folder(), &place.branch);

@@ -8,7 +8,7 @@ use coddy_config::atomic;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::ChangeSet;
+use super::{ChangeSet, StoredPath};
 use crate::error::{At, Result};
 use crate::{Bundle, ReviewError, TaskPath, json_file};
 
@@ -35,6 +35,17 @@ pub struct Applied {
     /// The files whose changes may be the user's own, in part or whole.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     unsure: Vec<String>,
+    /// Each folder before what lies in it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rights: Vec<RightsChange>,
+}
+
+/// Of the permission bits of a file or a folder. `None` where it is not there.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct RightsChange {
+    pub path: StoredPath,
+    pub before: Option<u32>,
+    pub after: Option<u32>,
 }
 
 impl Applied {
@@ -42,15 +53,19 @@ impl Applied {
     pub fn keep(
         session: &Bundle,
         root: &Path,
-        changes: &ChangeSet,
+        (changes, rights): (&ChangeSet, Vec<RightsChange>),
         unsure: Vec<String>,
     ) -> Result<()> {
-        if changes.is_empty() {
+        // Otherwise `/undo` would spend itself on a folder that came or went empty.
+        if changes.is_empty() && rights.iter().all(|it| it.before.zip(it.after).is_none()) {
             return Ok(());
         }
         Self::make_room(session)?;
-        let applied =
-            Self { unsure, ..Self::prepare(session, root, None, Timestamp::now(), changes)? };
+        let applied = Self {
+            unsure,
+            rights,
+            ..Self::prepare(session, root, None, Timestamp::now(), changes)?
+        };
         json_file::write(&applied.path(), &applied)
     }
 
@@ -91,8 +106,8 @@ impl Applied {
                 made => break made.at("create", &dir).map(|()| dir)?,
             }
         };
-        let applied =
-            Self { dir, root: root.to_owned(), task, at, undone_at: None, unsure: Vec::new() };
+        let (undone_at, unsure, rights) = Default::default();
+        let applied = Self { dir, root: root.to_owned(), task, at, undone_at, unsure, rights };
         changes.save(&applied.dir.join(CHANGES)).inspect_err(|_| applied.abandon())?;
         Ok(applied)
     }
@@ -150,8 +165,8 @@ mod tests {
         for number in 0..=MAX_KEPT {
             let after = Some(Version::new(FileKind::File, Content::new(&b""[..])));
             let change = Change { path: number.to_string().into(), before: None, after };
-            Applied::keep(&session, dir.path(), &ChangeSet::from_iter([change]), Vec::new())
-                .unwrap();
+            let changes = ChangeSet::from_iter([change]);
+            Applied::keep(&session, dir.path(), (&changes, Vec::new()), Vec::new()).unwrap();
         }
         let all = Applied::all(&session);
         assert_eq!(

@@ -11,7 +11,7 @@ use std::path::{Component, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-pub use self::applied::Applied;
+pub use self::applied::{Applied, RightsChange};
 pub use self::content::Content;
 pub use self::landing::{Landing, LandingState};
 pub use self::step::Step;

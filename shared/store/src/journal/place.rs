@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use coddy_config::RealPath;
 use coddy_config::atomic::{self, Durability};
 
 use super::{FileChange, Form, Way};
@@ -128,7 +129,7 @@ impl Planned {
 fn state_of(path: &Path) -> Result<State, String> {
     // Nothing is written through a link that has taken a folder's place.
     let folder = path.ancestors().skip(1).find(|folder| folder.symlink_metadata().is_ok());
-    if folder.is_some_and(|it| !it.is_dir() || it.canonicalize().is_ok_and(|real| real != it)) {
+    if folder.is_some_and(|it| !it.is_dir() || it.real_path().is_ok_and(|real| real != it)) {
         return Err(IS_ELSEWHERE.into());
     }
     let Ok(metadata) = path.symlink_metadata() else { return Ok(None) };
@@ -160,7 +161,7 @@ mod tests {
     fn a_file_that_has_grown_huge_is_not_read() {
         let file = tempfile::NamedTempFile::new().unwrap();
         file.as_file().set_len(MAX_CURRENT_BYTES + 1).unwrap();
-        let path = file.path().canonicalize().unwrap();
+        let path = file.path().real_path().unwrap();
         assert_eq!(state_of(&path), Err("it has grown beyond 64 MiB".into()));
     }
 }

@@ -7,6 +7,7 @@ use std::cmp::Reverse;
 use std::path::PathBuf;
 use std::thread;
 
+use coddy_config::RealPath;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
@@ -78,7 +79,7 @@ struct Filter<'a> {
 
 impl<'a> Filter<'a> {
     fn new(query: &'a Query) -> Self {
-        let canonical_cwd = query.cwd.as_ref().and_then(|cwd| cwd.canonicalize().ok());
+        let canonical_cwd = query.cwd.as_ref().and_then(|cwd| cwd.real_path().ok());
         Self { query, canonical_cwd, lowercase_text: query.text.as_deref().map(str::to_lowercase) }
     }
 

@@ -1,12 +1,12 @@
 //! Giving a slot the files of its source: at the start, and again after a landing that failed.
 
-use std::collections::HashSet;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use coddy_config::Config;
 use coddy_store::ChangeSet;
+use foldhash::HashSet;
 use tokio_util::sync::CancellationToken;
 
 use super::mirror::{self, Mirror, Purpose};

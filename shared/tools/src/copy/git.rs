@@ -109,12 +109,18 @@ impl OwnGit {
         }
     }
 
+    /// Where no mount shows git the way to its folders, the `.git` files have to.
+    pub fn connect(&self, sandbox: &Sandbox) -> Result<(), String> {
+        match sandbox.is_sealed() {
+            true => Ok(()),
+            false => self.write_pointers(|it| fs::read(it.pointer()).unwrap_or_default()),
+        }
+    }
+
     /// Commits the files as they are, so that the child's diff is its own, and no reset or stash
     /// of its can take out the user's work.
     pub async fn commit_start(&self, sandbox: &Arc<Sandbox>) -> Result<(), String> {
-        if !sandbox.is_sealed() {
-            self.write_pointers(|repository| fs::read(repository.pointer()).unwrap_or_default())?;
-        }
+        self.connect(sandbox)?;
         for repository in &self.record.repositories {
             let git = self.git(repository, sandbox);
             let filtered = repository.filtered_files(&git).await?;

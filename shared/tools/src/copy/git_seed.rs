@@ -234,15 +234,19 @@ impl Model {
         fs::write(new.dir.join("known"), known)?;
         // In the sandbox the copy stands in the checkout's place, and hides the user's git folder.
         fs::create_dir_all(new.dir.join("lent/lfs"))?;
+        // Windows has no sandbox, and lets few users make links.
+        let lent = if cfg!(windows) { self.common.clone() } else { new.dir.join("lent") };
         for store in ["objects", "lfs/objects"] {
-            let (source, at) = (self.common.join(store), new.dir.join("lent").join(store));
+            let (source, at) = (self.common.join(store), lent.join(store));
             if source.is_dir() {
-                link(&source, &at)?;
+                if at != source {
+                    link(&source, &at)?;
+                }
                 new.borrowed.push((source, at));
             }
         }
         new.borrowed.extend(self.alternates.iter().map(|store| (store.clone(), store.clone())));
-        let stores = [new.dir.join("lent/objects")].into_iter().chain(self.alternates.clone());
+        let stores = [lent.join("objects")].into_iter().chain(self.alternates.clone());
         let list = String::from_iter(stores.map(|store| format!("{}\n", store.display())));
         fs::write(dir.join("objects/info/alternates"), list)?;
         let shared = fs::read_dir(&self.git_dir)?.flatten().map(|entry| entry.file_name());

@@ -1,12 +1,12 @@
 //! Making the files of a copy, and its snapshot, the same as those of its source.
 
-use std::collections::{HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use coddy_store::{ChangeSet, Content};
+use foldhash::{HashMap, HashSet};
 use tokio_util::sync::CancellationToken;
 
 use super::source::{BYTECODE, Screen};

@@ -34,7 +34,7 @@ use self::survey::{Survey, paths};
 use crate::git::{Listing, OldWorktree, ignored_among};
 use crate::landing::{Conflict, merge_with_markers};
 use crate::sandbox::{self, Layout, Sandbox};
-use crate::snapshot::{Mode, Snapshot, Tree, remove};
+use crate::snapshot::{Mode, Snapshot, Tree, make_usable, remove};
 
 /// While this lives, no other process can open or discard the copy. Dropping it deletes nothing.
 pub struct Copy {
@@ -184,10 +184,17 @@ impl Copy {
             let withheld = paths(&record.withheld);
             let history = (record.has_history, &withheld[..]);
             let git = OwnGit::create(&dir, &files, &origin, &name, history, config).await?;
+            let is_committed = record.has_history
+                && withheld.is_empty()
+                && source.settled.as_ref().is_some_and(|it| it.untracked.is_empty());
             let layout = Layout { layers, ..source.surroundings.clone() };
             let mut copy = Self::start(&slot, record, git, layout, config).await?;
             copy.is_scratch = branch.is_none();
-            if let Err(why) = copy.commit_start(cancel).await.and_then(|()| copy.save()) {
+            let committed = match is_committed {
+                true => copy.git.connect(&copy.sandbox),
+                false => copy.commit_start(cancel).await,
+            };
+            if let Err(why) = committed.and_then(|()| copy.save()) {
                 copy.close().await;
                 return Err(why);
             }
@@ -297,6 +304,7 @@ impl Copy {
     /// All that differs from what it was given. A large content stays in the copy until the
     /// changes are saved.
     async fn work(&self, by_hand: Vec<PathBuf>) -> Result<Work, String> {
+        make_usable(&self.files);
         let (surveyed, strays) = tokio::join!(self.survey(), self.git.strays(&self.sandbox));
         let ((survey, ignored), slot) = (surveyed?, self.slot.clone());
         blocking(move || {

@@ -8,8 +8,8 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use coddy_config::Config;
 use coddy_config::atomic::{self, Durability, Locked};
+use coddy_config::{Config, is_older};
 use coddy_store::{SessionId, StoredPath};
 use serde::{Deserialize, Serialize};
 
@@ -18,6 +18,8 @@ use crate::spare::{Spare, SpareKind};
 
 /// For each project.
 const MAX_FREE: usize = 4;
+/// Windows renames no folder in which a file is open, as a slot's lock is.
+const CAN_MOVE: bool = cfg!(unix);
 const MAX_UNUSED: Duration = Duration::from_secs(14 * 24 * 60 * 60);
 
 const FILES: &str = "files";
@@ -108,24 +110,32 @@ impl Slot {
     /// Moves a free slot to where it has these files, or makes one there.
     pub fn claim(files: &Path) -> io::Result<Self> {
         let dir = files.parent().ok_or(ErrorKind::InvalidInput)?;
+        let slot = match CAN_MOVE {
+            true => Self::move_to(dir)?,
+            false => Self::lock(&Self::create(dir.to_owned())?)?,
+        };
+        slot.clear()?;
+        fs::create_dir_all(files).map_err(naming(files))?;
+        Ok(slot)
+    }
+
+    fn move_to(dir: &Path) -> io::Result<Self> {
         let project = dir.parent().ok_or(ErrorKind::InvalidInput)?;
         // A process that was killed while it filled this very slot has left it free.
         let mut candidates = [dir.to_owned()].into_iter().chain(entries_of(project));
-        let slot = loop {
-            let free = candidates.next().map_or_else(|| Self::create(project), Ok)?;
+        loop {
+            let new = || Self::create(project.join(random_name(FREE)));
+            let free = candidates.next().map_or_else(new, Ok)?;
             let Some(mut slot) = Self::if_free(&free) else { continue };
             match fs::rename(&free, dir) {
                 Err(error) if error.kind() == ErrorKind::NotFound && !free.exists() => {}
                 renamed => {
                     renamed.map_err(naming(dir))?;
                     slot.dir = dir.to_owned();
-                    break slot;
+                    return Ok(slot);
                 }
             }
-        };
-        slot.clear()?;
-        fs::create_dir_all(files).map_err(naming(files))?;
-        Ok(slot)
+        }
     }
 
     /// The slot that a child owns. `WouldBlock` while it is in use.
@@ -148,8 +158,7 @@ impl Slot {
         }
     }
 
-    fn create(project: &Path) -> io::Result<PathBuf> {
-        let dir = project.join(random_name(FREE));
+    fn create(dir: PathBuf) -> io::Result<PathBuf> {
         atomic::create_private_dir(&dir).map_err(naming(&dir))?;
         File::create(dir.join(LOCK)).map(|_| dir)
     }
@@ -209,7 +218,8 @@ impl Slot {
         let project = self.dir.parent().ok_or(ErrorKind::InvalidInput)?;
         // Siblings end together, and each must count those before it.
         let turn = COUNTING.lock();
-        let has_room = entries_of(project).iter().filter(|it| is_named_free(it)).count() < MAX_FREE;
+        let has_room = CAN_MOVE
+            && entries_of(project).iter().filter(|it| is_named_free(it)).count() < MAX_FREE;
         if has_room {
             fs::rename(&self.dir, project.join(random_name(FREE))).map_err(naming(&self.dir))?;
         }
@@ -230,13 +240,8 @@ impl Slot {
 /// Free slots of projects that nobody works on any more.
 fn delete_unused(all_projects: &Path) {
     for project in entries_of(all_projects) {
-        let is_old = |dir: &PathBuf| {
-            let age = dir.metadata().and_then(|it| it.modified()).map(|it| it.elapsed());
-            matches!(age, Ok(Ok(age)) if age > MAX_UNUSED)
-        };
-        for slot in
-            entries_of(&project).into_iter().filter(is_old).filter_map(|it| Slot::if_free(&it))
-        {
+        let old = entries_of(&project).into_iter().filter(|dir| is_older(dir, MAX_UNUSED));
+        for slot in old.filter_map(|it| Slot::if_free(&it)) {
             // The next release tries again.
             let _ = slot.delete().and_then(|()| fs::remove_dir(&project));
         }
@@ -263,7 +268,7 @@ mod tests {
         let (all, hour) = (tempfile::tempdir().unwrap(), Duration::from_secs(3600));
         let (old, recent) = (MAX_UNUSED + hour, MAX_UNUSED - hour);
         let slots = [(old, false), (old, true), (recent, false)].map(|(age, is_owned)| {
-            let dir = Slot::create(&all.path().join("project")).unwrap();
+            let dir = Slot::create(all.path().join("project").join(random_name(FREE))).unwrap();
             if is_owned {
                 fs::write(dir.join(RECORD), "{}").unwrap();
             }

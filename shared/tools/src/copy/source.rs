@@ -34,6 +34,8 @@ pub struct Source {
     pub is_sent_away: bool,
     /// What the copy's sandbox is to hold besides the copy: mounts, a home and caches.
     pub surroundings: Layout,
+    /// The files of a checkout that only coddy changes, and in which all tracked ones are committed.
+    pub settled: Option<Arc<Listing>>,
     pub(super) origin: Origin,
 }
 
@@ -89,7 +91,7 @@ impl Source {
 
     fn new(origin: Origin, files: PathBuf, seen_at: PathBuf, withheld: PathFilter) -> Self {
         let surroundings = Layout::default();
-        Self { files, seen_at, withheld, is_sent_away: false, surroundings, origin }
+        Self { files, seen_at, withheld, is_sent_away: false, surroundings, settled: None, origin }
     }
 
     /// The user's git folder.
@@ -118,16 +120,22 @@ impl Source {
     }
 
     pub(super) async fn list(&self, config: &Arc<Config>) -> Result<Listing, String> {
-        match &self.origin {
-            Origin::Checkout(_) => Listing::of(&self.files, config).await,
-            Origin::Copy(copy) => copy.list().await,
+        match (&self.settled, &self.origin) {
+            (Some(listing), _) => Ok(Listing::clone(listing)),
+            (None, Origin::Checkout(_)) => Listing::of(&self.files, config).await,
+            (None, Origin::Copy(copy)) => copy.list().await,
         }
     }
 
     /// The files that git does not ignore: those that a copy would get, and the denied ones.
     pub(crate) async fn sort_out(&self, config: &Arc<Config>) -> Result<[Vec<PathBuf>; 2], String> {
-        let (ignored_files, ignored_folders) = Default::default();
-        let listing = Listing { ignored_files, ignored_folders, ..self.list(config).await? };
+        let listing = match &self.origin {
+            Origin::Checkout(_) => Listing::without_ignored(&self.files, config).await?,
+            Origin::Copy(copy) => {
+                let (ignored_files, ignored_folders) = Default::default();
+                Listing { ignored_files, ignored_folders, ..copy.list().await? }
+            }
+        };
         let (source, config) = (self.clone(), config.clone());
         let choose = move || Ok(Screen::of(&source, &config).choose(listing, &source.files));
         super::blocking(choose).await.map(|chosen| [chosen.files, chosen.denied])

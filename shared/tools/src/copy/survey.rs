@@ -1,10 +1,10 @@
 //! What a copy holds now: which files are work that can land, work that cannot, or neither.
 
-use std::collections::{HashMap, HashSet};
 use std::io;
 use std::path::{Path, PathBuf};
 
 use coddy_store::{ChangeSet, StoredPath};
+use foldhash::{HashMap, HashSet};
 use tokio_util::sync::CancellationToken;
 
 use super::slot::{Record, Slot};
@@ -146,7 +146,7 @@ impl Survey {
             true => is_surely_cache(&self.tree.root.join(name)),
             false => is_named_so(name),
         };
-        let mut judged = HashMap::new();
+        let mut judged = HashMap::default();
         ignored.retain(|name| {
             !with_folders(name)
                 .any(|it| *judged.entry(it.to_owned()).or_insert_with(|| is_output(it)))

@@ -1,11 +1,11 @@
 //! Walking a copy, whose child may have put anything there. No link is followed.
 
-use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use foldhash::HashSet;
 use tokio_util::sync::CancellationToken;
 
 use crate::snapshot::{Stat, Tree, naming, threads};
@@ -58,7 +58,7 @@ pub(super) fn walk(
 
 /// Every folder that holds one of these relative paths, at any depth.
 pub(super) fn folders_of<'a>(names: impl Iterator<Item = &'a Path>) -> HashSet<&'a OsStr> {
-    let mut folders = HashSet::new();
+    let mut folders = HashSet::default();
     for name in names {
         for folder in name.ancestors().skip(1) {
             if !folders.insert(folder.as_os_str()) {

@@ -5,6 +5,7 @@ pub(crate) mod git;
 mod placeholder;
 mod planted;
 mod restore_point;
+mod rights;
 pub(crate) mod slot;
 mod survey;
 mod watch;
@@ -18,7 +19,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use coddy_catalog::Rules;
-use coddy_config::{Config, canonical, checkout_of};
+use coddy_config::{Config, RealPath, canonical, checkout_of};
 
 use self::placeholder::Placeholder;
 pub use self::restore_point::RestorePoint;
@@ -122,7 +123,7 @@ impl Fence {
                 ("GIT_CONFIG_KEY_0", "core.attributesFile"),
                 ("GIT_CONFIG_VALUE_0", ATTRIBUTES),
             ],
-            scratch: scratch.dir.canonicalize()?,
+            scratch: scratch.dir.real_path()?,
             is_read_only,
             ..Layout::default()
         };

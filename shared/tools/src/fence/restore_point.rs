@@ -1,7 +1,7 @@
 //! The user's files as they were before a turn's first sandboxed command. Each project keeps its
 //! snapshots in `<home>/snapshots/<project>/<n>/`, so a later one reads only what has changed.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
@@ -9,16 +9,18 @@ use std::sync::Arc;
 
 use coddy_config::Config;
 use coddy_config::atomic::{self, Durability};
-use coddy_store::{Applied, Change, ChangeSet, SessionId, Sessions};
+use coddy_store::{Applied, Change, ChangeSet, SessionId, Sessions, StoredPath};
+use foldhash::HashSet;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio::task::spawn_blocking;
 use tokio_util::sync::CancellationToken;
 
+use super::rights::{Rights, has_closed};
 use super::slot::Slot;
 use super::watch::{AtWork, Author, Found, Watch};
 use crate::snapshot::store::{self, RECORD};
-use crate::snapshot::{self, MAX_KEPT_BYTES, Snapshot};
+use crate::snapshot::{self, MAX_KEPT_BYTES, Snapshot, rights_of};
 use crate::workspace::{entries, is_cache, is_secret, is_surely_cache};
 
 /// Chats that can run sandboxed commands in one project at a time.
@@ -41,6 +43,9 @@ struct Record {
     root: PathBuf,
     /// Relative to the root. Nothing in there may later pass for new.
     left_out: HashSet<PathBuf>,
+    /// With their permission bits.
+    #[serde(default)]
+    folders: Vec<(StoredPath, u32)>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -56,6 +61,7 @@ struct Inventory {
     groups: BTreeMap<Option<PathBuf>, (Size, Vec<PathBuf>)>,
     too_large: Vec<PathBuf>,
     caches: Vec<PathBuf>,
+    rights: Rights,
 }
 
 impl RestorePoint {
@@ -71,8 +77,8 @@ impl RestorePoint {
         Self::recover(root, config).await;
         let listed = snapshot::paths_under(root, config).await;
         let left_out = fixed.iter().filter_map(|it| Some(it.strip_prefix(root).ok()?.to_owned()));
-        let mut record =
-            Record { session: session.clone(), root: root.into(), left_out: left_out.collect() };
+        let (session, left_out) = (session.clone(), left_out.collect());
+        let mut record = Record { session, root: root.into(), left_out, folders: Vec::new() };
         let (project, cancel) = (project_folder(root, config), cancel.clone());
         let user_home = config.home.user.clone();
         let taken = spawn_blocking(move || {
@@ -85,6 +91,9 @@ impl RestorePoint {
             let mut inventory = Inventory::of(&record, &listed);
             let paths = inventory.within_limits()?;
             let too_large = inventory.too_large.iter().map(|it| record.root.join(it)).collect();
+            let folders = inventory.rights.folders.iter();
+            record.folders =
+                folders.map(|(name, rights)| (name.as_path().into(), *rights)).collect();
             record.left_out.extend(inventory.too_large.into_iter().chain(inventory.caches));
             let left_out = record.left_out.iter().map(|it| record.root.join(it)).collect();
             let watch = Watch::begin(&record.root, left_out, at_work, user_home);
@@ -124,23 +133,28 @@ impl RestorePoint {
         let kept = spawn_blocking(move || {
             let Self { slot, record, watch, .. } = self;
             if let Some(session) = sessions.find(&record.session) {
-                let groups = Inventory::of(&record, &listed).groups.into_values();
-                let paths = Vec::from_iter(groups.flat_map(|(_, paths)| paths));
-                let changes =
-                    Snapshot::open(&slot.dir.join("files"))?.changes(&record.root, &paths)?;
-                let author = |change: &Change| match &watch {
-                    Some(watch) => watch.lock().author_of(&record.root.join(&change.path)),
+                let Inventory { groups, rights, .. } = Inventory::of(&record, &listed);
+                let paths = Vec::from_iter(groups.into_values().flat_map(|(_, paths)| paths));
+                let snapshot = Snapshot::open(&slot.dir.join("files"))?;
+                let changes = snapshot.changes(&record.root, &paths)?;
+                let author = |name: &Path| match &watch {
+                    Some(watch) => watch.lock().author_of(&record.root.join(name)),
                     None => Author::Unsure,
                 };
                 // It may have moved with its folder, and no snapshot could bring it back.
                 let is_new_secret =
                     |it: &Change| it.before.is_none() && is_secret(&record.root.join(&it.path));
-                let own =
-                    changes.iter().filter(|it| author(it) != Author::User && !is_new_secret(it));
-                let changes = ChangeSet::from_iter(own.cloned());
-                let unsure = changes.iter().filter(|it| author(it) == Author::Unsure);
-                let unsure = unsure.map(|it| it.path.to_string_lossy().into_owned()).collect();
-                Applied::keep(&session, &record.root, &changes, unsure)
+                let is_own = |it: &&Change| author(&it.path) != Author::User && !is_new_secret(it);
+                let changes = ChangeSet::from_iter(changes.iter().filter(is_own).cloned());
+                let folders = record.folders.iter().map(|(name, rights)| (name.to_path(), *rights));
+                let mut rights = rights.since(&snapshot, folders.collect());
+                rights.retain(|it| author(&it.path.to_path()) != Author::User);
+                let closed = rights.iter().filter(|it| has_closed(it)).map(|it| it.path.to_path());
+                let all =
+                    BTreeSet::from_iter(changes.iter().map(|it| it.path.clone()).chain(closed));
+                let unsure = all.iter().filter(|it| author(it) == Author::Unsure);
+                let unsure = unsure.map(|it| it.to_string_lossy().into_owned()).collect();
+                Applied::keep(&session, &record.root, (&changes, rights), unsure)
                     .map_err(io::Error::other)?;
             }
             fs::remove_file(slot.dir.join(RECORD))
@@ -179,11 +193,13 @@ impl RestorePoint {
 impl Inventory {
     /// `listed` are the files that are not ignored.
     fn of(record: &Record, listed: &[PathBuf]) -> Self {
-        let mut unignored = HashSet::new();
+        let mut unignored = HashSet::default();
         for path in listed {
             _ = path.ancestors().all(|above| unignored.insert(above));
         }
         let (mut inventory, mut left) = (Self::default(), vec![(PathBuf::new(), None::<PathBuf>)]);
+        let top = record.root.metadata().ok();
+        inventory.rights.folders.extend(top.map(|it| (PathBuf::new(), rights_of(&it))));
         while let Some((folder, group)) = left.pop() {
             for entry in entries(&record.root.join(&folder)) {
                 let (name, Ok(found)) = (folder.join(entry.file_name()), entry.metadata()) else {
@@ -198,10 +214,14 @@ impl Inventory {
                 if is_ignored && is_cache(&path) || found.is_dir() && is_surely_cache(&path) {
                     inventory.caches.push(name);
                 } else if found.is_dir() {
+                    inventory.rights.folders.push((name.clone(), rights_of(&found)));
                     left.push((name, group));
                 } else if found.len() > MAX_KEPT_BYTES {
                     inventory.too_large.push(name);
                 } else {
+                    if found.is_file() {
+                        inventory.rights.files.push((name.clone(), rights_of(&found)));
+                    }
                     let (size, paths) = inventory.groups.entry(group).or_default();
                     *size = size.plus(Size { files: 1, bytes: found.len() });
                     paths.push(name);
@@ -267,9 +287,9 @@ mod tests {
             fs::create_dir_all(path.parent().unwrap()).unwrap();
             fs::File::create(path).unwrap().set_len(size).unwrap();
         }
-        let (root, left_out) = (dir.path().into(), [".env".into()].into());
-        let mut inventory =
-            Inventory::of(&Record { session: SessionId::mint(), root, left_out }, &listed);
+        let (root, left_out) = (dir.path().into(), HashSet::from_iter([".env".into()]));
+        let record = Record { session: SessionId::mint(), root, left_out, folders: Vec::new() };
+        let mut inventory = Inventory::of(&record, &listed);
         let mut paths = inventory.within_limits().unwrap();
         paths.sort();
         assert_eq!(paths, ["a", "build/tracked", "local.db"].map(PathBuf::from));

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use coddy_catalog::{Effect, Rules, Tool, is_agent_configuration};
-use coddy_config::Config;
+use coddy_config::{Config, RealPath};
 
 use super::git;
 use crate::Workspace;
@@ -166,7 +166,7 @@ impl Survey {
     /// Of a link it masks the target. What commands do not see needs no mask.
     fn mask(&mut self, path: &Path) {
         let is_shown = |path: &PathBuf| self.shown.iter().any(|folder| path.starts_with(folder));
-        if let Some(real) = path.canonicalize().ok().filter(is_shown) {
+        if let Some(real) = path.real_path().ok().filter(is_shown) {
             self.found.insert((Ward::Masked, real));
         }
     }

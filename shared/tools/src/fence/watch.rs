@@ -1,9 +1,11 @@
 //! Who changed which of the user's files. The kernel does not say, so they are looked through
 //! whenever a command starts or ends, and each change is put down to whoever was at work.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
+
+use foldhash::{HashMap, HashSet};
 
 use super::changed::Changed;
 use super::planted::{self, Disabled};
@@ -67,8 +69,8 @@ impl Watch {
             root: root.to_owned(),
             user_home,
             left_out,
-            stamps: HashMap::new(),
-            authors: HashMap::new(),
+            stamps: HashMap::default(),
+            authors: HashMap::default(),
             at_work,
             last_look: Instant::now(),
             changed: Changed::new(),
@@ -193,13 +195,15 @@ mod tests {
     fn past_so_many_folders_each_look_is_a_walk() {
         let it = Fixture::new();
         (0..8_192).for_each(|number| std::fs::create_dir(it.path(&number.to_string())).unwrap());
-        assert!(Watch::begin(&it.path(""), HashSet::new(), AtWork::User, None).changed.is_none());
+        assert!(
+            Watch::begin(&it.path(""), HashSet::default(), AtWork::User, None).changed.is_none()
+        );
     }
 
     fn check_authors(has_events: bool) {
         let it = Fixture::new();
         it.file("removed", "");
-        let mut watch = Watch::begin(&it.path(""), HashSet::new(), AtWork::Command, None);
+        let mut watch = Watch::begin(&it.path(""), HashSet::default(), AtWork::Command, None);
         watch.changed.take_if(|_| !has_events);
         let mut size = 0;
         let mut stretch = |watch: &mut Watch, names: &[&str], lasted, next| {

@@ -26,12 +26,12 @@ impl EmptyWorktree {
         if !repository.manages(path) {
             return Err(format!("it is not under {WORKTREES}"));
         }
-        let (keeps_branch, place) = (place.is_none(), place.cloned());
+        let keeps_branch = place.is_none();
         let place = match place {
             Some(place) => place,
-            None => as_it_is(path, &repository).await?,
+            None => &as_it_is(path, &repository).await?,
         };
-        let worktree = Worktree::at(&repository, &place)?;
+        let worktree = Worktree::at(&repository, place)?;
         let mut findings = inspect(&worktree).await;
         if keeps_branch {
             findings.has_commits = !worktree.strays().await?.is_empty();

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use coddy_config::Config;
+use coddy_config::{Config, RealPath};
 
 use super::program::Git;
 use super::repository::WORKTREES;
@@ -12,7 +12,7 @@ use crate::snapshot::os_string;
 const SUBMODULE_MODE: &[u8] = b"160000 ";
 
 /// Paths are relative to the folder that was listed. A tracked file may have been deleted.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Listing {
     pub tracked: Vec<PathBuf>,
     /// With all that is not ignored in submodules and nested repositories.
@@ -26,11 +26,21 @@ pub struct Listing {
 impl Listing {
     /// Fails outside a repository.
     pub async fn of(folder: &Path, config: &Arc<Config>) -> Result<Self, String> {
+        Self::ask(folder, true, config).await
+    }
+
+    /// In half the time.
+    pub async fn without_ignored(folder: &Path, config: &Arc<Config>) -> Result<Self, String> {
+        Self::ask(folder, false, config).await
+    }
+
+    async fn ask(folder: &Path, with_ignored: bool, config: &Arc<Config>) -> Result<Self, String> {
         let mut all = Self::default();
         let mut left = vec![PathBuf::new()];
         while let Some(inner) = left.pop() {
             let is_outermost = inner.as_os_str().is_empty();
-            let (found, nested) = match Self::of_one(&Git::at(&folder.join(&inner), config)).await {
+            let git = Git::at(&folder.join(&inner), config);
+            let (found, nested) = match Self::of_one(&git, with_ignored).await {
                 Ok(listed) => listed,
                 Err(error) if is_outermost => return Err(error),
                 Err(_) => (Self::walking(&folder.join(&inner)), Vec::new()),
@@ -39,9 +49,8 @@ impl Listing {
             for name in within([nested, found.submodules.clone()].concat()) {
                 let path = folder.join(&name);
                 // Also false where a link leads there, or above it.
-                let is_real =
-                    |top: PathBuf| path.canonicalize().is_ok_and(|it| it == top.join(&name));
-                if !folder.canonicalize().is_ok_and(is_real) {
+                let is_real = |top: PathBuf| path.real_path().is_ok_and(|it| it == top.join(&name));
+                if !folder.real_path().is_ok_and(is_real) {
                     continue;
                 }
                 // With a broken `.git`, git answers for the repository around, and names this again.
@@ -77,13 +86,42 @@ impl Listing {
         Self { untracked: names.collect(), ..Self::default() }
     }
 
+    /// Each path after the number of its list, and before a NUL.
+    pub(crate) fn encode(mut self) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        for (number, list) in (b'0'..).zip(self.lists()) {
+            for name in list {
+                bytes.push(number);
+                bytes.extend(name.as_os_str().as_encoded_bytes());
+                bytes.push(0);
+            }
+        }
+        bytes
+    }
+
+    pub(crate) fn decode(bytes: &[u8]) -> Option<Self> {
+        let mut listing = Self::default();
+        for field in fields(bytes) {
+            let (number, name) = field.split_first()?;
+            listing.lists().get_mut(usize::from(number.checked_sub(b'0')?))?.push(path(name));
+        }
+        Some(listing)
+    }
+
+    fn lists(&mut self) -> [&mut Vec<PathBuf>; 5] {
+        let Self { tracked, untracked, ignored_files, ignored_folders, submodules } = self;
+        [tracked, untracked, ignored_files, ignored_folders, submodules]
+    }
+
     /// With the repositories inside it that are no submodules.
-    async fn of_one(git: &Git) -> Result<(Self, Vec<PathBuf>), String> {
+    async fn of_one(git: &Git, with_ignored: bool) -> Result<(Self, Vec<PathBuf>), String> {
         let common = ["ls-files", "-z", "--others", "--exclude-standard"];
         let seen = [&common[..], &["-t", "--stage", "--cached"]].concat();
         let ignored = [&common[..], &["--ignored", "--directory"]].concat();
-        let (seen, ignored) =
-            tokio::join!(git.bytes(&seen, b"", &[0]), git.bytes(&ignored, b"", &[0]));
+        let ignored = async {
+            if with_ignored { git.bytes(&ignored, b"", &[0]).await } else { Ok(Vec::new()) }
+        };
+        let (seen, ignored) = tokio::join!(git.bytes(&seen, b"", &[0]), ignored);
         let (mut found, mut nested) = (Self::default(), Vec::new());
         for entry in fields(&seen?) {
             if let Some(name) = entry.strip_prefix(b"? ") {
@@ -150,6 +188,8 @@ pub(super) fn fields(output: &[u8]) -> impl Iterator<Item = &[u8]> {
         .map(move |end| &output[std::mem::replace(&mut start, end + 1)..end])
 }
 
+/// With the system's own separator, since snapshots compare paths as text.
 pub(super) fn path(bytes: &[u8]) -> PathBuf {
-    os_string(bytes.to_vec()).into()
+    let path = PathBuf::from(os_string(bytes.to_vec()));
+    if cfg!(windows) { path.components().collect() } else { path }
 }

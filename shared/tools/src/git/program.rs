@@ -82,8 +82,8 @@ impl Git {
         good_codes: &[i32],
     ) -> Result<Vec<u8>, String> {
         let mut command = self.command()?;
+        let is_bookkeeping = arguments.first().is_some_and(|it| is_listed(BOOKKEEPING, it));
         if !self.may_run_own_programs {
-            let is_bookkeeping = arguments.first().is_some_and(|it| is_listed(BOOKKEEPING, it));
             let own =
                 if is_bookkeeping { OwnPrograms::default() } else { self.own_programs().await? };
             // `-c` cannot name a key that holds `=`.
@@ -97,7 +97,7 @@ impl Git {
             }
         }
         command.args(arguments);
-        self.execute(command, input, good_codes).await
+        self.execute(command, is_bookkeeping && !self.may_run_own_programs, input, good_codes).await
     }
 
     /// `git branch`, for a change. Nothing kills it, not even coddy's death: it takes a moment, and
@@ -137,7 +137,7 @@ impl Git {
     async fn own_programs(&self) -> Result<OwnPrograms, String> {
         let mut command = self.command()?;
         command.args(["config", "--list", "--show-scope", "-z"]);
-        let listing = self.execute(command, b"", &[0]).await?;
+        let listing = self.execute(command, true, b"", &[0]).await?;
         let listing = String::from_utf8_lossy(&listing);
         let fields = Vec::from_iter(listing.split_terminator('\0').map(str::to_owned));
         OwnPrograms::among(&fields, &self.config)
@@ -147,11 +147,14 @@ impl Git {
     async fn execute(
         &self,
         command: Command,
+        starts_nothing: bool,
         input: &[u8],
         good_codes: &[i32],
     ) -> Result<Vec<u8>, String> {
+        let is_brief = starts_nothing && self.sandbox.is_none();
+        let spawned = if is_brief { Piped::spawn_brief(command) } else { Piped::spawn(command) };
         let Piped { mut group, mut stdin, stdout, stderr } =
-            Piped::spawn(command).map_err(|error| format!("cannot run git: {error}"))?;
+            spawned.map_err(|error| format!("cannot run git: {error}"))?;
         let write = async move { _ = stdin.write_all(input).await };
         let finished = async { tokio::join!(write, read(stdout), read(stderr), group.wait()) };
         let ((), output, errors, exit) =

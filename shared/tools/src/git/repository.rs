@@ -4,8 +4,8 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use coddy_config::Config;
 use coddy_config::atomic::Locked;
+use coddy_config::{Config, RealPath};
 use coddy_store::WorktreePlace;
 use tokio_util::sync::CancellationToken;
 
@@ -110,7 +110,7 @@ impl Repository {
             );
         };
         let canonical =
-            |path: &str| Path::new(path).canonicalize().map_err(|error| format!("{path}: {error}"));
+            |path: &str| Path::new(path).real_path().map_err(|error| format!("{path}: {error}"));
         let (is_linked, checkout, common) =
             (git_dir != common, canonical(checkout)?, canonical(common)?);
         // A submodule's or a bare repository's git folder lies in no checkout of its own.
@@ -234,7 +234,7 @@ impl Repository {
             let root = main.join(WORKTREES);
             let is_inside = |dir: &Path| {
                 dir.symlink_metadata().is_err()
-                    || dir.canonicalize().is_ok_and(|real| real.starts_with(&main))
+                    || dir.real_path().is_ok_and(|real| real.starts_with(&main))
             };
             if !root.ancestors().take(2).all(is_inside) {
                 return Err(std::io::Error::other("it is a link that leaves the checkout"));

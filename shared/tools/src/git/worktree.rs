@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::PathBuf;
 
+use coddy_config::RealPath;
 use coddy_store::WorktreePlace;
 
 use super::program::Git;
@@ -28,11 +29,11 @@ impl Worktree {
     /// redirect.
     pub fn at(repository: &Repository, place: &WorktreePlace) -> Result<Self, String> {
         let WorktreePlace { path, branch, base, .. } = place;
-        let dot_git = path.join(".git").canonicalize().ok();
+        let dot_git = path.join(".git").real_path().ok();
         let names_it = |dir: &PathBuf| {
             let named = read_pointer(dir.join("gitdir")).and_then(|it| String::from_utf8(it).ok());
             dot_git.is_some()
-                && named.and_then(|named| dir.join(named.trim_end()).canonicalize().ok()) == dot_git
+                && named.and_then(|named| dir.join(named.trim_end()).real_path().ok()) == dot_git
         };
         let known =
             fs::read_dir(repository.common.join("worktrees")).into_iter().flatten().flatten();

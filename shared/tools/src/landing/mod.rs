@@ -18,6 +18,7 @@ mod receipt;
 mod renames;
 mod report;
 mod rewind;
+mod rights;
 mod staging;
 mod text;
 mod transaction;

@@ -9,7 +9,7 @@ use coddy_store::{
 use jiff::Timestamp;
 
 use super::transaction::{Record, Transaction};
-use super::{Conflict, Merge};
+use super::{Conflict, Merge, rights};
 
 /// Undoes or redoes the landing of one child of `session`, or all those of a workflow, or with no `task` the session's latest
 /// change as a whole: three ways, and all of it or none. `None` if there is no such change.
@@ -33,21 +33,25 @@ pub fn undo(
     if !root.is_dir() {
         return Err(ReviewError::Failed(format!("{} is gone", root.display())));
     }
-    let (mut merge, mut records, mut tasks) = (Merge::onto(&root), Vec::new(), Vec::new());
-    let now = Timestamp::now();
-    for (owner, mut applied) in parts {
-        let changes = applied.changes()?;
-        let changes = if way == Way::Undo { changes.reversed() } else { changes };
-        merge.add(&changes).map_err(refused)?;
-        applied.warn_once()?;
-        tasks.extend(applied.task.map(|task| task.task));
-        records.extend(marked(&owner, applied, (way == Way::Undo).then_some(now))?);
-    }
-    let changes = merge.changes();
-    write(&transaction, session, (&root, &changes), records)?;
+    let rights = Vec::from_iter(parts.iter().flat_map(|(_, it)| it.rights.clone()));
+    let mut tasks = Vec::from_iter(parts.iter().filter_map(|(_, it)| Some(it.task?.task)));
+    let (changes, others) = rights::around(&root, &rights, way, || {
+        let (mut merge, mut records, now) = (Merge::onto(&root), Vec::new(), Timestamp::now());
+        for (owner, mut applied) in parts {
+            let changes = applied.changes()?;
+            let changes = if way == Way::Undo { changes.reversed() } else { changes };
+            merge.add(&changes).map_err(refused)?;
+            applied.warn_once()?;
+            records.extend(marked(&owner, applied, (way == Way::Undo).then_some(now))?);
+        }
+        let changes = merge.changes();
+        write(&transaction, session, (&root, &changes), records).map(|()| changes)
+    })?;
     tasks.sort();
     tasks.dedup();
-    let files = changes.iter().map(|it| PathBuf::from(&*it.path.to_string_lossy())).collect();
+    let others = others.iter().filter(|path| changes.get(path).is_none());
+    let paths = changes.iter().map(|it| &it.path).chain(others);
+    let files = paths.map(|path| PathBuf::from(&*path.to_string_lossy())).collect();
     Ok(Some(Undone { files, landings: tasks, ..Undone::default() }))
 }
 

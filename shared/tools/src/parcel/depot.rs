@@ -10,8 +10,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 use std::time::{Duration, SystemTime};
 
-use coddy_config::Config;
 use coddy_config::atomic::{self, Durability, Locked};
+use coddy_config::{Config, is_older};
 use coddy_store::{ChangeSet, StoredPath};
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
@@ -20,7 +20,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::{BUCKETS, Inbox, Label, Listed, Revision, invalid, paths, setup};
 use crate::copy::{self, blocking, mirror};
-use crate::git::Git;
+use crate::git::{Git, Listing};
 use crate::sandbox::KeptCaches;
 use crate::snapshot::{Tree, remove};
 use crate::spare::{Spare, SpareKind};
@@ -30,6 +30,8 @@ const PREFIX: &str = "received-";
 const LOCK: &str = "lock";
 /// What the checkout was last made ready for. It is missing while that changes.
 const READY: &str = "ready.json";
+/// Its files once it was ready, so that no copy has to ask git for them.
+const LISTING: &str = "listing";
 const BUCKET_LIST: &str = "buckets.json";
 /// The paths that may be neither as they were nor as the list says.
 const UNSURE: &str = "unsure.json";
@@ -96,9 +98,16 @@ impl Depot {
             if let Some(line) = &label.setup {
                 depot.set_up((line, &label.root), &buckets, supplier, config).await?;
             }
+            let listing = Listing::of(&depot.checkout, config).await?.encode();
+            atomic::replace(&depot.dir.join(LISTING), &listing, Durability::Lazy).map_err(text)?;
             depot.write(READY, label).map_err(text)?;
         }
         Ok(depot)
+    }
+
+    pub fn listing(&self) -> Option<Listing> {
+        // A power cut can leave the file empty, which must not pass for a project without files.
+        Listing::decode(&fs::read(self.dir.join(LISTING)).ok().filter(|it| !it.is_empty())?)
     }
 
     /// What its setup has downloaded.
@@ -340,36 +349,38 @@ fn differences(had: &[Bucket], now: &[Bucket], unsure: Vec<StoredPath>) -> Vec<R
     revisions
 }
 
-/// Those that no child works from. Their copies go with them.
-pub(crate) fn spare_depots(config: &Config) -> impl Iterator<Item = Spare> {
+fn all(config: &Config) -> impl Iterator<Item = PathBuf> + use<> {
     let all = entries(&copy::folder_of_all(config));
-    all.filter(|it| it.file_name().to_string_lossy().starts_with(PREFIX)).filter_map(|entry| {
-        let dir = entry.path();
-        let lock =
-            File::open(dir.join(LOCK)).ok().filter(|it| it.try_lock().is_ok()).map(Locked)?;
-        let checkout = entries(&dir.join("files")).next()?.path();
-        if copy::is_any_in_use(&checkout, config) {
-            return None;
-        }
-        let (own, config) = (dir.clone(), config.clone());
-        let remove = move || {
-            let _held = lock;
-            remove(&own.join(READY)).and_then(|()| remove(&own.join(BUCKET_LIST)))?;
-            copy::remove_all_of(&checkout, &config)?;
-            // Someone may be waiting for the lock.
-            entries(&own).filter(|it| it.file_name() != LOCK).try_for_each(|it| remove(&it.path()))
-        };
-        Some(Spare { kind: SpareKind::ReceivedProject, dir, remove: Box::new(remove) })
-    })
+    all.filter(|it| it.file_name().to_string_lossy().starts_with(PREFIX)).map(|it| it.path())
+}
+
+pub(crate) fn spare_depots(config: &Config) -> impl Iterator<Item = Spare> {
+    all(config).filter_map(|dir| if_spare(dir, config))
+}
+
+/// `None` while a child works from it. Its copies go with it.
+fn if_spare(dir: PathBuf, config: &Config) -> Option<Spare> {
+    let lock = File::open(dir.join(LOCK)).ok().filter(|it| it.try_lock().is_ok()).map(Locked)?;
+    let checkout = entries(&dir.join("files")).next()?.path();
+    if copy::is_any_in_use(&checkout, config) {
+        return None;
+    }
+    let (own, config) = (dir.clone(), config.clone());
+    let remove = move || {
+        let _held = lock;
+        remove(&own.join(READY)).and_then(|()| remove(&own.join(BUCKET_LIST)))?;
+        copy::remove_all_of(&checkout, &config)?;
+        // Someone may be waiting for the lock.
+        entries(&own).filter(|it| it.file_name() != LOCK).try_for_each(|it| remove(&it.path()))
+    };
+    Some(Spare { kind: SpareKind::ReceivedProject, dir, remove: Box::new(remove) })
 }
 
 /// The depots of projects that nobody has sent for a long time.
 fn remove_unused(config: &Config) {
-    for depot in spare_depots(config) {
-        let used = depot.dir.join(LOCK).metadata().and_then(|it| it.modified());
-        if matches!(used.map(|it| it.elapsed()), Ok(Ok(age)) if age > MAX_UNUSED) {
-            _ = depot.remove();
-        }
+    let old = all(config).filter(|dir| is_older(&dir.join(LOCK), MAX_UNUSED));
+    for depot in old.filter_map(|dir| if_spare(dir, config)) {
+        _ = depot.remove();
     }
 }
 

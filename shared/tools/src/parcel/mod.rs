@@ -86,8 +86,10 @@ impl Revision {
 }
 
 fn bucket_of(path: &std::path::Path) -> usize {
-    let digest = coddy_store::digest(path.as_os_str().as_encoded_bytes());
-    usize::from_str_radix(&digest[..2], 16).unwrap_or_default()
+    // FNV-1a, which is the same in every process.
+    let step = |hash: u32, byte: &u8| (hash ^ u32::from(*byte)).wrapping_mul(0x0100_0193);
+    let hash = path.as_os_str().as_encoded_bytes().iter().fold(0x811c_9dc5, step);
+    (hash ^ hash >> 16) as usize % BUCKETS
 }
 
 /// A digest from outside becomes the name of a file.

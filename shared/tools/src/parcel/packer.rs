@@ -1,7 +1,6 @@
 //! The sender's end: the user's files as they were at one moment, and the work that comes back for them.
 
 use std::collections::hash_map::Entry;
-use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -10,15 +9,17 @@ use std::time::Instant;
 
 use coddy_config::Config;
 use coddy_store::{Change, ChangeSet, Content, FileKind, Version};
+use foldhash::{HashMap, HashSet};
 use tokio_util::sync::CancellationToken;
 
 use super::{
     BUCKETS, Inbox, Label, Listed, MAX_BYTES, MAX_FILES, Revision, Store, bucket_of, invalid, paths,
 };
 use crate::copy::{Source, blocking, ignore_rules};
-use crate::snapshot::threads::{self, FILES_PER_TURN};
-use crate::snapshot::{MAX_KEPT_BYTES, Stamp, Stat, Tree, unless_gone, with_folders};
+use crate::snapshot::{MAX_KEPT_BYTES, Stamp, Stat, Tree, threads, unless_gone, with_folders};
 use crate::workspace::is_secret;
+
+const BUCKETS_PER_TURN: usize = 16;
 
 /// Reads a file again only when it has changed.
 #[derive(Default)]
@@ -31,13 +32,19 @@ struct Latest {
     known: Arc<Known>,
 }
 
-/// By relative path.
-type Known = HashMap<OsString, Packed>;
+/// A bucket in which nothing has changed is shared with the parcel before.
+type Known = Vec<Arc<Bucket>>;
+
+struct Bucket {
+    /// Of its list.
+    digest: String,
+    /// By relative path.
+    files: HashMap<OsString, Packed>,
+}
 
 #[derive(Clone)]
 struct Packed {
     stamp: Stamp,
-    bucket: usize,
     listed: Listed,
 }
 
@@ -52,18 +59,17 @@ pub struct Parcel {
 }
 
 impl Packer {
-    /// The files of `folder`'s checkout as they are now, or a moment later. Callers that wait together
-    /// share one parcel, and only one of them has its `source` made.
+    /// The files of `folder`'s checkout as they were at some time after `since`. Callers that wait
+    /// together share one parcel, and only one of them has its `source` made.
     pub async fn pack(
         &self,
-        folder: &Path,
+        (folder, since): (&Path, Instant),
         source: impl Future<Output = Result<Source, String>>,
         config: &Arc<Config>,
     ) -> Result<Arc<Parcel>, String> {
-        let asked = Instant::now();
         let mut latest = self.0.lock().await;
         let same = latest.as_ref().filter(|it| it.folder == folder);
-        if let Some(fresh) = same.filter(|it| it.begun > asked) {
+        if let Some(fresh) = same.filter(|it| it.begun >= since) {
             return Ok(fresh.parcel.clone());
         }
         let (begun, source) = (Instant::now(), source.await?);
@@ -98,28 +104,51 @@ fn pack(
             MAX_BYTES >> 30
         )));
     }
-    let one = |(name, stat): &(&Path, Stat)| match known.get(name.as_os_str()) {
-        Some(same) if same.stamp == stat.stamp => Ok(Some(same.clone())),
-        _ => pack_file(&tree, name, stat, &store),
+    let mut sorted = Vec::from_iter((0..BUCKETS).map(|number| (known.get(number), Vec::new())));
+    found.iter().for_each(|file| sorted[bucket_of(file.0)].1.push(file));
+    let one = |(before, files): &(Option<&Arc<_>>, Vec<&(&Path, Stat)>)| {
+        pack_bucket(&tree, files, *before, &store)
     };
-    let (mut buckets, mut now) = (vec![Vec::new(); BUCKETS], Known::with_capacity(found.len()));
-    let all = threads::map(&found, FILES_PER_TURN, &never, one)?;
-    for ((name, _), packed) in found.iter().zip(&all) {
-        match packed {
-            Some(packed) => buckets[packed.bucket].push((name.as_os_str(), &packed.listed)),
-            None => withheld.push(name.into()),
-        }
-    }
-    let keep = |bucket: &mut Vec<(_, &Listed)>| {
-        // git lists a file elsewhere once it is tracked.
-        bucket.sort_unstable_by_key(|(name, _)| *name);
-        store.keep(&serde_json::to_vec(&Vec::from_iter(bucket.iter().map(|it| it.1)))?)
-    };
-    let buckets = buckets.iter_mut().map(keep).collect::<io::Result<Vec<_>>>()?;
-    now.extend(found.iter().zip(all).filter_map(|((name, _), it)| Some((name.into(), it?))));
+    let (now, left_out): (Known, Vec<_>) =
+        threads::map(&sorted, BUCKETS_PER_TURN, &never, one)?.into_iter().unzip();
+    let buckets = Vec::from_iter(now.iter().map(|bucket| bucket.digest.clone()));
     let root = store.keep(&serde_json::to_vec(&buckets)?)?;
+    withheld.extend(left_out.into_iter().flatten());
     withheld.sort();
     Ok((Parcel { root, ignore_rules, withheld, store, buckets }, now))
+}
+
+/// With those of `found` that are left out.
+fn pack_bucket(
+    tree: &Tree,
+    found: &[&(&Path, Stat)],
+    before: Option<&Arc<Bucket>>,
+    store: &Store,
+) -> io::Result<(Arc<Bucket>, Vec<PathBuf>)> {
+    let unchanged = |name: &Path, stat: &Stat| {
+        before?.files.get(name.as_os_str()).filter(|it| it.stamp == stat.stamp)
+    };
+    if let Some(before) = before.filter(|it| it.files.len() == found.len())
+        && found.iter().all(|(name, stat)| unchanged(name, stat).is_some())
+    {
+        return Ok((before.clone(), Vec::new()));
+    }
+    let (mut files, mut left_out) = (Vec::<(OsString, _)>::new(), Vec::new());
+    for (name, stat) in found {
+        let packed = match unchanged(name, stat) {
+            Some(same) => Some(same.clone()),
+            None => pack_file(tree, name, stat, store)?,
+        };
+        match packed {
+            Some(packed) => files.push((name.into(), packed)),
+            None => left_out.push(name.into()),
+        }
+    }
+    // git lists a file elsewhere once it is tracked.
+    files.sort_unstable_by(|one, other| one.0.cmp(&other.0));
+    let list = serde_json::to_vec(&Vec::from_iter(files.iter().map(|it| &it.1.listed)))?;
+    let bucket = Bucket { digest: store.keep(&list)?, files: files.into_iter().collect() };
+    Ok((Arc::new(bucket), left_out))
 }
 
 fn pack_file(tree: &Tree, name: &Path, stat: &Stat, store: &Store) -> io::Result<Option<Packed>> {
@@ -130,7 +159,7 @@ fn pack_file(tree: &Tree, name: &Path, stat: &Stat, store: &Store) -> io::Result
     let stamp = stat.stamp.if_settled();
     let Some(bytes) = unless_gone(tree.read(name, stat))? else { return Ok(None) };
     let listed = Listed(name.into(), stat.mode.kind(), store.keep(&bytes)?);
-    Ok(Some(Packed { stamp, bucket: bucket_of(name), listed }))
+    Ok(Some(Packed { stamp, listed }))
 }
 
 impl Parcel {
@@ -141,7 +170,8 @@ impl Parcel {
     /// What `revisions` change in these files. The earlier side of each is ours, whatever the other
     /// end had. It fails for a list that no tree could have given. It blocks.
     pub fn changes(&self, revisions: &[Revision], inbox: &Inbox) -> io::Result<ChangeSet> {
-        let (mut files, mut changes) = (Files { parcel: self, read: HashMap::new() }, Vec::new());
+        let (mut files, mut changes) =
+            (Files { parcel: self, read: HashMap::default() }, Vec::new());
         for revision in revisions {
             let path = revision.path.to_path();
             if !ChangeSet::admits(&path) || path.as_os_str().as_encoded_bytes().contains(&0) {

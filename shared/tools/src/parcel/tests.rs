@@ -71,7 +71,7 @@ impl Ends {
                 Arc::new(|_| false),
             ))
         };
-        self.packer.pack(&root, source, &self.config).await.unwrap()
+        self.packer.pack((&root, std::time::Instant::now()), source, &self.config).await.unwrap()
     }
 
     async fn send(&self, requests_left: usize) -> Result<(Depot, usize), String> {

@@ -23,7 +23,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::{fmt, io};
 
-use coddy_config::Config;
+use coddy_config::{Config, RealPath};
 use tokio::process::Command;
 
 use fallback::Fallback;
@@ -152,7 +152,7 @@ impl Sandbox {
     pub fn open(&self, seen: &Path) -> io::Result<File> {
         let file = match self.sealed() {
             Some(sealed) => sealed.open(seen)?,
-            None => open_unlinked(&seen.canonicalize()?)?,
+            None => open_unlinked(&seen.real_path()?)?,
         };
         if file.metadata()?.is_file() {
             Ok(file)

@@ -1,8 +1,9 @@
 //! The list of a snapshot's files, in a binary form that is read in a millisecond or two.
 
-use std::collections::HashMap;
 use std::ffi::OsString;
 use std::io;
+
+use foldhash::{HashMap, HashMapExt};
 
 use super::contents::Held;
 use super::stat::{Mode, Stamp};

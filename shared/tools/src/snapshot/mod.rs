@@ -8,7 +8,6 @@ pub(crate) mod store;
 pub(crate) mod threads;
 mod tree;
 
-use std::collections::HashSet;
 use std::ffi::OsString;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
@@ -17,11 +16,12 @@ use std::sync::Arc;
 use coddy_config::Config;
 use coddy_config::atomic::{self, Durability};
 use coddy_store::{Change, ChangeSet, Version};
+use foldhash::HashSet;
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::contents::{Contents, Held};
 pub(crate) use self::manifest::{Entries, Entry};
-pub(crate) use self::stat::{Mode, Stamp, Stat};
+pub(crate) use self::stat::{Mode, Stamp, Stat, rights_of};
 use self::threads::FILES_PER_TURN;
 pub(crate) use self::tree::{Tree, link, make_usable, naming, os_string, remove, with_folders};
 use crate::git::Listing;
@@ -41,7 +41,7 @@ pub struct Snapshot {
 
 /// The files under `root` that are not ignored, relative to it. It need not be in a repository.
 pub async fn paths_under(root: &Path, config: &Arc<Config>) -> Vec<PathBuf> {
-    let listing = match Listing::of(root, config).await {
+    let listing = match Listing::without_ignored(root, config).await {
         Ok(listing) if !listing.tracked.is_empty() || !listing.untracked.is_empty() => listing,
         // A repository further up may ignore the whole folder.
         _ => {

@@ -62,7 +62,11 @@ impl Mode {
             return Self::LINK;
         }
         let known = replaced.filter(|it| !it.is_link()).or(version.rights.map(Self));
-        let rights = Self(known.unwrap_or(Self::FILE).0 & PERMISSIONS);
+        let mut rights = Self(known.unwrap_or(Self::FILE).0 & PERMISSIONS);
+        // Taking back a `chmod 777` must not leave the file open to all.
+        if rights.is_executable() && version.kind == FileKind::File {
+            rights.0 &= version.rights.unwrap_or(Self::FILE.0) | 0o700;
+        }
         rights.with_executable(version.kind == FileKind::Executable)
     }
 
@@ -102,6 +106,11 @@ impl Stat {
             _ => None,
         }
     }
+}
+
+/// The permission bits, also of a folder.
+pub(crate) fn rights_of(metadata: &Metadata) -> u32 {
+    details(metadata).0 & 0o7777
 }
 
 fn nanos(time: SystemTime) -> i64 {

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use coddy_config::Config;
+use coddy_config::{Config, is_older};
 
 use crate::fence::slot::Slot;
 use crate::spare::{Spare, SpareKind};
@@ -38,8 +38,7 @@ pub(crate) fn spare_snapshots(config: &Config) -> impl Iterator<Item = Spare> + 
 pub(crate) fn tidy_before_first_use(project: &Path) {
     let Some(projects) = project.parent().filter(|_| !project.exists()) else { return };
     for slot in entries(projects).flat_map(|project| entries(&project.path())) {
-        let used = slot.path().join("lock").metadata().and_then(|it| it.modified());
-        if used.ok().and_then(|it| it.elapsed().ok()).is_some_and(|age| age > KEPT_UNUSED)
+        if is_older(&slot.path().join("lock"), KEPT_UNUSED)
             && let Ok(Some(slot)) = Slot::take(slot.path())
         {
             _ = fs::remove_file(slot.dir.join(RECORD));

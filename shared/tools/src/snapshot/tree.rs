@@ -1,13 +1,14 @@
 //! The files below a folder, reached without following any link.
 
-use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use coddy_config::RealPath;
 use coddy_store::{Content, Version};
+use foldhash::HashMap;
 use tokio_util::sync::CancellationToken;
 
 use super::stat::{Mode, Stat};
@@ -20,7 +21,7 @@ pub(crate) struct Tree {
 
 impl Tree {
     pub fn at(root: &Path) -> io::Result<Self> {
-        Ok(Self { root: root.canonicalize().map_err(naming(root))? })
+        Ok(Self { root: root.real_path().map_err(naming(root))? })
     }
 
     /// Those of `names` that are files or links, and not behind a link.
@@ -29,7 +30,7 @@ impl Tree {
         names: &'a [PathBuf],
         cancel: &CancellationToken,
     ) -> io::Result<Vec<(&'a Path, Stat)>> {
-        let mut folders = HashMap::new();
+        let mut folders = HashMap::default();
         let mut last = (OsStr::new(""), true);
         let reachable = Vec::from_iter(names.iter().map(PathBuf::as_path).filter(|name| {
             let Some(folder) = name.parent() else { return false };
@@ -66,7 +67,7 @@ impl Tree {
 
     /// Whether `name` is a folder that no link leads to.
     pub fn holds_folder(&self, name: &Path) -> bool {
-        self.is_folder(name, &mut HashMap::new())
+        self.is_folder(name, &mut HashMap::default())
     }
 
     pub fn open(&self, name: &Path) -> io::Result<File> {
@@ -179,6 +180,7 @@ fn open_up(top: &Path) {
 }
 
 /// Gives the owner of a folder its rights back.
+#[cfg_attr(not(unix), allow(unused_variables))]
 pub(crate) fn make_usable(folder: &Path) {
     #[cfg(unix)]
     if let Ok(found) = folder.symlink_metadata() {

@@ -3,13 +3,15 @@
 use std::path::{Component, Path, PathBuf, is_separator};
 use std::{fs, io};
 
+use coddy_config::RealPath;
+
 const MAX_LINKS: u32 = 40;
 const MAX_PATH_BYTES: usize = 4096;
 
 /// Like `canonicalize`, but the end of the absolute `path` need not exist.
 pub fn resolve(path: &Path) -> io::Result<PathBuf> {
     check_length(path)?;
-    path.canonicalize().or_else(|_| resolve_stepwise(path, &mut 0))
+    path.real_path().or_else(|_| resolve_stepwise(path, &mut 0))
 }
 
 pub fn check_length(path: &Path) -> io::Result<()> {
@@ -35,7 +37,7 @@ fn resolve_stepwise(path: &Path, links_followed: &mut u32) -> io::Result<PathBuf
             Component::ParentDir => _ = resolved.pop(),
             _ => resolved.push(component),
         }
-        match resolved.canonicalize() {
+        match resolved.real_path() {
             Ok(real) => resolved = real,
             // The system can follow links through a place that is too deep for us to look at.
             Err(error) if error.kind() == io::ErrorKind::InvalidFilename => return Err(error),

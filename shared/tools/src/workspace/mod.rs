@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use coddy_catalog::{AGENT_FOLDERS, COMMON_MCP_FILE, is_agent_configuration};
-use coddy_config::{Config, Home, checkout_of, without_dots};
+use coddy_config::{Config, Home, RealPath, checkout_of, without_dots};
 
 use crate::sandbox::Sandbox;
 pub use caches::paths_below;
@@ -63,7 +63,7 @@ pub struct Workspace {
 impl Workspace {
     pub fn new(root: &Path, config: &Config) -> io::Result<Self> {
         let opened_as = std::path::absolute(root)?;
-        let root = root.canonicalize()?;
+        let root = root.real_path()?;
         if !root.is_dir() {
             return Err(io::ErrorKind::NotADirectory.into());
         }

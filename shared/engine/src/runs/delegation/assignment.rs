@@ -3,6 +3,7 @@
 use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Instant;
 
 use coddy_catalog::{HandedCapabilities, HandedRole, Page};
 use coddy_config::{Config, PermissionMode};
@@ -90,23 +91,29 @@ impl Draft {
         }
     }
 
-    /// Adds what holds now. The parcel has all that the assignment names by a digest.
+    /// The project's files as they were at some time after `since`.
+    pub async fn pack(
+        &self,
+        placement: &Placement,
+        child: &Session,
+        since: Instant,
+    ) -> Result<Arc<Parcel>, Fault> {
+        let (run, config) = (child.run().ok_or(Fault::Ours(Stop::Cancelled))?, child.config());
+        let config = config.map_err(|error| failed(error.to_string()))?;
+        let source = withheld::source(&placement.settings, &run.parent, &config);
+        let packer = &child.root().notes.packer;
+        packer.pack((&self.project, since), source, &config).await.map_err(failed)
+    }
+
+    /// Adds what holds now. The parcel gets all that the assignment names by a digest.
     pub async fn complete(
         mut self,
         placement: &Placement,
         child: &Session,
-    ) -> Result<(Assignment, Arc<Parcel>), Fault> {
-        let failed =
-            |why: String| Fault::Ours(Stop::Failed(format!("cannot send the project: {why}")));
+        parcel: &Parcel,
+    ) -> Result<Assignment, Fault> {
         let (run, config) = (child.run().ok_or(Fault::Ours(Stop::Cancelled))?, child.config());
         let config = config.map_err(|error| failed(error.to_string()))?;
-        let packing = child.root().notes.packer.pack(
-            &self.project,
-            withheld::source(&placement.settings, &run.parent, &config),
-            &config,
-        );
-        let parcel = packing.await.map_err(failed)?;
-
         let mut told = Vec::new();
         let (mut transcript, mut carried) = (None, Vec::new());
         if child.bundle.has_messages() {
@@ -155,7 +162,7 @@ impl Draft {
             .chain(&mut spec.context)
             .chain([&mut spec.prompt])
             .for_each(|text| config.secrets.redact_in_place(text));
-        let assignment = Assignment {
+        Ok(Assignment {
             files: parcel.label(placement.settings.setup.clone()),
             rules: guidance::load_rules(child, &config).to_hand(&config),
             leeway: Leeway::of(&config),
@@ -171,9 +178,12 @@ impl Draft {
             instructions,
             capabilities,
             verify_needs_sandbox,
-        };
-        Ok((assignment, parcel))
+        })
     }
+}
+
+fn failed(why: String) -> Fault {
+    Fault::Ours(Stop::Failed(format!("cannot send the project: {why}")))
 }
 
 /// A grant for a path or a folder means nothing on another machine.

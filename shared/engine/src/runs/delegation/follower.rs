@@ -1,6 +1,7 @@
 //! Follows a child on another machine from its start: its events, its prompts and the work that comes back.
 
 use std::collections::HashMap;
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -14,7 +15,6 @@ use futures_util::future::BoxFuture;
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
 use tokio::sync::mpsc;
-use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::line::Line;
@@ -26,8 +26,10 @@ use crate::runs::MAX_TRANSCRIPT_BYTES;
 use crate::runs::relay::{Relay, Wish};
 use crate::turn::output::NO_FIT;
 
-/// After a stop: for a child to end, and again for its work to arrive. Then that is given up.
-const STOP_WAIT: Duration = Duration::from_secs(10);
+/// After a stop, a machine is given up that says nothing for this long.
+const STOP_SILENCE: Duration = Duration::from_secs(10);
+/// One that answers has this long to end its child, and as long again to send the work.
+const STOP_WAIT: Duration = Duration::from_secs(600);
 const MAX_OPEN_PROMPTS: usize = 256;
 const MAX_WAITING_MAIL: usize = 256;
 const MAX_WORDS_CHARS: usize = 3_000;
@@ -123,7 +125,8 @@ impl<'a> Follower<'a> {
         lost: &(dyn Fn(String) -> Fault + Sync),
     ) -> Result<Ended, Fault> {
         let child = &*self.errand.child;
-        let (mut reviews, mut given, mut deadline) = (child.desk.reviews(), None, None);
+        let (mut reviews, mut given, mut is_stopping) = (child.desk.reviews(), None, false);
+        let mut too_late = pin!(self.patience_after_stop());
         loop {
             let consent = assignment::consent(child);
             if given.as_ref() != Some(&consent) {
@@ -133,8 +136,8 @@ impl<'a> Follower<'a> {
                     .map_err(lost)?;
             }
             let must_stop = child.closing.is_cancelled() || self.mirror.halt.is_some();
-            if must_stop && deadline.is_none() {
-                deadline = Some(Instant::now() + STOP_WAIT);
+            if must_stop && !is_stopping {
+                is_stopping = true;
                 self.line.send(Message::Stop).await.map_err(lost)?;
             }
             let outgoing = tokio::select! {
@@ -153,13 +156,19 @@ impl<'a> Follower<'a> {
                 }
                 Some(message) = mail.recv() => Message::Mail(message),
                 _ = reviews.changed() => continue,
-                () = child.closing.cancelled(), if deadline.is_none() => continue,
-                () = tokio::time::sleep_until(deadline.unwrap_or_else(Instant::now)), if deadline.is_some() => {
+                () = child.closing.cancelled(), if !is_stopping => continue,
+                () = &mut too_late, if is_stopping => {
                     return Err(self.mirror.halt.take().map_or_else(|| lost("it did not stop".into()), Fault::Ours));
                 }
             };
             self.line.send(outgoing).await.map_err(lost)?;
         }
+    }
+
+    /// The wait begins at its first poll.
+    fn patience_after_stop(&self) -> impl Future<Output = ()> + use<> {
+        let silence = self.line.silence(STOP_SILENCE);
+        async { _ = tokio::time::timeout(STOP_WAIT, silence).await }
     }
 
     /// The error is `None` for a message that no coddy would send.
@@ -248,9 +257,10 @@ impl<'a> Follower<'a> {
         let inbox = Inbox::new(child.bundle.dir().join("inbox"));
         let mut inbox = inbox.map_err(|error| refuse_work(runner, &error.to_string()))?;
         let digests = Vec::from_iter(work.iter().filter_map(Revision::digest).cloned());
+        let patience = self.patience_after_stop();
         let too_late = async {
             child.closing.cancelled().await;
-            tokio::time::sleep(STOP_WAIT).await;
+            patience.await;
         };
         tokio::select! {
             fetched = self.line.fetch(&digests, &mut inbox) => fetched.map_err(lost)?,

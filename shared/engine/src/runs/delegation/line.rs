@@ -5,14 +5,14 @@ use std::time::Duration;
 use coddy_config::text::{clip, duration};
 use coddy_tools::parcel::{Inbox, Store};
 use serde_json::value::{RawValue, to_raw_value};
-use tokio::sync::{Semaphore, mpsc};
+use tokio::sync::{Semaphore, mpsc, watch};
 use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::message::Message;
 use crate::Wire;
 
-const HEARTBEAT: Duration = Duration::from_secs(15);
+const HEARTBEAT: Duration = Duration::from_secs(3);
 const SILENCE: Duration = Duration::from_secs(120);
 const HUNG_UP: &str = "the connection has ended";
 /// Each holds up to a megabyte on its way.
@@ -22,12 +22,15 @@ static SENDING: Semaphore = Semaphore::const_new(32);
 pub(crate) struct Line {
     send: mpsc::Sender<Box<RawValue>>,
     heard: mpsc::Receiver<Result<Message, String>>,
+    /// Changes with all that comes, the heartbeat included.
+    pulse: watch::Receiver<()>,
     _beating: AbortOnDropHandle<()>,
 }
 
 impl Line {
     pub fn new(Wire { send, mut receive }: Wire) -> Self {
         let ((tell, heard), pings) = (mpsc::channel(1), send.clone());
+        let (beat, pulse) = watch::channel(());
         let listening = async move {
             let why = loop {
                 let message = match timeout(SILENCE, receive.recv()).await {
@@ -36,6 +39,7 @@ impl Line {
                     Ok(None) => break HUNG_UP.into(),
                     Err(_) => break silent(),
                 };
+                beat.send_replace(());
                 match message {
                     Ok(Message::Ping) => {}
                     Ok(message) => _ = tell.send(Ok(message)).await,
@@ -58,7 +62,20 @@ impl Line {
         let beating = tokio::spawn(async {
             tokio::join!(listening, pinging);
         });
-        Self { send, heard, _beating: AbortOnDropHandle::new(beating) }
+        Self { send, heard, pulse, _beating: AbortOnDropHandle::new(beating) }
+    }
+
+    /// Resolves once nothing at all has come for `span`, counted from its first poll at the earliest.
+    pub fn silence(&self, span: Duration) -> impl Future<Output = ()> + use<> {
+        let mut pulse = self.pulse.clone();
+        async move {
+            while let Ok(beat) = timeout(span, pulse.changed()).await {
+                // What came before the end is still to be read.
+                if beat.is_err() {
+                    return tokio::time::sleep(span).await;
+                }
+            }
+        }
     }
 
     /// Cancel-safe.
@@ -121,5 +138,22 @@ mod tests {
         let (heard, ()) = tokio::join!(line.next(), echoing);
         assert_eq!(heard.err().unwrap(), "nothing has come for 2m");
         assert_eq!(began.elapsed(), HEARTBEAT * 20 + SILENCE);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn an_end_that_only_beats_is_not_silent() {
+        let ((wire, mut carrier), began) = (Wire::with_carrier(), tokio::time::Instant::now());
+        let (line, span) = (Line::new(wire), HEARTBEAT * 3);
+        let echoing = async {
+            for _ in 0..20 {
+                let ping = carrier.outgoing.recv().await.unwrap();
+                carrier.incoming.send(Ok(ping)).await.unwrap();
+            }
+        };
+        let silent_after = async {
+            line.silence(span).await;
+            began.elapsed()
+        };
+        assert_eq!(tokio::join!(silent_after, echoing).0, HEARTBEAT * 20 + span);
     }
 }

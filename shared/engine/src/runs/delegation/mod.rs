@@ -8,6 +8,7 @@ pub(crate) mod message;
 mod mirror;
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use coddy_store::Stop;
 
@@ -23,6 +24,9 @@ use super::transport::{self, Transport};
 use crate::Session;
 use crate::session::{Conversation, recovery};
 use crate::turn::output::Output;
+
+/// A runner that took longer to answer was in a queue, and gets the files of the moment it left that.
+const MAX_PARCEL_AGE: Duration = Duration::from_secs(2);
 
 pub(super) struct Remote(pub Placement);
 
@@ -74,10 +78,15 @@ impl Errand {
             Err(why) => return Ending::Stopped(Stop::Failed(why)),
         };
         let paused = self.child.pause_clocks();
-        let greeted = self.child.closing.run_until_cancelled(connector.greet_coddy(pipes)).await;
+        let (opened, greeting) =
+            (Instant::now(), async { connector.greet_coddy(pipes).await.map(Line::new) });
+        // The packer keeps the result, so packing takes no time of its own behind a slow connection.
+        let packing = Box::pin(draft.pack(&self.placement, &self.child, opened));
+        let greeted = async { tokio::join!(greeting, packing).0 };
+        let greeted = self.child.closing.run_until_cancelled(greeted).await;
         let ends_by_itself = greeted.is_some();
         let ended = match greeted {
-            Some(Ok(wire)) => self.attend(Line::new(wire), draft, paused).await,
+            Some(Ok(line)) => self.attend(line, draft, opened, paused).await,
             Some(Err(why)) => Err(Fault::Lost(format!("could not be used: {why}"))),
             None => Ok(Stop::Cancelled),
         };
@@ -106,10 +115,12 @@ impl Errand {
         &self,
         mut line: Line,
         draft: Draft,
+        opened: Instant,
         paused: Vec<crate::session::tasks::Pause>,
     ) -> Result<Stop, Fault> {
-        // Only now, so that it gets the files of the moment that it leaves the queue.
-        let (assignment, parcel) = draft.complete(&self.placement, &self.child).await?;
+        let since = if opened.elapsed() > MAX_PARCEL_AGE { Instant::now() } else { opened };
+        let parcel = draft.pack(&self.placement, &self.child, since).await?;
+        let assignment = draft.complete(&self.placement, &self.child, &parcel).await?;
         let lost = |why| Fault::Lost(format!("was lost before the work began: {why}"));
         line.send(Message::Start(Box::new(assignment))).await.map_err(lost)?;
         let waiting = async {

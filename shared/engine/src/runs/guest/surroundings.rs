@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use coddy_config::{Config, RunnerSettings};
+use coddy_config::{Config, RealPath, RunnerSettings};
 use coddy_store::Bundle;
 use coddy_tools::sandbox::{Layout, Mount};
 use coddy_tools::shell::ServerProcess;
@@ -72,7 +72,7 @@ pub(in crate::runs) fn add(
     let written = at_home(if is_sealed { |it| it.logins } else { |it| it.state });
     layout.writable.extend(written.chain(runner.writable.iter().map(locate)));
     let read = at_home(|it| it.settings).chain(runner.readable.iter().map(locate));
-    let mount = |at: PathBuf| Some(Mount { source: at.canonicalize().ok()?, at });
+    let mount = |at: PathBuf| Some(Mount { source: at.real_path().ok()?, at });
     layout.read_only.extend(read.chain(installed(&runner.command, config)).filter_map(mount));
     // Codex would have a model answer its prompts. A runner's own variables come later, and win.
     layout.variables.extend(is_codex(runner).then_some(("INITIAL_AGENT_MODE", "workspace-write")));

@@ -7,13 +7,14 @@ mod arrival;
 mod reporter;
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use coddy_catalog::{Approved, Guidance, ToolFilter};
-use coddy_config::Config;
+use coddy_config::{Config, is_older};
 use coddy_store::{Bundle, ChangeSet, Grant, RunSpec, SessionId, SessionMeta, Sessions, TurnLock};
 use coddy_tools::parcel::{Depot, Inbox, Revision, Supplier};
 use coddy_tools::{Workspace, copy, sandbox};
+use parking_lot::Mutex;
 
 use self::arrival::Arrival;
 use self::reporter::Reporter;
@@ -123,7 +124,8 @@ async fn attend(
     let (folder, own) = (depot.checkout.join(&subfolder), engine.config()?);
     std::fs::create_dir_all(&folder).map_err(text)?;
     let workspace = Arc::new(Workspace::new(&folder, &own).map_err(text)?);
-    let kind = Kind::Deputy(Box::new(Deputy { leeway: assignment.leeway, caches: depot.caches() }));
+    let (leeway, caches, listing) = (assignment.leeway, depot.caches(), depot.listing().into());
+    let kind = Kind::Deputy(Box::new(Deputy { leeway, caches, listing }));
     let deputy =
         Session::new(engine.clone(), kind, bundle.clone(), bundle.meta()?, &own, workspace);
     *deputy.notes.rules.lock() = assignment.rules.into();
@@ -180,16 +182,18 @@ fn heed(deputy: &Session, Consent { mode, mut grants }: Consent) {
 
 /// What killed processes have left.
 async fn clear_abandoned(sessions: &Sessions, config: &Arc<Config>) {
+    // A host with a thousand children would otherwise look at all of them for each.
+    static LAST: Mutex<Option<Instant>> = Mutex::new(None);
+    {
+        let mut last = LAST.lock();
+        if last.is_some_and(|at| at.elapsed() < MAX_CHILDLESS) {
+            return;
+        }
+        *last = Some(Instant::now());
+    }
     for bundle in Vec::from_iter(sessions.chats()) {
-        let age = bundle
-            .dir()
-            .metadata()
-            .and_then(|it| it.modified())
-            .ok()
-            .and_then(|it| it.elapsed().ok());
         // A new one has no lock for a moment.
-        let has_begun =
-            !bundle.tasks().ids().is_empty() || age.is_some_and(|age| age > MAX_CHILDLESS);
+        let has_begun = !bundle.tasks().ids().is_empty() || is_older(bundle.dir(), MAX_CHILDLESS);
         if has_begun && let Ok(Some(_lock)) = bundle.lock_turn() {
             clear(&bundle, config).await;
         }

@@ -15,7 +15,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use coddy_catalog::Approved;
-use coddy_config::{Config, Mode, Secrets};
+use coddy_config::{Config, Mode, RealPath, Secrets};
 use coddy_script::Meta;
 use coddy_store::{Bundle, Event, Purpose, RunSpec, SessionId, Stop};
 use coddy_store::{WorkflowJournal, WorkflowSpec};
@@ -101,7 +101,7 @@ fn reopen(chat: &Session, id: SessionId) -> Result<(KnownChild, Option<WorkflowJ
         return Ok((KnownChild { id, ..KnownChild::default() }, None));
     }
     let (journal, meta) = (open_journal(&bundle)?, bundle.meta()?);
-    if !meta.cwd.canonicalize().is_ok_and(|cwd| cwd == chat.workspace().root()) {
+    if !meta.cwd.real_path().is_ok_and(|cwd| cwd == chat.workspace().root()) {
         let folder = meta.cwd.display();
         return Err(format!("that workflow worked in {folder}; go on with it from there"));
     }

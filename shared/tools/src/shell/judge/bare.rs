@@ -3,6 +3,8 @@
 
 use std::path::Path;
 
+use coddy_config::RealPath;
+
 /// These never start git. Any other program might.
 pub(super) const NEVER_RUN_GIT: &str = "cat cd du echo find grep head ls pwd rg stat tail tree wc";
 
@@ -16,7 +18,7 @@ pub(super) fn is_in_bare_repository(path: &Path) -> bool {
     if is_repository(&path.with_added_extension("git")) {
         return true;
     }
-    let Some(real) = path.ancestors().find_map(|each| each.canonicalize().ok()) else {
+    let Some(real) = path.ancestors().find_map(|each| each.real_path().ok()) else {
         return false;
     };
     real.ancestors().take_while(|folder| !is_checkout(folder)).any(is_repository)

@@ -15,12 +15,21 @@ pub(crate) struct Piped {
 }
 
 impl Piped {
-    pub fn spawn(mut command: Command) -> io::Result<Self> {
+    pub fn spawn(command: Command) -> io::Result<Self> {
+        Self::spawn_by(Group::spawn, command)
+    }
+
+    /// Quicker, for a program outside any sandbox that starts no other and asks nobody anything.
+    pub fn spawn_brief(command: Command) -> io::Result<Self> {
+        Self::spawn_by(Group::spawn_brief, command)
+    }
+
+    fn spawn_by(spawn: fn(Command) -> io::Result<Group>, mut command: Command) -> io::Result<Self> {
         let ((input, stdin), (stdout, output)) = (io::pipe()?, io::pipe()?);
         let (stderr, errors) = io::pipe()?;
         command.stdin(input).stdout(output).stderr(errors);
         Ok(Self {
-            group: Group::spawn(command)?,
+            group: spawn(command)?,
             stdin: ChildStdin::from_std(Descriptor::from(stdin).into())?,
             stdout: ChildStdout::from_std(Descriptor::from(stdout).into())?,
             stderr: ChildStderr::from_std(Descriptor::from(stderr).into())?,

@@ -26,6 +26,11 @@ impl Group {
         Ok(Self { leader, id: Some(id) })
     }
 
+    pub fn spawn_brief(command: Command) -> io::Result<Self> {
+        let (leader, id) = watchdog::spawn_brief(command)?;
+        Ok(Self { leader, id: Some(id) })
+    }
+
     pub fn leader_id(&self) -> Option<u32> {
         self.leader.id().map(|own| self.id.map_or(own, |id| id.as_raw_pid().cast_unsigned()))
     }

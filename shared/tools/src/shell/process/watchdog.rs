@@ -71,10 +71,24 @@ pub(super) fn spawn_watched(mut command: Command) -> io::Result<(Child, Pid)> {
     let (child, sandboxed) = (command.spawn(), watchdog.take_leader());
     // A child whose exec failed has already announced itself.
     let child = child.inspect_err(|_| registry.publish())?;
-    let group = sandboxed.or(child.id().map(u32::cast_signed)).and_then(Pid::from_raw);
-    let group = group.ok_or_else(|| io::Error::other("the shell has no process id"))?;
+    let group = group_of(sandboxed.or(child.id().map(u32::cast_signed)))?;
     registry.groups.push(group);
     Ok((child, group))
+}
+
+/// For a program that ends by itself in a moment, and so can be watched a moment late. That spares
+/// it the `fork`, which takes the longer the larger this process is. It keeps our terminal.
+pub(super) fn spawn_brief(mut command: Command) -> io::Result<(Child, Pid)> {
+    let child = command.process_group(0).spawn()?;
+    let group = group_of(child.id().map(u32::cast_signed))?;
+    let mut registry = REGISTRY.lock();
+    registry.groups.push(group);
+    registry.publish();
+    Ok((child, group))
+}
+
+fn group_of(leader: Option<i32>) -> io::Result<Pid> {
+    leader.and_then(Pid::from_raw).ok_or_else(|| io::Error::other("it has no process id"))
 }
 
 pub(super) fn spare(group: Pid) {

@@ -15,6 +15,10 @@ impl Group {
         CommandWrap::from(command).wrap(KillOnDrop).wrap(JobObject).spawn().map(Self)
     }
 
+    pub fn spawn_brief(command: Command) -> io::Result<Self> {
+        Self::spawn(command)
+    }
+
     pub fn leader_id(&self) -> Option<u32> {
         self.0.id()
     }
