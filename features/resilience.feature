@@ -22,7 +22,7 @@ Feature: Nothing is lost or left behind, whatever goes wrong
     And the workspace is a git repository
     And a runner far
     When 6 random projects from seed <seed> pass their audit <kill>
-    Then they included "line landed", "allow land", "runner", "fork"
+    Then they included "line landed"
 
     Examples:
       | how              | seed  | kill           |

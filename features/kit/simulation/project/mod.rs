@@ -7,6 +7,7 @@ mod jobs;
 use std::fs::File;
 use std::io::Write;
 
+use fastrand::Rng;
 use serde_json::{Value, json};
 
 use self::audit::{FILES, Lines};
@@ -20,6 +21,8 @@ pub struct Project<'a> {
     world: &'a mut World,
     seed: u64,
     plot: Plot,
+    /// For what depends on the order of events, so that a seed keeps its jobs.
+    whim: Rng,
     lines: Lines,
     /// For the report of a failure.
     story: Vec<String>,
@@ -29,14 +32,15 @@ impl<'a> Project<'a> {
     pub async fn begin(world: &'a mut World, seed: u64) -> Self {
         let lines = Lines::commit(&world.sandbox).await;
         world.new_session().await;
-        Self { world, seed, plot: Plot::new(seed), lines, story: Vec::new() }
+        let mut plot = Plot::new(seed);
+        Self { world, seed, whim: plot.rng.fork(), plot, lines, story: Vec::new() }
     }
 
     pub async fn play(&mut self, turns: usize) {
         for _ in 0..turns {
             self.start_a_turn().await;
             while !self.watch().await {
-                if self.plot.rng.u8(..40) == 0 {
+                if self.whim.u8(..40) == 0 {
                     self.note("cancel");
                     let session = self.world.session().await;
                     self.world.editor().await.cancel(&session);
@@ -51,7 +55,7 @@ impl<'a> Project<'a> {
     /// `kill -9` in the middle of a turn. The next process has the same session.
     pub async fn crash(&mut self) {
         self.start_a_job().await;
-        for _ in 0..self.plot.rng.usize(..12) {
+        for _ in 0..self.whim.usize(..12) {
             self.watch().await;
         }
         self.note("kill");
@@ -120,13 +124,13 @@ impl<'a> Project<'a> {
 
     /// Says whether the turn has ended.
     async fn watch(&mut self) -> bool {
-        let has_ended = watch_a_while(self.world, &mut self.plot.rng, self.seed).await;
+        let has_ended = watch_a_while(self.world, &mut self.whim, self.seed).await;
         while let Some(prompt) = self.world.editor().await.view(|it| it.open_prompt().cloned()) {
             let tool = text_of(&prompt.params["toolCall"]["_meta"]["coddy"]["tool"]);
             self.edit_sometimes();
             // A yes to a rewind's question would give up the user's own edit.
             let option =
-                if tool == "rewind" || self.plot.rng.u8(..6) == 0 { "reject" } else { "allow" };
+                if tool == "rewind" || self.whim.u8(..6) == 0 { "reject" } else { "allow" };
             if option == "allow" && tool == "land" {
                 self.lines.approve(&prompt.params.to_string());
             }
@@ -139,8 +143,8 @@ impl<'a> Project<'a> {
     /// Only between turns and while a prompt is open: a write in the very moment of a rename is
     /// lost with any program.
     fn edit_sometimes(&mut self) {
-        if self.plot.rng.bool() {
-            let (file, line) = (FILES[self.plot.rng.usize(..FILES.len())], self.plot.name("mine"));
+        if self.whim.bool() {
+            let (file, line) = (FILES[self.whim.usize(..FILES.len())], self.plot.name("mine"));
             let path = self.world.sandbox.workspace.join(file);
             File::options()
                 .append(true)
