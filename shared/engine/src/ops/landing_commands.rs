@@ -8,15 +8,16 @@ use coddy_admin_api::{discard_tasks, tell_of_landing};
 use coddy_catalog::{Rules, Tool};
 use coddy_config::PermissionMode;
 use coddy_config::text::fenced;
-use coddy_store::{Event, Stop, TaskPath};
+use coddy_store::{Event, TaskPath};
 use coddy_tools::Access;
 use coddy_tools::landing::{Approver, Proposal, Ruling, ruling_for_a_person, tasks_named};
 use futures_util::FutureExt;
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
+use super::command_turn;
 use super::commands::Effect;
-use crate::session::{AdmittedTurn, Cause, TurnBody, run_turn};
+use crate::session::TurnBody;
 use crate::turn::guidance::load_rules;
 use crate::workflows::landing::Setting;
 use crate::{EngineError, Result, Session};
@@ -37,15 +38,11 @@ pub(super) fn land(session: &Arc<Session>, words: &str) -> Result<Effect> {
         async move {
             let answer = answer(&owner, &tasks, check.as_deref(), &stop).await;
             let answer = answer.unwrap_or_else(|error| error.to_string());
-            match owner.record(Event::Notice(fenced(&answer))) {
-                Ok(()) if stop.is_cancelled() => Stop::Cancelled,
-                told => told.map_or_else(Stop::from, |()| Stop::EndTurn),
-            }
+            command_turn::stop_after(owner.record(Event::Notice(fenced(&answer))), &stop)
         }
         .boxed()
     });
-    let turn = AdmittedTurn { settings: session.settings(&config), config, cancel, run };
-    Ok(Effect::Turn(run_turn(session, turn, Cause::Command)?))
+    command_turn::start(session, config, cancel, run).map(Effect::Turn)
 }
 
 async fn answer(

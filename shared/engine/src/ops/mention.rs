@@ -6,9 +6,9 @@ use coddy_catalog::{Catalog, is_valid_name};
 use coddy_store::{Input, Part, Sender};
 
 use super::commands::first_word;
-use super::order::{agent_of, require_runnable};
+use super::order::{agent_of, require_runnable, running_order};
 use crate::session::{Cause, run_turn};
-use crate::turn::{Role, Turn, guidance};
+use crate::turn::{Turn, guidance};
 use crate::workflows::direct::Direct;
 use crate::{EngineError, Result, Session, TurnHandle};
 
@@ -37,10 +37,10 @@ pub(super) fn run(chat: &Arc<Session>, parts: &[Part]) -> Result<Option<TurnHand
         return Err(EngineError::Invalid(format!("say after @{typed} what it is to do")));
     }
     chat.require_free()?;
-    let order = chat.meter().map(|meter| meter.order.clone()).unwrap_or_default();
+    let order = running_order(chat);
     let direct = Direct { agent, order, since: chat.cursor(), mention: Some(format!("@{word}")) };
     let mut profile = super::chat_profile(chat, &config)?;
-    (profile.role, profile.memory) = (Role::Ceded(Box::new(direct)), None);
+    profile.cede_to(direct);
     let turn = Turn::admit(chat.clone(), config, profile)?;
     // A turn that mail started is the model's, so the prompt cannot join it.
     if chat.turns.note_prompt() {

@@ -2,6 +2,7 @@
 
 mod agents_command;
 mod checkup;
+mod command_turn;
 mod commands;
 mod completion;
 mod cost_command;

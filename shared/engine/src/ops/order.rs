@@ -8,8 +8,8 @@ use coddy_store::{Breach, Order, Part, Stop, Summary, Term};
 
 use crate::runs::plan;
 use crate::session::Meter;
+use crate::turn::Profile;
 use crate::turn::output::{NO_FIT, Output};
-use crate::turn::{Profile, Role};
 use crate::workflows::direct::Direct;
 use crate::{EngineError, Result, Session, TurnEnd};
 
@@ -55,16 +55,19 @@ pub fn place_order(
 
 /// Gives a chat's turn what the session's agent and the running order ask for.
 pub(super) fn apply(chat: &Session, profile: &mut Profile) -> Result<()> {
-    let order = chat.meter().map(|meter| meter.order.clone()).unwrap_or_default();
+    let order = running_order(chat);
     match agent_of(chat) {
         Some(agent) => {
-            let direct = Direct { agent, order, since: chat.cursor(), mention: None };
-            profile.role = Role::Ceded(Box::new(direct));
-            profile.memory = None;
+            profile.cede_to(Direct { agent, order, since: chat.cursor(), mention: None });
         }
         None => profile.output = output_of(&order)?,
     }
     Ok(())
+}
+
+/// Without one, an order that asks for nothing.
+pub(super) fn running_order(chat: &Session) -> Order {
+    chat.meter().map(|meter| meter.order.clone()).unwrap_or_default()
 }
 
 pub(super) fn agent_of(chat: &Session) -> Option<String> {

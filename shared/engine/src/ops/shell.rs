@@ -5,13 +5,14 @@ use std::sync::Arc;
 use coddy_catalog::Tool;
 use coddy_config::text::{fenced, tail};
 use coddy_config::{Config, Mode};
-use coddy_store::{Card, Event, Outcome, Printed, Stop, StoreError};
+use coddy_store::{Card, Event, Outcome, Printed, StoreError};
 use coddy_tools::shell::Process;
 use futures_util::FutureExt;
 use tokio_util::sync::CancellationToken;
 
+use super::command_turn;
+use crate::session::TurnBody;
 use crate::session::tasks::command::STOP_GRACE;
-use crate::session::{AdmittedTurn, Cause, TurnBody, run_turn};
 use crate::tools::LiveOutput;
 use crate::{EngineError, Result, Session, TurnHandle};
 
@@ -34,15 +35,12 @@ pub fn run_shell(chat: &Arc<Session>, line: String) -> Result<TurnHandle> {
     let (owner, settings, stop) = (chat.clone(), config.clone(), cancel.clone());
     let run: TurnBody = Box::new(move |_, _| {
         async move {
-            match run_on_card(&owner, &line, &settings, &stop).await {
-                Ok(()) if stop.is_cancelled() => Stop::Cancelled,
-                told => told.map_or_else(Stop::from, |()| Stop::EndTurn),
-            }
+            let stored = run_on_card(&owner, &line, &settings, &stop).await;
+            command_turn::stop_after(stored, &stop)
         }
         .boxed()
     });
-    let turn = AdmittedTurn { settings: chat.settings(&config), config, cancel, run };
-    run_turn(chat, turn, Cause::Command)
+    command_turn::start(chat, config, cancel, run)
 }
 
 async fn run_on_card(

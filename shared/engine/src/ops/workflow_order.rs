@@ -61,8 +61,7 @@ pub(super) fn place(
         let problem = "this session belongs to one agent, so it runs no workflow; start a new one";
         return Err(EngineError::Invalid(problem.into()));
     }
-    (profile.role, profile.memory) =
-        (Role::Ceded(Box::new(Errand { order, caller: caller.into() })), None);
+    profile.cede_to(Errand { order, caller: caller.into() });
     let turn = Turn::admit(chat.clone(), config, profile)?;
     chat.turns.note_prompt();
     run_turn(chat, turn, Cause::Command)

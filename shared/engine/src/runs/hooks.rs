@@ -55,7 +55,7 @@ pub(super) async fn after_stop(plan: &Plan, task: &TaskRecord, result: &RunResul
         fields["turns"] = json!(task.agent.as_ref().map(|run| run.turns));
         about(name, &plan.child, fields)
     };
-    let site = Site { session, config: &plan.config, hooks: &plan.hooks, cancel: &session.closing };
+    let site = plan.parents_site();
     site.fire(HookEvent::SubagentStop, Subject::Name(name), fields).await;
 }
 

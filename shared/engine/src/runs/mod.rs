@@ -131,7 +131,7 @@ pub(crate) struct Origin<'a> {
     pub terms: Option<Terms>,
     /// For a run that counts against a cap other than that of subagents.
     pub slot: Option<Slot>,
-    /// With `None`, a model does the work.
+    /// With `None`, the runner of its placement does the work, or else coddy's own loop.
     pub runner: Option<Arc<dyn Runner>>,
     pub child: Option<KnownChild>,
     /// For runs that ask only once for the same `verify`.

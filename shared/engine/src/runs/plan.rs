@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use coddy_catalog::{
-    Capabilities, Catalog, CommandScope, Definition, Effect, Hooks, Tool, WriteScope,
+    Capabilities, Catalog, CommandScope, Definition, Effect, Guidance, Hooks, Tool, WriteScope,
 };
 use coddy_config::text::{clip, one_line};
 use coddy_config::{Config, ModelConfig, WhenFull};
@@ -18,12 +18,13 @@ use super::placement::{Placement, obstacles, withheld};
 use super::runner::{InProcess, Runner};
 use super::{MAX_PROMPT_BYTES, MAX_SCRIPTED_PROMPT_BYTES, Origin, Refusal};
 use super::{check_size_within, hooks, resume, verify};
+use crate::hooks::Site;
 use crate::session::tasks::{Claim, MAX_LABEL_CHARS};
 use crate::session::{Session, Terms};
 use crate::turn::attachments::Attached;
 use crate::turn::output::Output;
 use crate::turn::verify::Verify;
-use crate::turn::{Batch, Lineage, Toolbox, Tools, Turn, guidance};
+use crate::turn::{Batch, Lineage, Toolbox, Tools, Turn, guidance, not_granted};
 
 const GENERAL_PURPOSE: &str = "general-purpose";
 
@@ -205,6 +206,12 @@ impl Plan {
         self.placement.as_ref().is_some_and(Placement::is_remote)
     }
 
+    /// For hooks that run in the parent, in a turn of it or not.
+    pub fn parents_site(&self) -> Site<'_> {
+        let Self { parent, config, hooks, .. } = self;
+        Site { session: parent, config, hooks, cancel: &parent.closing }
+    }
+
     pub fn claim(&self, batch: Option<&Batch>) -> Claim {
         // It stands in a chat's place, and so is no subagent to be counted.
         if self.spec.purpose == Purpose::Direct {
@@ -256,6 +263,13 @@ pub(crate) fn parents_capabilities(origin: &Origin, config: &Config) -> Capabili
     }
 }
 
+pub(crate) fn parents_guidance(origin: &Origin, config: &Config) -> Arc<Guidance> {
+    match origin.turn {
+        Some(turn) => turn.profile.guidance.clone(),
+        None => Arc::new(guidance::load(&origin.parent, config)),
+    }
+}
+
 /// The terms of the definition that the spec names, narrowed to the parent's and to `limits`.
 fn delegate(
     spec: &RunSpec,
@@ -281,7 +295,7 @@ fn delegate(
         && let Some(rule) = turn.rules.on_call(Tool::SpawnAgent.name(), Some(&definition.name))
         && rule.effect == Effect::Deny
     {
-        return Err(format!("permission not granted: {rule}"));
+        return Err(not_granted(rule.to_string()));
     }
     let definition = catalog.approve(definition).map_err(|refusal| refusal.to_string())?;
     let (mut capabilities, timeout) = match spec.purpose {
@@ -303,10 +317,7 @@ fn delegate(
     Ok(Terms {
         uses_grants: parent.run().is_none_or(|run| run.uses_grants),
         timeout,
-        guidance: match origin.turn {
-            Some(turn) => turn.profile.guidance.clone(),
-            None => Arc::new(guidance::load(parent, config)),
-        },
+        guidance: parents_guidance(origin, config),
         definition,
         capabilities,
     })

@@ -8,7 +8,7 @@ use super::plan::Plan;
 use crate::Session;
 use crate::hooks::Site;
 use crate::session::asking::Asking;
-use crate::turn::relay_ended;
+use crate::turn::{not_granted, relay_ended};
 
 #[derive(Default)]
 pub(crate) struct Wish {
@@ -97,7 +97,7 @@ impl Relay<'_> {
     pub fn into_answer(mut self) -> Result<(), String> {
         let refusal = self.refusal.take();
         self.close(&Outcome { ok: refusal.is_none(), ..Outcome::default() });
-        refusal.map_or(Ok(()), |why| Err(format!("permission not granted: {why}")))
+        refusal.map_or(Ok(()), |why| Err(not_granted(why)))
     }
 }
 

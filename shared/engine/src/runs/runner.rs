@@ -1,4 +1,4 @@
-//! Who does the work of a run. Its checks, slot, time, budget and worktree are not a runner's affair.
+//! Who does the work of a run. Its checks, slot, time, budget and copy are not a runner's affair.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;

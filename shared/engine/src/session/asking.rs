@@ -92,15 +92,8 @@ impl<'a> Asking<'a> {
         PermissionRequest { id, card, asker, reason, preview, combined, workflow, choices }
     }
 
-    /// Shows the request and waits. The inner error is the reason for a refusal.
-    pub async fn ask(
-        &mut self,
-        request: PermissionRequest,
-    ) -> Result<Result<(), String>, StoreError> {
-        self.ask_until(request, std::future::pending()).await
-    }
-
-    /// The same, but the request is allowed once `is_needless` resolves, unless an answer came first.
+    /// Shows the request and waits. It is allowed once `is_needless` resolves, unless an answer
+    /// came first. The inner error is the reason for a refusal.
     pub async fn ask_until(
         &mut self,
         request: PermissionRequest,

@@ -1,4 +1,4 @@
-//! The little of a session's history that its running calls need, kept where they can reach it.
+//! What a session keeps in memory for its turns and calls, with the little they need of its history.
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};

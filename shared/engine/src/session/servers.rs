@@ -80,7 +80,7 @@ impl Servers {
         }
     }
 
-    /// For a child, which takes its tools from its parent.
+    /// For a child, which takes its tools from its parent, and for ask mode, which has none.
     pub fn inherit(&self, tools: Vec<Arc<McpTool>>) {
         *self.tools.lock() = tools;
     }

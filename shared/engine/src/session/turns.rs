@@ -33,7 +33,7 @@ pub(crate) enum Cause {
     },
     /// `/compact`, with the words that followed it.
     Compaction(String),
-    /// A slash command that may take long or ask, and that no model has a part in.
+    /// A person's command or a workflow's script, which may take long or ask. No model is prompted.
     Command,
 }
 

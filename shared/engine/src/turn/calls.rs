@@ -148,7 +148,7 @@ pub(super) async fn read_within(
     let mut read = Call { context: tool_context(turn), ..step.as_call(call) };
     let action = turn.profile.tools.prepare(Tool::Read, &read)?;
     read.context.hidden = rules::hidden_from(&turn.rules, name, action.need());
-    permit_step(&read, &action.card(), action.need(), None).await?;
+    permit_step(&read, &action.card(), action.need()).await?;
     let (file, began) = (action.need().path().map(Path::to_owned), Instant::now());
     let mut outcome = action.run(&read).await.unwrap_or_else(Outcome::failure);
     hooks::after_call(turn, &step.asked, &step.hooked, Some(began), &mut outcome).await;

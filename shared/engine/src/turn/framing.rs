@@ -10,7 +10,7 @@ use super::demand::lists::Lists;
 use super::{Toolbox, Turn, fork, guidance, sandboxing, system_prompt};
 use crate::session::{Conversation, Framing};
 
-/// Asked for by a tool, and taken up before the next request.
+/// Asked for by a tool, a fallback or a refit, and taken up before the next request.
 #[derive(Default)]
 pub(crate) struct FrameChange {
     pub mode: Option<Mode>,

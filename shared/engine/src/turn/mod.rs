@@ -55,7 +55,9 @@ use self::fallback::Fallback;
 pub(crate) use self::fork::Fork;
 use self::framing::FrameChange;
 pub(crate) use self::hooks::announce_permission_request;
-pub(crate) use self::permit::{judge, permit_command, permit_own_command, relay_ended};
+pub(crate) use self::permit::{
+    judge, not_granted, permit_command, permit_own_command, relay_ended,
+};
 pub(crate) use self::profile::{Audience, FallbackModel, Lineage, Memory, Profile, Role, StandIn};
 use self::repetition::{Repetition, Response};
 pub(crate) use self::seat::{Needs, Seat, watch_files};
@@ -65,6 +67,7 @@ pub(crate) use self::tools::{Action, Batch, Call, Condition, Offer, Tools};
 use crate::arguments::as_run;
 use crate::error::or_warn;
 use crate::hooks::{Ruling, Site, Subject};
+use crate::session::asking::Asking;
 use crate::session::tasks::news::FROM_CODDY;
 use crate::session::tasks::{Task, bill};
 use crate::session::{
@@ -341,6 +344,11 @@ impl Turn {
 
     pub fn reframe(&self, edit: impl FnOnce(&mut FrameChange)) {
         edit(self.frame_change.lock().get_or_insert_default());
+    }
+
+    /// `None` if the turn is cancelled before earlier requests have been answered.
+    pub async fn line_up_to_ask(&self) -> Option<Asking<'_>> {
+        Asking::line_up(&self.session, &self.cancel, &self.lineage.chat_turn_over).await
     }
 
     pub fn site(&self) -> Site<'_> {

@@ -14,7 +14,6 @@ use super::step::Step;
 use super::{Action, Call, Seat, Turn, hooks, sandboxing};
 use crate::Session;
 use crate::permission::{Gate, Need, Reach, Verdict, command_scope, rules};
-use crate::session::asking::Asking;
 
 /// Of a child's command, in the chat that showed its request.
 const MAX_RELAYED_OUTPUT_BYTES: usize = 4 << 10;
@@ -72,7 +71,7 @@ async fn ask_about<'a>(
     let mut permit = ask(call, card, action.need(), action.preview(call), true).await?;
     if permit.is_for_new_seat {
         action.arrange(call).await;
-        permit.refusal = permit_step(call, card, action.need(), None).await.err();
+        permit.refusal = permit_step(call, card, action.need()).await.err();
     }
     Ok(permit)
 }
@@ -103,7 +102,7 @@ async fn permit_line(call: &Call<'_>, line: &str, reach: Reach<'_>) -> Result<St
     let line = settled["command"].as_str().ok_or("A hook's updatedInput has no command.")?;
     let need = Need::Command { line, cwd: call.context.workspace.root(), reach };
     let card = Card { tool: name.into(), subject: line.into(), location: None };
-    permit_step(&step.as_call(call), &card, need, None).await.map(|()| line.to_owned())
+    permit_step(&step.as_call(call), &card, need).await.map(|()| line.to_owned())
 }
 
 /// Gates one step of a call that is already running. A prompt takes the call's id.
@@ -111,12 +110,11 @@ pub(crate) async fn permit_step(
     call: &Call<'_>,
     card: &Card,
     need: Need<'_>,
-    preview: Option<Diff>,
 ) -> Result<(), String> {
     let asked = match judge(call, card, need) {
         Verdict::Allow => return Ok(()),
         Verdict::Refuse(reason) => return Err(not_granted(reason)),
-        Verdict::Ask { .. } => Box::pin(ask(call, card, need, ready(Ok(preview)), false)).await,
+        Verdict::Ask { .. } => Box::pin(ask(call, card, need, ready(Ok(None)), false)).await,
     };
     let mut permit = asked.map_err(|error| error.to_string())?;
     let refusal = permit.refusal.take();
@@ -134,8 +132,7 @@ async fn ask<'a>(
 ) -> Result<Permit<'a>, StoreError> {
     let turn = call.turn;
     let cancelled = || Ok(unrelayed(Some(not_granted("the run was cancelled".into()))));
-    let line = Asking::line_up(&turn.session, &turn.cancel, &turn.lineage.chat_turn_over);
-    let Some(mut asking) = line.await else { return cancelled() };
+    let Some(mut asking) = turn.line_up_to_ask().await else { return cancelled() };
     let preview = match wait_in_line(&turn.cancel, preview).await {
         Some(Ok(preview)) => preview,
         Some(Err(hopeless)) => return Ok(unrelayed(Some(hopeless))),
@@ -231,6 +228,6 @@ fn unrelayed<'a>(refusal: Option<String>) -> Permit<'a> {
     Permit { refusal, is_for_new_seat: false, relay: None }
 }
 
-fn not_granted(reason: String) -> String {
+pub(crate) fn not_granted(reason: String) -> String {
     format!("permission not granted: {reason}")
 }

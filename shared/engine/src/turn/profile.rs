@@ -38,6 +38,14 @@ pub(crate) struct Profile {
     pub output: Option<Arc<Output>>,
 }
 
+impl Profile {
+    /// No model is asked, so nothing is recalled for one.
+    pub fn cede_to(&mut self, stand_in: impl StandIn + 'static) {
+        self.role = Role::Ceded(Box::new(stand_in));
+        self.memory = None;
+    }
+}
+
 /// Answers a chat's prompt in place of its model.
 #[async_trait::async_trait]
 pub(crate) trait StandIn: Send + Sync {

@@ -112,7 +112,7 @@ pub(crate) async fn permit(
         why
     };
     step.meet_hooks(turn, turn.profile.tools.accepted(tool)).await.map_err(refused)?;
-    permit_step(&step.as_call(call), card, need, None).await.map_err(refused)?;
+    permit_step(&step.as_call(call), card, need).await.map_err(refused)?;
     Ok(step.hooked.arguments.as_ref().and_then(|arguments| arguments.parse().ok()))
 }
 

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use coddy_config::Config;
 use coddy_config::text::{clip, fenced, fenced_as, printable, some_of};
-use coddy_store::{Change, Event, ReviewError, Rewound, Stop, TaskId};
+use coddy_store::{Change, Event, ReviewError, Rewound, TaskId};
 use coddy_tools::landing::{self, Proposal, TurnChanges, blocking};
 use futures_util::FutureExt;
 use jiff::Timestamp;
@@ -16,9 +16,10 @@ use tokio_util::sync::CancellationToken;
 
 use self::turns::Log;
 use self::wish::{Rewind, Wish};
+use super::command_turn;
 use super::commands::Effect;
 use super::review_commands::MAX_SHOWN_CHARS;
-use crate::session::{AdmittedTurn, Cause, Conversation, TurnBody, recovery, run_turn};
+use crate::session::{Conversation, TurnBody, recovery};
 use crate::workflows::landing::Setting;
 use crate::{EngineError, Result, Session};
 
@@ -40,15 +41,12 @@ pub(super) fn run(chat: &Arc<Session>, words: &str) -> Result<Effect> {
                 Setting { session: &session, config, cancel: &stop, chat_turn_over: over };
             let answer = carry_out(&wish, &setting, conversation).await;
             let answer = answer.unwrap_or_else(|error| explain(error, &wish));
-            match session.record(Event::Notice(config.secrets.redact(&answer).into_owned())) {
-                Ok(()) if stop.is_cancelled() => Stop::Cancelled,
-                told => told.map_or_else(Stop::from, |()| Stop::EndTurn),
-            }
+            let notice = Event::Notice(config.secrets.redact(&answer).into_owned());
+            command_turn::stop_after(session.record(notice), &stop)
         }
         .boxed()
     });
-    let turn = AdmittedTurn { settings: chat.settings(&config), config, cancel, run };
-    Ok(Effect::Turn(run_turn(chat, turn, Cause::Command)?))
+    command_turn::start(chat, config, cancel, run).map(Effect::Turn)
 }
 
 pub(super) async fn diff(chat: Arc<Session>) -> String {

@@ -11,7 +11,7 @@ use futures_util::{FutureExt, StreamExt};
 use super::Halt;
 use crate::runs::MAX_TRANSCRIPT_BYTES;
 use crate::runs::relay::{Asker, Relay, Wish, bypassed};
-use crate::turn::Turn;
+use crate::turn::{Turn, not_granted};
 use crate::{Guest, News};
 
 /// For its last words and its bill, after a stop.
@@ -223,7 +223,7 @@ impl<'a> Exchange<'a> {
         self.turn.config.secrets.redact_in_place(&mut outcome.text);
         let Answer { relays, refusal } = self.answered.remove(id).unwrap_or_default();
         if let Some(why) = refusal {
-            outcome = Outcome::refusal(format!("permission not granted: {why}"));
+            outcome = Outcome::refusal(not_granted(why));
         }
         relays.into_iter().for_each(|relay| relay.close(&outcome));
         Ok(self.turn.session.record(Event::CallEnded { id: self.ours(id), outcome })?)

@@ -5,7 +5,6 @@ use coddy_config::{Guards, RunnerSettings};
 use coddy_store::Usage;
 use coddy_tools::sandbox;
 
-use crate::hooks::Site;
 use crate::runs::budget::Budget;
 use crate::runs::plan::Plan;
 use crate::turn::guidance;
@@ -20,7 +19,7 @@ pub(in crate::runs) async fn check(runner: &RunnerSettings, plan: &Plan) -> Resu
 }
 
 fn obstacle(runner: &RunnerSettings, plan: &Plan) -> Option<String> {
-    let Plan { parent, config, hooks, terms, .. } = plan;
+    let Plan { parent, config, terms, .. } = plan;
     let earlier = plan.resumes.as_ref().and_then(|meta| meta.subagent_runner.as_ref());
     if let Err(missing) = crate::runs::transport::require_program(runner, config) {
         return Some(missing);
@@ -34,7 +33,7 @@ fn obstacle(runner: &RunnerSettings, plan: &Plan) -> Option<String> {
     if earlier.is_some_and(|it| it.is_remote != runner.is_coddy()) {
         return Some("that runner is of another kind by now; start a new subagent".into());
     }
-    let site = Site { session: parent, config, hooks, cancel: &parent.closing };
+    let site = plan.parents_site();
     let is_handed = |tool: &&Tool| {
         let is_local = tool.is_about_agents() || matches!(tool, Tool::SpawnAgent | Tool::Land);
         !is_local && terms.capabilities.allows(tool.name())

@@ -156,14 +156,15 @@ pub(super) fn block(task: &TaskRecord, result: &RunResult, purpose: Purpose) -> 
 /// evidence. It follows the task's line.
 pub(crate) fn collected(task: &TaskRecord, parent: &Bundle, lines: usize) -> Option<String> {
     let run = task.agent.as_ref().filter(|_| !task.status.is_unfinished())?;
-    let (end, ending) = match parent.tasks().run(task.id).result() {
+    let result = parent.tasks().run(task.id).result();
+    // Its steps are not for the parent's context.
+    if run.workflow.is_some() {
+        return Some(as_news(task, result.as_ref()));
+    }
+    let (end, ending) = match result {
         Some(result) => (result.steps_bytes, block(task, &result, Purpose::Delegated)),
         None => (u64::MAX, way_on(task, run)),
     };
-    // Its steps are not for the parent's context.
-    if run.workflow.is_some() {
-        return Some(as_news(task, parent.tasks().run(task.id).result().as_ref()));
-    }
     // More than is shown, since the bytes may start in the middle of a character.
     let steps = parent.tasks().log_before(task.id, end, 2 * MAX_STEPS_BYTES as u64).ok()?;
     // The report's head says all that the log's first line does.

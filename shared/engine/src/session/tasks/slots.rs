@@ -32,12 +32,12 @@ impl Default for BatchId {
 #[derive(Debug, Clone)]
 pub(crate) struct Claim {
     pub session: SessionId,
-    /// `tools.background.max_concurrent`, or `max_commands`.
+    /// `tools.background.max_concurrent`, `max_commands`, or the cap of its kind of run.
     pub session_cap: usize,
-    /// `subagents.max_concurrent`, for a claim that runs a model.
+    /// For a claim that runs a model: `subagents.max_concurrent`, or the cap of its runner or kind.
     pub agent_cap: Option<usize>,
     pub batch: Option<BatchId>,
-    /// Waits for anyone. Only a chat does so, since it holds no slot itself.
+    /// Waits for anyone. Only for a claimant that holds no slot which others could be waiting for.
     pub queues: bool,
 }
 

@@ -20,6 +20,16 @@ pub(super) enum Standing {
     Unapproved,
 }
 
+impl Standing {
+    fn of(scope: Scope) -> Self {
+        match scope {
+            Scope::Builtin => Self::Pinned,
+            Scope::Project => Self::OfProject,
+            Scope::User => Self::OfUser,
+        }
+    }
+}
+
 impl Entry {
     pub fn line(&self) -> String {
         format!("- {}: {}\n", self.name, self.description)
@@ -65,11 +75,9 @@ pub(super) fn subagents(turn: &Turn) -> Vec<Entry> {
             );
             return Entry { name, description, standing: Standing::Unapproved };
         }
-        let standing = match definition.scope {
-            _ if capabilities.names_subagent(&name) => Standing::Pinned,
-            Scope::Builtin => Standing::Pinned,
-            Scope::Project => Standing::OfProject,
-            Scope::User => Standing::OfUser,
+        let standing = match capabilities.names_subagent(&name) {
+            true => Standing::Pinned,
+            false => Standing::of(definition.scope),
         };
         Entry { name, description: definition.description.clone(), standing }
     });
@@ -90,12 +98,7 @@ pub(super) fn workflows(turn: &Turn) -> Vec<Entry> {
         }
         let mut description = workflow.description.trim_end_matches('.').to_owned();
         description.extend(workflow.when_to_use.iter().map(|usage| format!(". Use: {usage}")));
-        let standing = match workflow.scope {
-            Scope::Builtin => Standing::Pinned,
-            Scope::Project => Standing::OfProject,
-            Scope::User => Standing::OfUser,
-        };
-        Entry { name, description, standing }
+        Entry { name, description, standing: Standing::of(workflow.scope) }
     });
     entries.collect()
 }

@@ -26,12 +26,12 @@ use tokio::sync::oneshot;
 
 pub(crate) use self::launch::{Launch, Script, Wish};
 use crate::Session;
-use crate::runs::plan::{Plan, parents_capabilities};
+use crate::runs::plan::{Plan, parents_capabilities, parents_guidance};
 use crate::runs::runner::{Ending, Runner, stop_of};
 use crate::runs::{self, KnownChild, Origin, RunHandle, profile};
 use crate::session::tasks::{Claim, report};
 use crate::session::{Cause, Terms, run_turn};
-use crate::turn::{guidance, scripted};
+use crate::turn::scripted;
 
 /// In one process. Each has a thread and a heap of its own.
 const MAX_RUNNING: usize = 32;
@@ -86,10 +86,7 @@ fn terms(origin: &Origin, config: &Config) -> Result<Terms, String> {
         capabilities: chats.for_job(&definition, &config.subagents),
         definition,
         uses_grants: true,
-        guidance: match origin.turn {
-            Some(turn) => turn.profile.guidance.clone(),
-            None => Arc::new(guidance::load(chat, config)),
-        },
+        guidance: parents_guidance(origin, config),
         timeout: Duration::ZERO,
     })
 }

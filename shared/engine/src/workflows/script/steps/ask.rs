@@ -7,7 +7,6 @@ use serde_json::Value;
 
 use super::StepError;
 use crate::permission::{Interviewer, MAX_OPTIONS, Question, QuestionOption, REJECTED};
-use crate::session::asking::Asking;
 use crate::turn::{Call, announce_permission_request};
 
 const YES: &str = "Yes";
@@ -72,8 +71,7 @@ async fn by_form(
         custom: false,
     }];
     let turn = call.turn;
-    let line = Asking::line_up(&turn.session, &turn.cancel, &turn.lineage.chat_turn_over);
-    let _asking = line.await.ok_or("the run was cancelled")?;
+    let _asking = turn.line_up_to_ask().await.ok_or("the run was cancelled")?;
     // The form is shown in the chat, where the workflow has one card.
     let card = turn.session.task().and_then(|task| task.tool_call_id);
     let asking = interviewer.ask(card.as_deref().unwrap_or(call.id), &form);
@@ -108,14 +106,12 @@ async fn by_prompts(card: &Card, options: &[String], call: &Call<'_>) -> Result<
 
 /// Only a person's own Reject is a no.
 async fn prompt(card: &Card, at: usize, reason: String, call: &Call<'_>) -> Result<bool, String> {
-    let turn = call.turn;
-    let line = Asking::line_up(&turn.session, &turn.cancel, &turn.lineage.chat_turn_over);
-    let mut asking = line.await.ok_or("the run was cancelled")?;
+    let mut asking = call.turn.line_up_to_ask().await.ok_or("the run was cancelled")?;
     let mut request = asking.request(&format!("{}-{at}", call.id), card.clone(), Vec::new());
     request.reason = Some(reason);
     announce_permission_request(call, &request).await;
     let id = request.id.clone();
-    let decision = asking.ask(request).await?;
+    let decision = asking.ask_until(request, std::future::pending()).await?;
     asking.stage.record_or_log(Event::RelayEnded { id, ok: decision.is_ok(), ran: None });
     match decision {
         Ok(()) => Ok(true),
