@@ -6,6 +6,19 @@ Feature: A person sees what a chat spends, and talks to its subagents
     Given the model answers "Hello" with: say Hi.
     And the model answers "Count the stock" with: say Twelve.
 
+  Scenario: A command runs although the editor has attached a file
+    Given the model answers "Wait" with: stall
+    When the model calls spawn_agent {"agent": "general", "prompt": "Wait", "description": "chore", "background": true}
+    And the user sends the blocks: [{type: text, text: /stop bg_1}, {type: resource, resource: {uri: "file:///a.txt", text: one}}]
+    Then the task bg_1 has stopped
+
+  Scenario: The cap on background commands does not hold a named subagent back
+    Given the setting tools.background.max_commands is 1
+    And the model answers "Wait" with: stall
+    When the model calls spawn_agent {"agent": "general", "prompt": "Wait", "description": "chore", "background": true}
+    And the user says "@general Count the stock"
+    Then the answer contains "Twelve."
+
   Rule: /cost shows the tree
 
     Scenario: The chat, its child and the total

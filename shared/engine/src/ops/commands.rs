@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use coddy_config::Mode;
+use coddy_config::text::is_listed;
 use coddy_store::{Part, Way};
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, ready};
@@ -181,6 +182,9 @@ const SLASH_COMMANDS: &[SlashCommand] = &[
     },
 ];
 
+/// These have acted before they answer, so what is attached to one can go on as the prompt.
+const CHOICES: &str = "agent plan ask model reasoning permissions";
+
 /// Whether a prompt could start a workflow or a subagent, whose result no reply of the chat holds.
 pub fn may_answer_without_model(prompt: &str) -> bool {
     if prompt.trim_start().starts_with('@') {
@@ -231,7 +235,7 @@ pub(super) fn run(session: &Arc<Session>, parts: &mut [Part]) -> Result<Option<E
     };
     *text = match (command.run)(session, rest)? {
         Effect::Message(words) => return tell_command::run(session, &words, attached).map(Some),
-        Effect::Answer(_) if has_more => String::new(),
+        Effect::Answer(_) if has_more && is_listed(CHOICES, name) => String::new(),
         Effect::Prompt(prompt) => prompt,
         effect => return Ok(Some(effect)),
     };

@@ -215,7 +215,10 @@ impl Plan {
     pub fn claim(&self, batch: Option<&Batch>) -> Claim {
         // It stands in a chat's place, and so is no subagent to be counted.
         if self.spec.purpose == Purpose::Direct {
-            return Claim::for_command(self.parent.id(), &self.config);
+            return Claim {
+                session_cap: usize::MAX,
+                ..Claim::for_command(self.parent.id(), &self.config)
+            };
         }
         let is_at_top = self.parent.run().is_none_or(|run| run.purpose == Purpose::Direct);
         let holds_no_slot = is_at_top && !self.parent.is_detached();

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use coddy_store::{Card, ChangeSet, Cursor, Event, Grant, Outcome, Stop};
+use coddy_store::{Card, ChangeSet, Choice, Cursor, Event, Grant, Outcome, Stop};
 use coddy_tools::landing::blocking;
 use coddy_tools::parcel::{Revision, Store};
 use futures_util::FutureExt;
@@ -74,7 +74,8 @@ impl<'a> Reporter<'a> {
         match message {
             Message::Consent(consent) => super::heed(self.deputy, consent),
             Message::Answer { id, refusal } => {
-                let answer = refusal.map_or(Answer::Chosen("allow".into()), Answer::Failed);
+                let answer =
+                    refusal.map_or(Answer::Chosen(Choice::Allow.id().into()), Answer::Failed);
                 self.deputy.desk.answer(&format!("{}:{id}", child.id()), answer);
             }
             Message::Mail(message) => _ = child.turns.post(child, message, true),
