@@ -73,6 +73,12 @@ Feature: A child on another machine
     And the result contains 'status="succeeded"'
     And the user was asked 2 times
 
+  Scenario: A child that was not let go there has nothing to land
+    Given the user answers reject to every prompt
+    When the model calls spawn_agent {"agent": "general", "prompt": "Work", "runner": "far"}
+    And the model calls land {}
+    Then the result contains "Nothing to land"
+
   Scenario: A refusal reaches it with its reason, whatever that machine's own settings allow
     Given a runner far with: {ask: false}
     And the far end has the settings: {tools: {permission_mode: bypass, command_allowlist: [touch]}}

@@ -39,7 +39,7 @@ pub fn refusal(request: &RequestPermissionRequest) -> String {
         Some(ToolKind::SwitchMode) => "going on with -c --mode agent",
         _ => "--permission-mode bypass",
     };
-    let unless = subagent.map_or("", |_| ", unless the subagent's definition sets a stricter mode");
+    let unless = subagent.map_or("", |_| ", unless the subagent's definition has a stricter permission_mode, which must go first");
     let remedy = match reason {
         Some(reason) if reason.starts_with("decisions.enable") => {
             format!("{reason}; switch it off")

@@ -106,7 +106,7 @@ pub(super) fn require_runnable(
 ) -> Result<()> {
     let found = plan::find(catalog, name, &chat.capabilities(config));
     let approved = catalog.approve(found.map_err(EngineError::Invalid)?);
-    approved.map_err(|refusal| EngineError::Invalid(refusal.to_string()))?;
+    approved.map_err(|refusal| EngineError::Invalid(refusal.to_person()))?;
     Ok(())
 }
 

@@ -13,6 +13,7 @@ const models = [given.models ?? []].flat()
 async function change(base) {
   if (!/^\w[\w./~^@{}-]*$/.test(base)) throw new Error(`base must name a commit or branch, not ${base}`)
   const { ok, output } = await sh(`git diff --no-color --stat --patch --merge-base '${base}' -- && git ls-files --others --exclude-standard`)
+  if (!ok && output.includes('bad object')) throw new Error('git sees no history, which the mode sandbox hides once a denied or secret file was tracked. Use another mode, or say what to review')
   if (!ok) throw new Error(`git cannot compare with ${base}. Say what to review instead. ${output.slice(0, 300)}`)
   if (!output.trim()) throw new Error(`nothing has changed since ${base}. Give review ${meta.whenToUse}`)
   return `this change. New files are listed last: read those, and any file whose diff is cut.\n${output}`
