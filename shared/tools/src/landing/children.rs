@@ -45,13 +45,12 @@ pub struct Children<'a> {
 impl Work {
     async fn load(owner: &Bundle, task: &TaskRecord, config: &Arc<Config>) -> Result<Self> {
         let run = task.agent.as_ref().ok_or(ReviewError::NotASubagent(task.id))?;
-        let meta = match owner.child(run.session_id.clone()).meta() {
-            // It was refused before it got a session.
-            Err(error) if error.is_not_found() => {
-                return Err(ReviewError::NotIsolated(task.id.into()));
-            }
-            meta => meta?,
-        };
+        let child = owner.child(run.session_id.clone());
+        // It was refused before it got a session.
+        if !child.dir().exists() {
+            return Err(ReviewError::NotIsolated(task.id.into()));
+        }
+        let meta = child.meta()?;
         let is_remote = meta.is_remote();
         let place = meta.worktree_place.ok_or(ReviewError::NotIsolated(task.id.into()))?;
         let mut write_scopes = run.write_scopes.clone();
