@@ -64,6 +64,12 @@ impl Locked {
         let file = open_private_log(&path.with_added_extension("lock"))?;
         file.lock().map(|()| Self(file))
     }
+
+    /// To hold while its folder is removed. Windows moves no folder with an open file in it, so there
+    /// the lock is given up, and whoever takes it meanwhile makes the removal fail.
+    pub fn for_removal(self) -> Option<Self> {
+        cfg!(unix).then_some(self)
+    }
 }
 
 impl Drop for Locked {

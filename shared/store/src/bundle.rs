@@ -283,9 +283,10 @@ impl Bundle {
 
     /// Deletes the session unless some process is at work in it, and tells whether it did.
     pub fn delete_if_idle(&self) -> Result<bool> {
-        let Some(_lock) = self.lock_turn()?.filter(|_| !self.has_running_tasks()) else {
+        let Some(lock) = self.lock_turn()?.filter(|_| !self.has_running_tasks()) else {
             return Ok(false);
         };
+        let _held = lock.for_removal();
         self.delete().map(|()| true)
     }
 

@@ -30,6 +30,7 @@ pub async fn run(flags: SessionOptions, env: Env, places: Overrides) -> anyhow::
         project_trust: Some(ProjectTrust::Allow),
         ..places
     };
+    crate::logging::leave_out_notices();
     let engine = flags.start_engine(env, places)?;
     let config = engine.config()?;
 

@@ -99,8 +99,10 @@ impl Screen for Narrator {
         let is_harmless = self.is_scripted || is_sandboxed || lands || title == SAMPLE_TESTS;
         let mut say = |text: &str| self.line(text).map_err(|error| error.to_string());
         say(&format!("\n? {title}"))?;
-        // Except for a landing, the title has the gist of the first piece.
-        for text in fields.content.iter().flatten().skip(usize::from(!lands)).filter_map(shown) {
+        // The title has the gist of the first piece, unless that is a landing's or a diff.
+        let pieces = fields.content.unwrap_or_default();
+        let is_told = !lands && !matches!(pieces.first(), Some(ToolCallContent::Diff(_)));
+        for text in pieces.iter().skip(usize::from(is_told)).filter_map(shown) {
             say(&quoted(&text))?;
         }
         if !io::stdin().is_terminal() {

@@ -66,7 +66,7 @@ impl Job {
 /// Windows has no `sh`, so its sample is made of batch files.
 fn for_this_shell(words: &str) -> String {
     if cfg!(windows) {
-        words.replace("sh check", ".\\check").replace(".sh", ".cmd")
+        words.replace("sh check.sh", ".\\check.cmd").replace(".sh", ".cmd")
     } else {
         words.into()
     }

@@ -50,7 +50,8 @@ pub(super) struct Record {
 
 pub(super) struct Slot {
     pub dir: PathBuf,
-    _lock: Locked,
+    /// `None` once it is deleted.
+    lock: parking_lot::Mutex<Option<Locked>>,
 }
 
 /// Where the copy of `checkout` that is called `name` has its files.
@@ -149,7 +150,7 @@ impl Slot {
     pub fn lock(dir: &Path) -> io::Result<Self> {
         let file = File::open(dir.join(LOCK)).map_err(naming(dir))?;
         match file.try_lock() {
-            Ok(()) => Ok(Self { dir: dir.to_owned(), _lock: Locked(file) }),
+            Ok(()) => Ok(Self { dir: dir.to_owned(), lock: Some(Locked(file)).into() }),
             Err(TryLockError::WouldBlock) => {
                 let problem = "its copy is in use; wait for the subagent, or stop it";
                 Err(io::Error::new(ErrorKind::WouldBlock, problem))
@@ -233,7 +234,9 @@ impl Slot {
 
     /// The lock goes last, so that a slot which is half gone can still be claimed.
     fn delete(&self) -> io::Result<()> {
-        [self.snapshot(), self.files(), self.dir.clone()].iter().try_for_each(|it| remove(it))
+        [self.snapshot(), self.files()].iter().try_for_each(|it| remove(it))?;
+        let _held = self.lock.lock().take().and_then(Locked::for_removal);
+        remove(&self.dir)
     }
 }
 

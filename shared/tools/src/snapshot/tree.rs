@@ -174,6 +174,16 @@ fn open_up(top: &Path) {
     while let Some(folder) = left.pop() {
         make_usable(&folder);
         let entries = fs::read_dir(&folder).into_iter().flatten().flatten();
+        // On Windows it is the file's own mark that keeps it, and git gives that to its objects.
+        #[cfg(windows)]
+        let entries = entries.inspect(|entry| {
+            if let Some(file) = entry.metadata().ok().filter(fs::Metadata::is_file) {
+                let mut rights = file.permissions();
+                #[expect(clippy::permissions_set_readonly_false, reason = "it is no Unix")]
+                rights.set_readonly(false);
+                _ = fs::set_permissions(entry.path(), rights);
+            }
+        });
         let folders = entries.filter(|it| it.file_type().is_ok_and(|kind| kind.is_dir()));
         left.extend(folders.map(|it| it.path()));
     }

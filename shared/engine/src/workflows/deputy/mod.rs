@@ -98,9 +98,9 @@ async fn work(
 
     let bundle = sessions.chat(SessionId::mint());
     bundle.create(&SessionMeta::new(bundle.id().clone(), depot.checkout.clone()))?;
-    let _held: Option<TurnLock> = bundle.lock_turn()?;
+    let lock = bundle.lock_turn()?;
     let ended = Box::pin(attend(assignment, (depot, &bundle), sender, slot, tools)).await;
-    clear(&bundle, &config).await;
+    clear(&bundle, lock, &config).await;
     ended
 }
 
@@ -194,17 +194,18 @@ async fn clear_abandoned(sessions: &Sessions, config: &Arc<Config>) {
     for bundle in Vec::from_iter(sessions.chats()) {
         // A new one has no lock for a moment.
         let has_begun = !bundle.tasks().ids().is_empty() || is_older(bundle.dir(), MAX_CHILDLESS);
-        if has_begun && let Ok(Some(_lock)) = bundle.lock_turn() {
-            clear(&bundle, config).await;
+        if has_begun && let Ok(lock @ Some(_)) = bundle.lock_turn() {
+            clear(&bundle, lock, config).await;
         }
     }
 }
 
-async fn clear(deputy: &Bundle, config: &Arc<Config>) {
+async fn clear(deputy: &Bundle, lock: Option<TurnLock>, config: &Arc<Config>) {
     for files in deputy.tasks().records().into_iter().filter_map(|task| task.agent?.worktree) {
         if let Err(why) = copy::discard_at(&files, config).await {
             return tracing::warn!("the copy {} stays for now: {why}", files.display());
         }
     }
+    let _held = lock.and_then(TurnLock::for_removal);
     crate::error::or_warn(deputy.delete());
 }
