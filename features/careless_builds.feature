@@ -83,6 +83,37 @@ Feature: A careless build script in the sandbox
     And the operator runs: stat -c %a src
     Then stdout reads "766\n"
 
+  # Only a user who is not root is kept out by these.
+  Scenario Outline: Undo and redo lose nothing behind <what>
+    Given the setting tools.permission_mode is sandbox
+    When the model runs: echo more >> src/a.txt; <command>
+    And the turn ends with end_turn
+    And the user says "/undo"
+    Then the file "src/a.txt" reads "one\n"
+    When the user says "/redo"
+    And the operator has run: chmod -R u+rwX .
+    Then the file "src/a.txt" reads "one\nmore\n"
+
+    Examples:
+      | what               | command           |
+      | a closed folder    | chmod -R 644 src  |
+      | an unreadable file | chmod 0 src/a.txt |
+
+  Scenario: The rights that the user gives a folder during the turn stay
+    Given the setting tools.permission_mode is sandbox
+    When the model replies:
+      """
+      call run_command {"command": "echo more >> src/a.txt"}
+      call run_command {"command": "touch more", "needs": "host"}
+      """
+    And the user is asked "*touch more"
+    And the operator has run: chmod 700 src
+    And the user adds "/deny No"
+    And the turn ends with end_turn
+    And the user says "/undo"
+    And the operator runs: stat -c %a src && cat src/a.txt
+    Then stdout reads "700\none\n"
+
   Scenario: Undo names a pipe that stands in a file's place, and works once that is gone
     Given the setting tools.permission_mode is sandbox
     When the model runs: rm src/a.txt && mkfifo src/a.txt

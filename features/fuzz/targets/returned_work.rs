@@ -29,8 +29,13 @@ static SENT: LazyLock<(Arc<Parcel>, Inbox, String)> = LazyLock::new(|| {
         Ok(Source::checkout(Repository::around(&project, &config).await?, Arc::new(|_| false)))
     };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-    let parcel =
-        runtime.block_on(packer.pack((&project, Instant::now()), source, &config)).unwrap();
+    let parcel = runtime
+        .block_on(packer.pack(
+            (&project, &coddy_store::SessionId::mint(), Instant::now()),
+            source,
+            &config,
+        ))
+        .unwrap();
     let (mut inbox, digest) =
         (Inbox::new(folder.join("inbox")).unwrap(), parcel.store.keep(b"new").unwrap());
     let wanted = inbox.expect([&digest]).unwrap();

@@ -83,6 +83,13 @@ impl Lines {
     }
 }
 
+/// Once every process there has ended.
+pub async fn has_far_copy(sandbox: &Sandbox) -> bool {
+    let far = sandbox.outside.join("far");
+    let line = format!("cd {far:?} && flock running find .coddy -maxdepth 4 -name copy.json");
+    !Exit::of_shell(sandbox, &line).await.stdout.is_empty()
+}
+
 /// Deletes the chat. A runner tidies up a moment after its work has come back.
 pub async fn check_that_nothing_is_left(sandbox: &Sandbox, session: &str, place: &str) {
     let deleted = Exit::of_shell(sandbox, &format!("coddy sessions delete {session}")).await;
@@ -102,7 +109,7 @@ pub async fn check_that_nothing_is_left(sandbox: &Sandbox, session: &str, place:
 async fn leftovers(sandbox: &Sandbox) -> String {
     let far = sandbox.outside.join("far/.coddy");
     let line = format!(
-        "git for-each-ref | grep -v \"$(git symbolic-ref HEAD)$\"; git ls-files -o | grep -v ^deed-; \
+        "git for-each-ref | grep -v \"$(git symbolic-ref HEAD)$\"; git ls-files -o | grep -v -e ^deed- -e ^sed; \
          find \"$CODDY_HOME\" {far:?} -maxdepth 4 -name copy.json"
     );
     let mut left = Exit::of_shell(sandbox, &line).await.stdout;

@@ -80,6 +80,19 @@ impl<'a> Project<'a> {
         for task in self.tasks().await {
             self.count(&format!("task {}", text_of(&task["status"])));
         }
+        // A far end that is too slow in tidying up is killed, and leaves that to the next one.
+        if audit::has_far_copy(&self.world.sandbox).await {
+            let call = json!({"agent": "general", "prompt": self.plot.cue("say No.".into()), "runner": "far"});
+            self.world
+                .editor()
+                .await
+                .desk
+                .send_modify(|it| it.standing_answer = Some("allow".into()));
+            self.prompt(format!("call spawn_agent {call}")).await;
+            self.world.end_of_turn().await;
+            self.world.editor().await.desk.send_modify(|it| it.standing_answer = None);
+            self.count("slow far end");
+        }
         let (session, place) = (self.world.session().await, self.place());
         self.world.call("session/close", json!({"sessionId": session})).await;
         audit::check_that_nothing_is_left(&self.world.sandbox, &session, &place).await;

@@ -16,11 +16,11 @@ use serde::{Deserialize, Serialize};
 use tokio::task::spawn_blocking;
 use tokio_util::sync::CancellationToken;
 
-use super::rights::{Rights, has_closed};
+use super::rights::{Opened, Rights};
 use super::slot::Slot;
 use super::watch::{AtWork, Author, Found, Watch};
 use crate::snapshot::store::{self, RECORD};
-use crate::snapshot::{self, MAX_KEPT_BYTES, Snapshot, rights_of};
+use crate::snapshot::{self, MAX_KEPT_BYTES, Snapshot, rights_of, shown};
 use crate::workspace::{entries, is_cache, is_secret, is_surely_cache};
 
 /// Chats that can run sandboxed commands in one project at a time.
@@ -128,6 +128,10 @@ impl RestorePoint {
 
     /// Stores what the agent has changed since, for `/undo`. After a failure, [`Self::recover`] tries again.
     pub async fn keep_changes(self, config: &Arc<Config>) -> io::Result<()> {
+        let folders = self.record.folders.iter().map(|(name, rights)| (name.to_path(), *rights));
+        let (root, folders) = (self.record.root.clone(), Vec::from_iter(folders));
+        let (mut opened, folders) =
+            spawn_blocking(move || (Opened::folders(&root, &folders), folders)).await?;
         let listed = snapshot::paths_under(&self.record.root, config).await;
         let sessions = Sessions::at(config.sessions_dir());
         let kept = spawn_blocking(move || {
@@ -136,6 +140,7 @@ impl RestorePoint {
                 let Inventory { groups, rights, .. } = Inventory::of(&record, &listed);
                 let paths = Vec::from_iter(groups.into_values().flat_map(|(_, paths)| paths));
                 let snapshot = Snapshot::open(&slot.dir.join("files"))?;
+                opened.files(&rights, &snapshot);
                 let changes = snapshot.changes(&record.root, &paths)?;
                 let author = |name: &Path| match &watch {
                     Some(watch) => watch.lock().author_of(&record.root.join(name)),
@@ -146,14 +151,13 @@ impl RestorePoint {
                     |it: &Change| it.before.is_none() && is_secret(&record.root.join(&it.path));
                 let is_own = |it: &&Change| author(&it.path) != Author::User && !is_new_secret(it);
                 let changes = ChangeSet::from_iter(changes.iter().filter(is_own).cloned());
-                let folders = record.folders.iter().map(|(name, rights)| (name.to_path(), *rights));
-                let mut rights = rights.since(&snapshot, folders.collect());
+                let mut rights = rights.since(&snapshot, folders, &opened);
                 rights.retain(|it| author(&it.path.to_path()) != Author::User);
-                let closed = rights.iter().filter(|it| has_closed(it)).map(|it| it.path.to_path());
-                let all =
-                    BTreeSet::from_iter(changes.iter().map(|it| it.path.clone()).chain(closed));
+                let staying = rights.iter().filter(|it| it.before.is_some() && it.after.is_some());
+                let paths = changes.iter().map(|it| it.path.clone());
+                let all = BTreeSet::from_iter(paths.chain(staying.map(|it| it.path.to_path())));
                 let unsure = all.iter().filter(|it| author(it) == Author::Unsure);
-                let unsure = unsure.map(|it| it.to_string_lossy().into_owned()).collect();
+                let unsure = unsure.map(|it| shown(it)).collect();
                 Applied::keep(&session, &record.root, (&changes, rights), unsure)
                     .map_err(io::Error::other)?;
             }

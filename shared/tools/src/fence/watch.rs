@@ -9,7 +9,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::changed::Changed;
 use super::planted::{self, Disabled};
-use crate::snapshot::{Stamp, Stat};
+use crate::snapshot::{Stamp, Stat, rights_of};
 use crate::workspace::{entries, is_surely_cache};
 
 /// During a longer command, the user may well have gone on working.
@@ -49,6 +49,7 @@ pub(super) struct Watch {
     left_out: HashSet<PathBuf>,
     /// A folder has no stamp.
     stamps: HashMap<PathBuf, Option<Stamp>>,
+    folder_rights: HashMap<PathBuf, u32>,
     authors: HashMap<PathBuf, Author>,
     at_work: AtWork,
     last_look: Instant,
@@ -70,6 +71,7 @@ impl Watch {
             user_home,
             left_out,
             stamps: HashMap::default(),
+            folder_rights: HashMap::default(),
             authors: HashMap::default(),
             at_work,
             last_look: Instant::now(),
@@ -144,7 +146,7 @@ impl Watch {
         self.stamps.insert(path.to_owned(), now).flatten() != now
     }
 
-    /// Returns the files that have changed.
+    /// Returns the files that have changed, and the folders whose rights have.
     fn walk(&mut self) -> Vec<PathBuf> {
         let mut before = std::mem::take(&mut self.stamps);
         self.stamps.reserve(before.len());
@@ -152,6 +154,11 @@ impl Watch {
         let (mut left, mut changed) = (vec![self.root.clone()], Vec::new());
         while let Some(folder) = left.pop() {
             self.changed = self.changed.take().and_then(|it| it.add(&folder));
+            if let Ok(now) = folder.symlink_metadata().map(|it| rights_of(&it))
+                && self.folder_rights.insert(folder.clone(), now).is_some_and(|was| was != now)
+            {
+                changed.push(folder.clone());
+            }
             for entry in entries(&folder) {
                 let (path, Ok(found)) = (entry.path(), entry.metadata()) else { continue };
                 if self.left_out.contains(&path) {

@@ -36,6 +36,7 @@ pub use merge::{Conflict, Merge, merge_with_markers};
 pub use receipt::{Rider, redeem};
 pub use report::{CheckRun, Discarded, LandedChild, LandingReport, LeftOutChild};
 pub use rewind::{Rewound, TurnChanges, undo_rewind};
+pub(crate) use rights::set_rights;
 pub use transaction::{Transaction, recover};
 pub use undo::{is_undone, undo};
 

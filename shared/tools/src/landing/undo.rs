@@ -10,6 +10,7 @@ use jiff::Timestamp;
 
 use super::transaction::{Record, Transaction};
 use super::{Conflict, Merge, rights};
+use crate::snapshot::shown;
 
 /// Undoes or redoes the landing of one child of `session`, or all those of a workflow, or with no `task` the session's latest
 /// change as a whole: three ways, and all of it or none. `None` if there is no such change.
@@ -51,7 +52,7 @@ pub fn undo(
     tasks.dedup();
     let others = others.iter().filter(|path| changes.get(path).is_none());
     let paths = changes.iter().map(|it| &it.path).chain(others);
-    let files = paths.map(|path| PathBuf::from(&*path.to_string_lossy())).collect();
+    let files = paths.map(|path| shown(path).into()).collect();
     Ok(Some(Undone { files, landings: tasks, ..Undone::default() }))
 }
 

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use coddy_config::Config;
-use coddy_store::{Change, ChangeSet, Content, FileKind, Version};
+use coddy_store::{Change, ChangeSet, Content, FileKind, SessionId, Version};
 use foldhash::{HashMap, HashSet};
 use tokio_util::sync::CancellationToken;
 
@@ -27,6 +27,8 @@ pub struct Packer(tokio::sync::Mutex<Option<Latest>>);
 
 struct Latest {
     folder: PathBuf,
+    /// Its rules decided what is withheld.
+    sender: SessionId,
     begun: Instant,
     parcel: Arc<Parcel>,
     known: Arc<Known>,
@@ -59,17 +61,17 @@ pub struct Parcel {
 }
 
 impl Packer {
-    /// The files of `folder`'s checkout as they were at some time after `since`. Callers that wait
-    /// together share one parcel, and only one of them has its `source` made.
+    /// The files of `folder`'s checkout as they were at some time after `since`. Children of one
+    /// `sender` that wait together share one parcel, and only one of them has its `source` made.
     pub async fn pack(
         &self,
-        (folder, since): (&Path, Instant),
+        (folder, sender, since): (&Path, &SessionId, Instant),
         source: impl Future<Output = Result<Source, String>>,
         config: &Arc<Config>,
     ) -> Result<Arc<Parcel>, String> {
         let mut latest = self.0.lock().await;
         let same = latest.as_ref().filter(|it| it.folder == folder);
-        if let Some(fresh) = same.filter(|it| it.begun >= since) {
+        if let Some(fresh) = same.filter(|it| it.begun >= since && it.sender == *sender) {
             return Ok(fresh.parcel.clone());
         }
         let (begun, source) = (Instant::now(), source.await?);
@@ -82,7 +84,10 @@ impl Packer {
         let (parcel, known) =
             blocking(move || pack(&source.files, names, ignore_rules, store, &known)).await?;
         let (folder, parcel, known) = (folder.to_owned(), Arc::new(parcel), Arc::new(known));
-        Ok(latest.insert(Latest { folder, begun, parcel, known }).parcel.clone())
+        Ok(latest
+            .insert(Latest { folder, sender: sender.clone(), begun, parcel, known })
+            .parcel
+            .clone())
     }
 }
 

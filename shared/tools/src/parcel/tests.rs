@@ -71,7 +71,14 @@ impl Ends {
                 Arc::new(|_| false),
             ))
         };
-        self.packer.pack((&root, std::time::Instant::now()), source, &self.config).await.unwrap()
+        self.packer
+            .pack(
+                (&root, &coddy_store::SessionId::mint(), std::time::Instant::now()),
+                source,
+                &self.config,
+            )
+            .await
+            .unwrap()
     }
 
     async fn send(&self, requests_left: usize) -> Result<(Depot, usize), String> {

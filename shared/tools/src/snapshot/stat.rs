@@ -65,7 +65,8 @@ impl Mode {
         let mut rights = Self(known.unwrap_or(Self::FILE).0 & PERMISSIONS);
         // Taking back a `chmod 777` must not leave the file open to all.
         if rights.is_executable() && version.kind == FileKind::File {
-            rights.0 &= version.rights.unwrap_or(Self::FILE.0) | 0o700;
+            let usual = if rights.0 & 0o002 == 0 { rights.0 } else { Self::FILE.0 };
+            rights.0 &= version.rights.unwrap_or(usual) | 0o700;
         }
         rights.with_executable(version.kind == FileKind::Executable)
     }

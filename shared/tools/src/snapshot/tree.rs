@@ -208,6 +208,11 @@ pub(crate) fn with_folders(name: &Path) -> impl Iterator<Item = &Path> {
     name.ancestors().filter(|it| !it.as_os_str().is_empty())
 }
 
+/// A relative path in a message, where the top folder is a dot.
+pub(crate) fn shown(name: &Path) -> String {
+    if name.as_os_str().is_empty() { ".".into() } else { name.to_string_lossy().into_owned() }
+}
+
 /// Puts the path in front of an error.
 pub(crate) fn naming(path: &Path) -> impl Fn(io::Error) -> io::Error + '_ {
     move |error| io::Error::new(error.kind(), format!("{}: {error}", path.display()))

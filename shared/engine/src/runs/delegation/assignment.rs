@@ -102,7 +102,7 @@ impl Draft {
         let config = config.map_err(|error| failed(error.to_string()))?;
         let source = withheld::source(&placement.settings, &run.parent, &config);
         let packer = &child.root().notes.packer;
-        packer.pack((&self.project, since), source, &config).await.map_err(failed)
+        packer.pack((&self.project, run.parent.id(), since), source, &config).await.map_err(failed)
     }
 
     /// Adds what holds now. The parcel gets all that the assignment names by a digest.

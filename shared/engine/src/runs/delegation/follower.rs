@@ -28,8 +28,9 @@ use crate::turn::output::NO_FIT;
 
 /// After a stop, a machine is given up that says nothing for this long.
 const STOP_SILENCE: Duration = Duration::from_secs(10);
-/// One that answers has this long to end its child, and as long again to send the work.
-const STOP_WAIT: Duration = Duration::from_secs(600);
+/// One that answers has this long to end its child, and then this long to send the work.
+const END_WAIT: Duration = Duration::from_secs(60);
+const WORK_WAIT: Duration = Duration::from_secs(600);
 const MAX_OPEN_PROMPTS: usize = 256;
 const MAX_WAITING_MAIL: usize = 256;
 const MAX_WORDS_CHARS: usize = 3_000;
@@ -126,7 +127,7 @@ impl<'a> Follower<'a> {
     ) -> Result<Ended, Fault> {
         let child = &*self.errand.child;
         let (mut reviews, mut given, mut is_stopping) = (child.desk.reviews(), None, false);
-        let mut too_late = pin!(self.patience_after_stop());
+        let mut too_late = pin!(self.patience_after_stop(END_WAIT));
         loop {
             let consent = assignment::consent(child);
             if given.as_ref() != Some(&consent) {
@@ -166,9 +167,9 @@ impl<'a> Follower<'a> {
     }
 
     /// The wait begins at its first poll.
-    fn patience_after_stop(&self) -> impl Future<Output = ()> + use<> {
+    fn patience_after_stop(&self, limit: Duration) -> impl Future<Output = ()> + use<> {
         let silence = self.line.silence(STOP_SILENCE);
-        async { _ = tokio::time::timeout(STOP_WAIT, silence).await }
+        async move { _ = tokio::time::timeout(limit, silence).await }
     }
 
     /// The error is `None` for a message that no coddy would send.
@@ -257,7 +258,7 @@ impl<'a> Follower<'a> {
         let inbox = Inbox::new(child.bundle.dir().join("inbox"));
         let mut inbox = inbox.map_err(|error| refuse_work(runner, &error.to_string()))?;
         let digests = Vec::from_iter(work.iter().filter_map(Revision::digest).cloned());
-        let patience = self.patience_after_stop();
+        let patience = self.patience_after_stop(WORK_WAIT);
         let too_late = async {
             child.closing.cancelled().await;
             patience.await;

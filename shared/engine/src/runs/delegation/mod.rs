@@ -11,6 +11,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use coddy_store::Stop;
+use futures_util::FutureExt;
 
 use self::assignment::Draft;
 use self::follower::Follower;
@@ -78,15 +79,21 @@ impl Errand {
             Err(why) => return Ending::Stopped(Stop::Failed(why)),
         };
         let paused = self.child.pause_clocks();
-        let (opened, greeting) =
-            (Instant::now(), async { connector.greet_coddy(pipes).await.map(Line::new) });
+        let opened = Instant::now();
+        let greeting = async {
+            let line = Line::new(connector.greet_coddy(pipes).await?);
+            Ok::<_, String>((
+                line,
+                if opened.elapsed() > MAX_PARCEL_AGE { Instant::now() } else { opened },
+            ))
+        };
         // The packer keeps the result, so packing takes no time of its own behind a slow connection.
-        let packing = Box::pin(draft.pack(&self.placement, &self.child, opened));
-        let greeted = async { tokio::join!(greeting, packing).0 };
+        let packing = Box::pin(draft.pack(&self.placement, &self.child, opened)).map(Ok);
+        let greeted = async { tokio::try_join!(greeting, packing).map(|it| it.0) };
         let greeted = self.child.closing.run_until_cancelled(greeted).await;
         let ends_by_itself = greeted.is_some();
         let ended = match greeted {
-            Some(Ok(line)) => self.attend(line, draft, opened, paused).await,
+            Some(Ok((line, since))) => self.attend(line, draft, since, paused).await,
             Some(Err(why)) => Err(Fault::Lost(format!("could not be used: {why}"))),
             None => Ok(Stop::Cancelled),
         };
@@ -115,10 +122,9 @@ impl Errand {
         &self,
         mut line: Line,
         draft: Draft,
-        opened: Instant,
+        since: Instant,
         paused: Vec<crate::session::tasks::Pause>,
     ) -> Result<Stop, Fault> {
-        let since = if opened.elapsed() > MAX_PARCEL_AGE { Instant::now() } else { opened };
         let parcel = draft.pack(&self.placement, &self.child, since).await?;
         let assignment = draft.complete(&self.placement, &self.child, &parcel).await?;
         let lost = |why| Fault::Lost(format!("was lost before the work began: {why}"));
