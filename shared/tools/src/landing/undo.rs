@@ -1,6 +1,6 @@
 //! Taking back what a landing, or a turn's sandboxed commands, did to the user's files.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use coddy_config::Config;
 use coddy_store::{
