@@ -67,5 +67,7 @@ pub async fn run(flags: SessionOptions, env: Env, places: Overrides) -> anyhow::
         coddy_tools::copy::remove_all_of(project, &config).context("cannot remove the copies")?;
         write!(out, "\nUncommitted now:\n{}", printable(&sample.uncommitted()?))?;
     }
+    // Dropping it would leave what git has made read-only.
+    _ = coddy_tools::snapshot::remove(folder.path());
     Ok(if stop? == StopReason::EndTurn { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

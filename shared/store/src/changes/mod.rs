@@ -182,7 +182,7 @@ impl Change {
     }
 
     fn patch(&self) -> String {
-        let name = self.path.display();
+        let name = self.path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
         let side = |side: &Option<Version>, letter| match side {
             Some(_) => format!("{letter}/{name}"),
             None => "/dev/null".into(),

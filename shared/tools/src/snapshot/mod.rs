@@ -23,9 +23,8 @@ pub(crate) use self::contents::{Contents, Held};
 pub(crate) use self::manifest::{Entries, Entry};
 pub(crate) use self::stat::{Mode, Stamp, Stat, rights_of};
 use self::threads::FILES_PER_TURN;
-pub(crate) use self::tree::{
-    Tree, link, make_usable, naming, os_string, remove, shown, with_folders,
-};
+pub use self::tree::remove;
+pub(crate) use self::tree::{Tree, link, make_usable, naming, os_string, shown, with_folders};
 use crate::git::Listing;
 
 /// Of a larger file only a digest is kept: its changes are found, and cannot be taken back.

@@ -157,7 +157,7 @@ fn replacing<T>(path: &Path, create: impl Fn() -> io::Result<T>) -> io::Result<T
 }
 
 /// Removes a file or a folder, also one that was made read-only. None being there is no error.
-pub(crate) fn remove(path: &Path) -> io::Result<()> {
+pub fn remove(path: &Path) -> io::Result<()> {
     let removed = match path.symlink_metadata() {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
         Ok(found) if found.is_dir() => fs::remove_dir_all(path).or_else(|_| {
