@@ -107,7 +107,7 @@ Feature: A careless build script in the sandbox
       call run_command {"command": "touch more", "needs": "host"}
       """
     And the user is asked "*touch more"
-    And the operator has run: chmod 700 src
+    And the operator meanwhile runs: chmod 700 src
     And the user adds "/deny No"
     And the turn ends with end_turn
     And the user says "/undo"
