@@ -107,7 +107,9 @@ impl Git {
         arguments: &[&str],
         good_codes: &[i32],
     ) -> Result<(), String> {
-        let mut command = self.command()?;
+        // git waits only a second for its lock on all branches.
+        static ONE_AT_A_TIME: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
+        let (_turn, mut command) = (ONE_AT_A_TIME.lock().await, self.command()?);
         command.env("GIT_ALLOW_PROTOCOL", "none").arg("branch").args(arguments).kill_on_drop(false);
         #[cfg(unix)]
         command.process_group(0);

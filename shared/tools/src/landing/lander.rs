@@ -4,8 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use coddy_config::Config;
 use coddy_config::text::clip;
 use coddy_store::{Applied, Bundle, Landing, LandingState, ReviewError, TaskPath};
+use futures_util::{StreamExt, stream};
 use tokio_util::sync::CancellationToken;
 
 use super::blame::blame;
@@ -20,6 +22,8 @@ use super::{Approver, Conflict, Destination, LandedChild, LandingReport};
 use super::{Proposal, Ruling, blocking, vetting};
 use crate::Editor;
 
+/// Removing a copy mostly waits for the disk.
+const REMOVALS_AT_ONCE: usize = 8;
 /// Each wait, for a check or a prompt, is followed by a new merge. So is each edit meanwhile.
 const MAX_MERGES: usize = 10;
 /// For each child.
@@ -290,21 +294,26 @@ impl Lander<'_> {
                 tracing::warn!("{why}");
             }
         }
-        for ((child, _), landed) in plan.merged.iter().zip(&mut report.landed) {
-            if landed.kept.is_none() {
-                landed.kept = child.remove_copy(config).await.err();
-                if let Some(why) = &landed.kept {
-                    as_landed(Some(why.clone()))
-                        .save(&child.run.owner.tasks(), child.run.task.id)?;
-                }
-            }
-        }
+        let all = plan.merged.iter().zip(&mut report.landed);
+        let removals = all.filter(|(_, landed)| landed.kept.is_none());
+        let removals =
+            Vec::from_iter(removals.map(|((child, _), it)| remove_copy(child, it, config)));
+        let ended = stream::iter(removals).buffer_unordered(REMOVALS_AT_ONCE).collect::<Vec<_>>();
+        ended.await.into_iter().collect::<Result<()>>()?;
         if let Some(rider) = self.rider.filter(|_| !plan.merged.is_empty()) {
             discard_rivals(self.owner, &rider.discards, config).await;
         }
         note_left_out(self.owner, &report)?;
         Ok(report)
     }
+}
+
+async fn remove_copy(child: &Child, landed: &mut LandedChild, config: &Arc<Config>) -> Result<()> {
+    landed.kept = child.remove_copy(config).await.err();
+    if let Some(why) = &landed.kept {
+        as_landed(Some(why.clone())).save(&child.run.owner.tasks(), child.run.task.id)?;
+    }
+    Ok(())
 }
 
 /// With the reason why its copy stays, if it does.
