@@ -178,7 +178,8 @@ impl Parcel {
         let (mut files, mut changes) =
             (Files { parcel: self, read: HashMap::default() }, Vec::new());
         for revision in revisions {
-            let path = revision.path.to_path();
+            // In one spelling, since `a/` and `a//b` are compared as text below.
+            let path = PathBuf::from_iter(revision.path.to_path().components());
             if !ChangeSet::admits(&path) || path.as_os_str().as_encoded_bytes().contains(&0) {
                 return Err(invalid(format!("{path:?} is no path inside the project")));
             }

@@ -183,9 +183,16 @@ async fn work_that_no_tree_could_hold_is_refused() {
         };
         parcel.changes(&Vec::from_iter(names.iter().map(revision)), &inbox)
     };
-    for names in
-        [&["../x"][..], &["/x"], &[".git/hooks/x"], &["out/passwd"], &["New", "new/x"], &["a\0b"]]
-    {
+    for names in [
+        &["../x"][..],
+        &["/x"],
+        &[".git/hooks/x"],
+        &["out/passwd"],
+        &["New", "new/x"],
+        &["a\0b"],
+        &["b/", "b/c"],
+        &["b//c", "b/c/d"],
+    ] {
         assert!(changes(names).is_err(), "{names:?}");
     }
     // The earlier side is what was sent, not what is there by now.
