@@ -6,7 +6,9 @@ use crate::{Home, canonical};
 
 /// The root of the checkout that holds `folder`. Asks no git.
 pub fn checkout_of(folder: &Path) -> Option<&Path> {
-    folder.ancestors().find(|each| each.join(".git").exists())
+    // Other agents' sandboxes leave an empty `.git` behind, which git passes over too.
+    let is_empty = |git: &Path| git.read_dir().is_ok_and(|mut entries| entries.next().is_none());
+    folder.ancestors().find(|each| each.join(".git").exists() && !is_empty(&each.join(".git")))
 }
 
 /// The highest folder whose files speak for a project: the checkout around `folder`, or else
@@ -37,4 +39,19 @@ fn is_strangers(git: &Path, folder: &Path) -> bool {
 #[cfg(not(unix))]
 fn is_strangers(_: &Path, _: &Path) -> bool {
     false
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_empty_git_folder_makes_no_checkout() {
+        let top = tempfile::tempdir().unwrap();
+        let inner = top.path().join("inner");
+        for folder in [top.path().join(".git/objects"), inner.join(".git")] {
+            std::fs::create_dir_all(folder).unwrap();
+        }
+        assert_eq!(checkout_of(&inner), Some(top.path()));
+    }
 }
