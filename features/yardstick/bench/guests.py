@@ -130,7 +130,7 @@ class Visit:
         used = [*_USED.findall(first), *_USED.findall(resumed)]
         expected = [TOKENS_EACH * self.guest.counted(requests) for requests in (3, 1)]
         costs = [float(cost) for _, cost in used if cost]
-        has_tokens = [int(tokens) for tokens, _ in used] == expected
+        has_tokens = [int(tokens) for tokens, _ in used] == [it for it in expected if it]
         has_costs = not costs or 0 < costs[-1] < costs[0]
         self._note("usage", has_tokens and has_costs, f"tokens and dollars are {used}")
 

@@ -19,7 +19,9 @@ from .site import Machine, Site
 from .user import User
 
 CHILDREN, KILLS = 50, 20
-MEAN_SECONDS_BETWEEN_KILLS = 0.5
+MEAN_SECONDS_BETWEEN_KILLS = 0.25
+# Otherwise the last kills would all hit one child, and use up its tries.
+FEWEST_WORKERS = 4
 # The marker is in two halves, or the parent's own request would pass for a child's.
 SCRIPT = """export const meta = {name: 'spread', description: 'Change each part'}
 const ask = n => agent('Carry out task YS-' + 'CHILD-part' + n + '.', %s)
@@ -103,7 +105,7 @@ async def _run(session: Session, options: str) -> None:
 async def _kill(machine: Machine, chance: random.Random, killed: list[int]) -> None:
     while len(killed) < KILLS:
         await asyncio.sleep(chance.uniform(0, 2 * MEAN_SECONDS_BETWEEN_KILLS))
-        if workers := machine.workers():
+        if len(workers := machine.workers()) >= FEWEST_WORKERS:
             with suppress(ProcessLookupError):
                 os.kill(victim := chance.choice(workers), signal.SIGKILL)
                 killed.append(victim)
