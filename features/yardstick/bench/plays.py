@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass
+from typing import ClassVar
 
 from .acp import Failure
 from .rig import Rig
@@ -15,6 +16,7 @@ CHILD_READS = 3
 class Play:
     part: str
     reply: str
+    flags: ClassVar[tuple[str, ...]] = ()  # for print mode
 
     @property
     def prompt(self) -> str:

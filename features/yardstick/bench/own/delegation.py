@@ -1,4 +1,4 @@
-"""The ways to delegate through every interface, at a usual size and at ten times it."""
+"""Delegating and rewinding through every interface, at a usual size and at ten times it."""
 
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
@@ -18,6 +18,7 @@ from .interfaces import INTERFACES
 from .trees import commit_tree, write_tree
 
 FILES = 500
+WAYS = ("stdio", "remote", "rest", "print")
 DONE = Play("parent", "YS-ALL-DONE.")
 # It adds a turn to the script, and afterwards checks what only the files can show.
 Row = Callable[[Rig, list[str]], AbstractAsyncContextManager[None]]
@@ -94,10 +95,42 @@ def _parent(rig: Rig, reporters: list[str], *steps: Step) -> None:
     rig.script.add(DONE.part, [*steps, finish])
 
 
-async def cell(name: str, row: Row, count: int, way: str, rig: Rig) -> Samples:
+class Rewind(Play):
+    """coddy answers it, on stderr in print mode, so only the files are checked."""
+
+    flags = ("--continue",)
+
+    @property
+    def prompt(self) -> str:
+        return "/rewind"
+
+    def check(self, said: str) -> None:
+        pass
+
+
+async def rewind(count: int, way: str, rig: Rig) -> Samples:
+    _bypass(rig)
+    write_tree(rig, FILES, lambda n: f"fn item_{n}() {{}}\n" * 40)
+    await commit_tree(rig)
+    writes = [ToolUse("write", {"path": f"{n}.new", "content": "new\n"}) for n in range(count)]
+    _parent(rig, [], *(Step(calls=writes[at : at + 10]) for at in range(0, count, 10)))
+    async with INTERFACES[way](rig) as turn:
+        await turn(DONE)
+        made = len(list(rig.work.glob("*.new")))
+        cost = await turn(Rewind("rewind", "Took back"))
+    if made != count or any(rig.work.glob("*.new")):
+        raise Failure("the files were not made and taken back")
+    return {f"rewind-{count}@{way}/wall_ms": cost.wall * 1e3}
+
+
+def _bypass(rig: Rig) -> None:
     config = rig.profile.files[CODDY_CONFIG_FILE]
     config = config.replace("tools: {", "tools: {permission_mode: bypass, ")
     rig.profile = replace(rig.profile, files={CODDY_CONFIG_FILE: config})
+
+
+async def cell(name: str, row: Row, count: int, way: str, rig: Rig) -> Samples:
+    _bypass(rig)
     async with row(rig, plays.children(count)), INTERFACES[way](rig) as turn:
         await turn(plays.greeting(rig))
         cost = await turn(DONE)
@@ -116,5 +149,5 @@ WORKLOADS: dict[str, Workload] = {
     f"{kind}-{count}@{way}": partial(cell, f"{kind}-{count}", row, count, way)
     for kind, (row, usual) in ROWS.items()
     for count in (usual, 10 * usual)
-    for way in ("stdio", "remote", "rest", "print")
-}
+    for way in WAYS
+} | {f"rewind-{count}@{way}": partial(rewind, count, way) for count in (20, 200) for way in WAYS}

@@ -120,7 +120,8 @@ async def print_mode(rig: Rig) -> AsyncIterator[Turn]:
 
         async def turn(play: Play) -> Cost:
             cpu = reaped_cpu()
-            async with rig.process([rig.profile.command[0], "-p", play.prompt], env) as process:
+            command = [rig.profile.command[0], *play.flags, "-p", play.prompt]
+            async with rig.process(command, env) as process:
                 sampler = asyncio.create_task(process.tree.sample_forever(PRINT_SAMPLE_SECONDS))
                 printed = await process.stdout.read(1)
                 first_token = time.perf_counter() - process.spawned_at
